@@ -1,0 +1,28 @@
+/* The buckets of a latency histogram: 32 to each power of two, so that a bucket's middle is within 1.6%
+ * of every duration in it. The last one starts at 78 hours. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    LATENCY_STEP_BITS = 5,
+    LATENCY_STEPS = 1 << LATENCY_STEP_BITS,
+    LATENCY_BUCKETS = 44 * LATENCY_STEPS
+};
+
+static inline unsigned latency_bucket(uint64_t ns)
+{
+    if (ns < LATENCY_STEPS)
+        return (unsigned)ns;
+    unsigned shift = 63 - LATENCY_STEP_BITS - (unsigned)__builtin_clzll(ns);
+    unsigned bucket = shift * LATENCY_STEPS + (unsigned)(ns >> shift);
+    return bucket < LATENCY_BUCKETS ? bucket : LATENCY_BUCKETS - 1;
+}
+
+static inline uint64_t latency_bucket_middle(unsigned bucket)
+{
+    if (bucket < LATENCY_STEPS)
+        return bucket;
+    unsigned shift = bucket / LATENCY_STEPS - 1;
+    return ((uint64_t)(bucket % LATENCY_STEPS + LATENCY_STEPS) << shift) + (UINT64_C(1) << shift) / 2;
+}

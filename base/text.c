@@ -1,0 +1,152 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+char *text_copy(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    return memcpy(memory_resize(NULL, size), text, size);
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? text_copy("") : text;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *text_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *text_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return text_copy(".");
+    return text_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
+}
+
+/* Decodes one character whatever the locale is, since names and sources are not written in it. */
+static uint32_t next_character(const char **cursor)
+{
+    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)*cursor;
+    int following = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : bytes[0] >= 0xc0;
+    uint32_t code = bytes[0] & (0x3fU >> following);
+    int taken = 0;
+    while (taken < following && (bytes[taken + 1] & 0xc0) == 0x80)
+        code = code << 6 | (bytes[++taken] & 0x3fU);
+    bool valid = following && taken == following && code >= smallest[following] && code <= 0x10ffff &&
+                 (code < 0xd800 || code > 0xdfff);
+    *cursor += valid ? following + 1 : 1;
+    return valid ? code : bytes[0];
+}
+
+char *text_as_utf8(const char *text)
+{
+    char *result = memory_zeroed(strlen(text) * 2 + 1), *end = result;
+    while (*text) {
+        const char *start = text;
+        uint32_t code = next_character(&text);
+        if (code >= 0x80 && text - start == 1) {
+            *end++ = (char)(0xc0 | code >> 6);
+            *end++ = (char)(0x80 | (code & 0x3f));
+        } else {
+            end = mempcpy(end, start, (size_t)(text - start));
+        }
+    }
+    return result;
+}
+
+/* Writes one character as the terminal should get it; returns its width. */
+static int show_character(uint32_t code, char **end)
+{
+    if (code < 0x20 || code == 0x7f) {
+        *(*end)++ = '^';
+        *(*end)++ = (char)(code ^ 0x40);
+        return 2;
+    }
+    mbstate_t state = {0};
+    int width = wcwidth((wchar_t)code);
+    size_t size = width < 0 ? (size_t)-1 : wcrtomb(*end, (wchar_t)code, &state);
+    if (size == (size_t)-1) {
+        *(*end)++ = '?';
+        return 1;
+    }
+    *end += size;
+    return width;
+}
+
+char *text_for_terminal(const char *text, int columns, int *used)
+{
+    char *result = memory_resize(NULL, strlen(text) * 4 + MB_LEN_MAX), *end = result, *cut = result;
+    int width = 0, width_at_cut = 0;
+    while (*text && width <= columns) {
+        width += show_character(next_character(&text), &end);
+        if (width <= columns - 2) {
+            cut = end;
+            width_at_cut = width;
+        }
+    }
+    if (width > columns) {
+        int dots = MAX(0, MIN(2, columns));
+        end = mempcpy(cut, "..", (size_t)dots);
+        width = width_at_cut + dots;
+    }
+    *end = '\0';
+    if (used)
+        *used = width;
+    return result;
+}
+
+struct pooled_string {
+    uint64_t hash;
+    char *text;
+};
+
+void string_pool_init(struct string_pool *pool)
+{
+    table_init(&pool->strings, sizeof(uint64_t), sizeof(struct pooled_string));
+}
+
+void string_pool_done(struct string_pool *pool)
+{
+    for (size_t i = 0; i < pool->strings.count; i++)
+        free(((struct pooled_string *)table_row(&pool->strings, i))->text);
+    table_done(&pool->strings);
+}
+
+const char *string_pool_add(struct string_pool *pool, const char *text)
+{
+    for (uint64_t hash = table_hash(text, strlen(text), 0);; hash++) {
+        struct pooled_string *row = table_intern_row(&pool->strings, &hash);
+        if (!row->text)
+            row->text = text_copy(text);
+        if (strcmp(row->text, text) == 0)
+            return row->text;
+    }
+}
