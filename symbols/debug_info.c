@@ -1,0 +1,233 @@
+#include "symbols/debug_info.h"
+
+#include "base/memory.h"
+#include "symbols/demangle.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Bounds recursion through damaged DWARF. */
+enum {
+    DEEPEST_NESTING = 128,
+    MOST_RANGES = 1 << 20
+};
+
+/* We index ranges ourselves: libdw's look-up needs .debug_aranges, which clang leaves out, and misses
+ * functions nested in others (OpenMP regions, Fortran's CONTAINS). */
+struct span {
+    struct address_range code;
+    Dwarf_Die die;
+    size_t unit;
+};
+
+struct span_list {
+    struct span *spans;
+    size_t count;
+};
+
+struct unit {
+    Dwarf_Die lines, tree; /* these differ with split DWARF */
+    struct span_list functions;
+    bool indexed;
+};
+
+struct debug_info {
+    const struct image *image;
+    struct string_pool *strings;
+    struct unit *units;
+    size_t unit_count;
+    struct span_list unit_spans;
+};
+
+static void add_spans(const struct debug_info *info, struct span_list *list, Dwarf_Die *die, size_t unit)
+{
+    Dwarf_Addr base, start, end;
+    ptrdiff_t next = 0;
+    for (int i = 0; i < MOST_RANGES && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0; i++)
+        /* Code that the linker discarded is left at address 0 or 1. */
+        if (start > 1 && start < end && image_is_code(info->image, start))
+            *APPEND(list->spans, list->count) = (struct span){{start, end}, *die, unit};
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    const struct span *left = a, *right = b;
+    return COMPARE(left->code.start, right->code.start);
+}
+
+static struct span *span_at(const struct span_list *list, uint64_t address)
+{
+    size_t low = 0, high = list->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list->spans[middle].code.start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && range_holds(list->spans[low - 1].code, address) ? &list->spans[low - 1] : NULL;
+}
+
+struct debug_info *debug_info_open(Dwarf *dwarf, const struct image *image, struct string_pool *strings)
+{
+    struct debug_info *info = memory_zeroed(sizeof *info);
+    *info = (struct debug_info){.image = image, .strings = strings};
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die, split;
+    uint8_t type;
+    while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split) == 0) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        add_spans(info, &info->unit_spans, &die, info->unit_count);
+        *APPEND(info->units, info->unit_count) =
+            (struct unit){.lines = die, .tree = type == DW_UT_skeleton && split.addr ? split : die};
+    }
+    memory_sort(info->unit_spans.spans, info->unit_spans.count, sizeof(struct span), compare_spans);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    for (size_t i = 0; i < info->unit_count; i++)
+        free(info->units[i].functions.spans);
+    free(info->units);
+    free(info->unit_spans.spans);
+    free(info);
+}
+
+static void index_functions(const struct debug_info *info, struct unit *unit, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die die;
+    if (depth > DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        if (dwarf_tag(&die) == DW_TAG_subprogram)
+            add_spans(info, &unit->functions, &die, 0);
+        index_functions(info, unit, &die, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *full_path(struct debug_info *info, struct unit *unit, const char *file)
+{
+    if (!file)
+        return NULL;
+    const char *folder = string_attribute(&unit->lines, DW_AT_comp_dir);
+    bool join = file[0] != '/' && folder && folder[0] == '/';
+    AUTO_FREE char *path = join ? text_format("%s/%s", folder, file) : text_copy(file);
+    for (char *dot; (dot = strstr(path, "/./"));)
+        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    return string_pool_add(info->strings, text_starts_with(path, "./") ? path + 2 : path);
+}
+
+/* File numbers belong to the unit that holds the attribute, which with LTO or dwz is not ours. */
+static const char *file_attribute(struct debug_info *info, struct unit *unit, Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Die owner;
+    Dwarf_Files *files;
+    Dwarf_Half version;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) != 0 ||
+        !dwarf_cu_die(attribute.cu, &owner, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (number == 0 && version < 5) || dwarf_getsrcfiles(&owner, &files, NULL) != 0)
+        return NULL;
+    return full_path(info, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+static bool is_fortran(struct unit *unit)
+{
+    int language = dwarf_srclang(&unit->tree);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
+           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
+}
+
+static void name_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die,
+                          struct source_frame *frame)
+{
+    const char *linkage =
+        string_attribute(die, DW_AT_linkage_name) ?: string_attribute(die, DW_AT_MIPS_linkage_name);
+    const char *plain = string_attribute(die, DW_AT_name);
+    /* Fortran's trailing underscore is not the author's. */
+    frame->named_by_source = plain && is_fortran(unit) && !(linkage && strstr(linkage, "_MOD_"));
+    AUTO_FREE char *name = linkage && !frame->named_by_source ? demangle(linkage) : NULL;
+    if (name || plain)
+        frame->function = string_pool_add(info->strings, name ?: plain);
+    frame->function_file = file_attribute(info, unit, die, DW_AT_decl_file);
+}
+
+static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, int depth)
+{
+    Dwarf_Die die;
+    if (depth > DEEPEST_NESTING || dwarf_child(scope, &die) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+            *found = die;
+            return true;
+        }
+        bool block = tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+        if (block && find_inlined_call(&die, address, found, depth + 1))
+            return true;
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
+}
+
+/* Outermost first. Each frame but the last gets the line from which the next was called. */
+static size_t list_scopes(struct debug_info *info, struct unit *unit, uint64_t address,
+                          struct source_frame *frames)
+{
+    frames[0] = (struct source_frame){0};
+    struct span *function = span_at(&unit->functions, address);
+    if (!function)
+        return 1;
+    Dwarf_Die scope = function->die, call;
+    name_function(info, unit, &scope, &frames[0]);
+    size_t count = 1;
+    for (; count < MOST_SOURCE_FRAMES && find_inlined_call(&scope, address, &call, 0); count++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word line = 0;
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line);
+        frames[count - 1].file = file_attribute(info, unit, &call, DW_AT_call_file);
+        frames[count - 1].line = (unsigned)line;
+        frames[count] = (struct source_frame){.function = "[inlined]", .inlined = true};
+        name_function(info, unit, &call, &frames[count]);
+        scope = call;
+    }
+    return count;
+}
+
+size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct source_frame *frames)
+{
+    const struct span *span = span_at(&info->unit_spans, address);
+    if (!span)
+        return 0;
+    struct unit *unit = &info->units[span->unit];
+    if (!unit->indexed) {
+        index_functions(info, unit, &unit->tree, 0);
+        memory_sort(unit->functions.spans, unit->functions.count, sizeof(struct span), compare_spans);
+        unit->indexed = true;
+    }
+
+    struct source_frame outermost_first[MOST_SOURCE_FRAMES];
+    size_t count = list_scopes(info, unit, address, outermost_first);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = outermost_first[count - 1 - i];
+
+    Dwarf_Line *line = dwarf_getsrc_die(&unit->lines, address);
+    int number;
+    if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
+        frames[0].file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL));
+        frames[0].line = (unsigned)number;
+    }
+    return count;
+}

@@ -1,0 +1,235 @@
+#include "symbols/image.h"
+
+#include "base/file.h"
+#include "base/table.h"
+#include "symbols/frame_table.h"
+
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A damaged table may loop or run on; no real one comes near these. */
+enum {
+    MOST_SEGMENTS = 1024,
+    MOST_DYNAMIC_TAGS = 4096,
+    LONGEST_HASH_CHAIN = 100000
+};
+
+static bool read_headers(struct image *image, Elf *elf, struct error *error)
+{
+    GElf_Ehdr header;
+    size_t count;
+    if (!elf || !gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0 || count > MOST_SEGMENTS)
+        return fail(error, "it is no ELF file, or a damaged one");
+    if (gelf_getclass(elf) != ELFCLASS64 || header.e_machine != EM_X86_64)
+        return fail(error, "it is not x86-64 code");
+
+    image->extent.start = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Phdr *segment = APPEND(image->segments, image->segment_count);
+        if (!gelf_getphdr(elf, (int)i, segment))
+            return fail(error, "its program headers are damaged");
+        if (segment->p_type == PT_LOAD) {
+            image->extent.start = MIN(image->extent.start, segment->p_vaddr & -(uint64_t)IMAGE_PAGE);
+            image->extent.end = MAX(image->extent.end, segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    if (image->extent.start >= image->extent.end)
+        return fail(error, "it has nothing to load");
+
+    const void *id;
+    ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+    for (ssize_t i = 0; i < MIN(id_size, (ssize_t)sizeof image->build_id / 2); i++)
+        snprintf(image->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+    return true;
+}
+
+static void read_dynamic_section(struct image *image)
+{
+    const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
+    Elf64_Dyn tag;
+    for (size_t i = 0; dynamic && i < MOST_DYNAMIC_TAGS; i++) {
+        if (!image_read(image, dynamic->p_vaddr + i * sizeof tag, &tag, sizeof tag) || tag.d_tag == DT_NULL)
+            break;
+        if (tag.d_tag == DT_SYMTAB)
+            image->dynamic_symbols = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_STRTAB)
+            image->dynamic_strings = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_GNU_HASH)
+            image->gnu_hash = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_HASH)
+            image->sysv_hash = tag.d_un.d_ptr;
+    }
+}
+
+struct image *image_open(int fd, struct error *error)
+{
+    struct image *image = memory_zeroed(sizeof *image);
+    image->fd = fd;
+    elf_version(EV_CURRENT);
+    Elf *elf = fstat(fd, &image->when_opened) == 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    bool readable = read_headers(image, elf, error);
+    elf_end(elf);
+    if (!readable) {
+        image_close(image);
+        return NULL;
+    }
+    image->page_count = howmany((size_t)image->when_opened.st_size, IMAGE_PAGE);
+    image->pages = memory_zeroed(image->page_count * sizeof *image->pages);
+    read_dynamic_section(image);
+    return image;
+}
+
+void image_forget_pages(struct image *image)
+{
+    for (size_t i = 0; i < image->page_count; i++) {
+        if (atomic_load_explicit(&image->pages[i], memory_order_relaxed))
+            free(atomic_exchange(&image->pages[i], NULL));
+    }
+}
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    image_forget_pages(image);
+    frame_table_free(image->frames);
+    file_close(&image->fd);
+    free((void *)image->pages);
+    free(image->segments);
+    free(image);
+}
+
+bool image_is_unchanged(const struct image *image)
+{
+    struct stat now;
+    return fstat(image->fd, &now) == 0 && now.st_size == image->when_opened.st_size &&
+           memcmp(&now.st_mtim, &image->when_opened.st_mtim, sizeof now.st_mtim) == 0;
+}
+
+static const uint8_t *page_at(struct image *image, size_t number)
+{
+    if (number >= image->page_count)
+        return NULL;
+    uint8_t *page = atomic_load(&image->pages[number]);
+    if (page)
+        return page;
+    uint8_t *fresh = memory_zeroed(IMAGE_PAGE);
+    if (pread(image->fd, fresh, IMAGE_PAGE, (off_t)(number * IMAGE_PAGE)) > 0 && image_is_unchanged(image) &&
+        atomic_compare_exchange_strong(&image->pages[number], &page, fresh))
+        return fresh;
+    free(fresh);
+    return page;
+}
+
+bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)
+{
+    const Elf64_Phdr *segment = image_segment_at(image, address);
+    if (!segment)
+        return false;
+    uint64_t offset = address - segment->p_vaddr + segment->p_offset;
+    for (size_t done = 0; done < size;) {
+        const uint8_t *page = page_at(image, (offset + done) / IMAGE_PAGE);
+        if (!page)
+            return false;
+        size_t within = (offset + done) % IMAGE_PAGE, taken = MIN(size - done, IMAGE_PAGE - within);
+        memcpy((char *)bytes + done, page + within, taken);
+        done += taken;
+    }
+    return true;
+}
+
+const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type)
+{
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].p_type == type)
+            return &image->segments[i];
+    return NULL;
+}
+
+const Elf64_Phdr *image_segment_at(const struct image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+bool image_is_code(const struct image *image, uint64_t address)
+{
+    const Elf64_Phdr *segment = image_segment_at(image, address);
+    return segment && segment->p_flags & PF_X;
+}
+
+static bool defines(struct image *image, uint32_t index, const char *name, struct address_range *function)
+{
+    Elf64_Sym symbol;
+    char found[256];
+    size_t size = strlen(name) + 1;
+    if (size > sizeof found ||
+        !image_read(image, image->dynamic_symbols + index * sizeof symbol, &symbol, sizeof symbol) ||
+        symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC ||
+        !image_read(image, image->dynamic_strings + symbol.st_name, found, size) ||
+        memcmp(found, name, size) != 0 || !image_is_code(image, symbol.st_value))
+        return false;
+    *function = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
+    return true;
+}
+
+static uint32_t word_at(struct image *image, uint64_t table, uint64_t index)
+{
+    uint32_t word;
+    return image_read(image, table + index * sizeof word, &word, sizeof word) ? word : 0;
+}
+
+static bool find_by_gnu_hash(struct image *image, const char *name, struct address_range *function)
+{
+    uint64_t table = image->gnu_hash;
+    uint32_t bucket_count = word_at(image, table, 0), first_hashed = word_at(image, table, 1);
+    uint64_t buckets = 4 + 2 * (uint64_t)word_at(image, table, 2);
+    uint32_t hash = (uint32_t)elf_gnu_hash(name);
+    uint32_t index = bucket_count ? word_at(image, table, buckets + hash % bucket_count) : 0;
+    for (int steps = 0; index && index >= first_hashed && steps < LONGEST_HASH_CHAIN; steps++, index++) {
+        uint32_t link = word_at(image, table, buckets + bucket_count + index - first_hashed);
+        if ((link | 1) == (hash | 1) && defines(image, index, name, function))
+            return true;
+        if (link & 1)
+            break;
+    }
+    return false;
+}
+
+static bool find_by_sysv_hash(struct image *image, const char *name, struct address_range *function)
+{
+    uint64_t table = image->sysv_hash, bucket_count = word_at(image, table, 0);
+    uint32_t index = bucket_count ? word_at(image, table, 2 + elf_hash(name) % bucket_count) : 0;
+    for (int steps = 0; index && steps < LONGEST_HASH_CHAIN; steps++) {
+        if (defines(image, index, name, function))
+            return true;
+        index = word_at(image, table, 2 + bucket_count + index);
+    }
+    return false;
+}
+
+bool image_find_export(struct image *image, const char *name, struct address_range *function)
+{
+    if (image->gnu_hash)
+        return find_by_gnu_hash(image, name, function);
+    return image->sysv_hash && find_by_sysv_hash(image, name, function);
+}
+
+uint64_t image_content_hash(const struct image *image)
+{
+    uint64_t hash = 0;
+    char block[16 * IMAGE_PAGE];
+    ssize_t got;
+    for (off_t offset = 0; (got = pread(image->fd, block, sizeof block, offset)) > 0; offset += got)
+        hash = table_hash(block, (size_t)got, hash);
+    return hash;
+}

@@ -1,0 +1,56 @@
+/* An ELF file as the loader sees it: segments and exports, read by virtual address.
+ * It is read with pread, never mapped, so a file that shrinks makes reads fail instead of raising SIGBUS.
+ * Once open, an image may be read from several threads. */
+#pragma once
+
+#include "base/error.h"
+
+#include <elf.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#define IMAGE_PAGE 4096
+
+struct address_range {
+    uint64_t start, end;
+};
+
+static inline bool range_holds(struct address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+struct image {
+    int fd;
+    struct stat when_opened;
+    Elf64_Phdr *segments;
+    size_t segment_count;
+    struct address_range extent;
+    char build_id[129]; /* hexadecimal, or empty */
+    uint64_t dynamic_symbols, dynamic_strings, gnu_hash, sysv_hash;
+    _Atomic(uint8_t *) *pages; /* what has been read, by file offset */
+    size_t page_count;
+    _Atomic(struct frame_table *) frames;
+};
+
+/* Takes over `fd`, also on failure. Accepts x86-64 only. */
+struct image *image_open(int fd, struct error *error);
+void image_close(struct image *image);
+
+bool image_read(struct image *image, uint64_t address, void *bytes, size_t size);
+
+/* Frees the cache of what was read. Not while another thread has the image. */
+void image_forget_pages(struct image *image);
+
+/* False once the file has been written in place: what it holds now is not what ran. */
+bool image_is_unchanged(const struct image *image);
+
+const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type);
+const Elf64_Phdr *image_segment_at(const struct image *image, uint64_t address);
+bool image_is_code(const struct image *image, uint64_t address);
+
+/* Finds a function that the image defines and exports, whatever its version. */
+bool image_find_export(struct image *image, const char *name, struct address_range *function);
+
+uint64_t image_content_hash(const struct image *image);

@@ -1,0 +1,18 @@
+/* The text of source files, read once and kept, so that later edits do not shift the lines. */
+#pragma once
+
+#include "base/table.h"
+
+struct source_files {
+    struct table files;
+    char *const *folders; /* where else to look */
+    size_t folder_count;
+};
+
+void source_files_init(struct source_files *sources, char *const *folders, size_t folder_count);
+void source_files_done(struct source_files *sources);
+
+/* One line with no indentation or line ending, or a note in parentheses that says why there is none.
+ * Files are told apart by the addresses of `path` and `module_path`, so pool them. */
+const char *source_files_line(struct source_files *sources, const char *path, unsigned line,
+                              const char *module_path, int64_t built);

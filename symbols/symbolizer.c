@@ -1,0 +1,132 @@
+#include "symbols/symbolizer.h"
+
+#include "base/file.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
+#include "symbols/frame_table.h"
+#include "symbols/symbol_table.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct symbolizer {
+    const char *path;
+    struct string_pool *strings;
+    struct image *image; /* NULL if unreadable */
+    bool loaded;
+    Dwfl *dwfl;
+    struct symbol_table symbols;
+    struct debug_info *debug;
+    Dwarf_Addr debug_bias;
+};
+
+/* libdwfl would open the path, which may hold another build by now. */
+static int supply_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                       char **file_name, Elf **elf)
+{
+    (void)module, (void)name, (void)base;
+    const struct symbolizer *symbolizer = *user_data;
+    int fd = fcntl(symbolizer->image->fd, F_DUPFD_CLOEXEC, 0);
+    *file_name = text_copy(symbolizer->path);
+    *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+    return fd;
+}
+
+/* libdwfl maps the debug file; a user's own may be rewritten in place, so it gets a copy. */
+static int supply_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                             const char *file_name, const char *link, GElf_Word crc, char **found)
+{
+    int fd = dwfl_standard_find_debuginfo(module, user_data, name, base, file_name, link, crc, found);
+    if (fd < 0 || (*found && text_starts_with(*found, "/usr/lib/debug/")))
+        return fd;
+    int copy = file_snapshot(fd);
+    if (copy < 0)
+        return fd;
+    file_close(&fd);
+    return copy;
+}
+
+static const Dwfl_Callbacks callbacks = {.find_elf = supply_file, .find_debuginfo = supply_debug_file};
+
+struct symbolizer *symbolizer_open(int fd, const char *path, struct string_pool *strings)
+{
+    struct symbolizer *symbolizer = memory_zeroed(sizeof *symbolizer);
+    struct error ignored;
+    symbolizer->path = string_pool_add(strings, path);
+    symbolizer->strings = strings;
+    symbolizer->image = fd < 0 ? NULL : image_open(fd, &ignored);
+    return symbolizer;
+}
+
+void symbolizer_close(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    debug_info_close(symbolizer->debug);
+    symbol_table_done(&symbolizer->symbols);
+    dwfl_end(symbolizer->dwfl);
+    image_close(symbolizer->image);
+    free(symbolizer);
+}
+
+/* Reported at its own addresses, so that libdwfl adds no bias. */
+static Dwfl_Module *report_module(struct symbolizer *symbolizer)
+{
+    const struct image *image = symbolizer->image;
+    const Elf64_Phdr *first = image_segment_of_type(image, PT_LOAD);
+    symbolizer->dwfl = dwfl_begin(&callbacks);
+    if (!symbolizer->dwfl)
+        return NULL;
+    Dwfl_Module *module = dwfl_report_module(symbolizer->dwfl, text_file_name(symbolizer->path),
+                                             first->p_vaddr & -first->p_align, image->extent.end);
+    dwfl_report_end(symbolizer->dwfl, NULL, NULL);
+    void **user_data;
+    if (module && dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL))
+        *user_data = symbolizer;
+    return module;
+}
+
+void symbolizer_load(struct symbolizer *symbolizer)
+{
+    if (symbolizer->loaded)
+        return;
+    symbolizer->loaded = true;
+    bool intact = symbolizer->image && image_is_unchanged(symbolizer->image);
+    Dwfl_Module *module = intact ? report_module(symbolizer) : NULL;
+    if (!module)
+        return;
+    symbol_table_init(&symbolizer->symbols, module, symbolizer->image);
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &symbolizer->debug_bias);
+    if (dwarf)
+        symbolizer->debug = debug_info_open(dwarf, symbolizer->image, symbolizer->strings);
+}
+
+static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address)
+{
+    const char *module = text_file_name(symbolizer->path);
+    struct frame_record record;
+    if (symbolizer->image && frame_table_find(symbolizer->image, address, &record))
+        address = record.function.start;
+    return text_format("%s+0x%" PRIx64, module, address);
+}
+
+size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames)
+{
+    symbolizer_load(symbolizer);
+    size_t count = 0;
+    if (symbolizer->debug)
+        count = debug_info_resolve(symbolizer->debug, address - symbolizer->debug_bias, frames);
+    if (!count)
+        frames[count++] = (struct source_frame){0};
+
+    /* The symbol comes first: DWARF has no qualified name for a static C++ function. */
+    struct source_frame *outer = &frames[count - 1];
+    const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
+    if (!outer->function || (symbol && !outer->named_by_source)) {
+        AUTO_FREE char *name = symbol ? demangle(symbol->name) : name_without_symbol(symbolizer, address);
+        outer->function = string_pool_add(symbolizer->strings, name);
+    }
+    return count;
+}

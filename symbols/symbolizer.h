@@ -1,0 +1,19 @@
+/* Turns a module's addresses into functions and lines, from whatever the file and its debug file offer. */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/source_frame.h"
+
+struct symbolizer;
+
+/* Takes over `fd`. `path` leads the search for a separate debug file. Never fails: a file that cannot be
+ * read gives addresses for names. Names are kept in `strings`. */
+struct symbolizer *symbolizer_open(int fd, const char *path, struct string_pool *strings);
+void symbolizer_close(struct symbolizer *symbolizer);
+
+/* Reads the symbols and finds the debug file now, before a rebuild can replace it, instead of on first use.
+ */
+void symbolizer_load(struct symbolizer *symbolizer);
+
+/* Fills `frames` (room for MOST_SOURCE_FRAMES), innermost first; returns how many, at least 1. */
+size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames);
