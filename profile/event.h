@@ -1,0 +1,118 @@
+/* What the tracer tells the model: the only thing that the two share. An event is a fixed head and a tail
+ * whose content depends on its type. A module or entry is announced before anything refers to it.
+ * Ids count from 1; 0 means none. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum event_type {
+    EVENT_STARTED, /* profiling began; pid is the launched or attached process */
+    EVENT_PROCESS, /* new, or changed. Tail: its host's id, then its arguments */
+    EVENT_THREAD,  /* tail: its name */
+    EVENT_MODULE,  /* tail: path, build-id. Its open file travels beside the event */
+    EVENT_ENTRY,   /* new, or no longer counted. Tail: name, symbol, why it is not counted */
+    EVENT_TOTALS,  /* exact. Tail: struct event_bucket[] */
+    EVENT_CALL,    /* one finished call, which began at `time`; small ones are left out */
+    EVENT_SAMPLE,  /* tail: struct event_frame[], innermost first */
+    EVENT_CRASH,   /* the stack of the thread that took a fatal signal; tail as for a sample */
+    EVENT_LOST,    /* samples dropped because a queue was full */
+    EVENT_WARNING, /* tail: the text */
+    EVENT_FAILURE, /* profiling could not start. Tail: the text */
+    EVENT_HOST_EXIT,
+    EVENT_ENDED, /* profiling is over, and the totals are final */
+};
+
+enum probe_kind {
+    PROBE_NONE,
+    PROBE_TRAP,
+    PROBE_JUMP
+};
+
+enum sample_flag {
+    SAMPLE_WAITING = 1,    /* blocked; otherwise on a CPU */
+    SAMPLE_WORKER = 2,     /* the call is another thread's */
+    SAMPLE_TRUNCATED = 4,  /* outer frames are missing */
+    SAMPLE_REPAIRED = 8,   /* crossed code with no usable unwind table by searching the stack */
+    SAMPLE_UNSEEN = 16,    /* no sample: CPU time that the kernel reports for a thread we took for idle */
+    SAMPLE_FROM_HOST = 32, /* the process has mapped an interpreter or a watched module */
+};
+
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_SCRIPT
+};
+
+struct event_frame {
+    uint64_t address; /* in the module's own addresses; inside the call instruction for a caller */
+    uint32_t module;
+    uint32_t kind;
+};
+
+struct event_bucket {
+    uint64_t bucket, count;
+};
+
+/* Changes since the last such event, to be added up; min_ns and max_ns are as they stand. The times
+ * include calls that are still open. */
+struct event_totals {
+    uint32_t entry;
+    int64_t calls, errors, open, joined, total_ns, self_ns;
+    uint64_t min_ns, max_ns;
+};
+
+struct event {
+    uint32_t type;
+    uint32_t tail_size;
+    uint64_t time;
+    int32_t pid, tid;
+    union {
+        struct {
+            uint64_t cpu_ns; /* since the last such event */
+        } thread;
+        struct {
+            uint32_t id;
+            bool watched;
+            uint64_t device, inode; /* of the file that travels with it */
+            int64_t built;          /* modification time in seconds, or 0 */
+        } module;
+        struct {
+            uint32_t id, module, probe;
+            uint64_t address;
+        } entry;
+        struct event_totals totals;
+        struct {
+            uint32_t entry;
+            bool failed;
+            uint64_t id, duration_ns;
+        } call;
+        struct {
+            uint32_t entry, flags;
+            uint64_t call_id, weight_ns;
+        } sample;
+        struct {
+            int signal;
+        } crash;
+        struct {
+            uint64_t samples;
+        } lost;
+        struct {
+            int exit_status; /* for mextop */
+        } failure;
+        struct {
+            int code, signal; /* one of them */
+        } host_exit;
+    };
+};
+
+static inline const void *event_tail(const struct event *event)
+{
+    return event + 1;
+}
+
+/* Events lie end to end in a stream, each aligned. */
+static inline size_t event_size(const struct event *event)
+{
+    return sizeof *event + (((size_t)event->tail_size + 7) & ~(size_t)7);
+}

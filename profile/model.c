@@ -1,0 +1,294 @@
+#include "profile/model.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Beyond these a list helps nobody, and a host that misbehaves in a loop must not fill memory. */
+enum {
+    MOST_WARNINGS = 50,
+    MOST_PROGRAMS = 200
+};
+
+void model_init(struct model *model, const struct run_settings *settings)
+{
+    *model = (struct model){.settings = settings};
+    string_pool_init(&model->strings);
+    table_init(&model->processes, sizeof(int32_t), sizeof(struct model_process));
+    table_init(&model->threads, 2 * sizeof(int32_t), sizeof(struct model_thread));
+    table_init(&model->modules, sizeof(uint32_t), sizeof(struct model_module));
+    table_init(&model->entries, sizeof(uint32_t), sizeof(struct model_entry));
+    table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
+    stacks_init(&model->stacks);
+    source_files_init(&model->sources, settings->source_folders, settings->source_folder_count);
+}
+
+void model_done(struct model *model)
+{
+    for (size_t i = 0; i < model->processes.count; i++)
+        free(((struct model_process *)table_row(&model->processes, i))->arguments);
+    for (size_t i = 0; i < model->modules.count; i++)
+        symbolizer_close(((struct model_module *)table_row(&model->modules, i))->symbolizer);
+    for (size_t i = 0; i < model->entries.count; i++)
+        free(((struct model_entry *)table_row(&model->entries, i))->buckets);
+    table_done(&model->processes);
+    table_done(&model->threads);
+    table_done(&model->modules);
+    table_done(&model->entries);
+    table_done(&model->cells);
+    stacks_done(&model->stacks);
+    source_files_done(&model->sources);
+    string_pool_done(&model->strings);
+    free(model->programs);
+    free(model->warnings);
+}
+
+static void *find_row(const struct table *table, const void *key)
+{
+    uint32_t number = table_find(table, key);
+    return number == TABLE_NONE ? NULL : table_row(table, number);
+}
+
+struct model_module *model_module(const struct model *model, uint32_t id)
+{
+    return find_row(&model->modules, &id);
+}
+
+const char *const *model_command(const struct model *model)
+{
+    const struct model_process *root = find_row(&model->processes, &model->root);
+    return model->settings->command ? (const char *const *)model->settings->command
+           : root                   ? root->arguments
+                                    : NULL;
+}
+
+static void add_once(const char ***list, size_t *count, size_t most, const char *pooled)
+{
+    for (size_t i = 0; i < *count; i++)
+        if ((*list)[i] == pooled)
+            return;
+    if (*count < most)
+        *APPEND(*list, *count) = pooled;
+}
+
+void model_add_warning(struct model *model, const char *text)
+{
+    add_once(&model->warnings, &model->warning_count, MOST_WARNINGS, string_pool_add(&model->strings, text));
+}
+
+/* The next string of the event's tail, pooled; "" past its end. */
+static const char *next_string(struct model *model, const struct event *event, size_t *offset)
+{
+    const char *text = (const char *)event_tail(event) + *offset;
+    size_t left = event->tail_size - *offset, length = strnlen(text, left);
+    *offset += MIN(length + 1, left);
+    return string_pool_add(&model->strings, length < left ? text : "");
+}
+
+static void apply_process(struct model *model, const struct event *event)
+{
+    struct model_process *process = table_intern_row(&model->processes, &event->pid);
+    size_t offset = 0, count = 0;
+    process->host = host_with_id(next_string(model, event, &offset));
+    model->host = model->host ?: process->host;
+    while (offset < event->tail_size) {
+        const char *argument = next_string(model, event, &offset);
+        *APPEND(process->arguments, count) = argument;
+    }
+    if (count)
+        add_once(&model->programs, &model->program_count, MOST_PROGRAMS,
+                 string_pool_add(&model->strings, text_file_name(process->arguments[0])));
+    APPEND(process->arguments, count);
+}
+
+static uint32_t intern_thread(struct model *model, const struct event *event)
+{
+    return table_intern(&model->threads, (int32_t[]){event->pid, event->tid});
+}
+
+static void apply_thread(struct model *model, const struct event *event)
+{
+    struct model_thread *thread = table_row(&model->threads, intern_thread(model, event));
+    size_t offset = 0;
+    thread->name = next_string(model, event, &offset);
+    thread->cpu_ns += event->thread.cpu_ns;
+}
+
+static void apply_module(struct model *model, const struct event *event, int fd)
+{
+    struct model_module *module = table_intern_row(&model->modules, &event->module.id);
+    size_t offset = 0;
+    module->path = next_string(model, event, &offset);
+    module->build_id = next_string(model, event, &offset);
+    module->name = string_pool_add(&model->strings, text_file_name(module->path));
+    module->watched = event->module.watched;
+    module->built = event->module.built;
+    module->build = 1;
+    symbolizer_close(module->symbolizer);
+    module->symbolizer = symbolizer_open(fd, module->path, &model->strings);
+    if (module->watched)
+        symbolizer_load(module->symbolizer);
+    model->has_watched |= module->watched;
+
+    /* Ids follow load order, though a module that is not watched is announced only when it is sampled. */
+    for (size_t i = 0; i < model->modules.count; i++) {
+        struct model_module *other = table_row(&model->modules, i);
+        if (other != module && other->name == module->name) {
+            (other->id < module->id ? module : other)->build++;
+            module->has_other_builds = other->has_other_builds = true;
+        }
+    }
+}
+
+static void apply_entry(struct model *model, const struct event *event)
+{
+    struct model_entry *entry = table_intern_row(&model->entries, &event->entry.id);
+    size_t offset = 0;
+    entry->module = event->entry.module;
+    entry->probe = event->entry.probe;
+    entry->name = next_string(model, event, &offset);
+    entry->symbol = next_string(model, event, &offset);
+    entry->reason = next_string(model, event, &offset);
+}
+
+static void apply_totals(struct model *model, const struct event *event)
+{
+    const struct event_totals *change = &event->totals;
+    struct model_entry *entry = find_row(&model->entries, &change->entry);
+    if (!entry)
+        return;
+    struct event_totals *totals = &entry->totals;
+    totals->calls += change->calls;
+    totals->errors += change->errors;
+    totals->open += change->open;
+    totals->joined += change->joined;
+    totals->total_ns += change->total_ns;
+    totals->self_ns += change->self_ns;
+    totals->max_ns = MAX(totals->max_ns, change->max_ns);
+    if (change->min_ns && (!totals->min_ns || change->min_ns < totals->min_ns))
+        totals->min_ns = change->min_ns;
+
+    const struct event_bucket *buckets = event_tail(event);
+    for (size_t i = 0; i < event->tail_size / sizeof *buckets; i++) {
+        entry->buckets = entry->buckets ?: memory_zeroed(LATENCY_BUCKETS * sizeof *entry->buckets);
+        entry->buckets[MIN(buckets[i].bucket, LATENCY_BUCKETS - 1)] += buckets[i].count;
+    }
+}
+
+static void apply_call(struct model *model, const struct event *event)
+{
+    struct model_entry *entry = find_row(&model->entries, &event->call.entry);
+    if (!entry)
+        return;
+    size_t place = entry->slowest_count;
+    for (; place > 0 && entry->slowest[place - 1].duration_ns < event->call.duration_ns; place--)
+        if (place < SLOWEST_CALLS)
+            entry->slowest[place] = entry->slowest[place - 1];
+    if (place < SLOWEST_CALLS)
+        entry->slowest[place] = (struct finished_call){event->time, event->call.duration_ns};
+    entry->slowest_count = MIN(entry->slowest_count + 1, SLOWEST_CALLS);
+}
+
+/* How many frames there are up to the outermost one in a watched module. */
+static size_t frames_within_watched(const struct model *model, const struct event_frame *frames, size_t count)
+{
+    for (const struct model_module *module; count > 0; count--)
+        if ((module = model_module(model, frames[count - 1].module)) && module->watched)
+            break;
+    return count;
+}
+
+static void apply_sample(struct model *model, const struct event *event)
+{
+    const struct event_frame *frames = event_tail(event);
+    size_t count = event->tail_size / sizeof *frames, watched = frames_within_watched(model, frames, count);
+    struct cell_key key = {.entry = event->sample.entry,
+                           .thread = intern_thread(model, event),
+                           .flags = event->sample.flags | (watched ? CELL_HAS_WATCHED_FRAME : 0)};
+    /* Frames that no query can show are not kept: the host's, once this is known to be a host. */
+    if (!model->settings->all && (watched || (!key.entry && (model->host || model->has_watched))))
+        count = watched;
+    bool cut;
+    key.stack = stacks_intern(&model->stacks, frames, count, &cut);
+    if (cut) {
+        key.flags |= SAMPLE_TRUNCATED;
+        model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "
+                                 "their self time is right, but their callers' totals are too low.");
+    }
+    struct cell *cell = table_intern_row(&model->cells, &key);
+    cell->weight_ns += event->sample.weight_ns;
+    cell->samples += !(key.flags & SAMPLE_UNSEEN);
+}
+
+static void apply_crash(struct model *model, const struct event *event)
+{
+    bool cut;
+    uint32_t stack =
+        stacks_intern(&model->stacks, event_tail(event), event->tail_size / sizeof(struct event_frame), &cut);
+    model->crash = (struct crash){event->crash.signal, event->pid, event->tid, stack};
+}
+
+void model_apply(struct model *model, const struct event *event, int fd)
+{
+    size_t offset = 0;
+    if (!model->ended)
+        model->latest = MAX(model->latest, event->time);
+    switch (event->type) {
+    case EVENT_STARTED:
+        model->root = event->pid;
+        model->started = event->time;
+        break;
+    case EVENT_PROCESS:
+        apply_process(model, event);
+        break;
+    case EVENT_THREAD:
+        apply_thread(model, event);
+        break;
+    case EVENT_MODULE:
+        apply_module(model, event, fd);
+        break;
+    case EVENT_ENTRY:
+        apply_entry(model, event);
+        break;
+    case EVENT_TOTALS:
+        apply_totals(model, event);
+        break;
+    case EVENT_CALL:
+        apply_call(model, event);
+        break;
+    case EVENT_SAMPLE:
+        apply_sample(model, event);
+        break;
+    case EVENT_CRASH:
+        apply_crash(model, event);
+        break;
+    case EVENT_LOST:
+        model->lost_samples += event->lost.samples;
+        break;
+    case EVENT_WARNING:
+        model_add_warning(model, next_string(model, event, &offset));
+        break;
+    case EVENT_HOST_EXIT:
+        model->exit.known = true;
+        model->exit.code = event->host_exit.code;
+        model->exit.signal = event->host_exit.signal;
+        break;
+    case EVENT_ENDED:
+        model->ended = true;
+        break;
+    default:
+        break;
+    }
+}
+
+const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count)
+{
+    struct location *location = table_row(&model->stacks.locations, node->location);
+    if (!location->line_count) {
+        const struct model_module *module = model_module(model, location->frame.module);
+        stacks_resolve(&model->stacks, location, module ? module->symbolizer : NULL);
+    }
+    *count = location->line_count;
+    return model->stacks.location_lines + location->first_line;
+}

@@ -1,0 +1,113 @@
+/* Everything known about a run, built from events alone. Views read it through profile/query.h. */
+#pragma once
+
+#include "base/latency.h"
+#include "profile/stacks.h"
+#include "symbols/extension.h"
+#include "symbols/source_file.h"
+
+/* What the user asked for. It must outlive the model. */
+struct run_settings {
+    char *const *command; /* NULL on attach */
+    unsigned rate_hz;
+    bool all;
+    char **module_patterns;
+    size_t module_pattern_count;
+    char **source_folders;
+    size_t source_folder_count;
+};
+
+struct model_process {
+    int32_t pid;
+    const struct host *host; /* NULL for an ordinary program */
+    const char **arguments;  /* ends with NULL */
+};
+
+struct model_thread {
+    int32_t pid, tid;
+    const char *name;
+    uint64_t cpu_ns;
+};
+
+struct model_module {
+    uint32_t id;
+    unsigned build; /* among the modules of its name, in load order, from 1 */
+    bool watched, has_other_builds;
+    const char *name, *path, *build_id;
+    int64_t built;
+    struct symbolizer *symbolizer;
+};
+
+struct finished_call {
+    uint64_t start, duration_ns;
+};
+
+enum {
+    SLOWEST_CALLS = 10
+};
+
+struct model_entry {
+    uint32_t id, module;
+    enum probe_kind probe;
+    const char *name, *symbol, *reason;
+    struct event_totals totals;
+    uint64_t *buckets; /* LATENCY_BUCKETS of them */
+    struct finished_call slowest[SLOWEST_CALLS];
+    size_t slowest_count;
+};
+
+/* Beside the flags of enum sample_flag. */
+enum {
+    CELL_HAS_WATCHED_FRAME = 1 << 16
+};
+
+/* The sum of the samples that agree in all that a query can ask about. */
+struct cell {
+    struct cell_key {
+        uint32_t stack, entry, thread, flags;
+    } key;
+    uint64_t weight_ns, samples;
+};
+
+struct model {
+    const struct run_settings *settings;
+    struct string_pool strings;
+    struct table processes, threads, modules, entries, cells;
+    struct stacks stacks;
+    struct source_files sources;
+    const char **programs; /* the name of each program that ran, once */
+    size_t program_count;
+    const char **warnings;
+    size_t warning_count;
+
+    int32_t root;
+    uint64_t started, latest;
+    bool ended;
+    const struct host *host; /* the first one seen */
+    bool has_watched;
+    uint64_t lost_samples;
+    struct {
+        bool known;
+        int code, signal;
+    } exit;
+    struct crash {
+        int signal; /* 0 if there was none */
+        int32_t pid, tid;
+        uint32_t stack;
+    } crash;
+};
+
+void model_init(struct model *model, const struct run_settings *settings);
+void model_done(struct model *model);
+
+/* `fd` is the file of an EVENT_MODULE, which the model takes over, or -1. */
+void model_apply(struct model *model, const struct event *event, int fd);
+
+void model_add_warning(struct model *model, const char *text);
+
+/* NULL if unknown. */
+struct model_module *model_module(const struct model *model, uint32_t id);
+const char *const *model_command(const struct model *model);
+
+/* The lines, innermost first, that one node of a stack stands for. Valid until the next call. */
+const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count);

@@ -1,0 +1,215 @@
+#include "profile/notes.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct subject {
+    const struct model *model;
+    const struct profile *profile;
+    struct notes *notes;
+    const char *id;
+};
+
+static struct note *add_note(const struct subject *subject, char *text)
+{
+    struct note *note = APPEND(subject->notes->notes, subject->notes->count);
+    *note = (struct note){.id = subject->id, .text = text};
+    return note;
+}
+
+static char *list_names(const char *const *names, size_t count)
+{
+    enum {
+        MOST_LISTED = 10
+    };
+    char *list = text_copy(count ? names[0] : "none");
+    for (size_t i = 1; i < MIN(count, MOST_LISTED + 1); i++) {
+        AUTO_FREE char *shorter = list;
+        list = i < MOST_LISTED ? text_format("%s, %s", shorter, names[i])
+                               : text_format("%s and %zu more", shorter, count - i);
+    }
+    return list;
+}
+
+static void find_nothing_watched(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct run_settings *settings = model->settings;
+    if (model->has_watched)
+        return;
+    AUTO_FREE char *programs = list_names(model->programs, model->program_count);
+    AUTO_FREE char *patterns =
+        list_names((const char **)settings->module_patterns, settings->module_pattern_count);
+    const char *tense = model->ended ? "was loaded" : "has been loaded yet";
+    char *text;
+    if (settings->module_pattern_count)
+        text =
+            text_format("No module that matches %s %s. Processes that ran: %s. A pattern must match a whole "
+                        "file name or path, as in -m 'fir*'.",
+                        patterns, tense, programs);
+    else if (model->host)
+        text =
+            text_format("No MEX file %s. Processes that ran: %s. Check that the script reaches the MEX call, "
+                        "and that `which NAME` in %s gives a MEX file and not an .m file. Use --all to "
+                        "profile %s's own code, or --module for another library.",
+                        tense, programs, model->host->title, model->host->title);
+    else
+        text = text_format("No MEX file %s, and neither MATLAB nor Octave ran, so everything is profiled. "
+                           "Processes that ran: %s. If one of them hands the work to a process that it did "
+                           "not start, try attaching to that one with -p PID.",
+                           tense, programs);
+    add_note(subject, text)->explains_emptiness = true;
+}
+
+static void find_missing_debug_info(const struct subject *subject)
+{
+    const struct profile *profile = subject->profile;
+    const struct host *host = subject->model->host;
+    AUTO_FREE const char **names = NULL;
+    size_t count = 0;
+    uint64_t at_stake = 0;
+    uint32_t costliest = 0;
+    for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
+         row++) {
+        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built) {
+            *APPEND(names, count) = row->module.name;
+            at_stake += row->ns_without_lines;
+            costliest = costliest ?: row->module.id;
+        }
+    }
+    if (!count)
+        return;
+    AUTO_FREE char *list = list_names(names, count);
+    struct note *note = add_note(
+        subject, text_format("%s %s no line information. To see source lines, install the debug package, or "
+                             "rebuild with %s",
+                             list, count == 1 ? "has" : "have", host ? host->debug_build : "-g"));
+    note->at_stake_ns = at_stake;
+    for (size_t i = 0; i < profile->entry_count && !note->entry; i++)
+        if (profile->entries[i].entry.module == costliest)
+            note->entry = profile->entries[i].entry.name;
+}
+
+static char *explain_no_functions(const struct model *model, const struct profile *profile)
+{
+    if (!model->settings->rate_hz)
+        return text_copy("Sampling is off (-F 0), so there are no functions or lines.");
+    for (size_t i = 0; i < profile->entry_count; i++)
+        if (profile->entries[i].calls)
+            return text_copy(
+                "No sample fell inside a call: the calls were too short or too few. Repeat them, "
+                "or raise the rate with -F.");
+    AUTO_FREE const char **names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < profile->module_count; i++)
+        if (profile->modules[i].module.watched)
+            *APPEND(names, count) = profile->modules[i].module.name;
+    AUTO_FREE char *list = list_names(names, count);
+    return text_format("Loaded, but %s while mextop %s: %s. Run the code that calls %s.",
+                       model->ended ? "not called" : "not called yet", model->ended ? "watched" : "watches",
+                       list, count == 1 ? "it" : "them");
+}
+
+static void warn_if_empty(const struct subject *subject)
+{
+    if (!subject->profile->function_count && subject->model->has_watched)
+        add_note(subject, explain_no_functions(subject->model, subject->profile))->explains_emptiness = true;
+}
+
+static void warn_about_entries(const struct subject *subject)
+{
+    /* Under this, the two stops of a trapped call are more than a twentieth of its time. */
+    const uint64_t short_call = 400 * MICROSECOND;
+    const struct profile *profile = subject->profile;
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
+         row++) {
+        if (row->entry.probe == PROBE_NONE)
+            add_note(subject,
+                     text_format("Calls of %s are not counted, and its time is estimated from samples: %s.",
+                                 row->label, row->entry.reason));
+        if (row->entry.totals.joined)
+            add_note(subject,
+                     text_format("A call of %s was under way when mextop attached. It is counted; its time "
+                                 "runs from the attach, and is left out of min, p50, p99 and max.",
+                                 row->label));
+        if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
+            add_note(subject,
+                     text_format("Calls of %s are short, and a breakpoint adds 10 to 30 us to each one's "
+                                 "time. The count is exact.",
+                                 row->label));
+    }
+}
+
+static void warn_about_samples(const struct subject *subject)
+{
+    const struct profile *profile = subject->profile;
+    if (subject->model->lost_samples)
+        add_note(subject,
+                 text_format("%" PRIu64 " samples were lost because mextop fell behind, so sampled times "
+                             "are too low. Counts and call times are exact.",
+                             subject->model->lost_samples));
+    if (profile->truncated * 100 > profile->in_scope)
+        add_note(subject,
+                 text_format("%" PRIu64 " of %" PRIu64 " stacks are truncated: too deep, or in code with "
+                             "no unwind tables. Self times are right; their callers' totals are too low.",
+                             profile->truncated, profile->in_scope));
+    if (profile->repaired * 100 > profile->in_scope)
+        add_note(subject,
+                 text_format("In %" PRIu64 " of %" PRIu64 " stacks the unwind tables gave out, as in "
+                             "hand-written BLAS kernels, and a caller was found by searching the stack.",
+                             profile->repaired, profile->in_scope));
+}
+
+static void pass_on_warnings(const struct subject *subject)
+{
+    for (size_t i = 0; i < subject->model->warning_count; i++)
+        add_note(subject, text_copy(subject->model->warnings[i]));
+}
+
+/* In the order in which they are shown. */
+static const struct {
+    const char *id;
+    void (*apply)(const struct subject *subject);
+} rules[] = {
+    {"nothing-watched", find_nothing_watched},
+    {NULL, warn_if_empty},
+    {NULL, pass_on_warnings},
+    {NULL, warn_about_samples},
+    {NULL, warn_about_entries},
+    {"no-debug-info", find_missing_debug_info},
+};
+
+void notes_init(struct notes *notes, const struct model *model, const struct profile *profile)
+{
+    *notes = (struct notes){0};
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        rules[i].apply(&(struct subject){model, profile, notes, rules[i].id});
+}
+
+void notes_done(struct notes *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        free(notes->notes[i].text);
+    free(notes->notes);
+    *notes = (struct notes){0};
+}
+
+bool notes_is_finding_id(const char *id)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].id && strcmp(rules[i].id, id) == 0)
+            return true;
+    return false;
+}
+
+bool notes_have_finding(const struct notes *notes, const char *id)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        if (notes->notes[i].id && strcmp(notes->notes[i].id, id) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,24 @@
+/* What a profile has to say in words: findings about the user's code, and warnings about the numbers. */
+#pragma once
+
+#include "profile/query.h"
+
+struct note {
+    const char *id;    /* of a finding; NULL for a warning */
+    const char *entry; /* or NULL */
+    char *text;
+    uint64_t at_stake_ns;
+    bool explains_emptiness;
+};
+
+struct notes {
+    struct note *notes;
+    size_t count;
+};
+
+/* `profile` must be of all entries. Whenever it has no functions, one note explains that. */
+void notes_init(struct notes *notes, const struct model *model, const struct profile *profile);
+void notes_done(struct notes *notes);
+
+bool notes_is_finding_id(const char *id);
+bool notes_have_finding(const struct notes *notes, const char *id);

@@ -1,0 +1,170 @@
+#include "profile/query.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/query_code.h"
+
+#include <stdlib.h>
+
+uint64_t profile_percentile(const struct model_entry *entry, unsigned percent)
+{
+    uint64_t timed = 0, seen = 0;
+    for (unsigned bucket = 0; entry->buckets && bucket < LATENCY_BUCKETS; bucket++)
+        timed += entry->buckets[bucket];
+    uint64_t rank = (timed * percent + 99) / 100;
+    if (rank == timed || rank == 1)
+        return rank == timed ? entry->totals.max_ns : entry->totals.min_ns;
+    unsigned bucket = 0;
+    while ((seen += entry->buckets[bucket]) < rank)
+        bucket++;
+    return MAX(entry->totals.min_ns, MIN(latency_bucket_middle(bucket), entry->totals.max_ns));
+}
+
+const char *profile_module_label(struct model *model, uint32_t module, const char *name)
+{
+    const struct model_module *known = model_module(model, module);
+    if (!known || !known->has_other_builds)
+        return name;
+    AUTO_FREE char *label = text_format("%s #%u", name, known->build);
+    return string_pool_add(&model->strings, label);
+}
+
+static uint64_t at_least_zero(int64_t value)
+{
+    return (uint64_t)MAX(value, 0);
+}
+
+static struct entry_row row_for_entry(struct model *model, const struct model_entry *entry)
+{
+    const struct model_module *module = model_module(model, entry->module);
+    struct entry_row row = {.key = entry->id,
+                            .entry = *entry,
+                            .label = profile_module_label(model, entry->module, entry->name),
+                            .module = module ? module->name : "",
+                            .build = module ? module->build : 1,
+                            .calls = at_least_zero(entry->totals.calls),
+                            .errors = at_least_zero(entry->totals.errors),
+                            .open = at_least_zero(entry->totals.open),
+                            .total_ns = at_least_zero(entry->totals.total_ns),
+                            .self_ns = at_least_zero(entry->totals.self_ns),
+                            .min_ns = entry->totals.min_ns,
+                            .p50_ns = profile_percentile(entry, 50),
+                            .p99_ns = profile_percentile(entry, 99),
+                            .max_ns = entry->totals.max_ns};
+    row.entry.buckets = NULL;
+    return row;
+}
+
+/* In the model's order, so that a cell's ids lead to them. */
+static void start_rows(struct profile *profile, struct model *model)
+{
+    for (size_t i = 0; i < model->entries.count; i++)
+        *APPEND(profile->entries, profile->entry_count) = row_for_entry(model, table_row(&model->entries, i));
+    for (size_t i = 0; i < model->modules.count; i++)
+        APPEND(profile->modules, profile->module_count)->module =
+            *(struct model_module *)table_row(&model->modules, i);
+    for (size_t i = 0; i < model->threads.count; i++) {
+        const struct model_thread *thread = table_row(&model->threads, i);
+        APPEND(profile->threads, profile->thread_count)->thread = *thread;
+        profile->kernel_cpu_ns += thread->cpu_ns;
+    }
+}
+
+static bool is_in_scope(const struct profile *profile, const struct cell_key *key)
+{
+    return key->entry || key->flags & CELL_HAS_WATCHED_FRAME ||
+           (profile->everything_in_scope && key->stack != NO_STACK);
+}
+
+static void add_cell(struct profile *profile, const struct model *model, const struct cell *cell)
+{
+    uint32_t flags = cell->key.flags, entry = table_find(&model->entries, &cell->key.entry);
+    profile->in_scope += cell->samples;
+    profile->truncated += flags & SAMPLE_TRUNCATED ? cell->samples : 0;
+    profile->repaired += flags & SAMPLE_REPAIRED ? cell->samples : 0;
+    *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
+    if (flags & SAMPLE_WAITING)
+        profile->threads[cell->key.thread].wait_ns += cell->weight_ns;
+    if (entry != TABLE_NONE && flags & SAMPLE_WAITING)
+        profile->entries[entry].wait_ns += cell->weight_ns;
+    if (entry != TABLE_NONE && flags & SAMPLE_WORKER)
+        profile->entries[entry].worker_ns += cell->weight_ns;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct entry_row *left = a, *right = b;
+    return COMPARE(right->total_ns, left->total_ns) ?: COMPARE(left->key, right->key);
+}
+
+static int compare_modules(const void *a, const void *b)
+{
+    const struct module_row *left = a, *right = b;
+    return COMPARE(right->self_ns, left->self_ns) ?: COMPARE(left->module.id, right->module.id);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct thread_row *left = a, *right = b;
+    return COMPARE(right->thread.cpu_ns, left->thread.cpu_ns) ?: COMPARE(left->thread.tid, right->thread.tid);
+}
+
+static void finish_rows(struct profile *profile)
+{
+    /* An entry with no probe stays: nobody knows that it was not called. */
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->entry_count; i++)
+        if (profile->entries[i].calls || profile->entries[i].total_ns ||
+            profile->entries[i].entry.probe == PROBE_NONE)
+            profile->entries[kept++] = profile->entries[i];
+    profile->entry_count = kept;
+    memory_sort(profile->entries, profile->entry_count, sizeof *profile->entries, compare_entries);
+    memory_sort(profile->modules, profile->module_count, sizeof *profile->modules, compare_modules);
+    memory_sort(profile->threads, profile->thread_count, sizeof *profile->threads, compare_threads);
+}
+
+void profile_init(struct profile *profile, struct model *model, uint32_t entry)
+{
+    *profile = (struct profile){
+        .wall_ns = model->started ? clock_between(model->started, model->latest) : 0,
+        .everything_in_scope = model->settings->all || (!model->host && !model->has_watched),
+    };
+    start_rows(profile, model);
+
+    AUTO_FREE const struct cell **selected = NULL;
+    size_t selected_count = 0;
+    for (size_t i = 0; i < model->cells.count; i++) {
+        const struct cell *cell = table_row(&model->cells, i);
+        profile->taken += cell->samples;
+        if (!is_in_scope(profile, &cell->key)) {
+            profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? cell->weight_ns : 0;
+            continue;
+        }
+        add_cell(profile, model, cell);
+        if (cell->key.stack != NO_STACK && (entry == ALL_ENTRIES || cell->key.entry == entry))
+            *APPEND(selected, selected_count) = cell;
+    }
+    query_code(profile, model, selected, selected_count);
+    finish_rows(profile);
+}
+
+void profile_done(struct profile *profile)
+{
+    free(profile->entries);
+    free(profile->functions);
+    free(profile->lines);
+    free(profile->hot_lines);
+    free(profile->modules);
+    free(profile->threads);
+    *profile = (struct profile){0};
+}
+
+void profile_add_source_text(struct model *model, struct line_row *lines, size_t count)
+{
+    for (struct line_row *line = lines; line < lines + count; line++) {
+        const struct function *function = table_row(&model->stacks.functions, line->function);
+        const struct model_module *module = model_module(model, function->module);
+        line->text =
+            source_files_line(&model->sources, line->file, line->number, module->path, module->built);
+    }
+}
