@@ -1,0 +1,59 @@
+/* The channel: the calls of one process, in memory that the tracer reads while the host runs.
+ * It holds exact totals for each entry, each thread's open calls, and a lossy ring of finished calls.
+ * Writers never wait. A buggy extension can scribble on it, so every index is checked where it is used.
+ * Only touched pages take memory. */
+#pragma once
+
+#include "base/latency.h"
+
+#define CHANNEL_MAGIC UINT64_C(0x316c656e6e616863)
+
+enum {
+    CHANNEL_ENTRIES = 1024,
+    CHANNEL_THREADS = 512, /* calls on further threads are counted but not timed */
+    CHANNEL_DEPTH = 256,   /* likewise deeper ones; Octave's own recursion limit is the same */
+    CHANNEL_RING = 8192,
+};
+
+enum {
+    CHANNEL_NEVER_OWNED,
+    CHANNEL_RELEASED
+};
+
+struct channel_totals {
+    uint64_t calls, errors, untimed;
+    uint64_t total_ns, self_ns;
+    uint64_t inverted_min_ns, max_ns; /* inverted, so that fresh memory means "none yet" */
+    uint64_t buckets[LATENCY_BUCKETS];
+};
+
+struct channel_call {
+    uint64_t stack; /* where its return address lies */
+    uint64_t start_ns, nested_ns;
+    uint32_t entry, serial;
+};
+
+struct channel_thread {
+    uint32_t tid; /* in the host's own pid namespace */
+    uint32_t depth, serial;
+    struct channel_call calls[CHANNEL_DEPTH];
+};
+
+struct channel_interval {
+    uint64_t sequence; /* its position in the ring + 1, written last */
+    uint64_t start_ns, duration_ns;
+    uint32_t tid, serial, entry, failed;
+};
+
+struct channel {
+    uint64_t magic;
+    uint64_t ring_head;
+    uint64_t owners[CHANNEL_THREADS]; /* a hash table of thread keys, parallel to `threads` */
+    struct channel_thread threads[CHANNEL_THREADS];
+    struct channel_interval ring[CHANNEL_RING];
+    struct channel_totals totals[CHANNEL_ENTRIES];
+};
+
+#define CHANNEL_READ(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define CHANNEL_WRITE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+#define CHANNEL_ADD(field, amount) __atomic_fetch_add(&(field), amount, __ATOMIC_RELAXED)

@@ -1,0 +1,145 @@
+#include "tracer/attach.h"
+
+#include "base/memory.h"
+#include "tracer/probes.h"
+#include "tracer/refusal.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool is_zombie(pid_t tid)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    return strchr("ZX", *procfs_status_field(status, "State")); /* also true once it is gone */
+}
+
+static pid_t find_live_thread(pid_t pid)
+{
+    size_t count;
+    AUTO_FREE pid_t *tids = procfs_list_threads(pid, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!is_zombie(tids[i]))
+            return tids[i];
+    return pid;
+}
+
+/* Opening hundreds of files takes a while. Done before the seize, it keeps no thread waiting for us, and
+ * the probes are in place moments after the process shows as traced. */
+static void read_modules_ahead(struct trace *trace, pid_t tid)
+{
+    CLEANUP(maps_done) struct maps maps = {0};
+    struct space *space = space_new(tid);
+    if (space->memory >= 0 && maps_read(&maps, tid))
+        space_scan(space, &trace->modules, tid, &maps, trace->queue);
+    space_release(space);
+}
+
+/* A thread that is seized reports its new ones, so this ends once a pass finds none. */
+static bool seize_other_threads(struct trace *trace, struct process *process, struct error *error)
+{
+    for (bool found = true; found;) {
+        size_t count;
+        AUTO_FREE pid_t *tids = procfs_list_threads(process->pid, &count);
+        found = false;
+        for (size_t i = 0; i < count; i++) {
+            if (trace_find_thread(trace, tids[i]))
+                continue;
+            int cause = stop_seize(tids[i]) ? 0 : errno;
+            if (cause && is_zombie(tids[i]))
+                continue;
+            if (cause && procfs_status_number(tids[i], "TracerPid", gettid()) != gettid())
+                return refusal_explain(tids[i], cause, error);
+            process_add_thread(process, tids[i], false);
+            found = true;
+        }
+    }
+    return true;
+}
+
+bool attach_to_process(struct trace *trace, pid_t pid, struct error *error)
+{
+    pid = (pid_t)procfs_status_number(pid, "Tgid", pid);
+    pid_t tid = find_live_thread(pid);
+    read_modules_ahead(trace, tid);
+    if (!stop_seize(tid))
+        return refusal_explain(tid, errno, error);
+    struct process *process = trace_add_process(trace, pid, space_new(tid));
+    struct thread *first = process_add_thread(process, tid, false);
+    trace->root = pid;
+    if (!seize_other_threads(trace, process, error))
+        return false;
+
+    queue_event(trace->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
+    process_read_arguments(process, tid);
+    process_announce(trace, process);
+    probes_scan(trace, first);
+    for (size_t i = 0; process->space->layout->has_entries && i < process->thread_count; i++) {
+        process->threads[i]->trail->may_be_in_old_call = true;
+        process->threads[i]->trail->counts_old_call = trace->options->probes != PROBE_NONE;
+    }
+    return true;
+}
+
+enum disturbance {
+    UNNOTICED,
+    MAY_RESTART_ITS_TIMEOUT,
+    WOULD_BE_CUT_SHORT
+};
+
+static enum disturbance disturbance_of(const struct thread_activity *activity)
+{
+    if (activity->state != ACTIVITY_BLOCKED)
+        return activity->state == ACTIVITY_RUNNING ? UNNOTICED : WOULD_BE_CUT_SHORT;
+    switch (activity->syscall) {
+    case SYS_futex:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_restart_syscall:
+    case SYS_poll:
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+    case SYS_pause:
+    case SYS_rt_sigsuspend:
+    case SYS_wait4:
+    case SYS_waitid:
+        return UNNOTICED;
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+    case SYS_sendfile:
+    case SYS_splice:
+        return WOULD_BE_CUT_SHORT;
+    case SYS_recvfrom:
+        return activity->arguments[3] & MSG_WAITALL ? WOULD_BE_CUT_SHORT : MAY_RESTART_ITS_TIMEOUT;
+    case SYS_recvmsg:
+        return activity->arguments[2] & MSG_WAITALL ? WOULD_BE_CUT_SHORT : MAY_RESTART_ITS_TIMEOUT;
+    default:
+        return MAY_RESTART_ITS_TIMEOUT;
+    }
+}
+
+bool attach_request_sync(struct process *process)
+{
+    struct thread *chosen = NULL;
+    enum disturbance least = WOULD_BE_CUT_SHORT;
+    for (size_t i = 0; i < process->thread_count; i++)
+        if (process->threads[i]->stop_requested || process->threads[i]->job_stopped)
+            return !process->threads[i]->job_stopped;
+    for (size_t i = 0; i < process->thread_count && least != UNNOTICED; i++) {
+        struct thread_activity activity = thread_files_activity(&process->threads[i]->files);
+        if (disturbance_of(&activity) < least) {
+            least = disturbance_of(&activity);
+            chosen = process->threads[i];
+        }
+    }
+    if (chosen)
+        thread_request_stop(chosen);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Taking hold of a running process. Seizing stops none of its threads. */
+#pragma once
+
+#include "tracer/trace.h"
+
+bool attach_to_process(struct trace *trace, pid_t pid, struct error *error);
+
+/* Asks for the stop at which the process will be patched, from the thread that minds least.
+ * False if the process is stopped, so that there is no point in asking again soon. */
+bool attach_request_sync(struct process *process);

@@ -1,0 +1,10 @@
+/* What to do at each kind of stop. */
+#pragma once
+
+#include "tracer/trace.h"
+
+/* Acts on the stop, and lets the thread go on. The thread's record may be gone afterwards. */
+void dispatch_stop(struct trace *trace, struct stop stop);
+
+/* Takes on new threads whose parent died before telling us about them. */
+void dispatch_orphans(struct trace *trace, uint64_t waited_ns);

@@ -1,0 +1,84 @@
+#include "tracer/layout.h"
+
+#include "base/memory.h"
+#include "symbols/frame_table.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static int compare_mappings(const void *a, const void *b)
+{
+    const struct mapping *left = a, *right = b;
+    return COMPARE(left->range.start, right->range.start);
+}
+
+struct layout *layout_new(struct mapping *mappings, size_t count)
+{
+    static uint64_t last_id;
+    struct layout *layout = memory_zeroed(sizeof *layout);
+    *layout = (struct layout){.references = 1, .id = ++last_id, .mappings = mappings, .count = count};
+    memory_sort(mappings, count, sizeof *mappings, compare_mappings);
+    for (size_t i = 0; i < count; i++) {
+        const struct module *module = mappings[i].module;
+        if (module) {
+            layout->host = layout->host ?: module->role.host;
+            layout->has_watched |= module->watched;
+            layout->has_entries |= module->role.entry_count > 0;
+        }
+    }
+    return layout;
+}
+
+struct layout *layout_retain(struct layout *layout)
+{
+    atomic_fetch_add(&layout->references, 1);
+    return layout;
+}
+
+void layout_release(struct layout *layout)
+{
+    if (layout && atomic_fetch_sub(&layout->references, 1) == 1) {
+        free(layout->mappings);
+        free(layout);
+    }
+}
+
+const struct mapping *layout_find(const struct layout *layout, remote_address address)
+{
+    size_t low = 0, high = layout->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (layout->mappings[middle].range.start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && range_holds(layout->mappings[low - 1].range, address) ? &layout->mappings[low - 1]
+                                                                            : NULL;
+}
+
+const struct mapping *layout_find_code(const struct layout *layout, remote_address address)
+{
+    const struct mapping *mapping = layout_find(layout, address);
+    bool is_code =
+        mapping && mapping->module && image_is_code(mapping->module->image, address - mapping->bias);
+    return is_code ? mapping : NULL;
+}
+
+bool layout_read(const struct layout *layout, remote_address address, void *bytes, size_t size)
+{
+    const struct mapping *mapping = layout_find(layout, address);
+    return mapping && mapping->module &&
+           image_read(mapping->module->image, address - mapping->bias, bytes, size);
+}
+
+bool layout_find_function(const struct layout *layout, remote_address address, struct address_range *function)
+{
+    const struct mapping *mapping = layout_find_code(layout, address);
+    struct frame_record record;
+    if (!mapping || !frame_table_find(mapping->module->image, address - mapping->bias, &record))
+        return false;
+    *function =
+        (struct address_range){record.function.start + mapping->bias, record.function.end + mapping->bias};
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Where the modules of an address space lie at one moment. A layout never changes, so a sample can be
+ * unwound later, on another thread, against the layout that it was taken in. */
+#pragma once
+
+#include "tracer/module.h"
+
+struct mapping {
+    struct address_range range;
+    remote_address bias;   /* add to the module's own addresses */
+    struct module *module; /* NULL for our arenas, and for code that is no readable ELF file */
+    bool ours;
+    struct map_line code; /* by which the next scan knows it again; without its path */
+};
+
+struct layout {
+    _Atomic unsigned references;
+    uint64_t id;
+    struct mapping *mappings; /* sorted */
+    size_t count;
+    const struct host *host;
+    bool has_watched, has_entries;
+};
+
+/* Takes over `mappings`. */
+struct layout *layout_new(struct mapping *mappings, size_t count);
+struct layout *layout_retain(struct layout *layout);
+void layout_release(struct layout *layout);
+
+const struct mapping *layout_find(const struct layout *layout, remote_address address);
+
+/* The mapping, if the address is in the code of a module. */
+const struct mapping *layout_find_code(const struct layout *layout, remote_address address);
+
+/* Reads from the module's file, so it works after the process has ended and never shows a patch. */
+bool layout_read(const struct layout *layout, remote_address address, void *bytes, size_t size);
+
+/* The range of the function at the address, going by the unwind tables. */
+bool layout_find_function(const struct layout *layout, remote_address address,
+                          struct address_range *function);

@@ -1,0 +1,103 @@
+#include "tracer/lineage.h"
+
+#include "base/memory.h"
+#include "tracer/arena.h"
+#include "tracer/probes.h"
+#include "tracer/remote_memory.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+static uint64_t clone_flags(const struct thread *parent, pid_t child, const registers *values)
+{
+    uint64_t flags = 0;
+    if (!arch_is_native(values))
+        return procfs_status_number(child, "Tgid", child) == child ? 0 : CLONE_VM | CLONE_THREAD;
+    if (values->orig_rax == SYS_clone3)
+        remote_read(parent->process->space->memory, values->rdi, &flags, sizeof flags);
+    return values->orig_rax == SYS_clone ? values->rdi : values->orig_rax == SYS_vfork ? CLONE_VM : flags;
+}
+
+static bool is_ours(pid_t tid)
+{
+    struct stop stop;
+    return stop_peek(tid, &stop) || errno != ECHILD;
+}
+
+static bool has_stopped_early(const struct trace *trace, pid_t tid)
+{
+    for (size_t i = 0; i < trace->early_stop_count; i++)
+        if (trace->early_stops[i].stop.tid == tid)
+            return true;
+    return false;
+}
+
+struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid_t tid,
+                                 const registers *values)
+{
+    if (!tid || trace_find_thread(trace, tid) || !is_ours(tid))
+        return NULL;
+    uint64_t flags = clone_flags(parent, tid, values);
+    const struct process *origin = parent->process;
+    struct process *process = parent->process;
+    if (!(flags & CLONE_THREAD)) {
+        origin->space->users += (flags & CLONE_VM) != 0;
+        process =
+            trace_add_process(trace, tid, flags & CLONE_VM ? origin->space : space_copy(origin->space, tid));
+    }
+    struct thread *child = process_add_thread(process, tid, true);
+    child->stop_requested = true; /* the kernel does that for us */
+    child->parked = has_stopped_early(trace, tid);
+    if (process == origin)
+        return child;
+
+    process_read_arguments(process, tid);
+    process_announce(trace, process);
+    if (!(flags & CLONE_VM)) {
+        child->trail->may_be_in_old_call = origin->space->layout->has_entries;
+        /* The fork may have copied patches just before we removed the parent's. */
+        if (trace->letting_go)
+            probes_remove_all(trace, process->space);
+    }
+    return child;
+}
+
+struct thread *lineage_add_orphan(struct trace *trace, pid_t tid)
+{
+    pid_t pid = (pid_t)procfs_status_number(tid, "Tgid", tid);
+    struct process *process = trace_find_process(trace, pid);
+    if (process)
+        return process_add_thread(process, tid, true);
+
+    process = trace_add_process(trace, pid, space_new(tid));
+    struct thread *thread = process_add_thread(process, tid, true);
+    thread->parked = true;
+    process_read_arguments(process, tid);
+    process_announce(trace, process);
+    if (trace->letting_go) {
+        CLEANUP(maps_done) struct maps maps;
+        probes_scan(trace, thread);
+        maps_read(&maps, tid);
+        arena_adopt_all(process->space, &maps);
+        probes_remove_all(trace, process->space);
+    }
+    return thread;
+}
+
+struct thread *lineage_exec(struct trace *trace, pid_t pid)
+{
+    /* A thread that execs takes the leader's id, and neither of the two reports an exit. */
+    for (struct process *old; (old = trace_find_process(trace, pid));) {
+        struct thread *thread = old->threads[0];
+        if (old->thread_count > 1 || thread->tid != pid)
+            thread->watch.times.cpu_ns = UINT64_MAX; /* its files now describe another thread */
+        trace_remove_thread(trace, thread);
+    }
+    struct process *process = trace_add_process(trace, pid, space_new(pid));
+    struct thread *thread = process_add_thread(process, pid, false);
+    process_read_arguments(process, pid);
+    process_announce(trace, process);
+    return thread;
+}

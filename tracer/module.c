@@ -1,0 +1,155 @@
+#include "tracer/module.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "inject/stub.h"
+#include "tracer/mapped_file.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One state of a file on disk. The name is part of it, since hard links may call it different things. */
+struct file_key {
+    uint64_t device, inode, size, name_hash;
+    struct timespec modified, changed;
+};
+
+struct known_file {
+    struct file_key key;
+    struct module *module;
+};
+
+static const struct {
+    const char *symbol;
+    uint8_t role;
+} runtime_hooks[] = {
+    {"_dl_debug_state", ROLE_LOADER}, {"longjmp", ROLE_LONGJMP},       {"_longjmp", ROLE_LONGJMP},
+    {"siglongjmp", ROLE_LONGJMP},     {"__longjmp_chk", ROLE_LONGJMP}, {"__cxa_begin_catch", ROLE_CATCH},
+};
+
+void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
+{
+    *registry = (struct module_registry){.options = options};
+    table_init(&registry->by_file, sizeof(struct file_key), sizeof(struct known_file));
+}
+
+static void module_free(struct module *module)
+{
+    image_close(module->image);
+    module_role_done(&module->role);
+    free(module->hooks);
+    free(module->path);
+    free(module);
+}
+
+void module_registry_done(struct module_registry *registry)
+{
+    for (size_t i = 0; i < registry->count; i++)
+        module_free(registry->modules[i]);
+    free(registry->modules);
+    table_done(&registry->by_file);
+}
+
+static bool is_wanted(const struct tracer_options *options, const struct module *module)
+{
+    for (size_t i = 0; i < options->module_pattern_count; i++)
+        if (fnmatch(options->module_patterns[i], text_file_name(module->path), 0) == 0 ||
+            fnmatch(options->module_patterns[i], module->path, 0) == 0)
+            return true;
+    return !options->module_pattern_count && module->role.entry_count;
+}
+
+static void find_hooks(struct module *module)
+{
+    struct address_range code;
+    bool is_libc = image_find_export(module->image, "__libc_start_main", &code);
+    for (size_t i = 0; i < COUNT_OF(runtime_hooks); i++) {
+        uint8_t role = runtime_hooks[i].role;
+        /* Wrappers of longjmp elsewhere end up in libc's, and may have another jmp_buf. */
+        if ((role != ROLE_LONGJMP || is_libc) &&
+            image_find_export(module->image, runtime_hooks[i].symbol, &code))
+            *APPEND(module->hooks, module->hook_count) = (struct hook){code, role};
+    }
+}
+
+/* Users rebuild watched files, and `cp` rewrites them in place. If no copy can be made, the open file is
+ * still good for every other way of replacing it. */
+static void keep_a_copy(struct module *module)
+{
+    struct error ignored;
+    int fd = file_snapshot(module->image->fd);
+    struct image *copy = fd < 0 ? NULL : image_open(fd, &ignored);
+    if (copy) {
+        image_close(module->image);
+        module->image = copy;
+    }
+}
+
+static bool is_same_build(const struct module *a, const struct module *b)
+{
+    return strcmp(text_file_name(a->path), text_file_name(b->path)) == 0 && a->watched == b->watched &&
+           strcmp(a->image->build_id, b->image->build_id) == 0 && a->content_hash == b->content_hash &&
+           image_is_unchanged(a->image);
+}
+
+static struct module *add_module(struct module_registry *registry, struct image *image, const char *path,
+                                 int64_t built)
+{
+    struct module *module = memory_zeroed(sizeof *module);
+    *module = (struct module){.path = text_copy(path), .image = image, .built = built};
+    module_role_init(&module->role, image, text_file_name(path));
+    module->watched = is_wanted(registry->options, module);
+    if (!module->watched)
+        module_role_done(&module->role);
+    /* Reading a large library whole would hold the host up; its time stamp stands in for the content. */
+    if (!image->build_id[0])
+        module->content_hash = module->watched
+                                   ? image_content_hash(image)
+                                   : table_hash(&image->when_opened.st_mtim, sizeof(struct timespec),
+                                                (uint64_t)image->when_opened.st_size);
+
+    for (size_t i = 0; i < registry->count; i++) {
+        if (is_same_build(registry->modules[i], module)) {
+            module_free(module);
+            return registry->modules[i];
+        }
+    }
+    find_hooks(module);
+    image_forget_pages(image);
+    if (module->watched)
+        keep_a_copy(module);
+    module->first_entry_id = registry->entry_count + 1;
+    registry->entry_count += (uint32_t)module->role.entry_count;
+    *APPEND(registry->modules, registry->count) = module;
+    module->id = (uint32_t)registry->count;
+    return module;
+}
+
+struct module *module_registry_find(struct module_registry *registry, pid_t tid, int memory,
+                                    const struct maps *maps, const struct map_line *code, struct error *error)
+{
+    struct stat status;
+    int fd = mapped_file_open(tid, memory, maps, code);
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        file_close(&fd);
+        fd = mapped_file_from_memory(memory, maps, code, error);
+        struct image *image = fd < 0 ? NULL : image_open(fd, error);
+        return image ? add_module(registry, image, code->path, 0) : NULL;
+    }
+
+    struct file_key key = {status.st_dev,
+                           status.st_ino,
+                           (uint64_t)status.st_size,
+                           table_hash(code->path, strlen(code->path), 0),
+                           status.st_mtim,
+                           status.st_ctim};
+    struct known_file *known = table_intern_row(&registry->by_file, &key);
+    if (known->module) {
+        file_close(&fd);
+        return known->module;
+    }
+    struct image *image = image_open(fd, error);
+    known->module = image ? add_module(registry, image, code->path, status.st_mtim.tv_sec) : NULL;
+    return known->module;
+}

@@ -1,0 +1,20 @@
+/* Changing a host's code, and changing it back. Either kind of patch runs the displaced instructions in a
+ * slot, so it never has to be lifted for a thread to pass. */
+#pragma once
+
+#include "tracer/borrow.h"
+
+/* `wanted` gives the kind and the descriptor, less its size and original bytes. `function` is the code
+ * around the site, or empty if no jump in it matters. A refusal is recorded, so that it is not tried again.
+ */
+enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
+                           struct address_range function, struct error *error);
+
+bool patch_is_in_place(const struct space *space, const struct patch *patch);
+
+/* Restores the code if the patch is still there. For a jump, the space must be held. */
+void patch_remove(const struct space *space, const struct patch *patch);
+
+/* If the thread is among a patch's displaced instructions, makes `values` look as if it were at the
+ * originals. False if it is in other code of ours. */
+bool patch_undo_displacement(const struct space *space, registers *values);

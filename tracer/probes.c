@@ -1,0 +1,237 @@
+#include "tracer/probes.h"
+
+#include "base/memory.h"
+#include "tracer/arena.h"
+#include "tracer/hold.h"
+#include "tracer/patch.h"
+#include "tracer/trap.h"
+
+#include <sys/ptrace.h>
+
+static void report_entry(struct trace *trace, const struct module *module, size_t index,
+                         enum probe_kind probe, const char *reason)
+{
+    const struct entry_point *entry = &module->role.entries[index];
+    struct event event = {
+        .type = EVENT_ENTRY,
+        .entry = {module->first_entry_id + (uint32_t)index, module->id, probe, entry->code.start}};
+    queue_event_strings(trace->queue, event, (const char *[]){entry->name, entry->symbol, reason}, 3);
+}
+
+void probes_report_uncounted(struct trace *trace, struct space *space, uint32_t entry, const char *reason)
+{
+    space->has_uncounted_entries = true;
+    for (size_t i = 0; i < trace->modules.count; i++) {
+        const struct module *module = trace->modules.modules[i];
+        if (entry - module->first_entry_id < module->role.entry_count)
+            report_entry(trace, module, entry - module->first_entry_id, PROBE_NONE, reason);
+    }
+}
+
+static void report_watched_module(struct trace *trace, struct module *module)
+{
+    module->loaded_before = true;
+    struct job *job = job_new(JOB_MODULE, sizeof(struct module *));
+    *(struct module **)(void *)job->payload = module;
+    queue_add(trace->queue, job);
+    enum probe_kind probe = trace->options->probes;
+    for (size_t i = 0; i < module->role.entry_count; i++)
+        report_entry(trace, module, i, probe, probe == PROBE_NONE ? "--probes off was given" : "");
+    if (!module->built)
+        queue_warning(
+            trace->queue,
+            "%s was deleted or rebuilt before mextop attached, so only its exported names are known. "
+            "Have the host load it afresh to see the rest.",
+            module->path);
+}
+
+static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
+{
+    struct process *process = thread->process;
+    struct space *space = process->space;
+    if (!maps_read(maps, thread->tid))
+        return false;
+    space_scan(space, &trace->modules, thread->tid, maps, trace->queue);
+    for (size_t i = 0; i < space->layout->count; i++) {
+        struct module *module = space->layout->mappings[i].module;
+        if (module && module->watched && !module->loaded_before)
+            report_watched_module(trace, module);
+    }
+    space->has_uncounted_entries |= space->layout->has_entries && trace->options->probes == PROBE_NONE;
+    if (space->layout->host != process->announced_host)
+        process_announce(trace, process);
+    return true;
+}
+
+void probes_scan(struct trace *trace, struct thread *thread)
+{
+    CLEANUP(maps_done) struct maps maps;
+    scan(trace, thread, &maps);
+}
+
+static bool remove_leftovers(struct trace *trace, struct space *space)
+{
+    for (size_t i = space->patch_count; i-- > 0;) {
+        if (!space->patches[i].left_over)
+            continue;
+        if (!hold_space(trace, space))
+            return false;
+        patch_remove(space, &space->patches[i]);
+        space->patches[i] = space->patches[--space->patch_count];
+    }
+    return true;
+}
+
+static struct address_range in_process(const struct mapping *mapping, struct address_range code)
+{
+    return (struct address_range){code.start + mapping->bias, code.end + mapping->bias};
+}
+
+static remote_address site_of(const struct mapping *mapping, struct address_range code)
+{
+    uint8_t start[4] = {0};
+    image_read(mapping->module->image, code.start, start, sizeof start);
+    return code.start + mapping->bias + arch_landing_pad_size(start, sizeof start);
+}
+
+static enum probe_kind kind_for_hook(const struct trace *trace, const struct layout *layout, uint8_t role)
+{
+    if (role == ROLE_LOADER)
+        return PROBE_JUMP;
+    return layout->has_entries ? trace->options->probes : PROBE_NONE;
+}
+
+static enum outcome arm_hook(struct trace *trace, struct thread *thread, const struct mapping *mapping,
+                             const struct hook *hook)
+{
+    const struct space *space = thread->process->space;
+    struct patch wanted = {.kind = kind_for_hook(trace, space->layout, hook->role),
+                           .descriptor = {.site = site_of(mapping, hook->code), .role = hook->role}};
+    if (wanted.kind == PROBE_NONE || space_patch_at(space, wanted.descriptor.site))
+        return OUTCOME_DONE;
+    struct error error;
+    enum outcome outcome = patch_install(trace, thread, wanted, in_process(mapping, hook->code), &error);
+    if (outcome == OUTCOME_REFUSED)
+        queue_warning(
+            trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path, error.text,
+            hook->role == ROLE_LOADER ? "Modules are noticed late, and their first calls are missed."
+                                      : "A call that fails may be closed late.");
+    return outcome;
+}
+
+static enum outcome arm_entry(struct trace *trace, struct thread *thread, const struct mapping *mapping,
+                              size_t number)
+{
+    struct space *space = thread->process->space;
+    const struct entry_point *entry = &mapping->module->role.entries[number];
+    uint32_t id = mapping->module->first_entry_id + (uint32_t)number;
+    struct patch wanted = {.kind = trace->options->probes,
+                           .descriptor = {.site = site_of(mapping, entry->code),
+                                          .role = ROLE_ENTRY,
+                                          .stack_arguments = entry->stack_arguments,
+                                          .module_start = mapping->range.start,
+                                          .module_end = mapping->range.end}};
+    if (wanted.kind == PROBE_NONE || space_patch_at(space, wanted.descriptor.site))
+        return OUTCOME_DONE;
+
+    struct error error;
+    enum outcome outcome = OUTCOME_REFUSED;
+    int index = tally_index_of(&space->tally, id, entry->name);
+    if (index < 0) {
+        fail(&error, "the process has loaded more than %d entries", CHANNEL_ENTRIES);
+        *APPEND(space->patches, space->patch_count) = (struct patch){.descriptor = wanted.descriptor};
+    } else {
+        wanted.descriptor.entry = (uint32_t)index;
+        outcome = patch_install(trace, thread, wanted, in_process(mapping, entry->code), &error);
+    }
+    if (outcome == OUTCOME_REFUSED)
+        probes_report_uncounted(trace, space, id, error.text);
+    return outcome;
+}
+
+/* Hooks go first: a call that begins must find its ways out watched. */
+static bool arm_all(struct trace *trace, struct thread *thread)
+{
+    struct layout *layout = layout_retain(thread->process->space->layout); /* a new arena replaces it */
+    const struct mapping *end = layout->mappings + layout->count;
+    bool complete = true;
+    for (const struct mapping *mapping = layout->mappings; mapping < end; mapping++)
+        for (size_t i = 0; mapping->module && i < mapping->module->hook_count; i++)
+            complete &= arm_hook(trace, thread, mapping, &mapping->module->hooks[i]) != OUTCOME_LATER;
+    for (const struct mapping *mapping = layout->mappings; mapping < end; mapping++)
+        for (size_t i = 0; mapping->module && i < mapping->module->role.entry_count; i++)
+            complete &= arm_entry(trace, thread, mapping, i) != OUTCOME_LATER;
+    layout_release(layout);
+    return complete;
+}
+
+void probes_sync(struct trace *trace, struct thread *thread)
+{
+    struct space *space = thread->process->space;
+    registers values;
+    if (trace->letting_go || !arch_get_registers(thread->tid, &values))
+        return;
+    /* Until the loader is hooked, another thread could load or unload behind the scan's back. */
+    if (!space->surveyed)
+        hold_space(trace, space);
+    CLEANUP(maps_done) struct maps maps = {0};
+    space->needs_sync = space->waits_for_a_stop = false;
+    if (!arch_is_native(&values) || !scan(trace, thread, &maps))
+        return;
+    if (!space->surveyed)
+        arena_adopt_all(space, &maps);
+    space->surveyed = true;
+    space->needs_sync = !remove_leftovers(trace, space) || !arm_all(trace, thread);
+    space->postponements = space->needs_sync ? space->postponements + 1 : 0;
+}
+
+static bool is_at_notification(const struct space *space, const registers *values)
+{
+    const struct arena *arena = space_arena_at(space, values->rip);
+    return arena && values->rip == arena->address + (remote_address)(stub_notified - stub_arena);
+}
+
+static void answer_notification(struct trace *trace, struct thread *thread, const registers *values)
+{
+    const struct patch *patch = space_patch_with_slot(thread->process->space, values->rbx);
+    if (patch && patch->descriptor.role == ROLE_LOADER)
+        probes_sync(trace, thread);
+}
+
+bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal, registers *values)
+{
+    if (signal == SIGTRAP)
+        return trap_claim(trace, thread, values);
+    siginfo_t info;
+    if (!is_at_notification(thread->process->space, values) || values->rdx != (uint64_t)signal ||
+        ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 || info.si_code != SI_TKILL)
+        return false;
+    answer_notification(trace, thread, values);
+    return true;
+}
+
+bool probes_signal_is_due(const struct thread *thread)
+{
+    registers values;
+    if (!arch_get_registers(thread->tid, &values))
+        return false;
+    bool notifying = is_at_notification(thread->process->space, &values);
+    siginfo_t waiting[32];
+    struct __ptrace_peeksiginfo_args which = {.nr = COUNT_OF(waiting)};
+    for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &which, waiting); i-- > 0;) {
+        if (notifying ? waiting[i].si_signo == (int)values.rdx
+                      : waiting[i].si_signo == SIGTRAP && waiting[i].si_code == SI_KERNEL)
+            return true;
+    }
+    return false;
+}
+
+void probes_remove_all(struct trace *trace, struct space *space)
+{
+    /* If some thread will not stop, jumps are safer left than changed under it. The records stay: a
+     * thread may already have hit a trap, and a fork may be under way. */
+    bool held = !space->patch_count || hold_space(trace, space);
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (held || space->patches[i].kind == PROBE_TRAP)
+            patch_remove(space, &space->patches[i]);
+}

@@ -1,0 +1,22 @@
+/* Which patches an address space should have, and what happens when a thread reaches one. */
+#pragma once
+
+#include "tracer/trace.h"
+
+/* Finds the modules as they are now, and reports new ones, without touching the process. */
+void probes_scan(struct trace *trace, struct thread *thread);
+
+/* Scans, then adds the patches that are missing. The thread must be one that can be borrowed.
+ * Leaves space->needs_sync set if some have to wait. */
+void probes_sync(struct trace *trace, struct thread *thread);
+
+/* Handles a signal stop if one of our probes caused it; then the signal is not the host's. */
+bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal, registers *values);
+
+/* Whether the thread has reached a probe and has yet to stop for it. */
+bool probes_signal_is_due(const struct thread *thread);
+
+void probes_remove_all(struct trace *trace, struct space *space);
+
+/* Says that an entry's calls will not be counted, and why. */
+void probes_report_uncounted(struct trace *trace, struct space *space, uint32_t entry, const char *reason);

@@ -1,0 +1,228 @@
+/* From a raw sample to its event. */
+#include "tracer/reporter.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+/* A thread this near an entry's start may have yet to pass its probe. */
+enum {
+    BEFORE_PROBE = 4 + ARCH_JUMP_SIZE
+};
+
+static void unwind(struct reporter *reporter, struct raw_sample *sample)
+{
+    reporter->stack.count = 0;
+    reporter->stack.truncated = reporter->stack.repaired = false;
+    if (sample->stack == RAW_FRAMES) {
+        memcpy(&reporter->stack, sample->data, sample->data_size);
+    } else if (sample->stack == RAW_COPY) {
+        sample->view.copy = sample->data;
+        sample->view.copy_size = sample->data_size;
+        unwinder_walk(reporter->unwinder, &sample->view, &reporter->stack);
+    }
+}
+
+static const struct mapping *mapping_of(const struct reporter *reporter, const struct raw_sample *sample,
+                                        size_t frame)
+{
+    static const struct mapping unknown;
+    if (frame >= reporter->stack.count)
+        return &unknown;
+    return layout_find(sample->view.layout, reporter->stack.frames[frame].pc) ?: &unknown;
+}
+
+static uint32_t entry_of_frame(const struct reporter *reporter, const struct raw_sample *sample, size_t frame)
+{
+    const struct mapping *mapping = mapping_of(reporter, sample, frame);
+    const struct mapping *caller = mapping_of(reporter, sample, frame + 1);
+    const struct module *module = mapping->module;
+    if (!module || caller == mapping || caller->ours)
+        return 0;
+    uint64_t address = reporter->stack.frames[frame].pc - mapping->bias;
+    for (size_t i = 0; i < module->role.entry_count; i++) {
+        struct address_range code = module->role.entries[i].code;
+        if (range_holds(code, address))
+            return frame == 0 && address < code.start + BEFORE_PROBE ? 0
+                                                                     : module->first_entry_id + (uint32_t)i;
+    }
+    /* An entry that ends in a jump leaves no frame of its own. */
+    return module->role.entry_count == 1 && caller->module && caller->module->role.host
+               ? module->first_entry_id
+               : 0;
+}
+
+/* The outermost entry on the stack that lies outside the thread's counted calls. */
+static uint32_t find_uncounted_entry(const struct reporter *reporter, const struct raw_sample *sample)
+{
+    const struct native_stack *stack = &reporter->stack;
+    for (size_t frame = stack->count; frame-- > 0 && stack->frames[frame].sp > sample->own.outermost_stack;) {
+        uint32_t entry = entry_of_frame(reporter, sample, frame);
+        if (entry)
+            return entry;
+    }
+    return 0;
+}
+
+static void add_totals(struct reporter *reporter, const struct raw_sample *sample, struct event_totals totals)
+{
+    struct event event = {
+        .type = EVENT_TOTALS, .time = sample->time, .pid = sample->trail->pid, .totals = totals};
+    outbox_add(&reporter->outbox, &event, NULL);
+}
+
+/* A call that was under way at the attach counts as begun then, and ends when the stack says so. */
+static void follow_old_call(struct reporter *reporter, const struct raw_sample *sample, uint32_t entry)
+{
+    struct trail *trail = sample->trail;
+    if (trail->joined_entry && trail->joined_entry != entry) {
+        add_totals(reporter, sample, (struct event_totals){.entry = trail->joined_entry, .open = -1});
+        trail->joined_entry = 0;
+    } else if (entry && trail->counts_old_call) {
+        add_totals(reporter, sample,
+                   (struct event_totals){.entry = entry, .calls = 1, .open = 1, .joined = 1});
+        trail->joined_entry = entry;
+    }
+    trail->counts_old_call = false;
+    if (!entry)
+        trail->may_be_in_old_call = false;
+}
+
+static void note_uncounted_entry(struct reporter *reporter, const struct raw_sample *sample)
+{
+    struct trail *trail = sample->trail;
+    uint32_t entry = find_uncounted_entry(reporter, sample);
+    if (!entry && reporter->stack.truncated)
+        return;
+    follow_old_call(reporter, sample, entry);
+    trail->uncounted_entry = entry;
+    trail->in_uncounted_call = entry != 0;
+
+    for (size_t i = 0; i < reporter->in_uncounted_count; i++)
+        if (reporter->in_uncounted_calls[i] == trail)
+            return;
+    if (entry)
+        *APPEND(reporter->in_uncounted_calls, reporter->in_uncounted_count) = trail_retain(trail);
+}
+
+static uint32_t uncounted_entry_of_process(struct reporter *reporter, pid_t pid)
+{
+    for (size_t i = reporter->in_uncounted_count; i-- > 0;) {
+        struct trail *trail = reporter->in_uncounted_calls[i];
+        if (trail->ended || !trail->uncounted_entry) {
+            reporter->in_uncounted_calls[i] = reporter->in_uncounted_calls[--reporter->in_uncounted_count];
+            trail_release(trail);
+        } else if (trail->pid == pid) {
+            return trail->uncounted_entry;
+        }
+    }
+    return 0;
+}
+
+/* Whether the thread was running our code, or libc's on its behalf. */
+static bool is_our_overhead(const struct reporter *reporter, const struct raw_sample *sample)
+{
+    for (size_t frame = 0; frame < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        if (mapping->ours || (mapping->module && mapping->module->watched))
+            return mapping->ours;
+    }
+    return false;
+}
+
+static size_t convert_frames(struct reporter *reporter, const struct raw_sample *sample, size_t first)
+{
+    size_t count = 0;
+    for (size_t frame = first; frame < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        if (mapping->ours)
+            continue;
+        struct event_frame *converted = &reporter->frames[count++];
+        *converted = (struct event_frame){.kind = FRAME_NATIVE};
+        if (mapping->module) {
+            reporter_announce_module(reporter, mapping->module);
+            converted->module = mapping->module->id;
+            converted->address = reporter->stack.frames[frame].pc - mapping->bias;
+        }
+    }
+    return count;
+}
+
+static void remember_sleep(struct trail *trail, const struct event_frame *frames, size_t count,
+                           uint32_t flags)
+{
+    trail->frames =
+        memcpy(memory_resize(trail->frames, count * sizeof *frames), frames, count * sizeof *frames);
+    trail->frame_count = count;
+    trail->frame_flags = flags;
+}
+
+/* Sets the event's entry, and returns whether the sample is worth sending. */
+static bool attribute(struct reporter *reporter, const struct raw_sample *sample, struct event *event)
+{
+    uint32_t uncounted = sample->seek_uncounted_call ? sample->trail->uncounted_entry : 0;
+    if (uncounted)
+        add_totals(reporter, sample,
+                   (struct event_totals){.entry = uncounted,
+                                         .total_ns = (int64_t)sample->wall_ns,
+                                         .self_ns = sample->own.entry ? 0 : (int64_t)sample->wall_ns});
+    event->sample.entry = sample->own.entry ?: uncounted;
+    event->sample.call_id = sample->own.id;
+    if (event->sample.entry || sample->flags & SAMPLE_WAITING)
+        return event->sample.entry;
+
+    event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(reporter, event->pid);
+    event->sample.call_id = sample->other.id;
+    if (event->sample.entry)
+        event->sample.flags |= SAMPLE_WORKER;
+    return true;
+}
+
+/* A crash handler's frames say nothing about the crash. */
+static size_t frame_that_faulted(const struct native_stack *stack)
+{
+    for (size_t frame = 0; frame < stack->count; frame++)
+        if (stack->frames[frame].interrupted)
+            return frame;
+    return 0;
+}
+
+void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
+{
+    struct trail *trail = sample->trail;
+    struct event event = {.time = sample->time, .pid = trail->pid, .tid = trail->tid};
+    unwind(reporter, sample);
+    if (sample->crash_signal) {
+        event.type = EVENT_CRASH;
+        event.crash.signal = sample->crash_signal;
+        size_t count = convert_frames(reporter, sample, frame_that_faulted(&reporter->stack));
+        event.tail_size = (uint32_t)(count * sizeof(struct event_frame));
+        outbox_add(&reporter->outbox, &event, reporter->frames);
+        return;
+    }
+
+    bool overhead = is_our_overhead(reporter, sample);
+    if (sample->seek_uncounted_call && reporter->stack.count && !overhead)
+        note_uncounted_entry(reporter, sample);
+    const struct event_frame *frames = reporter->frames;
+    size_t count = overhead ? 0 : convert_frames(reporter, sample, 0);
+    uint32_t flags = (count && reporter->stack.truncated ? SAMPLE_TRUNCATED : 0) |
+                     (count && reporter->stack.repaired ? SAMPLE_REPAIRED : 0);
+    if (sample->stack == RAW_SAME_SLEEP) {
+        frames = trail->frames;
+        count = trail->frame_count;
+        flags = trail->frame_flags;
+    } else if (sample->flags & SAMPLE_WAITING) {
+        remember_sleep(trail, frames, count, flags);
+    }
+
+    event.type = EVENT_SAMPLE;
+    event.tail_size = (uint32_t)(count * sizeof *frames);
+    event.sample.flags = sample->flags | flags;
+    event.sample.weight_ns = sample->weight_ns;
+    /* Time in our probes is nobody's call; it only adds to the host's. */
+    bool in_probe = !count && !(sample->flags & SAMPLE_UNSEEN);
+    bool wanted = in_probe ? !(sample->flags & SAMPLE_WAITING) : attribute(reporter, sample, &event);
+    if (wanted && !outbox_add(&reporter->outbox, &event, frames))
+        reporter->queue->lost_samples++;
+}

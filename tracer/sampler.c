@@ -1,0 +1,262 @@
+#include "tracer/sampler.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "tracer/capture.h"
+
+#include <stdlib.h>
+
+/* A thread that used under 0.5% of a CPU over a window is left alone until the process's clock shows CPU
+ * time that the others do not explain. */
+#define WINDOW (250 * MILLISECOND)
+#define BUSY_IN_WINDOW (WINDOW / 200)
+#define WORTH_A_SWEEP MILLISECOND
+#define WORTH_REPORTING (100 * MICROSECOND)
+
+/* Each further running thread adds this to the period: a sample costs mextop about 80 us. */
+#define PERIOD_FOR_EACH_THREAD (200 * MICROSECOND)
+
+/* A thread whose stack takes long to read is sampled less often, so that it loses at most this share. */
+#define PAUSE_SHARE 25
+#define SHORT_PAUSE (60 * MICROSECOND)
+
+struct sampler {
+    uint64_t asked_period, period;
+    uint64_t next_tick, window_end;
+    uint64_t random;
+    struct capture *capture;
+    struct raw_sample *pending;
+    pid_t *running;
+    size_t running_count;
+    bool slowdown_noted;
+};
+
+struct sampler *sampler_new(unsigned rate_hz)
+{
+    struct sampler *sampler = memory_zeroed(sizeof *sampler);
+    uint64_t now = clock_now();
+    sampler->asked_period = sampler->period = rate_hz ? SECOND / rate_hz : 0;
+    sampler->next_tick = rate_hz ? now : UINT64_MAX;
+    sampler->window_end = now + WINDOW;
+    sampler->random = now;
+    sampler->capture = capture_new();
+    return sampler;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    capture_free(sampler->capture);
+    free(sampler->running);
+    free(sampler);
+}
+
+uint64_t sampler_next_tick(const struct sampler *sampler)
+{
+    return sampler->next_tick;
+}
+
+/* A sample stands for the time since the last look. Weighing it by CPU time instead would favour the end
+ * of each burst of a thread that often sleeps. `measured` bounds it after a long gap. */
+static uint64_t weigh(const struct sampler *sampler, uint64_t interval, uint64_t measured)
+{
+    return MIN(interval, measured + 2 * sampler->period);
+}
+
+static void sample_sleeper(struct trace *trace, struct thread *thread, const struct thread_activity *activity,
+                           uint64_t now)
+{
+    struct sampler *sampler = trace->sampler;
+    struct thread_watch *watch = &thread->watch;
+    struct thread_times growth = thread_advance_times(thread);
+    uint64_t interval = clock_between(watch->last_look, now);
+    watch->last_look = now;
+    watch->unseen_cpu_ns = 0;
+
+    struct raw_sample *sample = capture_begin(sampler->capture, thread, now);
+    struct stop stop;
+    if ((!sample->own.entry && !sample->seek_uncounted_call) || stop_peek(thread->tid, &stop))
+        return;
+    sample->flags |= SAMPLE_WAITING;
+    sample->wall_ns = interval;
+    sample->weight_ns = weigh(sampler, interval, clock_between(growth.cpu_ns + growth.queued_ns, interval));
+    if (watch->sleep.sp == activity->sp && watch->sleep.pc == activity->pc &&
+        watch->sleep.runs == watch->times.runs) {
+        sample->stack = RAW_SAME_SLEEP;
+        capture_submit(sampler->capture, trace->queue);
+        return;
+    }
+
+    capture_stack(sampler->capture, trace, thread, (registers){.rsp = activity->sp, .rip = activity->pc},
+                  true);
+    struct thread_times after = watch->times;
+    thread_files_times(&thread->files, &after);
+    if (after.runs != watch->times.runs) {
+        /* It woke while we read its stack. The next sample takes this one's time. */
+        watch->last_look -= interval;
+    } else if (capture_submit(sampler->capture, trace->queue)) {
+        watch->sleep.sp = activity->sp;
+        watch->sleep.pc = activity->pc;
+        watch->sleep.runs = after.runs;
+    }
+}
+
+static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
+{
+    struct thread_watch *watch = &thread->watch;
+    if (thread->job_stopped)
+        watch->last_look = now;
+    if (thread->job_stopped || watch->wants_sample || now < watch->not_before)
+        return;
+    struct thread_activity activity = thread_files_activity(&thread->files);
+    if (activity.state == ACTIVITY_BLOCKED) {
+        sample_sleeper(trace, thread, &activity, now);
+    } else if (activity.state == ACTIVITY_RUNNING) {
+        /* At once: a thread that blocks between the look and the request is disturbed. */
+        thread_request_stop(thread);
+        watch->wants_sample = true;
+        *APPEND(trace->sampler->running, trace->sampler->running_count) = thread->tid;
+    }
+}
+
+static void report_unseen_time(struct trace *trace, struct thread *thread, uint64_t now)
+{
+    struct raw_sample *sample = capture_begin(trace->sampler->capture, thread, now);
+    sample->flags |= SAMPLE_UNSEEN;
+    sample->weight_ns = thread->watch.unseen_cpu_ns;
+    thread->watch.unseen_cpu_ns = 0;
+    capture_submit(trace->sampler->capture, trace->queue);
+}
+
+static void check_idle_thread(struct trace *trace, struct thread *thread, uint64_t now)
+{
+    struct thread_watch *watch = &thread->watch;
+    struct thread_times growth = thread_advance_times(thread);
+    if (!growth.cpu_ns && !growth.runs)
+        return;
+    watch->unseen_cpu_ns += growth.cpu_ns;
+    watch->last_look = now;
+    bool running = thread_files_activity(&thread->files).state == ACTIVITY_RUNNING;
+    /* With no probe to say so, only its stack shows that it went to sleep inside a call. */
+    watch->active =
+        running || watch->window_cpu_ns >= BUSY_IN_WINDOW || thread->process->space->has_uncounted_entries;
+    if (!running && watch->unseen_cpu_ns >= (watch->active ? 1 : WORTH_REPORTING))
+        report_unseen_time(trace, thread, now);
+}
+
+static uint64_t read_cpu_clock(const struct process *process)
+{
+    struct timespec time;
+    return process->has_cpu_clock && clock_gettime(process->cpu_clock, &time) == 0 ? clock_from_timespec(time)
+                                                                                   : UINT64_MAX;
+}
+
+/* The clock is a tick old when it is compared, so that the running threads' own times have caught up. */
+static void look_for_woken_threads(struct trace *trace, struct process *process, uint64_t now,
+                                   bool window_ends)
+{
+    uint64_t unexplained = clock_between(process->explained_ns, process->clock_ns);
+    if ((unexplained >= WORTH_A_SWEEP && now >= process->next_sweep) ||
+        (window_ends && (unexplained || process->space->has_uncounted_entries))) {
+        uint64_t floor = process->clock_ns == UINT64_MAX ? 0 : process->clock_ns;
+        for (size_t i = 0; i < process->thread_count; i++)
+            if (!process->threads[i]->watch.active)
+                check_idle_thread(trace, process->threads[i], now);
+        process->explained_ns = MAX(process->explained_ns, floor);
+        process->next_sweep = now + (clock_now() - now) * PAUSE_SHARE;
+    }
+    process->clock_ns = read_cpu_clock(process);
+}
+
+static void sample_process(struct trace *trace, struct process *process, uint64_t now, bool window_ends)
+{
+    bool has_idle_threads = false;
+    for (size_t i = 0; i < process->thread_count; i++) {
+        struct thread *thread = process->threads[i];
+        struct thread_watch *watch = &thread->watch;
+        if (window_ends) {
+            watch->active &= watch->window_cpu_ns >= BUSY_IN_WINDOW || thread->trail->in_uncounted_call ||
+                             watch->wants_sample;
+            watch->window_cpu_ns = 0;
+        }
+        if (!watch->active && tally_has_thread(&process->space->tally, thread->inner_tid)) {
+            watch->active = true;
+            watch->last_look = MAX(watch->last_look, now - trace->sampler->period);
+        }
+        has_idle_threads |= !watch->active;
+    }
+    if (has_idle_threads)
+        look_for_woken_threads(trace, process, now, window_ends);
+    for (size_t i = 0; i < process->thread_count; i++)
+        if (process->threads[i]->watch.active)
+            look_at(trace, process->threads[i], now);
+}
+
+static void plan_next_tick(struct trace *trace, uint64_t now)
+{
+    struct sampler *sampler = trace->sampler;
+    size_t others = sampler->running_count ? sampler->running_count - 1 : 0;
+    sampler->period = MAX(sampler->asked_period, others * PERIOD_FOR_EACH_THREAD);
+    if (sampler->period > sampler->asked_period && !sampler->slowdown_noted) {
+        sampler->slowdown_noted = true;
+        queue_warning(trace->queue, "While many threads ran, each was sampled less often than asked, to keep "
+                                    "mextop's own cost down. Times are weighted to match.");
+    }
+    /* Jitter keeps the samples out of step with a host that works in cycles. */
+    sampler->random = sampler->random * UINT64_C(6364136223846793005) + 1;
+    uint64_t gap = sampler->period / 2 + (sampler->random >> 33) % sampler->period;
+    sampler->next_tick = MAX(sampler->next_tick + gap, now + gap / 2);
+}
+
+pid_t *sampler_tick(struct trace *trace, size_t *count)
+{
+    struct sampler *sampler = trace->sampler;
+    uint64_t now = clock_now();
+    bool window_ends = now >= sampler->window_end;
+    if (window_ends)
+        sampler->window_end = now + WINDOW;
+    sampler->running_count = 0;
+    for (size_t i = 0; i < trace->process_count; i++)
+        if (trace->processes[i]->arguments)
+            sample_process(trace, trace->processes[i], now, window_ends);
+    plan_next_tick(trace, clock_now());
+    *count = sampler->running_count;
+    return sampler->running;
+}
+
+void sampler_capture(struct trace *trace, struct thread *thread, const registers *values)
+{
+    struct sampler *sampler = trace->sampler;
+    sampler->pending = capture_begin(sampler->capture, thread, clock_now());
+    capture_stack(sampler->capture, trace, thread, *values, false);
+}
+
+void sampler_submit(struct trace *trace, struct thread *thread)
+{
+    struct sampler *sampler = trace->sampler;
+    struct thread_watch *watch = &thread->watch;
+    struct raw_sample *sample = sampler->pending;
+    uint64_t now = clock_now(), pause = now - sample->time;
+    struct thread_times growth = thread_advance_times(thread);
+    sample->wall_ns = clock_between(watch->last_look, now);
+
+    /* Time spent queueing for a CPU is neither work nor waiting. */
+    uint64_t ready = growth.cpu_ns + growth.queued_ns;
+    uint64_t weight = weigh(sampler, clock_between(watch->last_look, sample->time), ready);
+    if (growth.queued_ns)
+        weight = (uint64_t)((double)weight * (double)growth.cpu_ns / (double)ready);
+    sample->weight_ns = weight + watch->unseen_cpu_ns;
+    capture_submit(sampler->capture, trace->queue);
+
+    watch->unseen_cpu_ns = 0;
+    watch->last_look = now;
+    watch->not_before =
+        sample->stack == RAW_FRAMES && pause > SHORT_PAUSE ? now + MIN(pause, MILLISECOND) * PAUSE_SHARE : 0;
+}
+
+void sampler_capture_crash(struct trace *trace, struct thread *thread, const registers *values, int signal)
+{
+    struct capture *capture = trace->sampler->capture;
+    capture_begin(capture, thread, clock_now())->crash_signal = signal;
+    capture_stack(capture, trace, thread, *values, false);
+    capture_submit(capture, trace->queue);
+}

@@ -1,0 +1,189 @@
+#include "tracer/space.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tracer/remote_memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct space *space_new(pid_t tid)
+{
+    struct space *space = memory_zeroed(sizeof *space);
+    space->users = 1;
+    space->memory = remote_memory_open(tid);
+    space->layout = layout_new(NULL, 0);
+    space->needs_sync = true;
+    return space;
+}
+
+struct space *space_copy(const struct space *parent, pid_t child)
+{
+    struct space *space = memory_zeroed(sizeof *space);
+    *space = (struct space){.users = 1,
+                            .memory = remote_memory_open(child),
+                            .layout = layout_retain(parent->layout),
+                            .surveyed = parent->surveyed,
+                            .needs_sync = parent->needs_sync,
+                            .has_uncounted_entries = parent->has_uncounted_entries};
+    for (size_t i = 0; i < parent->arena_count; i++)
+        *APPEND(space->arenas, space->arena_count) = parent->arenas[i];
+    for (size_t i = 0; i < parent->patch_count; i++)
+        *APPEND(space->patches, space->patch_count) = parent->patches[i];
+    tally_inherit(&space->tally, &parent->tally);
+    return space;
+}
+
+void space_release(struct space *space)
+{
+    if (--space->users)
+        return;
+    tally_done(&space->tally);
+    layout_release(space->layout);
+    file_close(&space->memory);
+    free(space->arenas);
+    free(space->patches);
+    free(space);
+}
+
+static struct mapping mapping_for_arena(remote_address address)
+{
+    return (struct mapping){.range = {address, address + ARENA_SIZE}, .ours = true};
+}
+
+static void replace_layout(struct space *space, struct mapping *mappings, size_t count)
+{
+    layout_release(space->layout);
+    space->layout = layout_new(mappings, count);
+}
+
+struct arena *space_add_arena(struct space *space, remote_address address)
+{
+    struct mapping *mappings = NULL;
+    size_t count = 0;
+    while (count < space->layout->count) {
+        struct mapping kept = space->layout->mappings[count];
+        *APPEND(mappings, count) = kept;
+    }
+    *APPEND(mappings, count) = mapping_for_arena(address);
+    replace_layout(space, mappings, count);
+
+    struct arena *arena = APPEND(space->arenas, space->arena_count);
+    arena->address = address;
+    return arena;
+}
+
+static bool is_same_code(const struct mapping *mapping, const struct map_line *line)
+{
+    return mapping && mapping->code.executable && mapping->code.inode == line->inode &&
+           mapping->code.start - mapping->code.offset == line->start - line->offset;
+}
+
+/* With lld and gold, segments share pages of the file: only an executable one can be this mapping. */
+static bool place_module(struct mapping *mapping, struct module *module, const struct map_line *line)
+{
+    const struct image *image = module->image;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        struct address_range in_file = {segment->p_offset & -(uint64_t)IMAGE_PAGE,
+                                        segment->p_offset + segment->p_filesz};
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && range_holds(in_file, line->offset)) {
+            mapping->module = module;
+            mapping->bias = line->start - line->offset - (segment->p_vaddr - segment->p_offset);
+            mapping->range = (struct address_range){image->extent.start + mapping->bias,
+                                                    image->extent.end + mapping->bias};
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct mapping new_mapping(const struct space *space, struct module_registry *registry, pid_t tid,
+                                  const struct maps *maps, const struct map_line *line, struct queue *queue)
+{
+    struct mapping mapping = {.range = {line->start, line->end}, .code = *line};
+    mapping.code.path = NULL;
+    struct error error = {"its segments do not match its mapping"};
+    struct module *module = module_registry_find(registry, tid, space->memory, maps, line, &error);
+    /* JIT compilers map deleted files that never were ELF. */
+    if ((!module || !place_module(&mapping, module, line)) && !line->deleted)
+        queue_warning(queue, "%s cannot be read, so its time has no names: %s.", line->path, error.text);
+    return mapping;
+}
+
+static void forget_code(struct space *space, struct address_range gone)
+{
+    for (size_t i = space->patch_count; i-- > 0;)
+        if (range_holds(gone, space->patches[i].descriptor.site))
+            space->patches[i] = space->patches[--space->patch_count];
+    for (size_t i = 0; i < space->arena_count; i++)
+        for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
+            if (range_holds(gone, space->arenas[i].slots[slot].site))
+                space->arenas[i].slots[slot].site = 0;
+}
+
+void space_scan(struct space *space, struct module_registry *registry, pid_t tid, const struct maps *maps,
+                struct queue *queue)
+{
+    const struct layout *old = space->layout;
+    AUTO_FREE bool *still_there = memory_zeroed(old->count);
+    struct mapping *mappings = NULL;
+    size_t count = 0;
+    bool changed = false;
+    for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
+        bool is_file = line->inode || strcmp(line->path, "[vdso]") == 0;
+        if (!line->executable || !is_file || (count && line->start < mappings[count - 1].range.end))
+            continue;
+        const struct mapping *known = layout_find(old, line->start);
+        if (is_same_code(known, line))
+            still_there[known - old->mappings] = true;
+        else
+            known = NULL;
+        changed |= !known;
+        *APPEND(mappings, count) = known ? *known : new_mapping(space, registry, tid, maps, line, queue);
+    }
+    for (size_t i = 0; i < old->count; i++) {
+        if (!still_there[i] && old->mappings[i].code.executable) {
+            forget_code(space, old->mappings[i].range);
+            changed = true;
+        }
+    }
+    for (size_t i = 0; i < space->arena_count; i++)
+        *APPEND(mappings, count) = mapping_for_arena(space->arenas[i].address);
+    if (changed)
+        replace_layout(space, mappings, count);
+    else
+        free(mappings);
+}
+
+struct patch *space_patch_at(const struct space *space, remote_address site)
+{
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (space->patches[i].descriptor.site == site)
+            return &space->patches[i];
+    return NULL;
+}
+
+struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot)
+{
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (space->patches[i].slot && address_in_slot - space->patches[i].slot < SLOT_SIZE)
+            return &space->patches[i];
+    return NULL;
+}
+
+const struct arena *space_arena_at(const struct space *space, remote_address address)
+{
+    for (size_t i = 0; i < space->arena_count; i++)
+        if (address - space->arenas[i].address < ARENA_SIZE)
+            return &space->arenas[i];
+    return NULL;
+}
+
+bool space_has_patch(const struct space *space, uint8_t role)
+{
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (space->patches[i].descriptor.role == role && space->patches[i].kind != PROBE_NONE)
+            return true;
+    return false;
+}

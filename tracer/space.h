@@ -1,0 +1,62 @@
+/* An address space: its modules, our patches in it, and its calls. A vfork child shares its parent's. */
+#pragma once
+
+#include "inject/stub.h"
+#include "tracer/layout.h"
+#include "tracer/tally.h"
+
+enum {
+    ARENA_SLOTS = (ARENA_SIZE - ARENA_FIRST_SLOT) / SLOT_SIZE
+};
+
+struct arena {
+    remote_address address;
+    struct slot_use {
+        remote_address site; /* 0 if free */
+        uint8_t patch_size;
+    } slots[ARENA_SLOTS];
+};
+
+struct patch {
+    struct slot_descriptor descriptor;
+    enum probe_kind kind; /* PROBE_NONE records that the site was refused */
+    remote_address slot;
+    struct moved_code moved;
+    bool loops_to_start; /* its function jumps back to it */
+    bool left_over;      /* from an earlier mextop */
+};
+
+struct space {
+    unsigned users;
+    int memory;
+    struct layout *layout;
+    struct arena *arenas;
+    size_t arena_count;
+    struct patch *patches;
+    size_t patch_count;
+    struct tally tally;
+
+    bool surveyed; /* for what an earlier mextop left */
+    bool needs_sync;
+    bool waits_for_a_stop; /* that sync is not worth a stop of its own */
+    unsigned postponements;
+    bool has_uncounted_entries;
+};
+
+struct space *space_new(pid_t tid);
+
+/* The space of a forked child: the same modules and patches, and no calls yet. */
+struct space *space_copy(const struct space *parent, pid_t child);
+
+void space_release(struct space *space);
+
+/* Brings the layout up to date with `maps`, and forgets the patches of modules that have gone. */
+void space_scan(struct space *space, struct module_registry *registry, pid_t tid, const struct maps *maps,
+                struct queue *queue);
+
+struct arena *space_add_arena(struct space *space, remote_address address);
+
+struct patch *space_patch_at(const struct space *space, remote_address site);
+struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot);
+const struct arena *space_arena_at(const struct space *space, remote_address address);
+bool space_has_patch(const struct space *space, uint8_t role);

@@ -1,0 +1,44 @@
+/* The tracer's side of a channel: reads calls out of it and reports what has changed.
+ * It trusts nothing that it reads there. */
+#pragma once
+
+#include "inject/channel.h"
+#include "tracer/queue.h"
+#include "tracer/raw_sample.h"
+
+struct tally_row {
+    uint32_t entry;
+    const char *name;
+    struct event_totals reported; /* so far */
+    struct event_totals stranded; /* calls whose threads ended inside them */
+    uint64_t *reported_buckets;
+    bool untimed_noted, damaged;
+};
+
+struct tally {
+    struct channel *channel; /* NULL until the first call */
+    struct tally_row *rows;  /* by index in the channel */
+    size_t count;
+    uint64_t ring_tail, began;
+};
+
+void tally_inherit(struct tally *tally, const struct tally *parent);
+void tally_done(struct tally *tally);
+
+/* Maps the channel from `fd`, or with -1 from memory of our own. */
+bool tally_open_channel(struct tally *tally, int fd);
+
+/* The entry's index in the channel, or -1 if that is full. */
+int tally_index_of(struct tally *tally, uint32_t entry, const char *name);
+
+/* Thread ids here are those that the host sees. */
+bool tally_has_thread(const struct tally *tally, pid_t tid);
+struct open_calls tally_calls_of_thread(const struct tally *tally, pid_t tid);
+struct open_calls tally_newest_call(const struct tally *tally);
+
+void tally_end_thread(struct tally *tally, pid_t tid);
+
+void tally_report_totals(struct tally *tally, pid_t pid, struct queue *queue);
+
+/* The next finished call in the ring, as an event. */
+bool tally_next_call(struct tally *tally, struct event *event);

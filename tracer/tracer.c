@@ -1,0 +1,94 @@
+#include "tracer/tracer.h"
+
+#include "base/file.h"
+#include "tracer/attach.h"
+#include "tracer/detach.h"
+#include "tracer/launch.h"
+#include "tracer/loop.h"
+#include "tracer/reporter.h"
+#include "tracer/sampler.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+struct tracer {
+    struct trace trace;
+    struct launch launch;
+    int socket;
+};
+
+static void report_failure(struct queue *queue, int exit_status, const struct error *error)
+{
+    queue_event(queue, (struct event){.type = EVENT_FAILURE, .failure = {exit_status}}, error->text,
+                strlen(error->text) + 1);
+}
+
+/* ptrace ties the host to this thread, not to the process. Its end frees the host, however long the view
+ * then takes to read the last events. */
+static void *follow_host(void *argument)
+{
+    struct tracer *tracer = argument;
+    struct trace *trace = &tracer->trace;
+    const struct tracer_options *options = trace->options;
+    struct error error;
+    prctl(PR_SET_TIMERSLACK, 1);
+
+    bool started = options->command ? launch_start(&tracer->launch, trace, &error)
+                                    : attach_to_process(trace, options->pid, &error);
+    trace->sampler = sampler_new(options->rate_hz);
+    if (started)
+        loop_run(trace, tracer->socket);
+    detach_from_all(trace);
+    sampler_free(trace->sampler);
+
+    int failure = started ? 0 : EXIT_MEXTOP_FAILED;
+    if (started && options->command)
+        failure = launch_failure(&tracer->launch, options->command[0], &error);
+    if (failure)
+        report_failure(trace->queue, failure, &error);
+    queue_close(trace->queue);
+    return NULL;
+}
+
+/* Ctrl-Z must not stop the tracer, and a reader of the host's output must not wait for it. */
+static void leave_the_terminal(void)
+{
+    setpgid(0, 0);
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(null, STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+}
+
+void tracer_run(const struct tracer_options *options, int socket)
+{
+    struct queue queue;
+    queue_init(&queue);
+    struct tracer tracer = {.trace = {.options = options, .queue = &queue}, .socket = socket};
+    module_registry_init(&tracer.trace.modules, options);
+    struct error error;
+    bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);
+    leave_the_terminal();
+    prctl(PR_SET_NAME, "mextop-tracer");
+    detach_on_crash(&tracer.trace);
+
+    pthread_t follower;
+    int cause = ready ? pthread_create(&follower, NULL, follow_host, &tracer) : 0;
+    if (cause) {
+        ready = fail(&error, "cannot start a thread: %s. Check `ulimit -u` and `ulimit -v`", strerror(cause));
+        if (options->command)
+            kill(tracer.launch.pid, SIGKILL);
+    }
+    if (!ready) {
+        report_failure(&queue, EXIT_MEXTOP_FAILED, &error);
+        queue_close(&queue);
+    }
+
+    struct reporter *reporter = reporter_new(&queue, socket);
+    reporter_run(reporter);
+    if (ready)
+        pthread_join(follower, NULL);
+    reporter_finish(reporter);
+    module_registry_done(&tracer.trace.modules);
+}

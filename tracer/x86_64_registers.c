@@ -1,0 +1,48 @@
+#include "tracer/arch.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+/* The kernel's own results for an interrupted system call, which only a tracer sees. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
+};
+enum {
+    SYSCALL_SIZE = 2
+};
+
+bool arch_get_registers(pid_t tid, registers *values)
+{
+    return ptrace(PTRACE_GETREGS, tid, NULL, values) == 0;
+}
+
+bool arch_set_registers(pid_t tid, const registers *values)
+{
+    return ptrace(PTRACE_SETREGS, tid, NULL, values) == 0;
+}
+
+bool arch_hide_interruption(registers *values)
+{
+    long long call = (long long)values->orig_rax;
+    /* close has done its work by then, and sigreturn's result is that of the call it returns to. */
+    if (!arch_is_native(values) || call < 0 || call == SYS_close || call == SYS_rt_sigreturn ||
+        (long long)values->rax != -EINTR)
+        return false;
+    values->rax = (unsigned long long)-ERESTARTNOHAND;
+    return true;
+}
+
+void arch_apply_restart(registers *values)
+{
+    long long result = (long long)values->rax;
+    if ((long long)values->orig_rax >= 0 && (result == -ERESTARTSYS || result == -ERESTARTNOINTR ||
+                                             result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK)) {
+        values->rax = result == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : values->orig_rax;
+        values->rip -= SYSCALL_SIZE;
+    }
+    values->orig_rax = (unsigned long long)-1;
+}
