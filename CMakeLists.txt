@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.16)
+project(mextop VERSION 0.1.0 LANGUAGES C ASM)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  message(FATAL_ERROR "mextop runs on Linux x86-64 only")
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+option(MEXTOP_TESTS "Build the tests and benchmarks; they need cmocka and pytest" OFF)
+option(MEXTOP_WERROR "Treat warnings as errors" OFF)
+option(MEXTOP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
+pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+add_library(warnings INTERFACE)
+target_include_directories(warnings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(warnings INTERFACE _GNU_SOURCE)
+target_compile_options(warnings INTERFACE
+  $<$<COMPILE_LANGUAGE:C>:-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla>
+  $<$<BOOL:${MEXTOP_WERROR}>:-Werror>)
+
+# For mextop's own processes. What runs inside a host is never sanitized.
+add_library(checks INTERFACE)
+target_link_libraries(checks INTERFACE warnings)
+if(MEXTOP_SANITIZE)
+  target_compile_options(checks INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(checks INTERFACE -fsanitize=address,undefined)
+endif()
+
+# A room is a folder, and may use only the rooms and libraries that it is given here.
+function(add_room room)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${room}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(${room} STATIC ${sources})
+  target_link_libraries(${room} PUBLIC checks ${ARGN})
+endfunction()
+
+add_room(base)
+add_room(symbols base PkgConfig::ELFUTILS stdc++)
+add_room(profile symbols)
+add_room(tracer symbols PkgConfig::UNWIND PkgConfig::CAPSTONE Threads::Threads)
+add_room(ui profile tracer PkgConfig::NCURSES PkgConfig::JANSSON util)
+target_sources(tracer PRIVATE inject/stub.S)
+
+add_executable(mextop ui/cli/main.c)
+target_compile_definitions(mextop PRIVATE MEXTOP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mextop PRIVATE ui)
+
+install(TARGETS mextop)
+install(FILES man/mextop.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+if(MEXTOP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

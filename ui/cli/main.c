@@ -1,0 +1,71 @@
+#include "base/clock.h"
+#include "ui/cli/complain.h"
+#include "ui/cli/live.h"
+#include "ui/tui/tui.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <unistd.h>
+
+static void batch_run(struct run *run)
+{
+    while (run_is_profiling(run))
+        run_step(run, -1, SECOND);
+    run_write_outputs(run);
+    run_print_results(run);
+    while (run_has_host(run))
+        run_step(run, -1, SECOND);
+}
+
+/* Otherwise one of our own files would take the number, and be written to as if it were a stream.
+ * A launched host finds them closed, as they were. */
+static void reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+static bool wants_live_view(const struct options *options)
+{
+    if (options->batch || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return false;
+    struct error error;
+    if (tui_is_possible(&error))
+        return true;
+    complain(&error);
+    return false;
+}
+
+static int profile_host(struct options *options)
+{
+    bool live = wants_live_view(options);
+    struct error error;
+    CLEANUP(run_done) struct run run;
+    if (!run_start(&run, options, live, &error)) {
+        complain(&error);
+        return EXIT_MEXTOP_FAILED;
+    }
+    if (live)
+        live_run(&run);
+    else
+        batch_run(&run);
+    return run_exit_status(&run);
+}
+
+int main(int count, char **arguments)
+{
+    /* Only the character set: numbers are read and written with a point everywhere. */
+    setlocale(LC_CTYPE, "");
+    reserve_standard_streams();
+    struct error error;
+    CLEANUP(options_done) struct options options;
+    if (!options_parse(&options, count, arguments, &error)) {
+        complain(&error);
+        return EXIT_MEXTOP_FAILED;
+    }
+    if (options.action == ACTION_PROFILE)
+        return profile_host(&options);
+    fputs(options.action == ACTION_HELP ? options_usage : "mextop " MEXTOP_VERSION "\n", stdout);
+    return 0;
+}

@@ -1,0 +1,206 @@
+#include "ui/cli/options.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEFAULT_RATE_HZ = 500,
+    HIGHEST_RATE_HZ = 10000
+};
+enum {
+    OPTION_ALL = 256,
+    OPTION_FORMAT,
+    OPTION_PROBES,
+    OPTION_SOURCE_DIR,
+    OPTION_FAIL_ON
+};
+
+const char options_usage[] =
+    "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
+    "       mextop [options] -p PID                attach; leave it running afterwards\n"
+    "\n"
+    "Shows which MEX files MATLAB or Octave calls, and where their time goes.\n"
+    "\n"
+    "  -b, --batch             no live view; print a report to stderr at the end\n"
+    "  -o, --output FILE       write FILE.json or FILE.txt; repeatable\n"
+    "      --format json|text  the format of every -o, whatever its name\n"
+    "  -q, --quiet             no text report\n"
+    "  -F, --rate HZ           samples a second for each running thread (500);\n"
+    "                          0 counts calls only\n"
+    "  -d, --duration SECONDS  then stop profiling and let go of the host\n"
+    "  -m, --module GLOB       watch only modules with this name or path; repeatable\n"
+    "      --all               profile the host's own code too\n"
+    "      --probes KIND       how calls are counted: auto, trap or off\n"
+    "      --source-dir DIR    where else to look for source; repeatable\n"
+    "      --fail-on ID        exit 124 if that finding is made; repeatable\n"
+    "  -h, --help              this text; `man mextop` has more\n"
+    "  -V, --version\n";
+
+static const struct option long_options[] = {
+    {"pid", required_argument, NULL, 'p'},
+    {"batch", no_argument, NULL, 'b'},
+    {"output", required_argument, NULL, 'o'},
+    {"format", required_argument, NULL, OPTION_FORMAT},
+    {"quiet", no_argument, NULL, 'q'},
+    {"rate", required_argument, NULL, 'F'},
+    {"duration", required_argument, NULL, 'd'},
+    {"module", required_argument, NULL, 'm'},
+    {"all", no_argument, NULL, OPTION_ALL},
+    {"probes", required_argument, NULL, OPTION_PROBES},
+    {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
+    {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static bool parse_whole_number(const char *text, long lowest, long highest, long *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtol(text, &end, 10);
+    return end != text && !*end && !errno && *number >= lowest && *number <= highest;
+}
+
+static bool parse_duration(const char *text, uint64_t *ns, struct error *error)
+{
+    AUTO_FREE char *with_point = text_copy(text);
+    char *comma = strchr(with_point, ','), *end;
+    /* "1,500" could be either of two numbers. */
+    if (comma && strlen(comma + 1) != 3)
+        *comma = '.';
+    double seconds = strtod(with_point, &end);
+    if (end == with_point || *end || !(seconds >= 1e-3 && seconds <= 1e9))
+        return fail(error, "--duration takes a positive number of seconds, such as 10 or 2.5, not '%s'",
+                    text);
+    *ns = (uint64_t)(seconds * (double)SECOND);
+    return true;
+}
+
+static bool parse_probes(const char *text, enum probe_kind *probes, struct error *error)
+{
+    if (strcmp(text, "auto") == 0 || strcmp(text, "trap") == 0)
+        *probes = PROBE_TRAP;
+    else if (strcmp(text, "off") == 0)
+        *probes = PROBE_NONE;
+    else
+        return fail(error, "--probes takes auto, trap or off, not '%s'", text);
+    return true;
+}
+
+static bool apply_option(struct options *options, int option, char *value, struct error *error)
+{
+    long number;
+    switch (option) {
+    case 'p':
+        if (options->tracer.pid || !parse_whole_number(value, 1, INT_MAX, &number))
+            return fail(error, "-p takes one process id, not '%s'. `pgrep -a octave` lists some", value);
+        options->tracer.pid = (pid_t)number;
+        break;
+    case 'F':
+        if (!parse_whole_number(value, 0, HIGHEST_RATE_HZ, &number))
+            return fail(error, "--rate takes a whole number from 0 to %d, not '%s'", HIGHEST_RATE_HZ, value);
+        options->run.rate_hz = (unsigned)number;
+        break;
+    case 'd':
+        return parse_duration(value, &options->tracer.duration_ns, error);
+    case OPTION_PROBES:
+        return parse_probes(value, &options->tracer.probes, error);
+    case OPTION_FAIL_ON:
+        *APPEND(options->fail_on, options->fail_on_count) = value;
+        return notes_is_finding_id(value) ||
+               fail(error, "--fail-on does not know the finding '%s'. `man mextop` lists them", value);
+    case 'o':
+        APPEND(options->outputs, options->output_count)->path = value;
+        break;
+    case 'm':
+        *APPEND(options->run.module_patterns, options->run.module_pattern_count) = value;
+        break;
+    case OPTION_SOURCE_DIR:
+        *APPEND(options->run.source_folders, options->run.source_folder_count) = value;
+        break;
+    case 'b':
+        options->batch = true;
+        break;
+    case 'q':
+        options->quiet = true;
+        break;
+    case OPTION_ALL:
+        options->run.all = true;
+        break;
+    default:
+        options->action = option == 'V' ? ACTION_VERSION : ACTION_HELP;
+    }
+    return true;
+}
+
+static bool reject_option(int verdict, const char *word, struct error *error)
+{
+    char letter[] = {'-', (char)optopt, '\0'};
+    const char *name =
+        text_starts_with(word, "--") && (!optopt || verdict == ':' || strchr(word, '=')) ? word : letter;
+    if (verdict == ':')
+        return fail(error, "%s needs a value. See mextop --help", name);
+    return fail(error, "unknown option %s. See mextop --help; the host's own options go after -- COMMAND",
+                name);
+}
+
+static bool take_target(struct options *options, char **rest, struct error *error)
+{
+    if (*rest && strcmp(rest[-1], "--") != 0)
+        return fail(error, "unexpected '%s'. To start a host, put -- before its command: mextop -- %s ...",
+                    *rest, *rest);
+    if (*rest && options->tracer.pid)
+        return fail(error, "give either -p PID or a command, not both");
+    if (!*rest && !options->tracer.pid)
+        return fail(error, "nothing to profile. Use mextop -- COMMAND, or mextop -p PID; see mextop --help");
+    options->tracer.command = options->run.command = *rest ? rest : NULL;
+    return true;
+}
+
+bool options_parse(struct options *options, int count, char **arguments, struct error *error)
+{
+    *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ};
+    parse_probes("auto", &options->tracer.probes, error);
+    const char *format = NULL;
+    for (int option;
+         (option = getopt_long(count, arguments, "+:p:bo:qF:d:m:hV", long_options, NULL)) != -1;) {
+        if (option == '?' || option == ':')
+            return reject_option(option, arguments[optind - 1], error);
+        if (option == OPTION_FORMAT)
+            format = optarg;
+        else if (!apply_option(options, option, optarg, error))
+            return false;
+    }
+    if (options->action != ACTION_PROFILE)
+        return true;
+    if (!take_target(options, arguments + optind, error))
+        return false;
+    if (!options->run.rate_hz && options->tracer.probes == PROBE_NONE)
+        return fail(error, "-F 0 with --probes off would measure nothing. Leave one of them out");
+    if (format && !options->output_count)
+        return fail(error, "--format needs -o FILE; `-o -` is standard output");
+    for (size_t i = 0; i < options->output_count; i++)
+        if (!output_prepare(&options->outputs[i], format, error))
+            return false;
+
+    options->tracer.rate_hz = options->run.rate_hz;
+    options->tracer.whole_stacks = options->run.all;
+    options->tracer.module_patterns = options->run.module_patterns;
+    options->tracer.module_pattern_count = options->run.module_pattern_count;
+    return true;
+}
+
+void options_done(struct options *options)
+{
+    free(options->outputs);
+    free(options->fail_on);
+    free(options->run.module_patterns);
+    free(options->run.source_folders);
+}

@@ -1,0 +1,26 @@
+/* The command line. */
+#pragma once
+
+#include "tracer/tracer.h"
+#include "ui/report/report.h"
+
+struct options {
+    enum {
+        ACTION_PROFILE,
+        ACTION_HELP,
+        ACTION_VERSION
+    } action;
+    struct tracer_options tracer;
+    struct run_settings run;
+    bool batch, quiet;
+    struct output *outputs;
+    size_t output_count;
+    const char **fail_on;
+    size_t fail_on_count;
+};
+
+extern const char options_usage[];
+
+/* Also checks that every output can be written. Call options_done whatever it returns. */
+bool options_parse(struct options *options, int count, char **arguments, struct error *error);
+void options_done(struct options *options);

@@ -1,0 +1,250 @@
+#include "ui/cli/run.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "ui/cli/complain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    EXIT_FINDING = 124,
+    EXIT_SIGNAL_BASE = 128
+};
+
+/* A batch system follows SIGTERM with SIGKILL, so the outputs cannot wait for a host that takes its time. */
+#define GRACE_AFTER_SIGTERM (2 * SECOND)
+
+static void take_over_inheritance(struct inheritance *inheritance)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inheritance->signal_mask);
+    inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    /* Every library and thread of the host takes a descriptor or two. */
+    getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){inheritance->open_files.rlim_max, inheritance->open_files.rlim_max});
+}
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+static int listen_for_signals(const struct inheritance *inheritance)
+{
+    static const int handled[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH};
+    sigset_t wanted, blocked = inheritance->signal_mask;
+    sigemptyset(&wanted);
+    for (size_t i = 0; i < COUNT_OF(handled); i++) {
+        sigaddset(&blocked, handled[i]);
+        if (handled[i] != SIGHUP || !is_ignored(SIGHUP)) /* nohup */
+            sigaddset(&wanted, handled[i]);
+    }
+    /* These become errors of the write that caused them. */
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static bool start_tracer(struct run *run, struct error *error)
+{
+    struct tracer_options *options = &run->options->tracer;
+    int link[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
+        return fail(error, "cannot make a socket: %s. Check `ulimit -n`", strerror(errno));
+    pid_t child = options->own_terminal ? console_fork(&run->console, link, error) : fork();
+    if (child == 0) {
+        close(link[0]);
+        tracer_run(options, link[1]);
+        exit(0);
+    }
+    if (child < 0 && !options->own_terminal)
+        fail(error, "cannot start the tracer: %s. Check `ulimit -u`", strerror(errno));
+    close(link[1]);
+    run->events.socket = link[0];
+    run->tracer = options->own_terminal ? 0 : MAX(child, 0);
+    return child > 0;
+}
+
+bool run_start(struct run *run, struct options *options, bool live, struct error *error)
+{
+    *run = (struct run){.options = options, .console = NO_CONSOLE, .events.socket = -1, .signals = -1};
+    model_init(&run->model, &options->run);
+    options->tracer.own_terminal = live && options->tracer.command;
+    take_over_inheritance(&options->tracer.inheritance);
+    /* The host falls to us when the tracer ends, so we learn its status. */
+    if (options->tracer.command)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    bool started = start_tracer(run, error);
+    run->signals = listen_for_signals(&options->tracer.inheritance);
+    /* elfutils would go to the network for every stripped library, and the view would stand still. */
+    unsetenv("DEBUGINFOD_URLS");
+    return started;
+}
+
+void run_done(struct run *run)
+{
+    event_stream_done(&run->events);
+    /* Until it is gone, the host may still show as traced. */
+    if (run->tracer)
+        waitpid(run->tracer, NULL, 0);
+    console_done(&run->console);
+    file_close(&run->signals);
+    model_done(&run->model);
+}
+
+bool run_is_profiling(const struct run *run)
+{
+    return run->events.socket >= 0;
+}
+
+bool run_has_host(const struct run *run)
+{
+    return run->options->tracer.command && run->model.root && !run->host_ended;
+}
+
+void run_stop_profiling(struct run *run)
+{
+    shutdown(run->events.socket, SHUT_WR);
+    run->stop_at = 0;
+}
+
+static void note_failure(struct run *run, int status, const char *text)
+{
+    AUTO_FREE char *earlier = text_copy(run->failure.text);
+    fail(&run->failure, "%s%s%s", earlier, *earlier ? ". Also, " : "", text);
+    run->failure_status = run->failure_status ?: status;
+}
+
+static void note_end_of_events(struct run *run)
+{
+    if (run->model.ended)
+        return;
+    const char *text = "the tracer process died, so the profile ends early";
+    run->never_started |= !run->model.root;
+    model_apply(&run->model, &(struct event){.type = EVENT_ENDED}, -1);
+    model_add_warning(&run->model, "The tracer process died, so the profile ends early.");
+    note_failure(run, EXIT_MEXTOP_FAILED, text);
+}
+
+static void receive_events(struct run *run)
+{
+    event_stream_receive(&run->events);
+    int fd;
+    for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
+        model_apply(&run->model, event, fd);
+        if (event->type == EVENT_FAILURE) {
+            run->never_started = true;
+            note_failure(run, event->failure.exit_status, event_tail(event));
+        }
+    }
+    if (!run_is_profiling(run))
+        note_end_of_events(run);
+}
+
+static void reap_children(struct run *run)
+{
+    int status;
+    pid_t child;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (child == run->tracer)
+            run->tracer = 0;
+        if (child == run->model.root) {
+            run->host_ended = true;
+            run->host_status =
+                WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+        }
+    }
+    run->host_ended |= child < 0;
+}
+
+static void answer_signal(struct run *run, int number)
+{
+    bool has_console = run->console.master >= 0;
+    if (number == SIGWINCH) {
+        run->resized = true;
+        console_match_size(&run->console);
+    } else if (!run_has_host(run)) {
+        run->told_to_leave = true;
+        run_stop_profiling(run);
+    } else if (number == SIGINT || number == SIGQUIT) {
+        /* With no console, the terminal has signalled the host itself. */
+        console_signal(&run->console, number);
+    } else {
+        if (number == SIGTERM || has_console)
+            kill(run->model.root, number);
+        run->told_to_leave = true;
+        run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
+    }
+}
+
+int run_step(struct run *run, int input, uint64_t wait_ns)
+{
+    /* Signals for a launched host, or about it, wait until we know which process that is. */
+    bool host_is_due = run->options->tracer.command && !run->model.root && run_is_profiling(run);
+    struct pollfd sources[] = {
+        {run->events.socket, POLLIN, 0}, {host_is_due ? -1 : run->signals, POLLIN, 0}, {input, POLLIN, 0}};
+    if (run->stop_at)
+        wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));
+    struct timespec timeout = clock_to_timespec(wait_ns);
+    ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+
+    if (sources[0].revents)
+        receive_events(run);
+    struct signalfd_siginfo received;
+    while (sources[1].revents && read(run->signals, &received, sizeof received) > 0) {
+        if (received.ssi_signo == SIGCHLD)
+            reap_children(run);
+        else
+            answer_signal(run, (int)received.ssi_signo);
+    }
+    if (run->stop_at && clock_now() >= run->stop_at)
+        run_stop_profiling(run);
+    return sources[2].revents;
+}
+
+void run_write_outputs(struct run *run)
+{
+    if (run->outputs_written || run->never_started)
+        return;
+    run->outputs_written = true;
+    const struct options *options = run->options;
+    CLEANUP(report_done) struct report report;
+    report_init(&report, &run->model);
+    for (size_t i = 0; i < options->output_count; i++) {
+        struct error error;
+        if (!output_write(&options->outputs[i], &report, &error))
+            note_failure(run, EXIT_MEXTOP_FAILED, error.text);
+    }
+    for (size_t i = 0; i < options->fail_on_count; i++)
+        run->failed_on_finding |= notes_have_finding(&report.notes, options->fail_on[i]);
+}
+
+void run_print_results(struct run *run)
+{
+    /* When a file could not be written, the report is all that is left of the run. */
+    if (!run->never_started && (!run->options->quiet || run->failure_status)) {
+        CLEANUP(report_done) struct report report;
+        report_init(&report, &run->model);
+        report_write_text(&report, stderr);
+    }
+    if (run->failure_status)
+        complain(&run->failure);
+}
+
+int run_exit_status(const struct run *run)
+{
+    int status = run->never_started ? run->failure_status : run->host_status ?: run->failure_status;
+    return status ?: run->failed_on_finding ? EXIT_FINDING : 0;
+}

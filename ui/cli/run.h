@@ -1,0 +1,45 @@
+/* One run, from the view's side: starts the tracer, feeds the model, answers signals, writes the outputs. */
+#pragma once
+
+#include "ui/cli/console.h"
+#include "ui/cli/event_stream.h"
+#include "ui/cli/options.h"
+
+struct run {
+    struct options *options;
+    struct model model;
+    struct console console;
+    struct event_stream events;
+    int signals;
+    pid_t tracer; /* if it is our own child, until it is reaped */
+
+    bool host_ended;
+    int host_status;
+    uint64_t stop_at; /* or 0 */
+    bool told_to_leave, resized;
+
+    int failure_status; /* 0 unless mextop has failed */
+    struct error failure;
+    bool never_started, outputs_written, failed_on_finding;
+};
+
+/* With `live`, a launched host gets a console. Call run_done whatever it returns. */
+bool run_start(struct run *run, struct options *options, bool live, struct error *error);
+void run_done(struct run *run);
+
+/* Handles what arrives within the time. Returns the poll events of `input`, which may be -1. */
+int run_step(struct run *run, int input, uint64_t wait_ns);
+
+void run_stop_profiling(struct run *run);
+bool run_is_profiling(const struct run *run);
+
+/* Whether there is a launched host to wait for. */
+bool run_has_host(const struct run *run);
+
+/* Once profiling is over; the second time it does nothing. */
+void run_write_outputs(struct run *run);
+
+/* Prints the text report, and any failure, to stderr. */
+void run_print_results(struct run *run);
+
+int run_exit_status(const struct run *run);

@@ -1,0 +1,57 @@
+/* Rows of a profile as aligned columns: one description serves the live view and the text report. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum column_kind {
+    COLUMN_TEXT,
+    COLUMN_COUNT,
+    COLUMN_DURATION,
+    COLUMN_SHARE
+};
+
+struct column {
+    const char *title;
+    enum column_kind kind;
+    size_t offset;       /* of a `const char *` or a uint64_t in the row */
+    int expendability;   /* when room is short, the highest goes first; 0 never goes */
+    bool only_if_in_use; /* hidden while every row has nothing in it */
+};
+
+struct grid_shape {
+    const struct column *columns;
+    size_t column_count;
+    size_t row_size;
+    size_t first_sort; /* a column */
+};
+
+extern const struct grid_shape entry_grid, function_grid, hot_line_grid, function_line_grid;
+
+enum {
+    MOST_COLUMNS = 12
+};
+
+struct grid {
+    const struct grid_shape *shape;
+    const void **rows;
+    size_t count;
+    uint64_t whole; /* of which shares are taken */
+    size_t sort;
+    int widths[MOST_COLUMNS]; /* 0 if hidden */
+};
+
+/* Points into `rows`, and sorts them: numbers from the largest, text from A. */
+void grid_init(struct grid *grid, const struct grid_shape *shape, const void *rows, size_t count,
+               uint64_t whole, size_t sort);
+void grid_done(struct grid *grid);
+
+/* Chooses widths to suit the first `count` rows. */
+void grid_fit(struct grid *grid, size_t count, int columns);
+
+/* A line that is safe for a terminal, to be freed: a row, or with NULL the titles. */
+char *grid_line(const struct grid *grid, const void *row);
+
+/* Where a column starts in a line. */
+int grid_position(const struct grid *grid, size_t column);

@@ -1,0 +1,59 @@
+/* The columns of each list. */
+#include "ui/grid.h"
+
+#include "base/memory.h"
+#include "profile/query.h"
+
+#define ENTRY(field) offsetof(struct entry_row, field)
+#define FUNCTION(field) offsetof(struct function_row, field)
+#define LINE(field) offsetof(struct line_row, field)
+
+static const struct column entry_columns[] = {
+    {"ENTRY", COLUMN_TEXT, ENTRY(label), 0, false},
+    {"CALLS", COLUMN_COUNT, ENTRY(calls), 0, false},
+    {"ERRORS", COLUMN_COUNT, ENTRY(errors), 1, true},
+    {"OPEN", COLUMN_COUNT, ENTRY(open), 7, true},
+    {"TOTAL", COLUMN_DURATION, ENTRY(total_ns), 0, false},
+    {"WAITING", COLUMN_DURATION, ENTRY(wait_ns), 4, true},
+    {"WORKERS", COLUMN_DURATION, ENTRY(worker_ns), 3, true},
+    {"MIN", COLUMN_DURATION, ENTRY(min_ns), 8, false},
+    {"P50", COLUMN_DURATION, ENTRY(p50_ns), 2, false},
+    {"P99", COLUMN_DURATION, ENTRY(p99_ns), 6, false},
+    {"MAX", COLUMN_DURATION, ENTRY(max_ns), 5, false},
+};
+
+static const struct column function_columns[] = {
+    {"SHARE", COLUMN_SHARE, FUNCTION(cost_ns), 0, false},
+    {"SELF", COLUMN_DURATION, FUNCTION(self_ns), 1, false},
+    {"TOTAL", COLUMN_DURATION, FUNCTION(total_ns), 3, false},
+    {"WAITING", COLUMN_DURATION, FUNCTION(wait_ns), 4, true},
+    {"FUNCTION", COLUMN_TEXT, FUNCTION(label), 0, false},
+    {"MODULE", COLUMN_TEXT, FUNCTION(module_label), 5, false},
+    {"HOT LINE", COLUMN_TEXT, FUNCTION(hottest), 2, true},
+};
+
+static const struct column hot_line_columns[] = {
+    {"SHARE", COLUMN_SHARE, LINE(charged_ns), 0, false},
+    {"SELF", COLUMN_DURATION, LINE(self_ns), 2, false},
+    {"LIBRARY", COLUMN_DURATION, LINE(library_ns), 3, true},
+    {"WAITING", COLUMN_DURATION, LINE(charged_wait_ns), 4, true},
+    {"LINE", COLUMN_TEXT, LINE(place), 0, false},
+    {"SOURCE", COLUMN_TEXT, LINE(text), 1, false},
+};
+
+static const struct column function_line_columns[] = {
+    {"SHARE", COLUMN_SHARE, LINE(total_ns), 0, false},
+    {"SELF", COLUMN_DURATION, LINE(self_ns), 2, false},
+    {"TOTAL", COLUMN_DURATION, LINE(total_ns), 3, false},
+    {"WAITING", COLUMN_DURATION, LINE(wait_ns), 4, true},
+    {"LINE", COLUMN_TEXT, LINE(place), 0, false},
+    {"SOURCE", COLUMN_TEXT, LINE(text), 1, false},
+};
+
+const struct grid_shape entry_grid = {entry_columns, COUNT_OF(entry_columns), sizeof(struct entry_row), 4};
+const struct grid_shape function_grid = {function_columns, COUNT_OF(function_columns),
+                                         sizeof(struct function_row), 0};
+const struct grid_shape hot_line_grid = {hot_line_columns, COUNT_OF(hot_line_columns),
+                                         sizeof(struct line_row), 0};
+const struct grid_shape function_line_grid = {function_line_columns, COUNT_OF(function_line_columns),
+                                              sizeof(struct line_row), 0};

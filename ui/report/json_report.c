@@ -1,0 +1,188 @@
+/* The JSON report. Scripts rely on its fields: add, but never rename or remove (docs/json.md). */
+#include "ui/report/report.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <jansson.h>
+
+static json_t *text(const char *value)
+{
+    AUTO_FREE char *valid = value ? text_as_utf8(value) : NULL;
+    return valid ? json_string(valid) : json_null();
+}
+
+static json_t *seconds(uint64_t ns)
+{
+    return json_real(clock_seconds(ns));
+}
+
+static json_t *count(uint64_t value)
+{
+    return json_integer((json_int_t)value);
+}
+
+static json_t *texts(const char *const *values)
+{
+    json_t *list = json_array();
+    for (; values && *values; values++)
+        json_array_append_new(list, text(*values));
+    return list;
+}
+
+struct field {
+    const char *name;
+    json_t *value;
+};
+
+static json_t *object_of(const struct field *fields)
+{
+    json_t *object = json_object();
+    for (; fields->name; fields++)
+        json_object_set_new(object, fields->name, fields->value);
+    return object;
+}
+
+#define OBJECT(...) object_of((const struct field[]){__VA_ARGS__, {NULL, NULL}})
+
+static json_t *exit_of(const struct model *model)
+{
+    if (!model->exit.known)
+        return json_null();
+    return model->exit.signal ? OBJECT({"signal", json_integer(model->exit.signal)})
+                              : OBJECT({"code", json_integer(model->exit.code)});
+}
+
+static json_t *processes_of(const struct report *report)
+{
+    const struct table *processes = &report->model->processes;
+    AUTO_FREE bool *listed = memory_zeroed(processes->count);
+    json_t *list = json_array();
+    /* In the order of their busiest threads. */
+    for (size_t i = 0; i < report->profile.thread_count; i++) {
+        uint32_t number = table_find(processes, &report->profile.threads[i].thread.pid);
+        if (number == TABLE_NONE || listed[number])
+            continue;
+        listed[number] = true;
+        const struct model_process *process = table_row(processes, number);
+        json_array_append_new(list, OBJECT({"pid", json_integer(process->pid)},
+                                           {"command", texts(process->arguments)},
+                                           {"host", text(process->host ? process->host->id : "other")}));
+    }
+    return list;
+}
+
+static json_t *threads_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
+         row++)
+        json_array_append_new(
+            list, OBJECT({"pid", json_integer(row->thread.pid)}, {"tid", json_integer(row->thread.tid)},
+                         {"name", text(row->thread.name ?: "")}, {"cpu_s", seconds(row->thread.cpu_ns)},
+                         {"wait_s", seconds(row->wait_ns)}));
+    return list;
+}
+
+static json_t *modules_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
+         row++) {
+        const struct model_module *module = &row->module;
+        json_array_append_new(list, OBJECT({"name", text(module->name)}, {"build", count(module->build)},
+                                           {"path", text(module->path)}, {"build_id", text(module->build_id)},
+                                           {"watched", json_boolean(module->watched)},
+                                           {"self_s", seconds(row->self_ns)}));
+    }
+    return list;
+}
+
+static json_t *slowest_of(const struct model *model, const struct model_entry *entry)
+{
+    json_t *list = json_array();
+    for (const struct finished_call *call = entry->slowest; call < entry->slowest + entry->slowest_count;
+         call++)
+        json_array_append_new(list,
+                              OBJECT({"start_s", seconds(clock_between(model->started, call->start))},
+                                     {"duration_s", seconds(call->duration_ns)}, {"args", json_array()}));
+    return list;
+}
+
+static json_t *entry_of(const struct model *model, const struct entry_row *row)
+{
+    static const char *const probes[] = {[PROBE_NONE] = "none", [PROBE_TRAP] = "trap", [PROBE_JUMP] = "jump"};
+    const struct model_entry *entry = &row->entry;
+    json_t *object = OBJECT(
+        {"name", text(entry->name)}, {"symbol", text(entry->symbol)}, {"module", text(row->module)},
+        {"build", count(row->build)}, {"probe", text(probes[entry->probe])}, {"calls", count(row->calls)},
+        {"errors", count(row->errors)}, {"open", count(row->open)},
+        {"joined", json_integer(entry->totals.joined)}, {"total_s", seconds(row->total_ns)},
+        {"self_s", seconds(row->self_ns)}, {"worker_s", seconds(row->worker_ns)},
+        {"wait_s", seconds(row->wait_ns)}, {"min_s", seconds(row->min_ns)}, {"p50_s", seconds(row->p50_ns)},
+        {"p99_s", seconds(row->p99_ns)}, {"max_s", seconds(row->max_ns)}, {"callers", json_array()},
+        {"slowest", slowest_of(model, entry)});
+    if (entry->probe == PROBE_NONE)
+        json_object_set_new(object, "reason", text(entry->reason));
+    return object;
+}
+
+static json_t *file_name(const char *path)
+{
+    return text(path ? text_file_name(path) : NULL);
+}
+
+static json_t *function_of(const struct function_row *row)
+{
+    json_t *lines = json_array();
+    for (size_t i = 0; i < row->line_count; i++) {
+        const struct line_row *line = &row->lines[i];
+        json_array_append_new(lines, OBJECT({"file", file_name(line->file)}, {"path", text(line->file)},
+                                            {"line", count(line->number)}, {"self_s", seconds(line->self_ns)},
+                                            {"total_s", seconds(line->total_ns)},
+                                            {"wait_s", seconds(line->wait_ns)}));
+    }
+    const char *file = row->function.file ?: row->line_count ? row->lines->file : "";
+    return OBJECT({"name", text(row->function.name)}, {"module", text(row->module)},
+                  {"build", count(row->build)}, {"file", file_name(file)}, {"path", text(file)},
+                  {"inlined", json_boolean(row->function.inlined)}, {"self_s", seconds(row->self_ns)},
+                  {"total_s", seconds(row->total_ns)}, {"wait_s", seconds(row->wait_ns)}, {"lines", lines});
+}
+
+void report_write_json(struct report *report, FILE *stream)
+{
+    const struct model *model = report->model;
+    const struct profile *profile = &report->profile;
+    json_t *entries = json_array(), *functions = json_array(), *findings = json_array(),
+           *warnings = json_array();
+    for (size_t i = 0; i < profile->entry_count; i++)
+        json_array_append_new(entries, entry_of(model, &profile->entries[i]));
+    for (size_t i = 0; i < profile->function_count; i++)
+        json_array_append_new(functions, function_of(&profile->functions[i]));
+    for (size_t i = 0; i < report->notes.count; i++) {
+        const struct note *note = &report->notes.notes[i];
+        if (note->id)
+            json_array_append_new(findings, OBJECT({"id", text(note->id)}, {"entry", text(note->entry)},
+                                                   {"text", text(note->text)},
+                                                   {"seconds", seconds(note->at_stake_ns)}));
+        if (!note->id || (note->explains_emptiness && !profile->function_count))
+            json_array_append_new(warnings, text(note->text));
+    }
+
+    json_t *samples = OBJECT({"taken", count(profile->taken)}, {"in_scope", count(profile->in_scope)},
+                             {"truncated", count(profile->truncated)}, {"repaired", count(profile->repaired)},
+                             {"lost", count(model->lost_samples)});
+    json_t *gpu =
+        OBJECT({"state", text("off")}, {"reason", text("this version of mextop does not trace CUDA")},
+               {"kernels", json_array()}, {"copies", json_array()}, {"api", json_array()});
+    json_t *root = OBJECT({"format", text("mextop-report")}, {"version", count(1)},
+                          {"command", texts(model_command(model))}, {"wall_s", seconds(profile->wall_ns)},
+                          {"rate_hz", count(model->settings->rate_hz)}, {"host_s", seconds(profile->host_ns)},
+                          {"exit", exit_of(model)}, {"samples", samples}, {"processes", processes_of(report)},
+                          {"threads", threads_of(profile)}, {"modules", modules_of(profile)},
+                          {"entries", entries}, {"functions", functions}, {"heap", json_null()}, {"gpu", gpu},
+                          {"findings", findings}, {"warnings", warnings});
+    json_dumpf(root, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    fputc('\n', stream);
+    json_decref(root);
+}

@@ -1,0 +1,79 @@
+#include "ui/report/report.h"
+
+#include "base/memory.h"
+#include "ui/grid.h"
+#include "ui/wording.h"
+
+#include <sys/ioctl.h>
+
+enum {
+    USUAL_COLUMNS = 132,
+    PROSE_COLUMNS = 100,
+    MOST_ENTRIES = 40,
+    MOST_FUNCTIONS = 20,
+    MOST_LINES = 10,
+    MOST_CRASH_FRAMES = 30,
+};
+
+struct page {
+    FILE *stream;
+    int columns; /* 0 for a file, whose lines are never wrapped */
+};
+
+static void write_prose(const struct page *page, const char *first_indent, const char *indent,
+                        const char *text)
+{
+    int columns = page->columns ? MIN(page->columns, PROSE_COLUMNS) - 2 : 1 << 16;
+    for (const char *prefix = first_indent; *text; prefix = indent) {
+        AUTO_FREE char *line = word_wrap(&text, columns);
+        fprintf(page->stream, "%s%s\n", prefix, line);
+    }
+}
+
+static void write_summary(const struct page *page, const struct report *report)
+{
+    AUTO_FREE char *command = word_command(report->model), *state = word_state(report->model);
+    AUTO_FREE char *split = word_time_split(&report->profile, report->model);
+    AUTO_FREE char *samples = word_samples(&report->profile, report->model);
+    AUTO_FREE char *title = text_for_terminal(command, (page->columns ?: USUAL_COLUMNS) - 8, NULL);
+    fprintf(page->stream, "mextop: %s\n  %s wall, %s\n  %s\n", title,
+            word_duration(report->profile.wall_ns).text, state, split);
+    if (report->model->settings->rate_hz)
+        fprintf(page->stream, "  %s\n", samples);
+}
+
+static void write_grid(const struct page *page, const char *title, const struct grid_shape *shape,
+                       const void *rows, size_t count, size_t most, uint64_t whole)
+{
+    if (!count)
+        return;
+    CLEANUP(grid_done) struct grid grid;
+    grid_init(&grid, shape, rows, count, whole, shape->first_sort);
+    grid_fit(&grid, most, (page->columns ?: USUAL_COLUMNS) - 2);
+    fprintf(page->stream, count > most ? "\n%s (%zu of %zu; -o FILE.json has all)\n" : "\n%s\n", title, most,
+            count);
+    for (size_t i = 0; i <= MIN(count, most); i++) {
+        AUTO_FREE char *line = grid_line(&grid, i ? grid.rows[i - 1] : NULL);
+        fprintf(page->stream, "  %s\n", line);
+    }
+}
+
+void report_write_text(struct report *report, FILE *stream)
+{
+    struct winsize size = {0};
+    ioctl(fileno(stream), TIOCGWINSZ, &size);
+    const struct page page = {stream, size.ws_col ? MAX(size.ws_col, 40) : 0};
+    struct profile *profile = &report->profile;
+    profile_add_source_text(report->model, profile->hot_lines, MIN(profile->hot_line_count, MOST_LINES));
+
+    write_summary(&page, report);
+    write_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES, 0);
+    write_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
+               MOST_FUNCTIONS, profile->selected_ns);
+    write_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count, MOST_LINES,
+               profile->selected_ns);
+    if (report->notes.count)
+        fputs("\nNotes\n", stream);
+    for (size_t i = 0; i < report->notes.count; i++)
+        write_prose(&page, "- ", "  ", report->notes.notes[i].text);
+}

@@ -1,0 +1,108 @@
+#include "ui/wording.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+struct short_text word_duration(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)ns;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, ns ? units[unit] : "s");
+    return result;
+}
+
+struct short_text word_count(uint64_t count)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%" PRIu64, count);
+    return result;
+}
+
+struct short_text word_share(uint64_t part, uint64_t whole)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.1f%%", whole ? 100 * (double)part / (double)whole : 0);
+    return result;
+}
+
+struct short_text word_signal(int signal)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP",
+        [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
+        [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM",
+        [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS"};
+    struct short_text result;
+    if ((size_t)signal < COUNT_OF(names) && names[signal])
+        snprintf(result.text, sizeof result.text, "SIG%s (signal %d)", names[signal], signal);
+    else
+        snprintf(result.text, sizeof result.text, "signal %d", signal);
+    return result;
+}
+
+char *word_command(const struct model *model)
+{
+    const char *const *arguments = model_command(model);
+    char *command = text_copy("");
+    for (size_t i = 0; arguments && arguments[i]; i++) {
+        AUTO_FREE char *shorter = command;
+        const char *quote = !*arguments[i] || strchr(arguments[i], ' ') ? "'" : "";
+        command = text_format("%s%s%s%s%s", shorter, i ? " " : "", quote, arguments[i], quote);
+    }
+    return command;
+}
+
+char *word_state(const struct model *model)
+{
+    if (model->exit.known && model->exit.signal)
+        return text_format("host killed by %s", word_signal(model->exit.signal).text);
+    if (model->exit.known)
+        return text_format("host exited with status %d", model->exit.code);
+    return text_copy(model->ended ? "profiling ended, host left running" : "running");
+}
+
+char *word_time_split(const struct profile *profile, const struct model *model)
+{
+    if (!model->settings->rate_hz)
+        return text_format("CPU %s in all; not sampled", word_duration(profile->kernel_cpu_ns).text);
+    AUTO_FREE char *waiting =
+        profile->wait_ns ? text_format(" + %s waiting", word_duration(profile->wait_ns).text) : text_copy("");
+    if (profile->everything_in_scope)
+        return text_format("all code %s CPU%s", word_duration(profile->cpu_ns).text, waiting);
+    uint64_t inside = profile->cpu_ns + profile->wait_ns;
+    return text_format("extensions %s CPU%s (%s), host %s", word_duration(profile->cpu_ns).text, waiting,
+                       word_share(inside, inside + profile->host_ns).text,
+                       word_duration(profile->host_ns).text);
+}
+
+char *word_samples(const struct profile *profile, const struct model *model)
+{
+    return text_format(
+        "%" PRIu64 " samples at %u Hz: %" PRIu64 " in scope, %" PRIu64 " truncated, %" PRIu64 " lost",
+        profile->taken, model->settings->rate_hz, profile->in_scope, profile->truncated, model->lost_samples);
+}
+
+char *word_wrap(const char **text, int columns)
+{
+    const char *start = *text;
+    size_t length = strlen(start), room = (size_t)MAX(columns, 1);
+    if (length > room) {
+        const char *space = memrchr(start, ' ', room + 1);
+        length = space && space > start ? (size_t)(space - start) : room;
+        while ((start[length] & 0xc0) == 0x80) /* inside a character */
+            length++;
+    }
+    *text = start + length + (start[length] == ' ');
+    AUTO_FREE char *line = text_format("%.*s", (int)length, start);
+    return text_for_terminal(line, columns * 2, NULL);
+}

@@ -1,0 +1,23 @@
+/* How numbers and the state of a run are put, in the live view and the text report alike.
+ * Every `char *` is the caller's to free. */
+#pragma once
+
+#include "profile/query.h"
+
+/* Returned by value, so that several can be used in one printf. */
+struct short_text {
+    char text[32];
+};
+
+struct short_text word_duration(uint64_t ns);
+struct short_text word_count(uint64_t count);
+struct short_text word_share(uint64_t part, uint64_t whole);
+struct short_text word_signal(int signal);
+
+char *word_command(const struct model *model);
+char *word_state(const struct model *model);
+char *word_time_split(const struct profile *profile, const struct model *model);
+char *word_samples(const struct profile *profile, const struct model *model);
+
+/* Takes the next line of at most `columns` off `*text`, breaking at a space, made safe for a terminal. */
+char *word_wrap(const char **text, int columns);
