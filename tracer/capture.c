@@ -53,6 +53,18 @@ struct raw_sample *capture_begin(struct capture *capture, const struct thread *t
     return sample;
 }
 
+void capture_rehearse(struct capture *capture, const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    struct address_range copy = thread->watch.last_copy;
+    registers values = {0};
+    patch_undo_displacement(space, &values);
+    remote_read_quickly(thread->tid, space->memory, copy.start, capture_begin(capture, thread, 0)->data,
+                        copy.end - copy.start);
+    struct stop stop;
+    stop_peek(thread->tid, &stop);
+}
+
 /* glibc keeps a thread's own record just above its stack; the main thread's is elsewhere. */
 static remote_address find_stack_top(const struct thread *thread, const registers *values)
 {

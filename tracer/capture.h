@@ -12,6 +12,10 @@ void capture_free(struct capture *capture);
 /* Starts a sample with no stack. It is valid until the next one starts. */
 struct raw_sample *capture_begin(struct capture *capture, const struct thread *thread, uint64_t now);
 
+/* Goes through the motions of a sample while the thread still runs. We have slept since the last one,
+ * and this moves the cache misses out of the pause. */
+void capture_rehearse(struct capture *capture, const struct thread *thread);
+
 /* Adds the stack of a thread that is stopped or, with `only_sp_and_pc`, blocked. */
 void capture_stack(struct capture *capture, const struct trace *trace, struct thread *thread,
                    registers values, bool only_sp_and_pc);

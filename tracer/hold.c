@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-#include <sched.h>
 #include <sys/syscall.h>
 
 /* A thread must get a CPU in order to stop, which on a crowded machine takes a while. */

@@ -8,7 +8,7 @@
 #include "tracer/sampler.h"
 
 #include <poll.h>
-#include <sched.h>
+
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -19,7 +19,7 @@
 #define ORPHAN_PATIENCE (2 * SECOND)
 
 /* Going to sleep and being woken would double the pause of a thread that stops promptly. */
-#define SPIN_FOR_STOPS (60 * MICROSECOND)
+#define SPIN_FOR_STOPS (40 * MICROSECOND)
 
 /* Lets the timers have their turn in a storm of stops. */
 enum {
@@ -45,13 +45,13 @@ static void take_samples(struct trace *trace)
     for (uint64_t start = clock_now(); count && clock_now() - start < SPIN_FOR_STOPS;) {
         struct stop stop;
         for (size_t i = count; i-- > 0;) {
-            if (stop_peek(awaited[i], &stop)) {
+            struct thread *thread = trace_find_thread(trace, awaited[i]);
+            if (thread && stop_peek(awaited[i], &stop)) {
                 awaited[i] = awaited[--count];
+                thread->watch.slow_stops = 0;
                 dispatch_stop(trace, stop);
             }
         }
-        if (count)
-            sched_yield();
     }
 }
 

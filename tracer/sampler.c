@@ -20,14 +20,20 @@
 #define PAUSE_SHARE 25
 #define SHORT_PAUSE (60 * MICROSECOND)
 
+/* A thread cannot stop while we spin on its CPU. After a few such stops we sleep instead, for a while. */
+enum {
+    SLOW_STOPS_TO_GIVE_UP = 3,
+    SLOW_STOPS_TO_RETRY = 20
+};
+
 struct sampler {
     uint64_t asked_period, period;
     uint64_t next_tick, window_end;
     uint64_t random;
     struct capture *capture;
     struct raw_sample *pending;
-    pid_t *running;
-    size_t running_count;
+    pid_t *prompt;
+    size_t prompt_count, running_count;
     bool slowdown_noted;
 };
 
@@ -46,7 +52,7 @@ struct sampler *sampler_new(unsigned rate_hz)
 void sampler_free(struct sampler *sampler)
 {
     capture_free(sampler->capture);
-    free(sampler->running);
+    free(sampler->prompt);
     free(sampler);
 }
 
@@ -107,6 +113,10 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
         watch->last_look = now;
     if (thread->job_stopped || watch->wants_sample || now < watch->not_before)
         return;
+    bool shares_our_cpu = watch->slow_stops >= SLOW_STOPS_TO_GIVE_UP;
+    if (watch->last_copy.end && !shares_our_cpu)
+        capture_rehearse(trace->sampler->capture, thread);
+    watch->last_copy.end = 0;
     struct thread_activity activity = thread_files_activity(&thread->files);
     if (activity.state == ACTIVITY_BLOCKED) {
         sample_sleeper(trace, thread, &activity, now);
@@ -114,7 +124,11 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
         /* At once: a thread that blocks between the look and the request is disturbed. */
         thread_request_stop(thread);
         watch->wants_sample = true;
-        *APPEND(trace->sampler->running, trace->sampler->running_count) = thread->tid;
+        trace->sampler->running_count++;
+        if (!shares_our_cpu)
+            *APPEND(trace->sampler->prompt, trace->sampler->prompt_count) = thread->tid;
+        watch->slow_stops =
+            watch->slow_stops < SLOW_STOPS_TO_RETRY ? watch->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
     }
 }
 
@@ -214,13 +228,13 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
     bool window_ends = now >= sampler->window_end;
     if (window_ends)
         sampler->window_end = now + WINDOW;
-    sampler->running_count = 0;
+    sampler->running_count = sampler->prompt_count = 0;
     for (size_t i = 0; i < trace->process_count; i++)
         if (trace->processes[i]->arguments)
             sample_process(trace, trace->processes[i], now, window_ends);
     plan_next_tick(trace, clock_now());
-    *count = sampler->running_count;
-    return sampler->running;
+    *count = sampler->prompt_count;
+    return sampler->prompt;
 }
 
 void sampler_capture(struct trace *trace, struct thread *thread, const registers *values)
@@ -247,6 +261,9 @@ void sampler_submit(struct trace *trace, struct thread *thread)
     sample->weight_ns = weight + watch->unseen_cpu_ns;
     capture_submit(sampler->capture, trace->queue);
 
+    if (sample->stack == RAW_COPY)
+        watch->last_copy =
+            (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size};
     watch->unseen_cpu_ns = 0;
     watch->last_look = now;
     watch->not_before =

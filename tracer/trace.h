@@ -14,7 +14,9 @@ struct thread_watch {
     struct {
         remote_address sp, pc;
         uint64_t runs;
-    } sleep; /* the one last unwound */
+    } sleep;                        /* the one last unwound */
+    struct address_range last_copy; /* of its stack, if it was running at the last look */
+    unsigned slow_stops;            /* in a row */
 };
 
 struct thread {
