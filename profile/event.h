@@ -8,18 +8,19 @@
 #include <stdint.h>
 
 enum event_type {
-    EVENT_STARTED, /* profiling began; pid is the launched or attached process */
-    EVENT_PROCESS, /* new, or changed. Tail: its host's id, then its arguments */
-    EVENT_THREAD,  /* tail: its name */
-    EVENT_MODULE,  /* tail: path, build-id. Its open file travels beside the event */
-    EVENT_ENTRY,   /* new, or no longer counted. Tail: name, symbol, why it is not counted */
-    EVENT_TOTALS,  /* exact. Tail: struct event_bucket[] */
-    EVENT_CALL,    /* one finished call, which began at `time`; small ones are left out */
-    EVENT_SAMPLE,  /* tail: struct event_frame[], innermost first */
-    EVENT_CRASH,   /* the stack of the thread that took a fatal signal; tail as for a sample */
-    EVENT_LOST,    /* samples dropped because a queue was full */
-    EVENT_WARNING, /* tail: the text */
-    EVENT_FAILURE, /* profiling could not start. Tail: the text */
+    EVENT_STARTED,  /* profiling began; pid is the launched or attached process */
+    EVENT_ATTACHED, /* the probes are in place, or will be as soon as the host moves */
+    EVENT_PROCESS,  /* new, or changed. Tail: its host's id, then its arguments */
+    EVENT_THREAD,   /* tail: its name */
+    EVENT_MODULE,   /* tail: path, build-id. Its open file travels beside the event */
+    EVENT_ENTRY,    /* new, or no longer counted. Tail: name, symbol, why it is not counted */
+    EVENT_TOTALS,   /* exact. Tail: struct event_bucket[] */
+    EVENT_CALL,     /* one finished call, which began at `time`; small ones are left out */
+    EVENT_SAMPLE,   /* tail: struct event_frame[], innermost first */
+    EVENT_CRASH,    /* the stack of the thread that took a fatal signal; tail as for a sample */
+    EVENT_LOST,     /* samples dropped because a queue was full */
+    EVENT_WARNING,  /* tail: the text */
+    EVENT_FAILURE,  /* profiling could not start. Tail: the text */
     EVENT_HOST_EXIT,
     EVENT_ENDED, /* profiling is over, and the totals are final */
 };

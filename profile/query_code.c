@@ -206,7 +206,7 @@ static void list_functions(struct profile *profile, const struct walk *walk)
 
 void query_code(struct profile *profile, struct model *model, const struct cell *const *cells, size_t count)
 {
-    struct walk walk = {.model = model};
+    struct walk walk = {.model = model, .functions = memory_zeroed(0), .lines = memory_zeroed(0)};
     for (size_t i = 0; i < count; i++)
         walk_stack(&walk, profile, cells[i]);
     list_lines(profile, &walk);

@@ -1,6 +1,7 @@
 #include "tracer/attach.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "tracer/probes.h"
 #include "tracer/refusal.h"
 
@@ -71,6 +72,7 @@ bool attach_to_process(struct trace *trace, pid_t pid, struct error *error)
     trace->root = pid;
     if (!seize_other_threads(trace, process, error))
         return false;
+    attach_request_sync(process);
 
     queue_event(trace->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
     process_read_arguments(process, tid);
@@ -89,7 +91,14 @@ enum disturbance {
     WOULD_BE_CUT_SHORT
 };
 
-static enum disturbance disturbance_of(const struct thread_activity *activity)
+static bool is_socket(pid_t tid, uint64_t fd)
+{
+    struct stat status;
+    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", tid, (int)fd);
+    return stat(path, &status) != 0 || S_ISSOCK(status.st_mode);
+}
+
+static enum disturbance disturbance_of(pid_t tid, const struct thread_activity *activity)
 {
     if (activity->state != ACTIVITY_BLOCKED)
         return activity->state == ACTIVITY_RUNNING ? UNNOTICED : WOULD_BE_CUT_SHORT;
@@ -107,6 +116,8 @@ static enum disturbance disturbance_of(const struct thread_activity *activity)
     case SYS_wait4:
     case SYS_waitid:
         return UNNOTICED;
+    case SYS_read:
+        return is_socket(tid, activity->arguments[0]) ? MAY_RESTART_ITS_TIMEOUT : UNNOTICED;
     case SYS_write:
     case SYS_writev:
     case SYS_sendto:
@@ -125,6 +136,15 @@ static enum disturbance disturbance_of(const struct thread_activity *activity)
     }
 }
 
+bool attach_is_settled(const struct trace *trace)
+{
+    const struct process *process = trace_find_process(trace, trace->root);
+    for (size_t i = 0; process && process->space->needs_sync && i < process->thread_count; i++)
+        if (process->threads[i]->stop_requested)
+            return false;
+    return true;
+}
+
 bool attach_request_sync(struct process *process)
 {
     struct thread *chosen = NULL;
@@ -134,8 +154,9 @@ bool attach_request_sync(struct process *process)
             return !process->threads[i]->job_stopped;
     for (size_t i = 0; i < process->thread_count && least != UNNOTICED; i++) {
         struct thread_activity activity = thread_files_activity(&process->threads[i]->files);
-        if (disturbance_of(&activity) < least) {
-            least = disturbance_of(&activity);
+        enum disturbance disturbance = disturbance_of(process->threads[i]->tid, &activity);
+        if (disturbance < least) {
+            least = disturbance;
             chosen = process->threads[i];
         }
     }

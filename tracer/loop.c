@@ -110,12 +110,17 @@ void loop_run(struct trace *trace, int socket)
     AUTO_CLOSE int signals = open_signals();
     uint64_t start = clock_now(), next_report = start, deadline;
     uint64_t end = trace->options->duration_ns ? start + trace->options->duration_ns : UINT64_MAX;
+    bool attaching = !trace->options->command;
     do {
         bool drained = drain_stops(trace);
         uint64_t now = clock_now();
         if (trace->root_ended || now >= end)
             return;
         bool retrying = retry_syncs(trace);
+        if (attaching && attach_is_settled(trace)) {
+            queue_event(trace->queue, (struct event){.type = EVENT_ATTACHED}, NULL, 0);
+            attaching = false;
+        }
         if (now >= sampler_next_tick(trace->sampler))
             take_samples(trace);
         if (now >= next_report) {

@@ -217,7 +217,7 @@ static void plan_next_tick(struct trace *trace, uint64_t now)
     }
     /* Jitter keeps the samples out of step with a host that works in cycles. */
     sampler->random = sampler->random * UINT64_C(6364136223846793005) + 1;
-    uint64_t gap = sampler->period / 2 + (sampler->random >> 33) % sampler->period;
+    uint64_t gap = sampler->period / 2 + ((sampler->random >> 48) * sampler->period >> 16);
     sampler->next_tick = MAX(sampler->next_tick + gap, now + gap / 2);
 }
 

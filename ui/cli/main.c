@@ -9,6 +9,11 @@
 
 static void batch_run(struct run *run)
 {
+    while (run_is_profiling(run) && !run->attached)
+        run_step(run, -1, SECOND);
+    if (run->attached && !run->options->quiet)
+        fprintf(stderr, "mextop: attached to process %d. Ctrl-C lets go and prints the report.\n",
+                run->model.root);
     while (run_is_profiling(run))
         run_step(run, -1, SECOND);
     run_write_outputs(run);

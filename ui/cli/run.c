@@ -144,6 +144,7 @@ static void receive_events(struct run *run)
     int fd;
     for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
         model_apply(&run->model, event, fd);
+        run->attached |= event->type == EVENT_ATTACHED;
         if (event->type == EVENT_FAILURE) {
             run->never_started = true;
             note_failure(run, event->failure.exit_status, event_tail(event));

@@ -13,7 +13,7 @@ struct run {
     int signals;
     pid_t tracer; /* if it is our own child, until it is reaped */
 
-    bool host_ended;
+    bool attached, host_ended;
     int host_status;
     uint64_t stop_at; /* or 0 */
     bool told_to_leave, resized;

@@ -1,0 +1,22 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(UNWIND_PTRACE REQUIRED IMPORTED_TARGET libunwind-ptrace)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ui PkgConfig::CMOCKA)
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source ${e2e_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME e2e/${name} COMMAND ${PYTEST} -q -rs --tb=short -p no:cacheprovider ${source})
+  set_tests_properties(e2e/${name} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "MEXTOP=$<TARGET_FILE:mextop>;PYTHONDONTWRITEBYTECODE=1")
+endforeach()
+
+add_executable(stock_sampler bench/stock_sampler.c)
+target_link_libraries(stock_sampler PRIVATE warnings PkgConfig::UNWIND_PTRACE)

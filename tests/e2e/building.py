@@ -1,0 +1,37 @@
+"""Compiles fixtures."""
+import functools
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests" / "fixtures"
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran", ".S": "gcc"}
+
+
+@functools.cache
+def octave_flags():
+    return subprocess.check_output(["mkoctfile", "-p", "INCFLAGS"], text=True).split()
+
+
+def compile_fixture(source, output, *flags, compiler=None):
+    source = FIXTURES / source
+    command = [compiler or COMPILERS[source.suffix], "-g", "-O2", "-D_GNU_SOURCE", f"-I{FIXTURES}"]
+    subprocess.run([*command, source, "-o", output, *flags], check=True, cwd=Path(output).parent)
+    return output
+
+
+def build_mex(folder, source, *flags, name=None, compiler=None):
+    output = folder / f"{name or Path(source).stem}.mex"
+    source = Path("mex") / source
+    return compile_fixture(source, output, "-shared", "-fPIC", *octave_flags(), *flags, compiler=compiler)
+
+
+def build_program(folder, source, *flags):
+    return compile_fixture(Path("programs") / source, folder / Path(source).stem, "-pthread", *flags)
+
+
+def marked_line(source, mark):
+    """The number of the line whose comment says `line: MARK`."""
+    lines = (FIXTURES / "mex" / source).read_text().splitlines()
+    (number,) = [i for i, text in enumerate(lines, 1) if f"line: {mark}" in text]
+    return number

@@ -1,0 +1,18 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def folder():
+    """Unlike tmp_path, it can be opened to another user, and its name has a space and an accent."""
+    path = Path(tempfile.mkdtemp(prefix="mextop tést "))
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(params=["trap"])
+def probes(request):
+    return f"--probes={request.param}"

@@ -1,0 +1,173 @@
+"""Runs mextop and hosts, and reads reports. Time limits here only turn a hang into a failure."""
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from building import ROOT
+
+MEXTOP = os.environ.get("MEXTOP", str(ROOT / "build" / "mextop"))
+OCTAVE = ["octave-cli", "--quiet", "--norc", "--no-history"]
+PATIENCE = 120
+IS_ROOT = os.geteuid() == 0
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+
+
+def wait_until(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(0.005)
+    return result
+
+
+def status_field(pid, field):
+    for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+        if line.startswith(field + ":"):
+            return line.split(None, 1)[1]
+
+
+def tracer_of(pid):
+    thread = int(status_field(pid, "TracerPid"))
+    return thread and int(status_field(thread, "Tgid"))
+
+
+def is_gone(pid):
+    try:
+        return status_field(pid, "State")[0] in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def changed_code(pid):
+    """The files whose code in the process differs from that on disk."""
+    changed = []
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, permissions, offset, _, _, path = (line.split(None, 5) + [""])[:6]
+            if "x" in permissions and os.path.isfile(path):
+                start, end = (int(address, 16) for address in span.split("-"))
+                with open(path, "rb") as file:
+                    on_disk = os.pread(file.fileno(), end - start, int(offset, 16))
+                if os.pread(memory.fileno(), len(on_disk), start) != on_disk:
+                    changed.append(path)
+    return changed
+
+
+def as_ordinary_user(folder):
+    """mextop's path and the Popen arguments for a run without root's privileges."""
+    if not IS_ROOT:
+        return MEXTOP, {}
+    folder.chmod(0o777)
+    return shutil.copy(MEXTOP, folder), NOBODY
+
+
+class Report(dict):
+    def __init__(self, path, status, stdout, stderr):
+        assert Path(path).exists(), stderr
+        super().__init__(json.loads(Path(path).read_text()))
+        self.status, self.stdout, self.text = status, stdout, stderr
+
+    def only(self, kind, name, **fields):
+        rows = [row for row in self[kind] if row["name"] == name and fields.items() <= row.items()]
+        assert len(rows) == 1, f"{len(rows)} {kind} named {name} in\n{self.text}"
+        return rows[0]
+
+    def entry(self, name, **fields):
+        return self.only("entries", name, **fields)
+
+    def function(self, name, **fields):
+        return self.only("functions", name, **fields)
+
+    def counts(self):
+        return {row["name"]: (row["calls"], row["errors"], row["open"]) for row in self["entries"]}
+
+    def share(self, row, field="self_s"):
+        return row[field] / sum(function["self_s"] for function in self["functions"])
+
+    def numbers(self):
+        return [float(word) for word in self.stdout.split()]
+
+
+def run_mextop(*arguments, **options):
+    return subprocess.run([MEXTOP, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True,
+                          text=True, errors="replace", timeout=PATIENCE, **options)
+
+
+def profile(folder, command, *options, **run_options):
+    output = folder / "report.json"
+    output.unlink(missing_ok=True)
+    done = run_mextop("-o", output, *options, "--", *command, cwd=folder, **run_options)
+    return Report(output, done.returncode, done.stdout, done.stderr)
+
+
+def profile_octave(folder, script, *options, **run_options):
+    report = profile(folder, [*OCTAVE, "--eval", script], *options, **run_options)
+    assert report.status == 0, report.text
+    return report
+
+
+class Child:
+    """A process of the test's own, which is ended with it."""
+
+    def __init__(self, command, folder, **options):
+        self.process = subprocess.Popen(list(map(str, command)), cwd=folder, stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, bufsize=0, **options)
+        self.pid = self.process.pid
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def send(self, line):
+        self.process.stdin.write(line.encode() + b"\n")
+
+    def read_line(self):
+        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "the host hangs"
+        line = self.process.stdout.readline().decode()
+        assert line, f"the host ended with status {self.process.wait()}"
+        return line.strip()
+
+    def ask(self, line):
+        self.send(line)
+        return self.read_line()
+
+
+class Octave(Child):
+    def __init__(self, folder, **options):
+        super().__init__(OCTAVE, folder, **options)
+        self.run("")
+
+    def begin(self, code):
+        self.send(f"answer = ''; {code}\ndisp(answer); fflush(stdout);")
+
+    def run(self, code):
+        """Returns what the code leaves in `answer`."""
+        self.begin(code)
+        return self.read_line()
+
+
+class Attached(Child):
+    """mextop -p, once it says that its probes are in place."""
+
+    def __init__(self, folder, pid, *options, mextop=MEXTOP, **popen_options):
+        self.output = folder / "attached.json"
+        self.output.unlink(missing_ok=True)
+        super().__init__([mextop, "-o", self.output, *options, "-p", pid], folder, stderr=subprocess.PIPE,
+                         **popen_options)
+        assert select.select([self.process.stderr], [], [], PATIENCE)[0], "mextop hangs"
+        greeting = self.process.stderr.readline().decode()
+        assert f"attached to process {pid}" in greeting
+
+    def finish(self, stop_signal=signal.SIGINT):
+        if stop_signal:
+            self.process.send_signal(stop_signal)
+        stdout, stderr = self.process.communicate(timeout=PATIENCE)
+        return Report(self.output, self.process.returncode, stdout.decode(), stderr.decode())

@@ -1,0 +1,150 @@
+/* From the ledger, through the tally and its events, to the model's rows. */
+#include "unit.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "inject/ledger.h"
+#include "profile/query.h"
+#include "tracer/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TID = 77,
+    STACK = 0x7000
+};
+
+struct bench {
+    struct run_settings settings;
+    struct model model;
+    struct profile profile;
+    struct queue queue;
+    struct tally tally;
+    struct channel_thread *thread;
+};
+
+static void bench_init(struct bench *bench)
+{
+    memset(bench, 0, sizeof *bench);
+    model_init(&bench->model, &bench->settings);
+    queue_init(&bench->queue);
+    assert_true(tally_open_channel(&bench->tally, -1));
+    bench->tally.began = clock_now() - 100 * SECOND;
+    bench->thread = ledger_add_thread(bench->tally.channel, 0x1234, TID);
+    assert_int_equal(tally_index_of(&bench->tally, 1, "fir"), 0);
+    queue_event_strings(&bench->queue,
+                        (struct event){.type = EVENT_ENTRY, .entry = {.id = 1, .probe = PROBE_TRAP}},
+                        (const char *[]){"fir", "mexFunction", ""}, 3);
+}
+
+static void bench_done(struct bench *bench)
+{
+    profile_done(&bench->profile);
+    model_done(&bench->model);
+    tally_done(&bench->tally);
+}
+
+static const struct entry_row *bench_report(struct bench *bench)
+{
+    tally_report_totals(&bench->tally, 1, &bench->queue);
+    for (struct event event; tally_next_call(&bench->tally, &event);)
+        queue_event(&bench->queue, event, NULL, 0);
+    bool closed;
+    for (struct job *job = queue_take_all(&bench->queue, 0, &closed), *next; job; job = next) {
+        next = job->next;
+        model_apply(&bench->model, (void *)job->payload, -1);
+        free(job);
+    }
+    profile_done(&bench->profile);
+    profile_init(&bench->profile, &bench->model, ALL_ENTRIES);
+    return bench->profile.entries;
+}
+
+static void call_for(struct bench *bench, uint64_t duration)
+{
+    uint64_t start = bench->tally.began;
+    ledger_begin(bench->tally.channel, bench->thread, 0, STACK, start);
+    ledger_return(bench->tally.channel, bench->thread, STACK, start + duration);
+}
+
+static int compare_durations(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void assert_within_2_percent(uint64_t estimate, uint64_t truth)
+{
+    assert_in_range(estimate, truth - truth / 50, truth + truth / 50);
+}
+
+TEST(percentiles_are_within_2_percent_and_the_rest_exact)
+{
+    for (int round = 0; round < 100; round++) {
+        CLEANUP(bench_done) struct bench bench;
+        bench_init(&bench);
+        uint64_t durations[1000], total = 0;
+        size_t count = 1 + next_random() % COUNT_OF(durations);
+        for (size_t i = 0; i < count; i++) {
+            total += durations[i] = 1 + (next_random() >> (30 + next_random() % (1U + (unsigned)round % 34)));
+            call_for(&bench, durations[i]);
+            if (next_random() % 300 == 0)
+                bench_report(&bench);
+        }
+        qsort(durations, count, sizeof *durations, compare_durations);
+        const struct entry_row *row = bench_report(&bench);
+        assert_int_equal(row->calls, count);
+        assert_int_equal(row->total_ns, total);
+        assert_int_equal(row->min_ns, durations[0]);
+        assert_int_equal(row->max_ns, durations[count - 1]);
+        assert_int_equal(row->entry.slowest[0].duration_ns, durations[count - 1]);
+        assert_within_2_percent(row->p50_ns, durations[(count * 50 + 99) / 100 - 1]);
+        assert_within_2_percent(row->p99_ns, durations[(count * 99 + 99) / 100 - 1]);
+    }
+}
+
+TEST(calls_past_the_depth_limit_are_counted_and_said_to_be_untimed)
+{
+    CLEANUP(bench_done) struct bench bench;
+    bench_init(&bench);
+    enum {
+        DEPTH = CHANNEL_DEPTH + 10
+    };
+    uint64_t start = clock_now();
+    for (uint64_t level = 0; level < DEPTH; level++)
+        ledger_begin(bench.tally.channel, bench.thread, 0, STACK - 16 * level, start);
+    assert_int_equal(bench_report(&bench)->open, CHANNEL_DEPTH);
+    for (uint64_t level = DEPTH; level-- > 0;)
+        ledger_return(bench.tally.channel, bench.thread, STACK - 16 * level, start + 1000);
+    const struct entry_row *row = bench_report(&bench);
+    assert_int_equal(row->calls, DEPTH);
+    assert_int_equal(row->open + row->errors, 0);
+    assert_int_equal(row->total_ns, 1000);
+    assert_non_null(strstr(bench.model.warnings[0], "counted but not timed"));
+}
+
+TEST(a_scribbled_channel_gives_a_warning_and_no_wild_number)
+{
+    for (int round = 0; round < 20; round++) {
+        CLEANUP(bench_done) struct bench bench;
+        bench_init(&bench);
+        call_for(&bench, 5000);
+        bench_report(&bench);
+        uint64_t *words = (void *)bench.tally.channel;
+        size_t end = offsetof(struct channel, totals[1]) / sizeof *words;
+        for (size_t i = round % 2 ? end - 2000 : 0; i < end; i++)
+            words[i] = round < 2 ? 0 : next_random() >> next_random() % 64;
+
+        call_for(&bench, 7000);
+        tally_newest_call(&bench.tally);
+        tally_end_thread(&bench.tally, TID);
+        const struct entry_row *row = bench_report(&bench);
+        assert_int_equal(row->calls, 1);
+        assert_int_equal(row->total_ns, 5000);
+        assert_non_null(strstr(bench.model.warnings[0], "wrote over"));
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(percentiles_are_within_2_percent_and_the_rest_exact),
+          cmocka_unit_test(calls_past_the_depth_limit_are_counted_and_said_to_be_untimed),
+          cmocka_unit_test(a_scribbled_channel_gives_a_warning_and_no_wild_number))

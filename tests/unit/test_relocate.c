@@ -1,0 +1,108 @@
+/* Moved instructions are run, and must give what the originals give. */
+#include "unit.h"
+
+#include "tracer/arch.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    SIZE = 1 << 16,
+    MOVED = SIZE / 2
+};
+
+#define CODE(bytes) (const uint8_t *)(bytes), sizeof(bytes) - 1
+
+static void expect_same_results(const uint8_t *code, size_t size)
+{
+    uint8_t *memory =
+        mmap(NULL, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long (*function)(long) = (long (*)(long))memory;
+    for (size_t needed = 1; needed <= ARCH_JUMP_SIZE; needed += ARCH_JUMP_SIZE - 1) {
+        memcpy(memory, code, size);
+        long at_zero = function(0), at_seven = function(7);
+        struct moved_code moved;
+        struct error error;
+        remote_address from = (remote_address)memory;
+        assert_true(arch_move_code(memory, 32, from, needed, from + MOVED, &moved, &error));
+        memcpy(memory + MOVED, moved.bytes, moved.size);
+        memset(memory, ARCH_TRAP, moved.taken);
+        long (*moved_function)(long) = (long (*)(long))(memory + MOVED);
+        assert_int_equal(moved_function(0), at_zero);
+        assert_int_equal(moved_function(7), at_seven);
+    }
+    munmap(memory, SIZE);
+}
+
+static void expect_refusal(const uint8_t *code, size_t size, const char *reason)
+{
+    struct moved_code moved;
+    struct error error;
+    assert_false(arch_move_code(code, size, 0x10000, ARCH_JUMP_SIZE, 0x20000, &moved, &error));
+    assert_non_null(strstr(error.text, reason));
+}
+
+TEST(rip_relative_operands_keep_their_targets)
+{
+    expect_same_results(CODE("\x48\x8d\x05\x10\0\0\0\xc3"));                       /* lea */
+    expect_same_results(CODE("\x31\xc0\x80\x3d\4\0\0\0\x2a\x0f\x94\xc0\xc3\x2a")); /* cmpb $42; sete */
+    expect_same_results(
+        CODE("\x66\x0f\x6e\x05\5\0\0\0\x66\x0f\x7e\xc0\xc3\1\2\3\4")); /* movd, with a prefix */
+}
+
+TEST(branches_keep_their_targets)
+{
+    expect_same_results(CODE("\x85\xff\x74\4\x8d\x47\1\xc3\xb8\x63\0\0\0\xc3"));         /* test; short je */
+    expect_same_results(CODE("\x85\xff\x0f\x85\3\0\0\0\x31\xc0\xc3\xb8\x63\0\0\0\xc3")); /* test; near jne */
+    expect_same_results(CODE("\xeb\3\x90\x90\x90\x8d\x47\2\xc3"));                       /* short jmp */
+    expect_same_results(CODE("\xe9\1\0\0\0\xcc\x8d\x47\2\xc3"));                         /* near jmp */
+}
+
+TEST(a_moved_call_pushes_the_original_return_address)
+{
+    expect_same_results(CODE("\x50\xe8\2\0\0\0\x59\xc3\x48\x8b\x04\x24\xc3")); /* the callee returns it */
+    expect_same_results(CODE("\x48\x8d\x05\3\0\0\0\xff\xd0\xc3\x48\x8b\x04\x24\xc3"));
+}
+
+TEST(a_short_body_may_borrow_only_padding)
+{
+    expect_same_results(CODE("\x89\xf8\xc3\x0f\x1f\x44\0\0"));
+    expect_refusal(CODE("\xc3\0\0\0\x48\x83\xec\x08"), "other code follows 1 byte");
+    expect_refusal(CODE("\xc3\xf3\x0f\x1e\xfa\xc3"), "other code follows");
+}
+
+TEST(what_cannot_be_moved_is_refused)
+{
+    expect_refusal(CODE("\xff\xd7\x48\x31\xc0\xc3"), "a call returns into");
+    expect_refusal(CODE("\x50\xff\x54\x24\x10\xc3"), "cannot be moved");
+    expect_refusal(CODE("\xe3\x10\x48\x31\xc0\xc3"), "jrcxz");
+    expect_refusal(CODE("\x31\xc0\x0f\x05\xc3"), "syscall");
+    expect_refusal(CODE("\xcc\x48\x31\xc0\xc3"), "breakpoint");
+    expect_refusal(CODE("\x48\x8d\x05\0\0\0\x80"), "reach");
+}
+
+TEST(jumps_back_are_found)
+{
+    assert_true(arch_jumps_into(CODE("\x31\xc0\xff\xc0\xff\xcf\x7f\xfa\xc3"), 100, 101, 105));
+    assert_false(arch_jumps_into(CODE("\x31\xc0\xff\xc0\xff\xcf\x7f\xfa\xc3"), 100, 103, 105));
+}
+
+TEST(random_bytes_never_overrun_the_slot)
+{
+    for (int round = 0; round < 20000; round++) {
+        uint64_t code[3] = {next_random(), next_random(), next_random()};
+        struct moved_code moved;
+        struct error error;
+        if (arch_move_code((uint8_t *)code, sizeof code, 1 << 20, ARCH_JUMP_SIZE, 1 << 21, &moved, &error)) {
+            assert_in_range(moved.size, 1, sizeof moved.bytes);
+            assert_in_range(moved.taken, 1, ARCH_JUMP_SIZE - 1 + ARCH_LONGEST_INSTRUCTION);
+        }
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(rip_relative_operands_keep_their_targets),
+          cmocka_unit_test(branches_keep_their_targets),
+          cmocka_unit_test(a_moved_call_pushes_the_original_return_address),
+          cmocka_unit_test(a_short_body_may_borrow_only_padding),
+          cmocka_unit_test(what_cannot_be_moved_is_refused), cmocka_unit_test(jumps_back_are_found),
+          cmocka_unit_test(random_bytes_never_overrun_the_slot))
