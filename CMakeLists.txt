@@ -53,7 +53,20 @@ add_room(symbols base PkgConfig::ELFUTILS stdc++)
 add_room(profile symbols)
 add_room(tracer symbols PkgConfig::UNWIND PkgConfig::CAPSTONE Threads::Threads)
 add_room(ui profile tracer PkgConfig::NCURSES PkgConfig::JANSSON util)
-target_sources(tracer PRIVATE inject/stub.S)
+
+# The call agent needs nothing from the host, not even libc, and leaves the vector registers alone.
+# The user's flags are kept from it, since they might break either. It travels inside mextop.
+set(agent ${CMAKE_CURRENT_BINARY_DIR}/mextop-agent.so)
+set(agent_sources ${PROJECT_SOURCE_DIR}/inject/agent.c ${PROJECT_SOURCE_DIR}/inject/agent_wrapper.S)
+file(GLOB agent_headers CONFIGURE_DEPENDS inject/*.h base/latency.h)
+add_custom_command(OUTPUT ${agent} DEPENDS ${agent_sources} ${agent_headers} VERBATIM
+  COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
+    -I${PROJECT_SOURCE_DIR} -ffreestanding -mgeneral-regs-only -fno-stack-protector -fasynchronous-unwind-tables
+    -fvisibility=hidden -fPIC -shared -nostdlib -s -Wl,-z,defs,-z,noexecstack,--build-id,--eh-frame-hdr
+    ${agent_sources} -o ${agent})
+target_sources(tracer PRIVATE inject/stub.S inject/agent_image.S)
+set_source_files_properties(inject/agent_image.S PROPERTIES
+  OBJECT_DEPENDS ${agent} COMPILE_DEFINITIONS AGENT_FILE="${agent}")
 
 add_executable(mextop ui/cli/main.c)
 target_compile_definitions(mextop PRIVATE MEXTOP_VERSION="${PROJECT_VERSION}")

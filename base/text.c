@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,6 +121,21 @@ char *text_for_terminal(const char *text, int columns, int *used)
     *end = '\0';
     if (used)
         *used = width;
+    return result;
+}
+
+struct short_text text_of_signal(int signal)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP",
+        [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
+        [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM",
+        [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS"};
+    struct short_text result;
+    if ((size_t)signal < COUNT_OF(names) && names[signal])
+        snprintf(result.text, sizeof result.text, "SIG%s (signal %d)", names[signal], signal);
+    else
+        snprintf(result.text, sizeof result.text, "signal %d", signal);
     return result;
 }
 

@@ -20,6 +20,13 @@ char *text_as_utf8(const char *text);
  * show becomes '?'. Shortened with ".." to at most `columns`; `*used`, if given, is the width. */
 char *text_for_terminal(const char *text, int columns, int *used);
 
+/* Returned by value, so that several can be used in one printf. */
+struct short_text {
+    char text[32];
+};
+
+struct short_text text_of_signal(int signal);
+
 /* A set of strings, so that equal ones share an address. They live until string_pool_done. */
 struct string_pool {
     struct table strings;

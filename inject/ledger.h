@@ -75,21 +75,20 @@ static inline void ledger_raise(uint64_t *record, uint64_t value)
     }
 }
 
-/* Counts a call. Returns its record, whose start the caller may move to the last moment, or NULL if the
- * call cannot be timed. */
-static inline struct channel_call *ledger_begin(struct channel *channel, struct channel_thread *thread,
-                                                uint32_t entry, uint64_t stack, uint64_t now)
+/* Counts a call, and returns whether it can be timed too. */
+static inline bool ledger_begin(struct channel *channel, struct channel_thread *thread, uint32_t entry,
+                                uint64_t stack, uint64_t now)
 {
     struct channel_totals *totals = &channel->totals[entry % CHANNEL_ENTRIES];
     CHANNEL_ADD(totals->calls, 1);
     uint32_t depth = ledger_depth(thread);
     if (!thread || depth == CHANNEL_DEPTH) {
         CHANNEL_ADD(totals->untimed, 1);
-        return NULL;
+        return false;
     }
     thread->calls[depth] = (struct channel_call){stack, now, 0, entry, ++thread->serial};
     CHANNEL_WRITE(thread->depth, depth + 1);
-    return &thread->calls[depth];
+    return true;
 }
 
 static inline void ledger_add_interval(struct channel *channel, const struct channel_thread *thread,

@@ -8,6 +8,9 @@
 #define SIGCHLD 17
 #define SIGURG 23
 #define SIGWINCH 28
+#define MEMFD_FLAGS 3    /* MFD_CLOEXEC | MFD_ALLOW_SEALING */
+#define DLOPEN_FLAGS 0x1002 /* RTLD_NOW | RTLD_NODELETE */
+#define VECTOR_STATE 0xe7 /* x87, SSE, AVX and AVX-512 */
 
 .macro label name
     .globl \name
@@ -34,19 +37,52 @@ label stub_gadget_end
     .balign 16
 label stub_arena
     .quad ARENA_MAGIC
+control:
+    .quad 0
 
-/* Reached from a slot's prologue. */
+/* The rest of a transfer that a stop of ours cut short. The tracer has advanced the buffer and the count,
+ * put the bytes so far in rbx, and laid what it changed below the red zone. */
+label stub_finish
+    syscall
+label stub_finished
+    test %rax, %rax
+    jle 1f
+    add %rax, %rbx
+1:  mov %rbx, %rax
+    pop %rbx
+    pop %rsi
+    pop %rdx
+    ret $128
+
+/* A slot's prologue leads to one of the next two. */
+label stub_count
+    mov control(%rip), %rax
+    cmpb $STATE_COUNTING, CONTROL_STATE(%rax)
+    jne not_counting
+    jmp *CONTROL_HANDLER(%rax)
+not_counting:
+    cmpb $ROLE_ENTRY, SLOT_ROLE(%r11)
+    jne pass
+    movzbl CONTROL_STATE(%rax), %eax
+    cmp $STATE_COUNTING, %al
+    je stub_count
+    cmp $STATE_PASSING, %al
+    je pass
+    call ask_tracer
+    jmp stub_count
+
 label stub_notify
     call ask_tracer
 pass:
     add $SLOT_PASS, %r11
     jmp *%r11
 
-#define OLD_MASK 0
-#define MASK 8
-#define PENDING 16
-#define ACTION 24
-#define SCRATCH 64
+#define OLD_MASK ANSWER_SIZE
+#define MASK (OLD_MASK + 8)
+#define PENDING (MASK + 8)
+#define ACTION (PENDING + 8)
+#define STATE_SEEN (ACTION + 32)
+#define SCRATCH (STATE_SEEN + 8)
 
 .macro set_mask from, old=
     mov $__NR_rt_sigprocmask, %eax
@@ -62,8 +98,9 @@ pass:
 .endm
 
 /* Stops this thread for the tracer, by sending itself a signal whose default action is nothing: unlike
- * int3, it is harmless with no tracer. At the stop, rbx is the slot and r12 the function's first argument;
- * other signals are blocked, so the tracer can borrow the thread undisturbed. Keeps every register. */
+ * int3, it is harmless with no tracer. At the stop, rbx is the slot, r12 the function's first argument and,
+ * for an entry, r13 an empty file in memory. Other signals are blocked, so the tracer can borrow the thread
+ * undisturbed. Keeps every register. */
 ask_tracer:
     .irp register, rax, rdi, rsi, rdx, rcx, r8, r9, r10, r11, rbx, r12, r13, r14, r15
     push %\register
@@ -71,10 +108,21 @@ ask_tracer:
     sub $SCRATCH, %rsp
     mov %r11, %rbx
     mov %rdi, %r12
+    mov %al, STATE_SEEN(%rsp)
+    movb $0, ANSWER_GIVEN(%rsp)
     movq $-1, MASK(%rsp)
     set_mask MASK, OLD_MASK
 
-    /* Take a signal that the host neither catches nor has waiting. */
+    cmpb $ROLE_ENTRY, SLOT_ROLE(%rbx)
+    jne choose_signal
+    mov $__NR_memfd_create, %eax
+    lea file_name(%rip), %rdi
+    mov $MEMFD_FLAGS, %esi
+    syscall
+    mov %rax, %r13
+
+/* One that the host neither catches nor has waiting. */
+choose_signal:
     mov $__NR_rt_sigpending, %eax
     lea PENDING(%rsp), %rdi
     mov $8, %esi
@@ -111,12 +159,73 @@ send_signal:
     syscall
 label stub_notified
 
+    cmpb $ROLE_ENTRY, SLOT_ROLE(%rbx)
+    jne asked
+    cmpb $0, ANSWER_GIVEN(%rsp)
+    jne answered
+    /* Nobody listens, so stop asking; unless a new tracer has changed the state meanwhile. */
+    mov control(%rip), %rdx
+    mov STATE_SEEN(%rsp), %al
+    mov $STATE_PASSING, %cl
+    lock cmpxchg %cl, CONTROL_STATE(%rdx)
+    jmp close_file
+answered:
+    cmpq $0, ANSWER_DLOPEN(%rsp)
+    je close_file
+    mov %rsp, %r14
+    call load_agent
+close_file:
+    mov $__NR_close, %eax
+    mov %r13, %rdi
+    syscall
+
+asked:
     set_mask OLD_MASK
     add $SCRATCH, %rsp
     .irp register, r15, r14, r13, r12, rbx, r11, r10, r9, r8, rcx, rdx, rsi, rdi, rax
     pop %\register
     .endr
     ret
+
+/* An entry is a safe place for dlopen: no lock of the loader's or of malloc's is held there.
+ * r14 is the answer. Keeps errno and the vector registers. */
+load_agent:
+    push %rbp
+    mov %rsp, %rbp
+    sub $0xb00, %rsp
+    and $-64, %rsp
+    cmpb $0, ANSWER_HAS_XSAVE(%r14)
+    jne 1f
+    fxsave64 (%rsp)
+    jmp 2f
+1:  xor %eax, %eax
+    lea 512(%rsp), %rdi /* xrstor insists on a clean header */
+    mov $64, %ecx
+    rep stosb
+    mov $VECTOR_STATE, %eax
+    xor %edx, %edx
+    xsave64 (%rsp)
+
+2:  call *ANSWER_ERRNO(%r14)
+    mov %rax, %r12
+    mov (%r12), %r15d
+    lea ANSWER_PATH(%r14), %rdi
+    mov $DLOPEN_FLAGS, %esi
+    call *ANSWER_DLOPEN(%r14)
+    mov %r15d, (%r12)
+
+    cmpb $0, ANSWER_HAS_XSAVE(%r14)
+    jne 3f
+    fxrstor64 (%rsp)
+    jmp 4f
+3:  mov $VECTOR_STATE, %eax
+    xor %edx, %edx
+    xrstor64 (%rsp)
+4:  leave
+    ret
+
+file_name:
+    .asciz STUB_FILE_NAME
 
     .org stub_arena + ARENA_FIRST_SLOT, 0xcc /* also fails the build if the code outgrows its room */
 label stub_arena_end

@@ -223,6 +223,8 @@ static void apply_sample(struct model *model, const struct event *event)
 
 static void apply_crash(struct model *model, const struct event *event)
 {
+    if (model->crash.signal && (event->pid != model->root || model->crash.pid == model->root))
+        return;
     bool cut;
     uint32_t stack =
         stacks_intern(&model->stacks, event_tail(event), event->tail_size / sizeof(struct event_frame), &cut);

@@ -94,7 +94,7 @@ struct model {
         int signal; /* 0 if there was none */
         int32_t pid, tid;
         uint32_t stack;
-    } crash;
+    } crash; /* the root's, or else the first */
 };
 
 void model_init(struct model *model, const struct run_settings *settings);

@@ -123,6 +123,24 @@ static void finish_rows(struct profile *profile)
     memory_sort(profile->threads, profile->thread_count, sizeof *profile->threads, compare_threads);
 }
 
+static void list_crash_frames(struct profile *profile, struct model *model)
+{
+    const struct stacks *stacks = &model->stacks;
+    for (uint32_t stack = model->crash.signal ? model->crash.stack : NO_STACK; stack != NO_STACK;) {
+        const struct stack_node *node = table_row(&stacks->nodes, stack);
+        size_t count;
+        const uint32_t *ids = model_lines_of(model, node, &count);
+        for (size_t i = 0; i < count; i++) {
+            const struct line *line = table_row(&stacks->lines, ids[i]);
+            const struct function *function = table_row(&stacks->functions, line->function);
+            const struct model_module *module = model_module(model, function->module);
+            *APPEND(profile->crash_frames, profile->crash_frame_count) =
+                (struct crash_frame){function->name, module ? module->name : "", line->file, line->number};
+        }
+        stack = node->caller;
+    }
+}
+
 void profile_init(struct profile *profile, struct model *model, uint32_t entry)
 {
     *profile = (struct profile){
@@ -145,6 +163,7 @@ void profile_init(struct profile *profile, struct model *model, uint32_t entry)
             *APPEND(selected, selected_count) = cell;
     }
     query_code(profile, model, selected, selected_count);
+    list_crash_frames(profile, model);
     finish_rows(profile);
 }
 
@@ -156,6 +175,7 @@ void profile_done(struct profile *profile)
     free(profile->hot_lines);
     free(profile->modules);
     free(profile->threads);
+    free(profile->crash_frames);
     *profile = (struct profile){0};
 }
 

@@ -50,6 +50,12 @@ struct thread_row {
     uint64_t wait_ns;
 };
 
+struct crash_frame {
+    const char *function, *module;
+    const char *file; /* or NULL */
+    unsigned line;
+};
+
 struct profile {
     uint64_t wall_ns;
     bool everything_in_scope; /* --all, or an ordinary program */
@@ -71,6 +77,8 @@ struct profile {
     size_t module_count;
     struct thread_row *threads;
     size_t thread_count;
+    struct crash_frame *crash_frames; /* innermost first */
+    size_t crash_frame_count;
 };
 
 #define ALL_ENTRIES 0

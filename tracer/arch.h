@@ -62,6 +62,15 @@ size_t arch_landing_pad_size(const uint8_t *code, size_t size);
 bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
                      remote_address high);
 
+/* The same for long jumps only, without decoding: fast, and wrong only on the safe side. */
+bool arch_may_jump_far_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
+                            remote_address high);
+
+/* Whether these words of a stack look like a signal frame, from its saved pc on. */
+bool arch_is_saved_pc(const uint64_t *words, size_t count);
+
+bool arch_has_xsave(void);
+
 void arch_encode_jump(uint8_t *bytes, remote_address at, remote_address target);
 
 /* The bytes from SLOT_PROLOGUE to SLOT_MOVED. */

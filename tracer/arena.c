@@ -39,6 +39,13 @@ static remote_address find_gap(const struct space *space, pid_t tid, remote_addr
     return distance(best, site) < REACH ? best : 0;
 }
 
+void arena_set_control(struct space *space, remote_address control)
+{
+    space->control = control;
+    for (size_t i = 0; i < space->arena_count; i++)
+        remote_write(space->memory, space->arenas[i].address + ARENA_CONTROL, &control, sizeof control);
+}
+
 static enum outcome map_arena(struct thread *thread, remote_address site, struct error *error)
 {
     struct space *space = thread->process->space;
@@ -54,6 +61,7 @@ static enum outcome map_arena(struct thread *thread, remote_address site, struct
         return OUTCOME_REFUSED;
     }
     space_add_arena(space, address);
+    arena_set_control(space, space->control);
     return OUTCOME_DONE;
 }
 
@@ -107,6 +115,8 @@ static bool adopt(struct space *space, remote_address address)
     if (!remote_read(space->memory, address, content, ARENA_SIZE))
         return false;
     struct arena *arena = space_add_arena(space, address);
+    if (!space->control)
+        memcpy(&space->control, content + ARENA_CONTROL, sizeof space->control);
     for (size_t i = 0; i < ARENA_SLOTS; i++)
         adopt_slot(space, arena, i, content);
     return true;
@@ -120,4 +130,5 @@ void arena_adopt_all(struct space *space, const struct maps *maps)
         for (remote_address at = line->start; at + ARENA_SIZE <= line->end;)
             at += adopt(space, at) ? ARENA_SIZE : IMAGE_PAGE;
     }
+    arena_set_control(space, space->control);
 }

@@ -1,6 +1,7 @@
 #include "tracer/capture.h"
 
 #include "base/memory.h"
+#include "tracer/interruption.h"
 #include "tracer/patch.h"
 #include "tracer/remote_memory.h"
 
@@ -81,6 +82,7 @@ void capture_stack(struct capture *capture, const struct trace *trace, struct th
     const struct space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
+    interruption_undo_detour(thread, &values);
     if (!only_sp_and_pc && (!arch_is_native(&values) || !patch_undo_displacement(space, &values)))
         return;
     if (!thread->stack_top && !only_sp_and_pc)

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tracer/interruption.h"
 #include "tracer/lineage.h"
+#include "tracer/privilege.h"
 #include "tracer/probes.h"
 #include "tracer/sampler.h"
 
@@ -35,18 +37,13 @@ static void on_end(struct trace *trace, struct thread *thread, const struct stop
     trace->root_ended = true;
 }
 
-static bool stops_the_job(int signal)
+static bool is_a_crash(const struct trace *trace, const struct thread *thread, int signal)
 {
-    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-}
-
-/* Being traced, a sleeper is woken even by signals that it ignores. After a job-control stop, EINTR is
- * what it would get without us. */
-static void hide_interruption(const struct thread *thread, const struct stop *stop, registers *values)
-{
-    bool ours = stop->kind == STOP_SIGNAL ? !stops_the_job(stop->value) : stop->kind == STOP_INTERRUPTED;
-    if (ours && !thread->job_stopped && arch_hide_interruption(values))
-        arch_set_registers(thread->tid, values);
+    const struct layout *layout = thread->process->space->layout;
+    bool fatal = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+                 signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+    return fatal && (layout->host || layout->has_watched || thread->process->pid == trace->root) &&
+           procfs_disposition(thread->tid, signal) == DISPOSITION_DEFAULT;
 }
 
 static void resume(struct trace *trace, struct thread *thread, const struct stop *stop, int signal)
@@ -54,7 +51,8 @@ static void resume(struct trace *trace, struct thread *thread, const struct stop
     thread->parked = false;
     if (thread->moved_on)
         return;
-    if (trace->letting_go && (stop->kind == STOP_JOB_CONTROL || !probes_signal_is_due(thread))) {
+    if (thread->leaving ||
+        (trace->letting_go && (stop->kind == STOP_JOB_CONTROL || !probes_signal_is_due(thread)))) {
         stop_let_go(thread->tid, signal);
         trace_remove_thread(trace, thread);
     } else if (stop->kind == STOP_JOB_CONTROL) {
@@ -72,8 +70,10 @@ static void on_stop(struct trace *trace, struct thread *thread, const struct sto
     registers values;
     if (!arch_get_registers(thread->tid, &values))
         return;
-    hide_interruption(thread, stop, &values);
+    bool was_job_stopped = thread->job_stopped;
     thread->job_stopped = stop->kind == STOP_JOB_CONTROL;
+    if (!was_job_stopped)
+        interruption_hide_error(thread, stop, &values);
 
     const registers at_stop = values;
     int signal = 0;
@@ -86,7 +86,15 @@ static void on_stop(struct trace *trace, struct thread *thread, const struct sto
              (stop->kind == STOP_INTERRUPTED && thread->process->space->needs_sync))
         probes_sync(trace, thread);
 
-    sampled &= !thread->moved_on;
+    if (stop->kind == STOP_EXEC)
+        privilege_after_exec(trace, thread);
+    if (signal && is_a_crash(trace, thread, signal))
+        sampler_capture_crash(trace, thread, &at_stop, signal);
+    /* After the sync, which may have mapped the code that this needs. */
+    if (!was_job_stopped && !thread->moved_on)
+        interruption_finish_transfer(thread, stop, &at_stop);
+
+    sampled &= !thread->moved_on && !thread->leaving;
     if (sampled)
         sampler_capture(trace, thread, &at_stop);
     resume(trace, thread, stop, signal);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
 /* A thread must get a CPU in order to stop, which on a crowded machine takes a while. */
@@ -18,7 +19,7 @@ static bool is_forking(const struct thread *thread, const struct thread_activity
 bool hold_is_still(struct thread *thread)
 {
     struct stop stop;
-    if (thread->job_stopped || thread->parked || stop_peek(thread->tid, &stop))
+    if (thread->job_stopped || thread->parked || stop_peek(thread->tid, &stop) || errno == ECHILD)
         return true;
     struct thread_activity activity = thread_files_activity(&thread->files);
     return activity.state == ACTIVITY_GONE ||

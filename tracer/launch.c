@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "tracer/privilege.h"
 #include "tracer/refusal.h"
 
 #include <errno.h>
@@ -50,6 +51,11 @@ bool launch_prepare(struct launch *launch, const struct tracer_options *options,
 
 bool launch_start(struct launch *launch, struct trace *trace, struct error *error)
 {
+    if (privilege_leave_command_alone(trace, trace->options->command[0])) {
+        trace->root = launch->pid;
+        file_close(&launch->gate);
+        return true;
+    }
     if (!stop_seize(launch->pid)) {
         refusal_explain(launch->pid, errno, error);
         kill(launch->pid, SIGKILL);

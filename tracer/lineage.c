@@ -1,6 +1,7 @@
 #include "tracer/lineage.h"
 
 #include "base/memory.h"
+#include "tracer/agent_link.h"
 #include "tracer/arena.h"
 #include "tracer/probes.h"
 #include "tracer/remote_memory.h"
@@ -10,14 +11,23 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-static uint64_t clone_flags(const struct thread *parent, pid_t child, const registers *values)
+/* The start of clone3's argument. */
+struct clone_request {
+    uint64_t flags, unused[6], thread_pointer;
+};
+
+static struct clone_request read_request(const struct thread *parent, pid_t child, const registers *values)
 {
-    uint64_t flags = 0;
+    struct clone_request request = {0};
     if (!arch_is_native(values))
-        return procfs_status_number(child, "Tgid", child) == child ? 0 : CLONE_VM | CLONE_THREAD;
-    if (values->orig_rax == SYS_clone3)
-        remote_read(parent->process->space->memory, values->rdi, &flags, sizeof flags);
-    return values->orig_rax == SYS_clone ? values->rdi : values->orig_rax == SYS_vfork ? CLONE_VM : flags;
+        request.flags = procfs_status_number(child, "Tgid", child) == child ? 0 : CLONE_VM | CLONE_THREAD;
+    else if (values->orig_rax == SYS_clone3)
+        remote_read(parent->process->space->memory, values->rdi, &request, sizeof request);
+    else if (values->orig_rax == SYS_clone)
+        request = (struct clone_request){.flags = values->rdi, .thread_pointer = values->r8};
+    else if (values->orig_rax == SYS_vfork)
+        request.flags = CLONE_VM;
+    return request;
 }
 
 static bool is_ours(pid_t tid)
@@ -39,7 +49,11 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
 {
     if (!tid || trace_find_thread(trace, tid) || !is_ours(tid))
         return NULL;
-    uint64_t flags = clone_flags(parent, tid, values);
+    struct clone_request request = read_request(parent, tid, values);
+    uint64_t flags = request.flags;
+    /* The agent knows a thread by this pointer, and its last owner's exit may not have reached us yet. */
+    if (flags & CLONE_VM && flags & CLONE_SETTLS)
+        tally_end_thread_with_key(&parent->process->space->tally, request.thread_pointer);
     const struct process *origin = parent->process;
     struct process *process = parent->process;
     if (!(flags & CLONE_THREAD)) {
@@ -56,6 +70,7 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
     process_read_arguments(process, tid);
     process_announce(trace, process);
     if (!(flags & CLONE_VM)) {
+        agent_link_reset(process->space); /* kernels before 4.14 do not wipe the control page */
         child->trail->may_be_in_old_call = origin->space->layout->has_entries;
         /* The fork may have copied patches just before we removed the parent's. */
         if (trace->letting_go)

@@ -24,8 +24,9 @@ static const struct {
     const char *symbol;
     uint8_t role;
 } runtime_hooks[] = {
-    {"_dl_debug_state", ROLE_LOADER}, {"longjmp", ROLE_LONGJMP},       {"_longjmp", ROLE_LONGJMP},
-    {"siglongjmp", ROLE_LONGJMP},     {"__longjmp_chk", ROLE_LONGJMP}, {"__cxa_begin_catch", ROLE_CATCH},
+    {"_dl_debug_state", ROLE_LOADER},  {"execve", ROLE_EXEC},        {"longjmp", ROLE_LONGJMP},
+    {"_longjmp", ROLE_LONGJMP},        {"siglongjmp", ROLE_LONGJMP}, {"__longjmp_chk", ROLE_LONGJMP},
+    {"__cxa_begin_catch", ROLE_CATCH},
 };
 
 void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
@@ -66,8 +67,8 @@ static void find_hooks(struct module *module)
     bool is_libc = image_find_export(module->image, "__libc_start_main", &code);
     for (size_t i = 0; i < COUNT_OF(runtime_hooks); i++) {
         uint8_t role = runtime_hooks[i].role;
-        /* Wrappers of longjmp elsewhere end up in libc's, and may have another jmp_buf. */
-        if ((role != ROLE_LONGJMP || is_libc) &&
+        /* Wrappers elsewhere end up in libc's, and may have another jmp_buf. */
+        if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH) &&
             image_find_export(module->image, runtime_hooks[i].symbol, &code))
             *APPEND(module->hooks, module->hook_count) = (struct hook){code, role};
     }
@@ -99,7 +100,9 @@ static struct module *add_module(struct module_registry *registry, struct image 
     struct module *module = memory_zeroed(sizeof *module);
     *module = (struct module){.path = text_copy(path), .image = image, .built = built};
     module_role_init(&module->role, image, text_file_name(path));
-    module->watched = is_wanted(registry->options, module);
+    /* A wide pattern must not take in the vDSO or our agent. */
+    module->watched = path[0] == '/' && !text_starts_with(path, "/memfd:" STUB_FILE_NAME) &&
+                      is_wanted(registry->options, module);
     if (!module->watched)
         module_role_done(&module->role);
     /* Reading a large library whole would hold the host up; its time stamp stands in for the content. */

@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    LARGEST_FUNCTION = 4 << 20
+    LARGEST_FUNCTION = 4 << 20,
+    NEIGHBOURHOOD = 8 << 20,  /* searched for jumps into a patch; about 10 ms at the most */
+    HANDLER_STACK = 16 << 10, /* searched for a signal frame */
 };
 
 _Static_assert(SLOT_MOVED + sizeof((struct moved_code *)0)->bytes <= SLOT_SIZE, "moved code fits its slot");
@@ -37,6 +39,21 @@ void patch_remove(const struct space *space, const struct patch *patch)
         remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
 }
 
+/* The compiler moves a function's rare paths far away, and they jump back into it. */
+static bool is_jumped_into_from_afar(const struct space *space, const struct patch *patch)
+{
+    remote_address site = patch->descriptor.site;
+    const struct mapping *mapping = layout_find_code(space->layout, site);
+    if (!mapping || patch->descriptor.role != ROLE_ENTRY)
+        return false;
+    const Elf64_Phdr *segment = image_segment_at(mapping->module->image, site - mapping->bias);
+    remote_address start = MAX(segment->p_vaddr + mapping->bias, site - MIN(site, NEIGHBOURHOOD));
+    size_t size = MIN(segment->p_vaddr + segment->p_filesz + mapping->bias, site + NEIGHBOURHOOD) - start;
+    AUTO_FREE uint8_t *code = memory_resize(NULL, size);
+    size = remote_read_some(space->memory, start, code, size);
+    return arch_may_jump_far_into(code, size, start, site + 1, site + ARCH_JUMP_SIZE);
+}
+
 static bool check_jumps(const struct space *space, struct patch *patch, struct address_range function,
                         struct error *error)
 {
@@ -50,9 +67,12 @@ static bool check_jumps(const struct space *space, struct patch *patch, struct a
     patch->loops_to_start = jumps_back;
     if (patch->kind == PROBE_TRAP)
         return true;
-    if (jumps_back)
+    if (jumps_back || is_jumped_into_from_afar(space, patch))
         return fail(error, "it jumps back into its first %d bytes", ARCH_JUMP_SIZE);
 
+    /* The kernel writes page by page, and a kill could land in between. */
+    if (site / IMAGE_PAGE != (end - 1) / IMAGE_PAGE)
+        return fail(error, "its first %d bytes lie on two pages", ARCH_JUMP_SIZE);
     struct address_range next;
     if (layout_find_function(space->layout, end - 1, &next) && next.start > site)
         return fail(error, "another function starts within its first %d bytes", ARCH_JUMP_SIZE);
@@ -79,10 +99,12 @@ static bool fill_slot(const struct thread *thread, struct patch *patch, struct e
     memcpy(descriptor->original, code, descriptor->patch_size);
 
     uint8_t slot[SLOT_SIZE] = {0};
-    remote_address arena = space_arena_at(space, patch->slot)->address;
+
+    bool counts = descriptor->role == ROLE_ENTRY || descriptor->role == ROLE_LONGJMP;
     memcpy(slot, descriptor, sizeof *descriptor);
-    arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot,
-                              arena + (remote_address)(stub_notify - stub_arena));
+    arch_encode_slot_prologue(
+        slot + SLOT_PROLOGUE, patch->slot,
+        arena_label(space_arena_at(space, patch->slot), counts ? stub_count : stub_notify));
     memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
     return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
            fail(error, "its probe cannot be written");
@@ -93,21 +115,44 @@ static bool is_inside(const struct patch *patch, remote_address pc)
     return pc > patch->descriptor.site && pc < patch->descriptor.site + patch->descriptor.patch_size;
 }
 
+/* The copy of the displaced instruction at `pc`, or 0. */
+static remote_address copy_of(const struct patch *patch, remote_address pc)
+{
+    for (size_t i = 0; i < patch->moved.step_count; i++)
+        if (patch->descriptor.site + patch->moved.steps[i].original == pc)
+            return patch->slot + SLOT_MOVED + patch->moved.steps[i].moved;
+    return 0;
+}
+
+/* A handler that is running now will return to where its signal struck. */
+static void redirect_signal_frames(const struct thread *thread, remote_address sp, const struct patch *patch)
+{
+    int memory = thread->process->space->memory;
+    uint64_t words[HANDLER_STACK / sizeof(uint64_t)];
+    sp &= -sizeof *words;
+    size_t count = remote_read_quickly(thread->tid, memory, sp, words, sizeof words) / sizeof *words;
+    for (size_t i = 0; i < count; i++) {
+        remote_address copy = is_inside(patch, words[i]) ? copy_of(patch, words[i]) : 0;
+        if (copy && arch_is_saved_pc(words + i, count - i))
+            remote_write(memory, sp + i * sizeof *words, &copy, sizeof copy);
+    }
+}
+
 /* A thread between the displaced instructions must go on in their copy. */
 static bool move_thread_out(struct thread *thread, const struct patch *patch)
 {
     registers values;
-    if (!arch_get_registers(thread->tid, &values))
-        return !is_inside(patch, thread_files_activity(&thread->files).pc);
+    bool stopped = arch_get_registers(thread->tid, &values);
+    if (!stopped) {
+        struct thread_activity activity = thread_files_activity(&thread->files);
+        values = (registers){.rip = activity.pc, .rsp = activity.sp};
+    }
+    if (patch->moved.steps[1].original < ARCH_JUMP_SIZE)
+        redirect_signal_frames(thread, values.rsp, patch);
     if (!is_inside(patch, values.rip))
         return true;
-    for (size_t i = 0; i < patch->moved.step_count; i++) {
-        if (patch->descriptor.site + patch->moved.steps[i].original == values.rip) {
-            values.rip = patch->slot + SLOT_MOVED + patch->moved.steps[i].moved;
-            return arch_set_registers(thread->tid, &values);
-        }
-    }
-    return false;
+    values.rip = copy_of(patch, values.rip);
+    return stopped && values.rip && arch_set_registers(thread->tid, &values);
 }
 
 static bool clear_the_site(struct trace *trace, const struct space *space, const struct patch *patch)
@@ -147,14 +192,20 @@ static enum outcome place(struct trace *trace, struct thread *thread, struct pat
     return OUTCOME_REFUSED;
 }
 
+void patch_record_refusal(struct space *space, const struct patch *wanted)
+{
+    *APPEND(space->patches, space->patch_count) =
+        (struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE};
+}
+
 enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error)
 {
     struct space *space = thread->process->space;
     enum outcome outcome = place(trace, thread, &wanted, function, error);
     if (outcome == OUTCOME_REFUSED)
-        wanted = (struct patch){.descriptor = wanted.descriptor, .kind = PROBE_NONE};
-    if (outcome != OUTCOME_LATER)
+        patch_record_refusal(space, &wanted);
+    else if (outcome == OUTCOME_DONE)
         *APPEND(space->patches, space->patch_count) = wanted;
     return outcome;
 }
@@ -164,7 +215,8 @@ bool patch_undo_displacement(const struct space *space, registers *values)
     const struct patch *trap = space_patch_at(space, values->rip - 1);
     if (trap && trap->kind == PROBE_TRAP)
         return false;
-    if (!space_arena_at(space, values->rip))
+    const struct mapping *mapping = layout_find(space->layout, values->rip);
+    if (!mapping || !mapping->ours)
         return true;
     const struct patch *patch = space_patch_with_slot(space, values->rip);
     for (size_t i = 0; patch && patch->kind == PROBE_JUMP && i < patch->moved.step_count; i++) {

@@ -10,6 +10,8 @@
 enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error);
 
+void patch_record_refusal(struct space *space, const struct patch *wanted);
+
 bool patch_is_in_place(const struct space *space, const struct patch *patch);
 
 /* Restores the code if the patch is still there. For a jump, the space must be held. */

@@ -1,9 +1,12 @@
 #include "tracer/probes.h"
 
 #include "base/memory.h"
+#include "tracer/agent_link.h"
 #include "tracer/arena.h"
 #include "tracer/hold.h"
 #include "tracer/patch.h"
+#include "tracer/privilege.h"
+#include "tracer/remote_memory.h"
 #include "tracer/trap.h"
 
 #include <sys/ptrace.h>
@@ -96,9 +99,30 @@ static remote_address site_of(const struct mapping *mapping, struct address_rang
 
 static enum probe_kind kind_for_hook(const struct trace *trace, const struct layout *layout, uint8_t role)
 {
-    if (role == ROLE_LOADER)
+    if (role == ROLE_LOADER || role == ROLE_EXEC)
         return PROBE_JUMP;
-    return layout->has_entries ? trace->options->probes : PROBE_NONE;
+    /* The agent sees exceptions pass by itself. */
+    bool needed = layout->has_entries && (role != ROLE_CATCH || trace->options->probes == PROBE_TRAP);
+    return needed ? trace->options->probes : PROBE_NONE;
+}
+
+static enum outcome install(struct trace *trace, struct thread *thread, struct patch wanted,
+                            struct address_range function, struct error *error)
+{
+    uint8_t role = wanted.descriptor.role;
+    bool needs_agent = wanted.kind == PROBE_JUMP && (role == ROLE_ENTRY || role == ROLE_LONGJMP);
+    enum outcome outcome = needs_agent ? agent_link_prepare(thread, error) : OUTCOME_DONE;
+    if (outcome == OUTCOME_REFUSED)
+        patch_record_refusal(thread->process->space, &wanted);
+    return outcome == OUTCOME_DONE ? patch_install(trace, thread, wanted, function, error) : outcome;
+}
+
+static const char *cost_of_missing(uint8_t role)
+{
+    if (role == ROLE_LOADER)
+        return "Modules are noticed late, and their first calls are missed.";
+    return role == ROLE_EXEC ? "A setuid program that the host starts will not get its privileges."
+                             : "A call that fails may be closed late.";
 }
 
 static enum outcome arm_hook(struct trace *trace, struct thread *thread, const struct mapping *mapping,
@@ -110,12 +134,10 @@ static enum outcome arm_hook(struct trace *trace, struct thread *thread, const s
     if (wanted.kind == PROBE_NONE || space_patch_at(space, wanted.descriptor.site))
         return OUTCOME_DONE;
     struct error error;
-    enum outcome outcome = patch_install(trace, thread, wanted, in_process(mapping, hook->code), &error);
+    enum outcome outcome = install(trace, thread, wanted, in_process(mapping, hook->code), &error);
     if (outcome == OUTCOME_REFUSED)
-        queue_warning(
-            trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path, error.text,
-            hook->role == ROLE_LOADER ? "Modules are noticed late, and their first calls are missed."
-                                      : "A call that fails may be closed late.");
+        queue_warning(trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
+                      error.text, cost_of_missing(hook->role));
     return outcome;
 }
 
@@ -139,10 +161,10 @@ static enum outcome arm_entry(struct trace *trace, struct thread *thread, const 
     int index = tally_index_of(&space->tally, id, entry->name);
     if (index < 0) {
         fail(&error, "the process has loaded more than %d entries", CHANNEL_ENTRIES);
-        *APPEND(space->patches, space->patch_count) = (struct patch){.descriptor = wanted.descriptor};
+        patch_record_refusal(space, &wanted);
     } else {
         wanted.descriptor.entry = (uint32_t)index;
-        outcome = patch_install(trace, thread, wanted, in_process(mapping, entry->code), &error);
+        outcome = install(trace, thread, wanted, in_process(mapping, entry->code), &error);
     }
     if (outcome == OUTCOME_REFUSED)
         probes_report_uncounted(trace, space, id, error.text);
@@ -178,24 +200,26 @@ void probes_sync(struct trace *trace, struct thread *thread)
     space->needs_sync = space->waits_for_a_stop = false;
     if (!arch_is_native(&values) || !scan(trace, thread, &maps))
         return;
-    if (!space->surveyed)
+    if (!space->surveyed) {
         arena_adopt_all(space, &maps);
+        agent_link_reset(space);
+    }
     space->surveyed = true;
     space->needs_sync = !remove_leftovers(trace, space) || !arm_all(trace, thread);
-    space->postponements = space->needs_sync ? space->postponements + 1 : 0;
-}
-
-static bool is_at_notification(const struct space *space, const registers *values)
-{
-    const struct arena *arena = space_arena_at(space, values->rip);
-    return arena && values->rip == arena->address + (remote_address)(stub_notified - stub_arena);
 }
 
 static void answer_notification(struct trace *trace, struct thread *thread, const registers *values)
 {
-    const struct patch *patch = space_patch_with_slot(thread->process->space, values->rbx);
-    if (patch && patch->descriptor.role == ROLE_LOADER)
+    /* From the slot itself, which may be an earlier mextop's. */
+    struct space *space = thread->process->space;
+    uint8_t role = 0;
+    remote_read(space->memory, values->rbx + SLOT_ROLE, &role, sizeof role);
+    if (role == ROLE_LOADER)
         probes_sync(trace, thread);
+    else if (role == ROLE_EXEC)
+        privilege_before_exec(trace, thread, values->r12);
+    else if (role == ROLE_ENTRY && !trace->letting_go && space->surveyed)
+        agent_link_answer(trace, thread, values);
 }
 
 bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal, registers *values)
@@ -203,8 +227,9 @@ bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal,
     if (signal == SIGTRAP)
         return trap_claim(trace, thread, values);
     siginfo_t info;
-    if (!is_at_notification(thread->process->space, values) || values->rdx != (uint64_t)signal ||
-        ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 || info.si_code != SI_TKILL)
+    if (!space_is_at_stub(thread->process->space, values->rip, stub_notified) ||
+        values->rdx != (uint64_t)signal || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 ||
+        info.si_code != SI_TKILL)
         return false;
     answer_notification(trace, thread, values);
     return true;
@@ -215,7 +240,7 @@ bool probes_signal_is_due(const struct thread *thread)
     registers values;
     if (!arch_get_registers(thread->tid, &values))
         return false;
-    bool notifying = is_at_notification(thread->process->space, &values);
+    bool notifying = space_is_at_stub(thread->process->space, values.rip, stub_notified);
     siginfo_t waiting[32];
     struct __ptrace_peeksiginfo_args which = {.nr = COUNT_OF(waiting)};
     for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &which, waiting); i-- > 0;) {
@@ -231,6 +256,7 @@ void probes_remove_all(struct trace *trace, struct space *space)
     /* If some thread will not stop, jumps are safer left than changed under it. The records stay: a
      * thread may already have hit a trap, and a fork may be under way. */
     bool held = !space->patch_count || hold_space(trace, space);
+    agent_link_stop(space);
     for (size_t i = 0; i < space->patch_count; i++)
         if (held || space->patches[i].kind == PROBE_TRAP)
             patch_remove(space, &space->patches[i]);

@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "inject/stub.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,6 +36,25 @@ long procfs_status_number(pid_t tid, const char *field, long fallback)
     AUTO_FREE char *status = procfs_read(tid, "status", NULL);
     const char *value = procfs_status_field(status, field);
     return *value ? strtol(value, NULL, 10) : fallback;
+}
+
+static bool has_bit(const char *status, const char *field, int bit)
+{
+    return strtoull(procfs_status_field(status, field), NULL, 16) >> bit & 1;
+}
+
+enum disposition procfs_disposition(pid_t tid, int signal)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    return has_bit(status, "SigCgt", signal - 1)   ? DISPOSITION_CAUGHT
+           : has_bit(status, "SigIgn", signal - 1) ? DISPOSITION_IGNORED
+                                                   : DISPOSITION_DEFAULT;
+}
+
+bool procfs_may_trace_anyone(void)
+{
+    AUTO_FREE char *status = procfs_read(getpid(), "status", NULL);
+    return has_bit(status, "CapEff", CAP_SYS_PTRACE);
 }
 
 pid_t procfs_inner_tid(pid_t tid)
@@ -159,6 +180,11 @@ static void parse_map_line(char *text, struct map_line *line)
     line->offset = strtoull(text + 5, &text, 16);
     line->inode = strtoull(strchrnul(text + 1, ' '), &text, 10);
     parse_path(text + strspn(text, " "), line);
+}
+
+bool map_line_is_ours(const struct map_line *line)
+{
+    return strcmp(line->path, "/memfd:" STUB_FILE_NAME) == 0;
 }
 
 bool maps_read(struct maps *maps, pid_t tid)

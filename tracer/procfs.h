@@ -13,6 +13,17 @@ char *procfs_read(pid_t tid, const char *name, size_t *size);
 const char *procfs_status_field(const char *status, const char *field);
 long procfs_status_number(pid_t tid, const char *field, long fallback);
 
+enum disposition {
+    DISPOSITION_DEFAULT,
+    DISPOSITION_IGNORED,
+    DISPOSITION_CAUGHT
+};
+
+enum disposition procfs_disposition(pid_t tid, int signal);
+
+/* Whether we have CAP_SYS_PTRACE. */
+bool procfs_may_trace_anyone(void);
+
 /* The thread's id in its own pid namespace. */
 pid_t procfs_inner_tid(pid_t tid);
 
@@ -58,6 +69,9 @@ struct map_line {
     bool deleted;
     const char *path; /* "" for anonymous memory */
 };
+
+/* The call agent or the channel. */
+bool map_line_is_ours(const struct map_line *line);
 
 struct maps {
     char *text;

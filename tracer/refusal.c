@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -107,7 +106,7 @@ static void find_tracer(struct refusal_facts *facts)
 bool refusal_explain(pid_t pid, int cause, struct error *error)
 {
     AUTO_FREE char *status = procfs_read(pid, "status", NULL);
-    AUTO_FREE char *own_status = procfs_read(getpid(), "status", NULL);
+
     AUTO_FREE char *scope = file_read_whole("/proc/sys/kernel/yama/ptrace_scope", NULL);
     struct refusal_facts facts = {
         .pid = pid,
@@ -118,7 +117,7 @@ bool refusal_explain(pid_t pid, int cause, struct error *error)
         .kernel_thread = status && !*procfs_status_field(status, "VmSize"),
         /* No process has this id, so only a filter can give another answer. */
         .filtered = !stop_seize(INT_MAX) && errno != ESRCH,
-        .privileged = strtoull(procfs_status_field(own_status, "CapEff"), NULL, 16) >> CAP_SYS_PTRACE & 1,
+        .privileged = procfs_may_trace_anyone(),
         .owner = "hidden",
         .yama_scope = scope ? (int)strtol(scope, NULL, 10) : 0,
     };

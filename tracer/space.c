@@ -23,6 +23,8 @@ struct space *space_copy(const struct space *parent, pid_t child)
     *space = (struct space){.users = 1,
                             .memory = remote_memory_open(child),
                             .layout = layout_retain(parent->layout),
+                            .control = parent->control,
+                            .agent_failure = parent->agent_failure,
                             .surveyed = parent->surveyed,
                             .needs_sync = parent->needs_sync,
                             .has_uncounted_entries = parent->has_uncounted_entries};
@@ -103,6 +105,7 @@ static struct mapping new_mapping(const struct space *space, struct module_regis
 {
     struct mapping mapping = {.range = {line->start, line->end}, .code = *line};
     mapping.code.path = NULL;
+    mapping.ours = map_line_is_ours(line);
     struct error error = {"its segments do not match its mapping"};
     struct module *module = module_registry_find(registry, tid, space->memory, maps, line, &error);
     /* JIT compilers map deleted files that never were ELF. */
@@ -178,6 +181,12 @@ const struct arena *space_arena_at(const struct space *space, remote_address add
         if (address - space->arenas[i].address < ARENA_SIZE)
             return &space->arenas[i];
     return NULL;
+}
+
+bool space_is_at_stub(const struct space *space, remote_address pc, const uint8_t *label)
+{
+    const struct arena *arena = space_arena_at(space, pc);
+    return arena && pc == arena_label(arena, label);
 }
 
 bool space_has_patch(const struct space *space, uint8_t role)

@@ -17,6 +17,12 @@ struct arena {
     } slots[ARENA_SLOTS];
 };
 
+/* Where one of stub.S's labels lies in an arena. */
+static inline remote_address arena_label(const struct arena *arena, const uint8_t *label)
+{
+    return arena->address + (remote_address)(label - stub_arena);
+}
+
 struct patch {
     struct slot_descriptor descriptor;
     enum probe_kind kind; /* PROBE_NONE records that the site was refused */
@@ -35,11 +41,13 @@ struct space {
     struct patch *patches;
     size_t patch_count;
     struct tally tally;
+    remote_address control;    /* the control page, or 0 */
+    const char *agent_failure; /* why the call agent cannot be used here, or NULL */
 
     bool surveyed; /* for what an earlier mextop left */
     bool needs_sync;
     bool waits_for_a_stop; /* that sync is not worth a stop of its own */
-    unsigned postponements;
+
     bool has_uncounted_entries;
 };
 
@@ -59,4 +67,5 @@ struct arena *space_add_arena(struct space *space, remote_address address);
 struct patch *space_patch_at(const struct space *space, remote_address site);
 struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot);
 const struct arena *space_arena_at(const struct space *space, remote_address address);
+bool space_is_at_stub(const struct space *space, remote_address pc, const uint8_t *label);
 bool space_has_patch(const struct space *space, uint8_t role);

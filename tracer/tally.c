@@ -128,9 +128,8 @@ static void add_times(struct event_totals *sum, const struct event_totals *more)
     sum->self_ns += more->self_ns;
 }
 
-void tally_end_thread(struct tally *tally, pid_t tid)
+static void end_thread(struct tally *tally, struct channel_thread *thread)
 {
-    struct channel_thread *thread = find_thread(tally, tid);
     if (!thread)
         return;
     AUTO_FREE struct event_totals *open = memory_zeroed(tally->count * sizeof *open);
@@ -139,6 +138,17 @@ void tally_end_thread(struct tally *tally, pid_t tid)
         add_times(&tally->rows[i].stranded, &open[i]);
     CHANNEL_WRITE(thread->tid, 0);
     CHANNEL_WRITE(tally->channel->owners[thread - tally->channel->threads], CHANNEL_RELEASED);
+}
+
+void tally_end_thread(struct tally *tally, pid_t tid)
+{
+    end_thread(tally, find_thread(tally, tid));
+}
+
+void tally_end_thread_with_key(struct tally *tally, uint64_t key)
+{
+    if (tally->channel && key > CHANNEL_RELEASED)
+        end_thread(tally, ledger_find_thread(tally->channel, key));
 }
 
 /* Reads the ends of calls before their beginnings, so that a running host cannot make them disagree. */

@@ -36,7 +36,9 @@ bool tally_has_thread(const struct tally *tally, pid_t tid);
 struct open_calls tally_calls_of_thread(const struct tally *tally, pid_t tid);
 struct open_calls tally_newest_call(const struct tally *tally);
 
+/* Its open calls stay open, and their time stops. */
 void tally_end_thread(struct tally *tally, pid_t tid);
+void tally_end_thread_with_key(struct tally *tally, uint64_t key);
 
 void tally_report_totals(struct tally *tally, pid_t pid, struct queue *queue);
 

@@ -27,11 +27,17 @@ struct thread {
     struct trail *trail;
     remote_address stack_top; /* 0 until known */
     struct thread_watch watch;
+    struct restarted_wait {
+        remote_address sp;
+        uint64_t since, runs;
+    } restarted; /* the last system call that we made start its time-out again */
     char name[16];
 
     bool stop_requested;
     bool parked; /* in a stop that wait no longer reports */
     bool job_stopped;
+    bool loading_agent;
+    bool leaving;  /* about to gain privileges, which it would not get while traced */
     bool moved_on; /* while borrowed it reached a new stop, so the one being handled is over */
 };
 
@@ -65,7 +71,8 @@ struct trace {
     struct early_stop *early_stops;
     size_t early_stop_count;
     pid_t root;
-    bool root_ended, letting_go;
+    bool root_ended; /* or has left us */
+    bool letting_go;
 };
 
 struct thread *trace_find_thread(const struct trace *trace, pid_t tid);

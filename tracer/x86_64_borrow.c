@@ -11,7 +11,7 @@ static remote_address find_gadget_room(const struct layout *layout)
     for (size_t i = layout->count; i-- > 0;) {
         const struct mapping *mapping = &layout->mappings[i];
         const struct image *image = mapping->module && mapping->code.inode ? mapping->module->image : NULL;
-        for (size_t j = 0; image && !mapping->module->watched && j < image->segment_count; j++) {
+        for (size_t j = 0; image && j < image->segment_count; j++) {
             const Elf64_Phdr *segment = &image->segments[j];
             uint64_t end = segment->p_vaddr + segment->p_memsz;
             uint64_t room = roundup(end, IMAGE_PAGE) - GADGET_ROOM;

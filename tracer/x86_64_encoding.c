@@ -18,6 +18,18 @@ size_t arch_landing_pad_size(const uint8_t *code, size_t size)
     return size >= sizeof endbr64 && memcmp(code, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
 }
 
+bool arch_may_jump_far_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
+                            remote_address high)
+{
+    for (size_t at = 0; at + ARCH_JUMP_SIZE <= size; at++) {
+        remote_address target = relative_target(code + at + 1, address + at + ARCH_JUMP_SIZE);
+        if (target - low < high - low &&
+            (code[at] == 0xe9 || (at && code[at - 1] == 0x0f && code[at] >> 4 == 8)))
+            return true;
+    }
+    return false;
+}
+
 void arch_encode_jump(uint8_t *bytes, remote_address at, remote_address target)
 {
     uint32_t distance = (uint32_t)(target - at - ARCH_JUMP_SIZE);

@@ -1,5 +1,6 @@
 #include "tracer/arch.h"
 
+#include <cpuid.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -23,6 +24,18 @@ bool arch_get_registers(pid_t tid, registers *values)
 bool arch_set_registers(pid_t tid, const registers *values)
 {
     return ptrace(PTRACE_SETREGS, tid, NULL, values) == 0;
+}
+
+bool arch_is_saved_pc(const uint64_t *words, size_t count)
+{
+    /* The flags and the segment registers follow it. */
+    return count > 2 && arch_is_native(&(registers){.cs = words[2] & 0xffff});
+}
+
+bool arch_has_xsave(void)
+{
+    unsigned a, b, c, d;
+    return __get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE;
 }
 
 bool arch_hide_interruption(registers *values)

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -35,21 +34,6 @@ struct short_text word_share(uint64_t part, uint64_t whole)
     return result;
 }
 
-struct short_text word_signal(int signal)
-{
-    static const char *const names[] = {
-        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP",
-        [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
-        [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM",
-        [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS"};
-    struct short_text result;
-    if ((size_t)signal < COUNT_OF(names) && names[signal])
-        snprintf(result.text, sizeof result.text, "SIG%s (signal %d)", names[signal], signal);
-    else
-        snprintf(result.text, sizeof result.text, "signal %d", signal);
-    return result;
-}
-
 char *word_command(const struct model *model)
 {
     const char *const *arguments = model_command(model);
@@ -65,7 +49,8 @@ char *word_command(const struct model *model)
 char *word_state(const struct model *model)
 {
     if (model->exit.known && model->exit.signal)
-        return text_format("host killed by %s", word_signal(model->exit.signal).text);
+        return text_format("host %s %s", model->crash.pid == model->root ? "crashed with" : "killed by",
+                           text_of_signal(model->exit.signal).text);
     if (model->exit.known)
         return text_format("host exited with status %d", model->exit.code);
     return text_copy(model->ended ? "profiling ended, host left running" : "running");

@@ -4,15 +4,9 @@
 
 #include "profile/query.h"
 
-/* Returned by value, so that several can be used in one printf. */
-struct short_text {
-    char text[32];
-};
-
 struct short_text word_duration(uint64_t ns);
 struct short_text word_count(uint64_t count);
 struct short_text word_share(uint64_t part, uint64_t whole);
-struct short_text word_signal(int signal);
 
 char *word_command(const struct model *model);
 char *word_state(const struct model *model);

@@ -13,6 +13,6 @@ def folder():
     shutil.rmtree(path)
 
 
-@pytest.fixture(params=["trap"])
+@pytest.fixture(params=["auto", "trap"])
 def probes(request):
     return f"--probes={request.param}"

@@ -59,7 +59,7 @@ static void become_keeper(struct console *console, int slave, const int link[2])
     close(link[0]);
     close(link[1]);
     signal(SIGCHLD, SIG_IGN);
-    prctl(PR_SET_NAME, "mextop-console");
+    prctl(PR_SET_NAME, "host-console"); /* `pkill mextop` must not hang up on the host */
     console_keeper_run(console);
     _exit(0);
 }

@@ -85,7 +85,9 @@ static bool parse_duration(const char *text, uint64_t *ns, struct error *error)
 
 static bool parse_probes(const char *text, enum probe_kind *probes, struct error *error)
 {
-    if (strcmp(text, "auto") == 0 || strcmp(text, "trap") == 0)
+    if (strcmp(text, "auto") == 0)
+        *probes = PROBE_JUMP;
+    else if (strcmp(text, "trap") == 0)
         *probes = PROBE_TRAP;
     else if (strcmp(text, "off") == 0)
         *probes = PROBE_NONE;

@@ -149,6 +149,22 @@ static json_t *function_of(const struct function_row *row)
                   {"total_s", seconds(row->total_ns)}, {"wait_s", seconds(row->wait_ns)}, {"lines", lines});
 }
 
+static json_t *crash_of(const struct report *report)
+{
+    const struct crash *crash = &report->model->crash;
+    if (!crash->signal)
+        return json_null();
+    json_t *stack = json_array();
+    for (size_t i = 0; i < report->profile.crash_frame_count; i++) {
+        const struct crash_frame *frame = &report->profile.crash_frames[i];
+        json_array_append_new(stack,
+                              OBJECT({"function", text(frame->function)}, {"module", text(frame->module)},
+                                     {"file", file_name(frame->file ?: "")}, {"line", count(frame->line)}));
+    }
+    return OBJECT({"signal", json_integer(crash->signal)}, {"pid", json_integer(crash->pid)},
+                  {"tid", json_integer(crash->tid)}, {"stack", stack});
+}
+
 void report_write_json(struct report *report, FILE *stream)
 {
     const struct model *model = report->model;
@@ -175,13 +191,13 @@ void report_write_json(struct report *report, FILE *stream)
     json_t *gpu =
         OBJECT({"state", text("off")}, {"reason", text("this version of mextop does not trace CUDA")},
                {"kernels", json_array()}, {"copies", json_array()}, {"api", json_array()});
-    json_t *root = OBJECT({"format", text("mextop-report")}, {"version", count(1)},
-                          {"command", texts(model_command(model))}, {"wall_s", seconds(profile->wall_ns)},
-                          {"rate_hz", count(model->settings->rate_hz)}, {"host_s", seconds(profile->host_ns)},
-                          {"exit", exit_of(model)}, {"samples", samples}, {"processes", processes_of(report)},
-                          {"threads", threads_of(profile)}, {"modules", modules_of(profile)},
-                          {"entries", entries}, {"functions", functions}, {"heap", json_null()}, {"gpu", gpu},
-                          {"findings", findings}, {"warnings", warnings});
+    json_t *root = OBJECT(
+        {"format", text("mextop-report")}, {"version", count(1)}, {"command", texts(model_command(model))},
+        {"wall_s", seconds(profile->wall_ns)}, {"rate_hz", count(model->settings->rate_hz)},
+        {"host_s", seconds(profile->host_ns)}, {"exit", exit_of(model)}, {"crash", crash_of(report)},
+        {"samples", samples}, {"processes", processes_of(report)}, {"threads", threads_of(profile)},
+        {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
+        {"heap", json_null()}, {"gpu", gpu}, {"findings", findings}, {"warnings", warnings});
     json_dumpf(root, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
     fputc('\n', stream);
     json_decref(root);

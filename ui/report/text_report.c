@@ -12,7 +12,7 @@ enum {
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,
-    MOST_CRASH_FRAMES = 30,
+    MOST_CRASH_FRAMES = 16,
 };
 
 struct page {
@@ -58,6 +58,26 @@ static void write_grid(const struct page *page, const char *title, const struct 
     }
 }
 
+static void write_crash(const struct page *page, const struct report *report)
+{
+    const struct crash *crash = &report->model->crash;
+    const struct profile *profile = &report->profile;
+    if (!crash->signal)
+        return;
+    fprintf(page->stream, "\nCrash: %s in thread %d of process %d\n", text_of_signal(crash->signal).text,
+            crash->tid, crash->pid);
+    for (size_t i = 0; i < MIN(profile->crash_frame_count, MOST_CRASH_FRAMES); i++) {
+        const struct crash_frame *frame = &profile->crash_frames[i];
+        AUTO_FREE char *place =
+            frame->file ? text_format("%s:%u, ", text_file_name(frame->file), frame->line) : text_copy("");
+        AUTO_FREE char *line = text_format("%2zu  %s  (%s%s)", i, frame->function, place, frame->module);
+        AUTO_FREE char *safe = text_for_terminal(line, (page->columns ?: USUAL_COLUMNS) - 2, NULL);
+        fprintf(page->stream, "  %s\n", safe);
+    }
+    if (profile->crash_frame_count > MOST_CRASH_FRAMES)
+        fprintf(page->stream, "  and %zu more\n", profile->crash_frame_count - MOST_CRASH_FRAMES);
+}
+
 void report_write_text(struct report *report, FILE *stream)
 {
     struct winsize size = {0};
@@ -67,6 +87,7 @@ void report_write_text(struct report *report, FILE *stream)
     profile_add_source_text(report->model, profile->hot_lines, MIN(profile->hot_line_count, MOST_LINES));
 
     write_summary(&page, report);
+    write_crash(&page, report);
     write_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES, 0);
     write_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
                MOST_FUNCTIONS, profile->selected_ns);

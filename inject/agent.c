@@ -1,0 +1,107 @@
+/* The call agent: counts and times calls from inside the host. It calls nothing but the kernel, has no
+ * thread-local storage and uses no vector register, so errno and floating-point arguments pass untouched. */
+#include "inject/ledger.h"
+#include "inject/stub.h"
+
+#include <asm/unistd.h>
+#include <unwind.h>
+
+enum {
+    MONOTONIC_CLOCK = 1
+};
+
+struct kernel_time {
+    int64_t seconds, nanoseconds;
+};
+
+/* Called from agent_wrapper.S. */
+bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
+                 const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument);
+void agent_leave(uint64_t stack);
+_Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions);
+
+static const struct control_page *control;
+
+static long system_call(long number, long first, void *second)
+{
+    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
+    return number;
+}
+
+static uint64_t thread_word(uint64_t offset)
+{
+    uint64_t word;
+    __asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
+    return word;
+}
+
+/* The thread's record begins with its own address. */
+static uint64_t thread_key(void)
+{
+    return thread_word(0);
+}
+
+static uint64_t now(void)
+{
+    struct kernel_time time = {0};
+    int (*vdso_clock)(int, struct kernel_time *) = (void *)control->clock_gettime;
+    if (vdso_clock)
+        vdso_clock(MONOTONIC_CLOCK, &time);
+    else
+        system_call(__NR_clock_gettime, MONOTONIC_CLOCK, &time);
+    return (uint64_t)time.seconds * 1000000000 + (uint64_t)time.nanoseconds;
+}
+
+/* Read afresh at each step: since the call began, the process may have forked or the tracer left. */
+static struct channel *current_channel(void)
+{
+    return CHANNEL_READ(control->state) == STATE_COUNTING ? (struct channel *)control->channel : NULL;
+}
+
+static void before_longjmp(struct channel *channel, struct channel_thread *thread, const uint64_t *buffer)
+{
+    if (ledger_depth(thread))
+        ledger_abandon_below(
+            channel, thread,
+            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], thread_word(POINTER_GUARD_OFFSET)), now());
+}
+
+/* Returns whether to wrap the call. `stack` is where the entry's return address will then lie. */
+bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
+                 const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument)
+{
+    if (control != page)
+        control = page;
+    struct channel *channel = current_channel();
+    if (!channel || (*return_slot >= probe->module_start && *return_slot < probe->module_end))
+        return false;
+    struct channel_thread *thread = ledger_find_thread(channel, thread_key());
+    if (probe->role == ROLE_LONGJMP) {
+        before_longjmp(channel, thread, first_argument);
+        return false;
+    }
+    if (!thread)
+        thread = ledger_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
+    uint64_t start = now();
+    ledger_abandon_below(channel, thread, (uint64_t)return_slot, start);
+    return ledger_begin(channel, thread, probe->entry, stack, start);
+}
+
+void agent_leave(uint64_t stack)
+{
+    uint64_t end = now();
+    struct channel *channel = current_channel();
+    if (channel)
+        ledger_return(channel, ledger_find_thread(channel, thread_key()), stack, end);
+}
+
+/* The unwinder calls this as it takes the wrapper's frame down. There is nothing to resume afterwards, so
+ * it works with whichever copy of libgcc threw. */
+_Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions)
+{
+    (void)version;
+    struct channel *channel = actions & _UA_CLEANUP_PHASE ? current_channel() : NULL;
+    if (channel)
+        ledger_end_innermost(channel, ledger_find_thread(channel, thread_key()), now(), true);
+    return _URC_CONTINUE_UNWIND;
+}

@@ -1,0 +1,197 @@
+#include "tracer/agent_link.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tracer/arena.h"
+#include "tracer/probes.h"
+#include "tracer/remote_memory.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define QUOTED(name) #name
+#define NAME_OF(macro) QUOTED(macro)
+#define TRY_TRAPS "; --probes trap needs none"
+
+static uint8_t state_of(const struct space *space)
+{
+    uint8_t state = STATE_PASSING;
+    remote_read(space->memory, space->control + CONTROL_STATE, &state, sizeof state);
+    return state;
+}
+
+static void set_state(const struct space *space, uint8_t state)
+{
+    if (space->control)
+        remote_write(space->memory, space->control + CONTROL_STATE, &state, sizeof state);
+}
+
+void agent_link_reset(const struct space *space)
+{
+    /* A new value, so that a thread that an earlier tracer left unanswered does not give up on us. */
+    uint8_t old = space->control ? state_of(space) : 0;
+    set_state(space, old == STATE_PASSING + 1 ? STATE_PASSING + 2 : STATE_PASSING + 1);
+}
+
+void agent_link_stop(const struct space *space)
+{
+    set_state(space, STATE_PASSING);
+}
+
+enum outcome agent_link_prepare(struct thread *thread, struct error *error)
+{
+    struct space *space = thread->process->space;
+    if (space->agent_failure) {
+        fail(error, "%s", space->agent_failure);
+        return OUTCOME_REFUSED;
+    }
+    if (space->control)
+        return OUTCOME_DONE;
+    remote_address page, ignored;
+    const uint64_t map[] = {SYS_mmap,     0, IMAGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                            (uint64_t)-1, 0};
+    enum outcome outcome = borrow_for_syscall(thread, map, &page, error);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    /* Unlike pthread_atfork, this also works for _Fork and a raw clone. Where it fails, we do the wiping. */
+    borrow_for_syscall(thread, (uint64_t[7]){SYS_madvise, page, IMAGE_PAGE, MADV_WIPEONFORK}, &ignored,
+                       error);
+    arena_set_control(space, page);
+    return OUTCOME_DONE;
+}
+
+/* From the highest address down, which meets the first copy of libc first. */
+static remote_address find_export(const struct layout *layout, const char *file_prefix, const char *name)
+{
+    struct address_range code;
+    for (size_t i = layout->count; i-- > 0;) {
+        struct module *module = layout->mappings[i].module;
+        if (module && text_starts_with(text_file_name(module->path), file_prefix) &&
+            image_find_export(module->image, name, &code))
+            return code.start + layout->mappings[i].bias;
+    }
+    return 0;
+}
+
+/* The real one, not a wrapper's. Older versions of glibc have it in libdl. */
+static remote_address find_in_libc(const struct layout *layout, const char *name)
+{
+    static const char *const files[] = {"libc.so", "libc-", "libdl.so", "libdl-", "ld-musl"};
+    remote_address found = 0;
+    for (size_t i = 0; i < COUNT_OF(files) && !found; i++)
+        found = find_export(layout, files[i], name);
+    return found;
+}
+
+static const char *offer_agent(struct thread *thread, int file, int number, struct stub_answer *answer)
+{
+    const struct layout *layout = thread->process->space->layout;
+    if (thread->loading_agent)
+        return "the process could not load the call agent" TRY_TRAPS;
+    answer->dlopen = find_in_libc(layout, "dlopen");
+    answer->errno_location = find_in_libc(layout, "__errno_location");
+    answer->has_xsave = arch_has_xsave();
+    if (!answer->dlopen || !answer->errno_location)
+        return "the process has no dlopen to load the call agent with" TRY_TRAPS;
+    if (!file_write(file, agent_image, (size_t)(agent_image_end - agent_image)))
+        return "a limit on file size (ulimit -f) leaves no room for the call agent" TRY_TRAPS;
+    /* The loader remembers libraries by name: with the plain one, the host would get our agent when it
+     * loads a file of its own through the same descriptor. */
+    snprintf(answer->path, sizeof answer->path, "/proc/thread-self/fd/././%d", number);
+    thread->loading_agent = true;
+    return NULL;
+}
+
+/* That of an earlier attach or of the parent process, which the new one replaces. */
+static remote_address find_old_channel(pid_t tid)
+{
+    CLEANUP(maps_done) struct maps maps;
+    maps_read(&maps, tid);
+    for (const struct map_line *line = maps.lines; line < maps.lines + maps.count; line++)
+        if (map_line_is_ours(line) && line->end - line->start == roundup(sizeof(struct channel), IMAGE_PAGE))
+            return line->start;
+    return 0;
+}
+
+static const char *connect_channel(struct thread *thread, int file, int number, remote_address handler)
+{
+    struct space *space = thread->process->space;
+    if (ftruncate(file, sizeof(struct channel)) != 0)
+        return "a limit on file size (ulimit -f) leaves no room for the call agent's counters" TRY_TRAPS;
+    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* or the host could give us SIGBUS */
+
+    struct control_page control = {.handler = handler,
+                                   .channel = find_old_channel(thread->tid),
+                                   .clock_gettime =
+                                       find_export(space->layout, "[vdso]", "__vdso_clock_gettime")};
+    const uint64_t map[] = {SYS_mmap,
+                            control.channel,
+                            sizeof(struct channel),
+                            PROT_READ | PROT_WRITE,
+                            MAP_SHARED | (control.channel ? MAP_FIXED : 0),
+                            (uint64_t)number,
+                            0};
+    struct error ignored;
+    enum outcome outcome = borrow_for_syscall(thread, map, &control.channel, &ignored);
+    if (outcome == OUTCOME_LATER)
+        return NULL; /* it asks again */
+    if (outcome == OUTCOME_REFUSED || space->tally.channel || !tally_open_channel(&space->tally, file))
+        return "there is no memory for the call agent's counters" TRY_TRAPS;
+    remote_write(space->memory, space->control + CONTROL_HANDLER, &control.handler,
+                 sizeof control - CONTROL_HANDLER);
+    set_state(space, STATE_COUNTING);
+    return NULL;
+}
+
+/* The agent shows among the modules before its dlopen has finished. A thread that cannot be sure loads a
+ * copy of its own, since waiting for the other could deadlock. */
+static remote_address find_handler(struct trace *trace, struct thread *thread)
+{
+    const struct process *process = thread->process;
+    if (thread->loading_agent)
+        probes_scan(trace, thread);
+    for (size_t i = 0; i < process->thread_count && !thread->loading_agent; i++)
+        if (process->threads[i]->loading_agent)
+            return 0;
+    return find_export(process->space->layout, "memfd:" STUB_FILE_NAME, NAME_OF(AGENT_HANDLER));
+}
+
+/* Returns why not, or NULL. */
+static const char *serve(struct trace *trace, struct thread *thread, int number, struct stub_answer *answer)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", thread->tid, number);
+    AUTO_CLOSE int file = number < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0 || fchmod(file, 0600) != 0)
+        return "the process could not make a file in memory for the call agent" TRY_TRAPS;
+    remote_address handler = find_handler(trace, thread);
+    return handler ? connect_channel(thread, file, number, handler)
+                   : offer_agent(thread, file, number, answer);
+}
+
+static void give_up(struct trace *trace, struct space *space, const char *reason)
+{
+    space->agent_failure = reason;
+    agent_link_stop(space);
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (space->patches[i].kind == PROBE_JUMP && space->patches[i].descriptor.role == ROLE_ENTRY)
+            probes_report_uncounted(trace, space, space->tally.rows[space->patches[i].descriptor.entry].entry,
+                                    reason);
+}
+
+void agent_link_answer(struct trace *trace, struct thread *thread, const registers *values)
+{
+    struct space *space = thread->process->space;
+    struct stub_answer answer = {.given = true};
+    uint8_t state = state_of(space);
+    bool settled = state == STATE_COUNTING || state == STATE_PASSING;
+    const char *failure = settled ? NULL : space->agent_failure ?: serve(trace, thread, (int)values->r13, &answer);
+    if (failure) {
+        answer.dlopen = 0;
+        give_up(trace, space, failure);
+    }
+    thread->loading_agent &= state_of(space) != STATE_COUNTING;
+    remote_write(space->memory, values->rsp, &answer, sizeof answer);
+}
