@@ -10,6 +10,13 @@ enum {
     MONOTONIC_CLOCK = 1
 };
 
+/* In cycles. The end of a call accepts an older anchor, so that a short call has the same one at both ends.
+ */
+enum {
+    ANCHOR_AT_START = 100000,
+    ANCHOR_AT_END = 2 * ANCHOR_AT_START
+};
+
 struct kernel_time {
     int64_t seconds, nanoseconds;
 };
@@ -41,7 +48,7 @@ static uint64_t thread_key(void)
     return thread_word(0);
 }
 
-static uint64_t now(void)
+static uint64_t kernel_clock(void)
 {
     struct kernel_time time = {0};
     int (*vdso_clock)(int, struct kernel_time *) = (void *)control->clock_gettime;
@@ -50,6 +57,20 @@ static uint64_t now(void)
     else
         system_call(__NR_clock_gettime, MONOTONIC_CLOCK, &time);
     return (uint64_t)time.seconds * 1000000000 + (uint64_t)time.nanoseconds;
+}
+
+/* The kernel's clock costs 30 ns a reading and the cycle counter 12, so short spans are measured from an
+ * anchor by cycles. Over these spans the error stays within nanoseconds. */
+static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
+{
+    if (!thread || !control->cycle_ns)
+        return kernel_clock();
+    uint64_t age = __builtin_ia32_rdtsc() - thread->anchor_cycles;
+    if (age < oldest_anchor)
+        return thread->anchor_ns + (age * control->cycle_ns >> 32);
+    thread->anchor_ns = kernel_clock();
+    thread->anchor_cycles = __builtin_ia32_rdtsc();
+    return thread->anchor_ns;
 }
 
 /* Read afresh at each step: since the call began, the process may have forked or the tracer left. */
@@ -63,7 +84,8 @@ static void before_longjmp(struct channel *channel, struct channel_thread *threa
     if (ledger_depth(thread))
         ledger_abandon_below(
             channel, thread,
-            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], thread_word(POINTER_GUARD_OFFSET)), now());
+            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], thread_word(POINTER_GUARD_OFFSET)),
+            now(thread, ANCHOR_AT_END));
 }
 
 /* Returns whether to wrap the call. `stack` is where the entry's return address will then lie. */
@@ -82,17 +104,17 @@ bool agent_enter(const struct control_page *page, const struct slot_descriptor *
     }
     if (!thread)
         thread = ledger_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
-    uint64_t start = now();
+    uint64_t start = now(thread, ANCHOR_AT_START);
     ledger_abandon_below(channel, thread, (uint64_t)return_slot, start);
     return ledger_begin(channel, thread, probe->entry, stack, start);
 }
 
 void agent_leave(uint64_t stack)
 {
-    uint64_t end = now();
     struct channel *channel = current_channel();
-    if (channel)
-        ledger_return(channel, ledger_find_thread(channel, thread_key()), stack, end);
+    struct channel_thread *thread = channel ? ledger_find_thread(channel, thread_key()) : NULL;
+    if (thread)
+        ledger_return(channel, thread, stack, now(thread, ANCHOR_AT_END));
 }
 
 /* The unwinder calls this as it takes the wrapper's frame down. There is nothing to resume afterwards, so
@@ -101,7 +123,8 @@ _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions)
 {
     (void)version;
     struct channel *channel = actions & _UA_CLEANUP_PHASE ? current_channel() : NULL;
-    if (channel)
-        ledger_end_innermost(channel, ledger_find_thread(channel, thread_key()), now(), true);
+    struct channel_thread *thread = channel ? ledger_find_thread(channel, thread_key()) : NULL;
+    if (thread)
+        ledger_end_innermost(channel, thread, now(thread, ANCHOR_AT_END), true);
     return _URC_CONTINUE_UNWIND;
 }

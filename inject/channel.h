@@ -36,6 +36,7 @@ struct channel_call {
 struct channel_thread {
     uint32_t tid; /* in the host's own pid namespace */
     uint32_t depth, serial;
+    uint64_t anchor_cycles, anchor_ns; /* the agent's last reading of the kernel's clock */
     struct channel_call calls[CHANNEL_DEPTH];
 };
 

@@ -66,6 +66,8 @@ struct slot_descriptor {
 struct control_page {
     uint8_t state; /* written last, and alone */
     uint64_t handler, channel, clock_gettime;
+    uint64_t
+        cycle_ns; /* nanoseconds for each time-stamp cycle, times 2^32; 0 if that counter is not to be used */
 };
 
 struct stub_answer {

@@ -116,7 +116,8 @@ static remote_address find_old_channel(pid_t tid)
     return 0;
 }
 
-static const char *connect_channel(struct thread *thread, int file, int number, remote_address handler)
+static const char *connect_channel(const struct trace *trace, struct thread *thread, int file, int number,
+                                   remote_address handler)
 {
     struct space *space = thread->process->space;
     if (ftruncate(file, sizeof(struct channel)) != 0)
@@ -126,7 +127,8 @@ static const char *connect_channel(struct thread *thread, int file, int number, 
     struct control_page control = {.handler = handler,
                                    .channel = find_old_channel(thread->tid),
                                    .clock_gettime =
-                                       find_export(space->layout, "[vdso]", "__vdso_clock_gettime")};
+                                       find_export(space->layout, "[vdso]", "__vdso_clock_gettime"),
+                                   .cycle_ns = cycles_length_since(trace->began)};
     const uint64_t map[] = {SYS_mmap,
                             control.channel,
                             sizeof(struct channel),
@@ -167,7 +169,7 @@ static const char *serve(struct trace *trace, struct thread *thread, int number,
     if (file < 0 || fchmod(file, 0600) != 0)
         return "the process could not make a file in memory for the call agent" TRY_TRAPS;
     remote_address handler = find_handler(trace, thread);
-    return handler ? connect_channel(thread, file, number, handler)
+    return handler ? connect_channel(trace, thread, file, number, handler)
                    : offer_agent(thread, file, number, answer);
 }
 

@@ -24,14 +24,17 @@ static void on_end(struct trace *trace, struct thread *thread, const struct stop
 {
     struct stop early;
     take_early_stop(trace, stop->tid, &early);
+    /* A leader that had exited before the attach is not traced, and reports nothing. */
+    bool ends_root = stop->tid == trace->root ||
+                     (thread && thread->process->pid == trace->root && thread->process->thread_count == 1);
     if (thread)
         trace_remove_thread(trace, thread);
-    if (stop->tid != trace->root) {
-        stop_consume(stop);
-        return;
-    }
     /* The root is not reaped here: it falls to the view, which so learns its status even if we are killed. */
-    struct event event = {.type = EVENT_HOST_EXIT, .pid = stop->tid};
+    if (stop->tid != trace->root)
+        stop_consume(stop);
+    if (!ends_root)
+        return;
+    struct event event = {.type = EVENT_HOST_EXIT, .pid = trace->root};
     *(stop->kind == STOP_EXITED ? &event.host_exit.code : &event.host_exit.signal) = stop->value;
     queue_event(trace->queue, event, NULL, 0);
     trace->root_ended = true;
@@ -81,7 +84,7 @@ static void on_stop(struct trace *trace, struct thread *thread, const struct sto
     if (stop->kind == STOP_SIGNAL && !probes_claim_signal(trace, thread, stop->value, &values))
         signal = stop->value;
     else if (stop->kind == STOP_SPAWNED)
-        child = lineage_add_child(trace, thread, stop_other_thread(stop), &values);
+        child = lineage_add_child(trace, thread, stop_new_thread(stop), &values);
     else if (stop->kind == STOP_EXEC ||
              (stop->kind == STOP_INTERRUPTED && thread->process->space->needs_sync))
         probes_sync(trace, thread);
@@ -95,8 +98,10 @@ static void on_stop(struct trace *trace, struct thread *thread, const struct sto
         interruption_finish_transfer(thread, stop, &at_stop);
 
     sampled &= !thread->moved_on && !thread->leaving;
-    if (sampled)
+    if (sampled) {
+        probes_search_for(trace, thread, at_stop.rip);
         sampler_capture(trace, thread, &at_stop);
+    }
     resume(trace, thread, stop, signal);
     if (sampled)
         sampler_submit(trace, thread);
@@ -109,7 +114,7 @@ static void on_stop(struct trace *trace, struct thread *thread, const struct sto
 void dispatch_stop(struct trace *trace, struct stop stop)
 {
     struct thread *thread =
-        stop.kind == STOP_EXEC ? lineage_exec(trace, stop.tid) : trace_find_thread(trace, stop.tid);
+        stop.kind == STOP_EXEC ? lineage_exec(trace, &stop) : trace_find_thread(trace, stop.tid);
     if (stop.kind == STOP_EXITED || stop.kind == STOP_KILLED) {
         on_end(trace, thread, &stop);
     } else if (thread && stop.kind != STOP_FOREIGN) {

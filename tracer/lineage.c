@@ -101,8 +101,11 @@ struct thread *lineage_add_orphan(struct trace *trace, pid_t tid)
     return thread;
 }
 
-struct thread *lineage_exec(struct trace *trace, pid_t pid)
+struct thread *lineage_exec(struct trace *trace, const struct stop *stop)
 {
+    pid_t pid = stop->tid;
+    /* If the thread has changed its id, the kernel refuses every request until we have taken the news. */
+    stop_consume(stop);
     /* A thread that execs takes the leader's id, and neither of the two reports an exit. */
     for (struct process *old; (old = trace_find_process(trace, pid));) {
         struct thread *thread = old->threads[0];
@@ -112,6 +115,7 @@ struct thread *lineage_exec(struct trace *trace, pid_t pid)
     }
     struct process *process = trace_add_process(trace, pid, space_new(pid));
     struct thread *thread = process_add_thread(process, pid, false);
+    thread->parked = true;
     process_read_arguments(process, pid);
     process_announce(trace, process);
     return thread;

@@ -10,4 +10,4 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
 struct thread *lineage_add_orphan(struct trace *trace, pid_t tid);
 
 /* Starts the process's records afresh; returns its one thread. */
-struct thread *lineage_exec(struct trace *trace, pid_t pid);
+struct thread *lineage_exec(struct trace *trace, const struct stop *stop);

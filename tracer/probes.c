@@ -1,5 +1,6 @@
 #include "tracer/probes.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/agent_link.h"
 #include "tracer/arena.h"
@@ -70,6 +71,16 @@ void probes_scan(struct trace *trace, struct thread *thread)
 {
     CLEANUP(maps_done) struct maps maps;
     scan(trace, thread, &maps);
+}
+
+void probes_search_for(struct trace *trace, struct thread *thread, remote_address pc)
+{
+    struct space *space = thread->process->space;
+    if (layout_find(space->layout, pc) || clock_now() < space->next_search)
+        return;
+    probes_scan(trace, thread);
+    /* JIT code is in no module, however often we look. */
+    space->next_search = layout_find(space->layout, pc) ? 0 : clock_now() + 10 * SECOND;
 }
 
 static bool remove_leftovers(struct trace *trace, struct space *space)

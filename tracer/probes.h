@@ -6,6 +6,10 @@
 /* Finds the modules as they are now, and reports new ones, without touching the process. */
 void probes_scan(struct trace *trace, struct thread *thread);
 
+/* Scans if a sample at `pc` would fall in no known module. The loader runs some code of the libraries that
+ * a program starts with before it announces them. */
+void probes_search_for(struct trace *trace, struct thread *thread, remote_address pc);
+
 /* Scans, then adds the patches that are missing. The thread must be one that can be borrowed.
  * Leaves space->needs_sync set if some have to wait. */
 void probes_sync(struct trace *trace, struct thread *thread);

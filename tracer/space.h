@@ -48,6 +48,7 @@ struct space {
     bool needs_sync;
     bool waits_for_a_stop; /* that sync is not worth a stop of its own */
 
+    uint64_t next_search; /* for the module of a sample that fell in none */
     bool has_uncounted_entries;
 };
 

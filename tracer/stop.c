@@ -83,7 +83,7 @@ void stop_consume(const struct stop *stop)
     waitid(P_PID, (id_t)stop->tid, &report, (ended ? WEXITED : WSTOPPED) | WNOHANG | __WALL);
 }
 
-pid_t stop_other_thread(const struct stop *stop)
+pid_t stop_new_thread(const struct stop *stop)
 {
     unsigned long message = 0;
     ptrace(PTRACE_GETEVENTMSG, stop->tid, NULL, &message);

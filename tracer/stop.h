@@ -38,8 +38,8 @@ bool stop_await(pid_t tid, struct stop *stop);
 /* Takes the stop off the kernel's list; this reaps a thread that has ended. */
 void stop_consume(const struct stop *stop);
 
-/* The new thread of STOP_SPAWNED, or the former id of the thread of STOP_EXEC. */
-pid_t stop_other_thread(const struct stop *stop);
+/* Of STOP_SPAWNED. */
+pid_t stop_new_thread(const struct stop *stop);
 
 void stop_resume(pid_t tid, int signal);
 void stop_resume_until_syscall(pid_t tid);

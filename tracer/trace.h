@@ -1,6 +1,7 @@
 /* The wait loop's state: the processes and threads that it follows. */
 #pragma once
 
+#include "tracer/cycles.h"
 #include "tracer/space.h"
 #include "tracer/stop.h"
 
@@ -70,6 +71,7 @@ struct trace {
     size_t process_count;
     struct early_stop *early_stops;
     size_t early_stop_count;
+    struct cycle_reading began;
     pid_t root;
     bool root_ended; /* or has left us */
     bool letting_go;

@@ -65,7 +65,8 @@ void tracer_run(const struct tracer_options *options, int socket)
 {
     struct queue queue;
     queue_init(&queue);
-    struct tracer tracer = {.trace = {.options = options, .queue = &queue}, .socket = socket};
+    struct tracer tracer = {.trace = {.options = options, .queue = &queue, .began = cycles_read()},
+                            .socket = socket};
     module_registry_init(&tracer.trace.modules, options);
     struct error error;
     bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);

@@ -35,3 +35,9 @@ def marked_line(source, mark):
     lines = (FIXTURES / "mex" / source).read_text().splitlines()
     (number,) = [i for i, text in enumerate(lines, 1) if f"line: {mark}" in text]
     return number
+
+
+def build_hazard(folder, name, module="callback.c", *module_flags, host_flags=()):
+    """A host from fixtures/hazards, with the module that it loads."""
+    build_mex(folder, module, *module_flags, name="callback")
+    return compile_fixture(Path("hazards") / f"{name}.c", folder / name, "-pthread", "-ldl", "-lm", *host_flags)

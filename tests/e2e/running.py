@@ -12,7 +12,7 @@ from building import ROOT
 
 MEXTOP = os.environ.get("MEXTOP", str(ROOT / "build" / "mextop"))
 OCTAVE = ["octave-cli", "--quiet", "--norc", "--no-history"]
-PATIENCE = 120
+PATIENCE = int(os.environ.get("MEXTOP_TEST_PATIENCE", 120))
 IS_ROOT = os.geteuid() == 0
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -43,13 +43,13 @@ def is_gone(pid):
         return True
 
 
-def changed_code(pid):
+def changed_code(pid, skip="\0"):
     """The files whose code in the process differs from that on disk."""
     changed = []
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
             span, permissions, offset, _, _, path = (line.split(None, 5) + [""])[:6]
-            if "x" in permissions and os.path.isfile(path):
+            if "x" in permissions and skip not in path and os.path.isfile(path):
                 start, end = (int(address, 16) for address in span.split("-"))
                 with open(path, "rb") as file:
                     on_disk = os.pread(file.fileno(), end - start, int(offset, 16))
@@ -93,8 +93,8 @@ class Report(dict):
         return [float(word) for word in self.stdout.split()]
 
 
-def run_mextop(*arguments, **options):
-    return subprocess.run([MEXTOP, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True,
+def run_mextop(*arguments, mextop=MEXTOP, **options):
+    return subprocess.run([mextop, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True,
                           text=True, errors="replace", timeout=PATIENCE, **options)
 
 
