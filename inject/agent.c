@@ -48,7 +48,7 @@ static uint64_t thread_key(void)
     return thread_word(0);
 }
 
-static uint64_t kernel_clock(void)
+__attribute__((noinline)) static uint64_t kernel_clock(void)
 {
     struct kernel_time time = {0};
     int (*vdso_clock)(int, struct kernel_time *) = (void *)control->clock_gettime;
@@ -63,10 +63,10 @@ static uint64_t kernel_clock(void)
  * anchor by cycles. Over these spans the error stays within nanoseconds. */
 static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 {
-    if (!thread || !control->cycle_ns)
+    if (RARELY(!thread || !control->cycle_ns))
         return kernel_clock();
     uint64_t age = __builtin_ia32_rdtsc() - thread->anchor_cycles;
-    if (age < oldest_anchor)
+    if (USUALLY(age < oldest_anchor))
         return thread->anchor_ns + (age * control->cycle_ns >> 32);
     thread->anchor_ns = kernel_clock();
     thread->anchor_cycles = __builtin_ia32_rdtsc();
@@ -76,7 +76,8 @@ static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 /* Read afresh at each step: since the call began, the process may have forked or the tracer left. */
 static struct channel *current_channel(void)
 {
-    return CHANNEL_READ(control->state) == STATE_COUNTING ? (struct channel *)control->channel : NULL;
+    return USUALLY(CHANNEL_READ(control->state) == STATE_COUNTING) ? (struct channel *)control->channel
+                                                                   : NULL;
 }
 
 static void before_longjmp(struct channel *channel, struct channel_thread *thread, const uint64_t *buffer)
@@ -89,31 +90,33 @@ static void before_longjmp(struct channel *channel, struct channel_thread *threa
 }
 
 /* Returns whether to wrap the call. `stack` is where the entry's return address will then lie. */
-bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
-                 const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument)
+__attribute__((flatten)) bool agent_enter(const struct control_page *page,
+                                          const struct slot_descriptor *probe, const uint64_t *return_slot,
+                                          uint64_t stack, const uint64_t *first_argument)
 {
-    if (control != page)
+    if (RARELY(control != page))
         control = page;
     struct channel *channel = current_channel();
-    if (!channel || (*return_slot >= probe->module_start && *return_slot < probe->module_end))
+    if (RARELY(!channel) ||
+        RARELY(*return_slot - probe->module_start < probe->module_end - probe->module_start))
         return false;
     struct channel_thread *thread = ledger_find_thread(channel, thread_key());
-    if (probe->role == ROLE_LONGJMP) {
+    if (RARELY(probe->role == ROLE_LONGJMP)) {
         before_longjmp(channel, thread, first_argument);
         return false;
     }
-    if (!thread)
+    if (RARELY(!thread))
         thread = ledger_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
     uint64_t start = now(thread, ANCHOR_AT_START);
     ledger_abandon_below(channel, thread, (uint64_t)return_slot, start);
     return ledger_begin(channel, thread, probe->entry, stack, start);
 }
 
-void agent_leave(uint64_t stack)
+__attribute__((flatten)) void agent_leave(uint64_t stack)
 {
     struct channel *channel = current_channel();
-    struct channel_thread *thread = channel ? ledger_find_thread(channel, thread_key()) : NULL;
-    if (thread)
+    struct channel_thread *thread = USUALLY(channel) ? ledger_find_thread(channel, thread_key()) : NULL;
+    if (USUALLY(thread))
         ledger_return(channel, thread, stack, now(thread, ANCHOR_AT_END));
 }
 

@@ -48,12 +48,10 @@ AGENT_HANDLER:
     jz pass
 
     mov SLOT_STACK_ARGUMENTS(%r11), %ecx
-    jrcxz 2f
-1:  mov RETURN_ADDRESS(%rsp, %rcx, 8), %rax
-    mov %rax, -8(%rsp, %rcx, 8)
-    dec %ecx
-    jnz 1b
-2:  add $SLOT_MOVED, %r11
+    test %ecx, %ecx
+    jnz forward_arguments
+call_entry:
+    add $SLOT_MOVED, %r11
     mov %r11, TARGET(%rsp)
     for_arguments restore
     mov PUSHED_RAX(%rsp), %rax
@@ -71,8 +69,15 @@ AGENT_HANDLER:
     .cfi_def_cfa_offset 8
     ret
 
-pass:
     .cfi_restore_state
+forward_arguments:
+    mov RETURN_ADDRESS(%rsp, %rcx, 8), %rax
+    mov %rax, -8(%rsp, %rcx, 8)
+    dec %ecx
+    jnz forward_arguments
+    jmp call_entry
+
+pass:
     for_arguments restore
     add $FRAME, %rsp
     .cfi_adjust_cfa_offset -FRAME

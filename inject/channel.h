@@ -22,7 +22,8 @@ enum {
 
 struct channel_totals {
     uint64_t calls, errors, untimed;
-    uint64_t total_ns, self_ns;
+    uint64_t sum_ns;                  /* of all finished calls */
+    uint64_t recursive_ns, nested_ns; /* the parts of it that total time and self time leave out */
     uint64_t inverted_min_ns, max_ns; /* inverted, so that fresh memory means "none yet" */
     uint64_t buckets[LATENCY_BUCKETS];
 };

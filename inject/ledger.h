@@ -13,6 +13,11 @@ enum {
     LEDGER_SLOW_NS = 20000
 };
 
+/* An interpreter pushes the agent out of the branch predictor between calls, so the usual path, a call that
+ * is not nested, is laid out as a straight line. */
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 static inline unsigned ledger_home_of(uint64_t key)
 {
     return (unsigned)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % CHANNEL_THREADS;
@@ -23,7 +28,7 @@ static inline struct channel_thread *ledger_find_thread(struct channel *channel,
     for (unsigned i = 0, at = ledger_home_of(key); i < CHANNEL_THREADS;
          i++, at = (at + 1) % CHANNEL_THREADS) {
         uint64_t owner = CHANNEL_READ(channel->owners[at]);
-        if (owner == key)
+        if (USUALLY(owner == key))
             return &channel->threads[at];
         if (owner == CHANNEL_NEVER_OWNED)
             break;
@@ -61,7 +66,7 @@ static inline struct channel_call *ledger_innermost(struct channel_thread *threa
 /* Whether the call at `depth` lies inside another call of its own entry, whose time covers it. */
 static inline bool ledger_is_recursive(const struct channel_thread *thread, uint32_t depth)
 {
-    for (uint32_t outer = 0; outer < depth; outer++)
+    for (uint32_t outer = 0; RARELY(outer < depth); outer++)
         if (thread->calls[outer].entry == thread->calls[depth].entry)
             return true;
     return false;
@@ -70,7 +75,7 @@ static inline bool ledger_is_recursive(const struct channel_thread *thread, uint
 static inline void ledger_raise(uint64_t *record, uint64_t value)
 {
     uint64_t seen = __atomic_load_n(record, __ATOMIC_RELAXED);
-    while (value > seen &&
+    while (RARELY(value > seen) &&
            !__atomic_compare_exchange_n(record, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
 }
@@ -82,7 +87,7 @@ static inline bool ledger_begin(struct channel *channel, struct channel_thread *
     struct channel_totals *totals = &channel->totals[entry % CHANNEL_ENTRIES];
     CHANNEL_ADD(totals->calls, 1);
     uint32_t depth = ledger_depth(thread);
-    if (!thread || depth == CHANNEL_DEPTH) {
+    if (RARELY(!thread || depth == CHANNEL_DEPTH)) {
         CHANNEL_ADD(totals->untimed, 1);
         return false;
     }
@@ -105,23 +110,25 @@ static inline void ledger_end_innermost(struct channel *channel, struct channel_
                                         bool failed)
 {
     uint32_t depth = ledger_depth(thread);
-    if (!depth--)
+    if (RARELY(!depth--))
         return;
     const struct channel_call *call = &thread->calls[depth];
     struct channel_totals *totals = &channel->totals[call->entry % CHANNEL_ENTRIES];
     uint64_t duration = now > call->start_ns ? now - call->start_ns : 0;
     CHANNEL_WRITE(thread->depth, depth);
 
-    if (!ledger_is_recursive(thread, depth))
-        CHANNEL_ADD(totals->total_ns, duration);
-    CHANNEL_ADD(totals->self_ns, duration > call->nested_ns ? duration - call->nested_ns : 0);
+    CHANNEL_ADD(totals->sum_ns, duration);
+    if (RARELY(ledger_is_recursive(thread, depth)))
+        CHANNEL_ADD(totals->recursive_ns, duration);
+    if (RARELY(call->nested_ns))
+        CHANNEL_ADD(totals->nested_ns, call->nested_ns < duration ? call->nested_ns : duration);
     CHANNEL_ADD(totals->buckets[latency_bucket(duration)], 1);
-    if (failed)
+    if (RARELY(failed))
         CHANNEL_ADD(totals->errors, 1);
-    if (depth)
+    if (RARELY(depth))
         thread->calls[depth - 1].nested_ns += duration;
-    if (duration >= LEDGER_SLOW_NS || duration > CHANNEL_READ(totals->max_ns) ||
-        CHANNEL_READ(totals->calls) <= LEDGER_FIRST_CALLS)
+    if (RARELY(duration >= LEDGER_SLOW_NS) || RARELY(duration > CHANNEL_READ(totals->max_ns)) ||
+        RARELY(CHANNEL_READ(totals->calls) <= LEDGER_FIRST_CALLS))
         ledger_add_interval(channel, thread, call, duration, failed);
     ledger_raise(&totals->inverted_min_ns, ~duration);
     ledger_raise(&totals->max_ns, duration);
@@ -131,7 +138,7 @@ static inline void ledger_end_innermost(struct channel *channel, struct channel_
 static inline void ledger_abandon_below(struct channel *channel, struct channel_thread *thread,
                                         uint64_t stack, uint64_t now)
 {
-    for (const struct channel_call *call; (call = ledger_innermost(thread)) && call->stack < stack;)
+    for (const struct channel_call *call; RARELY((call = ledger_innermost(thread)) && call->stack < stack);)
         ledger_end_innermost(channel, thread, now, true);
 }
 
@@ -139,6 +146,10 @@ static inline void ledger_abandon_below(struct channel *channel, struct channel_
 static inline void ledger_return(struct channel *channel, struct channel_thread *thread, uint64_t stack,
                                  uint64_t now)
 {
+    if (USUALLY(ledger_depth(thread) == 1 && thread->calls[0].stack == stack)) {
+        ledger_end_innermost(channel, thread, now, false);
+        return;
+    }
     ledger_abandon_below(channel, thread, stack, now);
     for (const struct channel_call *call; (call = ledger_innermost(thread)) && call->stack == stack;)
         ledger_end_innermost(channel, thread, now, false);

@@ -96,8 +96,8 @@ void capture_stack(struct capture *capture, const struct trace *trace, struct th
     view->copy_start = values.rsp - ARCH_RED_ZONE;
     /* On a signal stack or a coroutine's, this is huge. */
     size_t size = view->end < values.rsp ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
-    bool is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
-    if (size > LARGEST_COPY && is_host_time)
+    sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
+    if (size > LARGEST_COPY && sample->is_host_time)
         size = GLIMPSE;
 
     if (size <= LARGEST_COPY) {

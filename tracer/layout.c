@@ -22,6 +22,9 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
         const struct module *module = mappings[i].module;
         if (module) {
             layout->host = layout->host ?: module->role.host;
+            if (module->watched)
+                layout->watched = (struct address_range){layout->watched.start ?: mappings[i].range.start,
+                                                         mappings[i].range.end};
             layout->has_watched |= module->watched;
             layout->has_entries |= module->role.entry_count > 0;
         }
@@ -63,6 +66,13 @@ const struct mapping *layout_find_code(const struct layout *layout, remote_addre
     bool is_code =
         mapping && mapping->module && image_is_code(mapping->module->image, address - mapping->bias);
     return is_code ? mapping : NULL;
+}
+
+bool layout_is_watched_code(const struct layout *layout, remote_address address)
+{
+    const struct mapping *mapping =
+        range_holds(layout->watched, address) ? layout_find_code(layout, address) : NULL;
+    return mapping && mapping->module->watched;
 }
 
 bool layout_read(const struct layout *layout, remote_address address, void *bytes, size_t size)

@@ -18,6 +18,7 @@ struct layout {
     struct mapping *mappings; /* sorted */
     size_t count;
     const struct host *host;
+    struct address_range watched; /* from the lowest watched module to the highest */
     bool has_watched, has_entries;
 };
 
@@ -30,6 +31,8 @@ const struct mapping *layout_find(const struct layout *layout, remote_address ad
 
 /* The mapping, if the address is in the code of a module. */
 const struct mapping *layout_find_code(const struct layout *layout, remote_address address);
+
+bool layout_is_watched_code(const struct layout *layout, remote_address address);
 
 /* Reads from the module's file, so it works after the process has ended and never shows a patch. */
 bool layout_read(const struct layout *layout, remote_address address, void *bytes, size_t size);

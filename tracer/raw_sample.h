@@ -45,6 +45,7 @@ struct raw_sample {
     int crash_signal;
     struct open_calls own, other; /* `other`: the process's newest call, if this thread has none */
     bool seek_uncounted_call;
+    bool is_host_time; /* unless its stack has a watched module */
     enum raw_stack stack;
     size_t data_size;
     _Alignas(16) uint8_t data[];

@@ -10,13 +10,26 @@ enum {
     BEFORE_PROBE = 4 + ARCH_JUMP_SIZE
 };
 
+/* Much cheaper than unwinding, which the interpreter's own time does not need. */
+static bool may_hold_watched_frame(const struct raw_sample *sample)
+{
+    remote_address word = sample->view.registers.rip;
+    for (size_t at = ARCH_RED_ZONE; !layout_is_watched_code(sample->view.layout, word); at += sizeof word) {
+        if (at + sizeof word > sample->data_size)
+            return false;
+        memcpy(&word, sample->data + at, sizeof word);
+    }
+    return true;
+}
+
 static void unwind(struct reporter *reporter, struct raw_sample *sample)
 {
+    sample->is_host_time &= !reporter->in_uncounted_count;
     reporter->stack.count = 0;
     reporter->stack.truncated = reporter->stack.repaired = false;
     if (sample->stack == RAW_FRAMES) {
         memcpy(&reporter->stack, sample->data, sample->data_size);
-    } else if (sample->stack == RAW_COPY) {
+    } else if (sample->stack == RAW_COPY && (!sample->is_host_time || may_hold_watched_frame(sample))) {
         sample->view.copy = sample->data;
         sample->view.copy_size = sample->data_size;
         unwinder_walk(reporter->unwinder, &sample->view, &reporter->stack);
@@ -220,9 +233,9 @@ void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
     event.tail_size = (uint32_t)(count * sizeof *frames);
     event.sample.flags = sample->flags | flags;
     event.sample.weight_ns = sample->weight_ns;
-    /* Time in our probes is nobody's call; it only adds to the host's. */
-    bool in_probe = !count && !(sample->flags & SAMPLE_UNSEEN);
-    bool wanted = in_probe ? !(sample->flags & SAMPLE_WAITING) : attribute(reporter, sample, &event);
+    /* No frames means the host's own time, or our probes', which is nobody's call either. */
+    bool in_no_call = !count && !(sample->flags & SAMPLE_UNSEEN);
+    bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(reporter, sample, &event);
     if (wanted && !outbox_add(&reporter->outbox, &event, frames))
         reporter->queue->lost_samples++;
 }

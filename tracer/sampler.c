@@ -26,6 +26,12 @@ enum {
     SLOW_STOPS_TO_RETRY = 20
 };
 
+/* The channel shows without a stop that an interpreter's thread is between calls, which is nearly always
+ * the host's own time. Only one such look in this many stops it, and stands for the others too. */
+enum {
+    LOOKS_FOR_A_STOP_BETWEEN_CALLS = 4
+};
+
 struct sampler {
     uint64_t asked_period, period;
     uint64_t next_tick, window_end;
@@ -106,6 +112,39 @@ static void sample_sleeper(struct trace *trace, struct thread *thread, const str
     }
 }
 
+static bool is_between_calls(const struct trace *trace, const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    return space->layout->host && !trace->options->whole_stacks && !space->has_uncounted_entries &&
+           !thread->trail->may_be_in_old_call && tally_has_thread(&space->tally, thread->inner_tid) &&
+           !tally_newest_call(&space->tally).entry;
+}
+
+static void spare_a_stop(struct trace *trace, struct thread *thread, uint64_t now)
+{
+    struct sampler *sampler = trace->sampler;
+    struct thread_watch *watch = &thread->watch;
+    struct thread_times growth = thread_advance_times(thread);
+    watch->spared_ns +=
+        weigh(sampler, clock_between(watch->last_look, now), growth.cpu_ns + growth.queued_ns);
+    watch->spared_stops++;
+    watch->last_look = now;
+    capture_begin(sampler->capture, thread, now);
+    capture_submit(sampler->capture, trace->queue);
+}
+
+static void ask_for_sample(struct sampler *sampler, struct thread *thread)
+{
+    struct thread_watch *watch = &thread->watch;
+    thread_request_stop(thread);
+    watch->wants_sample = true;
+    sampler->running_count++;
+    if (watch->slow_stops < SLOW_STOPS_TO_GIVE_UP)
+        *APPEND(sampler->prompt, sampler->prompt_count) = thread->tid;
+    watch->slow_stops =
+        watch->slow_stops < SLOW_STOPS_TO_RETRY ? watch->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
+}
+
 static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
 {
     struct thread_watch *watch = &thread->watch;
@@ -113,22 +152,20 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
         watch->last_look = now;
     if (thread->job_stopped || watch->wants_sample || now < watch->not_before)
         return;
-    bool shares_our_cpu = watch->slow_stops >= SLOW_STOPS_TO_GIVE_UP;
-    if (watch->last_copy.end && !shares_our_cpu)
+    watch->owes_spared_time = is_between_calls(trace, thread);
+    bool spared = watch->owes_spared_time && watch->spared_stops + 1 < LOOKS_FOR_A_STOP_BETWEEN_CALLS;
+    if (!spared && watch->last_copy.end && watch->slow_stops < SLOW_STOPS_TO_GIVE_UP)
         capture_rehearse(trace->sampler->capture, thread);
-    watch->last_copy.end = 0;
+
+    /* Last, and acted on at once: a thread that blocks between the look and the request is disturbed. */
     struct thread_activity activity = thread_files_activity(&thread->files);
-    if (activity.state == ACTIVITY_BLOCKED) {
-        sample_sleeper(trace, thread, &activity, now);
+    if (activity.state == ACTIVITY_RUNNING && !spared) {
+        ask_for_sample(trace->sampler, thread);
     } else if (activity.state == ACTIVITY_RUNNING) {
-        /* At once: a thread that blocks between the look and the request is disturbed. */
-        thread_request_stop(thread);
-        watch->wants_sample = true;
-        trace->sampler->running_count++;
-        if (!shares_our_cpu)
-            *APPEND(trace->sampler->prompt, trace->sampler->prompt_count) = thread->tid;
-        watch->slow_stops =
-            watch->slow_stops < SLOW_STOPS_TO_RETRY ? watch->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
+        spare_a_stop(trace, thread, now);
+    } else if (activity.state == ACTIVITY_BLOCKED) {
+        watch->last_copy.end = 0;
+        sample_sleeper(trace, thread, &activity, now);
     }
 }
 
@@ -256,14 +293,19 @@ void sampler_submit(struct trace *trace, struct thread *thread)
     /* Time spent queueing for a CPU is neither work nor waiting. */
     uint64_t ready = growth.cpu_ns + growth.queued_ns;
     uint64_t weight = weigh(sampler, clock_between(watch->last_look, sample->time), ready);
+    if (watch->owes_spared_time) {
+        weight += watch->spared_ns;
+        watch->spared_ns = watch->spared_stops = 0;
+    }
     if (growth.queued_ns)
         weight = (uint64_t)((double)weight * (double)growth.cpu_ns / (double)ready);
     sample->weight_ns = weight + watch->unseen_cpu_ns;
     capture_submit(sampler->capture, trace->queue);
 
-    if (sample->stack == RAW_COPY)
-        watch->last_copy =
-            (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size};
+    watch->last_copy =
+        sample->stack == RAW_COPY
+            ? (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size}
+            : (struct address_range){0};
     watch->unseen_cpu_ns = 0;
     watch->last_look = now;
     watch->not_before =

@@ -158,8 +158,9 @@ static bool read_totals(const struct tally *tally, size_t index, struct event_to
     const struct channel_totals *totals = &tally->channel->totals[index];
     struct tally_row *row = &tally->rows[index];
     row->reported_buckets = row->reported_buckets ?: memory_zeroed(sizeof totals->buckets);
-    uint64_t errors = CHANNEL_READ(totals->errors), total = CHANNEL_READ(totals->total_ns);
-    uint64_t self = CHANNEL_READ(totals->self_ns), longest = CHANNEL_READ(totals->max_ns);
+    uint64_t errors = CHANNEL_READ(totals->errors), longest = CHANNEL_READ(totals->max_ns);
+    uint64_t recursive = CHANNEL_READ(totals->recursive_ns), nested = CHANNEL_READ(totals->nested_ns);
+    uint64_t sum = CHANNEL_READ(totals->sum_ns), total = sum - recursive, self = sum - nested;
     uint64_t shortest = ~CHANNEL_READ(totals->inverted_min_ns), finished = 0;
     bool plausible = CHANNEL_READ(tally->channel->magic) == CHANNEL_MAGIC;
     for (unsigned bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {

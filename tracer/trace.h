@@ -17,6 +17,9 @@ struct thread_watch {
         uint64_t runs;
     } sleep;                        /* the one last unwound */
     struct address_range last_copy; /* of its stack, if it was running at the last look */
+    unsigned spared_stops;          /* in a row, while it was between calls */
+    uint64_t spared_ns;             /* what those stood for */
+    bool owes_spared_time;          /* the sample that is wanted stands for them too */
     unsigned slow_stops;            /* in a row */
 };
 

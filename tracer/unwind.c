@@ -86,9 +86,8 @@ static bool try_candidates(const struct search *search, const remote_address *sl
     for (size_t i = 0; i < count; i++, stack->count = known) {
         if (!follow_from(search, slots[i]))
             continue;
-        const struct mapping *outermost =
-            layout_find(search->view->layout, stack->frames[stack->count - 1].pc);
-        if (!search->view->ends_at_entry || (outermost && outermost->module && outermost->module->watched))
+        remote_address outermost = stack->frames[stack->count - 1].pc;
+        if (!search->view->ends_at_entry || layout_is_watched_code(search->view->layout, outermost))
             return stack->repaired = true;
     }
     return false;

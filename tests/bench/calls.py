@@ -57,7 +57,7 @@ def cost_of_a_call(folder: str) -> None:
 
 def time_one_pair(folder: str) -> tuple[float, float]:
     """Two interpreters take turns at slices of the loop, so that a drifting machine slows both alike."""
-    script = (f"x = 0; for slice = 1:{SLICES}, fgets(stdin, 1); tic; for i = 1:{LOOP_CALLS // SLICES}, "
+    script = (f"x = 0; for slice = 1:{SLICES}, fread(stdin, 1); tic; for i = 1:{LOOP_CALLS // SLICES}, "
               "x = trivial(x); end; disp(toc); fflush(stdout); end")
     hosts = [subprocess.Popen([*tool, *OCTAVE, script], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               bufsize=0) for tool in ([], [*MEXTOP, "-o", "report.json", "--"])]
