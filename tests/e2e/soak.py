@@ -52,7 +52,8 @@ def kill_some_of(view, chance):
 
 
 def kill_an_attach(folder, host, chance, set_up):
-    with Child([MEXTOP, "-q", "-F", chance.choice([500, 5000]), "-p", host.pid], folder, stderr=subprocess.DEVNULL) as view:
+    command = [MEXTOP, "-q", "-F", chance.choice([500, 5000]), "-p", host.pid]
+    with Child(command, folder, stderr=subprocess.DEVNULL) as view:
         # Half of the kills fall in the few milliseconds in which the host is being patched.
         if chance.random() < 0.5:
             while status_field(host.pid, "TracerPid") == "0":
