@@ -42,6 +42,7 @@ static remote_address find_gap(const struct space *space, pid_t tid, remote_addr
 void arena_set_control(struct space *space, remote_address control)
 {
     space->control = control;
+    space->revision++;
     for (size_t i = 0; i < space->arena_count; i++)
         remote_write(space->memory, space->arenas[i].address + ARENA_CONTROL, &control, sizeof control);
 }

@@ -47,7 +47,7 @@ void detach_from_all(struct trace *trace)
 {
     trace->letting_go = true;
     for (size_t i = 0; i < trace->process_count; i++)
-        probes_remove_all(trace, trace->processes[i]->space);
+        probes_remove_all(trace, trace->processes[i]->threads[0]);
     for (uint64_t start = clock_now(); !release_waking_threads(trace) && clock_now() - start < PATIENCE;)
         nanosleep(&(struct timespec){.tv_nsec = 30 * MICROSECOND}, NULL);
     dispatch_orphans(trace, 0);

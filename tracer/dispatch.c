@@ -52,6 +52,7 @@ static bool is_a_crash(const struct trace *trace, const struct thread *thread, i
 static void resume(struct trace *trace, struct thread *thread, const struct stop *stop, int signal)
 {
     thread->parked = false;
+    thread->space_revision = thread->process->space->revision;
     if (thread->moved_on)
         return;
     if (thread->leaving ||

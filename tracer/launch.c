@@ -8,13 +8,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static _Noreturn void become_host(const struct tracer_options *options, int socket, int gate, int verdict)
 {
     /* From here rather than from the tracer, so that the view knows its host even if the tracer is killed. */
     struct event started = {.type = EVENT_STARTED, .time = clock_now(), .pid = getpid()};
-    file_write(socket, &started, sizeof started);
+    send(socket, &started, sizeof started, MSG_NOSIGNAL);
     if (options->own_terminal && setpgid(0, 0) == 0)
         tcsetpgrp(STDIN_FILENO, getpid());
     char nothing;
@@ -28,6 +29,7 @@ static _Noreturn void become_host(const struct tracer_options *options, int sock
     sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
     execvp(options->command[0], options->command);
     int cause = errno;
+    signal(SIGPIPE, SIG_IGN);
     file_write(verdict, &cause, sizeof cause);
     _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "tracer/agent_link.h"
-#include "tracer/arena.h"
 #include "tracer/probes.h"
 #include "tracer/remote_memory.h"
 
@@ -13,7 +12,7 @@
 
 /* The start of clone3's argument. */
 struct clone_request {
-    uint64_t flags, unused[6], thread_pointer;
+    uint64_t flags, unused[4], stack, stack_size, thread_pointer;
 };
 
 static struct clone_request read_request(const struct thread *parent, pid_t child, const registers *values)
@@ -24,7 +23,8 @@ static struct clone_request read_request(const struct thread *parent, pid_t chil
     else if (values->orig_rax == SYS_clone3)
         remote_read(parent->process->space->memory, values->rdi, &request, sizeof request);
     else if (values->orig_rax == SYS_clone)
-        request = (struct clone_request){.flags = values->rdi, .thread_pointer = values->r8};
+        request =
+            (struct clone_request){.flags = values->rdi, .stack = values->rsi, .thread_pointer = values->r8};
     else if (values->orig_rax == SYS_vfork)
         request.flags = CLONE_VM;
     return request;
@@ -58,12 +58,16 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
     struct process *process = parent->process;
     if (!(flags & CLONE_THREAD)) {
         origin->space->users += (flags & CLONE_VM) != 0;
-        process =
-            trace_add_process(trace, tid, flags & CLONE_VM ? origin->space : space_copy(origin->space, tid));
+        process = trace_add_process(
+            trace, tid,
+            flags & CLONE_VM ? origin->space : space_copy(origin->space, tid, parent->space_revision));
     }
     struct thread *child = process_add_thread(process, tid, true);
     child->stop_requested = true; /* the kernel does that for us */
     child->parked = has_stopped_early(trace, tid);
+    /* clone's child pops two words before it calls anything. */
+    if (request.stack)
+        child->stack_top = request.stack + request.stack_size + 2 * sizeof(uint64_t);
     if (process == origin)
         return child;
 
@@ -74,7 +78,7 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
         child->trail->may_be_in_old_call = origin->space->layout->has_entries;
         /* The fork may have copied patches just before we removed the parent's. */
         if (trace->letting_go)
-            probes_remove_all(trace, process->space);
+            probes_remove_all(trace, child);
     }
     return child;
 }
@@ -91,13 +95,8 @@ struct thread *lineage_add_orphan(struct trace *trace, pid_t tid)
     thread->parked = true;
     process_read_arguments(process, tid);
     process_announce(trace, process);
-    if (trace->letting_go) {
-        CLEANUP(maps_done) struct maps maps;
-        probes_scan(trace, thread);
-        maps_read(&maps, tid);
-        arena_adopt_all(process->space, &maps);
-        probes_remove_all(trace, process->space);
-    }
+    if (trace->letting_go)
+        probes_remove_all(trace, thread);
     return thread;
 }
 

@@ -202,6 +202,7 @@ enum outcome patch_install(struct trace *trace, struct thread *thread, struct pa
                            struct address_range function, struct error *error)
 {
     struct space *space = thread->process->space;
+    space->revision++;
     enum outcome outcome = place(trace, thread, &wanted, function, error);
     if (outcome == OUTCOME_REFUSED)
         patch_record_refusal(space, &wanted);

@@ -41,7 +41,7 @@ void privilege_before_exec(struct trace *trace, struct thread *thread, remote_ad
     thread->leaving = true;
     /* The exec may fail. A vfork child then only exits, and its memory is its parent's. */
     if (process->space->users == 1)
-        probes_remove_all(trace, process->space);
+        probes_remove_all(trace, thread);
     if (process->pid == trace->root) {
         warn_not_profiled(trace, name);
         trace->root_ended = true;

@@ -198,6 +198,15 @@ static bool arm_all(struct trace *trace, struct thread *thread)
     return complete;
 }
 
+static void survey(struct space *space, const struct maps *maps)
+{
+    if (space->surveyed)
+        return;
+    arena_adopt_all(space, maps);
+    agent_link_reset(space);
+    space->surveyed = true;
+}
+
 void probes_sync(struct trace *trace, struct thread *thread)
 {
     struct space *space = thread->process->space;
@@ -211,12 +220,18 @@ void probes_sync(struct trace *trace, struct thread *thread)
     space->needs_sync = space->waits_for_a_stop = false;
     if (!arch_is_native(&values) || !scan(trace, thread, &maps))
         return;
-    if (!space->surveyed) {
-        arena_adopt_all(space, &maps);
-        agent_link_reset(space);
-    }
-    space->surveyed = true;
+    survey(space, &maps);
     space->needs_sync = !remove_leftovers(trace, space) || !arm_all(trace, thread);
+}
+
+/* An earlier mextop's probe may ask before ours are in place, and its entry numbers are not ours. */
+static void answer_entry(struct trace *trace, struct thread *thread, const registers *values)
+{
+    const struct space *space = thread->process->space;
+    if (space->needs_sync)
+        probes_sync(trace, thread);
+    if (space->surveyed && space->control)
+        agent_link_answer(trace, thread, values);
 }
 
 static void answer_notification(struct trace *trace, struct thread *thread, const registers *values)
@@ -229,8 +244,8 @@ static void answer_notification(struct trace *trace, struct thread *thread, cons
         probes_sync(trace, thread);
     else if (role == ROLE_EXEC)
         privilege_before_exec(trace, thread, values->r12);
-    else if (role == ROLE_ENTRY && !trace->letting_go && space->surveyed)
-        agent_link_answer(trace, thread, values);
+    else if (role == ROLE_ENTRY && !trace->letting_go)
+        answer_entry(trace, thread, values);
 }
 
 bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal, registers *values)
@@ -262,8 +277,12 @@ bool probes_signal_is_due(const struct thread *thread)
     return false;
 }
 
-void probes_remove_all(struct trace *trace, struct space *space)
+void probes_remove_all(struct trace *trace, struct thread *thread)
 {
+    struct space *space = thread->process->space;
+    CLEANUP(maps_done) struct maps maps = {0};
+    if (!space->surveyed && thread->process->arguments && scan(trace, thread, &maps))
+        survey(space, &maps);
     /* If some thread will not stop, jumps are safer left than changed under it. The records stay: a
      * thread may already have hit a trap, and a fork may be under way. */
     bool held = !space->patch_count || hold_space(trace, space);

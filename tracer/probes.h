@@ -20,7 +20,8 @@ bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal,
 /* Whether the thread has reached a probe and has yet to stop for it. */
 bool probes_signal_is_due(const struct thread *thread);
 
-void probes_remove_all(struct trace *trace, struct space *space);
+/* From the thread's address space. */
+void probes_remove_all(struct trace *trace, struct thread *thread);
 
 /* Says that an entry's calls will not be counted, and why. */
 void probes_report_uncounted(struct trace *trace, struct space *space, uint32_t entry, const char *reason);

@@ -34,7 +34,7 @@ enum {
 
 struct sampler {
     uint64_t asked_period, period;
-    uint64_t next_tick, window_end;
+    uint64_t last_tick, next_tick, window_end;
     uint64_t random;
     struct capture *capture;
     struct raw_sample *pending;
@@ -49,6 +49,7 @@ struct sampler *sampler_new(unsigned rate_hz)
     uint64_t now = clock_now();
     sampler->asked_period = sampler->period = rate_hz ? SECOND / rate_hz : 0;
     sampler->next_tick = rate_hz ? now : UINT64_MAX;
+    sampler->last_tick = now;
     sampler->window_end = now + WINDOW;
     sampler->random = now;
     sampler->capture = capture_new();
@@ -91,6 +92,8 @@ static void sample_sleeper(struct trace *trace, struct thread *thread, const str
     sample->flags |= SAMPLE_WAITING;
     sample->wall_ns = interval;
     sample->weight_ns = weigh(sampler, interval, clock_between(growth.cpu_ns + growth.queued_ns, interval));
+    sample->weight_ns += watch->owed_wait_ns;
+    watch->owed_wait_ns = 0;
     if (watch->sleep.sp == activity->sp && watch->sleep.pc == activity->pc &&
         watch->sleep.runs == watch->times.runs) {
         sample->stack = RAW_SAME_SLEEP;
@@ -103,8 +106,7 @@ static void sample_sleeper(struct trace *trace, struct thread *thread, const str
     struct thread_times after = watch->times;
     thread_files_times(&thread->files, &after);
     if (after.runs != watch->times.runs) {
-        /* It woke while we read its stack. The next sample takes this one's time. */
-        watch->last_look -= interval;
+        watch->owed_wait_ns = sample->weight_ns;
     } else if (capture_submit(sampler->capture, trace->queue)) {
         watch->sleep.sp = activity->sp;
         watch->sleep.pc = activity->pc;
@@ -148,6 +150,9 @@ static void ask_for_sample(struct sampler *sampler, struct thread *thread)
 static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
 {
     struct thread_watch *watch = &thread->watch;
+    /* Not its birth: a thread that lives for less than a tick stands for those like it that we miss. */
+    if (!watch->last_look)
+        watch->last_look = trace->sampler->last_tick;
     if (thread->job_stopped)
         watch->last_look = now;
     if (thread->job_stopped || watch->wants_sample || now < watch->not_before)
@@ -269,6 +274,7 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
     for (size_t i = 0; i < trace->process_count; i++)
         if (trace->processes[i]->arguments)
             sample_process(trace, trace->processes[i], now, window_ends);
+    sampler->last_tick = now;
     plan_next_tick(trace, clock_now());
     *count = sampler->prompt_count;
     return sampler->prompt;

@@ -17,17 +17,19 @@ struct space *space_new(pid_t tid)
     return space;
 }
 
-struct space *space_copy(const struct space *parent, pid_t child)
+struct space *space_copy(const struct space *parent, pid_t child, unsigned revision)
 {
-    struct space *space = memory_zeroed(sizeof *space);
-    *space = (struct space){.users = 1,
-                            .memory = remote_memory_open(child),
-                            .layout = layout_retain(parent->layout),
-                            .control = parent->control,
-                            .agent_failure = parent->agent_failure,
-                            .surveyed = parent->surveyed,
-                            .needs_sync = parent->needs_sync,
-                            .has_uncounted_entries = parent->has_uncounted_entries};
+    struct space *space = space_new(child);
+    layout_release(space->layout);
+    space->layout = layout_retain(parent->layout);
+    space->agent_failure = parent->agent_failure;
+    space->has_uncounted_entries = parent->has_uncounted_entries;
+    if (revision != parent->revision || parent->needs_sync)
+        return space;
+
+    space->needs_sync = false;
+    space->surveyed = parent->surveyed;
+    space->control = parent->control;
     for (size_t i = 0; i < parent->arena_count; i++)
         *APPEND(space->arenas, space->arena_count) = parent->arenas[i];
     for (size_t i = 0; i < parent->patch_count; i++)
@@ -57,6 +59,7 @@ static void replace_layout(struct space *space, struct mapping *mappings, size_t
 {
     layout_release(space->layout);
     space->layout = layout_new(mappings, count);
+    space->revision++;
 }
 
 struct arena *space_add_arena(struct space *space, remote_address address)
@@ -132,7 +135,7 @@ void space_scan(struct space *space, struct module_registry *registry, pid_t tid
     AUTO_FREE bool *still_there = memory_zeroed(old->count);
     struct mapping *mappings = NULL;
     size_t count = 0;
-    bool changed = false;
+    bool changed = !space->surveyed; /* an inherited layout may show arenas that are not there */
     for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
         bool is_file = line->inode || strcmp(line->path, "[vdso]") == 0;
         if (!line->executable || !is_file || (count && line->start < mappings[count - 1].range.end))

@@ -44,7 +44,8 @@ struct space {
     remote_address control;    /* the control page, or 0 */
     const char *agent_failure; /* why the call agent cannot be used here, or NULL */
 
-    bool surveyed; /* for what an earlier mextop left */
+    unsigned revision; /* goes up whenever we change its memory, or see its modules change */
+    bool surveyed;     /* for what an earlier mextop left */
     bool needs_sync;
     bool waits_for_a_stop; /* that sync is not worth a stop of its own */
 
@@ -54,8 +55,9 @@ struct space {
 
 struct space *space_new(pid_t tid);
 
-/* The space of a forked child: the same modules and patches, and no calls yet. */
-struct space *space_copy(const struct space *parent, pid_t child);
+/* The space of a forked child: the same modules and patches, and no calls yet. If the parent's has been
+ * revised since `revision`, the fork may have come before or after that, so the child's must be surveyed. */
+struct space *space_copy(const struct space *parent, pid_t child, unsigned revision);
 
 void space_release(struct space *space);
 

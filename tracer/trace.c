@@ -40,7 +40,7 @@ struct thread *process_add_thread(struct process *process, pid_t tid, bool newbo
                               .inner_tid = procfs_inner_tid(tid),
                               .process = process,
                               .trail = trail_new(process->pid, tid),
-                              .watch = {.active = true, .last_look = clock_now()}};
+                              .watch.active = true};
     thread_files_init(&thread->files, process->pid, tid);
     if (!newborn)
         thread_files_times(&thread->files, &thread->watch.times);

@@ -9,7 +9,9 @@
 struct thread_watch {
     bool active; /* looked at on every tick; others only when unexplained CPU time shows up */
     bool wants_sample;
-    uint64_t last_look, not_before;
+    uint64_t last_look; /* 0 before the first */
+    uint64_t not_before;
+    uint64_t owed_wait_ns;     /* of sleeps that ended before their stacks were read */
     struct thread_times times; /* as last read */
     uint64_t unreported_cpu_ns, unseen_cpu_ns, window_cpu_ns;
     struct {
@@ -37,6 +39,7 @@ struct thread {
     } restarted; /* the last system call that we made start its time-out again */
     char name[16];
 
+    unsigned space_revision; /* when it was last resumed */
     bool stop_requested;
     bool parked; /* in a stop that wait no longer reports */
     bool job_stopped;

@@ -17,6 +17,7 @@ enum {
     CACHED_LAYOUTS = 8,  /* forked workers share a layout, so few are in use at once */
     CACHED_RULES = 2048, /* addresses for each layout; libunwind's default of 128 thrashes */
     CACHED_PAGES = 8,
+    MOST_READS = 200000, /* for one frame; a damaged table's expression may loop */
 };
 
 /* We find the record ourselves, and show it to libunwind as a one-row table at this unmappable address. */
@@ -32,7 +33,7 @@ struct unwinder {
     const struct stack_view *view;
     const struct resume_point *from;
     int32_t table_row[2];
-    unsigned stack_reads;
+    unsigned reads, stack_reads; /* in this step */
     struct live_page {
         remote_address address;
         size_t size;
@@ -67,7 +68,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space;
     struct unwinder *unwinder = argument;
-    if (write)
+    if (write || ++unwinder->reads > MOST_READS)
         return -UNW_EINVAL;
     if (address == TABLE_ADDRESS) {
         memcpy(word, unwinder->table_row, sizeof *word);
@@ -203,15 +204,15 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
 
     while (stack->count < MOST_FRAMES) {
         stack->frames[stack->count++] = frame;
-        unwinder->stack_reads = 0;
+        unwinder->reads = unwinder->stack_reads = 0;
         int stepped = usable ? unw_step(&cursor) : -UNW_EINVAL;
         /* The outermost frame has no return address; a zero read from the stack is a wrong table. */
         if (stepped == 0 && !unwinder->stack_reads)
             return !view->ends_at_entry;
         unw_word_t pc, sp;
         if (stepped <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &pc) || unw_get_reg(&cursor, UNW_REG_SP, &sp))
-            /* The loader's first instructions have no table, and nothing above them. */
-            return !view->ends_at_entry && view->end - frame.sp <= sizeof(uint64_t);
+            /* A process's or thread's first instructions have no table, and nothing above them. */
+            return !view->ends_at_entry && view->end - frame.sp <= 2 * sizeof(uint64_t);
         if (view->ends_at_entry && sp == view->end + sizeof(uint64_t))
             return true;
 

@@ -69,7 +69,8 @@ static int natural_width(const struct grid *grid, size_t count, const struct col
         int width;
         free(cell_text(grid, grid->rows[i], column, SHRT_MAX, &width));
         widest = MAX(widest, width);
-        in_use |= is_text ? width > 0 : number_in(grid->rows[i], column) > 0;
+        uint64_t negligible = column->kind == COLUMN_DURATION ? grid->whole / 1000 : 0;
+        in_use |= is_text ? width > 0 : number_in(grid->rows[i], column) > negligible;
     }
     return in_use ? widest : 0;
 }
@@ -82,13 +83,20 @@ int grid_position(const struct grid *grid, size_t column)
     return position;
 }
 
+/* A row's name gets twice the room of its other texts. */
+static int capped_width(const struct grid *grid, size_t column, int longest_text)
+{
+    const struct column *shape = &grid->shape->columns[column];
+    int most = shape->expendability ? longest_text : 2 * longest_text;
+    return shape->kind == COLUMN_TEXT ? MIN(grid->widths[column], most) : grid->widths[column];
+}
+
 static int excess(const struct grid *grid, int columns, int longest_text)
 {
     int total = -GAP - columns;
     for (size_t i = 0; i < grid->shape->column_count; i++)
         if (grid->widths[i])
-            total += GAP + (grid->shape->columns[i].kind == COLUMN_TEXT ? MIN(grid->widths[i], longest_text)
-                                                                        : grid->widths[i]);
+            total += GAP + capped_width(grid, i, longest_text);
     return total;
 }
 
@@ -119,8 +127,7 @@ void grid_fit(struct grid *grid, size_t count, int columns)
     while (longest_text > 1 && excess(grid, columns, longest_text) > 0)
         longest_text--;
     for (size_t i = 0; i < shape->column_count; i++)
-        if (shape->columns[i].kind == COLUMN_TEXT)
-            grid->widths[i] = MIN(grid->widths[i], longest_text);
+        grid->widths[i] = capped_width(grid, i, longest_text);
 }
 
 char *grid_line(const struct grid *grid, const void *row)

@@ -17,7 +17,7 @@ struct column {
     enum column_kind kind;
     size_t offset;       /* of a `const char *` or a uint64_t in the row */
     int expendability;   /* when room is short, the highest goes first; 0 never goes */
-    bool only_if_in_use; /* hidden while every row has nothing in it */
+    bool only_if_in_use; /* hidden while no row has more than a trifle in it */
 };
 
 struct grid_shape {

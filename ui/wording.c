@@ -60,8 +60,9 @@ char *word_time_split(const struct profile *profile, const struct model *model)
 {
     if (!model->settings->rate_hz)
         return text_format("CPU %s in all; not sampled", word_duration(profile->kernel_cpu_ns).text);
-    AUTO_FREE char *waiting =
-        profile->wait_ns ? text_format(" + %s waiting", word_duration(profile->wait_ns).text) : text_copy("");
+    AUTO_FREE char *waiting = profile->wait_ns > profile->cpu_ns / 1000
+                                  ? text_format(" + %s waiting", word_duration(profile->wait_ns).text)
+                                  : text_copy("");
     if (profile->everything_in_scope)
         return text_format("all code %s CPU%s", word_duration(profile->cpu_ns).text, waiting);
     uint64_t inside = profile->cpu_ns + profile->wait_ns;

@@ -15,7 +15,7 @@ LOOP_ROUNDS = 21
 LOOP_CALLS = 300000
 SLICES = 30
 GOAL_SLOWDOWN = 1.05
-TOOLS = {
+TOOLS: dict[str, tuple[list[str], int]] = {
     "nothing": ([], 5000000),
     "mextop": ([*MEXTOP, "-o", "report.json", "--"], 5000000),
     "mextop --probes trap": ([*MEXTOP, "-o", "report.json", "--probes", "trap", "--"], 5000),
@@ -59,8 +59,9 @@ def time_one_pair(folder: str) -> tuple[float, float]:
     """Two interpreters take turns at slices of the loop, so that a drifting machine slows both alike."""
     script = (f"x = 0; for slice = 1:{SLICES}, fread(stdin, 1); tic; for i = 1:{LOOP_CALLS // SLICES}, "
               "x = trivial(x); end; disp(toc); fflush(stdout); end")
+    tools: list[list[str]] = [[], [*MEXTOP, "-o", "report.json", "--"]]
     hosts = [subprocess.Popen([*tool, *OCTAVE, script], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                              bufsize=0) for tool in ([], [*MEXTOP, "-o", "report.json", "--"])]
+                              bufsize=0) for tool in tools]
     time.sleep(0.5)  # past start-up
     totals = [0.0, 0.0]
     for _ in range(SLICES):

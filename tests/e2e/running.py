@@ -1,4 +1,5 @@
 """Runs mextop and hosts, and reads reports. Time limits here only turn a hang into a failure."""
+import contextlib
 import json
 import os
 import select
@@ -127,7 +128,8 @@ class Child:
         self.process.wait()
 
     def send(self, line):
-        self.process.stdin.write(line.encode() + b"\n")
+        with contextlib.suppress(BrokenPipeError):  # the next read says why
+            self.process.stdin.write(line.encode() + b"\n")
 
     def read_line(self):
         assert select.select([self.process.stdout], [], [], PATIENCE)[0], "the host hangs"
@@ -164,7 +166,7 @@ class Attached(Child):
                          **popen_options)
         assert select.select([self.process.stderr], [], [], PATIENCE)[0], "mextop hangs"
         greeting = self.process.stderr.readline().decode()
-        assert f"attached to process {pid}" in greeting
+        assert f"attached to process {pid}" in greeting, greeting
 
     def finish(self, stop_signal=signal.SIGINT):
         if stop_signal:

@@ -22,10 +22,15 @@ def build_restless_host(folder):
     return program
 
 
+def check_health(host):
+    answer = host.ask("")
+    assert answer == "ok", answer
+
+
 def wake(host):
     assert host.read_line() == "ready"
     host.send("")
-    assert host.ask("") == "ok"
+    check_health(host)
 
 
 def attach_and_count(folder, host):
@@ -33,7 +38,7 @@ def attach_and_count(folder, host):
     start = time.monotonic()
     with Attached(folder, host.pid) as attached:
         took = time.monotonic() - start
-        assert host.ask("") == "ok"
+        check_health(host)
         report = attached.finish()
     assert report.status == 0 and report.counts()["counted"] == (100, 0, 0), report.text
     assert tracer_of(host.pid) == 0
@@ -64,7 +69,7 @@ def kill_an_attach(folder, host, chance, set_up):
         tracers = kill_some_of(view, chance)
         view.process.communicate()
     wait_until(lambda: all(map(is_gone, tracers)) and status_field(host.pid, "TracerPid") == "0")
-    assert host.ask("") == "ok"
+    check_health(host)
 
 
 def kill_attaches(folder, rounds, seed):
@@ -77,7 +82,7 @@ def kill_attaches(folder, rounds, seed):
             for _ in range(first, min(first + ROUNDS_FOR_EACH_HOST, rounds)):
                 kill_an_attach(folder, host, chance, set_up)
             set_up = attach_and_count(folder, host)
-            assert host.ask("") == "ok"
+            check_health(host)
 
 
 def kill_launches(folder, rounds, seed):
@@ -92,7 +97,9 @@ def kill_launches(folder, rounds, seed):
                 pass
             time.sleep(chance.uniform(0, 0.2) ** 2)
             kill_some_of(view, chance)
-            assert view.read_line() == "ready" and view.ask("") == "ok" and view.ask("") == "ok"
+            assert view.read_line() == "ready"
+            check_health(view)
+            check_health(view)
             view.process.stdin.close()
             assert view.process.stdout.read() == b""
 

@@ -55,6 +55,14 @@ def test_workers_time_is_charged_to_the_open_call(folder, probes):
     assert report["samples"]["truncated"] == 0
 
 
+def test_threads_that_live_for_less_than_a_period_are_weighed_in_full(folder):
+    build_mex(folder, "brief_threads.c", "-pthread")
+    report = profile_octave(folder, "t = 0; for i = 1:2500, t += brief_threads(); end; disp(t)")
+    worked = pytest.approx(report.numbers()[0], rel=0.3)
+    assert report.function("errand")["total_s"] == worked
+    assert report.entry("brief_threads")["worker_s"] == worked
+
+
 def test_callers_are_found_under_megabyte_frames(folder, probes):
     build_mex(folder, "big_frames.c")
     report = profile_octave(folder, "big_frames(0.5);", probes)

@@ -143,6 +143,11 @@ def test_damaged_files_neither_crash_nor_hang_mextop(folder):
     assert {entry["name"] for entry in report["entries"]} == set(names)
 
 
+def test_an_unwind_rule_that_loops_is_given_up_on(folder):
+    build_mex(folder, "looping_table.c")
+    assert profile_octave(folder, "looping_table(0.2);", "-F", 100).function("work")["total_s"] > 0
+
+
 def test_a_library_truncated_after_use_does_no_harm(folder):
     build_mex(folder, "busy.c")
     script = "busy(0.2); clear busy; fclose(fopen('busy.mex', 'w'));"

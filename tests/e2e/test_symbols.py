@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from building import FIXTURES, build_mex, marked_line
-from running import Attached, Octave, as_ordinary_user, profile_octave
+from running import Attached, Octave, as_ordinary_user, profile_octave, status_field, wait_until
 
 
 def assert_busy_is_understood(report, name="work", **fields):
@@ -150,11 +150,13 @@ def test_a_file_deleted_before_the_attach_is_read_from_memory(folder, linker):
     start = address_of(path, "work")
     mextop, user = as_ordinary_user(folder)
     with Octave(folder, **user) as octave:
-        octave.run("ignore_function_time_stamp('all'); busy(0);")
-        shutil.copy2(path, folder / "copy")
-        (folder / "copy").rename(path)
+        # One statement, since Octave looks for changed files at each prompt.
+        octave.begin("busy(0, 'in'); while !exist('go', 'file'), pause(0.01); end; busy(0.3);")
+        wait_until(lambda: (folder / "in").exists() and status_field(octave.pid, "State")[0] == "S")
+        path.unlink()
         with Attached(folder, octave.pid, mextop=mextop, **user) as attached:
-            octave.run("busy(0.3);")
+            (folder / "go").touch()
+            octave.read_line()
             report = attached.finish()
     assert report.counts() == {"busy": (1, 0, 0)}
     assert report["functions"][0]["name"] == f"busy.mex+{start:#x}"

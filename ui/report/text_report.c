@@ -88,7 +88,8 @@ void report_write_text(struct report *report, FILE *stream)
 
     write_summary(&page, report);
     write_crash(&page, report);
-    write_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES, 0);
+    write_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
+               profile->selected_ns);
     write_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
                MOST_FUNCTIONS, profile->selected_ns);
     write_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count, MOST_LINES,

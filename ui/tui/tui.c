@@ -69,7 +69,8 @@ void tui_free(struct tui *tui)
 void tui_fill_lists(struct tui *tui)
 {
     const struct profile *profile = tui->entry ? &tui->chosen : &tui->whole;
-    list_set_rows(&tui->lists[PANE_ENTRIES], &entry_grid, tui->whole.entries, tui->whole.entry_count, 0);
+    list_set_rows(&tui->lists[PANE_ENTRIES], &entry_grid, tui->whole.entries, tui->whole.entry_count,
+                  tui->whole.selected_ns);
     list_set_rows(&tui->lists[PANE_FUNCTIONS], &function_grid, profile->functions, profile->function_count,
                   profile->selected_ns);
 
