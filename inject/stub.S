@@ -52,6 +52,7 @@ label stub_finished
     pop %rbx
     pop %rsi
     pop %rdx
+    pop %rsp
     ret $128
 
 /* A slot's prologue leads to one of the next two. */

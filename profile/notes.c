@@ -99,10 +99,9 @@ static char *explain_no_functions(const struct model *model, const struct profil
     if (!model->settings->rate_hz)
         return text_copy("Sampling is off (-F 0), so there are no functions or lines.");
     for (size_t i = 0; i < profile->entry_count; i++)
-        if (profile->entries[i].calls)
-            return text_copy(
-                "No sample fell inside a call: the calls were too short or too few. Repeat them, "
-                "or raise the rate with -F.");
+        if (profile->entries[i].calls || profile->entries[i].entry.probe == PROBE_NONE)
+            return text_copy("No sample fell inside a call: the calls, if any, were too short or too few. "
+                             "Repeat them, or raise the rate with -F.");
     AUTO_FREE const char **names = NULL;
     size_t count = 0;
     for (size_t i = 0; i < profile->module_count; i++)

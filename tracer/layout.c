@@ -26,6 +26,7 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
                 layout->watched = (struct address_range){layout->watched.start ?: mappings[i].range.start,
                                                          mappings[i].range.end};
             layout->has_watched |= module->watched;
+            layout->needs_ptrace |= module->needs_ptrace;
             layout->has_entries |= module->role.entry_count > 0;
         }
     }

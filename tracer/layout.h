@@ -19,7 +19,7 @@ struct layout {
     size_t count;
     const struct host *host;
     struct address_range watched; /* from the lowest watched module to the highest */
-    bool has_watched, has_entries;
+    bool has_watched, has_entries, needs_ptrace;
 };
 
 /* Takes over `mappings`. */

@@ -61,6 +61,17 @@ static bool is_wanted(const struct tracer_options *options, const struct module 
     return !options->module_pattern_count && module->role.entry_count;
 }
 
+static bool needs_ptrace(struct module *module)
+{
+    static const char *const tracers[] = {"strace",      "ltrace", "gdb",   "gdbserver",
+                                          "lldb-server", "rr",     "mextop"};
+    for (size_t i = 0; i < COUNT_OF(tracers); i++)
+        if (strcmp(text_file_name(module->path), tracers[i]) == 0)
+            return true;
+    struct address_range code;
+    return image_find_export(module->image, "__lsan_do_leak_check", &code);
+}
+
 static void find_hooks(struct module *module)
 {
     struct address_range code;
@@ -119,6 +130,7 @@ static struct module *add_module(struct module_registry *registry, struct image 
         }
     }
     find_hooks(module);
+    module->needs_ptrace = needs_ptrace(module);
     image_forget_pages(image);
     if (module->watched)
         keep_a_copy(module);

@@ -20,6 +20,7 @@ struct module {
     uint64_t content_hash; /* identifies it if it has no build-id */
     int64_t built;
     bool watched;
+    bool needs_ptrace;       /* it traces itself or its children, which it cannot while we do */
     struct module_role role; /* has entries only if watched */
     uint32_t first_entry_id;
     struct hook *hooks;

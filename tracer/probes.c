@@ -10,6 +10,7 @@
 #include "tracer/remote_memory.h"
 #include "tracer/trap.h"
 
+#include <errno.h>
 #include <sys/ptrace.h>
 
 static void report_entry(struct trace *trace, const struct module *module, size_t index,
@@ -53,8 +54,16 @@ static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
 {
     struct process *process = thread->process;
     struct space *space = process->space;
-    if (!maps_read(maps, thread->tid))
+    if (!maps_read(maps, thread->tid)) {
+        if (!maps->text && errno != ENOENT && errno != ESRCH)
+            queue_warning(
+                trace->queue,
+                "The modules of process %d cannot be listed, so MEX files that it loads are missed: %s.",
+                process->pid,
+                errno == EMFILE ? "mextop has run out of descriptors; raise `ulimit -n`"
+                                : "it is not dumpable; run mextop as root");
         return false;
+    }
     space_scan(space, &trace->modules, thread->tid, maps, trace->queue);
     for (size_t i = 0; i < space->layout->count; i++) {
         struct module *module = space->layout->mappings[i].module;
@@ -207,6 +216,14 @@ static void survey(struct space *space, const struct maps *maps)
     space->surveyed = true;
 }
 
+/* A debugger or a sanitized program that the host starts would fail if it stayed traced. */
+static bool is_better_left_alone(const struct trace *trace, const struct process *process)
+{
+    const struct layout *layout = process->space->layout;
+    return layout->needs_ptrace && !layout->host && !layout->has_watched && process->pid != trace->root &&
+           process->thread_count == 1 && process->space->users == 1;
+}
+
 void probes_sync(struct trace *trace, struct thread *thread)
 {
     struct space *space = thread->process->space;
@@ -221,6 +238,11 @@ void probes_sync(struct trace *trace, struct thread *thread)
     if (!arch_is_native(&values) || !scan(trace, thread, &maps))
         return;
     survey(space, &maps);
+    if (is_better_left_alone(trace, thread->process)) {
+        probes_remove_all(trace, thread);
+        thread->leaving = true;
+        return;
+    }
     space->needs_sync = !remove_leftovers(trace, space) || !arm_all(trace, thread);
 }
 

@@ -119,6 +119,11 @@ static bool reread(const struct thread_files *files, int *fd, const char *name, 
     }
     ssize_t got = pread(*fd, text, size - 1, 0);
     text[MAX(got, 0)] = '\0';
+    /* The rest are for modules, without which calls would be missed. */
+    static long most_kept;
+    most_kept = most_kept ?: sysconf(_SC_OPEN_MAX) / 4;
+    if (*fd >= most_kept)
+        file_close(fd);
     return got > 0;
 }
 

@@ -32,9 +32,21 @@ enum {
     LOOKS_FOR_A_STOP_BETWEEN_CALLS = 4
 };
 
+/* A thread that we resume on our own CPU may keep it for a scheduler's turn. If that ends with the thread
+ * going to sleep, the ticks that fell due meanwhile have missed its work. Once that happens a few times,
+ * the ticks are spaced wider than such a turn for a while, so that none is late. */
+#define LOST_THE_CPU (300 * MICROSECOND)
+#define PERIOD_ON_SHARED_CPU (10 * MILLISECOND)
+#define SHARED_CPU_SPELL (3 * SECOND)
+enum {
+    MISSES_IN_WINDOW = 4
+};
+
 struct sampler {
     uint64_t asked_period, period;
     uint64_t last_tick, next_tick, window_end;
+    uint64_t captured, shared_cpu_until;
+    unsigned misses;
     uint64_t random;
     struct capture *capture;
     struct raw_sample *pending;
@@ -169,6 +181,9 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
     } else if (activity.state == ACTIVITY_RUNNING) {
         spare_a_stop(trace, thread, now);
     } else if (activity.state == ACTIVITY_BLOCKED) {
+        if (watch->took_our_cpu && ++trace->sampler->misses >= MISSES_IN_WINDOW)
+            trace->sampler->shared_cpu_until = now + SHARED_CPU_SPELL;
+        watch->took_our_cpu = false;
         watch->last_copy.end = 0;
         sample_sleeper(trace, thread, &activity, now);
     }
@@ -252,10 +267,13 @@ static void plan_next_tick(struct trace *trace, uint64_t now)
     struct sampler *sampler = trace->sampler;
     size_t others = sampler->running_count ? sampler->running_count - 1 : 0;
     sampler->period = MAX(sampler->asked_period, others * PERIOD_FOR_EACH_THREAD);
+    if (now < sampler->shared_cpu_until)
+        sampler->period = MAX(sampler->period, PERIOD_ON_SHARED_CPU);
     if (sampler->period > sampler->asked_period && !sampler->slowdown_noted) {
         sampler->slowdown_noted = true;
-        queue_warning(trace->queue, "While many threads ran, each was sampled less often than asked, to keep "
-                                    "mextop's own cost down. Times are weighted to match.");
+        queue_warning(trace->queue,
+                      "For a time, threads were sampled less often than asked, because many were running or "
+                      "mextop had to share their CPUs. Times are weighted to match.");
     }
     /* Jitter keeps the samples out of step with a host that works in cycles. */
     sampler->random = sampler->random * UINT64_C(6364136223846793005) + 1;
@@ -268,8 +286,10 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
     struct sampler *sampler = trace->sampler;
     uint64_t now = clock_now();
     bool window_ends = now >= sampler->window_end;
-    if (window_ends)
+    if (window_ends) {
         sampler->window_end = now + WINDOW;
+        sampler->misses = 0;
+    }
     sampler->running_count = sampler->prompt_count = 0;
     for (size_t i = 0; i < trace->process_count; i++)
         if (trace->processes[i]->arguments)
@@ -285,6 +305,7 @@ void sampler_capture(struct trace *trace, struct thread *thread, const registers
     struct sampler *sampler = trace->sampler;
     sampler->pending = capture_begin(sampler->capture, thread, clock_now());
     capture_stack(sampler->capture, trace, thread, *values, false);
+    sampler->captured = clock_now();
 }
 
 void sampler_submit(struct trace *trace, struct thread *thread)
@@ -292,7 +313,8 @@ void sampler_submit(struct trace *trace, struct thread *thread)
     struct sampler *sampler = trace->sampler;
     struct thread_watch *watch = &thread->watch;
     struct raw_sample *sample = sampler->pending;
-    uint64_t now = clock_now(), pause = now - sample->time;
+    uint64_t now = sampler->captured, pause = now - sample->time;
+    watch->took_our_cpu = clock_now() - now > LOST_THE_CPU;
     struct thread_times growth = thread_advance_times(thread);
     sample->wall_ns = clock_between(watch->last_look, now);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "tracer/remote_memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,10 +111,14 @@ static struct mapping new_mapping(const struct space *space, struct module_regis
     mapping.code.path = NULL;
     mapping.ours = map_line_is_ours(line);
     struct error error = {"its segments do not match its mapping"};
+    errno = 0;
     struct module *module = module_registry_find(registry, tid, space->memory, maps, line, &error);
+    if (!module && errno == EMFILE)
+        fail(&error, "mextop has run out of descriptors; raise `ulimit -n`");
     /* JIT compilers map deleted files that never were ELF. */
     if ((!module || !place_module(&mapping, module, line)) && !line->deleted)
-        queue_warning(queue, "%s cannot be read, so its time has no names: %s.", line->path, error.text);
+        queue_warning(queue, "%s cannot be read, so its calls are not counted and its time has no names: %s.",
+                      line->path, error.text);
     return mapping;
 }
 

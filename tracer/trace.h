@@ -22,6 +22,7 @@ struct thread_watch {
     unsigned spared_stops;          /* in a row, while it was between calls */
     uint64_t spared_ns;             /* what those stood for */
     bool owes_spared_time;          /* the sample that is wanted stands for them too */
+    bool took_our_cpu;              /* when it was last resumed */
     unsigned slow_stops;            /* in a row */
 };
 
@@ -44,7 +45,7 @@ struct thread {
     bool parked; /* in a stop that wait no longer reports */
     bool job_stopped;
     bool loading_agent;
-    bool leaving;  /* about to gain privileges, which it would not get while traced */
+    bool leaving;  /* it is about to do something that it cannot while traced */
     bool moved_on; /* while borrowed it reached a new stop, so the one being handled is over */
 };
 

@@ -5,6 +5,7 @@
 #include "tracer/detach.h"
 #include "tracer/launch.h"
 #include "tracer/loop.h"
+#include "tracer/punctuality.h"
 #include "tracer/reporter.h"
 #include "tracer/sampler.h"
 
@@ -33,7 +34,7 @@ static void *follow_host(void *argument)
     struct trace *trace = &tracer->trace;
     const struct tracer_options *options = trace->options;
     struct error error;
-    prctl(PR_SET_TIMERSLACK, 1);
+    punctuality_init();
 
     bool started = options->command ? launch_start(&tracer->launch, trace, &error)
                                     : attach_to_process(trace, options->pid, &error);

@@ -43,7 +43,7 @@ static enum fit fit_of(const struct stack_view *view, remote_address address, st
     else if (!range_holds(function, target) && layout_read(view->layout, target, code, sizeof code) &&
              arch_linker_stub_pointer(code, target, &pointer))
         target = through_pointer(view, pointer);
-    if (range_holds(function, target))
+    if (target && range_holds(function, target))
         return FIT_CERTAIN;
     /* Another function of its module may have jumped to it. */
     const struct mapping *home = layout_find(view->layout, function.end - 1);
@@ -87,8 +87,11 @@ static bool try_candidates(const struct search *search, const remote_address *sl
         if (!follow_from(search, slots[i]))
             continue;
         remote_address outermost = stack->frames[stack->count - 1].pc;
-        if (!search->view->ends_at_entry || layout_is_watched_code(search->view->layout, outermost))
-            return stack->repaired = true;
+        if (!search->view->ends_at_entry || layout_is_watched_code(search->view->layout, outermost)) {
+            /* One at the very top of the stack took no searching. */
+            stack->repaired |= slots[i] != stack->frames[known - 1].sp;
+            return true;
+        }
     }
     return false;
 }

@@ -10,11 +10,14 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 
-/* What stub_finish pops. */
+/* What stub_finish pops, and what lies between that and the red zone. */
 struct detour_frame {
-    uint64_t rbx, rsi, rdx, rip;
+    uint64_t rbx, rsi, rdx, address_of_rip;
+    struct iovec pieces[64]; /* what is left of a writev */
+    uint64_t rip;
 };
 
 enum {
@@ -87,7 +90,7 @@ static bool can_go_on(const struct thread *thread, const registers *values)
 {
     long call = (long)values->orig_rax;
     bool waits_for_all = (values->r10 & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL;
-    if (call != SYS_write && call != SYS_sendto && call != SYS_read &&
+    if (call != SYS_write && call != SYS_writev && call != SYS_sendto && call != SYS_read &&
         !(call == SYS_recvfrom && waits_for_all))
         return false;
     struct stat status;
@@ -99,6 +102,31 @@ static bool can_go_on(const struct thread *thread, const registers *values)
     if (call == SYS_recvfrom)
         return is_stream_socket(path);
     return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode);
+}
+
+/* False if nothing is left. */
+static bool skip_what_is_done(const struct space *space, const registers *values, registers *next,
+                              struct detour_frame *frame)
+{
+    uint64_t done = values->rax;
+    if (values->orig_rax != SYS_writev) {
+        next->rsi += done;
+        next->rdx -= done;
+        return done < values->rdx;
+    }
+    struct iovec pieces[COUNT_OF(frame->pieces)];
+    next->rdx = 0;
+    if (values->rdx > COUNT_OF(pieces) ||
+        !remote_read(space->memory, values->rsi, pieces, values->rdx * sizeof *pieces))
+        return false;
+    for (size_t i = 0; i < values->rdx; i++) {
+        size_t skipped = MIN(done, pieces[i].iov_len);
+        done -= skipped;
+        if (skipped < pieces[i].iov_len)
+            frame->pieces[next->rdx++] = (struct iovec){(void *)((uintptr_t)pieces[i].iov_base + skipped),
+                                                        pieces[i].iov_len - skipped};
+    }
+    return next->rdx > 0;
 }
 
 void interruption_finish_transfer(const struct thread *thread, const struct stop *stop,
@@ -116,22 +144,27 @@ void interruption_finish_transfer(const struct thread *thread, const struct stop
         next.rax = 0;
         arch_set_registers(thread->tid, &next);
     }
-    if (done <= 0 || (uint64_t)done >= MIN(values->rdx, LARGEST_TRANSFER) || !can_go_on(thread, values) ||
-        !is_our_doing(thread, stop))
+    struct detour_frame frame = {
+        .rbx = values->rbx, .rsi = values->rsi, .rdx = values->rdx, .rip = values->rip};
+    if (done <= 0 || done >= LARGEST_TRANSFER || !skip_what_is_done(space, values, &next, &frame) ||
+        !can_go_on(thread, values) || !is_our_doing(thread, stop))
         return;
 
     if (!in_detour) {
-        struct detour_frame frame = {values->rbx, values->rsi, values->rdx, values->rip};
         next.rsp -= ARCH_RED_ZONE + sizeof frame;
         next.rbx = 0;
+        frame.address_of_rip = next.rsp + offsetof(struct detour_frame, rip);
         if (!remote_write(space->memory, next.rsp, &frame, sizeof frame))
+            return;
+    }
+    if (values->orig_rax == SYS_writev) {
+        next.rsi = next.rsp + offsetof(struct detour_frame, pieces);
+        if (in_detour && !remote_write(space->memory, next.rsi, frame.pieces, sizeof frame.pieces))
             return;
     }
     next.rip = arena_label(&space->arenas[0], stub_finish);
     next.rax = values->orig_rax;
     next.rbx += (uint64_t)done;
-    next.rsi += (uint64_t)done;
-    next.rdx -= (uint64_t)done;
     arch_set_registers(thread->tid, &next);
 }
 

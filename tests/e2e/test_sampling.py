@@ -63,6 +63,14 @@ def test_threads_that_live_for_less_than_a_period_are_weighed_in_full(folder):
     assert report.entry("brief_threads")["worker_s"] == worked
 
 
+def test_work_just_after_a_wake_up_is_seen_although_mextop_shares_the_cpu(folder):
+    build_mex(folder, "naps.c")
+    one_cpu = {min(os.sched_getaffinity(0))}
+    report = profile_octave(folder, "for i = 1:900, naps(0.002, 0.0015); end",
+                            preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    assert report.function("toil")["total_s"] == pytest.approx(900 * 0.0015, rel=0.35)
+
+
 def test_callers_are_found_under_megabyte_frames(folder, probes):
     build_mex(folder, "big_frames.c")
     report = profile_octave(folder, "big_frames(0.5);", probes)

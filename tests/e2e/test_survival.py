@@ -47,10 +47,10 @@ def test_a_stopped_view_holds_nobody_up(folder):
     with Octave(folder) as octave, Attached(folder, octave.pid, "-F", 10000) as attached:
         attached.process.send_signal(signal.SIGSTOP)
         # Enough stacks to fill every queue.
-        assert octave.run("for i = 1:40, deep(0.05, 900); system('true'); clear deep; end; answer = i;") == "40"
+        assert octave.run("deep(2, 900); for i = 1:9, deep(0, 1); system('true'); clear deep; end; answer = i;") == "9"
         attached.process.send_signal(signal.SIGCONT)
         report = attached.finish()
-    assert report.counts() == {"deep": (40, 0, 0)}
+    assert report.counts() == {"deep": (10, 0, 0)}
     assert report["samples"]["lost"] > 0 and "were lost" in report.text
 
 
@@ -94,7 +94,7 @@ def test_a_host_under_the_live_view_carries_on(folder, mishap):
         terminal.wait_for("line 20001")
 
 
-@pytest.mark.parametrize("how, number, name", [(0, 11, "SIGSEGV"), (1, 6, "SIGABRT")])
+@pytest.mark.parametrize("how, number, name", [(0, 11, "SIGSEGV"), (1, 6, "SIGABRT"), (2, 11, "SIGSEGV")])
 def test_a_crash_is_reported_with_its_stack(folder, probes, how, number, name):
     build_mex(folder, "crashes.c")
     build_mex(folder, "busy.c")
@@ -104,7 +104,7 @@ def test_a_crash_is_reported_with_its_stack(folder, probes, how, number, name):
     assert report.counts() == {"busy": (1, 0, 0), "crashes": (1, 0, 1)}
     stack = report["crash"]["stack"]
     assert [frame["function"] for frame in stack if frame["module"] == "crashes.mex"] == ["go_wrong", "mexFunction"]
-    if name == "SIGSEGV":
+    if how == 0:
         assert stack[0]["line"] == marked_line("crashes.c", "fault")
     assert re.search(rf"Crash: {name}[\s\S]*go_wrong", (folder / "report.txt").read_text())
 

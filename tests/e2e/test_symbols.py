@@ -1,4 +1,5 @@
 """Names and lines are right, however the file was built and whatever happens to it."""
+import os
 import re
 import shutil
 import struct
@@ -121,6 +122,13 @@ def test_another_builds_debug_file_is_not_believed(folder):
     debug = split_debug_file(folder, build_mex(folder, "busy.c"))
     shutil.copy(build_mex(folder, "busy.c", "-DWORK=impostor", name="other"), debug)
     assert profile_octave(folder, "busy(0.2);")["functions"][0]["name"].startswith("busy.mex+0x")
+
+
+def test_a_pipe_in_the_debug_files_place_is_not_waited_for(folder):
+    debug = split_debug_file(folder, build_mex(folder, "busy.c"))
+    debug.unlink()
+    os.mkfifo(debug)
+    assert profile_octave(folder, "busy(0.1);")["functions"][0]["name"].startswith("busy.mex+0x")
 
 
 def test_debug_file_by_build_id(folder):

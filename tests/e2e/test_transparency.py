@@ -1,5 +1,6 @@
 """A host behaves as it would unprofiled. Each small host checks one hazard from the inside."""
 import os
+import resource
 import signal
 
 import pytest
@@ -124,6 +125,18 @@ def test_detaching_in_the_middle_of_a_call(folder, probes):
             assert octave.read_line() == expected
             (folder / "go").unlink()
             (folder / "in").unlink()
+
+
+def test_children_that_need_ptrace_themselves_are_left_alone(folder):
+    build_program(folder, "effective_user.c", "-fsanitize=address")
+    script = "disp(system('./effective_user > /dev/null')); disp(system('strace -o /dev/null true'))"
+    assert profile_octave(folder, script).numbers() == [0, 0]
+
+
+def test_many_idle_threads_do_not_use_up_the_descriptors(folder):
+    report = profile(folder, [build_hazard(folder, "idle_threads")],
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))
+    assert_counts_agree(report, report.stdout.splitlines()[-1])
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="making another user's setuid program needs root")
