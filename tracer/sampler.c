@@ -105,6 +105,7 @@ static void sample_sleeper(struct trace *trace, struct thread *thread, const str
     sample->wall_ns = interval;
     sample->weight_ns = weigh(sampler, interval, clock_between(growth.cpu_ns + growth.queued_ns, interval));
     sample->weight_ns += watch->owed_wait_ns;
+    sample->wall_ns += watch->owed_wait_ns;
     watch->owed_wait_ns = 0;
     if (watch->sleep.sp == activity->sp && watch->sleep.pc == activity->pc &&
         watch->sleep.runs == watch->times.runs) {

@@ -6,7 +6,7 @@ import signal
 import pytest
 from building import build_hazard, build_mex, build_program
 from running import (IS_ROOT, OCTAVE, Attached, Child, Octave, Report, as_ordinary_user, changed_code, profile,
-                     status_field, tracer_of, wait_until)
+                     profile_octave, status_field, tracer_of, wait_until)
 from terminal import Terminal
 
 HAZARDS = ["handled_faults", "profiling_timer", "realtime_queue", "quiet_signals", "interruptible_waits",
