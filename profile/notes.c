@@ -136,10 +136,29 @@ static void warn_about_entries(const struct subject *subject)
                                  "runs from the attach, and is left out of min, p50, p99 and max.",
                                  row->label));
         if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
+            add_note(
+                subject,
+                text_format("Calls of %s are short, and a breakpoint adds tens of microseconds to each one's "
+                            "time. The count is exact.",
+                            row->label));
+    }
+}
+
+/* Only where there are samples enough, and calls long enough, for the gap to have no other cause. */
+static void warn_about_queueing(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct profile *profile = subject->profile;
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
+         row++) {
+        uint64_t gap = clock_between(row->cpu_ns + row->wait_ns, row->self_ns);
+        if (gap > row->self_ns / 3 && clock_seconds(gap) * model->settings->rate_hz > 500 &&
+            row->self_ns > row->calls * MILLISECOND && !model->lost_samples)
             add_note(subject,
-                     text_format("Calls of %s are short, and a breakpoint adds 10 to 30 us to each one's "
-                                 "time. The count is exact.",
-                                 row->label));
+                     text_format(
+                         "For about %.0f%% of its time, %s was neither running nor blocked: the machine had "
+                         "no CPU free for it, or the host was stopped. That time is in no function's row.",
+                         100 * (double)gap / (double)row->self_ns, row->label));
     }
 }
 
@@ -196,13 +215,10 @@ static const struct {
     const char *id;
     void (*apply)(const struct subject *subject);
 } rules[] = {
-    {NULL, warn_about_crash},
-    {"nothing-watched", find_nothing_watched},
-    {NULL, warn_if_empty},
-    {NULL, pass_on_warnings},
-    {NULL, warn_about_samples},
-    {NULL, warn_about_entries},
-    {"no-debug-info", find_missing_debug_info},
+    {NULL, warn_about_crash},    {"nothing-watched", find_nothing_watched},
+    {NULL, warn_if_empty},       {NULL, pass_on_warnings},
+    {NULL, warn_about_samples},  {NULL, warn_about_entries},
+    {NULL, warn_about_queueing}, {"no-debug-info", find_missing_debug_info},
 };
 
 void notes_init(struct notes *notes, const struct model *model, const struct profile *profile)

@@ -85,10 +85,12 @@ static void add_cell(struct profile *profile, const struct model *model, const s
     *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
     if (flags & SAMPLE_WAITING)
         profile->threads[cell->key.thread].wait_ns += cell->weight_ns;
-    if (entry != TABLE_NONE && flags & SAMPLE_WAITING)
-        profile->entries[entry].wait_ns += cell->weight_ns;
-    if (entry != TABLE_NONE && flags & SAMPLE_WORKER)
-        profile->entries[entry].worker_ns += cell->weight_ns;
+    if (entry == TABLE_NONE)
+        return;
+    struct entry_row *row = &profile->entries[entry];
+    *(flags & SAMPLE_WAITING  ? &row->wait_ns
+      : flags & SAMPLE_WORKER ? &row->worker_ns
+                              : &row->cpu_ns) += cell->weight_ns;
 }
 
 static int compare_entries(const void *a, const void *b)

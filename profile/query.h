@@ -18,6 +18,7 @@ struct entry_row {
     unsigned build;
     uint64_t calls, errors, open;
     uint64_t total_ns, self_ns, worker_ns, wait_ns;
+    uint64_t cpu_ns;                         /* of the calling thread, as sampled */
     uint64_t min_ns, p50_ns, p99_ns, max_ns; /* 0 until a timed call has ended */
 };
 

@@ -50,23 +50,9 @@ static void add_spans(const struct debug_info *info, struct span_list *list, Dwa
             *APPEND(list->spans, list->count) = (struct span){{start, end}, *die, unit};
 }
 
-static int compare_spans(const void *a, const void *b)
-{
-    const struct span *left = a, *right = b;
-    return COMPARE(left->code.start, right->code.start);
-}
-
 static struct span *span_at(const struct span_list *list, uint64_t address)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->spans[middle].code.start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && range_holds(list->spans[low - 1].code, address) ? &list->spans[low - 1] : NULL;
+    return range_search(list->spans, list->count, sizeof *list->spans, address);
 }
 
 struct debug_info *debug_info_open(Dwarf *dwarf, const struct image *image, struct string_pool *strings)
@@ -83,7 +69,7 @@ struct debug_info *debug_info_open(Dwarf *dwarf, const struct image *image, stru
         *APPEND(info->units, info->unit_count) =
             (struct unit){.lines = die, .tree = type == DW_UT_skeleton && split.addr ? split : die};
     }
-    memory_sort(info->unit_spans.spans, info->unit_spans.count, sizeof(struct span), compare_spans);
+    memory_sort(info->unit_spans.spans, info->unit_spans.count, sizeof(struct span), range_compare);
     return info;
 }
 
@@ -214,7 +200,7 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct sour
     struct unit *unit = &info->units[span->unit];
     if (!unit->indexed) {
         index_functions(info, unit, &unit->tree, 0);
-        memory_sort(unit->functions.spans, unit->functions.count, sizeof(struct span), compare_spans);
+        memory_sort(unit->functions.spans, unit->functions.count, sizeof(struct span), range_compare);
         unit->indexed = true;
     }
 

@@ -118,12 +118,6 @@ static struct address_range find_section(const struct image *image, const char *
     return range;
 }
 
-static int compare_records(const void *a, const void *b)
-{
-    const struct frame_record *left = a, *right = b;
-    return COMPARE(left->function.start, right->function.start);
-}
-
 static void scan_records(struct image *image, struct address_range section, struct frame_table *table)
 {
     struct reader reader = {image, section.start, false};
@@ -136,7 +130,7 @@ static void scan_records(struct image *image, struct address_range section, stru
             *APPEND(table->scanned, table->count) = record;
         reader.at += size;
     }
-    memory_sort(table->scanned, table->count, sizeof *table->scanned, compare_records);
+    memory_sort(table->scanned, table->count, sizeof *table->scanned, range_compare);
 }
 
 static struct frame_table *load_table(struct image *image)

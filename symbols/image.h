@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/range.h"
 
 #include <elf.h>
 #include <stddef.h>
@@ -11,15 +12,6 @@
 #include <sys/stat.h>
 
 #define IMAGE_PAGE 4096
-
-struct address_range {
-    uint64_t start, end;
-};
-
-static inline bool range_holds(struct address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
 
 struct image {
     int fd;

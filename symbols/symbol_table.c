@@ -60,13 +60,5 @@ void symbol_table_done(struct symbol_table *table)
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->symbols[middle].code.start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && range_holds(table->symbols[low - 1].code, address) ? &table->symbols[low - 1] : NULL;
+    return range_search(table->symbols, table->count, sizeof *table->symbols, address);
 }

@@ -16,6 +16,11 @@
 #define NAME_OF(macro) QUOTED(macro)
 #define TRY_TRAPS "; --probes trap needs none"
 
+/* The file has room for two channels, and each attach uses the half that the last did not. A thread that
+ * was held up inside the agent since then finishes its writes where nobody reads them. */
+#define HALF roundup(sizeof(struct channel), IMAGE_PAGE)
+#define CHANNEL_FILE_SIZE (2 * HALF)
+
 static uint8_t state_of(const struct space *space)
 {
     uint8_t state = STATE_PASSING;
@@ -111,7 +116,7 @@ static remote_address find_old_channel(pid_t tid)
     CLEANUP(maps_done) struct maps maps;
     maps_read(&maps, tid);
     for (const struct map_line *line = maps.lines; line < maps.lines + maps.count; line++)
-        if (map_line_is_ours(line) && line->end - line->start == roundup(sizeof(struct channel), IMAGE_PAGE))
+        if (map_line_is_ours(line) && line->end - line->start == CHANNEL_FILE_SIZE)
             return line->start;
     return 0;
 }
@@ -120,27 +125,32 @@ static const char *connect_channel(const struct trace *trace, struct thread *thr
                                    remote_address handler)
 {
     struct space *space = thread->process->space;
-    if (ftruncate(file, sizeof(struct channel)) != 0)
+    if (ftruncate(file, CHANNEL_FILE_SIZE) != 0)
         return "a limit on file size (ulimit -f) leaves no room for the call agent's counters" TRY_TRAPS;
     fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* or the host could give us SIGBUS */
 
+    struct control_page old = {0};
+    remote_read(space->memory, space->control, &old, sizeof old);
+    remote_address place = find_old_channel(thread->tid);
+    size_t offset = place && old.channel == place ? HALF : 0;
     struct control_page control = {.handler = handler,
-                                   .channel = find_old_channel(thread->tid),
                                    .clock_gettime =
                                        find_export(space->layout, "[vdso]", "__vdso_clock_gettime"),
                                    .cycle_ns = cycles_length_since(trace->began)};
     const uint64_t map[] = {SYS_mmap,
-                            control.channel,
-                            sizeof(struct channel),
+                            place,
+                            CHANNEL_FILE_SIZE,
                             PROT_READ | PROT_WRITE,
-                            MAP_SHARED | (control.channel ? MAP_FIXED : 0),
+                            MAP_SHARED | (place ? MAP_FIXED : 0),
                             (uint64_t)number,
                             0};
     struct error ignored;
-    enum outcome outcome = borrow_for_syscall(thread, map, &control.channel, &ignored);
+    enum outcome outcome = borrow_for_syscall(thread, map, &place, &ignored);
+    control.channel = place + offset;
     if (outcome == OUTCOME_LATER)
         return NULL; /* it asks again */
-    if (outcome == OUTCOME_REFUSED || space->tally.channel || !tally_open_channel(&space->tally, file))
+    if (outcome == OUTCOME_REFUSED || space->tally.channel ||
+        !tally_open_channel(&space->tally, file, offset))
         return "there is no memory for the call agent's counters" TRY_TRAPS;
     remote_write(space->memory, space->control + CONTROL_HANDLER, &control.handler,
                  sizeof control - CONTROL_HANDLER);

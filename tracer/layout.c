@@ -6,18 +6,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static int compare_mappings(const void *a, const void *b)
-{
-    const struct mapping *left = a, *right = b;
-    return COMPARE(left->range.start, right->range.start);
-}
-
 struct layout *layout_new(struct mapping *mappings, size_t count)
 {
     static uint64_t last_id;
     struct layout *layout = memory_zeroed(sizeof *layout);
     *layout = (struct layout){.references = 1, .id = ++last_id, .mappings = mappings, .count = count};
-    memory_sort(mappings, count, sizeof *mappings, compare_mappings);
+    memory_sort(mappings, count, sizeof *mappings, range_compare);
     for (size_t i = 0; i < count; i++) {
         const struct module *module = mappings[i].module;
         if (module) {
@@ -49,16 +43,7 @@ void layout_release(struct layout *layout)
 
 const struct mapping *layout_find(const struct layout *layout, remote_address address)
 {
-    size_t low = 0, high = layout->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (layout->mappings[middle].range.start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && range_holds(layout->mappings[low - 1].range, address) ? &layout->mappings[low - 1]
-                                                                            : NULL;
+    return range_search(layout->mappings, layout->count, sizeof *layout->mappings, address);
 }
 
 const struct mapping *layout_find_code(const struct layout *layout, remote_address address)

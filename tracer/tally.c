@@ -24,10 +24,10 @@ void tally_done(struct tally *tally)
     free(tally->rows);
 }
 
-bool tally_open_channel(struct tally *tally, int fd)
+bool tally_open_channel(struct tally *tally, int fd, size_t offset)
 {
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-    struct channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, flags, fd, 0);
+    struct channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
     if (channel == MAP_FAILED)
         return false;
     channel->magic = CHANNEL_MAGIC;

@@ -26,7 +26,7 @@ void tally_inherit(struct tally *tally, const struct tally *parent);
 void tally_done(struct tally *tally);
 
 /* Maps the channel from `fd`, or with -1 from memory of our own. */
-bool tally_open_channel(struct tally *tally, int fd);
+bool tally_open_channel(struct tally *tally, int fd, size_t offset);
 
 /* The entry's index in the channel, or -1 if that is full. */
 int tally_index_of(struct tally *tally, uint32_t entry, const char *name);

@@ -50,7 +50,7 @@ static bool begin_call(struct trace *trace, struct thread *thread, const struct 
     enum outcome outcome = watch_return(trace, thread, caller, values);
     if (outcome == OUTCOME_LATER)
         return false;
-    if (!tally->channel && !tally_open_channel(tally, -1))
+    if (!tally->channel && !tally_open_channel(tally, -1, 0))
         return true;
 
     struct channel *channel = tally->channel;

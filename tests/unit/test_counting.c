@@ -29,7 +29,7 @@ static void bench_init(struct bench *bench)
     memset(bench, 0, sizeof *bench);
     model_init(&bench->model, &bench->settings);
     queue_init(&bench->queue);
-    assert_true(tally_open_channel(&bench->tally, -1));
+    assert_true(tally_open_channel(&bench->tally, -1, 0));
     bench->tally.began = clock_now() - 100 * SECOND;
     bench->thread = ledger_add_thread(bench->tally.channel, 0x1234, TID);
     assert_int_equal(tally_index_of(&bench->tally, 1, "fir"), 0);
