@@ -22,7 +22,7 @@ class Terminal:
 
     def tmux(self, *arguments):
         return subprocess.check_output(["tmux", "-S", self.socket, *map(str, arguments)], text=True,
-                                       env={**os.environ, "LC_ALL": "C.UTF-8"})
+                                       env={**os.environ, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"})
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
