@@ -11,7 +11,7 @@ from benchmark import HERE, MEXTOP, OCTAVE, build_mex, numbers_printed_by, verdi
 FIXTURES = HERE.parent / "fixtures"
 ROUNDS = 11
 GOAL_NS = 60
-LOOP_ROUNDS = 21
+LOOP_ROUNDS = 61
 LOOP_CALLS = 300000
 SLICES = 30
 GOAL_SLOWDOWN = 1.05
