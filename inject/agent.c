@@ -97,8 +97,7 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
     if (RARELY(control != page))
         control = page;
     struct channel *channel = current_channel();
-    if (RARELY(!channel) ||
-        RARELY(*return_slot - probe->module_start < probe->module_end - probe->module_start))
+    if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
         return false;
     struct channel_thread *thread = ledger_find_thread(channel, thread_key());
     if (RARELY(probe->role == ROLE_LONGJMP)) {

@@ -58,12 +58,15 @@ call_entry:
     mov PUSHED_R11(%rsp), %r11
     call *TARGET(%rsp)
 
-    mov %rax, SAVED(%rsp)
-    mov %rdx, SAVED + 8(%rsp)
+    /* A caller that was compiled with the function may keep values in any register that it leaves alone. */
+    for_arguments save
+    mov %rax, PUSHED_RAX(%rsp)
+    mov %r11, PUSHED_R11(%rsp)
     lea -8(%rsp), %rdi
     call agent_leave
-    mov SAVED(%rsp), %rax
-    mov SAVED + 8(%rsp), %rdx
+    for_arguments restore
+    mov PUSHED_RAX(%rsp), %rax
+    mov PUSHED_R11(%rsp), %r11
     .cfi_remember_state
     add $RETURN_ADDRESS, %rsp
     .cfi_def_cfa_offset 8

@@ -55,9 +55,11 @@ label stub_finished
     pop %rsp
     ret $128
 
-/* A slot's prologue leads to one of the next two. */
+/* A slot's prologue leads to stub_count, stub_lookup or stub_notify. */
 label stub_count
     mov control(%rip), %rax
+    cmpb $ROLE_UNPROVEN, SLOT_ROLE(%r11)
+    je unproven
     cmpb $STATE_COUNTING, CONTROL_STATE(%rax)
     jne not_counting
     jmp *CONTROL_HANDLER(%rax)
@@ -72,6 +74,49 @@ not_counting:
     call ask_tracer
     jmp stub_count
 
+unproven:
+    movzbl CONTROL_STATE(%rax), %eax
+    cmp $STATE_PASSING, %al
+    je pass
+    call ask_tracer
+    cmpb $ROLE_UNPROVEN, SLOT_ROLE(%r11)
+    jne stub_count
+    jmp pass
+
+/* R looks a routine up by name at every call, so only a name that is new is worth a stop. */
+label stub_lookup
+    mov 16(%rsp), %rax /* the caller; here the ignored range always wraps around */
+    cmp SLOT_IGNORED(%r11), %rax
+    jae pass
+    cmp SLOT_IGNORED + 8(%r11), %rax
+    jb pass
+    push %rsi
+    push %rcx
+    push %rdx
+    movabs $0x9e3779b97f4a7c15, %rcx
+    mov %rcx, %rdx
+1:  movzbl (%rsi), %eax
+    xor %rax, %rdx
+    imul %rcx, %rdx
+    inc %rsi
+    test %eax, %eax
+    jnz 1b
+    mov %rdx, %rcx
+    shr $57, %rcx /* a pair of places, of LOOKUP_COUNT */
+    shl $4, %ecx
+    add control(%rip), %rcx
+    cmp %rdx, CONTROL_LOOKUPS + 8(%rcx)
+    je 2f
+    mov CONTROL_LOOKUPS(%rcx), %rax
+    cmp %rdx, %rax
+    je 2f
+    mov %rax, CONTROL_LOOKUPS + 8(%rcx)
+    mov %rdx, CONTROL_LOOKUPS(%rcx)
+2:  pop %rdx
+    pop %rcx
+    pop %rsi
+    je pass
+
 label stub_notify
     call ask_tracer
 pass:
@@ -83,7 +128,7 @@ pass:
 #define PENDING (MASK + 8)
 #define ACTION (PENDING + 8)
 #define STATE_SEEN (ACTION + 32)
-#define SCRATCH (STATE_SEEN + 8)
+#define SCRATCH (ANSWER_SIZE + ASKING_SCRATCH)
 
 .macro set_mask from, old=
     mov $__NR_rt_sigprocmask, %eax
@@ -99,22 +144,23 @@ pass:
 .endm
 
 /* Stops this thread for the tracer, by sending itself a signal whose default action is nothing: unlike
- * int3, it is harmless with no tracer. At the stop, rbx is the slot, r12 the function's first argument and,
- * for an entry, r13 an empty file in memory. Other signals are blocked, so the tracer can borrow the thread
+ * int3, it is harmless with no tracer. At the stop, the stack holds a struct stub_frame and,
+ * for an entry, r13 is an empty file in memory. Other signals are blocked, so the tracer can borrow the thread
  * undisturbed. Keeps every register. */
 ask_tracer:
     .irp register, rax, rdi, rsi, rdx, rcx, r8, r9, r10, r11, rbx, r12, r13, r14, r15
     push %\register
     .endr
     sub $SCRATCH, %rsp
-    mov %r11, %rbx
-    mov %rdi, %r12
     mov %al, STATE_SEEN(%rsp)
+    mov SLOT_ROLE(%r11), %al
+    mov %al, ASKING_ROLE(%rsp)
+    mov $-1, %r13
     movb $0, ANSWER_GIVEN(%rsp)
     movq $-1, MASK(%rsp)
     set_mask MASK, OLD_MASK
 
-    cmpb $ROLE_ENTRY, SLOT_ROLE(%rbx)
+    cmpb $ROLE_ENTRY, ASKING_ROLE(%rsp)
     jne choose_signal
     mov $__NR_memfd_create, %eax
     lea file_name(%rip), %rdi
@@ -160,9 +206,11 @@ send_signal:
     syscall
 label stub_notified
 
-    cmpb $ROLE_ENTRY, SLOT_ROLE(%rbx)
+    cmpb $ROLE_UNPROVEN, ASKING_ROLE(%rsp)
+    je 1f
+    cmpb $ROLE_ENTRY, ASKING_ROLE(%rsp)
     jne asked
-    cmpb $0, ANSWER_GIVEN(%rsp)
+1:  cmpb $0, ANSWER_GIVEN(%rsp)
     jne answered
     /* Nobody listens, so stop asking; unless a new tracer has changed the state meanwhile. */
     mov control(%rip), %rdx
@@ -176,6 +224,8 @@ answered:
     mov %rsp, %r14
     call load_agent
 close_file:
+    test %r13, %r13
+    js asked
     mov $__NR_close, %eax
     mov %r13, %rdi
     syscall

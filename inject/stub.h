@@ -6,10 +6,10 @@
  * the common code, then the instructions that the patch displaced and a jump back. */
 #pragma once
 
-#define ARENA_MAGIC 0x3130706f7478656d
+#define ARENA_MAGIC 0x3230706f7478656d
 #define ARENA_SIZE 0x10000
 #define ARENA_CONTROL 0x08 /* holds the address of the control page, or 0 */
-#define ARENA_FIRST_SLOT 0x400
+#define ARENA_FIRST_SLOT 0x4c0
 
 #define SLOT_SIZE 0xc0
 #define SLOT_PROLOGUE 0x30 /* pushes r11 and rax, and enters the common code with the slot in r11 */
@@ -17,19 +17,25 @@
 #define SLOT_MOVED 0x42    /* ...the displaced instructions */
 #define SLOT_ROLE 0x08
 #define SLOT_STACK_ARGUMENTS 0x14
+#define SLOT_IGNORED 0x18
 #define MOST_STACK_ARGUMENTS 64
 
 #define ROLE_LOADER 1 /* the dynamic loader's rendezvous */
 #define ROLE_EXEC 2   /* execve */
 #define ROLE_ENTRY 3
 #define ROLE_LONGJMP 4
-#define ROLE_CATCH 5  /* __cxa_begin_catch */
-#define ROLE_RETURN 6 /* where an entry returns to */
+#define ROLE_CATCH 5    /* __cxa_begin_catch */
+#define ROLE_RETURN 6   /* where an entry returns to */
+#define ROLE_UNPROVEN 7 /* becomes ROLE_ENTRY once the tracer has seen a call that counts */
+#define ROLE_LOOKUP 8   /* dlsym, in R */
+#define ROLE_REGISTER 9 /* R_registerRoutines */
 
 /* The control page says what a probe does. The kernel wipes it in a forked child, which so asks for a
  * channel of its own. Any other state than these two means: ask the tracer. */
 #define CONTROL_STATE 0x00
 #define CONTROL_HANDLER 0x08
+#define CONTROL_LOOKUPS 0x800 /* hashes of names that the tracer has been told of */
+#define LOOKUP_COUNT 256
 #define STATE_COUNTING 1
 #define STATE_PASSING 2
 
@@ -40,10 +46,12 @@
 #define ANSWER_HAS_XSAVE 0x48
 #define ANSWER_GIVEN 0x49
 #define ANSWER_SIZE 0x50
+#define ASKING_SCRATCH 0x40
+#define ASKING_ROLE (ANSWER_SIZE + ASKING_SCRATCH - 1)
 
 /* Both the agent and the channel come as files in memory of this name. */
 #define STUB_FILE_NAME "mextop"
-#define AGENT_HANDLER mextop_agent_01
+#define AGENT_HANDLER mextop_agent_02
 
 /* The syscall gadget's place: this far before the end of a page of code. */
 #define GADGET_ROOM 48
@@ -60,8 +68,13 @@ struct slot_descriptor {
     uint8_t original[6];
     uint32_t entry; /* index in the channel */
     uint32_t stack_arguments;
-    uint64_t module_start, module_end; /* a caller in here makes no call */
+    uint64_t ignored_start, ignored_end; /* a caller in here makes no call; the range may wrap around */
 };
+
+static inline int slot_ignores(const struct slot_descriptor *slot, uint64_t caller)
+{
+    return caller - slot->ignored_start < slot->ignored_end - slot->ignored_start;
+}
 
 struct control_page {
     uint8_t state; /* written last, and alone */
@@ -78,6 +91,17 @@ struct stub_answer {
     uint8_t given;
 };
 
+/* The stack of a thread that has stopped to ask. */
+struct stub_frame {
+    struct stub_answer answer;
+    uint8_t scratch[ASKING_SCRATCH - 1];
+    uint8_t role; /* of the slot, when the thread decided what to ask */
+    uint64_t r15, r14, r13, r12, rbx, r11, r10, r9, r8, rcx, rdx, rsi, rdi, rax;
+    uint64_t into_stub, own_rax, own_r11;
+};
+
+_Static_assert(offsetof(struct stub_frame, role) == ASKING_ROLE, "stub.S writes it");
+_Static_assert(offsetof(struct slot_descriptor, ignored_start) == SLOT_IGNORED, "stub.S reads it");
 _Static_assert(offsetof(struct control_page, handler) == CONTROL_HANDLER, "stub.S reads it");
 _Static_assert(offsetof(struct stub_answer, given) == ANSWER_GIVEN, "stub.S reads it");
 _Static_assert(offsetof(struct slot_descriptor, stack_arguments) == SLOT_STACK_ARGUMENTS,
@@ -87,7 +111,8 @@ _Static_assert(sizeof(struct slot_descriptor) <= SLOT_PROLOGUE, "code follows it
 
 /* Labels in stub.S. */
 extern const uint8_t stub_gadget[], stub_gadget_called[], stub_gadget_end[];
-extern const uint8_t stub_arena[], stub_count[], stub_notify[], stub_notified[], stub_arena_end[];
+extern const uint8_t stub_arena[], stub_count[], stub_lookup[], stub_notify[], stub_notified[],
+    stub_arena_end[];
 extern const uint8_t stub_finish[], stub_finished[];
 
 /* The agent's file, from agent_image.S. */

@@ -12,6 +12,7 @@ enum event_type {
     EVENT_ATTACHED, /* the probes are in place, or will be as soon as the host moves */
     EVENT_PROCESS,  /* new, or changed. Tail: its host's id, then its arguments */
     EVENT_THREAD,   /* tail: its name */
+    EVENT_ROOT,     /* the root folder of a container, or with no id what keeps it mounted; like a module */
     EVENT_MODULE,   /* tail: path, build-id. Its open file travels beside the event */
     EVENT_ENTRY,    /* new, or no longer counted. Tail: name, symbol, why it is not counted */
     EVENT_TOTALS,   /* exact. Tail: struct event_bucket[] */
@@ -70,6 +71,10 @@ struct event {
     int32_t pid, tid;
     union {
         struct {
+            bool of_interest; /* it has mapped an interpreter, a watched module or an entry */
+            bool is_copy;     /* it has forked and not run a program of its own */
+        } process;
+        struct {
             uint64_t cpu_ns; /* since the last such event */
         } thread;
         struct {
@@ -77,9 +82,11 @@ struct event {
             bool watched;
             uint64_t device, inode; /* of the file that travels with it */
             int64_t built;          /* modification time in seconds, or 0 */
+            uint32_t root;          /* of the container that its path is in, or 0 */
         } module;
         struct {
             uint32_t id, module, probe;
+            uint32_t kind; /* an enum entry_kind */
             uint64_t address;
         } entry;
         struct event_totals totals;

@@ -1,6 +1,6 @@
 #include "profile/model.h"
 
-#include "base/memory.h"
+#include "base/file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +40,9 @@ void model_done(struct model *model)
     stacks_done(&model->stacks);
     source_files_done(&model->sources);
     string_pool_done(&model->strings);
+    for (size_t i = 0; i < model->root_count; i++)
+        file_close(&model->roots[i].fd);
+    free(model->roots);
     free(model->programs);
     free(model->warnings);
 }
@@ -61,6 +64,13 @@ const char *const *model_command(const struct model *model)
     return model->settings->command ? (const char *const *)model->settings->command
            : root                   ? root->arguments
                                     : NULL;
+}
+
+const char *model_source_line(struct model *model, const struct model_module *module, const char *path,
+                              unsigned line)
+{
+    return source_files_line(&model->sources,
+                             &(struct source_key){path, module->path, module->root, module->built}, line);
 }
 
 static void add_once(const char ***list, size_t *count, size_t most, const char *pooled)
@@ -91,6 +101,8 @@ static void apply_process(struct model *model, const struct event *event)
     struct model_process *process = table_intern_row(&model->processes, &event->pid);
     size_t offset = 0, count = 0;
     process->host = host_with_id(next_string(model, event, &offset));
+    process->of_interest = event->process.of_interest;
+    process->is_copy = event->process.is_copy;
     model->host = model->host ?: process->host;
     while (offset < event->tail_size) {
         const char *argument = next_string(model, event, &offset);
@@ -115,6 +127,27 @@ static void apply_thread(struct model *model, const struct event *event)
     thread->cpu_ns += event->thread.cpu_ns;
 }
 
+static const char *root_prefix(struct model *model, uint32_t id)
+{
+    for (size_t i = 0; id && i < model->root_count; i++) {
+        if (model->roots[i].id == id && model->roots[i].fd >= 0) {
+            AUTO_FREE char *prefix = text_format("/proc/self/fd/%d", model->roots[i].fd);
+            return string_pool_add(&model->strings, prefix);
+        }
+    }
+    return "";
+}
+
+/* Rcpp compiles a copy of the source in a temporary folder, which R deletes as it exits. */
+static void keep_fleeting_sources(struct model *model, const struct model_module *module)
+{
+    const char *path;
+    for (size_t i = 0;
+         strstr(module->path, "/Rtmp") && (path = symbolizer_unit_source(module->symbolizer, i)); i++)
+        model_source_line(model, module, path, 0);
+}
+
+/* A module comes a second time if it turns out to be an extension. */
 static void apply_module(struct model *model, const struct event *event, int fd)
 {
     struct model_module *module = table_intern_row(&model->modules, &event->module.id);
@@ -124,12 +157,17 @@ static void apply_module(struct model *model, const struct event *event, int fd)
     module->name = string_pool_add(&model->strings, text_file_name(module->path));
     module->watched = event->module.watched;
     module->built = event->module.built;
-    module->build = 1;
+    module->root = root_prefix(model, event->module.root);
     symbolizer_close(module->symbolizer);
-    module->symbolizer = symbolizer_open(fd, module->path, &model->strings);
+    module->symbolizer = symbolizer_open(fd, module->root, module->path, &model->strings);
     if (module->watched)
         symbolizer_load(module->symbolizer);
     model->has_watched |= module->watched;
+    if (module->watched)
+        keep_fleeting_sources(model, module);
+    if (module->build)
+        return;
+    module->build = 1;
 
     /* Ids follow load order, though a module that is not watched is announced only when it is sampled. */
     for (size_t i = 0; i < model->modules.count; i++) {
@@ -147,6 +185,8 @@ static void apply_entry(struct model *model, const struct event *event)
     size_t offset = 0;
     entry->module = event->entry.module;
     entry->probe = event->entry.probe;
+    entry->kind = event->entry.kind;
+    model->has_watched = true;
     entry->name = next_string(model, event, &offset);
     entry->symbol = next_string(model, event, &offset);
     entry->reason = next_string(model, event, &offset);
@@ -158,6 +198,10 @@ static void apply_totals(struct model *model, const struct event *event)
     struct model_entry *entry = find_row(&model->entries, &change->entry);
     if (!entry)
         return;
+    struct model_process *process = find_row(&model->processes, &event->pid);
+    if (process)
+        process->calls += change->calls;
+    model->last_call = event->time;
     struct event_totals *totals = &entry->totals;
     totals->calls += change->calls;
     totals->errors += change->errors;
@@ -246,6 +290,9 @@ void model_apply(struct model *model, const struct event *event, int fd)
         break;
     case EVENT_THREAD:
         apply_thread(model, event);
+        break;
+    case EVENT_ROOT:
+        *APPEND(model->roots, model->root_count) = (struct held_root){event->module.id, fd};
         break;
     case EVENT_MODULE:
         apply_module(model, event, fd);

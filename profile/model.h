@@ -13,6 +13,8 @@ struct run_settings {
     bool all;
     char **module_patterns;
     size_t module_pattern_count;
+    char **entry_names;
+    size_t entry_name_count;
     char **source_folders;
     size_t source_folder_count;
 };
@@ -21,6 +23,8 @@ struct model_process {
     int32_t pid;
     const struct host *host; /* NULL for an ordinary program */
     const char **arguments;  /* ends with NULL */
+    bool of_interest, is_copy;
+    int64_t calls;
 };
 
 struct model_thread {
@@ -35,6 +39,7 @@ struct model_module {
     bool watched, has_other_builds;
     const char *name, *path, *build_id;
     int64_t built;
+    const char *root; /* what to put before a path of its container, or "" */
     struct symbolizer *symbolizer;
 };
 
@@ -49,6 +54,7 @@ enum {
 struct model_entry {
     uint32_t id, module;
     enum probe_kind probe;
+    enum entry_kind kind;
     const char *name, *symbol, *reason;
     struct event_totals totals;
     uint64_t *buckets; /* LATENCY_BUCKETS of them */
@@ -75,6 +81,11 @@ struct model {
     struct table processes, threads, modules, entries, cells;
     struct stacks stacks;
     struct source_files sources;
+    struct held_root {
+        uint32_t id;
+        int fd;
+    } * roots;
+    size_t root_count;
     const char **programs; /* the name of each program that ran, once */
     size_t program_count;
     const char **warnings;
@@ -84,7 +95,8 @@ struct model {
     uint64_t started, latest;
     bool ended;
     const struct host *host; /* the first one seen */
-    bool has_watched;
+    bool has_watched;        /* or an entry elsewhere */
+    uint64_t last_call;      /* when the totals last changed, or 0 */
     uint64_t lost_samples;
     struct {
         bool known;
@@ -100,7 +112,7 @@ struct model {
 void model_init(struct model *model, const struct run_settings *settings);
 void model_done(struct model *model);
 
-/* `fd` is the file of an EVENT_MODULE, which the model takes over, or -1. */
+/* `fd` is the file of an EVENT_MODULE or EVENT_ROOT, which the model takes over, or -1. */
 void model_apply(struct model *model, const struct event *event, int fd);
 
 void model_add_warning(struct model *model, const char *text);
@@ -108,6 +120,10 @@ void model_add_warning(struct model *model, const char *text);
 /* NULL if unknown. */
 struct model_module *model_module(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
+
+/* As source_files_line. `path` is a pooled string. */
+const char *model_source_line(struct model *model, const struct model_module *module, const char *path,
+                              unsigned line);
 
 /* The lines, innermost first, that one node of a stack stands for. Valid until the next call. */
 const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count);

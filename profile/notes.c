@@ -52,16 +52,16 @@ static void find_nothing_watched(const struct subject *subject)
                         "file name or path, as in -m 'fir*'.",
                         patterns, tense, programs);
     else if (model->host)
-        text =
-            text_format("No MEX file %s. Processes that ran: %s. Check that the script reaches the MEX call, "
-                        "and that `which NAME` in %s gives a MEX file and not an .m file. Use --all to "
-                        "profile %s's own code, or --module for another library.",
-                        tense, programs, model->host->title, model->host->title);
+        text = text_format(
+            "No %s %s. Processes that ran: %s. Check that the script reaches the call, and that %s. "
+            "Use --all to profile %s's own code, or --module for another library.",
+            model->host->extension, tense, programs, model->host->how_to_load, model->host->title);
     else
-        text = text_format("No MEX file %s, and neither MATLAB nor Octave ran, so everything is profiled. "
-                           "Processes that ran: %s. If one of them hands the work to a process that it did "
-                           "not start, try attaching to that one with -p PID.",
-                           tense, programs);
+        text =
+            text_format("No extension %s, and none of MATLAB, Octave and R ran, so everything is profiled; "
+                        "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
+                        "work to a process that it did not start, try attaching to that one with -p PID.",
+                        tense, programs);
     add_note(subject, text)->explains_emptiness = true;
 }
 
@@ -117,6 +117,36 @@ static void warn_if_empty(const struct subject *subject)
 {
     if (!subject->profile->function_count && subject->model->has_watched)
         add_note(subject, explain_no_functions(subject->model, subject->profile))->explains_emptiness = true;
+}
+
+static void warn_about_missing_entries(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    for (size_t i = 0; i < model->settings->entry_name_count; i++) {
+        const char *name = model->settings->entry_names[i];
+        const struct model_entry *found = NULL;
+        for (size_t j = 0; j < model->entries.count && !(found && found->totals.calls); j++) {
+            const struct model_entry *entry = table_row(&model->entries, j);
+            if (strcmp(entry->name, name) == 0 || strcmp(entry->symbol, name) == 0)
+                found = entry;
+        }
+        if (!found)
+            add_note(
+                subject,
+                text_format("--entry %s: no module that %s has such a function. It may be inlined, or hidden "
+                            "in a stripped file; `nm -C FILE` lists the names.",
+                            name, model->ended ? "was loaded" : "is loaded so far"));
+        else if (model->ended && !found->totals.calls && found->probe != PROBE_NONE)
+            add_note(subject,
+                     text_format("--entry %s: it was never called. Where the compiler has inlined it, its "
+                                 "calls cannot be counted.",
+                                 name));
+    }
+    if (subject->profile->unseen_uncounted)
+        add_note(subject,
+                 text_format("%zu routine%s no probe and met no sample, so any calls are not listed.",
+                             subject->profile->unseen_uncounted,
+                             subject->profile->unseen_uncounted == 1 ? " has" : "s have"));
 }
 
 static void warn_about_entries(const struct subject *subject)
@@ -215,10 +245,15 @@ static const struct {
     const char *id;
     void (*apply)(const struct subject *subject);
 } rules[] = {
-    {NULL, warn_about_crash},    {"nothing-watched", find_nothing_watched},
-    {NULL, warn_if_empty},       {NULL, pass_on_warnings},
-    {NULL, warn_about_samples},  {NULL, warn_about_entries},
-    {NULL, warn_about_queueing}, {"no-debug-info", find_missing_debug_info},
+    {NULL, warn_about_crash},
+    {"nothing-watched", find_nothing_watched},
+    {NULL, warn_if_empty},
+    {NULL, pass_on_warnings},
+    {NULL, warn_about_samples},
+    {NULL, warn_about_entries},
+    {NULL, warn_about_missing_entries},
+    {NULL, warn_about_queueing},
+    {"no-debug-info", find_missing_debug_info},
 };
 
 void notes_init(struct notes *notes, const struct model *model, const struct profile *profile)

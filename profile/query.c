@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query_code.h"
+#include "profile/query_processes.h"
 
 #include <stdlib.h>
 
@@ -63,17 +64,16 @@ static void start_rows(struct profile *profile, struct model *model)
     for (size_t i = 0; i < model->modules.count; i++)
         APPEND(profile->modules, profile->module_count)->module =
             *(struct model_module *)table_row(&model->modules, i);
-    for (size_t i = 0; i < model->threads.count; i++) {
-        const struct model_thread *thread = table_row(&model->threads, i);
-        APPEND(profile->threads, profile->thread_count)->thread = *thread;
-        profile->kernel_cpu_ns += thread->cpu_ns;
-    }
+    for (size_t i = 0; i < model->threads.count; i++)
+        APPEND(profile->threads, profile->thread_count)->thread =
+            *(struct model_thread *)table_row(&model->threads, i);
 }
 
-static bool is_in_scope(const struct profile *profile, const struct cell_key *key)
+static bool is_in_scope(const struct profile *profile, const struct model *model, const struct cell_key *key)
 {
+    bool is_helper = (model->host || model->has_watched) && !(key->flags & SAMPLE_FROM_HOST);
     return key->entry || key->flags & CELL_HAS_WATCHED_FRAME ||
-           (profile->everything_in_scope && key->stack != NO_STACK);
+           (profile->everything_in_scope && key->stack != NO_STACK && !is_helper);
 }
 
 static void add_cell(struct profile *profile, const struct model *model, const struct cell *cell)
@@ -83,8 +83,8 @@ static void add_cell(struct profile *profile, const struct model *model, const s
     profile->truncated += flags & SAMPLE_TRUNCATED ? cell->samples : 0;
     profile->repaired += flags & SAMPLE_REPAIRED ? cell->samples : 0;
     *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
-    if (flags & SAMPLE_WAITING)
-        profile->threads[cell->key.thread].wait_ns += cell->weight_ns;
+    struct thread_row *thread = &profile->threads[cell->key.thread];
+    *(flags & SAMPLE_WAITING ? &thread->wait_ns : &thread->in_scope_ns) += cell->weight_ns;
     if (entry == TABLE_NONE)
         return;
     struct entry_row *row = &profile->entries[entry];
@@ -111,14 +111,30 @@ static int compare_threads(const void *a, const void *b)
     return COMPARE(right->thread.cpu_ns, left->thread.cpu_ns) ?: COMPARE(left->thread.tid, right->thread.tid);
 }
 
-static void finish_rows(struct profile *profile)
+/* A short name for --entry may happen to fit a function of libc too. */
+static bool has_called_namesake(const struct model *model, const struct model_entry *entry)
 {
-    /* An entry with no probe stays: nobody knows that it was not called. */
+    for (size_t i = 0; entry->kind == ENTRY_NAMED && i < model->entries.count; i++) {
+        const struct model_entry *other = table_row(&model->entries, i);
+        if (other->name == entry->name && other->module != entry->module && other->totals.calls)
+            return true;
+    }
+    return false;
+}
+
+static void finish_rows(struct profile *profile, const struct model *model)
+{
     size_t kept = 0;
-    for (size_t i = 0; i < profile->entry_count; i++)
-        if (profile->entries[i].calls || profile->entries[i].total_ns ||
-            profile->entries[i].entry.probe == PROBE_NONE)
-            profile->entries[kept++] = profile->entries[i];
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
+         row++) {
+        /* An entry with no probe stays, since nobody knows that it was not called; a package has too many. */
+        bool uncounted = row->entry.probe == PROBE_NONE;
+        if (row->calls || row->total_ns ||
+            (uncounted && row->entry.kind <= ENTRY_NAMED && !has_called_namesake(model, &row->entry)))
+            profile->entries[kept++] = *row;
+        else
+            profile->unseen_uncounted += uncounted && row->entry.kind == ENTRY_ROUTINE;
+    }
     profile->entry_count = kept;
     memory_sort(profile->entries, profile->entry_count, sizeof *profile->entries, compare_entries);
     memory_sort(profile->modules, profile->module_count, sizeof *profile->modules, compare_modules);
@@ -156,7 +172,7 @@ void profile_init(struct profile *profile, struct model *model, uint32_t entry)
     for (size_t i = 0; i < model->cells.count; i++) {
         const struct cell *cell = table_row(&model->cells, i);
         profile->taken += cell->samples;
-        if (!is_in_scope(profile, &cell->key)) {
+        if (!is_in_scope(profile, model, &cell->key)) {
             profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? cell->weight_ns : 0;
             continue;
         }
@@ -166,7 +182,8 @@ void profile_init(struct profile *profile, struct model *model, uint32_t entry)
     }
     query_code(profile, model, selected, selected_count);
     list_crash_frames(profile, model);
-    finish_rows(profile);
+    query_processes(profile, model);
+    finish_rows(profile, model);
 }
 
 void profile_done(struct profile *profile)
@@ -177,6 +194,7 @@ void profile_done(struct profile *profile)
     free(profile->hot_lines);
     free(profile->modules);
     free(profile->threads);
+    free(profile->processes);
     free(profile->crash_frames);
     *profile = (struct profile){0};
 }
@@ -186,7 +204,6 @@ void profile_add_source_text(struct model *model, struct line_row *lines, size_t
     for (struct line_row *line = lines; line < lines + count; line++) {
         const struct function *function = table_row(&model->stacks.functions, line->function);
         const struct model_module *module = model_module(model, function->module);
-        line->text =
-            source_files_line(&model->sources, line->file, line->number, module->path, module->built);
+        line->text = model_source_line(model, module, line->file, line->number);
     }
 }

@@ -48,7 +48,16 @@ struct function_row {
 
 struct thread_row {
     struct model_thread thread;
-    uint64_t wait_ns;
+    uint64_t in_scope_ns, wait_ns;
+};
+
+struct process_row {
+    uint64_t key;
+    struct model_process process;
+    const char *command;
+    uint64_t calls, threads;
+    uint64_t cpu_ns;      /* as the kernel counts it */
+    uint64_t in_scope_ns; /* of that, as sampled */
 };
 
 struct crash_frame {
@@ -78,6 +87,9 @@ struct profile {
     size_t module_count;
     struct thread_row *threads;
     size_t thread_count;
+    struct process_row *processes; /* helpers of a host are left out, with their threads */
+    size_t process_count;
+    size_t unseen_uncounted;          /* routines with no probe that no sample met, and so have no row */
     struct crash_frame *crash_frames; /* innermost first */
     size_t crash_frame_count;
 };

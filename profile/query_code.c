@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +22,8 @@ struct walk {
 static bool is_system_path(const char *path)
 {
     return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
-           text_starts_with(path, "/lib") || strstr(path, "/include/c++/") || strstr(path, "/lib/gcc/");
+           text_starts_with(path, "/lib") || strstr(path, "/include/c++/") || strstr(path, "/lib/gcc/") ||
+           fnmatch("*/@(Rcpp*|BH|cpp11)/include/*", path, FNM_EXTMATCH) == 0;
 }
 
 static bool is_users_line(const struct model *model, const struct line *line)
@@ -128,8 +130,25 @@ static int compare_hot_lines(const void *a, const void *b)
     return COMPARE(right->charged_ns, left->charged_ns) ?: COMPARE(left->key, right->key);
 }
 
+/* A template's line belongs to many functions, and is one line to its author. */
+static void add_hot_line(struct profile *profile, struct table *places, const struct line_row *row)
+{
+    uint32_t number = table_intern(places, (const char *[]){row->file, row->place});
+    if (number == profile->hot_line_count) {
+        *APPEND(profile->hot_lines, profile->hot_line_count) = *row;
+        return;
+    }
+    struct line_row *sum = &profile->hot_lines[number];
+    sum->self_ns += row->self_ns;
+    sum->charged_ns += row->charged_ns;
+    sum->library_ns += row->library_ns;
+    sum->charged_wait_ns += row->charged_wait_ns;
+}
+
 static void list_lines(struct profile *profile, const struct walk *walk)
 {
+    CLEANUP(table_done) struct table places;
+    table_init(&places, 2 * sizeof(char *), 2 * sizeof(char *));
     struct model *model = walk->model;
     for (uint32_t id = 0; id < walk->line_count; id++) {
         const struct line *line = table_row(&model->stacks.lines, id);
@@ -155,7 +174,7 @@ static void list_lines(struct profile *profile, const struct walk *walk)
         };
         *APPEND(profile->lines, profile->line_count) = row;
         if (row.charged_ns)
-            *APPEND(profile->hot_lines, profile->hot_line_count) = row;
+            add_hot_line(profile, &places, &row);
     }
     memory_sort(profile->lines, profile->line_count, sizeof *profile->lines, compare_lines);
     memory_sort(profile->hot_lines, profile->hot_line_count, sizeof *profile->hot_lines, compare_hot_lines);

@@ -6,8 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build_packages=(build-essential cmake pkg-config libcapstone-dev libdw-dev libelf-dev libjansson-dev
     libncurses-dev libunwind-dev)
 octave_packages=(octave octave-dev)
-test_packages=(clang gfortran libc6-dbg libcmocka-dev lld locales man-db octave-nan python3-pytest strace
-    tmux)
+test_packages=(clang default-jdk-headless gfortran libc6-dbg libcmocka-dev lld locales man-db octave-nan
+    python3-pytest r-base-dev r-cran-rcpp strace tmux)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -129,9 +129,9 @@ static const char *file_attribute(struct debug_info *info, struct unit *unit, Dw
     return full_path(info, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
-static bool is_fortran(struct unit *unit)
+bool debug_info_is_fortran(Dwarf_Die *unit)
 {
-    int language = dwarf_srclang(&unit->tree);
+    int language = dwarf_srclang(unit);
     return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
            language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
 }
@@ -143,7 +143,8 @@ static void name_function(struct debug_info *info, struct unit *unit, Dwarf_Die 
         string_attribute(die, DW_AT_linkage_name) ?: string_attribute(die, DW_AT_MIPS_linkage_name);
     const char *plain = string_attribute(die, DW_AT_name);
     /* Fortran's trailing underscore is not the author's. */
-    frame->named_by_source = plain && is_fortran(unit) && !(linkage && strstr(linkage, "_MOD_"));
+    frame->named_by_source =
+        plain && debug_info_is_fortran(&unit->tree) && !(linkage && strstr(linkage, "_MOD_"));
     AUTO_FREE char *name = linkage && !frame->named_by_source ? demangle(linkage) : NULL;
     if (name || plain)
         frame->function = string_pool_add(info->strings, name ?: plain);
@@ -216,4 +217,10 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct sour
         frames[0].line = (unsigned)number;
     }
     return count;
+}
+
+const char *debug_info_unit_source(struct debug_info *info, size_t index)
+{
+    struct unit *unit = index < info->unit_count ? &info->units[index] : NULL;
+    return unit ? full_path(info, unit, string_attribute(&unit->tree, DW_AT_name) ?: "") : NULL;
 }

@@ -15,3 +15,7 @@ void debug_info_close(struct debug_info *info);
 /* Fills `frames`, innermost first, and returns how many; 0 if DWARF does not cover the address.
  * The last one is the function that was not inlined; its name may be NULL. */
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct source_frame *frames);
+
+bool debug_info_is_fortran(Dwarf_Die *unit);
+
+const char *debug_info_unit_source(struct debug_info *info, size_t index);

@@ -6,15 +6,13 @@
 
 #include <string.h>
 
-enum {
-    OCTAVE,
-    MATLAB
-};
-
-static const struct host hosts[] = {
-    [OCTAVE] = {"octave", "Octave", "mkoctfile --mex -g -O2 FILE.c"},
+const struct host matlab_host = {
+    .id = "matlab",
+    .title = "MATLAB",
+    .extension = "MEX file",
+    .how_to_load = "`which NAME` in MATLAB gives a MEX file and not an .m file",
     /* Plain `mex -g` turns optimisation off, which would change what is measured. */
-    [MATLAB] = {"matlab", "MATLAB", "mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g' FILE.c"},
+    .debug_build = "mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g' FILE.c",
 };
 
 /* In order of preference: a C++ Data API file also exports an empty mexFunction. */
@@ -30,21 +28,23 @@ static char *without_extension(const char *file_name)
                                    : text_copy(file_name);
 }
 
-static void inspect(struct image *image, const char *file_name, struct module_role *role)
+void inspect_for_mex(struct image *image, const char *file_name, struct module_role *role)
 {
-    if (text_starts_with(file_name, "liboctinterp.so") || text_starts_with(file_name, "liboctmex.so"))
-        role->host = &hosts[OCTAVE];
+    if (text_starts_with(file_name, "liboctmex.so"))
+        role->host = &octave_host;
     else if (text_starts_with(file_name, "libmex.so"))
-        role->host = &hosts[MATLAB];
+        role->host = &matlab_host;
 
     struct address_range code;
     for (size_t i = 0; i < COUNT_OF(gateways); i++) {
         if (image_find_export(image, gateways[i].symbol, &code)) {
-            *APPEND(role->entries, role->entry_count) = (struct entry_point){
-                without_extension(file_name), gateways[i].symbol, code, gateways[i].stack_arguments};
+            *APPEND(role->entries, role->entry_count) =
+                (struct entry_point){.name = without_extension(file_name),
+                                     .symbol = text_copy(gateways[i].symbol),
+                                     .code = code,
+                                     .kind = ENTRY_GATEWAY,
+                                     .stack_arguments = gateways[i].stack_arguments};
             return;
         }
     }
 }
-
-const struct extension_kind mex_extensions = {hosts, COUNT_OF(hosts), inspect};

@@ -15,8 +15,7 @@
 /* A damaged table may loop or run on; no real one comes near these. */
 enum {
     MOST_SEGMENTS = 1024,
-    MOST_DYNAMIC_TAGS = 4096,
-    LONGEST_HASH_CHAIN = 100000
+    MOST_DYNAMIC_TAGS = 4096
 };
 
 static bool read_headers(struct image *image, Elf *elf, struct error *error)
@@ -63,6 +62,10 @@ static void read_dynamic_section(struct image *image)
             image->gnu_hash = tag.d_un.d_ptr;
         else if (tag.d_tag == DT_HASH)
             image->sysv_hash = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_RELA)
+            image->relocations = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_RELASZ)
+            image->relocations_size = tag.d_un.d_val;
     }
 }
 
@@ -165,63 +168,6 @@ bool image_is_code(const struct image *image, uint64_t address)
 {
     const Elf64_Phdr *segment = image_segment_at(image, address);
     return segment && segment->p_flags & PF_X;
-}
-
-static bool defines(struct image *image, uint32_t index, const char *name, struct address_range *function)
-{
-    Elf64_Sym symbol;
-    char found[256];
-    size_t size = strlen(name) + 1;
-    if (size > sizeof found ||
-        !image_read(image, image->dynamic_symbols + index * sizeof symbol, &symbol, sizeof symbol) ||
-        symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC ||
-        !image_read(image, image->dynamic_strings + symbol.st_name, found, size) ||
-        memcmp(found, name, size) != 0 || !image_is_code(image, symbol.st_value))
-        return false;
-    *function = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
-    return true;
-}
-
-static uint32_t word_at(struct image *image, uint64_t table, uint64_t index)
-{
-    uint32_t word;
-    return image_read(image, table + index * sizeof word, &word, sizeof word) ? word : 0;
-}
-
-static bool find_by_gnu_hash(struct image *image, const char *name, struct address_range *function)
-{
-    uint64_t table = image->gnu_hash;
-    uint32_t bucket_count = word_at(image, table, 0), first_hashed = word_at(image, table, 1);
-    uint64_t buckets = 4 + 2 * (uint64_t)word_at(image, table, 2);
-    uint32_t hash = (uint32_t)elf_gnu_hash(name);
-    uint32_t index = bucket_count ? word_at(image, table, buckets + hash % bucket_count) : 0;
-    for (int steps = 0; index && index >= first_hashed && steps < LONGEST_HASH_CHAIN; steps++, index++) {
-        uint32_t link = word_at(image, table, buckets + bucket_count + index - first_hashed);
-        if ((link | 1) == (hash | 1) && defines(image, index, name, function))
-            return true;
-        if (link & 1)
-            break;
-    }
-    return false;
-}
-
-static bool find_by_sysv_hash(struct image *image, const char *name, struct address_range *function)
-{
-    uint64_t table = image->sysv_hash, bucket_count = word_at(image, table, 0);
-    uint32_t index = bucket_count ? word_at(image, table, 2 + elf_hash(name) % bucket_count) : 0;
-    for (int steps = 0; index && steps < LONGEST_HASH_CHAIN; steps++) {
-        if (defines(image, index, name, function))
-            return true;
-        index = word_at(image, table, 2 + bucket_count + index);
-    }
-    return false;
-}
-
-bool image_find_export(struct image *image, const char *name, struct address_range *function)
-{
-    if (image->gnu_hash)
-        return find_by_gnu_hash(image, name, function);
-    return image->sysv_hash && find_by_sysv_hash(image, name, function);
 }
 
 uint64_t image_content_hash(const struct image *image)

@@ -1,4 +1,4 @@
-/* An ELF file as the loader sees it: segments and exports, read by virtual address.
+/* An ELF file as the loader sees it: segments, read by virtual address.
  * It is read with pread, never mapped, so a file that shrinks makes reads fail instead of raising SIGBUS.
  * Once open, an image may be read from several threads. */
 #pragma once
@@ -21,6 +21,7 @@ struct image {
     struct address_range extent;
     char build_id[129]; /* hexadecimal, or empty */
     uint64_t dynamic_symbols, dynamic_strings, gnu_hash, sysv_hash;
+    uint64_t relocations, relocations_size;
     _Atomic(uint8_t *) *pages; /* what has been read, by file offset */
     size_t page_count;
     _Atomic(struct frame_table *) frames;
@@ -41,8 +42,5 @@ bool image_is_unchanged(const struct image *image);
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type);
 const Elf64_Phdr *image_segment_at(const struct image *image, uint64_t address);
 bool image_is_code(const struct image *image, uint64_t address);
-
-/* Finds a function that the image defines and exports, whatever its version. */
-bool image_find_export(struct image *image, const char *name, struct address_range *function);
 
 uint64_t image_content_hash(const struct image *image);

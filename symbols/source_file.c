@@ -12,11 +12,6 @@ enum {
     LARGEST_SOURCE = 64 << 20
 };
 
-struct source_key {
-    const char *path, *module_path;
-    int64_t built;
-};
-
 struct source_file {
     struct source_key key;
     const char *excuse;
@@ -61,9 +56,13 @@ static char *find_under(const char *folder, const char *path, struct stat *statu
 static char *find_source(const struct source_files *sources, const struct source_key *key,
                          struct stat *status)
 {
+    AUTO_FREE char *in_root = text_format("%s%s", key->root, key->path);
+    if (key->path[0] == '/' && is_readable_source(in_root, status))
+        return text_copy(in_root);
     if (key->path[0] == '/' && is_readable_source(key->path, status))
         return text_copy(key->path);
-    AUTO_FREE char *beside_module = text_folder(key->module_path);
+    AUTO_FREE char *module = text_format("%s%s", key->root, key->module_path);
+    AUTO_FREE char *beside_module = text_folder(module);
     char *found = NULL;
     for (size_t i = 0; i <= sources->folder_count && !found; i++)
         found =
@@ -101,11 +100,9 @@ static void load(const struct source_files *sources, struct source_file *file)
     }
 }
 
-const char *source_files_line(struct source_files *sources, const char *path, unsigned line,
-                              const char *module_path, int64_t built)
+const char *source_files_line(struct source_files *sources, const struct source_key *key, unsigned line)
 {
-    struct source_file *file =
-        table_intern_row(&sources->files, &(struct source_key){path, module_path, built});
+    struct source_file *file = table_intern_row(&sources->files, key);
     if (!file->excuse)
         load(sources, file);
     return line && line <= file->line_count ? file->lines[line - 1] : file->excuse;

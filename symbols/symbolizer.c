@@ -12,7 +12,9 @@
 #include <string.h>
 
 struct symbolizer {
-    const char *path;
+    const char *path; /* as we can reach it */
+    char *debug_folders;
+    Dwfl_Callbacks callbacks;
     struct string_pool *strings;
     struct image *image; /* NULL if unreadable */
     bool loaded;
@@ -66,13 +68,17 @@ static int supply_debug_file(Dwfl_Module *module, void **user_data, const char *
     return copy;
 }
 
-static const Dwfl_Callbacks callbacks = {.find_elf = supply_file, .find_debuginfo = supply_debug_file};
-
-struct symbolizer *symbolizer_open(int fd, const char *path, struct string_pool *strings)
+struct symbolizer *symbolizer_open(int fd, const char *root, const char *path, struct string_pool *strings)
 {
     struct symbolizer *symbolizer = memory_zeroed(sizeof *symbolizer);
     struct error ignored;
-    symbolizer->path = string_pool_add(strings, path);
+    AUTO_FREE char *reachable = text_format("%s%s", *path == '/' ? root : "", path);
+    symbolizer->path = string_pool_add(strings, reachable);
+    symbolizer->debug_folders =
+        text_format(":.debug:%s/usr/lib/debug%s", root, *root ? ":/usr/lib/debug" : "");
+    symbolizer->callbacks = (Dwfl_Callbacks){.find_elf = supply_file,
+                                             .find_debuginfo = supply_debug_file,
+                                             .debuginfo_path = &symbolizer->debug_folders};
     symbolizer->strings = strings;
     symbolizer->image = fd < 0 ? NULL : image_open(fd, &ignored);
     return symbolizer;
@@ -86,6 +92,7 @@ void symbolizer_close(struct symbolizer *symbolizer)
     symbol_table_done(&symbolizer->symbols);
     dwfl_end(symbolizer->dwfl);
     image_close(symbolizer->image);
+    free(symbolizer->debug_folders);
     free(symbolizer);
 }
 
@@ -94,7 +101,7 @@ static Dwfl_Module *report_module(struct symbolizer *symbolizer)
 {
     const struct image *image = symbolizer->image;
     const Elf64_Phdr *first = image_segment_of_type(image, PT_LOAD);
-    symbolizer->dwfl = dwfl_begin(&callbacks);
+    symbolizer->dwfl = dwfl_begin(&symbolizer->callbacks);
     if (!symbolizer->dwfl)
         return NULL;
     Dwfl_Module *module = dwfl_report_module(symbolizer->dwfl, text_file_name(symbolizer->path),
@@ -119,6 +126,12 @@ void symbolizer_load(struct symbolizer *symbolizer)
     Dwarf *dwarf = dwfl_module_getdwarf(module, &symbolizer->debug_bias);
     if (dwarf)
         symbolizer->debug = debug_info_open(dwarf, symbolizer->image, symbolizer->strings);
+}
+
+const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index)
+{
+    symbolizer_load(symbolizer);
+    return symbolizer->debug ? debug_info_unit_source(symbolizer->debug, index) : NULL;
 }
 
 static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address)

@@ -8,7 +8,7 @@ struct symbolizer;
 
 /* Takes over `fd`. `path` leads the search for a separate debug file. Never fails: a file that cannot be
  * read gives addresses for names. Names are kept in `strings`. */
-struct symbolizer *symbolizer_open(int fd, const char *path, struct string_pool *strings);
+struct symbolizer *symbolizer_open(int fd, const char *root, const char *path, struct string_pool *strings);
 void symbolizer_close(struct symbolizer *symbolizer);
 
 /* Reads the symbols and finds the debug file now, before a rebuild can replace it, instead of on first use.
@@ -17,3 +17,6 @@ void symbolizer_load(struct symbolizer *symbolizer);
 
 /* Fills `frames` (room for MOST_SOURCE_FRAMES), innermost first; returns how many, at least 1. */
 size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames);
+
+/* The main source file of each compilation in turn, then NULL. */
+const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tracer/arena.h"
+#include "tracer/entries.h"
 #include "tracer/probes.h"
 #include "tracer/remote_memory.h"
 
@@ -41,6 +42,13 @@ void agent_link_reset(const struct space *space)
     set_state(space, old == STATE_PASSING + 1 ? STATE_PASSING + 2 : STATE_PASSING + 1);
 }
 
+void agent_link_forget_lookups(const struct space *space)
+{
+    static const uint64_t none[LOOKUP_COUNT];
+    if (space->control)
+        remote_write(space->memory, space->control + CONTROL_LOOKUPS, none, sizeof none);
+}
+
 void agent_link_stop(const struct space *space)
 {
     set_state(space, STATE_PASSING);
@@ -49,10 +57,6 @@ void agent_link_stop(const struct space *space)
 enum outcome agent_link_prepare(struct thread *thread, struct error *error)
 {
     struct space *space = thread->process->space;
-    if (space->agent_failure) {
-        fail(error, "%s", space->agent_failure);
-        return OUTCOME_REFUSED;
-    }
     if (space->control)
         return OUTCOME_DONE;
     remote_address page, ignored;
@@ -188,9 +192,8 @@ static void give_up(struct trace *trace, struct space *space, const char *reason
     space->agent_failure = reason;
     agent_link_stop(space);
     for (size_t i = 0; i < space->patch_count; i++)
-        if (space->patches[i].kind == PROBE_JUMP && space->patches[i].descriptor.role == ROLE_ENTRY)
-            probes_report_uncounted(trace, space, space->tally.rows[space->patches[i].descriptor.entry].entry,
-                                    reason);
+        if (space->patches[i].kind == PROBE_JUMP && space->patches[i].entry)
+            entries_report_uncounted(trace, space, space->patches[i].entry, reason);
 }
 
 void agent_link_answer(struct trace *trace, struct thread *thread, const registers *values)

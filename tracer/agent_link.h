@@ -4,7 +4,7 @@
 
 #include "tracer/borrow.h"
 
-/* Maps the control page, which any probe that leads to the agent reads. */
+/* Maps the control page, which any probe that leads to the agent reads, and so does that on dlsym. */
 enum outcome agent_link_prepare(struct thread *thread, struct error *error);
 
 /* Answers an entry that has stopped to ask. */
@@ -12,6 +12,9 @@ void agent_link_answer(struct trace *trace, struct thread *thread, const registe
 
 /* Makes the next call ask again. */
 void agent_link_reset(const struct space *space);
+
+/* Makes the next dlsym of any name stop for us again. */
+void agent_link_forget_lookups(const struct space *space);
 
 /* Makes calls pass uncounted, and those under way end unrecorded. */
 void agent_link_stop(const struct space *space);

@@ -62,14 +62,20 @@ size_t arch_landing_pad_size(const uint8_t *code, size_t size);
 bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
                      remote_address high);
 
-/* The same for long jumps only, without decoding: fast, and wrong only on the safe side. */
-bool arch_may_jump_far_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
-                            remote_address high);
+/* Sets a bit for each of the `count` addresses from `low` on where a long jump may land. It does not decode,
+ * so it is fast and marks too many. */
+void arch_mark_far_jumps(const uint8_t *code, size_t size, uint64_t address, uint64_t low, size_t count,
+                         uint8_t *bits);
 
 /* Whether these words of a stack look like a signal frame, from its saved pc on. */
 bool arch_is_saved_pc(const uint64_t *words, size_t count);
 
 bool arch_has_xsave(void);
+
+struct stub_frame;
+
+/* Turns the registers of a thread that has stopped to ask into those that it had at the patch. */
+void arch_leave_stub(registers *values, const struct stub_frame *frame, remote_address site);
 
 void arch_encode_jump(uint8_t *bytes, remote_address at, remote_address target);
 

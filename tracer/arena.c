@@ -6,11 +6,13 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 enum {
     REACH = 1 << 30, /* half a jump's, which leaves the other half for what moved instructions refer to */
     LOWEST_ADDRESS = 1 << 20,
+    STACK_MARGIN = 100 << 20,
     LARGEST_RUN = 64 * ARENA_SIZE, /* neighbouring arenas show as one mapping; larger ones are a JIT's */
 };
 
@@ -24,17 +26,32 @@ static remote_address slot_address(const struct arena *arena, size_t index)
     return arena->address + ARENA_FIRST_SLOT + index * SLOT_SIZE;
 }
 
-/* The top of the nearest gap: a heap grows into the bottom of its gap, and only the stack into the top. */
+/* R raises its own limit, so the present one is not the last word. */
+static uint64_t room_for_stack(pid_t tid)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    prlimit(tid, RLIMIT_STACK, NULL, &limit);
+    return MIN(limit.rlim_cur, UINT64_C(1) << 40) + STACK_MARGIN;
+}
+
+/* The nearest end of a gap that nothing grows into: the heap takes the bottom of its gap, the stack the top.
+ * Hundreds of thread stacks may fill all that is in reach below the loader. */
 static remote_address find_gap(const struct space *space, pid_t tid, remote_address site)
 {
     CLEANUP(maps_done) struct maps maps;
     maps_read(&maps, tid);
-    remote_address best = 0, gap_start = LOWEST_ADDRESS;
+    remote_address best = 0, gap_start = LOWEST_ADDRESS, heap = procfs_heap_start(tid);
     for (size_t i = 0; i < maps.count; gap_start = MAX(gap_start, maps.lines[i].end), i++) {
-        remote_address place = maps.lines[i].start - ARENA_SIZE;
-        if (maps.lines[i].start >= gap_start + ARENA_SIZE && strcmp(maps.lines[i].path, "[stack]") != 0 &&
-            !layout_find(space->layout, place) && (!best || distance(place, site) < distance(best, site)))
-            best = place;
+        const struct map_line *above = &maps.lines[i];
+        bool is_stacks = strcmp(above->path, "[stack]") == 0, is_heaps = heap < above->start;
+        if (above->start < gap_start + ARENA_SIZE + (is_stacks ? room_for_stack(tid) : 0))
+            continue;
+        heap = is_heaps ? UINT64_MAX : heap;
+        remote_address ends[] = {is_stacks ? 0 : above->start - ARENA_SIZE, is_heaps || !i ? 0 : gap_start};
+        for (size_t end = 0; end < COUNT_OF(ends); end++)
+            if (ends[end] && !layout_find(space->layout, ends[end]) &&
+                (!best || distance(ends[end], site) < distance(best, site)))
+                best = ends[end];
     }
     return distance(best, site) < REACH ? best : 0;
 }
@@ -104,7 +121,7 @@ static void adopt_slot(struct space *space, struct arena *arena, size_t index, c
     arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
     patch.kind = size == 1 ? PROBE_TRAP : PROBE_JUMP;
     if (patch_is_in_place(space, &patch))
-        *APPEND(space->patches, space->patch_count) = patch;
+        space_add_patch(space, &patch);
 }
 
 static bool adopt(struct space *space, remote_address address)

@@ -2,7 +2,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "tracer/entries.h"
+#include "tracer/family.h"
 #include "tracer/probes.h"
+#include "tracer/r_list.h"
 #include "tracer/refusal.h"
 
 #include <errno.h>
@@ -60,28 +63,63 @@ static bool seize_other_threads(struct trace *trace, struct process *process, st
     return true;
 }
 
-bool attach_to_process(struct trace *trace, pid_t pid, struct error *error)
+static bool seize(struct trace *trace, pid_t pid, struct error *error)
 {
-    pid = (pid_t)procfs_status_number(pid, "Tgid", pid);
     pid_t tid = find_live_thread(pid);
     read_modules_ahead(trace, tid);
     if (!stop_seize(tid))
         return refusal_explain(tid, errno, error);
     struct process *process = trace_add_process(trace, pid, space_new(tid));
     struct thread *first = process_add_thread(process, tid, false);
-    trace->root = pid;
     if (!seize_other_threads(trace, process, error))
         return false;
     attach_request_sync(process);
 
-    queue_event(trace->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
+    if (pid == trace->root)
+        queue_event(trace->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
     process_read_arguments(process, tid);
     process_announce(trace, process);
     probes_scan(trace, first);
+    r_list_read(trace, first);
+    entries_report_new(trace, process->space);
+    process->space->needs_r_list = true;
     for (size_t i = 0; process->space->layout->has_entries && i < process->thread_count; i++) {
         process->threads[i]->trail->may_be_in_old_call = true;
         process->threads[i]->trail->counts_old_call = trace->options->probes != PROBE_NONE;
     }
+    return true;
+}
+
+/* A process that is seized reports its new children, so this ends once a pass finds none. */
+static void seize_family(struct trace *trace)
+{
+    enum {
+        MOST_PASSES = 4
+    };
+    bool found = true;
+    for (int pass = 0; found && pass < MOST_PASSES; pass++) {
+        size_t count;
+        AUTO_FREE pid_t *members = family_list(trace->root, &count);
+        found = false;
+        for (size_t i = 0; i < count; i++) {
+            struct error error;
+            if (trace_find_process(trace, members[i]) ||
+                procfs_status_number(members[i], "TracerPid", 0) == gettid())
+                continue;
+            if (seize(trace, members[i], &error))
+                found = true;
+            else if (family_looks_like_host(members[i]))
+                queue_warning(trace->queue, "A worker is left out of the profile: %s.", error.text);
+        }
+    }
+}
+
+bool attach_to_process(struct trace *trace, pid_t pid, struct error *error)
+{
+    trace->root = (pid_t)procfs_status_number(pid, "Tgid", pid);
+    if (!seize(trace, trace->root, error))
+        return false;
+    seize_family(trace);
     return true;
 }
 
@@ -138,10 +176,13 @@ static enum disturbance disturbance_of(pid_t tid, const struct thread_activity *
 
 bool attach_is_settled(const struct trace *trace)
 {
-    const struct process *process = trace_find_process(trace, trace->root);
-    for (size_t i = 0; process && process->space->needs_sync && i < process->thread_count; i++)
-        if (process->threads[i]->stop_requested)
-            return false;
+    for (size_t i = 0; i < trace->process_count; i++) {
+        const struct process *process = trace->processes[i];
+        bool matters = process->pid == trace->root || process->announced_interest;
+        for (size_t j = 0; matters && process->space->needs_sync && j < process->thread_count; j++)
+            if (process->threads[j]->stop_requested)
+                return false;
+    }
     return true;
 }
 

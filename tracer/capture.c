@@ -45,7 +45,7 @@ struct raw_sample *capture_begin(struct capture *capture, const struct thread *t
         .trail = thread->trail,
         .view = {.layout = space->layout, .tid = thread->tid, .memory = -1},
         .time = now,
-        .flags = space->layout->host || space->layout->has_watched ? SAMPLE_FROM_HOST : 0,
+        .flags = layout_is_of_interest(space->layout) ? SAMPLE_FROM_HOST : 0,
         .own = tally_calls_of_thread(&space->tally, thread->inner_tid),
         .seek_uncounted_call = thread->trail->may_be_in_old_call || space->has_uncounted_entries,
     };

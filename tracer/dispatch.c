@@ -45,7 +45,7 @@ static bool is_a_crash(const struct trace *trace, const struct thread *thread, i
     const struct layout *layout = thread->process->space->layout;
     bool fatal = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
                  signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-    return fatal && (layout->host || layout->has_watched || thread->process->pid == trace->root) &&
+    return fatal && (layout_is_of_interest(layout) || thread->process->pid == trace->root) &&
            procfs_disposition(thread->tid, signal) == DISPOSITION_DEFAULT;
 }
 

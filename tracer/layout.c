@@ -15,13 +15,13 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct module *module = mappings[i].module;
         if (module) {
-            layout->host = layout->host ?: module->role.host;
+            layout->host = layout->host ?: module->host;
             if (module->watched)
                 layout->watched = (struct address_range){layout->watched.start ?: mappings[i].range.start,
                                                          mappings[i].range.end};
             layout->has_watched |= module->watched;
             layout->needs_ptrace |= module->needs_ptrace;
-            layout->has_entries |= module->role.entry_count > 0;
+            layout->has_entries |= module->entries != NULL;
         }
     }
     return layout;
@@ -52,6 +52,15 @@ const struct mapping *layout_find_code(const struct layout *layout, remote_addre
     bool is_code =
         mapping && mapping->module && image_is_code(mapping->module->image, address - mapping->bias);
     return is_code ? mapping : NULL;
+}
+
+const struct mapping *layout_find_interpreter(const struct layout *layout, const struct host *host)
+{
+    for (const struct mapping *mapping = layout->mappings;
+         layout->host && mapping < layout->mappings + layout->count; mapping++)
+        if (mapping->module && mapping->module->calls_routines && mapping->module->host == host)
+            return mapping;
+    return NULL;
 }
 
 bool layout_is_watched_code(const struct layout *layout, remote_address address)

@@ -32,6 +32,15 @@ const struct mapping *layout_find(const struct layout *layout, remote_address ad
 /* The mapping, if the address is in the code of a module. */
 const struct mapping *layout_find_code(const struct layout *layout, remote_address address);
 
+/* The code that calls this host's routines, or NULL. */
+const struct mapping *layout_find_interpreter(const struct layout *layout, const struct host *host);
+
+/* Whether the process is one to profile, once there is such a thing. */
+static inline bool layout_is_of_interest(const struct layout *layout)
+{
+    return layout->host || layout->has_watched || layout->has_entries;
+}
+
 bool layout_is_watched_code(const struct layout *layout, remote_address address);
 
 /* Reads from the module's file, so it works after the process has ended and never shows a patch. */

@@ -71,6 +71,7 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
     if (process == origin)
         return child;
 
+    process->is_copy = true;
     process_read_arguments(process, tid);
     process_announce(trace, process);
     if (!(flags & CLONE_VM)) {

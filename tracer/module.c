@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "inject/stub.h"
+#include "symbols/named_entries.h"
+#include "tracer/far_jumps.h"
 #include "tracer/mapped_file.h"
 
 #include <fnmatch.h>
@@ -26,7 +28,7 @@ static const struct {
 } runtime_hooks[] = {
     {"_dl_debug_state", ROLE_LOADER},  {"execve", ROLE_EXEC},        {"longjmp", ROLE_LONGJMP},
     {"_longjmp", ROLE_LONGJMP},        {"siglongjmp", ROLE_LONGJMP}, {"__longjmp_chk", ROLE_LONGJMP},
-    {"__cxa_begin_catch", ROLE_CATCH},
+    {"__cxa_begin_catch", ROLE_CATCH}, {"dlsym", ROLE_LOOKUP},       {"R_registerRoutines", ROLE_REGISTER},
 };
 
 void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
@@ -38,7 +40,13 @@ void module_registry_init(struct module_registry *registry, const struct tracer_
 static void module_free(struct module *module)
 {
     image_close(module->image);
-    module_role_done(&module->role);
+    image_close(module->first_image);
+    for (struct entry *entry = module->entries, *next; entry; entry = next) {
+        next = entry->next;
+        entry_point_done(&entry->point);
+        free(entry);
+    }
+    far_jumps_done(&module->far_jumps);
     free(module->hooks);
     free(module->path);
     free(module);
@@ -50,15 +58,16 @@ void module_registry_done(struct module_registry *registry)
         module_free(registry->modules[i]);
     free(registry->modules);
     table_done(&registry->by_file);
+    container_free_all(registry->containers);
 }
 
-static bool is_wanted(const struct tracer_options *options, const struct module *module)
+static bool matches_a_pattern(const struct tracer_options *options, const struct module *module)
 {
     for (size_t i = 0; i < options->module_pattern_count; i++)
         if (fnmatch(options->module_patterns[i], text_file_name(module->path), 0) == 0 ||
             fnmatch(options->module_patterns[i], module->path, 0) == 0)
             return true;
-    return !options->module_pattern_count && module->role.entry_count;
+    return false;
 }
 
 static bool needs_ptrace(struct module *module)
@@ -68,18 +77,20 @@ static bool needs_ptrace(struct module *module)
     for (size_t i = 0; i < COUNT_OF(tracers); i++)
         if (strcmp(text_file_name(module->path), tracers[i]) == 0)
             return true;
-    struct address_range code;
-    return image_find_export(module->image, "__lsan_do_leak_check", &code);
+    return image_exports(module->image, "__lsan_do_leak_check");
 }
 
 static void find_hooks(struct module *module)
 {
     struct address_range code;
-    bool is_libc = image_find_export(module->image, "__libc_start_main", &code);
+    const char *name = text_file_name(module->path);
+    bool is_libc = image_exports(module->image, "__libc_start_main") || text_starts_with(name, "libdl.so") ||
+                   text_starts_with(name, "libdl-");
     for (size_t i = 0; i < COUNT_OF(runtime_hooks); i++) {
         uint8_t role = runtime_hooks[i].role;
         /* Wrappers elsewhere end up in libc's, and may have another jmp_buf. */
-        if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH) &&
+        if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH ||
+             (role == ROLE_REGISTER && module->host == &r_host)) &&
             image_find_export(module->image, runtime_hooks[i].symbol, &code))
             *APPEND(module->hooks, module->hook_count) = (struct hook){code, role};
     }
@@ -92,30 +103,99 @@ static void keep_a_copy(struct module *module)
     struct error ignored;
     int fd = file_snapshot(module->image->fd);
     struct image *copy = fd < 0 ? NULL : image_open(fd, &ignored);
-    if (copy) {
+    if (!copy)
+        return;
+    /* Once the module is registered, the reporter may be reading the old one. */
+    if (module->id)
+        module->first_image = module->image;
+    else
         image_close(module->image);
-        module->image = copy;
+    module->image = copy;
+}
+
+void module_offer(const struct module_registry *registry, struct module *module)
+{
+    if (module->watched || registry->options->module_pattern_count)
+        return;
+    keep_a_copy(module);
+    module->watched = true;
+    module->loaded_before = false;
+}
+
+struct entry *module_entry_at(const struct module *module, uint64_t address)
+{
+    struct entry *entry = module->entries;
+    while (entry && !range_holds(entry->point.code, address))
+        entry = entry->next;
+    return entry;
+}
+
+struct entry *module_add_entry(struct module_registry *registry, struct module *module,
+                               struct entry_point point)
+{
+    uint32_t id = 0;
+    for (struct entry *known = module->entries; known; known = known->next) {
+        if (known->point.code.start == point.code.start) {
+            entry_point_done(&point);
+            return known;
+        }
+        if (point.kind == ENTRY_NAMED && known->point.kind == ENTRY_NAMED &&
+            strcmp(known->point.name, point.name) == 0)
+            id = known->id;
     }
+    uint8_t start[4] = {0};
+    image_read(module->image, point.code.start, start, sizeof start);
+    struct entry *entry = memory_zeroed(sizeof *entry);
+    *entry = (struct entry){.point = point,
+                            .module = module,
+                            .id = id ?: ++registry->entry_count,
+                            .site = point.code.start + arch_landing_pad_size(start, sizeof start),
+                            .suspect = point.kind == ENTRY_SUSPECT,
+                            .next = module->entries};
+    module->entries = entry;
+    return entry;
 }
 
 static bool is_same_build(const struct module *a, const struct module *b)
 {
-    return strcmp(text_file_name(a->path), text_file_name(b->path)) == 0 && a->watched == b->watched &&
+    return strcmp(text_file_name(a->path), text_file_name(b->path)) == 0 &&
+           a->watched_from_the_start == b->watched_from_the_start &&
            strcmp(a->image->build_id, b->image->build_id) == 0 && a->content_hash == b->content_hash &&
            image_is_unchanged(a->image);
 }
 
-static struct module *add_module(struct module_registry *registry, struct image *image, const char *path,
-                                 int64_t built)
+/* Leaves in `role` the entries that are wanted. */
+static void choose_role(const struct tracer_options *options, struct module *module, struct module_role *role)
+{
+    module_role_init(role, module->image, text_file_name(module->path));
+    module->host = role->host;
+    module->calls_routines = role->calls_routines;
+    module->is_runtime =
+        image_exports(module->image, "malloc") || image_exports(module->image, "_dl_debug_state");
+    /* A wide pattern must not take in the vDSO or our agent. */
+    bool is_file = module->path[0] == '/' && !text_starts_with(module->path, "/memfd:" STUB_FILE_NAME);
+    module->watched =
+        is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
+                                                  : role->entry_count && !role->is_part_of_host);
+    if (!module->watched)
+        module_role_done(role);
+    if (is_file)
+        named_entries_find(module->image, options->entry_names, options->entry_name_count,
+                           MOST_STACK_ARGUMENTS, role);
+    /* libc and the interpreter are on every stack, so to watch them would be to focus on nothing. */
+    if (role->entry_count && !module->is_runtime && !module->host)
+        module->watched = true;
+    module->watched_from_the_start = module->watched;
+}
+
+static struct module *add_module(struct module_registry *registry, pid_t tid, struct image *image,
+                                 const char *path, int64_t built)
 {
     struct module *module = memory_zeroed(sizeof *module);
     *module = (struct module){.path = text_copy(path), .image = image, .built = built};
-    module_role_init(&module->role, image, text_file_name(path));
-    /* A wide pattern must not take in the vDSO or our agent. */
-    module->watched = path[0] == '/' && !text_starts_with(path, "/memfd:" STUB_FILE_NAME) &&
-                      is_wanted(registry->options, module);
-    if (!module->watched)
-        module_role_done(&module->role);
+    far_jumps_init(&module->far_jumps);
+    CLEANUP(module_role_done) struct module_role role;
+    choose_role(registry->options, module, &role);
     /* Reading a large library whole would hold the host up; its time stamp stands in for the content. */
     if (!image->build_id[0])
         module->content_hash = module->watched
@@ -130,12 +210,14 @@ static struct module *add_module(struct module_registry *registry, struct image 
         }
     }
     find_hooks(module);
+    module->container = container_of(&registry->containers, tid);
     module->needs_ptrace = needs_ptrace(module);
+    for (size_t i = 0; i < role.entry_count; i++)
+        module_add_entry(registry, module, role.entries[i]);
+    role.entry_count = 0;
     image_forget_pages(image);
     if (module->watched)
         keep_a_copy(module);
-    module->first_entry_id = registry->entry_count + 1;
-    registry->entry_count += (uint32_t)module->role.entry_count;
     *APPEND(registry->modules, registry->count) = module;
     module->id = (uint32_t)registry->count;
     return module;
@@ -150,7 +232,7 @@ struct module *module_registry_find(struct module_registry *registry, pid_t tid,
         file_close(&fd);
         fd = mapped_file_from_memory(memory, maps, code, error);
         struct image *image = fd < 0 ? NULL : image_open(fd, error);
-        return image ? add_module(registry, image, code->path, 0) : NULL;
+        return image ? add_module(registry, tid, image, code->path, 0) : NULL;
     }
 
     struct file_key key = {status.st_dev,
@@ -165,6 +247,6 @@ struct module *module_registry_find(struct module_registry *registry, pid_t tid,
         return known->module;
     }
     struct image *image = image_open(fd, error);
-    known->module = image ? add_module(registry, image, code->path, status.st_mtim.tv_sec) : NULL;
+    known->module = image ? add_module(registry, tid, image, code->path, status.st_mtim.tv_sec) : NULL;
     return known->module;
 }

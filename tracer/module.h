@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "symbols/extension.h"
+#include "tracer/container.h"
 #include "tracer/procfs.h"
 #include "tracer/tracer.h"
 
@@ -13,21 +14,41 @@ struct hook {
     uint8_t role;
 };
 
+/* Only the wait loop changes an entry, and only its names, `suspect` and `reported`. */
+struct entry {
+    struct entry_point point;
+    struct module *module;
+    uint32_t id;   /* the copies of one function share it */
+    uint64_t site; /* where its probe goes, in the module's own addresses */
+    bool suspect;  /* still */
+    bool reported;
+    struct entry *next;
+};
+
+/* An R library is known for one only after it has been mapped, and gains entries as R finds them. The
+ * reporter reads the atomic fields meanwhile. */
 struct module {
     uint32_t id;
     char *path;
-    struct image *image;
-    uint64_t content_hash; /* identifies it if it has no build-id */
+    struct container *container; /* that the path is in, or NULL */
+    _Atomic(struct image *) image;
+    struct image *first_image; /* once `image` is a copy of it */
+    uint64_t content_hash;     /* identifies it if it has no build-id */
     int64_t built;
-    bool watched;
-    bool needs_ptrace;       /* it traces itself or its children, which it cannot while we do */
-    struct module_role role; /* has entries only if watched */
-    uint32_t first_entry_id;
+    _Atomic bool watched;
+    bool watched_from_the_start;
+    bool is_runtime;   /* the loader or an allocator, from inside which nothing can be loaded */
+    bool needs_ptrace; /* it traces itself or its children, which it cannot while we do */
+    const struct host *host;
+    bool calls_routines;
+    _Atomic(struct entry *) entries;
     struct hook *hooks;
     size_t hook_count;
 
-    bool loaded_before; /* the wait loop's */
-    bool announced;     /* the reporter's */
+    bool is_r_library, has_fortran; /* the wait loop's, like the next two */
+    struct table far_jumps;
+    bool loaded_before;
+    bool announced, announced_as_watched; /* the reporter's */
 };
 
 struct module_registry {
@@ -36,6 +57,7 @@ struct module_registry {
     size_t count;
     uint32_t entry_count;
     struct table by_file;
+    struct container *containers;
 };
 
 void module_registry_init(struct module_registry *registry, const struct tracer_options *options);
@@ -45,3 +67,19 @@ void module_registry_done(struct module_registry *registry);
 struct module *module_registry_find(struct module_registry *registry, pid_t tid, int memory,
                                     const struct maps *maps, const struct map_line *code,
                                     struct error *error);
+
+/* For an extension that shows as one only now. Whether it is watched is then up to --module. */
+void module_offer(const struct module_registry *registry, struct module *module);
+
+/* Takes over the point's strings. If the module has an entry at that address already, returns that. */
+struct entry *module_add_entry(struct module_registry *registry, struct module *module,
+                               struct entry_point point);
+
+/* The entry whose code holds the address, or NULL. */
+struct entry *module_entry_at(const struct module *module, uint64_t address);
+
+/* Whether its frames are of interest: it may have an entry by --entry and not be watched. */
+static inline bool module_is_followed(const struct module *module)
+{
+    return module && (module->watched || module->entries);
+}

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "tracer/arena.h"
+#include "tracer/far_jumps.h"
 #include "tracer/hold.h"
 #include "tracer/remote_memory.h"
 
@@ -9,7 +10,7 @@
 
 enum {
     LARGEST_FUNCTION = 4 << 20,
-    NEIGHBOURHOOD = 8 << 20,  /* searched for jumps into a patch; about 10 ms at the most */
+
     HANDLER_STACK = 16 << 10, /* searched for a signal frame */
 };
 
@@ -39,19 +40,12 @@ void patch_remove(const struct space *space, const struct patch *patch)
         remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
 }
 
-/* The compiler moves a function's rare paths far away, and they jump back into it. */
-static bool is_jumped_into_from_afar(const struct space *space, const struct patch *patch)
+static bool is_jumped_into_from_afar(const struct patch *patch)
 {
-    remote_address site = patch->descriptor.site;
-    const struct mapping *mapping = layout_find_code(space->layout, site);
-    if (!mapping || patch->descriptor.role != ROLE_ENTRY)
-        return false;
-    const Elf64_Phdr *segment = image_segment_at(mapping->module->image, site - mapping->bias);
-    remote_address start = MAX(segment->p_vaddr + mapping->bias, site - MIN(site, NEIGHBOURHOOD));
-    size_t size = MIN(segment->p_vaddr + segment->p_filesz + mapping->bias, site + NEIGHBOURHOOD) - start;
-    AUTO_FREE uint8_t *code = memory_resize(NULL, size);
-    size = remote_read_some(space->memory, start, code, size);
-    return arch_may_jump_far_into(code, size, start, site + 1, site + ARCH_JUMP_SIZE);
+    const struct entry *entry = patch->entry;
+    return entry &&
+           far_jumps_may_land_in(&entry->module->far_jumps, entry->module->image,
+                                 (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
 }
 
 static bool check_jumps(const struct space *space, struct patch *patch, struct address_range function,
@@ -67,7 +61,7 @@ static bool check_jumps(const struct space *space, struct patch *patch, struct a
     patch->loops_to_start = jumps_back;
     if (patch->kind == PROBE_TRAP)
         return true;
-    if (jumps_back || is_jumped_into_from_afar(space, patch))
+    if (jumps_back || is_jumped_into_from_afar(patch))
         return fail(error, "it jumps back into its first %d bytes", ARCH_JUMP_SIZE);
 
     /* The kernel writes page by page, and a kill could land in between. */
@@ -85,6 +79,13 @@ static bool uses_shadow_stack(pid_t tid)
     return strncmp(procfs_status_field(status, "x86_Thread_features"), "shstk", strlen("shstk")) == 0;
 }
 
+static const uint8_t *stub_for(uint8_t role)
+{
+    if (role == ROLE_ENTRY || role == ROLE_UNPROVEN || role == ROLE_LONGJMP)
+        return stub_count;
+    return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
+}
+
 static bool fill_slot(const struct thread *thread, struct patch *patch, struct error *error)
 {
     const struct space *space = thread->process->space;
@@ -99,12 +100,9 @@ static bool fill_slot(const struct thread *thread, struct patch *patch, struct e
     memcpy(descriptor->original, code, descriptor->patch_size);
 
     uint8_t slot[SLOT_SIZE] = {0};
-
-    bool counts = descriptor->role == ROLE_ENTRY || descriptor->role == ROLE_LONGJMP;
     memcpy(slot, descriptor, sizeof *descriptor);
-    arch_encode_slot_prologue(
-        slot + SLOT_PROLOGUE, patch->slot,
-        arena_label(space_arena_at(space, patch->slot), counts ? stub_count : stub_notify));
+    arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot,
+                              arena_label(space_arena_at(space, patch->slot), stub_for(descriptor->role)));
     memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
     return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
            fail(error, "its probe cannot be written");
@@ -125,21 +123,24 @@ static remote_address copy_of(const struct patch *patch, remote_address pc)
 }
 
 /* A handler that is running now will return to where its signal struck. */
-static void redirect_signal_frames(const struct thread *thread, remote_address sp, const struct patch *patch)
+static void redirect_signal_frames(const struct thread *thread, remote_address sp,
+                                   const struct patch *patches, size_t patch_count)
 {
     int memory = thread->process->space->memory;
     uint64_t words[HANDLER_STACK / sizeof(uint64_t)];
     sp &= -sizeof *words;
     size_t count = remote_read_quickly(thread->tid, memory, sp, words, sizeof words) / sizeof *words;
     for (size_t i = 0; i < count; i++) {
-        remote_address copy = is_inside(patch, words[i]) ? copy_of(patch, words[i]) : 0;
-        if (copy && arch_is_saved_pc(words + i, count - i))
-            remote_write(memory, sp + i * sizeof *words, &copy, sizeof copy);
+        for (size_t j = arch_is_saved_pc(words + i, count - i) ? patch_count : 0; j-- > 0;) {
+            remote_address copy = is_inside(&patches[j], words[i]) ? copy_of(&patches[j], words[i]) : 0;
+            if (copy)
+                remote_write(memory, sp + i * sizeof *words, &copy, sizeof copy);
+        }
     }
 }
 
 /* A thread between the displaced instructions must go on in their copy. */
-static bool move_thread_out(struct thread *thread, const struct patch *patch)
+static bool move_thread_out(struct thread *thread, const struct patch *patches, size_t count)
 {
     registers values;
     bool stopped = arch_get_registers(thread->tid, &values);
@@ -147,25 +148,32 @@ static bool move_thread_out(struct thread *thread, const struct patch *patch)
         struct thread_activity activity = thread_files_activity(&thread->files);
         values = (registers){.rip = activity.pc, .rsp = activity.sp};
     }
-    if (patch->moved.steps[1].original < ARCH_JUMP_SIZE)
-        redirect_signal_frames(thread, values.rsp, patch);
-    if (!is_inside(patch, values.rip))
+    const struct patch *around = NULL;
+    bool splits_instructions = false;
+    for (const struct patch *patch = patches; patch < patches + count; patch++) {
+        splits_instructions |= patch->moved.steps[1].original < patch->descriptor.patch_size;
+        around = is_inside(patch, values.rip) ? patch : around;
+    }
+    if (splits_instructions)
+        redirect_signal_frames(thread, values.rsp, patches, count);
+    if (!around)
         return true;
-    values.rip = copy_of(patch, values.rip);
+    values.rip = copy_of(around, values.rip);
     return stopped && values.rip && arch_set_registers(thread->tid, &values);
 }
 
-static bool clear_the_site(struct trace *trace, const struct space *space, const struct patch *patch)
+static bool clear_the_sites(struct trace *trace, const struct space *space, const struct patch *patches,
+                            size_t count)
 {
     bool clear = hold_space(trace, space);
     for (size_t i = 0; clear && i < trace->process_count; i++)
         for (size_t j = 0; trace->processes[i]->space == space && j < trace->processes[i]->thread_count; j++)
-            clear &= move_thread_out(trace->processes[i]->threads[j], patch);
+            clear &= move_thread_out(trace->processes[i]->threads[j], patches, count);
     return clear;
 }
 
-static enum outcome place(struct trace *trace, struct thread *thread, struct patch *patch,
-                          struct address_range function, struct error *error)
+static enum outcome prepare(struct thread *thread, struct patch *patch, struct address_range function,
+                            struct error *error)
 {
     struct space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
@@ -180,13 +188,7 @@ static enum outcome place(struct trace *trace, struct thread *thread, struct pat
         return OUTCOME_REFUSED;
 
     /* Writing the old bytes first takes the slow copy-on-write fault while nothing depends on it. */
-    uint8_t bytes[ARCH_JUMP_SIZE];
-    encode(patch, bytes);
-    bool writable =
-        remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
-    if (writable && patch->kind == PROBE_JUMP && !clear_the_site(trace, space, patch))
-        return OUTCOME_LATER;
-    if (writable && remote_write(space->memory, descriptor->site, bytes, descriptor->patch_size))
+    if (remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size))
         return OUTCOME_DONE;
     fail(error, "its code cannot be written");
     return OUTCOME_REFUSED;
@@ -194,21 +196,41 @@ static enum outcome place(struct trace *trace, struct thread *thread, struct pat
 
 void patch_record_refusal(struct space *space, const struct patch *wanted)
 {
-    *APPEND(space->patches, space->patch_count) =
-        (struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE};
+    space_add_patch(
+        space, &(struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE, .entry = wanted->entry});
+}
+
+enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
+                           struct error *error)
+{
+    struct space *space = thread->process->space;
+    space->revision++;
+    enum outcome outcome = prepare(thread, patch, function, error);
+    if (outcome == OUTCOME_REFUSED)
+        patch_record_refusal(space, patch);
+    return outcome;
+}
+
+bool patch_commit(struct trace *trace, struct space *space, const struct patch *patches, size_t count)
+{
+    if (count && patches->kind == PROBE_JUMP && !clear_the_sites(trace, space, patches, count))
+        return false;
+    for (const struct patch *patch = patches; patch < patches + count; patch++) {
+        uint8_t bytes[ARCH_JUMP_SIZE];
+        encode(patch, bytes);
+        remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size);
+    }
+    for (size_t i = 0; i < count; i++)
+        space_add_patch(space, &patches[i]);
+    return true;
 }
 
 enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error)
 {
-    struct space *space = thread->process->space;
-    space->revision++;
-    enum outcome outcome = place(trace, thread, &wanted, function, error);
-    if (outcome == OUTCOME_REFUSED)
-        patch_record_refusal(space, &wanted);
-    else if (outcome == OUTCOME_DONE)
-        *APPEND(space->patches, space->patch_count) = wanted;
-    return outcome;
+    enum outcome outcome = patch_prepare(thread, &wanted, function, error);
+    return outcome != OUTCOME_DONE || patch_commit(trace, thread->process->space, &wanted, 1) ? outcome
+                                                                                              : OUTCOME_LATER;
 }
 
 bool patch_undo_displacement(const struct space *space, registers *values)

@@ -10,6 +10,12 @@
 enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error);
 
+/* The same in two steps, so that many patches of one kind hold the space once. A commit that returns false
+ * has changed nothing, and the patches can be prepared again later. */
+enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
+                           struct error *error);
+bool patch_commit(struct trace *trace, struct space *space, const struct patch *patches, size_t count);
+
 void patch_record_refusal(struct space *space, const struct patch *wanted);
 
 bool patch_is_in_place(const struct space *space, const struct patch *patch);

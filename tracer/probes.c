@@ -4,51 +4,18 @@
 #include "base/memory.h"
 #include "tracer/agent_link.h"
 #include "tracer/arena.h"
+#include "tracer/entries.h"
 #include "tracer/hold.h"
+#include "tracer/hooks.h"
 #include "tracer/patch.h"
 #include "tracer/privilege.h"
+#include "tracer/r_list.h"
+#include "tracer/r_routines.h"
 #include "tracer/remote_memory.h"
 #include "tracer/trap.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
-
-static void report_entry(struct trace *trace, const struct module *module, size_t index,
-                         enum probe_kind probe, const char *reason)
-{
-    const struct entry_point *entry = &module->role.entries[index];
-    struct event event = {
-        .type = EVENT_ENTRY,
-        .entry = {module->first_entry_id + (uint32_t)index, module->id, probe, entry->code.start}};
-    queue_event_strings(trace->queue, event, (const char *[]){entry->name, entry->symbol, reason}, 3);
-}
-
-void probes_report_uncounted(struct trace *trace, struct space *space, uint32_t entry, const char *reason)
-{
-    space->has_uncounted_entries = true;
-    for (size_t i = 0; i < trace->modules.count; i++) {
-        const struct module *module = trace->modules.modules[i];
-        if (entry - module->first_entry_id < module->role.entry_count)
-            report_entry(trace, module, entry - module->first_entry_id, PROBE_NONE, reason);
-    }
-}
-
-static void report_watched_module(struct trace *trace, struct module *module)
-{
-    module->loaded_before = true;
-    struct job *job = job_new(JOB_MODULE, sizeof(struct module *));
-    *(struct module **)(void *)job->payload = module;
-    queue_add(trace->queue, job);
-    enum probe_kind probe = trace->options->probes;
-    for (size_t i = 0; i < module->role.entry_count; i++)
-        report_entry(trace, module, i, probe, probe == PROBE_NONE ? "--probes off was given" : "");
-    if (!module->built)
-        queue_warning(
-            trace->queue,
-            "%s was deleted or rebuilt before mextop attached, so only its exported names are known. "
-            "Have the host load it afresh to see the rest.",
-            module->path);
-}
 
 static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
 {
@@ -58,20 +25,20 @@ static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
         if (!maps->text && errno != ENOENT && errno != ESRCH)
             queue_warning(
                 trace->queue,
-                "The modules of process %d cannot be listed, so MEX files that it loads are missed: %s.",
+                "The modules of process %d cannot be listed, so extensions that it loads are missed: %s.",
                 process->pid,
                 errno == EMFILE ? "mextop has run out of descriptors; raise `ulimit -n`"
                                 : "it is not dumpable; run mextop as root");
         return false;
     }
+    unsigned revision = space->revision;
     space_scan(space, &trace->modules, thread->tid, maps, trace->queue);
-    for (size_t i = 0; i < space->layout->count; i++) {
-        struct module *module = space->layout->mappings[i].module;
-        if (module && module->watched && !module->loaded_before)
-            report_watched_module(trace, module);
-    }
-    space->has_uncounted_entries |= space->layout->has_entries && trace->options->probes == PROBE_NONE;
-    if (space->layout->host != process->announced_host)
+    if (space->revision != revision && space->layout->host)
+        agent_link_forget_lookups(space);
+    entries_report_new(trace, space);
+    trace->has_interest |= layout_is_of_interest(space->layout);
+    if (space->layout->host != process->announced_host ||
+        layout_is_of_interest(space->layout) != process->announced_interest)
         process_announce(trace, process);
     return true;
 }
@@ -100,111 +67,24 @@ static bool remove_leftovers(struct trace *trace, struct space *space)
         if (!hold_space(trace, space))
             return false;
         patch_remove(space, &space->patches[i]);
-        space->patches[i] = space->patches[--space->patch_count];
+        space_drop_patch(space, i);
     }
     return true;
-}
-
-static struct address_range in_process(const struct mapping *mapping, struct address_range code)
-{
-    return (struct address_range){code.start + mapping->bias, code.end + mapping->bias};
-}
-
-static remote_address site_of(const struct mapping *mapping, struct address_range code)
-{
-    uint8_t start[4] = {0};
-    image_read(mapping->module->image, code.start, start, sizeof start);
-    return code.start + mapping->bias + arch_landing_pad_size(start, sizeof start);
-}
-
-static enum probe_kind kind_for_hook(const struct trace *trace, const struct layout *layout, uint8_t role)
-{
-    if (role == ROLE_LOADER || role == ROLE_EXEC)
-        return PROBE_JUMP;
-    /* The agent sees exceptions pass by itself. */
-    bool needed = layout->has_entries && (role != ROLE_CATCH || trace->options->probes == PROBE_TRAP);
-    return needed ? trace->options->probes : PROBE_NONE;
-}
-
-static enum outcome install(struct trace *trace, struct thread *thread, struct patch wanted,
-                            struct address_range function, struct error *error)
-{
-    uint8_t role = wanted.descriptor.role;
-    bool needs_agent = wanted.kind == PROBE_JUMP && (role == ROLE_ENTRY || role == ROLE_LONGJMP);
-    enum outcome outcome = needs_agent ? agent_link_prepare(thread, error) : OUTCOME_DONE;
-    if (outcome == OUTCOME_REFUSED)
-        patch_record_refusal(thread->process->space, &wanted);
-    return outcome == OUTCOME_DONE ? patch_install(trace, thread, wanted, function, error) : outcome;
-}
-
-static const char *cost_of_missing(uint8_t role)
-{
-    if (role == ROLE_LOADER)
-        return "Modules are noticed late, and their first calls are missed.";
-    return role == ROLE_EXEC ? "A setuid program that the host starts will not get its privileges."
-                             : "A call that fails may be closed late.";
-}
-
-static enum outcome arm_hook(struct trace *trace, struct thread *thread, const struct mapping *mapping,
-                             const struct hook *hook)
-{
-    const struct space *space = thread->process->space;
-    struct patch wanted = {.kind = kind_for_hook(trace, space->layout, hook->role),
-                           .descriptor = {.site = site_of(mapping, hook->code), .role = hook->role}};
-    if (wanted.kind == PROBE_NONE || space_patch_at(space, wanted.descriptor.site))
-        return OUTCOME_DONE;
-    struct error error;
-    enum outcome outcome = install(trace, thread, wanted, in_process(mapping, hook->code), &error);
-    if (outcome == OUTCOME_REFUSED)
-        queue_warning(trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
-                      error.text, cost_of_missing(hook->role));
-    return outcome;
-}
-
-static enum outcome arm_entry(struct trace *trace, struct thread *thread, const struct mapping *mapping,
-                              size_t number)
-{
-    struct space *space = thread->process->space;
-    const struct entry_point *entry = &mapping->module->role.entries[number];
-    uint32_t id = mapping->module->first_entry_id + (uint32_t)number;
-    struct patch wanted = {.kind = trace->options->probes,
-                           .descriptor = {.site = site_of(mapping, entry->code),
-                                          .role = ROLE_ENTRY,
-                                          .stack_arguments = entry->stack_arguments,
-                                          .module_start = mapping->range.start,
-                                          .module_end = mapping->range.end}};
-    if (wanted.kind == PROBE_NONE || space_patch_at(space, wanted.descriptor.site))
-        return OUTCOME_DONE;
-
-    struct error error;
-    enum outcome outcome = OUTCOME_REFUSED;
-    int index = tally_index_of(&space->tally, id, entry->name);
-    if (index < 0) {
-        fail(&error, "the process has loaded more than %d entries", CHANNEL_ENTRIES);
-        patch_record_refusal(space, &wanted);
-    } else {
-        wanted.descriptor.entry = (uint32_t)index;
-        outcome = install(trace, thread, wanted, in_process(mapping, entry->code), &error);
-    }
-    if (outcome == OUTCOME_REFUSED)
-        probes_report_uncounted(trace, space, id, error.text);
-    return outcome;
 }
 
 /* Hooks go first: a call that begins must find its ways out watched. */
 static bool arm_all(struct trace *trace, struct thread *thread)
 {
-    struct layout *layout = layout_retain(thread->process->space->layout); /* a new arena replaces it */
-    const struct mapping *end = layout->mappings + layout->count;
-    bool complete = true;
-    for (const struct mapping *mapping = layout->mappings; mapping < end; mapping++)
-        for (size_t i = 0; mapping->module && i < mapping->module->hook_count; i++)
-            complete &= arm_hook(trace, thread, mapping, &mapping->module->hooks[i]) != OUTCOME_LATER;
-    for (const struct mapping *mapping = layout->mappings; mapping < end; mapping++)
-        for (size_t i = 0; mapping->module && i < mapping->module->role.entry_count; i++)
-            complete &= arm_entry(trace, thread, mapping, i) != OUTCOME_LATER;
-    layout_release(layout);
-    return complete;
+    struct space *space = thread->process->space;
+    if (!hooks_arm(trace, thread))
+        return false;
+    /* From here on the hooks tell of R's libraries, and its own list has those before. */
+    if (space->needs_r_list) {
+        space->needs_r_list = false;
+        r_list_read(trace, thread);
+        entries_report_new(trace, space);
+    }
+    return hooks_arm(trace, thread) && entries_arm(trace, thread);
 }
 
 static void survey(struct space *space, const struct maps *maps)
@@ -213,6 +93,7 @@ static void survey(struct space *space, const struct maps *maps)
         return;
     arena_adopt_all(space, maps);
     agent_link_reset(space);
+    agent_link_forget_lookups(space);
     space->surveyed = true;
 }
 
@@ -220,7 +101,7 @@ static void survey(struct space *space, const struct maps *maps)
 static bool is_better_left_alone(const struct trace *trace, const struct process *process)
 {
     const struct layout *layout = process->space->layout;
-    return layout->needs_ptrace && !layout->host && !layout->has_watched && process->pid != trace->root &&
+    return layout->needs_ptrace && !layout_is_of_interest(layout) && process->pid != trace->root &&
            process->thread_count == 1 && process->space->users == 1;
 }
 
@@ -247,27 +128,59 @@ void probes_sync(struct trace *trace, struct thread *thread)
 }
 
 /* An earlier mextop's probe may ask before ours are in place, and its entry numbers are not ours. */
-static void answer_entry(struct trace *trace, struct thread *thread, const registers *values)
+static bool catch_up(struct trace *trace, struct thread *thread)
 {
     const struct space *space = thread->process->space;
     if (space->needs_sync)
         probes_sync(trace, thread);
-    if (space->surveyed && space->control)
-        agent_link_answer(trace, thread, values);
+    return !trace->letting_go && space->surveyed && space->control;
+}
+
+static void answer_unproven(struct trace *trace, struct thread *thread, const registers *values,
+                            const registers *at_site)
+{
+    struct space *space = thread->process->space;
+    struct patch *patch = space_patch_at(space, at_site->rip);
+    if (patch)
+        entries_prove(trace, thread, patch, at_site);
+    remote_write(space->memory, values->rsp, &(struct stub_answer){.given = true},
+                 sizeof(struct stub_answer));
+}
+
+static void answer_r(struct trace *trace, struct thread *thread, uint8_t role, const registers *at_site)
+{
+    struct space *space = thread->process->space;
+    if (!(role == ROLE_LOOKUP ? r_routines_on_lookup : r_routines_on_register)(trace, thread, at_site))
+        return;
+    space_renew_layout(space);
+    entries_report_new(trace, space);
+    if (!arm_all(trace, thread))
+        space->needs_sync = true;
 }
 
 static void answer_notification(struct trace *trace, struct thread *thread, const registers *values)
 {
     /* From the slot itself, which may be an earlier mextop's. */
     struct space *space = thread->process->space;
-    uint8_t role = 0;
-    remote_read(space->memory, values->rbx + SLOT_ROLE, &role, sizeof role);
-    if (role == ROLE_LOADER)
+    struct stub_frame frame;
+    remote_address site;
+    if (!remote_read(space->memory, values->rsp, &frame, sizeof frame) ||
+        !remote_read(space->memory, frame.r11 + offsetof(struct slot_descriptor, site), &site, sizeof site))
+        return;
+    registers at_site = *values;
+    arch_leave_stub(&at_site, &frame, site);
+    if (frame.role == ROLE_LOADER)
         probes_sync(trace, thread);
-    else if (role == ROLE_EXEC)
-        privilege_before_exec(trace, thread, values->r12);
-    else if (role == ROLE_ENTRY && !trace->letting_go)
-        answer_entry(trace, thread, values);
+    else if (frame.role == ROLE_EXEC)
+        privilege_before_exec(trace, thread, at_site.rdi);
+    else if (!catch_up(trace, thread))
+        return;
+    else if (frame.role == ROLE_ENTRY)
+        agent_link_answer(trace, thread, values);
+    else if (frame.role == ROLE_UNPROVEN)
+        answer_unproven(trace, thread, values, &at_site);
+    else
+        answer_r(trace, thread, frame.role, &at_site);
 }
 
 bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal, registers *values)

@@ -22,6 +22,3 @@ bool probes_signal_is_due(const struct thread *thread);
 
 /* From the thread's address space. */
 void probes_remove_all(struct trace *trace, struct thread *thread);
-
-/* Says that an entry's calls will not be counted, and why. */
-void probes_report_uncounted(struct trace *trace, struct space *space, uint32_t entry, const char *reason);

@@ -15,7 +15,8 @@
 enum {
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
-    STAT_STACK_START = 28
+    STAT_STACK_START = 28,
+    STAT_HEAP_START = 47
 };
 
 char *procfs_read(pid_t tid, const char *name, size_t *size)
@@ -82,6 +83,12 @@ remote_address procfs_main_stack_top(pid_t tid)
 {
     AUTO_FREE char *stat = procfs_read(tid, "stat", NULL);
     return stat_field(stat, STAT_STACK_START);
+}
+
+remote_address procfs_heap_start(pid_t tid)
+{
+    AUTO_FREE char *stat = procfs_read(tid, "stat", NULL);
+    return stat_field(stat, STAT_HEAP_START);
 }
 
 pid_t *procfs_list_threads(pid_t pid, size_t *count)

@@ -28,6 +28,7 @@ bool procfs_may_trace_anyone(void);
 pid_t procfs_inner_tid(pid_t tid);
 
 remote_address procfs_main_stack_top(pid_t tid);
+remote_address procfs_heap_start(pid_t tid);
 
 /* The threads of a process; the caller frees them. */
 pid_t *procfs_list_threads(pid_t pid, size_t *count);

@@ -17,9 +17,10 @@
 static bool explain_yama(const struct refusal_facts *facts, struct error *error)
 {
     const char *way_out =
-        facts->yama_scope == 1
-            ? "Start the host under mextop instead (mextop -- COMMAND), or have an administrator run "
-              "`sysctl kernel.yama.ptrace_scope=0`"
+        facts->yama_scope == 1 ? "Start the host under mextop (mextop -- COMMAND) or so that it accepts -p "
+                                 "later (mextop allow -- "
+                                 "COMMAND), or have an administrator run "
+                                 "`sysctl kernel.yama.ptrace_scope=0`"
         : facts->yama_scope == 2
             ? "Run mextop as root, or have an administrator run `sysctl kernel.yama.ptrace_scope=0`"
             : "An administrator must lower that setting and reboot";
@@ -32,8 +33,8 @@ bool refusal_explain_facts(const struct refusal_facts *facts, struct error *erro
     pid_t pid = facts->pid;
     if (!facts->exists)
         return fail(error,
-                    "cannot attach to %d: no such process. Find the host's id with `pgrep -a octave` or "
-                    "`pgrep -a MATLAB`",
+                    "cannot attach to %d: no such process. Find the host's id with `pgrep -a octave`, "
+                    "`pgrep -a MATLAB` or `pgrep -ax R`",
                     pid);
     if (facts->zombie)
         return fail(error, "cannot attach to %d: it has already exited (a zombie). Start the host again",

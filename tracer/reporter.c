@@ -21,19 +21,41 @@ struct reporter *reporter_new(struct queue *queue, int socket)
     return reporter;
 }
 
+static void send_root(struct reporter *reporter, uint32_t id, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return;
+    struct event event = {.type = EVENT_ROOT,
+                          .module = {.id = id, .device = status.st_dev, .inode = status.st_ino}};
+    if (outbox_add(&reporter->outbox, &event, NULL))
+        outbox_add_file(&reporter->outbox, fd);
+}
+
+static uint32_t announce_container(struct reporter *reporter, struct container *container)
+{
+    if (container && !container->announced) {
+        container->announced = true;
+        send_root(reporter, 0, container->namespace);
+        send_root(reporter, container->id, container->root);
+    }
+    return container ? container->id : 0;
+}
+
 void reporter_announce_module(struct reporter *reporter, struct module *module)
 {
-    if (module->announced)
+    if (module->announced && module->announced_as_watched == module->watched)
         return;
     module->announced = true;
+    module->announced_as_watched = module->watched;
     const struct image *image = module->image;
     AUTO_FREE char *tail = text_format("%s%c%s", module->path, '\0', image->build_id);
     struct event event = {
         .type = EVENT_MODULE,
         .tail_size = (uint32_t)(strlen(module->path) + strlen(image->build_id) + 2),
         .time = clock_now(),
-        .module = {module->id, module->watched, image->when_opened.st_dev, image->when_opened.st_ino,
-                   module->built},
+        .module = {module->id, module->announced_as_watched, image->when_opened.st_dev,
+                   image->when_opened.st_ino, module->built, announce_container(reporter, module->container)},
     };
     if (outbox_add(&reporter->outbox, &event, tail) && image_is_unchanged(image))
         outbox_add_file(&reporter->outbox, image->fd);

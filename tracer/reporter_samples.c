@@ -50,19 +50,21 @@ static uint32_t entry_of_frame(const struct reporter *reporter, const struct raw
     const struct mapping *mapping = mapping_of(reporter, sample, frame);
     const struct mapping *caller = mapping_of(reporter, sample, frame + 1);
     const struct module *module = mapping->module;
-    if (!module || caller == mapping || caller->ours)
+    if (!module || caller->ours)
         return 0;
     uint64_t address = reporter->stack.frames[frame].pc - mapping->bias;
-    for (size_t i = 0; i < module->role.entry_count; i++) {
-        struct address_range code = module->role.entries[i].code;
-        if (range_holds(code, address))
-            return frame == 0 && address < code.start + BEFORE_PROBE ? 0
-                                                                     : module->first_entry_id + (uint32_t)i;
+    const struct host *host = caller->module ? caller->module->host : NULL;
+    const struct entry *entry = module_entry_at(module, address);
+    if (entry) {
+        bool counts = entry->point.caller ? host == entry->point.caller
+                                          : entry->point.kind == ENTRY_NAMED || caller != mapping;
+        return counts && (frame > 0 || address >= entry->point.code.start + BEFORE_PROBE) ? entry->id : 0;
     }
     /* An entry that ends in a jump leaves no frame of its own. */
-    return module->role.entry_count == 1 && caller->module && caller->module->role.host
-               ? module->first_entry_id
-               : 0;
+    for (entry = host ? module->entries : NULL; entry; entry = entry->next)
+        if (entry->point.kind == ENTRY_GATEWAY)
+            return entry->id;
+    return 0;
 }
 
 /* The outermost entry on the stack that lies outside the thread's counted calls. */
@@ -137,7 +139,7 @@ static bool is_our_overhead(const struct reporter *reporter, const struct raw_sa
 {
     for (size_t frame = 0; frame < reporter->stack.count; frame++) {
         const struct mapping *mapping = mapping_of(reporter, sample, frame);
-        if (mapping->ours || (mapping->module && mapping->module->watched))
+        if (mapping->ours || module_is_followed(mapping->module))
             return mapping->ours;
     }
     return false;

@@ -263,6 +263,13 @@ static void sample_process(struct trace *trace, struct process *process, uint64_
             look_at(trace, process->threads[i], now);
 }
 
+/* Compilers and a host's other helpers are left in peace. */
+static void pass_over(struct process *process)
+{
+    for (size_t i = 0; i < process->thread_count; i++)
+        process->threads[i]->watch.last_look = 0;
+}
+
 static void plan_next_tick(struct trace *trace, uint64_t now)
 {
     struct sampler *sampler = trace->sampler;
@@ -292,9 +299,14 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
         sampler->misses = 0;
     }
     sampler->running_count = sampler->prompt_count = 0;
-    for (size_t i = 0; i < trace->process_count; i++)
-        if (trace->processes[i]->arguments)
-            sample_process(trace, trace->processes[i], now, window_ends);
+    for (size_t i = 0; i < trace->process_count; i++) {
+        struct process *process = trace->processes[i];
+        /* With no word from the loader, only a sample's stop can find that it has become of interest. */
+        if (trace->has_interest && !process->announced_interest && !process->space->waits_for_a_stop)
+            pass_over(process);
+        else if (process->arguments)
+            sample_process(trace, process, now, window_ends);
+    }
     sampler->last_tick = now;
     plan_next_tick(trace, clock_now());
     *count = sampler->prompt_count;

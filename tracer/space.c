@@ -24,6 +24,8 @@ struct space *space_copy(const struct space *parent, pid_t child, unsigned revis
     layout_release(space->layout);
     space->layout = layout_retain(parent->layout);
     space->agent_failure = parent->agent_failure;
+    space->needs_r_list = parent->needs_r_list;
+    space->r_list = parent->r_list;
     space->has_uncounted_entries = parent->has_uncounted_entries;
     if (revision != parent->revision || parent->needs_sync)
         return space;
@@ -63,14 +65,26 @@ static void replace_layout(struct space *space, struct mapping *mappings, size_t
     space->revision++;
 }
 
-struct arena *space_add_arena(struct space *space, remote_address address)
+static struct mapping *copy_mappings(const struct layout *layout, size_t *count)
 {
     struct mapping *mappings = NULL;
-    size_t count = 0;
-    while (count < space->layout->count) {
-        struct mapping kept = space->layout->mappings[count];
-        *APPEND(mappings, count) = kept;
-    }
+    *count = 0;
+    for (size_t i = 0; i < layout->count; i++)
+        *APPEND(mappings, *count) = layout->mappings[i];
+    return mappings;
+}
+
+void space_renew_layout(struct space *space)
+{
+    size_t count;
+    struct mapping *mappings = copy_mappings(space->layout, &count);
+    replace_layout(space, mappings, count);
+}
+
+struct arena *space_add_arena(struct space *space, remote_address address)
+{
+    size_t count;
+    struct mapping *mappings = copy_mappings(space->layout, &count);
     *APPEND(mappings, count) = mapping_for_arena(address);
     replace_layout(space, mappings, count);
 
@@ -126,7 +140,7 @@ static void forget_code(struct space *space, struct address_range gone)
 {
     for (size_t i = space->patch_count; i-- > 0;)
         if (range_holds(gone, space->patches[i].descriptor.site))
-            space->patches[i] = space->patches[--space->patch_count];
+            space_drop_patch(space, i);
     for (size_t i = 0; i < space->arena_count; i++)
         for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
             if (range_holds(gone, space->arenas[i].slots[slot].site))
@@ -167,12 +181,38 @@ void space_scan(struct space *space, struct module_registry *registry, pid_t tid
         free(mappings);
 }
 
+static size_t first_patch_from(const struct space *space, remote_address site)
+{
+    size_t low = 0;
+    for (size_t high = space->patch_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (space->patches[middle].descriptor.site < site)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void space_add_patch(struct space *space, const struct patch *patch)
+{
+    size_t at = first_patch_from(space, patch->descriptor.site);
+    APPEND(space->patches, space->patch_count);
+    memmove(space->patches + at + 1, space->patches + at, (space->patch_count - 1 - at) * sizeof *patch);
+    space->patches[at] = *patch;
+}
+
+void space_drop_patch(struct space *space, size_t index)
+{
+    space->patch_count--;
+    memmove(space->patches + index, space->patches + index + 1,
+            (space->patch_count - index) * sizeof *space->patches);
+}
+
 struct patch *space_patch_at(const struct space *space, remote_address site)
 {
-    for (size_t i = 0; i < space->patch_count; i++)
-        if (space->patches[i].descriptor.site == site)
-            return &space->patches[i];
-    return NULL;
+    size_t at = first_patch_from(space, site);
+    return at < space->patch_count && space->patches[at].descriptor.site == site ? &space->patches[at] : NULL;
 }
 
 struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot)

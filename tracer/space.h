@@ -25,10 +25,13 @@ static inline remote_address arena_label(const struct arena *arena, const uint8_
 
 struct patch {
     struct slot_descriptor descriptor;
-    enum probe_kind kind; /* PROBE_NONE records that the site was refused */
+    enum probe_kind kind;   /* PROBE_NONE records that the site was refused */
+    struct entry *entry;    /* if that is what it is for */
+    unsigned foreign_calls; /* of a suspect */
     remote_address slot;
     struct moved_code moved;
     bool loops_to_start; /* its function jumps back to it */
+    bool dismissed;      /* removed again, as no entry to count */
     bool left_over;      /* from an earlier mextop */
 };
 
@@ -38,7 +41,7 @@ struct space {
     struct layout *layout;
     struct arena *arenas;
     size_t arena_count;
-    struct patch *patches;
+    struct patch *patches; /* sorted by site */
     size_t patch_count;
     struct tally tally;
     remote_address control;    /* the control page, or 0 */
@@ -51,6 +54,9 @@ struct space {
 
     uint64_t next_search; /* for the module of a sample that fell in none */
     bool has_uncounted_entries;
+    bool needs_r_list;      /* R may have loaded libraries unseen */
+    remote_address r_list;  /* where R keeps its list of them, or 0 */
+    unsigned foreign_calls; /* of all suspects */
 };
 
 struct space *space_new(pid_t tid);
@@ -67,6 +73,11 @@ void space_scan(struct space *space, struct module_registry *registry, pid_t tid
 
 struct arena *space_add_arena(struct space *space, remote_address address);
 
+/* After a module in it has become watched or gained entries. */
+void space_renew_layout(struct space *space);
+
+void space_add_patch(struct space *space, const struct patch *patch);
+void space_drop_patch(struct space *space, size_t index);
 struct patch *space_patch_at(const struct space *space, remote_address site);
 struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot);
 const struct arena *space_arena_at(const struct space *space, remote_address address);

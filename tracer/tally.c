@@ -11,8 +11,7 @@ void tally_inherit(struct tally *tally, const struct tally *parent)
 {
     *tally = (struct tally){0};
     for (size_t i = 0; i < parent->count; i++)
-        *APPEND(tally->rows, tally->count) =
-            (struct tally_row){.entry = parent->rows[i].entry, .name = parent->rows[i].name};
+        *APPEND(tally->rows, tally->count) = (struct tally_row){.entry = parent->rows[i].entry};
 }
 
 void tally_done(struct tally *tally)
@@ -36,14 +35,14 @@ bool tally_open_channel(struct tally *tally, int fd, size_t offset)
     return true;
 }
 
-int tally_index_of(struct tally *tally, uint32_t entry, const char *name)
+int tally_index_of(struct tally *tally, const struct entry *entry)
 {
     for (size_t i = 0; i < tally->count; i++)
-        if (tally->rows[i].entry == entry)
+        if (tally->rows[i].entry->id == entry->id)
             return (int)i;
     if (tally->count == CHANNEL_ENTRIES)
         return -1;
-    *APPEND(tally->rows, tally->count) = (struct tally_row){.entry = entry, .name = name};
+    *APPEND(tally->rows, tally->count) = (struct tally_row){.entry = entry};
     return (int)tally->count - 1;
 }
 
@@ -70,6 +69,12 @@ bool tally_has_thread(const struct tally *tally, pid_t tid)
     return find_thread(tally, tid);
 }
 
+bool tally_has_call_at(const struct tally *tally, pid_t tid, remote_address stack)
+{
+    const struct channel_call *open = ledger_innermost(find_thread(tally, tid));
+    return open && open->stack == stack;
+}
+
 static uint64_t call_id(uint32_t tid, uint32_t serial)
 {
     return (uint64_t)tid << 32 | serial;
@@ -82,8 +87,8 @@ static struct open_calls calls_of(const struct tally *tally, const struct channe
     if (index >= tally->count || tally->rows[index].damaged)
         return (struct open_calls){0};
     const struct channel_call *call = &thread->calls[depth - 1];
-    return (struct open_calls){tally->rows[index].entry, call_id(thread->tid, call->serial), call->start_ns,
-                               thread->calls[0].stack};
+    return (struct open_calls){tally->rows[index].entry->id, call_id(thread->tid, call->serial),
+                               call->start_ns, thread->calls[0].stack};
 }
 
 struct open_calls tally_calls_of_thread(const struct tally *tally, pid_t tid)
@@ -199,13 +204,13 @@ static void report_row(struct tally *tally, size_t index, const struct event_tot
         queue_warning(queue,
                       "Process %d wrote over mextop's call counters, which points to a stray pointer. The "
                       "calls of %s are counted only up to then.",
-                      pid, row->name);
+                      pid, row->entry->point.name);
         return;
     }
     add_times(&now, open);
     add_times(&now, &row->stranded);
     struct event event = {.type = EVENT_TOTALS, .pid = pid, .totals = now};
-    event.totals.entry = row->entry;
+    event.totals.entry = row->entry->id;
     event.totals.calls -= row->reported.calls;
     event.totals.errors -= row->reported.errors;
     event.totals.open -= row->reported.open;
@@ -221,7 +226,7 @@ static void report_row(struct tally *tally, size_t index, const struct event_tot
         queue_warning(queue,
                       "Some calls of %s are counted but not timed: they were nested over %d deep, came from "
                       "more than %d threads, or returned to code that cannot take a breakpoint.",
-                      row->name, CHANNEL_DEPTH, CHANNEL_THREADS);
+                      row->entry->point.name, CHANNEL_DEPTH, CHANNEL_THREADS);
     }
 }
 
@@ -256,7 +261,7 @@ bool tally_next_call(struct tally *tally, struct event *event)
             .type = EVENT_CALL,
             .time = call.start_ns,
             .tid = (int32_t)call.tid,
-            .call = {tally->rows[call.entry].entry, call.failed, call_id(call.tid, call.serial),
+            .call = {tally->rows[call.entry].entry->id, call.failed, call_id(call.tid, call.serial),
                      call.duration_ns},
         };
         return true;

@@ -7,8 +7,7 @@
 #include "tracer/raw_sample.h"
 
 struct tally_row {
-    uint32_t entry;
-    const char *name;
+    const struct entry *entry;
     struct event_totals reported; /* so far */
     struct event_totals stranded; /* calls whose threads ended inside them */
     uint64_t *reported_buckets;
@@ -29,10 +28,11 @@ void tally_done(struct tally *tally);
 bool tally_open_channel(struct tally *tally, int fd, size_t offset);
 
 /* The entry's index in the channel, or -1 if that is full. */
-int tally_index_of(struct tally *tally, uint32_t entry, const char *name);
+int tally_index_of(struct tally *tally, const struct entry *entry);
 
 /* Thread ids here are those that the host sees. */
 bool tally_has_thread(const struct tally *tally, pid_t tid);
+bool tally_has_call_at(const struct tally *tally, pid_t tid, remote_address stack);
 struct open_calls tally_calls_of_thread(const struct tally *tally, pid_t tid);
 struct open_calls tally_newest_call(const struct tally *tally);
 

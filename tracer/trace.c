@@ -166,9 +166,13 @@ void process_read_arguments(struct process *process, pid_t live_tid)
 void process_announce(struct trace *trace, struct process *process)
 {
     process->announced_host = process->space->layout->host;
+    process->announced_interest = layout_is_of_interest(process->space->layout);
     const char *host = process->announced_host ? process->announced_host->id : "other";
     size_t size = strlen(host) + 1 + process->arguments_size;
     AUTO_FREE char *tail = memory_resize(NULL, size);
     memcpy(stpcpy(tail, host) + 1, process->arguments, process->arguments_size);
-    queue_event(trace->queue, (struct event){.type = EVENT_PROCESS, .pid = process->pid}, tail, size);
+    struct event event = {.type = EVENT_PROCESS,
+                          .pid = process->pid,
+                          .process = {process->announced_interest, process->is_copy}};
+    queue_event(trace->queue, event, tail, size);
 }

@@ -57,6 +57,8 @@ struct process {
     char *arguments; /* as in /proc/PID/cmdline; NULL while it is still a copy of mextop */
     size_t arguments_size;
     const struct host *announced_host;
+    bool announced_interest;
+    bool is_copy; /* of its parent */
 
     clockid_t cpu_clock;
     bool has_cpu_clock;
@@ -80,7 +82,8 @@ struct trace {
     size_t early_stop_count;
     struct cycle_reading began;
     pid_t root;
-    bool root_ended; /* or has left us */
+    bool root_ended;   /* or has left us */
+    bool has_interest; /* in some process, so that the others are no longer sampled */
     bool letting_go;
 };
 

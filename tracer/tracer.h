@@ -26,6 +26,8 @@ struct tracer_options {
     bool whole_stacks;
     char **module_patterns;
     size_t module_pattern_count;
+    char **entry_names;
+    size_t entry_name_count;
 };
 
 enum {

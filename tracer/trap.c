@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "inject/ledger.h"
+#include "tracer/entries.h"
 #include "tracer/patch.h"
 #include "tracer/remote_memory.h"
 
@@ -45,7 +46,9 @@ static bool begin_call(struct trace *trace, struct thread *thread, const struct 
     const struct slot_descriptor *probe = &patch->descriptor;
     struct tally *tally = &thread->process->space->tally;
     remote_address caller = read_word(thread, values->rsp);
-    if (caller >= probe->module_start && caller < probe->module_end)
+    /* A routine that ends in a jump to another is one call. */
+    if (slot_ignores(probe, caller) ||
+        (patch->entry->point.caller && tally_has_call_at(tally, thread->inner_tid, values->rsp)))
         return true;
     enum outcome outcome = watch_return(trace, thread, caller, values);
     if (outcome == OUTCOME_LATER)
@@ -88,19 +91,21 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
 bool trap_claim(struct trace *trace, struct thread *thread, registers *values)
 {
     uint64_t now = clock_now();
-    const struct patch *found = space_patch_at(thread->process->space, values->rip - 1);
+    struct patch *found = space_patch_at(thread->process->space, values->rip - 1);
     siginfo_t info;
     if (!found || found->kind != PROBE_TRAP || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 ||
         info.si_code != SI_KERNEL)
         return false;
 
-    const struct patch patch = *found; /* a new patch may move the list */
     values->rip--;
     bool passes = !trace->letting_go;
-    if (patch.descriptor.role != ROLE_ENTRY)
-        end_calls(thread, patch.descriptor.role, values, now);
-    else if (passes)
+    if (passes)
+        entries_prove(trace, thread, found, values);
+    const struct patch patch = *found; /* a new patch may move the list */
+    if (patch.descriptor.role == ROLE_ENTRY && patch.entry && passes)
         passes = begin_call(trace, thread, &patch, values);
+    else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNPROVEN)
+        end_calls(thread, patch.descriptor.role, values, now);
     if (passes)
         values->rip = patch.slot + SLOT_MOVED;
     arch_set_registers(thread->tid, values);

@@ -53,10 +53,7 @@ static enum fit fit_of(const struct stack_view *view, remote_address address, st
 static bool is_entry(const struct layout *layout, remote_address pc)
 {
     const struct mapping *mapping = layout_find_code(layout, pc);
-    for (size_t i = 0; mapping && i < mapping->module->role.entry_count; i++)
-        if (range_holds(mapping->module->role.entries[i].code, pc - mapping->bias))
-            return true;
-    return false;
+    return mapping && module_entry_at(mapping->module, pc - mapping->bias);
 }
 
 struct search {
@@ -87,7 +84,8 @@ static bool try_candidates(const struct search *search, const remote_address *sl
         if (!follow_from(search, slots[i]))
             continue;
         remote_address outermost = stack->frames[stack->count - 1].pc;
-        if (!search->view->ends_at_entry || layout_is_watched_code(search->view->layout, outermost)) {
+        if (!search->view->ends_at_entry || layout_is_watched_code(search->view->layout, outermost) ||
+            is_entry(search->view->layout, outermost)) {
             /* One at the very top of the stack took no searching. */
             stack->repaired |= slots[i] != stack->frames[known - 1].sp;
             return true;

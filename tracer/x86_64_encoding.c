@@ -4,6 +4,7 @@
 #include "inject/stub.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static remote_address relative_target(const uint8_t *displacement, remote_address next_instruction)
 {
@@ -18,16 +19,14 @@ size_t arch_landing_pad_size(const uint8_t *code, size_t size)
     return size >= sizeof endbr64 && memcmp(code, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
 }
 
-bool arch_may_jump_far_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
-                            remote_address high)
+void arch_mark_far_jumps(const uint8_t *code, size_t size, uint64_t address, uint64_t low, size_t count,
+                         uint8_t *bits)
 {
     for (size_t at = 0; at + ARCH_JUMP_SIZE <= size; at++) {
-        remote_address target = relative_target(code + at + 1, address + at + ARCH_JUMP_SIZE);
-        if (target - low < high - low &&
-            (code[at] == 0xe9 || (at && code[at - 1] == 0x0f && code[at] >> 4 == 8)))
-            return true;
+        uint64_t offset = relative_target(code + at + 1, address + at + ARCH_JUMP_SIZE) - low;
+        if (offset < count && (code[at] == 0xe9 || (at && code[at - 1] == 0x0f && code[at] >> 4 == 8)))
+            setbit(bits, offset);
     }
-    return false;
 }
 
 void arch_encode_jump(uint8_t *bytes, remote_address at, remote_address target)

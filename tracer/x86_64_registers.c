@@ -1,5 +1,7 @@
 #include "tracer/arch.h"
 
+#include "inject/stub.h"
+
 #include <cpuid.h>
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -58,4 +60,21 @@ void arch_apply_restart(registers *values)
         values->rip -= SYSCALL_SIZE;
     }
     values->orig_rax = (unsigned long long)-1;
+}
+
+void arch_leave_stub(registers *values, const struct stub_frame *frame, remote_address site)
+{
+    values->rip = site;
+    values->rsp += sizeof *frame;
+    values->rdi = frame->rdi;
+    values->rsi = frame->rsi;
+    values->rdx = frame->rdx;
+    values->rcx = frame->rcx;
+    values->r8 = frame->r8;
+    values->r9 = frame->r9;
+    values->rbx = frame->rbx;
+    values->r12 = frame->r12;
+    values->r13 = frame->r13;
+    values->r14 = frame->r14;
+    values->r15 = frame->r15;
 }

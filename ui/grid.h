@@ -27,7 +27,7 @@ struct grid_shape {
     size_t first_sort; /* a column */
 };
 
-extern const struct grid_shape entry_grid, function_grid, hot_line_grid, function_line_grid;
+extern const struct grid_shape entry_grid, function_grid, hot_line_grid, function_line_grid, process_grid;
 
 enum {
     MOST_COLUMNS = 12

@@ -7,6 +7,16 @@
 #define ENTRY(field) offsetof(struct entry_row, field)
 #define FUNCTION(field) offsetof(struct function_row, field)
 #define LINE(field) offsetof(struct line_row, field)
+#define PROCESS(field) offsetof(struct process_row, field)
+
+static const struct column process_columns[] = {
+    {"PID", COLUMN_COUNT, PROCESS(key), 0, false},
+    {"CPU", COLUMN_DURATION, PROCESS(cpu_ns), 0, false},
+    {"IN SCOPE", COLUMN_DURATION, PROCESS(in_scope_ns), 2, false},
+    {"CALLS", COLUMN_COUNT, PROCESS(calls), 1, false},
+    {"THREADS", COLUMN_COUNT, PROCESS(threads), 3, false},
+    {"COMMAND", COLUMN_TEXT, PROCESS(command), 0, false},
+};
 
 static const struct column entry_columns[] = {
     {"ENTRY", COLUMN_TEXT, ENTRY(label), 0, false},
@@ -57,3 +67,5 @@ const struct grid_shape hot_line_grid = {hot_line_columns, COUNT_OF(hot_line_col
                                          sizeof(struct line_row), 0};
 const struct grid_shape function_line_grid = {function_line_columns, COUNT_OF(function_line_columns),
                                               sizeof(struct line_row), 0};
+const struct grid_shape process_grid = {process_columns, COUNT_OF(process_columns),
+                                        sizeof(struct process_row), 1};

@@ -32,7 +32,8 @@ static void bench_init(struct bench *bench)
     assert_true(tally_open_channel(&bench->tally, -1, 0));
     bench->tally.began = clock_now() - 100 * SECOND;
     bench->thread = ledger_add_thread(bench->tally.channel, 0x1234, TID);
-    assert_int_equal(tally_index_of(&bench->tally, 1, "fir"), 0);
+    static const struct entry fir = {.point.name = "fir", .id = 1};
+    assert_int_equal(tally_index_of(&bench->tally, &fir), 0);
     queue_event_strings(&bench->queue,
                         (struct event){.type = EVENT_ENTRY, .entry = {.id = 1, .probe = PROBE_TRAP}},
                         (const char *[]){"fir", "mexFunction", ""}, 3);

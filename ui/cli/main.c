@@ -1,13 +1,24 @@
 #include "base/clock.h"
+#include "ui/cli/allow.h"
 #include "ui/cli/complain.h"
 #include "ui/cli/live.h"
 #include "ui/tui/tui.h"
 
 #include <fcntl.h>
 #include <locale.h>
+#include <termios.h>
 #include <unistd.h>
 
-static void batch_run(struct run *run)
+/* MATLAB can leave the terminal raw and with no echo. */
+static void restore_terminal(const struct run *run, const struct termios *before)
+{
+    struct termios now;
+    if (run->model.host && run->model.exit.known && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
+        tcgetattr(STDIN_FILENO, &now) == 0 && before->c_lflag & ~now.c_lflag & (ECHO | ICANON))
+        tcsetattr(STDIN_FILENO, TCSADRAIN, before);
+}
+
+static void batch_run(struct run *run, const struct termios *terminal)
 {
     while (run_is_profiling(run) && !run->attached)
         run_step(run, -1, SECOND);
@@ -16,6 +27,8 @@ static void batch_run(struct run *run)
                 run->model.root);
     while (run_is_profiling(run))
         run_step(run, -1, SECOND);
+    if (run->options->tracer.command)
+        restore_terminal(run, terminal);
     run_write_outputs(run);
     run_print_results(run);
     while (run_has_host(run))
@@ -45,6 +58,8 @@ static bool wants_live_view(const struct options *options)
 static int profile_host(struct options *options)
 {
     bool live = wants_live_view(options);
+    struct termios terminal = {0};
+    tcgetattr(STDIN_FILENO, &terminal);
     struct error error;
     CLEANUP(run_done) struct run run;
     if (!run_start(&run, options, live, &error)) {
@@ -54,7 +69,7 @@ static int profile_host(struct options *options)
     if (live)
         live_run(&run);
     else
-        batch_run(&run);
+        batch_run(&run, &terminal);
     return run_exit_status(&run);
 }
 
@@ -71,6 +86,8 @@ int main(int count, char **arguments)
     }
     if (options.action == ACTION_PROFILE)
         return profile_host(&options);
+    if (options.action == ACTION_ALLOW)
+        return allow_and_run(options.run.command);
     fputs(options.action == ACTION_HELP ? options_usage : "mextop " MEXTOP_VERSION "\n", stdout);
     return 0;
 }

@@ -24,8 +24,9 @@ enum {
 const char options_usage[] =
     "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
     "       mextop [options] -p PID                attach; leave it running afterwards\n"
+    "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
     "\n"
-    "Shows which MEX files MATLAB or Octave calls, and where their time goes.\n"
+    "Shows which native code MATLAB, Octave or R calls, and where its time goes.\n"
     "\n"
     "  -b, --batch             no live view; print a report to stderr at the end\n"
     "  -o, --output FILE       write FILE.json or FILE.txt; repeatable\n"
@@ -35,6 +36,7 @@ const char options_usage[] =
     "                          0 counts calls only\n"
     "  -d, --duration SECONDS  then stop profiling and let go of the host\n"
     "  -m, --module GLOB       watch only modules with this name or path; repeatable\n"
+    "  -e, --entry SYMBOL      also count and time every call of it; repeatable\n"
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
@@ -51,6 +53,7 @@ static const struct option long_options[] = {
     {"rate", required_argument, NULL, 'F'},
     {"duration", required_argument, NULL, 'd'},
     {"module", required_argument, NULL, 'm'},
+    {"entry", required_argument, NULL, 'e'},
     {"all", no_argument, NULL, OPTION_ALL},
     {"probes", required_argument, NULL, OPTION_PROBES},
     {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
@@ -124,6 +127,9 @@ static bool apply_option(struct options *options, int option, char *value, struc
     case 'm':
         *APPEND(options->run.module_patterns, options->run.module_pattern_count) = value;
         break;
+    case 'e':
+        *APPEND(options->run.entry_names, options->run.entry_name_count) = value;
+        return *value || fail(error, "--entry takes the name of a function");
     case OPTION_SOURCE_DIR:
         *APPEND(options->run.source_folders, options->run.source_folder_count) = value;
         break;
@@ -170,9 +176,15 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
 {
     *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ};
     parse_probes("auto", &options->tracer.probes, error);
+    if (count > 1 && strcmp(arguments[1], "allow") == 0) {
+        options->action = ACTION_ALLOW;
+        options->run.command = arguments + 3;
+        return (count > 3 && strcmp(arguments[2], "--") == 0) ||
+               fail(error, "allow takes a command and no options: mextop allow -- COMMAND [ARG...]");
+    }
     const char *format = NULL;
     for (int option;
-         (option = getopt_long(count, arguments, "+:p:bo:qF:d:m:hV", long_options, NULL)) != -1;) {
+         (option = getopt_long(count, arguments, "+:p:bo:qF:d:m:e:hV", long_options, NULL)) != -1;) {
         if (option == '?' || option == ':')
             return reject_option(option, arguments[optind - 1], error);
         if (option == OPTION_FORMAT)
@@ -193,6 +205,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
             return false;
 
     options->tracer.rate_hz = options->run.rate_hz;
+    options->tracer.entry_names = options->run.entry_names;
+    options->tracer.entry_name_count = options->run.entry_name_count;
     options->tracer.whole_stacks = options->run.all;
     options->tracer.module_patterns = options->run.module_patterns;
     options->tracer.module_pattern_count = options->run.module_pattern_count;
@@ -204,5 +218,6 @@ void options_done(struct options *options)
     free(options->outputs);
     free(options->fail_on);
     free(options->run.module_patterns);
+    free(options->run.entry_names);
     free(options->run.source_folders);
 }

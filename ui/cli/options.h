@@ -7,6 +7,7 @@
 struct options {
     enum {
         ACTION_PROFILE,
+        ACTION_ALLOW,
         ACTION_HELP,
         ACTION_VERSION
     } action;

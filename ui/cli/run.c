@@ -22,6 +22,8 @@ enum {
 /* A batch system follows SIGTERM with SIGKILL, so the outputs cannot wait for a host that takes its time. */
 #define GRACE_AFTER_SIGTERM (2 * SECOND)
 
+#define IDLE_BEFORE_SAVING (3 * SECOND)
+
 static void take_over_inheritance(struct inheritance *inheritance)
 {
     sigset_t all;
@@ -190,6 +192,23 @@ static void answer_signal(struct run *run, int number)
     }
 }
 
+/* A host may sit at its prompt for ever, or be killed with us in the end. A failure can wait for the last
+ * write. */
+static void save_while_idle(struct run *run)
+{
+    uint64_t last_call = run->model.last_call;
+    if (last_call == run->saved_up_to || !run_is_profiling(run) || !run->options->output_count ||
+        clock_now() < last_call + IDLE_BEFORE_SAVING)
+        return;
+    run->saved_up_to = last_call;
+    CLEANUP(report_done) struct report report;
+    report_init(&report, &run->model);
+    struct error ignored;
+    for (size_t i = 0; i < run->options->output_count; i++)
+        if (!output_is_a_stream(&run->options->outputs[i]))
+            output_write(&run->options->outputs[i], &report, &ignored);
+}
+
 int run_step(struct run *run, int input, uint64_t wait_ns)
 {
     /* Signals for a launched host, or about it, wait until we know which process that is. */
@@ -212,6 +231,7 @@ int run_step(struct run *run, int input, uint64_t wait_ns)
     }
     if (run->stop_at && clock_now() >= run->stop_at)
         run_stop_profiling(run);
+    save_while_idle(run);
     return sources[2].revents;
 }
 

@@ -15,7 +15,8 @@ struct run {
 
     bool attached, host_ended;
     int host_status;
-    uint64_t stop_at; /* or 0 */
+    uint64_t stop_at;     /* or 0 */
+    uint64_t saved_up_to; /* the model's last call, when the outputs were last saved early */
     bool told_to_leave, resized;
 
     int failure_status; /* 0 unless mextop has failed */

@@ -53,21 +53,17 @@ static json_t *exit_of(const struct model *model)
                               : OBJECT({"code", json_integer(model->exit.code)});
 }
 
-static json_t *processes_of(const struct report *report)
+static json_t *processes_of(const struct profile *profile)
 {
-    const struct table *processes = &report->model->processes;
-    AUTO_FREE bool *listed = memory_zeroed(processes->count);
     json_t *list = json_array();
-    /* In the order of their busiest threads. */
-    for (size_t i = 0; i < report->profile.thread_count; i++) {
-        uint32_t number = table_find(processes, &report->profile.threads[i].thread.pid);
-        if (number == TABLE_NONE || listed[number])
-            continue;
-        listed[number] = true;
-        const struct model_process *process = table_row(processes, number);
+    for (const struct process_row *row = profile->processes;
+         row < profile->processes + profile->process_count; row++) {
+        const struct model_process *process = &row->process;
         json_array_append_new(list, OBJECT({"pid", json_integer(process->pid)},
                                            {"command", texts(process->arguments)},
-                                           {"host", text(process->host ? process->host->id : "other")}));
+                                           {"host", text(process->host ? process->host->id : "other")},
+                                           {"calls", count(row->calls)}, {"cpu_s", seconds(row->cpu_ns)},
+                                           {"in_scope_s", seconds(row->in_scope_ns)}));
     }
     return list;
 }
@@ -195,7 +191,7 @@ void report_write_json(struct report *report, FILE *stream)
         {"format", text("mextop-report")}, {"version", count(1)}, {"command", texts(model_command(model))},
         {"wall_s", seconds(profile->wall_ns)}, {"rate_hz", count(model->settings->rate_hz)},
         {"host_s", seconds(profile->host_ns)}, {"exit", exit_of(model)}, {"crash", crash_of(report)},
-        {"samples", samples}, {"processes", processes_of(report)}, {"threads", threads_of(profile)},
+        {"samples", samples}, {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
         {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
         {"heap", json_null()}, {"gpu", gpu}, {"findings", findings}, {"warnings", warnings});
     json_dumpf(root, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(12));

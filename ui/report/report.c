@@ -38,8 +38,9 @@ static const struct format *find_format(const char *path, const char *name)
 }
 
 /* Devices, pipes and /dev/stdout are written to, never replaced. */
-static bool is_a_stream(const char *path)
+bool output_is_a_stream(const struct output *output)
 {
+    const char *path = output->path;
     struct stat status;
     return strcmp(path, "-") == 0 || text_starts_with(path, "/dev/std") ||
            text_starts_with(path, "/dev/fd/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
@@ -104,7 +105,7 @@ bool output_prepare(struct output *output, const char *format_name, struct error
         errno = EISDIR;
         return cannot_write(output, error);
     }
-    if (is_a_stream(output->path))
+    if (output_is_a_stream(output))
         return strcmp(output->path, "-") == 0 || access(output->path, W_OK) == 0 ||
                cannot_write(output, error);
     CLEANUP(draft_done) struct draft draft;
@@ -129,7 +130,7 @@ bool output_write(const struct output *output, struct report *report, struct err
     output->format->write(report, stream);
     if (fclose(stream) != 0)
         return cannot_write(output, error);
-    if (is_a_stream(output->path))
+    if (output_is_a_stream(output))
         return write_stream(output->path, content, size) || cannot_write(output, error);
 
     CLEANUP(draft_done) struct draft draft;

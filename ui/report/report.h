@@ -32,5 +32,7 @@ struct output {
 /* Chooses the format, by `format_name` if there is one, and checks that the file can be written. */
 bool output_prepare(struct output *output, const char *format_name, struct error *error);
 
+bool output_is_a_stream(const struct output *output);
+
 /* Replaces the file whole or not at all. */
 bool output_write(const struct output *output, struct report *report, struct error *error);

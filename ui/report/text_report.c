@@ -12,6 +12,7 @@ enum {
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,
+    MOST_PROCESSES = 10,
     MOST_CRASH_FRAMES = 16,
 };
 
@@ -94,6 +95,9 @@ void report_write_text(struct report *report, FILE *stream)
                MOST_FUNCTIONS, profile->selected_ns);
     write_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count, MOST_LINES,
                profile->selected_ns);
+    if (profile->process_count > 1)
+        write_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,
+                   MOST_PROCESSES, 0);
     if (report->notes.count)
         fputs("\nNotes\n", stream);
     for (size_t i = 0; i < report->notes.count; i++)

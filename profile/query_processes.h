@@ -1,0 +1,6 @@
+#pragma once
+
+#include "profile/query.h"
+
+/* Sums the profile's threads into processes, and drops those of a host's helpers. */
+void query_processes(struct profile *profile, struct model *model);

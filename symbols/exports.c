@@ -1,0 +1,142 @@
+#include "symbols/exports.h"
+
+#include "base/memory.h"
+
+#include <libelf.h>
+#include <string.h>
+
+/* A damaged table may loop or run on; no real one comes near these. */
+enum {
+    LONGEST_HASH_CHAIN = 100000,
+    MOST_SYMBOLS = 1 << 21
+};
+
+static bool read_symbol(struct image *image, uint64_t index, Elf64_Sym *symbol)
+{
+    return image_read(image, image->dynamic_symbols + index * sizeof *symbol, symbol, sizeof *symbol);
+}
+
+static bool defines(struct image *image, uint32_t index, const char *name, struct address_range *function)
+{
+    Elf64_Sym symbol;
+    char found[256];
+    size_t size = strlen(name) + 1;
+    if (size > sizeof found || !read_symbol(image, index, &symbol) || symbol.st_shndx == SHN_UNDEF ||
+        ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC ||
+        !image_read(image, image->dynamic_strings + symbol.st_name, found, size) ||
+        memcmp(found, name, size) != 0 || !image_is_code(image, symbol.st_value))
+        return false;
+    *function = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
+    return true;
+}
+
+static uint32_t word_at(struct image *image, uint64_t table, uint64_t index)
+{
+    uint32_t word;
+    return image_read(image, table + index * sizeof word, &word, sizeof word) ? word : 0;
+}
+
+static bool find_by_gnu_hash(struct image *image, const char *name, struct address_range *function)
+{
+    uint64_t table = image->gnu_hash;
+    uint32_t bucket_count = word_at(image, table, 0), first_hashed = word_at(image, table, 1);
+    uint64_t buckets = 4 + 2 * (uint64_t)word_at(image, table, 2);
+    uint32_t hash = (uint32_t)elf_gnu_hash(name);
+    uint32_t index = bucket_count ? word_at(image, table, buckets + hash % bucket_count) : 0;
+    for (int steps = 0; index && index >= first_hashed && steps < LONGEST_HASH_CHAIN; steps++, index++) {
+        uint32_t link = word_at(image, table, buckets + bucket_count + index - first_hashed);
+        if ((link | 1) == (hash | 1) && defines(image, index, name, function))
+            return true;
+        if (link & 1)
+            break;
+    }
+    return false;
+}
+
+static bool find_by_sysv_hash(struct image *image, const char *name, struct address_range *function)
+{
+    uint64_t table = image->sysv_hash, bucket_count = word_at(image, table, 0);
+    uint32_t index = bucket_count ? word_at(image, table, 2 + elf_hash(name) % bucket_count) : 0;
+    for (int steps = 0; index && steps < LONGEST_HASH_CHAIN; steps++) {
+        if (defines(image, index, name, function))
+            return true;
+        index = word_at(image, table, 2 + bucket_count + index);
+    }
+    return false;
+}
+
+bool image_find_export(struct image *image, const char *name, struct address_range *function)
+{
+    if (image->gnu_hash)
+        return find_by_gnu_hash(image, name, function);
+    return image->sysv_hash && find_by_sysv_hash(image, name, function);
+}
+
+bool image_exports(struct image *image, const char *name)
+{
+    struct address_range code;
+    return image_find_export(image, name, &code);
+}
+
+/* A GNU hash table does not say: the last symbol ends the chain that starts last. */
+size_t image_symbol_count(struct image *image)
+{
+    uint64_t table = image->gnu_hash;
+    if (!table)
+        return image->sysv_hash ? MIN(word_at(image, image->sysv_hash, 1), MOST_SYMBOLS) : 0;
+    uint32_t bucket_count = word_at(image, table, 0), first_hashed = word_at(image, table, 1), last = 0;
+    uint64_t buckets = 4 + 2 * (uint64_t)word_at(image, table, 2);
+    for (uint32_t i = 0; i < MIN(bucket_count, MOST_SYMBOLS); i++)
+        last = MAX(last, word_at(image, table, buckets + i));
+    if (last < first_hashed)
+        return MIN(first_hashed, MOST_SYMBOLS);
+    while (last < MOST_SYMBOLS && !(word_at(image, table, buckets + bucket_count + last - first_hashed) & 1))
+        last++;
+    return MIN(last + (size_t)1, MOST_SYMBOLS);
+}
+
+bool image_symbol(struct image *image, size_t index, struct dynamic_symbol *symbol)
+{
+    Elf64_Sym raw;
+    if (!read_symbol(image, index, &raw))
+        return false;
+    uint64_t name = image->dynamic_strings + raw.st_name;
+    const Elf64_Phdr *segment = image_segment_at(image, name);
+    size_t size = segment ? MIN(sizeof symbol->name - 1, segment->p_vaddr + segment->p_filesz - name) : 0;
+    symbol->name[size] = '\0';
+    symbol->code = (struct address_range){raw.st_value, raw.st_value + raw.st_size};
+    symbol->is_import = raw.st_shndx == SHN_UNDEF;
+    symbol->is_function =
+        !symbol->is_import && ELF64_ST_TYPE(raw.st_info) == STT_FUNC && image_is_code(image, raw.st_value);
+    return image_read(image, name, symbol->name, size);
+}
+
+bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbol *symbol)
+{
+    Elf64_Sym raw;
+    for (size_t i = image_symbol_count(image); i-- > 0;)
+        if (read_symbol(image, i, &raw) && address - raw.st_value < raw.st_size &&
+            image_symbol(image, i, symbol) && symbol->is_function)
+            return true;
+    return false;
+}
+
+uint64_t image_pointer_at(struct image *image, uint64_t address)
+{
+    Elf64_Rela relocation;
+    Elf64_Sym symbol;
+    for (uint64_t at = 0; at < image->relocations_size &&
+                          image_read(image, image->relocations + at, &relocation, sizeof relocation);
+         at += sizeof relocation) {
+        if (relocation.r_offset != address)
+            continue;
+        if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
+            return (uint64_t)relocation.r_addend;
+        bool is_here =
+            read_symbol(image, ELF64_R_SYM(relocation.r_info), &symbol) && symbol.st_shndx != SHN_UNDEF;
+        return is_here ? symbol.st_value + (uint64_t)relocation.r_addend : 0;
+    }
+    /* Packed relocations keep the address in place. */
+    uint64_t in_place;
+    return image_read(image, address, &in_place, sizeof in_place) ? in_place : 0;
+}

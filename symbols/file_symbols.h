@@ -1,0 +1,14 @@
+/* The symbols that a file defines, hidden ones too unless it is stripped. */
+#pragma once
+
+#include "symbols/image.h"
+
+struct file_symbol {
+    const char *name; /* lives until the visitor returns */
+    struct address_range code;
+    int type;
+};
+
+/* An exported symbol may come twice. */
+void file_symbols_visit(struct image *image, void (*visit)(const struct file_symbol *symbol, void *context),
+                        void *context);

@@ -1,0 +1,104 @@
+"""MATLAB's habits, on a stand-in and in a real JVM."""
+import json
+import os
+import subprocess
+
+import pytest
+
+import matlab
+from building import FIXTURES, build_mex, compile_fixture
+from matlab import CALL_BACK, FAIL, RETURN_AT_ONCE, WORK, service_of
+from running import MEXTOP, PATIENCE, Attached, Child, Report, is_gone, tracer_of, wait_until
+
+FULL_SIZE = {**os.environ, "LIBRARIES": "800", "THREADS": "200"}
+COUNTS = {"c_gateway": (1000 + 6 + 7 + 5 + 2 * 11, 7, 0), "data_api": (30 + 3 + 5, 3, 0),
+          "fortran_gateway": (20, 0, 0), "s_function": (1, 0, 0)}
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("MATLAB R2025b")
+    matlab.install(root, libraries=800)
+    return root
+
+
+def run_the_script(host):
+    for line, failures in [
+            (f"call c_gateway 1000 {RETURN_AT_ONCE}", 0), (f"call c_gateway 6 {WORK}", 0),
+            (f"call c_gateway 7 {FAIL}", 7), (f"call c_gateway 5 {CALL_BACK}", 0),
+            (f"call data_api 30 {RETURN_AT_ONCE}", 0), (f"call data_api 3 {FAIL}", 3),
+            ("call fortran_gateway 20 0", 0), ("call s_function 1 0", 0), ("simulate 30", 0),
+            (f"pool c_gateway 11 {RETURN_AT_ONCE}", 0)]:
+        assert host.ask(line) == str(failures)
+
+
+def check(report):
+    assert report.counts() == COUNTS
+    assert report.entry("data_api")["symbol"] == "mexFunctionAdapter"
+    assert report.function("inner_work")["total_s"] > 0.1
+    assert report.function("mdlOutputs")["total_s"] > 0.1
+    assert sorted(row["calls"] for row in report["processes"]) == [0, 11, 11, 1077]
+    assert {row["host"] for row in report["processes"]} == {"matlab"}
+    assert report["threads"][0]["name"] == "MCR 0 interpret"
+    assert report["crash"] is None and report["samples"]["truncated"] == 0
+
+
+def test_a_launch_counts_exactly_and_ends_with_the_front_process(root, folder, probes):
+    output = folder / "report.json"
+    with Child([MEXTOP, "-q", probes, "-o", output, "--", root / "matlab"], root, env=FULL_SIZE) as host:
+        with service_of(host) as service:
+            run_the_script(host)
+            host.send("exit 3")
+            assert host.process.wait(PATIENCE) == 3
+            assert not is_gone(service) and not tracer_of(service)
+    report = Report(output, 3, "", "")
+    check(report)
+    assert "COPTIMFLAGS" in report["findings"][0]["text"]
+
+
+@pytest.mark.parametrize("through_a_shell", [False, True])
+def test_attaching_to_the_front_finds_the_workers_and_no_other_matlab(root, folder, through_a_shell):
+    command = ["sh", "-c", '"$0"; true'] * through_a_shell + [root / "matlab"]
+    with Child(command, root, env=FULL_SIZE) as host, service_of(host):
+        with Child([root / "matlab"], root) as other, service_of(other):
+            host.ask(f"pool c_gateway 1 {RETURN_AT_ONCE}")
+            with Attached(folder, host.pid) as mextop:
+                other.ask(f"call c_gateway 9 {RETURN_AT_ONCE}")
+                run_the_script(host)
+                report = mextop.finish()
+            other.send("exit 0")
+        assert host.ask(f"call c_gateway 2 {FAIL}") == "2"
+        host.send("exit 0")
+        assert host.process.wait(PATIENCE) == 0
+    report["processes"] = [row for row in report["processes"] if row["command"][0] != "sh"]
+    check(report)
+
+
+def test_the_report_is_saved_while_the_host_sits_at_its_prompt(root, folder):
+    output = folder / "report.json"
+    with Child([MEXTOP, "-q", "-o", output, "--", root / "matlab"], root) as host, service_of(host):
+        host.ask(f"call c_gateway 12 {RETURN_AT_ONCE}")
+        wait_until(lambda: output.exists() and json.loads(output.read_text())["entries"][0]["calls"] == 12)
+        assert json.loads(output.read_text())["exit"] is None
+        host.send("exit 0")
+        assert host.process.wait(PATIENCE) == 0
+    assert json.loads(output.read_text())["exit"] == {"code": 0}
+
+
+@pytest.mark.parametrize("attach", [False, True])
+def test_a_module_inside_a_real_jvm(folder, attach):
+    build_mex(folder, "callback.c")
+    compile_fixture("java/bridge.c", folder / "bridge.so", "-shared", "-fPIC")
+    # The JVM takes its paths in the locale's encoding.
+    options = {"env": {**os.environ, "LC_ALL": "C.UTF-8"}}
+    subprocess.run(["javac", "-d", folder, FIXTURES / "java" / "Host.java"], check=True, **options)
+    output = folder / "attached.json"
+    with Child([MEXTOP, "-q", "-o", output, "--"] * (not attach) + ["java", "Host"], folder, **options) as host:
+        assert host.read_line() == "ready"
+        mextop = attach and Attached(folder, host.pid)
+        assert int(host.ask("")) == sum(3 * i + 2 + (i % 9000 != 8999) * len(f"x{i}") for i in range(100000))
+        assert host.process.wait(PATIENCE) == 0
+        report = mextop.finish(None) if attach else Report(output, 0, "", "")
+    assert report.counts() == {"callback": (100000, 0, 0)}
+    assert report.function("busy_in_java")["total_s"] > 0.2
+    assert report["crash"] is None

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether two processes hold the ends of one TCP connection, as R and its PSOCK workers do, or share a pipe
+ * or socket that is none of the first one's standard streams. */
+bool connections_join(pid_t first, pid_t second);

@@ -1,0 +1,5 @@
+#pragma once
+
+/* `mextop allow`: becomes the command, with Yama told that this user may attach. Returns only on failure,
+ * with the exit status. */
+int allow_and_run(char *const *command);
