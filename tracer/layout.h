@@ -9,6 +9,7 @@ struct mapping {
     remote_address bias;   /* add to the module's own addresses */
     struct module *module; /* NULL for our arenas, and for code that is no readable ELF file */
     bool ours;
+    bool unscanned;       /* known from the loader's list alone */
     struct map_line code; /* by which the next scan knows it again; without its path */
 };
 

@@ -7,6 +7,7 @@
 #include "tracer/entries.h"
 #include "tracer/hold.h"
 #include "tracer/hooks.h"
+#include "tracer/loader_list.h"
 #include "tracer/patch.h"
 #include "tracer/privilege.h"
 #include "tracer/r_list.h"
@@ -16,6 +17,13 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+
+/* A name that R has looked up before may be in a new library too. */
+static void forget_lookups_in_r(const struct space *space)
+{
+    if (layout_find_interpreter(space->layout, &r_host))
+        agent_link_forget_lookups(space);
+}
 
 static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
 {
@@ -33,8 +41,8 @@ static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
     }
     unsigned revision = space->revision;
     space_scan(space, &trace->modules, thread->tid, maps, trace->queue);
-    if (space->revision != revision && space->layout->host)
-        agent_link_forget_lookups(space);
+    if (space->revision != revision)
+        forget_lookups_in_r(space);
     entries_report_new(trace, space);
     trace->has_interest |= layout_is_of_interest(space->layout);
     if (space->layout->host != process->announced_host ||
@@ -136,6 +144,14 @@ static bool catch_up(struct trace *trace, struct thread *thread)
     return !trace->letting_go && space->surveyed && space->control;
 }
 
+static void answer_loader(struct trace *trace, struct thread *thread, remote_address site)
+{
+    if (loader_list_follow(trace, thread, site))
+        forget_lookups_in_r(thread->process->space);
+    else
+        probes_sync(trace, thread);
+}
+
 static void answer_unproven(struct trace *trace, struct thread *thread, const registers *values,
                             const registers *at_site)
 {
@@ -170,7 +186,7 @@ static void answer_notification(struct trace *trace, struct thread *thread, cons
     registers at_site = *values;
     arch_leave_stub(&at_site, &frame, site);
     if (frame.role == ROLE_LOADER)
-        probes_sync(trace, thread);
+        answer_loader(trace, thread, site);
     else if (frame.role == ROLE_EXEC)
         privilege_before_exec(trace, thread, at_site.rdi);
     else if (!catch_up(trace, thread))

@@ -81,6 +81,19 @@ void space_renew_layout(struct space *space)
     replace_layout(space, mappings, count);
 }
 
+void space_add_module(struct space *space, struct module *module, remote_address bias)
+{
+    size_t count;
+    struct mapping *mappings = copy_mappings(space->layout, &count);
+    struct address_range extent = module->image->extent;
+    *APPEND(mappings, count) = (struct mapping){.range = {extent.start + bias, extent.end + bias},
+                                                .bias = bias,
+                                                .module = module,
+                                                .unscanned = true,
+                                                .code.executable = true};
+    replace_layout(space, mappings, count);
+}
+
 struct arena *space_add_arena(struct space *space, remote_address address)
 {
     size_t count;
@@ -95,6 +108,9 @@ struct arena *space_add_arena(struct space *space, remote_address address)
 
 static bool is_same_code(const struct mapping *mapping, const struct map_line *line)
 {
+    /* Nothing is unloaded without a scan, so this is still what the loader said. */
+    if (mapping && mapping->unscanned)
+        return true;
     return mapping && mapping->code.executable && mapping->code.inode == line->inode &&
            mapping->code.start - mapping->code.offset == line->start - line->offset;
 }
@@ -121,8 +137,7 @@ static bool place_module(struct mapping *mapping, struct module *module, const s
 static struct mapping new_mapping(const struct space *space, struct module_registry *registry, pid_t tid,
                                   const struct maps *maps, const struct map_line *line, struct queue *queue)
 {
-    struct mapping mapping = {.range = {line->start, line->end}, .code = *line};
-    mapping.code.path = NULL;
+    struct mapping mapping = {.range = {line->start, line->end}};
     mapping.ours = map_line_is_ours(line);
     struct error error = {"its segments do not match its mapping"};
     errno = 0;
@@ -134,6 +149,13 @@ static struct mapping new_mapping(const struct space *space, struct module_regis
         queue_warning(queue, "%s cannot be read, so its calls are not counted and its time has no names: %s.",
                       line->path, error.text);
     return mapping;
+}
+
+static void note_line(struct mapping *mapping, const struct map_line *line)
+{
+    mapping->code = *line;
+    mapping->code.path = NULL;
+    mapping->unscanned = false;
 }
 
 static void forget_code(struct space *space, struct address_range gone)
@@ -165,7 +187,9 @@ void space_scan(struct space *space, struct module_registry *registry, pid_t tid
         else
             known = NULL;
         changed |= !known;
+        changed |= known && known->unscanned;
         *APPEND(mappings, count) = known ? *known : new_mapping(space, registry, tid, maps, line, queue);
+        note_line(&mappings[count - 1], line);
     }
     for (size_t i = 0; i < old->count; i++) {
         if (!still_there[i] && old->mappings[i].code.executable) {

@@ -47,6 +47,11 @@ struct space {
     remote_address control;    /* the control page, or 0 */
     const char *agent_failure; /* why the call agent cannot be used here, or NULL */
 
+    struct loader_progress {
+        remote_address state, last_link; /* the loader's _r_debug, and the end of its list; or 0 */
+        bool is_adding;
+    } loader;
+
     unsigned revision; /* goes up whenever we change its memory, or see its modules change */
     bool surveyed;     /* for what an earlier mextop left */
     bool needs_sync;
@@ -72,6 +77,9 @@ void space_scan(struct space *space, struct module_registry *registry, pid_t tid
                 struct queue *queue);
 
 struct arena *space_add_arena(struct space *space, remote_address address);
+
+/* Without a scan, on the loader's word. */
+void space_add_module(struct space *space, struct module *module, remote_address bias);
 
 /* After a module in it has become watched or gained entries. */
 void space_renew_layout(struct space *space);
