@@ -23,6 +23,7 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(VTERM REQUIRED IMPORTED_TARGET vterm)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_library(warnings INTERFACE)
@@ -49,10 +50,10 @@ function(add_room room)
 endfunction()
 
 add_room(base)
-add_room(symbols base PkgConfig::ELFUTILS stdc++)
+add_room(symbols base PkgConfig::ELFUTILS PkgConfig::CAPSTONE stdc++)
 add_room(profile symbols)
-add_room(tracer symbols PkgConfig::UNWIND PkgConfig::CAPSTONE Threads::Threads)
-add_room(ui profile tracer PkgConfig::NCURSES PkgConfig::JANSSON util)
+add_room(tracer symbols PkgConfig::UNWIND Threads::Threads)
+add_room(ui profile tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON util)
 
 # The call agent needs nothing from the host, not even libc, and leaves the vector registers alone.
 # The user's flags are kept from it, since they might break either. It travels inside mextop.

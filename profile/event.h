@@ -82,7 +82,8 @@ struct event {
             bool watched;
             uint64_t device, inode; /* of the file that travels with it */
             int64_t built;          /* modification time in seconds, or 0 */
-            uint32_t root;          /* of the container that its path is in, or 0 */
+            bool is_part_of_host;
+            uint32_t root; /* of the container that its path is in, or 0 */
         } module;
         struct {
             uint32_t id, module, probe;

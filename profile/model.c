@@ -1,6 +1,7 @@
 #include "profile/model.h"
 
 #include "base/file.h"
+#include "profile/model_calls.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,18 @@ void model_init(struct model *model, const struct run_settings *settings)
     table_init(&model->entries, sizeof(uint32_t), sizeof(struct model_entry));
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     stacks_init(&model->stacks);
+    frames_init(&model->frames);
     source_files_init(&model->sources, settings->source_folders, settings->source_folder_count);
+}
+
+static void module_done(struct model_module *module)
+{
+    symbolizer_close(module->symbolizer);
+    for (size_t i = 0; i < module->code_count; i++) {
+        machine_code_done(module->code[i]);
+        free(module->code[i]);
+    }
+    free(module->code);
 }
 
 void model_done(struct model *model)
@@ -29,7 +41,7 @@ void model_done(struct model *model)
     for (size_t i = 0; i < model->processes.count; i++)
         free(((struct model_process *)table_row(&model->processes, i))->arguments);
     for (size_t i = 0; i < model->modules.count; i++)
-        symbolizer_close(((struct model_module *)table_row(&model->modules, i))->symbolizer);
+        module_done(table_row(&model->modules, i));
     for (size_t i = 0; i < model->entries.count; i++)
         free(((struct model_entry *)table_row(&model->entries, i))->buckets);
     table_done(&model->processes);
@@ -38,6 +50,8 @@ void model_done(struct model *model)
     table_done(&model->entries);
     table_done(&model->cells);
     stacks_done(&model->stacks);
+    frames_done(&model->frames);
+    free(model->history.changes);
     source_files_done(&model->sources);
     string_pool_done(&model->strings);
     for (size_t i = 0; i < model->root_count; i++)
@@ -66,11 +80,32 @@ const char *const *model_command(const struct model *model)
                                     : NULL;
 }
 
-const char *model_source_line(struct model *model, const struct model_module *module, const char *path,
-                              unsigned line)
+const char *model_label_with_build(struct model *model, uint32_t module, const char *name)
 {
-    return source_files_line(&model->sources,
-                             &(struct source_key){path, module->path, module->root, module->built}, line);
+    const struct model_module *known = model_module(model, module);
+    if (!known || !known->has_other_builds)
+        return name;
+    AUTO_FREE char *label = text_format("%s #%u", name, known->build);
+    return string_pool_add(&model->strings, label);
+}
+
+struct source_file *model_source(struct model *model, uint32_t id, const char *path)
+{
+    const struct model_module *module = model_module(model, id);
+    return source_files_get(&model->sources,
+                            &(struct source_key){path, module->path, module->root, module->built, id});
+}
+
+const struct machine_code *model_code_at(struct model *model, uint32_t id, uint64_t address)
+{
+    struct model_module *module = model_module(model, id);
+    for (size_t i = 0; module && i < module->code_count; i++)
+        if (range_holds(module->code[i]->range, address))
+            return module->code[i];
+    struct machine_code code;
+    if (!module || !module->symbolizer || !symbolizer_read_code(module->symbolizer, address, &code))
+        return NULL;
+    return *APPEND(module->code, module->code_count) = memcpy(memory_zeroed(sizeof code), &code, sizeof code);
 }
 
 static void add_once(const char ***list, size_t *count, size_t most, const char *pooled)
@@ -121,10 +156,13 @@ static uint32_t intern_thread(struct model *model, const struct event *event)
 
 static void apply_thread(struct model *model, const struct event *event)
 {
-    struct model_thread *thread = table_row(&model->threads, intern_thread(model, event));
+    uint32_t row = intern_thread(model, event);
+    struct model_thread *thread = table_row(&model->threads, row);
     size_t offset = 0;
     thread->name = next_string(model, event, &offset);
     thread->cpu_ns += event->thread.cpu_ns;
+    history_add(&model->history,
+                (struct change){event->time, CHANGE_THREAD, row, (int64_t)event->thread.cpu_ns, 0});
 }
 
 static const char *root_prefix(struct model *model, uint32_t id)
@@ -138,13 +176,30 @@ static const char *root_prefix(struct model *model, uint32_t id)
     return "";
 }
 
-/* Rcpp compiles a copy of the source in a temporary folder, which R deletes as it exits. */
-static void keep_fleeting_sources(struct model *model, const struct model_module *module)
+/* Now, before the user edits them for the next build, or R deletes Rcpp's copy. */
+static void keep_sources(struct model *model, const struct model_module *module)
 {
+    enum {
+        MOST_READ_AHEAD = 64
+    };
     const char *path;
-    for (size_t i = 0;
-         strstr(module->path, "/Rtmp") && (path = symbolizer_unit_source(module->symbolizer, i)); i++)
-        model_source_line(model, module, path, 0);
+    for (size_t i = 0; i < MOST_READ_AHEAD && (path = symbolizer_unit_source(module->symbolizer, i)); i++)
+        model_source(model, module->id, path);
+}
+
+/* Whose code a frame is depends on what is watched. */
+static void forget_frames(struct model *model)
+{
+    frames_done(&model->frames);
+    frames_init(&model->frames);
+    model->frames_revision++;
+}
+
+static void note_watched(struct model *model)
+{
+    if (!model->has_watched)
+        forget_frames(model);
+    model->has_watched = true;
 }
 
 /* A module comes a second time if it turns out to be an extension. */
@@ -157,16 +212,18 @@ static void apply_module(struct model *model, const struct event *event, int fd)
     module->name = string_pool_add(&model->strings, text_file_name(module->path));
     module->watched = event->module.watched;
     module->built = event->module.built;
+    module->is_part_of_host = event->module.is_part_of_host;
     module->root = root_prefix(model, event->module.root);
     symbolizer_close(module->symbolizer);
     module->symbolizer = symbolizer_open(fd, module->root, module->path, &model->strings);
-    if (module->watched)
-        symbolizer_load(module->symbolizer);
-    model->has_watched |= module->watched;
-    if (module->watched)
-        keep_fleeting_sources(model, module);
-    if (module->build)
+    if (module->watched) {
+        keep_sources(model, module);
+        note_watched(model);
+    }
+    if (module->build) {
+        forget_frames(model);
         return;
+    }
     module->build = 1;
 
     /* Ids follow load order, though a module that is not watched is announced only when it is sampled. */
@@ -186,52 +243,10 @@ static void apply_entry(struct model *model, const struct event *event)
     entry->module = event->entry.module;
     entry->probe = event->entry.probe;
     entry->kind = event->entry.kind;
-    model->has_watched = true;
+    note_watched(model);
     entry->name = next_string(model, event, &offset);
     entry->symbol = next_string(model, event, &offset);
     entry->reason = next_string(model, event, &offset);
-}
-
-static void apply_totals(struct model *model, const struct event *event)
-{
-    const struct event_totals *change = &event->totals;
-    struct model_entry *entry = find_row(&model->entries, &change->entry);
-    if (!entry)
-        return;
-    struct model_process *process = find_row(&model->processes, &event->pid);
-    if (process)
-        process->calls += change->calls;
-    model->last_call = event->time;
-    struct event_totals *totals = &entry->totals;
-    totals->calls += change->calls;
-    totals->errors += change->errors;
-    totals->open += change->open;
-    totals->joined += change->joined;
-    totals->total_ns += change->total_ns;
-    totals->self_ns += change->self_ns;
-    totals->max_ns = MAX(totals->max_ns, change->max_ns);
-    if (change->min_ns && (!totals->min_ns || change->min_ns < totals->min_ns))
-        totals->min_ns = change->min_ns;
-
-    const struct event_bucket *buckets = event_tail(event);
-    for (size_t i = 0; i < event->tail_size / sizeof *buckets; i++) {
-        entry->buckets = entry->buckets ?: memory_zeroed(LATENCY_BUCKETS * sizeof *entry->buckets);
-        entry->buckets[MIN(buckets[i].bucket, LATENCY_BUCKETS - 1)] += buckets[i].count;
-    }
-}
-
-static void apply_call(struct model *model, const struct event *event)
-{
-    struct model_entry *entry = find_row(&model->entries, &event->call.entry);
-    if (!entry)
-        return;
-    size_t place = entry->slowest_count;
-    for (; place > 0 && entry->slowest[place - 1].duration_ns < event->call.duration_ns; place--)
-        if (place < SLOWEST_CALLS)
-            entry->slowest[place] = entry->slowest[place - 1];
-    if (place < SLOWEST_CALLS)
-        entry->slowest[place] = (struct finished_call){event->time, event->call.duration_ns};
-    entry->slowest_count = MIN(entry->slowest_count + 1, SLOWEST_CALLS);
 }
 
 /* How many frames there are up to the outermost one in a watched module. */
@@ -260,9 +275,12 @@ static void apply_sample(struct model *model, const struct event *event)
         model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "
                                  "their self time is right, but their callers' totals are too low.");
     }
-    struct cell *cell = table_intern_row(&model->cells, &key);
+    uint32_t row = table_intern(&model->cells, &key), samples = !(key.flags & SAMPLE_UNSEEN);
+    struct cell *cell = table_row(&model->cells, row);
     cell->weight_ns += event->sample.weight_ns;
-    cell->samples += !(key.flags & SAMPLE_UNSEEN);
+    cell->samples += samples;
+    history_add(&model->history,
+                (struct change){event->time, CHANGE_CELL, row, (int64_t)event->sample.weight_ns, samples});
 }
 
 static void apply_crash(struct model *model, const struct event *event)
@@ -301,13 +319,14 @@ void model_apply(struct model *model, const struct event *event, int fd)
         apply_entry(model, event);
         break;
     case EVENT_TOTALS:
-        apply_totals(model, event);
+        model_apply_totals(model, event);
         break;
     case EVENT_CALL:
-        apply_call(model, event);
+        model_apply_call(model, event);
         break;
     case EVENT_SAMPLE:
-        apply_sample(model, event);
+        if (event->time >= model->reset_at)
+            apply_sample(model, event);
         break;
     case EVENT_CRASH:
         apply_crash(model, event);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/latency.h"
+#include "profile/frames.h"
+#include "profile/history.h"
 #include "profile/stacks.h"
 #include "symbols/extension.h"
 #include "symbols/source_file.h"
@@ -36,11 +38,13 @@ struct model_thread {
 struct model_module {
     uint32_t id;
     unsigned build; /* among the modules of its name, in load order, from 1 */
-    bool watched, has_other_builds;
+    bool watched, has_other_builds, is_part_of_host;
     const char *name, *path, *build_id;
     int64_t built;
-    const char *root; /* what to put before a path of its container, or "" */
-    struct symbolizer *symbolizer;
+    const char *root;              /* what to put before a path of its container, or "" */
+    struct symbolizer *symbolizer; /* NULL in a recording */
+    struct machine_code **code;    /* what has been asked for */
+    size_t code_count;
 };
 
 struct finished_call {
@@ -48,8 +52,11 @@ struct finished_call {
 };
 
 enum {
-    SLOWEST_CALLS = 10
+    SLOWEST_CALLS = 10,
+    TREND_STEPS = 32
 };
+
+#define TREND_STEP (500 * MILLISECOND)
 
 struct model_entry {
     uint32_t id, module;
@@ -60,6 +67,8 @@ struct model_entry {
     uint64_t *buckets; /* LATENCY_BUCKETS of them */
     struct finished_call slowest[SLOWEST_CALLS];
     size_t slowest_count;
+    uint64_t trend_ns[TREND_STEPS]; /* its time in the steps up to `last_step`, as a ring */
+    uint64_t last_step;
 };
 
 /* Beside the flags of enum sample_flag. */
@@ -80,6 +89,9 @@ struct model {
     struct string_pool strings;
     struct table processes, threads, modules, entries, cells;
     struct stacks stacks;
+    struct frames frames;
+    unsigned frames_revision; /* goes up when their ids become void */
+    struct history history;
     struct source_files sources;
     struct held_root {
         uint32_t id;
@@ -93,6 +105,7 @@ struct model {
 
     int32_t root;
     uint64_t started, latest;
+    uint64_t reset_at; /* or 0 */
     bool ended;
     const struct host *host; /* the first one seen */
     bool has_watched;        /* or an entry elsewhere */
@@ -121,9 +134,21 @@ void model_add_warning(struct model *model, const char *text);
 struct model_module *model_module(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
 
-/* As source_files_line. `path` is a pooled string. */
-const char *model_source_line(struct model *model, const struct model_module *module, const char *path,
-                              unsigned line);
+/* Forgets all counts and times so far. */
+void model_reset(struct model *model, uint64_t now);
+
+/* Leaves its names, its open calls and its exact records. */
+void model_entry_clear(struct model_entry *entry);
+void model_entry_add_call(struct model_entry *entry, struct finished_call call);
+
+/* "fir.mex", or "fir.mex #2" where the module has several builds. */
+const char *model_label_with_build(struct model *model, uint32_t module, const char *name);
+
+/* `path` is a pooled string. Valid until the next call. */
+struct source_file *model_source(struct model *model, uint32_t module, const char *path);
+
+/* The function around an address, or NULL. */
+const struct machine_code *model_code_at(struct model *model, uint32_t module, uint64_t address);
 
 /* The lines, innermost first, that one node of a stack stands for. Valid until the next call. */
 const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count);

@@ -65,10 +65,15 @@ static void find_nothing_watched(const struct subject *subject)
     add_note(subject, text)->explains_emptiness = true;
 }
 
+char *notes_rebuild_command(const struct model *model, const struct model_module *module)
+{
+    const char *source = module->symbolizer ? symbolizer_source_names(module->symbolizer) : NULL;
+    return host_rebuild_command(model->host, module->name, source);
+}
+
 static void find_missing_debug_info(const struct subject *subject)
 {
     const struct profile *profile = subject->profile;
-    const struct host *host = subject->model->host;
     AUTO_FREE const char **names = NULL;
     size_t count = 0;
     uint64_t at_stake = 0;
@@ -84,10 +89,11 @@ static void find_missing_debug_info(const struct subject *subject)
     if (!count)
         return;
     AUTO_FREE char *list = list_names(names, count);
+    AUTO_FREE char *command = notes_rebuild_command(subject->model, model_module(subject->model, costliest));
     struct note *note = add_note(
         subject, text_format("%s %s no line information. To see source lines, install the debug package, or "
                              "rebuild with %s",
-                             list, count == 1 ? "has" : "have", host ? host->debug_build : "-g"));
+                             list, count == 1 ? "has" : "have", command));
     note->at_stake_ns = at_stake;
     for (size_t i = 0; i < profile->entry_count && !note->entry; i++)
         if (profile->entries[i].entry.module == costliest)
@@ -115,7 +121,7 @@ static char *explain_no_functions(const struct model *model, const struct profil
 
 static void warn_if_empty(const struct subject *subject)
 {
-    if (!subject->profile->function_count && subject->model->has_watched)
+    if (!subject->profile->function_count && subject->model->has_watched && subject->profile->is_whole)
         add_note(subject, explain_no_functions(subject->model, subject->profile))->explains_emptiness = true;
 }
 
@@ -183,7 +189,7 @@ static void warn_about_queueing(const struct subject *subject)
          row++) {
         uint64_t gap = clock_between(row->cpu_ns + row->wait_ns, row->self_ns);
         if (gap > row->self_ns / 3 && clock_seconds(gap) * model->settings->rate_hz > 500 &&
-            row->self_ns > row->calls * MILLISECOND && !model->lost_samples)
+            row->self_ns > row->calls * MILLISECOND && !model->lost_samples && profile->is_whole)
             add_note(subject,
                      text_format(
                          "For about %.0f%% of its time, %s was neither running nor blocked: the machine had "
@@ -236,6 +242,11 @@ static void warn_about_crash(const struct subject *subject)
 
 static void pass_on_warnings(const struct subject *subject)
 {
+    const struct model *model = subject->model;
+    if (model->reset_at)
+        add_note(subject,
+                 text_format("The counts were reset %.1f s into the run, and cover only the time since.",
+                             clock_seconds(clock_between(model->started, model->reset_at))));
     for (size_t i = 0; i < subject->model->warning_count; i++)
         add_note(subject, text_copy(subject->model->warnings[i]));
 }

@@ -20,5 +20,8 @@ struct notes {
 void notes_init(struct notes *notes, const struct model *model, const struct profile *profile);
 void notes_done(struct notes *notes);
 
+/* What builds the module with line information, to follow "rebuild with"; to be freed. */
+char *notes_rebuild_command(const struct model *model, const struct model_module *module);
+
 bool notes_is_finding_id(const char *id);
 bool notes_have_finding(const struct notes *notes, const char *id);

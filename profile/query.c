@@ -21,26 +21,18 @@ uint64_t profile_percentile(const struct model_entry *entry, unsigned percent)
     return MAX(entry->totals.min_ns, MIN(latency_bucket_middle(bucket), entry->totals.max_ns));
 }
 
-const char *profile_module_label(struct model *model, uint32_t module, const char *name)
-{
-    const struct model_module *known = model_module(model, module);
-    if (!known || !known->has_other_builds)
-        return name;
-    AUTO_FREE char *label = text_format("%s #%u", name, known->build);
-    return string_pool_add(&model->strings, label);
-}
-
 static uint64_t at_least_zero(int64_t value)
 {
     return (uint64_t)MAX(value, 0);
 }
 
-static struct entry_row row_for_entry(struct model *model, const struct model_entry *entry)
+static struct entry_row row_for_entry(struct model *model, const struct period *period, size_t index)
 {
+    const struct model_entry *entry = &period->entries[index];
     const struct model_module *module = model_module(model, entry->module);
     struct entry_row row = {.key = entry->id,
                             .entry = *entry,
-                            .label = profile_module_label(model, entry->module, entry->name),
+                            .label = model_label_with_build(model, entry->module, entry->name),
                             .module = module ? module->name : "",
                             .build = module ? module->build : 1,
                             .calls = at_least_zero(entry->totals.calls),
@@ -52,21 +44,25 @@ static struct entry_row row_for_entry(struct model *model, const struct model_en
                             .p50_ns = profile_percentile(entry, 50),
                             .p99_ns = profile_percentile(entry, 99),
                             .max_ns = entry->totals.max_ns};
-    row.entry.buckets = NULL;
+    row.calls_per_ks = period->calls_per_ks[index];
+    row.kind_ns[CODE_HOST] = clock_between(row.self_ns, row.total_ns);
+    /* The step under way would read low. */
+    for (uint64_t i = 0, step = period->end / TREND_STEP - TREND_STEPS; i < TREND_STEPS; i++, step++)
+        row.trend_ns[i] = entry->last_step - step < TREND_STEPS ? entry->trend_ns[step % TREND_STEPS] : 0;
     return row;
 }
 
 /* In the model's order, so that a cell's ids lead to them. */
-static void start_rows(struct profile *profile, struct model *model)
+static void start_rows(struct profile *profile, struct model *model, const struct period *period)
 {
-    for (size_t i = 0; i < model->entries.count; i++)
-        *APPEND(profile->entries, profile->entry_count) = row_for_entry(model, table_row(&model->entries, i));
+    for (size_t i = 0; i < period->entry_count; i++)
+        *APPEND(profile->entries, profile->entry_count) = row_for_entry(model, period, i);
     for (size_t i = 0; i < model->modules.count; i++)
         APPEND(profile->modules, profile->module_count)->module =
             *(struct model_module *)table_row(&model->modules, i);
-    for (size_t i = 0; i < model->threads.count; i++)
-        APPEND(profile->threads, profile->thread_count)->thread =
-            *(struct model_thread *)table_row(&model->threads, i);
+    for (size_t i = 0; i < period->thread_count; i++)
+        *APPEND(profile->threads, profile->thread_count) =
+            (struct thread_row){.key = i, .thread = period->threads[i]};
 }
 
 static bool is_in_scope(const struct profile *profile, const struct model *model, const struct cell_key *key)
@@ -76,9 +72,9 @@ static bool is_in_scope(const struct profile *profile, const struct model *model
            (profile->everything_in_scope && key->stack != NO_STACK && !is_helper);
 }
 
-static void add_cell(struct profile *profile, const struct model *model, const struct cell *cell)
+static void add_cell(struct profile *profile, const struct cell *cell, uint32_t entry, enum code_kind kind)
 {
-    uint32_t flags = cell->key.flags, entry = table_find(&model->entries, &cell->key.entry);
+    uint32_t flags = cell->key.flags;
     profile->in_scope += cell->samples;
     profile->truncated += flags & SAMPLE_TRUNCATED ? cell->samples : 0;
     profile->repaired += flags & SAMPLE_REPAIRED ? cell->samples : 0;
@@ -91,6 +87,8 @@ static void add_cell(struct profile *profile, const struct model *model, const s
     *(flags & SAMPLE_WAITING  ? &row->wait_ns
       : flags & SAMPLE_WORKER ? &row->worker_ns
                               : &row->cpu_ns) += cell->weight_ns;
+    if (!(flags & (SAMPLE_WAITING | SAMPLE_WORKER)))
+        row->kind_ns[kind] += cell->weight_ns;
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -159,30 +157,50 @@ static void list_crash_frames(struct profile *profile, struct model *model)
     }
 }
 
-void profile_init(struct profile *profile, struct model *model, uint32_t entry)
+static bool is_in_focus(const struct profile *profile, const struct cell_key *key, struct focus focus)
 {
-    *profile = (struct profile){
-        .wall_ns = model->started ? clock_between(model->started, model->latest) : 0,
-        .everything_in_scope = model->settings->all || (!model->host && !model->has_watched),
-    };
-    start_rows(profile, model);
+    const struct model_thread *thread = &profile->threads[key->thread].thread;
+    return (!focus.entry || key->entry == focus.entry) && (!focus.pid || thread->pid == focus.pid) &&
+           (!focus.tid || thread->tid == focus.tid);
+}
 
-    AUTO_FREE const struct cell **selected = NULL;
-    size_t selected_count = 0;
-    for (size_t i = 0; i < model->cells.count; i++) {
-        const struct cell *cell = table_row(&model->cells, i);
+static void add_cells(struct profile *profile, struct model *model, const struct period *period,
+                      struct focus focus)
+{
+    profile->leaves = memory_resize(NULL, period->cell_count * sizeof *profile->leaves);
+    uint32_t entry = 0, entry_row = TABLE_NONE;
+    for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
         profile->taken += cell->samples;
         if (!is_in_scope(profile, model, &cell->key)) {
             profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? cell->weight_ns : 0;
             continue;
         }
-        add_cell(profile, model, cell);
-        if (cell->key.stack != NO_STACK && (entry == ALL_ENTRIES || cell->key.entry == entry))
-            *APPEND(selected, selected_count) = cell;
+        if (cell->key.entry != entry)
+            entry_row = table_find(&model->entries, &cell->key.entry);
+        entry = cell->key.entry;
+        uint32_t frame = frames_of_stack(model, cell->key.stack);
+        add_cell(profile, cell, entry_row, frame == NONE ? CODE_OWN : frames_at(&model->frames, frame)->kind);
+        if (frame == NONE || !is_in_focus(profile, &cell->key, focus))
+            continue;
+        struct leaf *leaf = &profile->leaves[profile->leaf_count++];
+        *leaf = (struct leaf){cell->key.stack, frame, {0}};
+        *(cell->key.flags & SAMPLE_WAITING ? &leaf->times.wait_ns : &leaf->times.cpu_ns) = cell->weight_ns;
     }
-    query_code(profile, model, selected, selected_count);
+}
+
+void profile_init(struct profile *profile, struct model *model, const struct period *period,
+                  struct focus focus)
+{
+    *profile = (struct profile){
+        .is_whole = period->span == SPAN_WHOLE && !focus.entry && !focus.pid && !focus.tid,
+        .wall_ns = period->wall_ns,
+        .everything_in_scope = model->settings->all || (!model->host && !model->has_watched),
+    };
+    start_rows(profile, model, period);
+    add_cells(profile, model, period, focus);
+    query_code(profile, model);
     list_crash_frames(profile, model);
-    query_processes(profile, model);
+    query_processes(profile, model, period);
     finish_rows(profile, model);
 }
 
@@ -196,14 +214,24 @@ void profile_done(struct profile *profile)
     free(profile->threads);
     free(profile->processes);
     free(profile->crash_frames);
+    free(profile->leaves);
+    free(profile->frame_totals);
+    free(profile->line_sums);
     *profile = (struct profile){0};
 }
 
-void profile_add_source_text(struct model *model, struct line_row *lines, size_t count)
+const struct function_row *profile_function(const struct profile *profile, uint32_t function)
 {
-    for (struct line_row *line = lines; line < lines + count; line++) {
-        const struct function *function = table_row(&model->stacks.functions, line->function);
-        const struct model_module *module = model_module(model, function->module);
-        line->text = model_source_line(model, module, line->file, line->number);
-    }
+    for (size_t i = 0; i < profile->function_count; i++)
+        if (profile->functions[i].key == function)
+            return &profile->functions[i];
+    return NULL;
+}
+
+const struct entry_row *profile_entry(const struct profile *profile, uint32_t entry)
+{
+    for (size_t i = 0; i < profile->entry_count; i++)
+        if (profile->entries[i].key == entry)
+            return &profile->entries[i];
+    return NULL;
 }

@@ -2,234 +2,134 @@
 
 #include "base/memory.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 
-struct sums {
-    uint64_t self_ns, total_ns, wait_ns, self_wait_ns;
-    uint64_t charged_ns, library_ns, charged_wait_ns;
-    const struct cell *last_cell; /* so that recursion counts once */
-    bool is_users;
+struct function_sums {
+    struct times self, total;
+    uint32_t hottest_line; /* + 1 */
 };
 
-struct walk {
-    struct model *model;
-    struct sums *functions, *lines; /* by id */
-    size_t function_count, line_count;
+static void add_times(struct times *sum, struct times more)
+{
+    sum->cpu_ns += more.cpu_ns;
+    sum->wait_ns += more.wait_ns;
+}
+
+static void sum_leaves(struct profile *profile, const struct frames *frames, struct function_sums *functions)
+{
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
+        const struct frame *frame = frames_at(frames, leaf->frame);
+        uint64_t weight = times_sum(leaf->times);
+        profile->selected_ns += weight;
+        add_times(&profile->frame_totals[leaf->frame], leaf->times);
+        add_times(&functions[frame->function].self, leaf->times);
+        profile->line_sums[frame->line].self_ns += leaf->times.cpu_ns;
+        if (frame->watched != NONE) {
+            profile->modules[frame->watched].reached_ns += weight;
+            profile->modules[frame->watched].ns_without_lines +=
+                frame->flags & WATCHED_HAS_NO_LINE ? weight : 0;
+        }
+    }
+}
+
+static void sum_callers(struct profile *profile, const struct frames *frames, struct function_sums *functions)
+{
+    for (uint32_t id = (uint32_t)profile->frame_count; id-- > 0;) {
+        struct times total = profile->frame_totals[id];
+        if (!times_sum(total))
+            continue;
+        const struct frame *frame = frames_at(frames, id);
+        if (frame->caller != NONE)
+            add_times(&profile->frame_totals[frame->caller], total);
+        if (frame->flags & FIRST_OF_FUNCTION)
+            add_times(&functions[frame->function].total, total);
+        if (frame->flags & FIRST_OF_LINE) {
+            add_times(&profile->line_sums[frame->line].total, total);
+            profile->line_sums[frame->line].place = frame->place;
+        }
+    }
+}
+
+static void find_hottest_lines(const struct profile *profile, const struct model *model,
+                               struct function_sums *functions)
+{
+    for (uint32_t id = 0; id < profile->line_sum_count; id++) {
+        const struct line_sums *sums = &profile->line_sums[id];
+        if (!times_sum(sums->total) || sums->place == NONE)
+            continue;
+        uint32_t *hottest =
+            &functions[((const struct line *)table_row(&model->stacks.lines, id))->function].hottest_line;
+        if (!*hottest || times_sum(sums->total) > times_sum(profile->line_sums[*hottest - 1].total))
+            *hottest = id + 1;
+    }
+}
+
+/* Rows are large, so their order is settled before they are made. */
+struct rank {
+    uint64_t self_ns, total_ns;
+    uint32_t function;
 };
 
-static bool is_system_path(const char *path)
+static int compare_ranks(const void *a, const void *b)
 {
-    return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
-           text_starts_with(path, "/lib") || strstr(path, "/include/c++/") || strstr(path, "/lib/gcc/") ||
-           fnmatch("*/@(Rcpp*|BH|cpp11)/include/*", path, FNM_EXTMATCH) == 0;
+    const struct rank *left = a, *right = b;
+    return COMPARE(right->self_ns, left->self_ns) ?: COMPARE(right->total_ns, left->total_ns) ?: COMPARE(left->function, right->function);
 }
 
-static bool is_users_line(const struct model *model, const struct line *line)
+static struct function_row row_for(struct profile *profile, struct model *model, uint32_t id,
+                                   const struct function_sums *sums, const char *const *module_labels)
 {
-    const struct function *function = table_row(&model->stacks.functions, line->function);
-    const struct model_module *module = model_module(model, function->module);
-    return line->file && !is_system_path(line->file) &&
-           (model->has_watched ? module->watched : !is_system_path(module->path));
+    const struct function_facts *facts = &model->frames.functions[id];
+    struct module_row *module = facts->module_row == NONE ? NULL : &profile->modules[facts->module_row];
+    uint32_t place = sums->hottest_line ? profile->line_sums[sums->hottest_line - 1].place : NONE;
+    if (module)
+        module->self_ns += sums->self.cpu_ns;
+    return (struct function_row){
+        .key = id,
+        .function = *(const struct function *)table_row(&model->stacks.functions, id),
+        .label = facts->label,
+        .module = module ? module->module.name : "",
+        .module_label = module ? module_labels[facts->module_row] : "",
+        .build = module ? module->module.build : 1,
+        .self_ns = sums->self.cpu_ns,
+        .total_ns = sums->total.cpu_ns,
+        .wait_ns = sums->total.wait_ns,
+        .cost_ns = times_sum(sums->self),
+        .hottest = frames_place_label(model, place),
+        .hottest_place = place,
+    };
 }
 
-/* Resolving an address may have added lines and functions. */
-static void keep_up(struct walk *walk)
+static void list_functions(struct profile *profile, struct model *model,
+                           const struct function_sums *functions)
 {
-    const struct stacks *stacks = &walk->model->stacks;
-    while (walk->function_count < stacks->functions.count)
-        APPEND(walk->functions, walk->function_count);
-    while (walk->line_count < stacks->lines.count) {
-        bool is_users = is_users_line(walk->model, table_row(&stacks->lines, walk->line_count));
-        APPEND(walk->lines, walk->line_count)->is_users = is_users;
-    }
+    AUTO_FREE const char **module_labels = memory_zeroed(profile->module_count * sizeof *module_labels);
+    for (size_t i = 0; i < profile->module_count; i++)
+        module_labels[i] =
+            model_label_with_build(model, profile->modules[i].module.id, profile->modules[i].module.name);
+    AUTO_FREE struct rank *ranks = memory_resize(NULL, model->frames.function_count * sizeof *ranks);
+    for (uint32_t id = 0; id < model->frames.function_count; id++)
+        if (times_sum(functions[id].total))
+            ranks[profile->function_count++] =
+                (struct rank){functions[id].self.cpu_ns, times_sum(functions[id].total), id};
+    memory_sort(ranks, profile->function_count, sizeof *ranks, compare_ranks);
+    profile->functions = memory_resize(NULL, profile->function_count * sizeof *profile->functions);
+    for (size_t i = 0; i < profile->function_count; i++)
+        profile->functions[i] =
+            row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels);
 }
 
-static void add_to(struct sums *sums, const struct cell *cell, bool innermost)
+void query_code(struct profile *profile, struct model *model)
 {
-    bool waiting = cell->key.flags & SAMPLE_WAITING;
-    if (innermost)
-        *(waiting ? &sums->self_wait_ns : &sums->self_ns) += cell->weight_ns;
-    if (sums->last_cell != cell)
-        *(waiting ? &sums->wait_ns : &sums->total_ns) += cell->weight_ns;
-    sums->last_cell = cell;
-}
-
-static void charge(struct sums *line, const struct cell *cell, bool innermost)
-{
-    line->charged_ns += cell->weight_ns;
-    if (cell->key.flags & SAMPLE_WAITING)
-        line->charged_wait_ns += cell->weight_ns;
-    else if (!innermost)
-        line->library_ns += cell->weight_ns;
-}
-
-static struct module_row *module_row_of(const struct profile *profile, const struct model *model,
-                                        const struct line *line)
-{
-    const struct function *function = table_row(&model->stacks.functions, line->function);
-    uint32_t number = table_find(&model->modules, &function->module);
-    return number == TABLE_NONE ? NULL : &profile->modules[number];
-}
-
-static void walk_stack(struct walk *walk, struct profile *profile, const struct cell *cell)
-{
-    const struct stacks *stacks = &walk->model->stacks;
-    const struct module_row *watched_module = NULL; /* the innermost */
-    bool innermost = true, charged = false;
-    for (uint32_t stack = cell->key.stack; stack != NO_STACK;) {
-        const struct stack_node *node = table_row(&stacks->nodes, stack);
-        size_t count;
-        const uint32_t *ids = model_lines_of(walk->model, node, &count);
-        keep_up(walk);
-        for (size_t i = 0; i < count; i++, innermost = false) {
-            const struct line *line = table_row(&stacks->lines, ids[i]);
-            struct sums *sums = &walk->lines[ids[i]];
-            add_to(sums, cell, innermost);
-            add_to(&walk->functions[line->function], cell, innermost);
-
-            struct module_row *module = watched_module ? NULL : module_row_of(profile, walk->model, line);
-            if (module && innermost && !(cell->key.flags & SAMPLE_WAITING))
-                module->self_ns += cell->weight_ns;
-            if (module && module->module.watched) {
-                module->ns_without_lines += line->file ? 0 : cell->weight_ns;
-                module->reached_ns += cell->weight_ns;
-                watched_module = module;
-            }
-            /* Time in an extension with no lines must not land on a line of another that called it. */
-            if (!charged && sums->is_users &&
-                (!watched_module || watched_module == module_row_of(profile, walk->model, line))) {
-                charge(sums, cell, innermost);
-                charged = true;
-            }
-        }
-        stack = node->caller;
-    }
-    profile->selected_ns += cell->weight_ns;
-}
-
-static const char *pooled(struct model *model, char *text)
-{
-    const char *kept = string_pool_add(&model->strings, text);
-    free(text);
-    return kept;
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    const struct line_row *left = a, *right = b;
-    int order = COMPARE(left->function, right->function) ?: COMPARE(right->self_ns, left->self_ns);
-    order = order ?: COMPARE(right->total_ns + right->wait_ns, left->total_ns + left->wait_ns);
-    return order ?: COMPARE(left->number, right->number);
-}
-
-static int compare_hot_lines(const void *a, const void *b)
-{
-    const struct line_row *left = a, *right = b;
-    return COMPARE(right->charged_ns, left->charged_ns) ?: COMPARE(left->key, right->key);
-}
-
-/* A template's line belongs to many functions, and is one line to its author. */
-static void add_hot_line(struct profile *profile, struct table *places, const struct line_row *row)
-{
-    uint32_t number = table_intern(places, (const char *[]){row->file, row->place});
-    if (number == profile->hot_line_count) {
-        *APPEND(profile->hot_lines, profile->hot_line_count) = *row;
-        return;
-    }
-    struct line_row *sum = &profile->hot_lines[number];
-    sum->self_ns += row->self_ns;
-    sum->charged_ns += row->charged_ns;
-    sum->library_ns += row->library_ns;
-    sum->charged_wait_ns += row->charged_wait_ns;
-}
-
-static void list_lines(struct profile *profile, const struct walk *walk)
-{
-    CLEANUP(table_done) struct table places;
-    table_init(&places, 2 * sizeof(char *), 2 * sizeof(char *));
-    struct model *model = walk->model;
-    for (uint32_t id = 0; id < walk->line_count; id++) {
-        const struct line *line = table_row(&model->stacks.lines, id);
-        const struct sums *sums = &walk->lines[id];
-        if (!line->file || !sums->last_cell)
-            continue;
-        const struct function *function = table_row(&model->stacks.functions, line->function);
-        struct line_row row = {
-            .key = id,
-            .function = line->function,
-            .file = line->file,
-            .function_name = function->name,
-            .number = line->number,
-            .place = profile_module_label(
-                model, function->module,
-                pooled(model, text_format("%s:%u", text_file_name(line->file), line->number))),
-            .self_ns = sums->self_ns,
-            .total_ns = sums->total_ns,
-            .wait_ns = sums->wait_ns,
-            .charged_ns = sums->charged_ns,
-            .library_ns = sums->library_ns,
-            .charged_wait_ns = sums->charged_wait_ns,
-        };
-        *APPEND(profile->lines, profile->line_count) = row;
-        if (row.charged_ns)
-            add_hot_line(profile, &places, &row);
-    }
-    memory_sort(profile->lines, profile->line_count, sizeof *profile->lines, compare_lines);
-    memory_sort(profile->hot_lines, profile->hot_line_count, sizeof *profile->hot_lines, compare_hot_lines);
-}
-
-static int compare_functions(const void *a, const void *b)
-{
-    const struct function_row *left = a, *right = b;
-    int order = COMPARE(right->self_ns, left->self_ns);
-    order = order ?: COMPARE(right->total_ns + right->wait_ns, left->total_ns + left->wait_ns);
-    return order ?: COMPARE(left->key, right->key);
-}
-
-static void list_functions(struct profile *profile, const struct walk *walk)
-{
-    struct model *model = walk->model;
-    size_t next_line = 0;
-    for (uint32_t id = 0; id < walk->function_count; id++) {
-        const struct sums *sums = &walk->functions[id];
-        if (!sums->last_cell)
-            continue;
-        const struct function *function = table_row(&model->stacks.functions, id);
-        const struct model_module *module = model_module(model, function->module);
-        struct function_row *row = APPEND(profile->functions, profile->function_count);
-        *row = (struct function_row){
-            .key = id,
-            .function = *function,
-            .label = function->inlined ? pooled(model, text_format("%s (inlined)", function->name))
-                                       : function->name,
-            .module = module ? module->name : "",
-            .module_label = profile_module_label(model, function->module, module ? module->name : ""),
-            .build = module ? module->build : 1,
-            .self_ns = sums->self_ns,
-            .total_ns = sums->total_ns,
-            .wait_ns = sums->wait_ns,
-            .cost_ns = sums->self_ns + sums->self_wait_ns,
-            .hottest = "",
-        };
-        for (; next_line < profile->line_count && profile->lines[next_line].function == id; next_line++) {
-            if (!row->line_count++) {
-                row->lines = &profile->lines[next_line];
-                row->hottest = row->lines->place;
-            }
-        }
-    }
-    memory_sort(profile->functions, profile->function_count, sizeof *profile->functions, compare_functions);
-}
-
-void query_code(struct profile *profile, struct model *model, const struct cell *const *cells, size_t count)
-{
-    struct walk walk = {.model = model, .functions = memory_zeroed(0), .lines = memory_zeroed(0)};
-    for (size_t i = 0; i < count; i++)
-        walk_stack(&walk, profile, cells[i]);
-    list_lines(profile, &walk);
-    list_functions(profile, &walk);
-    free(walk.functions);
-    free(walk.lines);
+    const struct frames *frames = &model->frames;
+    profile->frame_count = frames->frames.count;
+    profile->frame_totals = memory_zeroed(profile->frame_count * sizeof *profile->frame_totals);
+    profile->line_sum_count = model->stacks.lines.count;
+    profile->line_sums = memory_zeroed(profile->line_sum_count * sizeof *profile->line_sums);
+    AUTO_FREE struct function_sums *functions =
+        memory_zeroed(model->stacks.functions.count * sizeof *functions);
+    sum_leaves(profile, frames, functions);
+    sum_callers(profile, frames, functions);
+    find_hottest_lines(profile, model, functions);
+    list_functions(profile, model, functions);
 }

@@ -17,7 +17,7 @@ static const char *short_command(struct model *model, const char *const *argumen
         MOST_ARGUMENTS = 12
     };
     AUTO_FREE char *command = text_copy(arguments && *arguments ? text_file_name(*arguments) : "");
-    for (size_t i = 1; *command && arguments[i] && i < MOST_ARGUMENTS; i++) {
+    for (size_t i = 1; arguments && *arguments && arguments[i] && i < MOST_ARGUMENTS; i++) {
         AUTO_FREE char *shorter = command;
         command = text_format("%s %s", shorter, arguments[i]);
     }
@@ -30,13 +30,15 @@ static int compare_processes(const void *a, const void *b)
     return COMPARE(right->cpu_ns, left->cpu_ns) ?: COMPARE(left->key, right->key);
 }
 
-void query_processes(struct profile *profile, struct model *model)
+void query_processes(struct profile *profile, struct model *model, const struct period *period)
 {
     AUTO_FREE struct process_row *all = memory_zeroed(model->processes.count * sizeof *all);
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct model_process *process = table_row(&model->processes, i);
         all[i] = (struct process_row){
-            .key = (uint64_t)process->pid, .process = *process, .calls = (uint64_t)MAX(process->calls, 0)};
+            .key = (uint64_t)process->pid,
+            .process = *process,
+            .calls = (uint64_t)(i < period->process_count ? MAX(period->process_calls[i], 0) : 0)};
     }
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++) {

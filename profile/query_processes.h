@@ -3,4 +3,4 @@
 #include "profile/query.h"
 
 /* Sums the profile's threads into processes, and drops those of a host's helpers. */
-void query_processes(struct profile *profile, struct model *model);
+void query_processes(struct profile *profile, struct model *model, const struct period *period);

@@ -4,7 +4,7 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(build-essential cmake pkg-config libcapstone-dev libdw-dev libelf-dev libjansson-dev
-    libncurses-dev libunwind-dev)
+    libncurses-dev libunwind-dev libvterm-dev)
 octave_packages=(octave octave-dev)
 test_packages=(clang default-jdk-headless gfortran libc6-dbg libcmocka-dev lld locales man-db octave-nan
     python3-pytest r-base-dev r-cran-rcpp strace tmux)

@@ -193,6 +193,18 @@ static size_t list_scopes(struct debug_info *info, struct unit *unit, uint64_t a
     return count;
 }
 
+void debug_info_find_line(struct debug_info *info, uint64_t address, struct source_frame *frame)
+{
+    const struct span *span = span_at(&info->unit_spans, address);
+    struct unit *unit = span ? &info->units[span->unit] : NULL;
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->lines, address) : NULL;
+    int number;
+    if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
+        frame->file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL));
+        frame->line = (unsigned)number;
+    }
+}
+
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct source_frame *frames)
 {
     const struct span *span = span_at(&info->unit_spans, address);
@@ -210,12 +222,7 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct sour
     for (size_t i = 0; i < count; i++)
         frames[i] = outermost_first[count - 1 - i];
 
-    Dwarf_Line *line = dwarf_getsrc_die(&unit->lines, address);
-    int number;
-    if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
-        frames[0].file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL));
-        frames[0].line = (unsigned)number;
-    }
+    debug_info_find_line(info, address, frames);
     return count;
 }
 

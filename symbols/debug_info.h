@@ -19,3 +19,6 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct sour
 bool debug_info_is_fortran(Dwarf_Die *unit);
 
 const char *debug_info_unit_source(struct debug_info *info, size_t index);
+
+/* Sets the innermost file and line alone, which is much quicker. */
+void debug_info_find_line(struct debug_info *info, uint64_t address, struct source_frame *frame);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,4 +55,52 @@ char *demangle(const char *symbol)
     if (marker)
         return text_format("%.*s::%s", (int)(marker - name - 2), name + 2, marker + strlen("_MOD_"));
     return text_copy(name);
+}
+
+/* How many characters at `at` are an operator's name, whose brackets pair with nothing. */
+static size_t operator_length(const char *at)
+{
+    if (!text_starts_with(at, "operator"))
+        return 0;
+    const char *signs = at + strlen("operator");
+    return strlen("operator") + (text_starts_with(signs, "()") ? 2 : strspn(signs, "<>=-"));
+}
+
+/* Replaces what lies between the outermost pairs of these brackets. */
+static char *fold(const char *name, char open, char close)
+{
+    char *folded = memory_zeroed(2 * strlen(name) + 1), *to = folded;
+    int depth = 0;
+    for (const char *from = name; *from;) {
+        size_t length = MAX(operator_length(from), 1);
+        if (length == 1 && *from == open && depth++ == 0)
+            to += sprintf(to, from[1] == close ? "%c" : "%c..", open);
+        else if (length == 1 && *from == close && depth)
+            depth--;
+        if (!depth)
+            to = mempcpy(to, from, length);
+        from += length;
+    }
+    return folded;
+}
+
+char *demangle_shorten(const char *name)
+{
+    enum {
+        SHORT_ENOUGH = 44
+    };
+    static const char anonymous[] = "(anonymous namespace)::";
+    if (strlen(name) <= SHORT_ENOUGH)
+        return text_copy(name);
+    const char *address = strstr(name, "+0x"); /* all that tells such names apart */
+    if (address)
+        return text_format("%.*s..%s", (int)MIN(address - name, SHORT_ENOUGH / 3), name, address);
+
+    AUTO_FREE char *plain = fold(name, '<', '>');
+    for (char *found; (found = strstr(plain, anonymous));)
+        memmove(found, found + strlen(anonymous), strlen(found + strlen(anonymous)) + 1);
+    const char *start = plain;
+    for (const char *at = plain; *at && *at != '(' && !operator_length(at); at++)
+        start = *at == ' ' ? at + 1 : start;
+    return strlen(start) <= SHORT_ENOUGH ? text_copy(start) : fold(start, '(', ')');
 }

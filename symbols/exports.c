@@ -121,22 +121,43 @@ bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbo
     return false;
 }
 
+static bool find_relocation(struct image *image, struct relocation_table table, uint64_t address,
+                            Elf64_Rela *relocation)
+{
+    for (uint64_t at = 0;
+         at < table.size && image_read(image, table.address + at, relocation, sizeof *relocation);
+         at += sizeof *relocation)
+        if (relocation->r_offset == address)
+            return true;
+    return false;
+}
+
 uint64_t image_pointer_at(struct image *image, uint64_t address)
 {
     Elf64_Rela relocation;
     Elf64_Sym symbol;
-    for (uint64_t at = 0; at < image->relocations_size &&
-                          image_read(image, image->relocations + at, &relocation, sizeof relocation);
-         at += sizeof relocation) {
-        if (relocation.r_offset != address)
-            continue;
-        if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
-            return (uint64_t)relocation.r_addend;
-        bool is_here =
-            read_symbol(image, ELF64_R_SYM(relocation.r_info), &symbol) && symbol.st_shndx != SHN_UNDEF;
-        return is_here ? symbol.st_value + (uint64_t)relocation.r_addend : 0;
-    }
-    /* Packed relocations keep the address in place. */
-    uint64_t in_place;
-    return image_read(image, address, &in_place, sizeof in_place) ? in_place : 0;
+    uint64_t in_place; /* as packed relocations keep it */
+    if (!find_relocation(image, image->relocations[0], address, &relocation))
+        return image_read(image, address, &in_place, sizeof in_place) ? in_place : 0;
+    if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
+        return (uint64_t)relocation.r_addend;
+    bool is_here =
+        read_symbol(image, ELF64_R_SYM(relocation.r_info), &symbol) && symbol.st_shndx != SHN_UNDEF;
+    return is_here ? symbol.st_value + (uint64_t)relocation.r_addend : 0;
+}
+
+bool image_symbol_behind(struct image *image, uint64_t pointer, struct dynamic_symbol *symbol)
+{
+    /* The linker writes the table of calls in the order of their pointers, so one guess nearly always hits.
+     */
+    struct relocation_table calls = image->relocations[1];
+    Elf64_Rela relocation;
+    uint64_t skipped = calls.size && image_read(image, calls.address, &relocation, sizeof relocation)
+                           ? (pointer - relocation.r_offset) / sizeof pointer * sizeof relocation
+                           : 0;
+    struct relocation_table guess = {calls.address + skipped, skipped < calls.size ? sizeof relocation : 0};
+    return (find_relocation(image, guess, pointer, &relocation) ||
+            find_relocation(image, calls, pointer, &relocation) ||
+            find_relocation(image, image->relocations[0], pointer, &relocation)) &&
+           image_symbol(image, ELF64_R_SYM(relocation.r_info), symbol) && *symbol->name;
 }

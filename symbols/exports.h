@@ -21,3 +21,6 @@ bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbo
 
 /* What the loader makes the pointer at `address` point to, if that is in this image; or 0. */
 uint64_t image_pointer_at(struct image *image, uint64_t address);
+
+/* The symbol that the loader puts into the pointer at this address. */
+bool image_symbol_behind(struct image *image, uint64_t pointer, struct dynamic_symbol *symbol);

@@ -1,6 +1,7 @@
 #include "symbols/extension.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,4 +37,16 @@ const struct host *host_with_id(const char *id)
         if (strcmp(hosts[i]->id, id) == 0)
             return hosts[i];
     return NULL;
+}
+
+char *host_rebuild_command(const struct host *host, const char *module_name, const char *sources)
+{
+    bool is_oct = text_ends_with(module_name, ".oct");
+    if (!host || (host != &r_host && !is_oct && !strstr(module_name, ".mex")))
+        return text_copy("-g added to the compiler's options");
+    AUTO_FREE char *guess =
+        text_format("%.*s.%s", (int)strcspn(module_name, "."), module_name, is_oct ? "cc" : "c");
+    return text_format("%s %s%s", is_oct ? "mkoctfile -g -O2" : host->debug_build, sources ?: guess,
+                       host == &r_host ? ", or the same flags and R CMD INSTALL --preclean for a package"
+                                       : "");
 }

@@ -9,13 +9,17 @@ struct host {
     const char *title;
     const char *extension;   /* what its users call one */
     const char *how_to_load; /* advice for a run that loaded none */
-    const char *debug_build; /* the command that builds one optimised and with line information */
+                             /* What builds one optimised and with line information; the sources follow. */
+    const char *debug_build;
 };
 
 extern const struct host matlab_host, octave_host, r_host;
 
 /* NULL for an ordinary program. */
 const struct host *host_with_id(const char *id);
+
+/* `host` and `sources` may be NULL. The caller frees it. */
+char *host_rebuild_command(const struct host *host, const char *module_name, const char *sources);
 
 enum entry_kind {
     ENTRY_GATEWAY, /* a MEX file's only one: every call from outside the file counts */
@@ -38,7 +42,7 @@ struct entry_point {
 struct module_role {
     const struct host *host; /* set for a library that calls extensions */
     bool calls_routines;     /* it is the interpreter itself */
-    bool is_part_of_host;    /* so it is watched only if --module names it */
+    bool is_part_of_host;    /* its time is the host's, and it is watched only if --module names it */
     struct entry_point *entries;
     size_t entry_count;
 };

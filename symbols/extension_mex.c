@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 const struct host matlab_host = {
@@ -12,7 +13,7 @@ const struct host matlab_host = {
     .extension = "MEX file",
     .how_to_load = "`which NAME` in MATLAB gives a MEX file and not an .m file",
     /* Plain `mex -g` turns optimisation off, which would change what is measured. */
-    .debug_build = "mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g' FILE.c",
+    .debug_build = "mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g'",
 };
 
 /* In order of preference: a C++ Data API file also exports an empty mexFunction. */
@@ -34,6 +35,9 @@ void inspect_for_mex(struct image *image, const char *file_name, struct module_r
         role->host = &octave_host;
     else if (text_starts_with(file_name, "libmex.so"))
         role->host = &matlab_host;
+
+    role->is_part_of_host |=
+        fnmatch("@(libmx.so|libmw|libut.so|libMatlab|liboctave.so)*", file_name, FNM_EXTMATCH) == 0;
 
     struct address_range code;
     for (size_t i = 0; i < COUNT_OF(gateways); i++) {

@@ -13,7 +13,7 @@ const struct host octave_host = {
     .title = "Octave",
     .extension = "MEX or .oct file",
     .how_to_load = "`which NAME` in Octave gives such a file and not an .m file",
-    .debug_build = "mkoctfile --mex -g -O2 FILE.c (for an .oct file, leave out --mex)",
+    .debug_build = "mkoctfile --mex -g -O2",
 };
 
 enum {

@@ -12,7 +12,7 @@ const struct host r_host = {
     .title = "R",
     .extension = "compiled package or library",
     .how_to_load = "it is not in one of R's base packages, which count as R itself",
-    .debug_build = "`CFLAGS += -g` (or CXXFLAGS, FFLAGS) in ~/.R/Makevars, then R CMD INSTALL --preclean",
+    .debug_build = "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean",
 };
 
 /* R may be libR.so or part of any program. */

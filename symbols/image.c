@@ -62,10 +62,10 @@ static void read_dynamic_section(struct image *image)
             image->gnu_hash = tag.d_un.d_ptr;
         else if (tag.d_tag == DT_HASH)
             image->sysv_hash = tag.d_un.d_ptr;
-        else if (tag.d_tag == DT_RELA)
-            image->relocations = tag.d_un.d_ptr;
-        else if (tag.d_tag == DT_RELASZ)
-            image->relocations_size = tag.d_un.d_val;
+        else if (tag.d_tag == DT_RELA || tag.d_tag == DT_JMPREL)
+            image->relocations[tag.d_tag == DT_JMPREL].address = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_RELASZ || tag.d_tag == DT_PLTRELSZ)
+            image->relocations[tag.d_tag == DT_PLTRELSZ].size = tag.d_un.d_val;
     }
 }
 

@@ -21,7 +21,9 @@ struct image {
     struct address_range extent;
     char build_id[129]; /* hexadecimal, or empty */
     uint64_t dynamic_symbols, dynamic_strings, gnu_hash, sysv_hash;
-    uint64_t relocations, relocations_size;
+    struct relocation_table {
+        uint64_t address, size;
+    } relocations[2];          /* of data, and of calls */
     _Atomic(uint8_t *) *pages; /* what has been read, by file offset */
     size_t page_count;
     _Atomic(struct frame_table *) frames;

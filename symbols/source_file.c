@@ -3,21 +3,13 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum {
-    LARGEST_SOURCE = 64 << 20
-};
-
-struct source_file {
-    struct source_key key;
-    const char *excuse;
-    char *text;
-    char **lines;
-    size_t line_count;
+    LARGEST_SOURCE = 64 << 20,
+    TAB_STOP = 4
 };
 
 void source_files_init(struct source_files *sources, char *const *folders, size_t folder_count)
@@ -30,6 +22,7 @@ void source_files_done(struct source_files *sources)
 {
     for (size_t i = 0; i < sources->files.count; i++) {
         struct source_file *file = table_row(&sources->files, i);
+        free(file->found_at);
         free(file->text);
         free(file->lines);
     }
@@ -71,39 +64,62 @@ static char *find_source(const struct source_files *sources, const struct source
 }
 
 /* As compilers do, this takes LF, CRLF and a lone CR for line ends. */
-static void split_lines(struct source_file *file)
+void source_file_set_text(struct source_file *file, const char *text, size_t size)
 {
-    char *line = file->text + (text_starts_with(file->text, "\xef\xbb\xbf") ? 3 : 0);
-    while (*line) {
-        char *end = line + strcspn(line, "\r\n");
-        char *next = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
-        while (end > line && isspace((unsigned char)end[-1]))
-            end--;
-        *end = '\0';
-        for (char *tab = line; (tab = strchr(tab, '\t'));)
-            *tab = ' ';
-        *APPEND(file->lines, file->line_count) = line + strspn(line, " ");
-        line = next;
+    const char *end = text + size;
+    size_t tabs = 0;
+    for (const char *at = text; at < end; at++)
+        tabs += *at == '\t';
+    char *to = file->text = memory_zeroed(size + tabs * TAB_STOP + 1), *line = to;
+    for (text += size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; text < end; text++) {
+        if (*text == '\t') {
+            do
+                *to++ = ' ';
+            while ((to - line) % TAB_STOP);
+        } else if (*text != '\r' && *text != '\n') {
+            *to++ = *text ?: ' ';
+        }
+        if (*text == '\r' || *text == '\n' || text + 1 == end) {
+            text += *text == '\r' && text + 1 < end && text[1] == '\n';
+            while (to > line && to[-1] == ' ')
+                to--;
+            *to++ = '\0';
+            *APPEND(file->lines, file->line_count) = line;
+            line = to;
+        }
     }
 }
 
-static void load(const struct source_files *sources, struct source_file *file)
+bool source_file_has_changed(const struct source_file *file)
 {
     struct stat status;
-    AUTO_FREE char *path = *file->key.path ? find_source(sources, &file->key, &status) : NULL;
-    file->excuse = "(source not found: try --source-dir)";
-    if (path && file->key.built && status.st_mtime > file->key.built) {
-        file->excuse = "(the source is newer than the build)";
-    } else if (path && (file->text = file_read_whole(path, NULL))) {
-        file->excuse = "(past the end of the source)";
-        split_lines(file);
-    }
+    return file->is_newer || (file->found_at && file->key.built && stat(file->found_at, &status) == 0 &&
+                              status.st_mtime > file->key.built);
 }
 
-const char *source_files_line(struct source_files *sources, const struct source_key *key, unsigned line)
+struct source_file *source_files_get(struct source_files *sources, const struct source_key *key)
 {
     struct source_file *file = table_intern_row(&sources->files, key);
-    if (!file->excuse)
-        load(sources, file);
-    return line && line <= file->line_count ? file->lines[line - 1] : file->excuse;
+    if (file->searched || sources->is_closed)
+        return file;
+    file->searched = true;
+    struct stat status;
+    size_t size;
+    file->found_at = *key->path ? find_source(sources, key, &status) : NULL;
+    AUTO_FREE char *text = file->found_at ? file_read_whole(file->found_at, &size) : NULL;
+    if (text)
+        source_file_set_text(file, text, size);
+    file->is_newer = source_file_has_changed(file);
+    return file;
+}
+
+const char *source_file_line(const struct source_file *file, unsigned line)
+{
+    if (!file->text)
+        return "(source not found: try --source-dir)";
+    if (file->is_newer)
+        return "(the source is newer than the build)";
+    if (!line || line > file->line_count)
+        return "(past the end of the source)";
+    return file->lines[line - 1] + strspn(file->lines[line - 1], " ");
 }

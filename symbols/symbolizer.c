@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
+#include "symbols/exports.h"
+#include "symbols/file_symbols.h"
 #include "symbols/frame_table.h"
 #include "symbols/symbol_table.h"
 
@@ -18,6 +20,7 @@ struct symbolizer {
     struct string_pool *strings;
     struct image *image; /* NULL if unreadable */
     bool loaded;
+    const char *source_names; /* once looked for */
     Dwfl *dwfl;
     struct symbol_table symbols;
     struct debug_info *debug;
@@ -113,7 +116,7 @@ static Dwfl_Module *report_module(struct symbolizer *symbolizer)
     return module;
 }
 
-void symbolizer_load(struct symbolizer *symbolizer)
+static void symbolizer_load(struct symbolizer *symbolizer)
 {
     if (symbolizer->loaded)
         return;
@@ -160,4 +163,109 @@ size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struc
         outer->function = string_pool_add(symbolizer->strings, name);
     }
     return count;
+}
+
+static const char *name_at(struct symbolizer *symbolizer, uint64_t address)
+{
+    const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
+    AUTO_FREE char *name = symbol ? demangle(symbol->name) : name_without_symbol(symbolizer, address);
+    return string_pool_add(symbolizer->strings, name);
+}
+
+/* The pointer that a linker's stub jumps through, or 0. */
+static uint64_t pointer_of_stub(struct image *image, uint64_t address)
+{
+    uint8_t bytes[16];
+    if (!image_read(image, address, bytes, sizeof bytes))
+        return 0;
+    struct disassembler *disassembler =
+        disassembler_new(bytes, (struct address_range){address, address + sizeof bytes});
+    struct instruction instruction = {0};
+    while (disassembler_next(disassembler, &instruction) && text_starts_with(instruction.text, "endbr64")) {
+    }
+    disassembler_free(disassembler);
+    return instruction.target_pointer;
+}
+
+static const char *name_of_target(struct symbolizer *symbolizer, const struct instruction *instruction)
+{
+    uint64_t pointer = instruction->target_pointer;
+    if (instruction->target && !symbol_table_find(&symbolizer->symbols, instruction->target))
+        pointer = pointer_of_stub(symbolizer->image, instruction->target);
+    struct dynamic_symbol import;
+    if (pointer && image_symbol_behind(symbolizer->image, pointer, &import)) {
+        AUTO_FREE char *name = demangle(import.name);
+        return string_pool_add(symbolizer->strings, name);
+    }
+    return instruction->target ? name_at(symbolizer, instruction->target) : NULL;
+}
+
+static struct address_range extent_around(struct symbolizer *symbolizer, uint64_t address)
+{
+    enum {
+        LARGEST_FUNCTION = 1 << 20,
+        STRETCH = 256
+    };
+    const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
+    struct frame_record record;
+    struct address_range range = symbol ? symbol->code
+                                 : frame_table_find(symbolizer->image, address, &record)
+                                     ? record.function
+                                     : (struct address_range){0};
+    bool usable = range_holds(range, address) && range.end - range.start <= LARGEST_FUNCTION;
+    return usable ? range : (struct address_range){address, address + STRETCH};
+}
+
+bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struct machine_code *code)
+{
+    symbolizer_load(symbolizer);
+    if (!symbolizer->image)
+        return false;
+    struct address_range range = extent_around(symbolizer, address);
+    *code = (struct machine_code){range, name_at(symbolizer, address), memory_zeroed(range.end - range.start),
+                                  NULL, 0};
+    if (!image_read(symbolizer->image, range.start, code->bytes, range.end - range.start)) {
+        machine_code_done(code);
+        return false;
+    }
+    struct disassembler *disassembler = disassembler_new(code->bytes, range);
+    struct code_mark last = {0};
+    for (struct instruction instruction; disassembler_next(disassembler, &instruction);) {
+        struct source_frame place = {0};
+        if (symbolizer->debug)
+            debug_info_find_line(symbolizer->debug, instruction.range.start - symbolizer->debug_bias, &place);
+        struct code_mark mark = {
+            instruction.range.start, place.file, place.line,
+            range_holds(range, instruction.target) ? NULL : name_of_target(symbolizer, &instruction)};
+        if (mark.target || mark.file != last.file || mark.line != last.line)
+            last = *APPEND(code->marks, code->mark_count) = mark;
+    }
+    disassembler_free(disassembler);
+    return true;
+}
+
+static void add_source_name(const struct file_symbol *symbol, void *context)
+{
+    char **names = context;
+    bool is_toolchains = text_starts_with(symbol->name, "crt") || strstr(symbol->name, "_mexapi_version") ||
+                         text_ends_with(symbol->name, ".o");
+    if (symbol->type != STT_FILE || is_toolchains || !strchr(symbol->name, '.'))
+        return;
+    AUTO_FREE char *shorter = *names;
+    const char *quote = strchr(symbol->name, ' ') ? "'" : "";
+    *names = text_format("%s%s%s%s%s", shorter, *shorter ? " " : "", quote, symbol->name, quote);
+}
+
+const char *symbolizer_source_names(struct symbolizer *symbolizer)
+{
+    enum {
+        LONGEST_LIST = 100
+    };
+    if (!symbolizer->source_names && symbolizer->image) {
+        AUTO_FREE char *names = text_copy("");
+        file_symbols_visit(symbolizer->image, add_source_name, &names);
+        symbolizer->source_names =
+            string_pool_add(symbolizer->strings, strlen(names) <= LONGEST_LIST ? names : "");
+    }
+    return symbolizer->source_names && *symbolizer->source_names ? symbolizer->source_names : NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/image.h"
+#include "symbols/machine_code.h"
 #include "symbols/source_frame.h"
 
 struct symbolizer;
@@ -11,12 +12,15 @@ struct symbolizer;
 struct symbolizer *symbolizer_open(int fd, const char *root, const char *path, struct string_pool *strings);
 void symbolizer_close(struct symbolizer *symbolizer);
 
-/* Reads the symbols and finds the debug file now, before a rebuild can replace it, instead of on first use.
- */
-void symbolizer_load(struct symbolizer *symbolizer);
-
 /* Fills `frames` (room for MOST_SOURCE_FRAMES), innermost first; returns how many, at least 1. */
 size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames);
 
-/* The main source file of each compilation in turn, then NULL. */
+/* The main source file of each compilation in turn, then NULL. This also finds the debug file, which a
+ * rebuild could replace before its first use. */
 const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index);
+
+/* Reads the function around the address, or the stretch from there on if its start is not known. */
+bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struct machine_code *code);
+
+/* The names of the files that it was compiled from, if its symbols tell and they are few; or NULL. */
+const char *symbolizer_source_names(struct symbolizer *symbolizer);

@@ -40,7 +40,7 @@ struct module {
     bool is_runtime;   /* the loader or an allocator, from inside which nothing can be loaded */
     bool needs_ptrace; /* it traces itself or its children, which it cannot while we do */
     const struct host *host;
-    bool calls_routines;
+    bool calls_routines, is_part_of_host;
     _Atomic(struct entry *) entries;
     struct hook *hooks;
     size_t hook_count;

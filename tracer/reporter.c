@@ -55,7 +55,8 @@ void reporter_announce_module(struct reporter *reporter, struct module *module)
         .tail_size = (uint32_t)(strlen(module->path) + strlen(image->build_id) + 2),
         .time = clock_now(),
         .module = {module->id, module->announced_as_watched, image->when_opened.st_dev,
-                   image->when_opened.st_ino, module->built, announce_container(reporter, module->container)},
+                   image->when_opened.st_ino, module->built, module->is_part_of_host,
+                   announce_container(reporter, module->container)},
     };
     if (outbox_add(&reporter->outbox, &event, tail) && image_is_unchanged(image))
         outbox_add_file(&reporter->outbox, image->fd);

@@ -26,8 +26,8 @@ static inline remote_address arena_label(const struct arena *arena, const uint8_
 struct patch {
     struct slot_descriptor descriptor;
     enum probe_kind kind;   /* PROBE_NONE records that the site was refused */
-    struct entry *entry;    /* if that is what it is for */
     unsigned foreign_calls; /* of a suspect */
+    struct entry *entry;    /* if that is what it is for */
     remote_address slot;
     struct moved_code moved;
     bool loops_to_start; /* its function jumps back to it */

@@ -9,7 +9,8 @@
 #include <strings.h>
 
 enum {
-    GAP = 2,
+    USUAL_GAP = 2,
+    WIDE_SCREEN = 150,  /* where pictures are twice their size */
     READABLE_TEXT = 15, /* a column goes before text is cut shorter than this */
     NUMBER_WIDTH = 7,   /* at least, so that columns hold still while values change */
 };
@@ -33,13 +34,41 @@ static int compare_rows(const void *a, const void *b, void *context)
     return order ?: COMPARE(left, right);
 }
 
-void grid_init(struct grid *grid, const struct grid_shape *shape, const void *rows, size_t count,
-               uint64_t whole, size_t sort)
+void grid_init(struct grid *grid, const struct grid_shape *shape)
 {
-    *grid = (struct grid){shape, memory_zeroed(count * sizeof *grid->rows), count, whole, sort, {0}};
-    for (size_t i = 0; i < count; i++)
-        grid->rows[i] = (const char *)rows + i * shape->row_size;
-    qsort_r(grid->rows, count, sizeof *grid->rows, compare_rows, (void *)&shape->columns[sort]);
+    *grid = (struct grid){.shape = shape, .sort = shape->first_sort};
+}
+
+bool grid_row_matches(const struct grid *grid, const void *row, const char *text)
+{
+    for (size_t i = 0; i < grid->shape->column_count; i++)
+        if (grid->shape->columns[i].kind == COLUMN_TEXT &&
+            strcasestr(text_in(row, &grid->shape->columns[i]), text))
+            return true;
+    return false;
+}
+
+static bool is_sorted(const struct grid *grid, const struct column *column)
+{
+    for (size_t i = 1; i < grid->count; i++)
+        if (compare_rows(&grid->rows[i - 1], &grid->rows[i], (void *)column) > 0)
+            return false;
+    return true;
+}
+
+void grid_set_rows(struct grid *grid, const void *rows, size_t count, uint64_t whole, const char *filter)
+{
+    grid->rows = memory_resize(grid->rows, count * sizeof *grid->rows);
+    grid->count = 0;
+    grid->whole = whole;
+    for (size_t i = 0; i < count; i++) {
+        const void *row = (const char *)rows + i * grid->shape->row_size;
+        if (!*filter || grid_row_matches(grid, row, filter))
+            grid->rows[grid->count++] = row;
+    }
+    const struct column *column = grid->sort == AS_GIVEN ? NULL : &grid->shape->columns[grid->sort];
+    if (column && !is_sorted(grid, column))
+        qsort_r(grid->rows, grid->count, sizeof *grid->rows, compare_rows, (void *)column);
 }
 
 void grid_done(struct grid *grid)
@@ -48,28 +77,44 @@ void grid_done(struct grid *grid)
     *grid = (struct grid){0};
 }
 
+static const char *after_characters(const char *text, int count)
+{
+    for (; *text && (count > 0 || (*text & 0xc0) == 0x80); text++)
+        count -= (*text & 0xc0) != 0x80;
+    return text;
+}
+
 static char *cell_text(const struct grid *grid, const void *row, const struct column *column, int most,
                        int *width)
 {
-    if (!row || column->kind == COLUMN_TEXT)
-        return text_for_terminal(row ? text_in(row, column) : column->title, most, width);
+    if (!row || column->kind == COLUMN_PICTURE)
+        return text_for_terminal(row ? "" : column->title, most, width);
+    if (column->kind == COLUMN_TEXT)
+        return text_for_terminal(
+            after_characters(text_in(row, column), column->expendability ? 0 : grid->shift), most, width);
     uint64_t number = number_in(row, column);
-    struct short_text text = !number                           ? (struct short_text){"-"}
-                             : column->kind == COLUMN_COUNT    ? word_count(number)
-                             : column->kind == COLUMN_DURATION ? word_duration(number)
-                                                               : word_share(number, grid->whole);
+    /* In a listing most lines have no time, and dashes would hide those that do. */
+    struct short_text text =
+        !number ? (grid->sort == AS_GIVEN ? (struct short_text){""} : (struct short_text){"-"})
+        : column->kind == COLUMN_COUNT    ? word_count(number)
+        : column->kind == COLUMN_DURATION ? word_duration(number)
+        : column->kind == COLUMN_RATE     ? word_rate(number)
+                                          : word_share(number, grid->whole);
     return text_for_terminal(text.text, most, width);
 }
 
-static int natural_width(const struct grid *grid, size_t count, const struct column *column)
+static int natural_width(const struct grid *grid, size_t first, size_t count, const struct column *column)
 {
     bool is_text = column->kind == COLUMN_TEXT, in_use = !column->only_if_in_use;
-    int widest = MAX((int)strlen(column->title), is_text || column->kind == COLUMN_COUNT ? 0 : NUMBER_WIDTH);
-    for (size_t i = 0; i < MIN(count, grid->count); i++) {
+    int least = column->kind == COLUMN_DURATION ? NUMBER_WIDTH
+                : column->kind == COLUMN_SHARE  ? NUMBER_WIDTH - 1
+                                                : 0;
+    int widest = MAX((int)strlen(column->title), least);
+    for (size_t i = first; i < MIN(first + count, grid->count); i++) {
         int width;
         free(cell_text(grid, grid->rows[i], column, SHRT_MAX, &width));
         widest = MAX(widest, width);
-        uint64_t negligible = column->kind == COLUMN_DURATION ? grid->whole / 1000 : 0;
+        uint64_t negligible = column->kind == COLUMN_DURATION ? grid->whole / 200 : 0;
         in_use |= is_text ? width > 0 : number_in(grid->rows[i], column) > negligible;
     }
     return in_use ? widest : 0;
@@ -79,7 +124,7 @@ int grid_position(const struct grid *grid, size_t column)
 {
     int position = 0;
     for (size_t i = 0; i < column; i++)
-        position += grid->widths[i] ? grid->widths[i] + GAP : 0;
+        position += grid->widths[i] ? grid->widths[i] + grid->gap : 0;
     return position;
 }
 
@@ -93,10 +138,10 @@ static int capped_width(const struct grid *grid, size_t column, int longest_text
 
 static int excess(const struct grid *grid, int columns, int longest_text)
 {
-    int total = -GAP - columns;
+    int total = -grid->gap - columns;
     for (size_t i = 0; i < grid->shape->column_count; i++)
         if (grid->widths[i])
-            total += GAP + capped_width(grid, i, longest_text);
+            total += grid->gap + capped_width(grid, i, longest_text);
     return total;
 }
 
@@ -116,11 +161,19 @@ static bool drop_a_column(struct grid *grid)
     return highest;
 }
 
-void grid_fit(struct grid *grid, size_t count, int columns)
+void grid_fit(struct grid *grid, size_t first, size_t count, int columns)
 {
     const struct grid_shape *shape = grid->shape;
-    for (size_t i = 0; i < shape->column_count; i++)
-        grid->widths[i] = natural_width(grid, count, &shape->columns[i]);
+    for (size_t i = 0; i < shape->column_count; i++) {
+        const struct column *column = &shape->columns[i];
+        if (column->kind == COLUMN_PICTURE)
+            grid->widths[i] = grid->widest[i] = (int)column->offset * (columns >= WIDE_SCREEN ? 2 : 1);
+        else
+            grid->widths[i] = natural_width(grid, first, count, column);
+        grid->widths[i] = grid->widest[i] = MAX(grid->widest[i], grid->widths[i]);
+    }
+    grid->gap = USUAL_GAP;
+    grid->gap -= excess(grid, columns, READABLE_TEXT) > 0;
     while (excess(grid, columns, READABLE_TEXT) > 0 && drop_a_column(grid)) {
     }
     int longest_text = columns;
@@ -140,13 +193,14 @@ char *grid_line(const struct grid *grid, const void *row)
             continue;
         int width;
         AUTO_FREE char *cell = cell_text(grid, row, column, grid->widths[i], &width);
-        int padding = grid->widths[i] - width, before = column->kind == COLUMN_TEXT ? 0 : padding;
+        int padding = grid->widths[i] - width,
+            before = column->kind == COLUMN_TEXT || column->kind == COLUMN_PICTURE ? 0 : padding;
         if (width) {
             AUTO_FREE char *shorter = line;
             line = text_format("%s%*s%s", shorter, owed + before, "", cell);
             owed = 0;
         }
-        owed += padding - before + GAP;
+        owed += padding - before + grid->gap;
     }
     return line;
 }

@@ -9,7 +9,9 @@ enum column_kind {
     COLUMN_TEXT,
     COLUMN_COUNT,
     COLUMN_DURATION,
-    COLUMN_SHARE
+    COLUMN_SHARE,
+    COLUMN_RATE,    /* in a thousand seconds, shown for one */
+    COLUMN_PICTURE, /* left blank for the live view to draw in; its `offset` is its width */
 };
 
 struct column {
@@ -24,13 +26,15 @@ struct grid_shape {
     const struct column *columns;
     size_t column_count;
     size_t row_size;
-    size_t first_sort; /* a column */
+    size_t first_sort; /* a column, or AS_GIVEN */
 };
 
-extern const struct grid_shape entry_grid, function_grid, hot_line_grid, function_line_grid, process_grid;
+#define AS_GIVEN SIZE_MAX
+
+extern const struct grid_shape entry_grid, function_grid, hot_line_grid, process_grid;
 
 enum {
-    MOST_COLUMNS = 12
+    MOST_COLUMNS = 14
 };
 
 struct grid {
@@ -39,16 +43,23 @@ struct grid {
     size_t count;
     uint64_t whole; /* of which shares are taken */
     size_t sort;
+    int widest[MOST_COLUMNS]; /* of the cells fitted so far, so that columns hold still */
     int widths[MOST_COLUMNS]; /* 0 if hidden */
+    int gap;
+    int shift; /* characters that are scrolled out of the left of each row's name */
 };
 
-/* Points into `rows`, and sorts them: numbers from the largest, text from A. */
-void grid_init(struct grid *grid, const struct grid_shape *shape, const void *rows, size_t count,
-               uint64_t whole, size_t sort);
+void grid_init(struct grid *grid, const struct grid_shape *shape);
 void grid_done(struct grid *grid);
 
-/* Chooses widths to suit the first `count` rows. */
-void grid_fit(struct grid *grid, size_t count, int columns);
+/* Points into the rows that have `filter` in some text, and sorts them: numbers from the largest, text from
+ * A. */
+void grid_set_rows(struct grid *grid, const void *rows, size_t count, uint64_t whole, const char *filter);
+
+bool grid_row_matches(const struct grid *grid, const void *row, const char *text);
+
+/* Chooses the columns and their widths, for `count` rows from `first` on. */
+void grid_fit(struct grid *grid, size_t first, size_t count, int columns);
 
 /* A line that is safe for a terminal, to be freed: a row, or with NULL the titles. */
 char *grid_line(const struct grid *grid, const void *row);

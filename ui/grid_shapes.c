@@ -47,17 +47,8 @@ static const struct column hot_line_columns[] = {
     {"SELF", COLUMN_DURATION, LINE(self_ns), 2, false},
     {"LIBRARY", COLUMN_DURATION, LINE(library_ns), 3, true},
     {"WAITING", COLUMN_DURATION, LINE(charged_wait_ns), 4, true},
-    {"LINE", COLUMN_TEXT, LINE(place), 0, false},
-    {"SOURCE", COLUMN_TEXT, LINE(text), 1, false},
-};
-
-static const struct column function_line_columns[] = {
-    {"SHARE", COLUMN_SHARE, LINE(total_ns), 0, false},
-    {"SELF", COLUMN_DURATION, LINE(self_ns), 2, false},
-    {"TOTAL", COLUMN_DURATION, LINE(total_ns), 3, false},
-    {"WAITING", COLUMN_DURATION, LINE(wait_ns), 4, true},
-    {"LINE", COLUMN_TEXT, LINE(place), 0, false},
-    {"SOURCE", COLUMN_TEXT, LINE(text), 1, false},
+    {"LINE", COLUMN_TEXT, LINE(place), 1, false},
+    {"SOURCE", COLUMN_TEXT, LINE(text), 0, false},
 };
 
 const struct grid_shape entry_grid = {entry_columns, COUNT_OF(entry_columns), sizeof(struct entry_row), 4};
@@ -65,7 +56,5 @@ const struct grid_shape function_grid = {function_columns, COUNT_OF(function_col
                                          sizeof(struct function_row), 0};
 const struct grid_shape hot_line_grid = {hot_line_columns, COUNT_OF(hot_line_columns),
                                          sizeof(struct line_row), 0};
-const struct grid_shape function_line_grid = {function_line_columns, COUNT_OF(function_line_columns),
-                                              sizeof(struct line_row), 0};
 const struct grid_shape process_grid = {process_columns, COUNT_OF(process_columns),
                                         sizeof(struct process_row), 1};

@@ -27,6 +27,16 @@ struct short_text word_count(uint64_t count)
     return result;
 }
 
+struct short_text word_rate(uint64_t in_a_thousand_seconds)
+{
+    double rate = (double)in_a_thousand_seconds / 1000;
+    const char *unit = rate >= 999500 ? "M" : rate >= 999.5 ? "k" : "";
+    rate /= *unit == 'M' ? 1e6 : *unit ? 1e3 : 1;
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.*f%s", rate >= 9.95 ? 0 : rate >= 0.995 ? 1 : 2, rate, unit);
+    return result;
+}
+
 struct short_text word_share(uint64_t part, uint64_t whole)
 {
     struct short_text result;

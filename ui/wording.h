@@ -6,6 +6,7 @@
 
 struct short_text word_duration(uint64_t ns);
 struct short_text word_count(uint64_t count);
+struct short_text word_rate(uint64_t in_a_thousand_seconds);
 struct short_text word_share(uint64_t part, uint64_t whole);
 
 char *word_command(const struct model *model);

@@ -18,6 +18,7 @@ enum {
 struct bench {
     struct run_settings settings;
     struct model model;
+    struct period period;
     struct profile profile;
     struct queue queue;
     struct tally tally;
@@ -42,6 +43,7 @@ static void bench_init(struct bench *bench)
 static void bench_done(struct bench *bench)
 {
     profile_done(&bench->profile);
+    period_done(&bench->period);
     model_done(&bench->model);
     tally_done(&bench->tally);
 }
@@ -58,7 +60,9 @@ static const struct entry_row *bench_report(struct bench *bench)
         free(job);
     }
     profile_done(&bench->profile);
-    profile_init(&bench->profile, &bench->model, ALL_ENTRIES);
+    period_done(&bench->period);
+    period_init(&bench->period, &bench->model, SPAN_WHOLE);
+    profile_init(&bench->profile, &bench->model, &bench->period, (struct focus){0});
     return bench->profile.entries;
 }
 

@@ -1,7 +1,7 @@
 #include "ui/cli/console.h"
 
 #include "base/file.h"
-#include "base/text.h"
+
 #include "ui/cli/console_keeper.h"
 
 #include <errno.h>
@@ -10,13 +10,21 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+void console_leave_keepers_ends(struct console *console)
+{
+    file_close(&console->slave);
+    file_close(&console->keepers_control);
+}
 
 void console_done(struct console *console)
 {
+    console_leave_keepers_ends(console);
+    file_close(&console->news);
     file_close(&console->master);
     file_close(&console->control);
     file_close(&console->spool);
@@ -28,23 +36,25 @@ static int open_spool(void)
     return fd >= 0 ? fd : file_create_in_memory("mextop-output");
 }
 
-static bool open_terminal(struct console *console, int *slave)
+static bool open_terminal(struct console *console)
 {
     struct termios modes;
     struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    size.ws_row -= size.ws_row > 2; /* as the view's pane will have it */
     if (tcgetattr(STDIN_FILENO, &modes) != 0)
         return false;
     modes.c_cc[VSUSP] = _POSIX_VDISABLE; /* there is no shell behind it to type `fg` to */
-    return openpty(&console->master, slave, NULL, &modes, &size) == 0 &&
+    return openpty(&console->master, &console->slave, NULL, &modes, &size) == 0 &&
            fcntl(console->master, F_SETFD, FD_CLOEXEC) == 0 &&
            fcntl(console->master, F_SETFL, O_NONBLOCK) == 0;
 }
 
 /* Returns only in the keeper's child. The keeper leads the session, not the host: when a leader exits, the
  * kernel hangs up on whatever it left running. */
-static void become_keeper(struct console *console, int slave, const int link[2])
+static void become_keeper(struct console *console, const int link[2])
 {
+    int slave = console->slave;
     setsid();
     ioctl(slave, TIOCSCTTY, 0);
     if (fork() == 0) {
@@ -55,7 +65,8 @@ static void become_keeper(struct console *console, int slave, const int link[2])
         console_done(console);
         return;
     }
-    close(slave);
+    file_close(&console->slave);
+    file_close(&console->control);
     close(link[0]);
     close(link[1]);
     signal(SIGCHLD, SIG_IGN);
@@ -64,39 +75,36 @@ static void become_keeper(struct console *console, int slave, const int link[2])
     _exit(0);
 }
 
-pid_t console_fork(struct console *console, const int link[2], struct error *error)
+bool console_init(struct console *console, struct error *error)
 {
-    AUTO_CLOSE int slave = -1;
     int control[2] = {-1, -1};
     *console = NO_CONSOLE;
     console->spool = open_spool();
-    bool ready = console->spool >= 0 && open_terminal(console, &slave) &&
+    console->news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    bool ready = console->spool >= 0 && console->news >= 0 && open_terminal(console) &&
                  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) == 0;
-    pid_t keeper = ready ? fork() : -1;
-    console->control = control[keeper == 0];
-    file_close(&control[keeper != 0]);
-    if (keeper < 0)
-        fail(error, "cannot make a terminal for the host: %s. With -b it needs none", strerror(errno));
-    if (keeper == 0)
-        become_keeper(console, slave, link);
-    return keeper;
+    console->control = control[0];
+    console->keepers_control = control[1];
+    return ready ||
+           fail(error, "cannot make a terminal for the host: %s. With -b it needs none", strerror(errno));
 }
 
-static void command_keeper(const struct console *console, char command)
+pid_t console_fork(struct console *console, const int link[2])
 {
-    if (console->control >= 0 && file_write(console->control, &command, 1))
-        while (read(console->control, &command, 1) < 0 && errno == EINTR) {
-        }
+    pid_t keeper = fork();
+    if (keeper == 0)
+        become_keeper(console, link);
+    else
+        console_leave_keepers_ends(console);
+    return keeper;
 }
 
 void console_show(const struct console *console)
 {
-    command_keeper(console, KEEPER_SHOW);
-}
-
-void console_hide(const struct console *console)
-{
-    command_keeper(console, KEEPER_HIDE);
+    char word = 0;
+    if (console->control >= 0 && send(console->control, &word, 1, MSG_NOSIGNAL) == 1)
+        while (read(console->control, &word, 1) < 0 && errno == EINTR) {
+        }
 }
 
 void console_match_size(const struct console *console)
@@ -109,42 +117,4 @@ void console_match_size(const struct console *console)
 void console_signal(const struct console *console, int signal)
 {
     ioctl(console->master, TIOCSIG, signal);
-}
-
-static const char *after_escape_sequence(const char *text, const char *end)
-{
-    char kind = text + 1 < end ? text[1] : 0;
-    for (text += 2; text < end && (kind == '[' || kind == ']' || kind == '('); text++)
-        if (kind == ']' ? *text == '\a' || *text == '\\' : *text >= '@')
-            return text + 1;
-    return text;
-}
-
-char *console_recent_output(const struct console *console)
-{
-    char raw[4096];
-    struct stat status;
-    size_t size = fstat(console->spool, &status) == 0 ? MIN((size_t)status.st_size, sizeof raw) : 0;
-    if (size && !file_read_at(console->spool, raw, size, (uint64_t)status.st_size - size))
-        size = 0;
-
-    char *plain = memory_zeroed(size + 1);
-    size_t length = 0, line_start = 0;
-    bool overwriting = false; /* after a carriage return, as in a progress bar */
-    for (const char *next = raw; next < raw + size;) {
-        char byte = *next;
-        next = byte == '\033' ? after_escape_sequence(next, raw + size) : next + 1;
-        if (byte == '\n') {
-            plain[length++] = byte;
-            line_start = length;
-        } else if (byte == '\b') {
-            length -= length > line_start;
-        } else if (byte == '\t' || (unsigned char)byte >= ' ') {
-            length = overwriting ? line_start : length;
-            plain[length++] = byte == '\t' ? ' ' : byte;
-        }
-        overwriting = byte == '\r' || (overwriting && byte == '\033');
-    }
-    plain[length] = '\0';
-    return plain;
 }

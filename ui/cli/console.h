@@ -1,6 +1,6 @@
 /* A launched host's own terminal, so that its output cannot garble the live view.
  * A small process, the keeper, holds it and outlives the view: it saves the output while the view is up,
- * and prints it when asked, or when the view is gone. */
+ * and prints it when asked, or when all the rest of mextop is gone. */
 #pragma once
 
 #include "base/error.h"
@@ -8,26 +8,29 @@
 #include <sys/types.h>
 
 struct console {
-    int master;  /* for typing and resizing; only the keeper reads it */
-    int control; /* to the keeper */
-    int spool;   /* what the keeper has saved */
+    int master;                 /* for typing and resizing; only the keeper reads it */
+    int control;                /* to the keeper */
+    int spool;                  /* what the keeper has saved */
+    int news;                   /* an eventfd: the spool has grown */
+    int slave, keepers_control; /* until the fork */
 };
 
-#define NO_CONSOLE ((struct console){-1, -1, -1})
+#define NO_CONSOLE ((struct console){-1, -1, -1, -1, -1, -1})
+
+bool console_init(struct console *console, struct error *error);
+void console_done(struct console *console);
 
 /* Like fork: the child gets 0, and has the console as its terminal. It is the keeper's child, and the
  * parent gets the keeper's id. The keeper closes both ends of `link`, a socket between the other two. */
-pid_t console_fork(struct console *console, const int link[2], struct error *error);
-void console_done(struct console *console);
+pid_t console_fork(struct console *console, const int link[2]);
+
+/* For a process that shares the console and is not the one to fork. */
+void console_leave_keepers_ends(struct console *console);
 
 /* Prints what was saved, and lets further output through. Returns once all so far is on the terminal. */
 void console_show(const struct console *console);
-void console_hide(const struct console *console);
 
 void console_match_size(const struct console *console);
 
 /* Signals the job in the console's foreground, as a key would. */
 void console_signal(const struct console *console, int signal);
-
-/* The last few lines that were saved, without escape sequences; to be freed. */
-char *console_recent_output(const struct console *console);

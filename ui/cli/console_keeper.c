@@ -1,11 +1,13 @@
 #include "ui/cli/console_keeper.h"
 
 #include "base/file.h"
+#include "ui/tui/tui.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
@@ -25,6 +27,7 @@ static void save(struct keeper *keeper, const char *bytes, size_t size)
 {
     if (!keeper->overflow_size && file_write_at(keeper->console->spool, bytes, size, keeper->saved)) {
         keeper->saved += size;
+        eventfd_write(keeper->console->news, 1);
         return;
     }
     keeper->overflow = memory_resize(keeper->overflow, keeper->overflow_size + size);
@@ -64,22 +67,24 @@ static void show(struct keeper *keeper)
 
 static void obey(struct keeper *keeper)
 {
-    char command = KEEPER_SHOW;
-    if (read(keeper->console->control, &command, 1) != 1)
-        file_close(&keeper->console->control);
-    if (command == KEEPER_SHOW)
-        show(keeper);
-    else
-        keeper->showing = false;
-    file_write(keeper->console->control, &command, 1);
+    int *control = &keeper->console->keepers_control;
+    char word = 0;
+    if (read(*control, &word, 1) != 1) {
+        file_close(control);
+        /* Nobody is left to take the view off the screen. */
+        AUTO_FREE char *rescue = keeper->showing ? text_copy("") : tui_rescue_sequence();
+        file_write(STDOUT_FILENO, rescue, strlen(rescue));
+    }
+    show(keeper);
+    file_write(*control, &word, 1);
 }
 
 void console_keeper_run(struct console *console)
 {
     struct keeper keeper = {.console = console};
-    while (console->control >= 0 || !keeper.console_closed) {
+    while (console->keepers_control >= 0 || !keeper.console_closed) {
         struct pollfd sources[] = {{keeper.console_closed ? -1 : console->master, POLLIN, 0},
-                                   {console->control, POLLIN, 0}};
+                                   {console->keepers_control, POLLIN, 0}};
         poll(sources, COUNT_OF(sources), -1);
         if (sources[0].revents)
             take_output(&keeper);

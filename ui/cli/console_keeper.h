@@ -1,13 +1,8 @@
-/* The process behind ui/cli/console.h. */
+/* The process behind ui/cli/console.h. A byte on the control socket has it show the output; it answers with
+ * one. */
 #pragma once
 
 #include "ui/cli/console.h"
 
-/* One byte each on the control socket; the keeper answers with a byte when it has obeyed. */
-enum {
-    KEEPER_SHOW = 's',
-    KEEPER_HIDE = 'h'
-};
-
-/* Returns when the view and everyone who could write to the console have gone. */
+/* Returns when the rest of mextop, and everyone who could write to the console, have gone. */
 void console_keeper_run(struct console *console);

@@ -1,119 +1,102 @@
 #include "ui/cli/live.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/memory.h"
 #include "ui/tui/tui.h"
 
-#include <poll.h>
-#include <string.h>
-#include <termios.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define REFRESH_INTERVAL (500 * MILLISECOND)
 #define FIRST_REFRESH (150 * MILLISECOND)
-
-enum {
-    CONTROL_BRACKET = 0x1d
-};
-
-static void step_and_save(struct run *run, int input, uint64_t wait_ns, int *input_events)
-{
-    *input_events = run_step(run, input, wait_ns);
-    if (!run_is_profiling(run))
-        run_write_outputs(run);
-}
-
-/* Gives the host the keyboard until it ends or, if `can_return`, until Ctrl-] is pressed. */
-static void lend_keyboard(struct run *run, bool can_return)
-{
-    struct termios saved, raw;
-    bool is_terminal = tcgetattr(STDIN_FILENO, &saved) == 0;
-    raw = saved;
-    cfmakeraw(&raw);
-    if (is_terminal)
-        tcsetattr(STDIN_FILENO, TCSANOW, &raw);
-    console_show(&run->console);
-
-    for (int input = STDIN_FILENO, events; run_has_host(run) && !(can_return && run->told_to_leave);) {
-        step_and_save(run, input, SECOND, &events);
-        char keys[1024];
-        ssize_t count = events ? read(input, keys, sizeof keys) : 0;
-        if (events && count <= 0)
-            input = -1;
-        const char *escape = can_return && count > 0 ? memchr(keys, CONTROL_BRACKET, (size_t)count) : NULL;
-        if (count > 0)
-            file_write(run->console.master, keys, (size_t)(escape ? escape - keys : count));
-        if (escape)
-            break;
-    }
-    console_show(&run->console);
-    if (is_terminal)
-        tcsetattr(STDIN_FILENO, TCSANOW, &saved);
-}
-
-static void visit_console(struct run *run, struct tui *tui)
-{
-    tui_suspend(tui);
-    dprintf(STDOUT_FILENO, "[mextop: the keyboard is the host's; Ctrl-] returns to the view]\n");
-    lend_keyboard(run, true);
-    console_hide(&run->console);
-    dprintf(STDOUT_FILENO, "\n");
-    run->resized = true;
-}
+#define OUTPUT_INTERVAL (20 * MILLISECOND) /* a host that prints without pause must not cost a CPU */
+#define GRACE_BEFORE_SIGKILL (3 * SECOND)
 
 static void refresh_view(struct run *run, struct tui *tui)
 {
-    AUTO_FREE char *output = run->console.spool >= 0 ? console_recent_output(&run->console) : NULL;
     if (run_is_profiling(run))
         run->model.latest = clock_now();
-    tui_update(tui, output, run_has_host(run));
+    tui_update(tui, run_has_host(run));
 }
 
-static void show_view(struct run *run, struct tui *tui)
+static void follow_terminal(struct run *run, struct tui *tui)
 {
-    uint64_t next_refresh = clock_now() + FIRST_REFRESH;
+    if (run->suspended)
+        tui_suspend(tui);
+    if (run->resized)
+        tui_resize(tui);
+    run->suspended = run->resized = false;
+}
+
+static enum tui_request show_view(struct run *run, struct tui *tui)
+{
+    uint64_t next_refresh = clock_now() + FIRST_REFRESH, next_output = 0;
     refresh_view(run, tui);
-    while (!run->told_to_leave && !run->never_started) {
-        int events;
-        bool was_profiling = run_is_profiling(run);
-        step_and_save(run, STDIN_FILENO, clock_between(clock_now(), next_refresh), &events);
-        enum tui_request request = events & (POLLHUP | POLLERR | POLLNVAL) ? TUI_QUIT
-                                   : events                                ? tui_read_keys(tui)
-                                                                           : TUI_STAY;
-        if (request == TUI_QUIT)
-            return;
-        if (request == TUI_CONSOLE)
-            visit_console(run, tui);
-        if (run->resized)
-            tui_resize(tui);
-        run->resized = false;
-        if (clock_now() >= next_refresh || was_profiling != run_is_profiling(run)) {
+    enum tui_request request = TUI_STAY;
+    while (request == TUI_STAY && !run->told_to_leave && !run->never_started) {
+        uint64_t now = clock_now();
+        bool was_profiling = run_is_profiling(run), had_host = run_has_host(run), resting = now < next_output;
+        struct pollfd sources[] = {{STDIN_FILENO, POLLIN, 0}, {resting ? -1 : run->console->news, POLLIN, 0}};
+        run_step(run, sources, COUNT_OF(sources),
+                 clock_between(now, resting ? MIN(next_output, next_refresh) : next_refresh));
+        if (sources[0].revents)
+            request = sources[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? TUI_QUIT : tui_read_keys(tui);
+        follow_terminal(run, tui);
+        if (sources[1].revents) {
+            eventfd_read(run->console->news, &(eventfd_t){0});
+            uint64_t start = clock_now();
+            tui_show_new_output(tui);
+            next_output = start + MAX(OUTPUT_INTERVAL, 10 * (clock_now() - start));
+        }
+        if (!run_is_profiling(run))
+            run_write_outputs(run);
+        if (clock_now() >= next_refresh || was_profiling != run_is_profiling(run) ||
+            had_host != run_has_host(run)) {
             refresh_view(run, tui);
             next_refresh = clock_now() + REFRESH_INTERVAL;
         }
     }
+    return request;
+}
+
+/* An interpreter may put SIGTERM off until its extension returns. */
+static void end_host(struct run *run)
+{
+    run->told_to_leave = true;
+    kill(-run->model.root, SIGTERM);
+    for (uint64_t end = clock_now() + GRACE_BEFORE_SIGKILL; run_has_host(run) && clock_now() < end;)
+        run_step(run, NULL, 0, clock_between(clock_now(), end));
+    if (run_has_host(run))
+        kill(run->model.root, SIGKILL);
+    while (run_has_host(run))
+        run_step(run, NULL, 0, SECOND);
 }
 
 void live_run(struct run *run)
 {
     /* A refusal should not flash a screen. */
     while (run_is_profiling(run) && !run->model.processes.count)
-        run_step(run, -1, SECOND);
+        run_step(run, NULL, 0, SECOND);
     struct tui *tui = run->never_started ? NULL : tui_new(&run->model);
     if (tui) {
-        show_view(run, tui);
+        if (run->console->master >= 0)
+            tui_add_console(tui, run->console->master, run->console->spool);
+        enum tui_request request = show_view(run, tui);
         tui_free(tui);
+        if (request == TUI_END_HOST && run_has_host(run))
+            end_host(run);
     }
 
     if (!run->stop_at)
         run_stop_profiling(run);
     while (run_is_profiling(run))
-        run_step(run, -1, SECOND);
+        run_step(run, NULL, 0, SECOND);
     run_write_outputs(run);
-    console_show(&run->console);
+    console_show(run->console);
+    bool hands_over = run_has_host(run) && !run->model.exit.known && !run->told_to_leave;
+    if (hands_over)
+        fputs("\n", stderr); /* after its prompt */
     run_print_results(run);
-    if (run_has_host(run) && !run->model.exit.known && !run->told_to_leave)
-        fputs("\nmextop: profiling is off. The host runs on, and has the keyboard until it exits.\n", stderr);
-    if (run_has_host(run))
-        lend_keyboard(run, false);
+    if (hands_over)
+        fputs("mextop: profiling is off. The host runs on, and has the keyboard until it exits.\n", stderr);
 }

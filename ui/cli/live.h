@@ -3,5 +3,5 @@
 
 #include "ui/cli/run.h"
 
-/* Returns when the user has left the view, the outputs are written, and a launched host has ended. */
+/* Returns when the user has left the view and the outputs are written. A launched host may still run. */
 void live_run(struct run *run);

@@ -21,18 +21,18 @@ static void restore_terminal(const struct run *run, const struct termios *before
 static void batch_run(struct run *run, const struct termios *terminal)
 {
     while (run_is_profiling(run) && !run->attached)
-        run_step(run, -1, SECOND);
+        run_step(run, NULL, 0, SECOND);
     if (run->attached && !run->options->quiet)
         fprintf(stderr, "mextop: attached to process %d. Ctrl-C lets go and prints the report.\n",
                 run->model.root);
     while (run_is_profiling(run))
-        run_step(run, -1, SECOND);
+        run_step(run, NULL, 0, SECOND);
     if (run->options->tracer.command)
         restore_terminal(run, terminal);
     run_write_outputs(run);
     run_print_results(run);
     while (run_has_host(run))
-        run_step(run, -1, SECOND);
+        run_step(run, NULL, 0, SECOND);
 }
 
 /* Otherwise one of our own files would take the number, and be written to as if it were a stream.
@@ -55,22 +55,42 @@ static bool wants_live_view(const struct options *options)
     return false;
 }
 
-static int profile_host(struct options *options)
+static int run_to_the_end(struct run *run, bool live)
 {
-    bool live = wants_live_view(options);
     struct termios terminal = {0};
     tcgetattr(STDIN_FILENO, &terminal);
     struct error error;
-    CLEANUP(run_done) struct run run;
-    if (!run_start(&run, options, live, &error)) {
+    bool started = run_start(run, live, &error);
+    if (!started)
+        complain(&error);
+    else if (live)
+        live_run(run);
+    else
+        batch_run(run, &terminal);
+    int status = started ? run_exit_status(run) : EXIT_MEXTOP_FAILED;
+    run_done(run);
+    return status;
+}
+
+static int be_view(struct host_fate *fate, void *context)
+{
+    struct run *run = context;
+    run->fate = fate;
+    return run_to_the_end(run, true);
+}
+
+static int profile_host(struct options *options)
+{
+    CLEANUP(console_done) struct console console = NO_CONSOLE;
+    struct run run = {.options = options, .console = &console, .fate = &(struct host_fate){0}};
+    if (!wants_live_view(options))
+        return run_to_the_end(&run, false);
+    struct error error;
+    if (options->tracer.command && !console_init(&console, &error)) {
         complain(&error);
         return EXIT_MEXTOP_FAILED;
     }
-    if (live)
-        live_run(&run);
-    else
-        batch_run(&run, &terminal);
-    return run_exit_status(&run);
+    return guardian_run(&console, be_view, &run);
 }
 
 int main(int count, char **arguments)

@@ -15,8 +15,7 @@
 #include <unistd.h>
 
 enum {
-    EXIT_FINDING = 124,
-    EXIT_SIGNAL_BASE = 128
+    EXIT_FINDING = 124
 };
 
 /* A batch system follows SIGTERM with SIGKILL, so the outputs cannot wait for a host that takes its time. */
@@ -42,9 +41,9 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-static int listen_for_signals(const struct inheritance *inheritance)
+static int listen_for_signals(const struct inheritance *inheritance, bool live)
 {
-    static const int handled[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH};
+    const int handled[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH, live ? SIGTSTP : SIGWINCH};
     sigset_t wanted, blocked = inheritance->signal_mask;
     sigemptyset(&wanted);
     for (size_t i = 0; i < COUNT_OF(handled); i++) {
@@ -65,13 +64,13 @@ static bool start_tracer(struct run *run, struct error *error)
     int link[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
         return fail(error, "cannot make a socket: %s. Check `ulimit -n`", strerror(errno));
-    pid_t child = options->own_terminal ? console_fork(&run->console, link, error) : fork();
+    pid_t child = options->own_terminal ? console_fork(run->console, link) : fork();
     if (child == 0) {
         close(link[0]);
         tracer_run(options, link[1]);
         exit(0);
     }
-    if (child < 0 && !options->own_terminal)
+    if (child < 0)
         fail(error, "cannot start the tracer: %s. Check `ulimit -u`", strerror(errno));
     close(link[1]);
     run->events.socket = link[0];
@@ -79,17 +78,19 @@ static bool start_tracer(struct run *run, struct error *error)
     return child > 0;
 }
 
-bool run_start(struct run *run, struct options *options, bool live, struct error *error)
+bool run_start(struct run *run, bool live, struct error *error)
 {
-    *run = (struct run){.options = options, .console = NO_CONSOLE, .events.socket = -1, .signals = -1};
+    struct options *options = run->options;
+    run->events.socket = run->signals = -1;
     model_init(&run->model, &options->run);
+    run->model.history.is_kept = live;
     options->tracer.own_terminal = live && options->tracer.command;
     take_over_inheritance(&options->tracer.inheritance);
     /* The host falls to us when the tracer ends, so we learn its status. */
     if (options->tracer.command)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     bool started = start_tracer(run, error);
-    run->signals = listen_for_signals(&options->tracer.inheritance);
+    run->signals = listen_for_signals(&options->tracer.inheritance, live);
     /* elfutils would go to the network for every stripped library, and the view would stand still. */
     unsetenv("DEBUGINFOD_URLS");
     return started;
@@ -101,7 +102,7 @@ void run_done(struct run *run)
     /* Until it is gone, the host may still show as traced. */
     if (run->tracer)
         waitpid(run->tracer, NULL, 0);
-    console_done(&run->console);
+
     file_close(&run->signals);
     model_done(&run->model);
 }
@@ -113,7 +114,7 @@ bool run_is_profiling(const struct run *run)
 
 bool run_has_host(const struct run *run)
 {
-    return run->options->tracer.command && run->model.root && !run->host_ended;
+    return run->options->tracer.command && run->model.root && !run->fate->has_ended;
 }
 
 void run_stop_profiling(struct run *run)
@@ -147,6 +148,8 @@ static void receive_events(struct run *run)
     for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
         model_apply(&run->model, event, fd);
         run->attached |= event->type == EVENT_ATTACHED;
+        if (event->type == EVENT_STARTED && run->options->tracer.command)
+            run->fate->pid = event->pid;
         if (event->type == EVENT_FAILURE) {
             run->never_started = true;
             note_failure(run, event->failure.exit_status, event_tail(event));
@@ -163,32 +166,31 @@ static void reap_children(struct run *run)
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
         if (child == run->tracer)
             run->tracer = 0;
-        if (child == run->model.root) {
-            run->host_ended = true;
-            run->host_status =
-                WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
-        }
+        host_fate_note(run->fate, child, status);
     }
-    run->host_ended |= child < 0;
+    run->fate->has_ended |= child < 0;
+}
+
+static void pass_to_host(struct run *run, int signal)
+{
+    if (signal == SIGTERM || run->console->master >= 0)
+        kill(run->model.root, signal);
+    run->told_to_leave = true;
+    run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
 }
 
 static void answer_signal(struct run *run, int number)
 {
-    bool has_console = run->console.master >= 0;
-    if (number == SIGWINCH) {
-        run->resized = true;
-        console_match_size(&run->console);
+    if (number == SIGWINCH || number == SIGTSTP) {
+        *(number == SIGWINCH ? &run->resized : &run->suspended) = true;
     } else if (!run_has_host(run)) {
         run->told_to_leave = true;
         run_stop_profiling(run);
     } else if (number == SIGINT || number == SIGQUIT) {
         /* With no console, the terminal has signalled the host itself. */
-        console_signal(&run->console, number);
+        console_signal(run->console, number);
     } else {
-        if (number == SIGTERM || has_console)
-            kill(run->model.root, number);
-        run->told_to_leave = true;
-        run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
+        pass_to_host(run, number);
     }
 }
 
@@ -209,16 +211,20 @@ static void save_while_idle(struct run *run)
             output_write(&run->options->outputs[i], &report, &ignored);
 }
 
-int run_step(struct run *run, int input, uint64_t wait_ns)
+void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns)
 {
     /* Signals for a launched host, or about it, wait until we know which process that is. */
     bool host_is_due = run->options->tracer.command && !run->model.root && run_is_profiling(run);
-    struct pollfd sources[] = {
-        {run->events.socket, POLLIN, 0}, {host_is_due ? -1 : run->signals, POLLIN, 0}, {input, POLLIN, 0}};
+    struct pollfd sources[4] = {{run->events.socket, POLLIN, 0},
+                                {host_is_due ? -1 : run->signals, POLLIN, 0}};
+    for (size_t i = 0; i < count; i++)
+        sources[2 + i] = others[i];
     if (run->stop_at)
         wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));
     struct timespec timeout = clock_to_timespec(wait_ns);
-    ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+    ppoll(sources, 2 + count, &timeout, NULL);
+    for (size_t i = 0; i < count; i++)
+        others[i] = sources[2 + i];
 
     if (sources[0].revents)
         receive_events(run);
@@ -232,7 +238,6 @@ int run_step(struct run *run, int input, uint64_t wait_ns)
     if (run->stop_at && clock_now() >= run->stop_at)
         run_stop_profiling(run);
     save_while_idle(run);
-    return sources[2].revents;
 }
 
 void run_write_outputs(struct run *run)
@@ -266,6 +271,6 @@ void run_print_results(struct run *run)
 
 int run_exit_status(const struct run *run)
 {
-    int status = run->never_started ? run->failure_status : run->host_status ?: run->failure_status;
+    int status = run->never_started ? run->failure_status : run->fate->status ?: run->failure_status;
     return status ?: run->failed_on_finding ? EXIT_FINDING : 0;
 }

@@ -1,35 +1,37 @@
 /* One run, from the view's side: starts the tracer, feeds the model, answers signals, writes the outputs. */
 #pragma once
 
-#include "ui/cli/console.h"
 #include "ui/cli/event_stream.h"
+#include "ui/cli/guardian.h"
 #include "ui/cli/options.h"
+
+#include <poll.h>
 
 struct run {
     struct options *options;
     struct model model;
-    struct console console;
+    struct console *console; /* with no descriptors unless the host has one */
+    struct host_fate *fate;
     struct event_stream events;
     int signals;
     pid_t tracer; /* if it is our own child, until it is reaped */
 
-    bool attached, host_ended;
-    int host_status;
+    bool attached;
     uint64_t stop_at;     /* or 0 */
     uint64_t saved_up_to; /* the model's last call, when the outputs were last saved early */
-    bool told_to_leave, resized;
+    bool told_to_leave, resized, suspended;
 
     int failure_status; /* 0 unless mextop has failed */
     struct error failure;
     bool never_started, outputs_written, failed_on_finding;
 };
 
-/* With `live`, a launched host gets a console. Call run_done whatever it returns. */
-bool run_start(struct run *run, struct options *options, bool live, struct error *error);
+/* Fill in `options`, `console` and `fate` first. Call run_done whatever it returns. */
+bool run_start(struct run *run, bool live, struct error *error);
 void run_done(struct run *run);
 
-/* Handles what arrives within the time. Returns the poll events of `input`, which may be -1. */
-int run_step(struct run *run, int input, uint64_t wait_ns);
+/* Handles what arrives within the time. Also polls up to two `others`. */
+void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns);
 
 void run_stop_profiling(struct run *run);
 bool run_is_profiling(const struct run *run);

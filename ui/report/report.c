@@ -19,7 +19,10 @@ static const struct format formats[] = {
 void report_init(struct report *report, struct model *model)
 {
     report->model = model;
-    profile_init(&report->profile, model, ALL_ENTRIES);
+    period_init(&report->period, model, SPAN_WHOLE);
+    profile_init(&report->profile, model, &report->period, (struct focus){0});
+    profile_add_lines(&report->profile, model);
+    profile_add_hot_lines(&report->profile, model);
     notes_init(&report->notes, model, &report->profile);
 }
 
@@ -27,6 +30,7 @@ void report_done(struct report *report)
 {
     notes_done(&report->notes);
     profile_done(&report->profile);
+    period_done(&report->period);
 }
 
 static const struct format *find_format(const char *path, const char *name)

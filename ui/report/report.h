@@ -8,6 +8,7 @@
 
 struct report {
     struct model *model;
+    struct period period;
     struct profile profile;
     struct notes notes;
 };

@@ -49,8 +49,9 @@ static void write_grid(const struct page *page, const char *title, const struct 
     if (!count)
         return;
     CLEANUP(grid_done) struct grid grid;
-    grid_init(&grid, shape, rows, count, whole, shape->first_sort);
-    grid_fit(&grid, most, (page->columns ?: USUAL_COLUMNS) - 2);
+    grid_init(&grid, shape);
+    grid_set_rows(&grid, rows, count, whole, "");
+    grid_fit(&grid, 0, most, (page->columns ?: USUAL_COLUMNS) - 2);
     fprintf(page->stream, count > most ? "\n%s (%zu of %zu; -o FILE.json has all)\n" : "\n%s\n", title, most,
             count);
     for (size_t i = 0; i <= MIN(count, most); i++) {

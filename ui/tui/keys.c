@@ -1,157 +1,273 @@
 #include "ui/tui/keys.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "ui/tui/console_pane.h"
+#include "ui/tui/listing.h"
+#include "ui/tui/overlay.h"
+#include "ui/tui/pages.h"
 
 #include <curses.h>
-#include <limits.h>
+#include <string.h>
 
-enum {
-    KEY_ESCAPE = 27
-};
-
-static enum tui_request move_selection(struct tui *tui, int code)
+static enum tui_request act_on_page(struct tui *tui, int code)
 {
-    struct list *list = &tui->lists[tui->focus];
-    bool up = code == KEY_UP || code == 'k' || code == KEY_PPAGE || code == KEY_HOME;
-    long rows = code == KEY_HOME || code == KEY_END      ? INT_MAX
-                : code == KEY_PPAGE || code == KEY_NPAGE ? list->page
-                                                         : 1;
-    list_move(list, up ? -rows : rows);
+    static const struct {
+        int code;
+        enum action action;
+    } actions[] = {
+        {KEY_UP, ACTION_UP},         {'k', ACTION_UP},
+        {KEY_DOWN, ACTION_DOWN},     {'j', ACTION_DOWN},
+        {KEY_LEFT, ACTION_LEFT},     {KEY_RIGHT, ACTION_RIGHT},
+        {KEY_PPAGE, ACTION_PAGE_UP}, {KEY_NPAGE, ACTION_PAGE_DOWN},
+        {KEY_HOME, ACTION_FIRST},    {KEY_END, ACTION_LAST},
+        {KEY_ESCAPE, ACTION_BACK},   {KEY_BACKSPACE, ACTION_BACK},
+        {'H', ACTION_HOTTEST},       {'b', ACTION_TURN_OVER},
+        {'\n', ACTION_OPEN},         {'\r', ACTION_OPEN},
+        {KEY_ENTER, ACTION_OPEN},
+    };
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (actions[i].code == code)
+            page_act(tui, actions[i].action);
     return TUI_STAY;
 }
 
-static void show_pane(struct tui *tui, enum pane pane, const struct function_row *function)
+static enum tui_request pick_view(struct tui *tui, int code)
 {
-    tui->focus = pane;
-    if (pane == PANE_ENTRIES)
-        return;
-    tui->lower = pane;
-    tui->function_label = function ? function->label : NULL;
-    tui->function = function ? function->key : 0;
-    list_rewind(&tui->lists[PANE_LINES]);
-    tui_fill_lists(tui);
-}
-
-static enum tui_request pick_pane(struct tui *tui, int code)
-{
-    int step = code == KEY_BTAB ? PANE_COUNT - 1 : 1;
-    show_pane(tui,
-              (enum pane)(code >= '1' && code <= '9' ? code - '1' : ((int)tui->focus + step) % PANE_COUNT),
-              NULL);
-    return TUI_STAY;
-}
-
-static void choose_entry(struct tui *tui, const struct entry_row *row)
-{
-    tui->entry = row ? row->entry.id : ALL_ENTRIES;
-    tui->entry_label = row ? row->label : NULL;
-    list_rewind(&tui->lists[PANE_FUNCTIONS]);
-    tui_query(tui);
-}
-
-static enum tui_request drill_in(struct tui *tui, int code)
-{
-    (void)code;
-    const void *row = list_selection(&tui->lists[tui->focus]);
-    list_move(&tui->lists[tui->focus], 0);
-    if (row && tui->focus == PANE_ENTRIES) {
-        choose_entry(tui, row);
-        show_pane(tui, PANE_FUNCTIONS, NULL);
-    } else if (row && tui->focus == PANE_FUNCTIONS) {
-        show_pane(tui, PANE_LINES, row);
-    }
-    return TUI_STAY;
-}
-
-static enum tui_request go_back(struct tui *tui, int code)
-{
-    (void)code;
-    if (tui->lower == PANE_LINES) {
-        show_pane(tui, PANE_FUNCTIONS, NULL);
-    } else if (tui->entry) {
-        choose_entry(tui, NULL);
-        show_pane(tui, PANE_ENTRIES, NULL);
-    }
+    size_t step = code == KEY_BTAB ? page_tab_count - 1 : 1;
+    page_switch_to_tab(tui, code >= '1' && code <= '9' ? (size_t)(code - '1')
+                                                       : (page_current_tab(tui) + step) % page_tab_count);
     return TUI_STAY;
 }
 
 static enum tui_request sort(struct tui *tui, int code)
 {
     (void)code;
-    list_sort_by_next_column(&tui->lists[tui->focus]);
-    tui_fill_lists(tui);
+    struct list *list = page_list(tui_page(tui));
+    if (list->grid.shape)
+        list_sort_by_next_column(list);
+    tui_rebuild(tui, false);
     return TUI_STAY;
 }
 
-static enum tui_request pause_display(struct tui *tui, int code)
+static enum tui_request start_filter(struct tui *tui, int code)
 {
     (void)code;
-    tui->paused = !tui->paused;
+    tui->mode = MODE_FILTER;
+    if (*tui_page(tui)->filter && tui_page(tui)->view->searches)
+        page_apply_filter(tui, true);
+    return TUI_STAY;
+}
+
+static enum tui_request toggle_assembly(struct tui *tui, int code)
+{
+    (void)code;
+    listing_toggle(tui);
+    return TUI_STAY;
+}
+
+static enum tui_request pick_thread(struct tui *tui, int code)
+{
+    (void)code;
+    if (tui_page(tui)->view != &threads_view) {
+        page_open(tui, &threads_view, NO_SUBJECT);
+        return TUI_STAY;
+    }
+    tui->thread = (struct focus){0};
+    tui->thread_label = NULL;
+    page_drop(tui);
+    tui_rebuild(tui, false);
+    return TUI_STAY;
+}
+
+static enum tui_request change_period(struct tui *tui, int code)
+{
+    struct model *model = tui->model;
+    if (code == 'r' && model->ended) {
+        tui_say(tui, text_copy("Profiling has ended, so the counts stay."));
+        return TUI_STAY;
+    }
+    if (code == 'l' && !model->history.is_kept) {
+        tui_say(tui, text_copy("A recording holds only the totals."));
+        return TUI_STAY;
+    }
+    if (code == 'r')
+        model_reset(model, clock_now());
+    if (code == 'l')
+        tui->span = tui->span == SPAN_WHOLE ? SPAN_RECENT : SPAN_WHOLE;
+    tui->paused = code == ' ' && !tui->paused;
     if (!tui->paused)
-        tui_query(tui);
+        tui_refresh(tui, false);
     return TUI_STAY;
 }
 
 static enum tui_request show_overlay(struct tui *tui, int code)
 {
-    tui->overlay = code == 'n' ? OVERLAY_NOTES : OVERLAY_HELP;
+    overlay_open(tui, code == 'n' ? OVERLAY_NOTES : code == 'i' ? OVERLAY_DETAILS : OVERLAY_HELP);
     return TUI_STAY;
 }
 
-static enum tui_request leave(struct tui *tui, int code)
+static enum tui_request enter_console(struct tui *tui, int code)
 {
-    (void)tui;
-    return code == 'c' ? TUI_CONSOLE : TUI_QUIT;
+    if (!tui->console)
+        tui_say(tui, text_copy("Only a host that mextop has started has its console here."));
+    else
+        tui->mode = MODE_CONSOLE;
+    tui->console_is_whole = code == 'C' || !tui->host_runs;
+    return TUI_STAY;
+}
+
+static enum tui_request quit(struct tui *tui, int code)
+{
+    (void)code;
+    if (!tui->host_runs)
+        return TUI_QUIT;
+    tui->mode = MODE_QUITTING;
+    return TUI_STAY;
+}
+
+static bool has_way_back(struct tui *tui)
+{
+    return tui->page_count > 1 || *tui_page(tui)->filter || tui->thread.pid;
+}
+
+static bool is_in_listing(struct tui *tui)
+{
+    return tui_page(tui)->view->searches;
+}
+
+static bool is_in_tree(struct tui *tui)
+{
+    return tui_page(tui)->view == &tree_view;
+}
+
+static bool can_sort(struct tui *tui)
+{
+    const struct grid *grid = &page_list(tui_page(tui))->grid;
+    return grid->shape && grid->sort != AS_GIVEN;
+}
+
+static bool has_console(struct tui *tui)
+{
+    return tui->console;
+}
+
+static bool is_live(struct tui *tui)
+{
+    return !tui->model->ended;
 }
 
 const struct key_binding key_bindings[] = {
-    {{'q'}, "q", "quit", "quit; the host runs on", leave, false},
-    {{'?', KEY_F(1)}, "?", "help", "this help", show_overlay, false},
-    {{'\t', KEY_BTAB, '1', '2', '3'},
-     "Tab",
-     "view",
-     "next view; or 1 entries, 2 functions, 3 lines",
-     pick_pane,
-     false},
+    {{'q'}, "q", "quit", "quit; asks first if a launched host still runs", quit, NULL},
+    {{'?', KEY_F(1)}, "?", "help", "this help", show_overlay, NULL},
     {{'\n', '\r', KEY_ENTER},
      "Enter",
      "open",
-     "an entry's functions, or a function's lines",
-     drill_in,
-     false},
-    {{KEY_ESCAPE, KEY_BACKSPACE}, "Esc", "back", "go back", go_back, false},
-    {{'s'}, "s", "sort", "sort by the next column", sort, false},
-    {{'c'}, "c", "console", "give the keyboard to the host; Ctrl-] takes it back", leave, true},
-    {{' '}, "Space", "pause", "pause the display; profiling goes on", pause_display, false},
-    {{'n'}, "n", "notes", "all notes and warnings", show_overlay, false},
-    {{KEY_UP, KEY_DOWN, 'j', 'k'}, "Up Down j k", NULL, "move", move_selection, false},
-    {{KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END},
-     "PgUp PgDn Home End",
+     "drill in: entry, function, line, instruction; zoom the flame graph",
+     act_on_page,
+     NULL},
+    {{KEY_ESCAPE, KEY_BACKSPACE}, "Esc", "back", "clear the filter, or go back", act_on_page, has_way_back},
+    {{'\t', KEY_BTAB, '1', '2', '3', '4', '5', '6', '7', '8', '9'},
+     "Tab 1-9",
      NULL,
-     "move further",
-     move_selection,
-     false},
+     "pick a view, about what is selected",
+     pick_view,
+     NULL},
+    {{KEY_UP, KEY_DOWN, 'j', 'k', KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END},
+     "Up Down",
+     NULL,
+     "move; also j, k, PgUp, PgDn, Home, End and the mouse",
+     act_on_page,
+     NULL},
+    {{KEY_RIGHT, KEY_LEFT},
+     "Left Right",
+     "fold",
+     "fold and unfold the tree; elsewhere scroll sideways",
+     act_on_page,
+     is_in_tree},
+    {{'b'}, "b", "bottom-up", "turn the tree over: top-down or bottom-up", act_on_page, is_in_tree},
+    {{'a'}, "a", "source/asm", "switch between source and assembly", toggle_assembly, is_in_listing},
+    {{'H'}, "H", "hottest", "go to the hottest line", act_on_page, is_in_listing},
+    {{'c'},
+     "c",
+     "console",
+     "give the keyboard to the host; Ctrl-] takes it back",
+     enter_console,
+     has_console},
+    {{'C'}, "C", NULL, "the same, on the whole screen", enter_console, NULL},
+    {{'/'}, "/", "filter", "filter the rows; in source and assembly, find the next", start_filter, NULL},
+    {{'s'}, "s", "sort", "sort by the next column", sort, can_sort},
+    {{'l'}, "l", "last 5 s", "show the last 5 seconds, or the whole run", change_period, is_live},
+    {{'t'}, "t", "thread", "pick a thread or a process; twice for all again", pick_thread, NULL},
+    {{'i'}, "i", "info", "the selection's whole name, file and figures", show_overlay, NULL},
+    {{' '}, "Space", "pause", "pause the display; profiling goes on", change_period, is_live},
+    {{'r'}, "r", "reset", "reset the counts, for the reports too", change_period, is_live},
+    {{'n'}, "n", "notes", "all notes and warnings", show_overlay, NULL},
 };
 
 const size_t key_binding_count = COUNT_OF(key_bindings);
 
-bool key_is_available(const struct tui *tui, const struct key_binding *binding)
+static bool is_enter(int code)
 {
-    return !binding->needs_console || tui->host_takes_keys;
+    return code == '\n' || code == '\r' || code == KEY_ENTER;
+}
+
+/* Returns false for a key that is not for the text, which so ends the typing. */
+static bool edit_filter(struct tui *tui, int code)
+{
+    char *text = tui_page(tui)->filter;
+    size_t length = strlen(text);
+    bool erases = code == KEY_BACKSPACE || code == 0x7f || code == '\b';
+    bool types = code >= ' ' && code < KEY_MIN && !erases;
+    if (erases) {
+        while (length && (text[--length] & 0xc0) == 0x80) {
+        }
+    } else if (code == KEY_ESCAPE || code == ('u' & 0x1f)) {
+        length = 0;
+    } else if (types && length + 1 < LONGEST_INPUT) {
+        text[length++] = (char)code;
+    }
+    text[length] = '\0';
+    if (!types && !erases && code != ('u' & 0x1f))
+        tui->mode = MODE_VIEW;
+    if (!is_enter(code))
+        page_apply_filter(tui, false);
+    return tui->mode == MODE_FILTER || is_enter(code) || code == KEY_ESCAPE;
+}
+
+static enum tui_request answer_quit(struct tui *tui, int code)
+{
+    if (code == 'e')
+        return TUI_END_HOST;
+    if (code == 'k' || code == 'q' || is_enter(code))
+        return TUI_QUIT;
+    tui->mode = code == KEY_ESCAPE ? MODE_VIEW : tui->mode;
+    return TUI_STAY;
 }
 
 enum tui_request key_press(struct tui *tui, int code)
 {
     if (code == KEY_RESIZE)
         return TUI_STAY;
-    if (tui->overlay && code != 'q') {
-        tui->overlay = OVERLAY_NONE;
+    tui_say(tui, NULL);
+    if (tui->mode == MODE_CONSOLE && code != KEY_LEAVE_CONSOLE && tui->host_runs) {
+        console_pane_send_key(tui->console, code);
         return TUI_STAY;
+    }
+    if (tui->mode == MODE_QUITTING)
+        return answer_quit(tui, code);
+    if ((tui->mode == MODE_FILTER && edit_filter(tui, code)) ||
+        (tui->mode == MODE_OVERLAY && overlay_scroll(tui, code)))
+        return TUI_STAY;
+    if (tui->mode != MODE_VIEW) {
+        overlay_close(tui);
+        if (code != 'q')
+            return TUI_STAY;
     }
     for (const struct key_binding *binding = key_bindings; binding < key_bindings + key_binding_count;
          binding++)
         for (const int *known = binding->codes; *known; known++)
-            if (*known == code && key_is_available(tui, binding))
+            if (*known == code)
                 return binding->act(tui, code);
     return TUI_STAY;
 }

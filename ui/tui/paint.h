@@ -1,6 +1,10 @@
 /* Putting text on the screen, in colours named by their role. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 enum role {
     ROLE_PLAIN,
     ROLE_BAR,
@@ -8,17 +12,47 @@ enum role {
     ROLE_HEADING,
     ROLE_SORTED,
     ROLE_SELECTED,
-    ROLE_METER,
     ROLE_NOTE,
-    ROLE_QUIET
+    ROLE_QUIET,
+    ROLE_HOT,
+    ROLE_WARM,
+    /* In the order of enum code_kind, then waiting; as ink, then as boxes. */
+    ROLE_OWN,
+    ROLE_LIBRARY,
+    ROLE_HOST,
+    ROLE_WAITING,
+    ROLE_OWN_BOX,
+    ROLE_LIBRARY_BOX,
+    ROLE_HOST_BOX,
+    ROLE_CHOSEN_BOX,
+    ROLE_MATCHING_BOX,
+    ROLE_COUNT
 };
 
-void paint_init_colours(void);
+/* Rows of the screen, all as wide as it is. */
+struct area {
+    int top, height;
+};
+
+/* Takes rows off one end. */
+struct area area_take_top(struct area *area, int rows);
+struct area area_take_bottom(struct area *area, int rows);
+
+void paint_init(void);
+bool paint_has_colour(void);
+
+/* The first if the locale can show it. */
+const char *paint_glyph(const char *unicode, const char *ascii);
 
 /* Shows any text safely, cut at the screen's edge. Returns the column after it. */
 int paint_text(int row, int column, enum role role, const char *text);
+int paint_format(int row, int column, enum role role, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 
 /* The same, filling the row. */
 void paint_row(int row, enum role role, const char *text);
 
 void paint_role(int row, int column, int width, enum role role);
+
+/* Wraps the text into at most `most` rows from the top of the area, and takes those. */
+void paint_prose(struct area *area, int most, enum role role, const char *text);

@@ -1,190 +1,233 @@
-/* The layout of the live view. */
-#include "ui/tui/state.h"
-
+/* What surrounds a page: the title, the tabs, the breadcrumb, the console and the key bar. */
 #include "base/memory.h"
+#include "ui/tui/console_pane.h"
 #include "ui/tui/keys.h"
-#include "ui/tui/paint.h"
+#include "ui/tui/overlay.h"
+#include "ui/tui/pages.h"
 #include "ui/wording.h"
 
 #include <curses.h>
+#include <stdlib.h>
 #include <string.h>
 
+/* The fewest rows at which each part is shown. */
 enum {
-    HEADER_ROWS = 3,
-    METER_WIDTH = 12,
-    OUTPUT_ROWS = 3,
-    NOTE_ROWS = 2,
-    ROOMY = 20, /* with fewer rows, the lists get them all */
+    ROWS_FOR_TITLE = 4,
+    ROWS_FOR_KEY_BAR = 6,
+    ROWS_FOR_BREADCRUMB = 8,
+    ROWS_FOR_TABS = 12,
+    ROWS_FOR_CONSOLE = 18,
 };
 
-static void draw_title(const struct tui *tui)
+static void add_button(struct tui *tui, int row, int from, int to, int key)
 {
-    AUTO_FREE char *command = word_command(tui->model), *state = word_state(tui->model);
-    AUTO_FREE char *right = text_format(" %s%s  %s ", tui->paused ? "PAUSED  " : "", state,
-                                        word_duration(tui->whole.wall_ns).text);
-    AUTO_FREE char *left = text_format(" mextop  pid %d  %s", tui->model->root, command);
-    int room = MAX(COLS - (int)strlen(right), 0);
+    if (tui->button_count < MOST_BUTTONS)
+        tui->buttons[tui->button_count++] = (struct button){{row, from, to - from}, key};
+}
+
+static int width_of(const char *text)
+{
+    int width;
+    AUTO_FREE char *safe = text_for_terminal(text, COLS + 1, &width);
+    return width;
+}
+
+/* The right part is never cut for the left. */
+static void draw_two_parts(int row, enum role role, const char *left, const char *right)
+{
+    int room = MAX(COLS - width_of(right), 0);
     AUTO_FREE char *fitted = text_for_terminal(left, room, NULL);
-    paint_row(0, ROLE_BAR, fitted);
-    paint_text(0, room, ROLE_BAR, right);
+    paint_row(row, role, fitted);
+    paint_text(row, room, role, right);
 }
 
-static void draw_header(const struct tui *tui)
+static void draw_title(const struct tui *tui, int row)
 {
-    const struct profile *profile = &tui->whole;
-    draw_title(tui);
-    uint64_t inside = profile->cpu_ns + profile->wait_ns, all = inside + profile->host_ns;
-    int filled = all ? (int)((double)inside / (double)all * METER_WIDTH + 0.5) : 0;
-    AUTO_FREE char *split = word_time_split(profile, tui->model);
-    AUTO_FREE char *meter = text_format("[%-*.*s] %s", METER_WIDTH, filled, "||||||||||||", split);
-    paint_row(1, ROLE_PLAIN, meter);
-    if (filled)
-        paint_role(1, 1, filled, ROLE_METER);
-
-    struct cpu_reading from = tui->cpu_before, to = tui->cpu_now;
-    if (tui->model->ended || !to.wall_ns) {
-        from = (struct cpu_reading){0};
-        to = (struct cpu_reading){profile->wall_ns, profile->kernel_cpu_ns};
-    }
-    AUTO_FREE char *samples = word_samples(profile, tui->model);
-    AUTO_FREE char *line =
-        text_format("CPU %-*s %s", METER_WIDTH - 2,
-                    word_share(to.cpu_ns - from.cpu_ns, to.wall_ns - from.wall_ns).text, samples);
-    paint_row(2, ROLE_PLAIN, line);
+    const struct model *model = tui->model;
+    AUTO_FREE char *command = word_command(model), *state = word_state(model);
+    uint64_t wall_ns = model->started ? clock_between(model->started, tui->period.end) : 0;
+    AUTO_FREE char *right =
+        text_format(" %s%s  %s ", tui->paused ? "PAUSED  " : "", state, word_duration(wall_ns).text);
+    AUTO_FREE char *left = text_format(" mextop  pid %d  %s", model->root, command);
+    draw_two_parts(row, ROLE_BAR, left, right);
 }
 
-static void draw_key_bar(const struct tui *tui)
+static void draw_tabs(struct tui *tui, int row)
+{
+    int tight = 0, column = 0;
+    for (size_t tab = 0; tab < page_tab_count; tab++)
+        tight += (int)strlen(page_tabs[tab]->name) + 2;
+    const char *space = tight + 2 * (int)page_tab_count <= COLS ? " " : "";
+    for (size_t tab = 0; tab < page_tab_count; tab++) {
+        bool is_current = tab == page_current_tab(tui);
+        int start = column;
+        column = paint_format(row, column, is_current ? ROLE_SELECTED : ROLE_TITLE, "%zu%s", tab + 1, space);
+        if (is_current || tight <= COLS + 1)
+            column = paint_text(row, column, is_current ? ROLE_SELECTED : ROLE_PLAIN, page_tabs[tab]->name);
+        add_button(tui, row, start, column, '1' + (int)tab);
+        column += 1 + (*space != '\0');
+    }
+}
+
+static char *breadcrumb(const struct tui *tui, size_t first)
+{
+    char *trail = text_copy(first ? ".." : "");
+    for (size_t i = first; i < tui->page_count; i++) {
+        const struct page *page = &tui->pages[i];
+        uint32_t row = table_find(&tui->model->entries, &page->subject.entry);
+        const struct model_entry *entry = row == TABLE_NONE ? NULL : table_row(&tui->model->entries, row);
+        bool names_entry = entry && (i == first || page[-1].subject.entry != entry->id);
+        AUTO_FREE char *shorter = trail;
+        trail = text_format("%s%s%s%s%s", shorter, *shorter ? " > " : "",
+                            names_entry ? model_label_with_build(tui->model, entry->module, entry->name) : "",
+                            names_entry ? " > " : "", page->title);
+    }
+    return trail;
+}
+
+static void draw_breadcrumb(struct tui *tui, int row)
+{
+    const struct page *page = tui_page(tui);
+    const char *span = tui->span == SPAN_RECENT ? "last 5 s"
+                       : tui->model->reset_at   ? "since the reset"
+                                                : "since the start";
+    AUTO_FREE char *filter =
+        *page->filter && !page->view->searches ? text_format("/%s  ", page->filter) : text_copy("");
+    AUTO_FREE char *right =
+        text_format("  %s%s%s%s", filter, tui->thread_label ?: "", tui->thread_label ? "  " : "", span);
+    bool is_usual = !*filter && !tui->thread_label && tui->span == SPAN_WHOLE && !tui->model->reset_at;
+    AUTO_FREE char *trail = breadcrumb(tui, 0);
+    if (is_usual && width_of(trail) + width_of(right) > COLS)
+        *right = '\0';
+    for (size_t first = 1; first < tui->page_count && width_of(trail) + width_of(right) > COLS; first++) {
+        free(trail);
+        trail = breadcrumb(tui, first);
+    }
+    draw_two_parts(row, ROLE_TITLE, trail, right);
+    paint_role(row, COLS - width_of(right), width_of(right), is_usual ? ROLE_QUIET : ROLE_NOTE);
+    add_button(tui, row, 0, width_of(trail), KEY_ESCAPE);
+}
+
+static int draw_key(struct tui *tui, int row, int column, const char *label, const char *word, int code)
+{
+    if (column + (int)(strlen(label) + strlen(word)) >= COLS)
+        return COLS;
+    int end = paint_text(row, paint_text(row, column, ROLE_BAR, label) + 1, ROLE_PLAIN, word);
+    add_button(tui, row, column, end, code);
+    return end + 2;
+}
+
+static void draw_key_bar(struct tui *tui, int row)
 {
     int column = 0;
-    for (const struct key_binding *key = key_bindings; key < key_bindings + key_binding_count; key++) {
-        if (!key->word || !key_is_available(tui, key))
-            continue;
-        AUTO_FREE char *word = text_format(" %s  ", key->word);
-        if (column + (int)(strlen(key->label) + strlen(key->word)) >= COLS)
-            break;
-        column = paint_text(LINES - 1, column, ROLE_BAR, key->label);
-        word[MIN(strlen(word), (size_t)(COLS - column))] = '\0';
-        column = paint_text(LINES - 1, column, ROLE_PLAIN, word);
+    for (const struct key_binding *key = key_bindings; key < key_bindings + key_binding_count; key++)
+        if (key->word && (!key->is_handy || key->is_handy(tui)))
+            column = draw_key(tui, row, column, key->label, key->word, key->codes[0]);
+}
+
+static void draw_quit_question(struct tui *tui, struct area area)
+{
+    static const struct {
+        const char *label, *word;
+        int code;
+    } answers[] = {{"k", "keep using it, with profiling off", 'k'},
+                   {"e", "end it; unsaved work is lost", 'e'},
+                   {"Esc", "go on profiling", KEY_ESCAPE}};
+    for (int row = area.top; row < area.top + area.height; row++)
+        paint_row(row, ROLE_PLAIN, "");
+    if (area.height > (int)COUNT_OF(answers))
+        paint_row(area_take_top(&area, 1).top, ROLE_BAR, " The host is still running. Keep it, or end it?");
+    for (int i = 0; i < MIN((int)COUNT_OF(answers), area.height); i++) {
+        paint_text(area.top + i, 1, ROLE_BAR, answers[i].label);
+        add_button(tui, area.top + i, 0, paint_text(area.top + i, 5, ROLE_PLAIN, answers[i].word),
+                   answers[i].code);
     }
 }
 
-/* Returns the row after it. What does not fit before `end` is cut with "..". */
-static int draw_prose(int row, int end, enum role role, const char *text)
+/* Takes the pane and its title off the area. Returns the pane's rows. */
+static struct area place_console(struct tui *tui, struct area *area)
 {
-    for (; *text && row < end; row++) {
-        AUTO_FREE char *line = row == end - 1 ? text_copy(text) : word_wrap(&text, COLS);
-        paint_row(row, role, line);
+    bool has_keyboard = tui->mode == MODE_CONSOLE;
+    int rows = has_keyboard ? LINES * 2 / 5 : MIN(console_pane_rows_in_use(tui->console), LINES / 8);
+    if (!rows)
+        return (struct area){0};
+    struct area pane = area_take_bottom(area, rows);
+    int title = area_take_bottom(area, 1).top;
+    const char *rule = paint_glyph("─", "-");
+    for (int column = 0; column < COLS; column++)
+        paint_text(title, column, ROLE_QUIET, rule);
+    paint_text(title, 2, has_keyboard ? ROLE_SELECTED : ROLE_TITLE,
+               tui->host_runs ? " Console " : " Host output, printed whole when you quit ");
+    for (int row = title; row < pane.top + pane.height; row++)
+        add_button(tui, row, 0, COLS, 'c');
+    return pane;
+}
+
+/* Returns whether the cursor should show. */
+static bool draw_bottom_line(struct tui *tui, int row, bool overlay_scrolls)
+{
+    const struct page *page = tui_page(tui);
+    if (tui->mode == MODE_FILTER) {
+        int end = paint_format(row, 0, ROLE_PLAIN, "%s: %s", page->view->searches ? "Find" : "Filter",
+                               page->filter);
+        paint_text(row, end + 3, ROLE_QUIET, "Enter keeps it, Esc clears it");
+        return move(row, MIN(end, COLS - 1)) == OK;
     }
-    return row;
-}
-
-static void draw_help(const struct tui *tui, int row)
-{
-    static const char *const legend[] = {
-        "SELF is CPU time in the code itself; TOTAL includes what it calls.",
-        "WAITING is time that the calling thread was blocked.",
-        "WORKERS is CPU time of other threads during the entry's calls.",
-        "LIBRARY is time that a line spent in other people's code.",
-    };
-    for (const struct key_binding *key = key_bindings; key < key_bindings + key_binding_count; key++) {
-        AUTO_FREE char *line = text_format("%19s  %s", key->label, key->help);
-        if (key_is_available(tui, key) && row < LINES - 1)
-            paint_row(row++, ROLE_PLAIN, line);
-    }
-    row++;
-    for (size_t i = 0; i < COUNT_OF(legend); i++)
-        row = draw_prose(row, LINES - 1, ROLE_PLAIN, legend[i]);
-}
-
-static void draw_overlay(const struct tui *tui)
-{
-    int row = HEADER_ROWS + 1;
-    if (tui->overlay == OVERLAY_HELP)
-        draw_help(tui, row);
-    else if (!tui->notes.count)
-        paint_row(row, ROLE_PLAIN, "There are no notes or warnings.");
-    for (size_t i = 0; tui->overlay == OVERLAY_NOTES && i < tui->notes.count; i++)
-        row = draw_prose(row, LINES - 1, ROLE_PLAIN, tui->notes.notes[i].text) + 1;
-    paint_row(LINES - 1, ROLE_QUIET, "Any key goes back.");
-}
-
-/* These two draw upwards from `end`, and return the first row that they used. */
-static int draw_host_output(const struct tui *tui, int end)
-{
-    const char *text = tui->host_output;
-    size_t length = text ? strlen(text) : 0;
-    for (int shown = 0; shown < OUTPUT_ROWS + LINES / 20 - 1 && length; shown++) {
-        length -= text[length - 1] == '\n';
-        const char *newline = memrchr(text, '\n', length), *start = newline ? newline + 1 : text;
-        AUTO_FREE char *line = text_format("%.*s", (int)(text + length - start), start);
-        paint_row(--end, ROLE_QUIET, line);
-        length = (size_t)(start - text);
-    }
-    if (text && *text)
-        paint_row(--end, ROLE_TITLE, "Host output (printed whole when you quit)");
-    return end;
-}
-
-static int draw_first_note(const struct tui *tui, int end)
-{
-    for (size_t i = 0; i < tui->notes.count; i++) {
-        if (tui->notes.notes[i].explains_emptiness && !tui->whole.function_count)
-            continue;
-        AUTO_FREE char *text =
-            text_format("Note 1 of %zu (n shows all): %s", tui->notes.count, tui->notes.notes[i].text);
-        draw_prose(end - NOTE_ROWS, end, ROLE_NOTE, text);
-        return end - NOTE_ROWS;
-    }
-    return end;
-}
-
-static const char *why_empty(const struct tui *tui)
-{
-    for (size_t i = 0; !tui->whole.function_count && i < tui->notes.count; i++)
-        if (tui->notes.notes[i].explains_emptiness)
-            return tui->notes.notes[i].text;
-    if (!tui->lists[PANE_FUNCTIONS].grid.count)
-        return "No sample has fallen inside this entry's calls: they are too short or too few.";
-    return "This code has no line information. Build it with -g, or install its debug package.";
-}
-
-static void draw_lists(struct tui *tui, int row, int end)
-{
-    struct list *entries = &tui->lists[PANE_ENTRIES], *lower = &tui->lists[tui->lower];
-    int most = (end - row) / (tui->focus == PANE_ENTRIES ? 2 : 3) + 1;
-    int height = entries->grid.count ? MIN((int)MIN(entries->grid.count, 1000) + 1, most) : 0;
-    list_draw(entries, row, height, tui->focus == PANE_ENTRIES);
-    row += height;
-    if ((size_t)height <= entries->grid.count && height && LINES >= ROOMY) {
-        AUTO_FREE char *more = text_format("(%d of %zu entries)", height - 1, entries->grid.count);
-        paint_row(row, ROLE_QUIET, more);
-    }
-    row += height && LINES >= ROOMY;
-
-    AUTO_FREE char *title =
-        text_format("%s%s%s%s%s", tui->lower == PANE_LINES ? "Hot lines" : "Hot functions",
-                    tui->function_label ? " of " : "", tui->function_label ?: "",
-                    tui->entry ? " in calls of " : "", tui->entry ? tui->entry_label : "");
-    if (end - row > 2)
-        paint_row(row++, ROLE_TITLE, title);
-    if (lower->grid.count)
-        list_draw(lower, row, end - row, tui->focus != PANE_ENTRIES);
+    if (tui->mode == MODE_CONSOLE && tui->host_runs)
+        paint_text(row, paint_text(row, 0, ROLE_BAR, "Ctrl-]") + 1, ROLE_PLAIN,
+                   "returns to the profile; other keys go to the host");
+    else if (tui->mode == MODE_CONSOLE || tui->mode == MODE_OVERLAY)
+        paint_row(row, ROLE_QUIET,
+                  overlay_scrolls ? "Up and Down scroll; any other key goes back." : "Any key goes back.");
+    else if (tui->message)
+        paint_row(row, ROLE_NOTE, tui->message);
     else
-        draw_prose(row, end, ROLE_NOTE, why_empty(tui));
+        draw_key_bar(tui, row);
+    return false;
+}
+
+static bool draw_all(struct tui *tui)
+{
+    struct area area = {0, LINES};
+    struct area bottom = area_take_bottom(&area, LINES >= ROWS_FOR_KEY_BAR || tui->mode == MODE_FILTER ||
+                                                     tui->mode == MODE_CONSOLE);
+    struct area pane = {0};
+    bool scrolls = false, has_keyboard = tui->mode == MODE_CONSOLE;
+    if (has_keyboard &&
+        (tui->console_is_whole || LINES < ROWS_FOR_CONSOLE || console_pane_wants_whole_screen(tui->console)))
+        pane = area_take_top(&area, area.height);
+    else if (LINES >= ROWS_FOR_TITLE)
+        draw_title(tui, area_take_top(&area, 1).top);
+
+    if (tui->mode == MODE_OVERLAY) {
+        scrolls = overlay_draw(tui->overlay, area);
+    } else if (area.height) {
+        if (LINES >= ROWS_FOR_TABS)
+            draw_tabs(tui, area_take_top(&area, 1).top);
+        if (LINES >= ROWS_FOR_BREADCRUMB)
+            draw_breadcrumb(tui, area_take_top(&area, 1).top);
+        if (tui->console && LINES >= ROWS_FOR_CONSOLE)
+            pane = place_console(tui, &area);
+        tui_page(tui)->view->draw(tui, tui_page(tui), area);
+    }
+    if (pane.height && !has_keyboard)
+        console_pane_draw(tui->console, pane, false);
+    bool shows_cursor = bottom.height && draw_bottom_line(tui, bottom.top, scrolls);
+    if (tui->mode == MODE_QUITTING) {
+        tui->button_count = 0;
+        area = (struct area){0, LINES};
+        draw_quit_question(tui, area_take_bottom(&area, 4));
+    }
+    return has_keyboard ? console_pane_draw(tui->console, pane, true) && tui->host_runs : shows_cursor;
 }
 
 void tui_draw(struct tui *tui)
 {
+    /* The model may have dropped its frames since the profile was made. */
+    if (tui->frames_revision != tui->model->frames_revision)
+        tui_rebuild(tui, false);
     erase();
-    draw_header(tui);
-    if (tui->overlay) {
-        draw_overlay(tui);
-    } else {
-        int end = LINES - 1;
-        if (LINES >= ROOMY)
-            end = draw_first_note(tui, draw_host_output(tui, end));
-        draw_lists(tui, HEADER_ROWS + (LINES >= ROOMY), end);
-        draw_key_bar(tui);
-    }
+    tui->button_count = 0;
+    curs_set(draw_all(tui));
     refresh();
 }

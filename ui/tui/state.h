@@ -1,51 +1,129 @@
-/* What the live view is showing; shared by its keys and its screens. */
+/* What the live view is showing; shared by its keys, its frame and its views. */
 #pragma once
 
 #include "profile/notes.h"
 #include "ui/tui/list.h"
 #include "ui/tui/tui.h"
 
-/* The entries are always on top; below them is one of the others. */
-enum pane {
-    PANE_ENTRIES,
-    PANE_FUNCTIONS,
-    PANE_LINES,
-    PANE_COUNT
+/* What a page is about, or what is selected in it. */
+struct subject {
+    uint32_t entry;    /* or 0 */
+    uint32_t function; /* or NONE */
+    const char *file;  /* a line of the function, or NULL */
+    unsigned line;
 };
 
-enum overlay {
-    OVERLAY_NONE,
-    OVERLAY_HELP,
-    OVERLAY_NOTES
+#define NO_SUBJECT ((struct subject){.function = NONE})
+
+enum action {
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_OPEN,
+    ACTION_BACK,
+    ACTION_HOTTEST,
+    ACTION_TURN_OVER,
+};
+
+enum {
+    MOST_LISTS = 2,
+    MOST_PAGES = 32,
+    MOST_BUTTONS = 64,
+    LONGEST_INPUT = 256
+};
+
+/* One step of the way that the user has drilled down. */
+struct page {
+    const struct view *view;
+    struct subject subject;        /* its entry narrows the profile */
+    struct list lists[MOST_LISTS]; /* from the top down */
+    size_t focus;
+    char filter[LONGEST_INPUT];
+    char *title;
+    void *state; /* the view's own; zeroed at first */
+};
+
+struct view {
+    const char *name;
+    size_t state_size;
+    size_t first_focus;
+    bool searches;       /* `/` finds a row instead of hiding the others */
+    bool freezes_in_use; /* its rows cannot keep their order, so it is not refreshed while the user moves */
+
+    /* Fills the lists from the profile. With `hold`, they keep their order. */
+    void (*build)(struct tui *tui, struct page *page, bool hold);
+    void (*draw)(struct tui *tui, struct page *page, struct area area);
+    struct subject (*selection)(const struct tui *tui, const struct page *page);
+
+    /* These may be NULL. The first two return false to leave it to the lists. */
+    bool (*act)(struct tui *tui, struct page *page, enum action action);
+    bool (*click)(struct tui *tui, struct page *page, int row, int column);
+    void (*done)(struct page *page);
+};
+
+extern const struct view overview_view, functions_view, lines_view, source_view, assembly_view, callers_view,
+    tree_view, flame_view, latency_view, threads_view;
+
+/* What has the keyboard. */
+enum mode {
+    MODE_VIEW,
+    MODE_FILTER,
+    MODE_OVERLAY,
+    MODE_QUITTING,
+    MODE_CONSOLE,
 };
 
 struct tui {
     struct model *model;
     void *screen;
 
-    struct profile whole, chosen; /* `chosen` is that of `entry`, if there is one */
+    enum span span;
+    struct focus thread; /* with no entry */
+    const char *thread_label;
+    struct period period;
+    struct profile profile;
+    struct focus queried; /* what the profile is of */
+    unsigned frames_revision;
     struct notes notes;
-    uint32_t entry;
-    const char *entry_label;
-    const char *function_label; /* set while the lines are one function's */
-    uint64_t function;
 
-    struct list lists[PANE_COUNT];
-    enum pane focus, lower;
-    enum overlay overlay;
+    struct page pages[MOST_PAGES];
+    size_t page_count;
+    enum mode mode;
+    struct overlay *overlay;
     bool paused;
+    uint64_t last_move;
+    char *message; /* in place of the key bar, until the next key */
 
-    char *host_output;
-    bool host_takes_keys;
+    struct console_pane *console; /* or NULL */
+    bool host_runs, console_is_whole;
+
+    /* Places that stand for a key when clicked. */
+    struct button {
+        struct spot spot;
+        int key;
+    } buttons[MOST_BUTTONS];
+    size_t button_count;
+
     struct cpu_reading {
-        uint64_t wall_ns, cpu_ns;
+        uint64_t time, cpu_ns;
     } cpu_before, cpu_now;
 };
 
-/* Queries the model again. */
-void tui_query(struct tui *tui);
+static inline struct page *tui_page(struct tui *tui)
+{
+    return &tui->pages[tui->page_count - 1];
+}
 
-/* Points the lists at the rows of the last query. */
-void tui_fill_lists(struct tui *tui);
+/* Takes the model's sums afresh. */
+void tui_refresh(struct tui *tui, bool hold);
 
+/* Builds the top page again, after asking the period anew if the page needs that. */
+void tui_rebuild(struct tui *tui, bool hold);
+
+void tui_say(struct tui *tui, char *message);
 void tui_draw(struct tui *tui);

@@ -1,22 +1,31 @@
-#include "ui/tui/state.h"
-
 #include "base/clock.h"
 #include "base/memory.h"
+#include "ui/tui/console_pane.h"
 #include "ui/tui/keys.h"
-#include "ui/tui/paint.h"
+#include "ui/tui/mouse.h"
+#include "ui/tui/overlay.h"
+#include "ui/tui/pages.h"
 
 #include <curses.h>
+#include <malloc.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <term.h>
 #include <unistd.h>
 
-#undef lines /* term.h's name for a capability */
+/* term.h's names for capabilities. */
+#undef lines
+#undef columns
 
 /* Long enough for an arrow key's bytes over ssh, short enough for Esc to feel immediate. */
 enum {
-    ESCAPE_DELAY_MS = 40
+    ESCAPE_DELAY_MS = 25
 };
+
+/* Rows keep their order for this long after the user has moved. */
+#define HOLD_STILL (4 * SECOND)
 
 bool tui_is_possible(struct error *error)
 {
@@ -31,6 +40,30 @@ bool tui_is_possible(struct error *error)
                            getenv("TERM") ?: "");
 }
 
+char *tui_rescue_sequence(void)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    int status;
+    if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        return text_copy("");
+    char *sequence = text_copy(tigetstr("kmous") ? TUI_MOUSE_OFF : "");
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+        AUTO_FREE char *shorter = sequence;
+        const char *more = tigetstr(capabilities[i]) ?: "";
+        const char *delay = strstr(more, "$<") ?: more + strlen(more);
+        sequence = text_format("%s%.*s", shorter, (int)(delay - more), more);
+    }
+    del_curterm(cur_term);
+    return sequence;
+}
+
+/* A large profile's arrays are made anew for each key, and fresh pages would cost more than the sums. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
 struct tui *tui_new(struct model *model)
 {
     SCREEN *screen = newterm(NULL, stdout, stdin);
@@ -38,97 +71,152 @@ struct tui *tui_new(struct model *model)
         return NULL;
     cbreak();
     noecho();
+    nonl();
     keypad(stdscr, true);
     nodelay(stdscr, true);
     set_escdelay(ESCAPE_DELAY_MS);
-    curs_set(0);
-    paint_init_colours();
+    paint_init();
+    mouse_init();
+    mouse_enable(true);
+    keep_freed_memory();
     struct tui *tui = memory_zeroed(sizeof *tui);
-    *tui = (struct tui){.model = model, .screen = screen, .focus = PANE_FUNCTIONS, .lower = PANE_FUNCTIONS};
+    tui->model = model;
+    tui->screen = screen;
+    page_push(tui, &overview_view, NO_SUBJECT);
     return tui;
 }
 
-static void forget_query(struct tui *tui)
+void tui_add_console(struct tui *tui, int master, int spool)
+{
+    tui->console = console_pane_new(master, spool);
+}
+
+static void forget_profile(struct tui *tui)
 {
     notes_done(&tui->notes);
-    profile_done(&tui->whole);
-    profile_done(&tui->chosen);
+    profile_done(&tui->profile);
 }
 
 void tui_free(struct tui *tui)
 {
+    mouse_enable(false);
     endwin();
     delscreen(tui->screen);
-    forget_query(tui);
-    for (int pane = 0; pane < PANE_COUNT; pane++)
-        list_done(&tui->lists[pane]);
-    free(tui->host_output);
+    while (tui->page_count)
+        page_drop(tui);
+    overlay_close(tui);
+    forget_profile(tui);
+    period_done(&tui->period);
+    console_pane_free(tui->console);
+    free(tui->message);
     free(tui);
 }
 
-void tui_fill_lists(struct tui *tui)
+void tui_say(struct tui *tui, char *message)
 {
-    const struct profile *profile = tui->entry ? &tui->chosen : &tui->whole;
-    list_set_rows(&tui->lists[PANE_ENTRIES], &entry_grid, tui->whole.entries, tui->whole.entry_count,
-                  tui->whole.selected_ns);
-    list_set_rows(&tui->lists[PANE_FUNCTIONS], &function_grid, profile->functions, profile->function_count,
-                  profile->selected_ns);
-
-    struct line_row *rows = profile->hot_lines;
-    size_t count = tui->lower == PANE_LINES && !tui->function_label ? profile->hot_line_count : 0;
-    for (size_t i = 0; tui->function_label && i < profile->function_count; i++) {
-        if (profile->functions[i].key == tui->function) {
-            rows = profile->functions[i].lines;
-            count = profile->functions[i].line_count;
-        }
-    }
-    profile_add_source_text(tui->model, rows, count);
-    list_set_rows(&tui->lists[PANE_LINES], tui->function_label ? &function_line_grid : &hot_line_grid, rows,
-                  count, profile->selected_ns);
+    free(tui->message);
+    tui->message = message;
 }
 
-void tui_query(struct tui *tui)
+void tui_rebuild(struct tui *tui, bool hold)
 {
-    forget_query(tui);
-    profile_init(&tui->whole, tui->model, ALL_ENTRIES);
-    if (tui->entry)
-        profile_init(&tui->chosen, tui->model, tui->entry);
-    notes_init(&tui->notes, tui->model, &tui->whole);
-    tui_fill_lists(tui);
+    struct page *page = tui_page(tui);
+    struct focus focus = {page->subject.entry, tui->thread.pid, tui->thread.tid};
+    if (!tui->profile.leaves || memcmp(&focus, &tui->queried, sizeof focus) != 0 ||
+        tui->frames_revision != tui->model->frames_revision) {
+        forget_profile(tui);
+        profile_init(&tui->profile, tui->model, &tui->period, focus);
+        notes_init(&tui->notes, tui->model, &tui->profile);
+        tui->queried = focus;
+        tui->frames_revision = tui->model->frames_revision;
+    }
+    page->view->build(tui, page, hold);
+}
 
+static void read_cpu(struct tui *tui)
+{
     /* Threads report their time in steps, which a shorter span would show as jumps. */
-    if (tui->whole.wall_ns - tui->cpu_now.wall_ns > SECOND / 3) {
-        tui->cpu_before = tui->cpu_now;
-        tui->cpu_now = (struct cpu_reading){tui->whole.wall_ns, tui->whole.kernel_cpu_ns};
+    if (tui->model->latest - tui->cpu_now.time < SECOND / 3)
+        return;
+    tui->cpu_before = tui->cpu_now.time < tui->model->reset_at ? (struct cpu_reading){0} : tui->cpu_now;
+    tui->cpu_now = (struct cpu_reading){tui->model->latest, 0};
+    for (size_t i = 0; i < tui->profile.thread_count; i++)
+        tui->cpu_now.cpu_ns +=
+            ((const struct model_thread *)table_row(&tui->model->threads, tui->profile.threads[i].key))
+                ->cpu_ns;
+}
+
+void tui_refresh(struct tui *tui, bool hold)
+{
+    forget_profile(tui);
+    period_done(&tui->period);
+    period_init(&tui->period, tui->model, tui->span);
+    tui_rebuild(tui, hold);
+    read_cpu(tui);
+}
+
+/* The host gets every key, Ctrl-C too, and the terminal's own selection with the mouse. */
+static void match_input_to_mode(struct tui *tui, enum mode before)
+{
+    if ((tui->mode == MODE_CONSOLE) == (before == MODE_CONSOLE))
+        return;
+    mouse_enable(tui->mode != MODE_CONSOLE);
+    if (tui->mode == MODE_CONSOLE) {
+        raw();
+    } else {
+        noraw();
+        cbreak();
     }
 }
 
-void tui_update(struct tui *tui, const char *host_output, bool host_takes_keys)
+void tui_update(struct tui *tui, bool host_runs)
 {
-    tui->host_takes_keys = host_takes_keys;
-    if (!tui->paused) {
-        free(tui->host_output);
-        tui->host_output = host_output ? text_copy(host_output) : NULL;
-        tui_query(tui);
-    }
+    enum mode before = tui->mode;
+    if (tui->host_runs && !host_runs && (tui->mode == MODE_CONSOLE || tui->mode == MODE_QUITTING))
+        tui->mode = MODE_VIEW;
+    match_input_to_mode(tui, before);
+    tui->host_runs = host_runs;
+    bool hold = clock_now() - tui->last_move < HOLD_STILL;
+    if (!tui->paused && !(hold && tui_page(tui)->view->freezes_in_use))
+        tui_refresh(tui, hold);
+    tui_show_new_output(tui);
+}
+
+void tui_show_new_output(struct tui *tui)
+{
+    if (tui->console)
+        console_pane_catch_up(tui->console);
     tui_draw(tui);
 }
 
 enum tui_request tui_read_keys(struct tui *tui)
 {
+    if (tui->frames_revision != tui->model->frames_revision)
+        tui_rebuild(tui, false);
     for (int code; (code = getch()) != ERR;) {
-        enum tui_request request = key_press(tui, code);
+        enum mode before = tui->mode;
+        enum tui_request request = mouse_is_report(code) ? mouse_handle(tui, code) : key_press(tui, code);
         if (request != TUI_STAY)
             return request;
-        tui_draw(tui);
+        match_input_to_mode(tui, before);
+        /* The host's echo will draw what it is typed. */
+        if (tui->mode != MODE_CONSOLE || before != MODE_CONSOLE)
+            tui_draw(tui);
     }
     return TUI_STAY;
 }
 
 void tui_suspend(struct tui *tui)
 {
-    (void)tui;
-    endwin();
+    sigset_t stop, before;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    mouse_enable(false);
+    raise(SIGTSTP); /* to ncurses' handler, which restores the terminal around the stop */
+    sigprocmask(SIG_UNBLOCK, &stop, &before);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    mouse_enable(tui->mode != MODE_CONSOLE);
+    tui_resize(tui);
 }
 
 void tui_resize(struct tui *tui)
@@ -136,6 +224,9 @@ void tui_resize(struct tui *tui)
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
         resize_term(size.ws_row, size.ws_col);
+    if (tui->console)
+        console_pane_match_screen(tui->console);
     clearok(curscr, true);
+    tui_rebuild(tui, true);
     tui_draw(tui);
 }

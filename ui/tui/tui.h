@@ -4,24 +4,33 @@
 #include "base/error.h"
 #include "profile/model.h"
 
+#define TUI_MOUSE_OFF "\033[?1006l\033[?1000l"
+
 enum tui_request {
     TUI_STAY,
     TUI_QUIT,
-    TUI_CONSOLE
+    TUI_END_HOST, /* and quit */
 };
 
 bool tui_is_possible(struct error *error);
 
+/* What undoes the view's changes to the terminal, for when it cannot do that itself; to be freed. */
+char *tui_rescue_sequence(void);
+
 struct tui *tui_new(struct model *model);
+
+/* See console_pane_new. */
+void tui_add_console(struct tui *tui, int master, int spool);
 
 /* Restores the terminal. */
 void tui_free(struct tui *tui);
 
-/* Reads the model again and draws. `host_output` is NULL if the host has no console of ours. */
-void tui_update(struct tui *tui, const char *host_output, bool host_takes_keys);
+/* Reads the model again and draws. `host_runs` is about a host with a console here. */
+void tui_update(struct tui *tui, bool host_runs);
 
+void tui_show_new_output(struct tui *tui);
 enum tui_request tui_read_keys(struct tui *tui);
 
-/* Gives the terminal back until the next tui_resize. */
+/* Obeys a SIGTSTP that was blocked, and returns when the job is continued. */
 void tui_suspend(struct tui *tui);
 void tui_resize(struct tui *tui);

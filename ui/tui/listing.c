@@ -1,0 +1,52 @@
+#include "ui/tui/listing.h"
+
+#include "base/memory.h"
+#include "ui/tui/pages.h"
+
+enum role listing_heat(uint64_t ns, uint64_t whole)
+{
+    return ns * 10 >= whole && ns ? ROLE_HOT : ns * 100 >= whole && ns ? ROLE_WARM : ROLE_PLAIN;
+}
+
+char *listing_advice(const struct tui *tui, uint32_t function)
+{
+    const struct model_module *module = model_module(tui->model, tui_function(tui, function)->module);
+    if (!module)
+        return text_copy("This code is in no file: it was generated as the program ran.");
+    if (!module->watched && tui->model->has_watched)
+        return text_format("%s has no line information. Its debug package, if there is one, adds that.",
+                           module->name);
+    AUTO_FREE char *command = notes_rebuild_command(tui->model, module);
+    return text_format("%s has no line information. To see its source, rebuild with %s", module->name,
+                       command);
+}
+
+void listing_toggle(struct tui *tui)
+{
+    struct page *page = tui_page(tui);
+    struct subject subject = page->view->selection(tui, page);
+    subject.entry = subject.entry ?: page->subject.entry;
+    subject.function = subject.function == NONE ? tui_hottest_function(tui) : subject.function;
+    if (subject.function == NONE)
+        return;
+    bool to_source = page->view == &assembly_view;
+    if (to_source && !subject.file) {
+        tui_say(tui, text_copy("There is no line information, so no source."));
+        return;
+    }
+    if (to_source || page->view == &source_view)
+        page_drop(tui);
+    page_open(tui, to_source ? &source_view : &assembly_view, subject);
+}
+
+void listing_open_callee(struct tui *tui, uint32_t function)
+{
+    const struct function_row *row = profile_function(&tui->profile, function);
+    const struct place *place =
+        row && row->hottest_place != NONE ? frames_place(&tui->model->frames, row->hottest_place) : NULL;
+    if (place && (place->is_users || model_source(tui->model, place->module, place->file)->text))
+        page_open(tui, &source_view,
+                  (struct subject){.function = function, .file = place->file, .line = place->number});
+    else
+        page_open(tui, &assembly_view, (struct subject){.function = function});
+}

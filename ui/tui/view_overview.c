@@ -1,0 +1,94 @@
+/* The first screen: the entries, and below them the hot functions. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "ui/tui/entry_list.h"
+#include "ui/tui/pages.h"
+#include "ui/wording.h"
+
+#include <curses.h>
+
+enum {
+    ENTRIES,
+    FUNCTIONS
+};
+
+enum {
+    METER_WIDTH = 10,
+    NOTE_ROWS = 2,
+    ROOMY = 14, /* with fewer rows, the lists get nearly all */
+};
+
+static void build(struct tui *tui, struct page *page, bool hold)
+{
+    const struct profile *profile = &tui->profile;
+    entry_list_fill(&page->lists[ENTRIES], profile, page->filter, hold);
+    list_set_rows(&page->lists[FUNCTIONS], &function_grid, profile->functions, profile->function_count,
+                  profile->selected_ns, page->filter, hold);
+}
+
+static void draw_summary(const struct tui *tui, struct area area)
+{
+    const struct profile *profile = &tui->profile;
+    uint64_t inside = profile->cpu_ns + profile->wait_ns;
+    AUTO_FREE char *split = word_time_split(profile, tui->model),
+                   *samples = word_samples(profile, tui->model);
+    if (area.height > 0) {
+        paint_format(area.top, 0, ROLE_PLAIN, "[%*s] %s", METER_WIDTH, "", split);
+        picture_bar((struct spot){area.top, 1, METER_WIDTH}, inside, inside + profile->host_ns, ROLE_OWN);
+    }
+    struct cpu_reading from = tui->cpu_before, to = tui->cpu_now;
+    if (tui->model->ended || !from.time) {
+        from = (struct cpu_reading){0};
+        to = (struct cpu_reading){profile->wall_ns, profile->kernel_cpu_ns};
+    }
+    if (area.height > 1)
+        paint_format(area.top + 1, 0, ROLE_PLAIN, "CPU %-*s %s", METER_WIDTH - 2,
+                     word_share(clock_between(from.cpu_ns, to.cpu_ns), to.time - from.time).text, samples);
+}
+
+static void draw_first_note(const struct tui *tui, struct area *area)
+{
+    for (size_t i = 0; i < tui->notes.count; i++) {
+        if (tui->notes.notes[i].explains_emptiness && !tui->profile.function_count)
+            continue;
+        AUTO_FREE char *text = text_format("Note (n shows all): %s", tui->notes.notes[i].text);
+        struct area place = area_take_bottom(area, NOTE_ROWS);
+        paint_prose(&place, NOTE_ROWS, ROLE_NOTE, text);
+        return;
+    }
+}
+
+static void draw(struct tui *tui, struct page *page, struct area area)
+{
+    bool roomy = area.height >= ROOMY;
+    draw_summary(tui, area_take_top(&area, roomy ? 2 : area.height >= ROOMY / 2));
+    if (roomy)
+        draw_first_note(tui, &area);
+    area_take_top(&area, area.height >= ROOMY);
+    struct list *focused = page_list(page);
+    int most = focused == &page->lists[ENTRIES] ? area.height * 2 / 3 : area.height * 2 / 5;
+    if (area.height > 3 || focused == &page->lists[ENTRIES])
+        entry_list_draw(&page->lists[ENTRIES], &area, most, focused == &page->lists[ENTRIES]);
+    else
+        page->lists[ENTRIES].area.height = 0;
+    area_take_top(&area, page->lists[ENTRIES].grid.count && area.height > ROOMY / 2);
+    if (page->lists[FUNCTIONS].grid.count)
+        list_draw(&page->lists[FUNCTIONS], area, focused == &page->lists[FUNCTIONS]);
+    else
+        page_explain_emptiness(tui, page, area);
+}
+
+static struct subject selection(const struct tui *tui, const struct page *page)
+{
+    (void)tui;
+    struct subject subject = NO_SUBJECT;
+    const uint64_t *key = page_selected_row(page);
+    if (key && key == list_selection(&page->lists[ENTRIES]))
+        subject.entry = (uint32_t)*key;
+    else if (key)
+        subject.function = (uint32_t)*key;
+    return subject;
+}
+
+const struct view overview_view = {
+    .name = "Overview", .first_focus = FUNCTIONS, .build = build, .draw = draw, .selection = selection};
