@@ -162,16 +162,19 @@ uint32_t frames_of_stack(struct model *model, uint32_t stack)
     return frame;
 }
 
-const char *frames_place_label(struct model *model, uint32_t id)
+const char *frames_way_label(struct model *model, uint32_t id)
 {
-    if (id == NONE)
-        return "";
     struct place *place = table_row(&model->frames.places, id);
     const struct model_module *module = model_module(model, place->module);
     if (!place->label || place->label_has_build != module->has_other_builds) {
-        AUTO_FREE char *label = text_format("%s:%u", text_file_name(place->file), place->number);
+        AUTO_FREE char *label = text_format("via %s:%u", text_file_name(place->file), place->number);
         place->label = model_label_with_build(model, place->module, string_pool_add(&model->strings, label));
         place->label_has_build = module->has_other_builds;
     }
     return place->label;
+}
+
+const char *frames_place_label(struct model *model, uint32_t id)
+{
+    return id == NONE ? "" : frames_way_label(model, id) + strlen("via ");
 }

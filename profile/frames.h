@@ -40,7 +40,7 @@ struct place {
     uint32_t number, module; /* the key ends here */
     bool is_users;
     bool label_has_build;
-    const char *label; /* "fir.c:31"; made on demand */
+    const char *label; /* "via fir.c:31"; made on demand */
 };
 
 /* A chain of functions. */
@@ -72,6 +72,8 @@ void frames_done(struct frames *frames);
 /* The innermost frame of a stack. */
 uint32_t frames_of_stack(struct model *model, uint32_t stack);
 
+/* The same place, as "via fir.c:31" and as "fir.c:31". */
+const char *frames_way_label(struct model *model, uint32_t place);
 const char *frames_place_label(struct model *model, uint32_t place);
 
 static inline const struct frame *frames_at(const struct frames *frames, uint32_t id)

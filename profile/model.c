@@ -108,6 +108,13 @@ const struct machine_code *model_code_at(struct model *model, uint32_t id, uint6
     return *APPEND(module->code, module->code_count) = memcpy(memory_zeroed(sizeof code), &code, sizeof code);
 }
 
+bool model_is_of_a_program(const struct model *model)
+{
+    const struct model_process *root = find_row(&model->processes, &model->root);
+    return !model->has_watched &&
+           (!model->host || (root && !root->host && model->others_ns > model->hosts_ns + 100 * MILLISECOND));
+}
+
 static void add_once(const char ***list, size_t *count, size_t most, const char *pooled)
 {
     for (size_t i = 0; i < *count; i++)
@@ -266,8 +273,10 @@ static void apply_sample(struct model *model, const struct event *event)
                            .thread = intern_thread(model, event),
                            .flags = event->sample.flags | (watched ? CELL_HAS_WATCHED_FRAME : 0)};
     /* Frames that no query can show are not kept: the host's, once this is known to be a host. */
-    if (!model->settings->all && (watched || (!key.entry && (model->host || model->has_watched))))
+    bool from_host = key.flags & SAMPLE_FROM_HOST;
+    if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
         count = watched;
+    *(from_host ? &model->hosts_ns : &model->others_ns) += event->sample.weight_ns;
     bool cut;
     key.stack = stacks_intern(&model->stacks, frames, count, &cut);
     if (cut) {

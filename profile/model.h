@@ -107,9 +107,10 @@ struct model {
     uint64_t started, latest;
     uint64_t reset_at; /* or 0 */
     bool ended;
-    const struct host *host; /* the first one seen */
-    bool has_watched;        /* or an entry elsewhere */
-    uint64_t last_call;      /* when the totals last changed, or 0 */
+    const struct host *host;      /* the first one seen */
+    bool has_watched;             /* or an entry elsewhere */
+    uint64_t hosts_ns, others_ns; /* sampled in processes that are of interest, and in the rest */
+    uint64_t last_call;           /* when the totals last changed, or 0 */
     uint64_t lost_samples;
     struct {
         bool known;
@@ -133,6 +134,9 @@ void model_add_warning(struct model *model, const char *text);
 /* NULL if unknown. */
 struct model_module *model_module(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
+
+/* Whether this is the run of an ordinary program, even if that briefly starts an interpreter. */
+bool model_is_of_a_program(const struct model *model);
 
 /* Forgets all counts and times so far. */
 void model_reset(struct model *model, uint64_t now);

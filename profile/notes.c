@@ -51,17 +51,17 @@ static void find_nothing_watched(const struct subject *subject)
             text_format("No module that matches %s %s. Processes that ran: %s. A pattern must match a whole "
                         "file name or path, as in -m 'fir*'.",
                         patterns, tense, programs);
-    else if (model->host)
+    else if (!model_is_of_a_program(model))
         text = text_format(
             "No %s %s. Processes that ran: %s. Check that the script reaches the call, and that %s. "
             "Use --all to profile %s's own code, or --module for another library.",
             model->host->extension, tense, programs, model->host->how_to_load, model->host->title);
     else
-        text =
-            text_format("No extension %s, and none of MATLAB, Octave and R ran, so everything is profiled; "
-                        "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
-                        "work to a process that it did not start, try attaching to that one with -p PID.",
-                        tense, programs);
+        text = text_format(
+            "No extension %s, and no MATLAB, Octave or R did the work, so everything is profiled; "
+            "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
+            "work to a process that it did not start, try attaching to that one with -p PID.",
+            tense, programs);
     add_note(subject, text)->explains_emptiness = true;
 }
 

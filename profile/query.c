@@ -65,9 +65,9 @@ static void start_rows(struct profile *profile, struct model *model, const struc
             (struct thread_row){.key = i, .thread = period->threads[i]};
 }
 
-static bool is_in_scope(const struct profile *profile, const struct model *model, const struct cell_key *key)
+static bool is_in_scope(const struct profile *profile, bool is_program, const struct cell_key *key)
 {
-    bool is_helper = (model->host || model->has_watched) && !(key->flags & SAMPLE_FROM_HOST);
+    bool is_helper = !is_program && !(key->flags & SAMPLE_FROM_HOST);
     return key->entry || key->flags & CELL_HAS_WATCHED_FRAME ||
            (profile->everything_in_scope && key->stack != NO_STACK && !is_helper);
 }
@@ -168,10 +168,11 @@ static void add_cells(struct profile *profile, struct model *model, const struct
                       struct focus focus)
 {
     profile->leaves = memory_resize(NULL, period->cell_count * sizeof *profile->leaves);
+    bool is_program = model_is_of_a_program(model);
     uint32_t entry = 0, entry_row = TABLE_NONE;
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
         profile->taken += cell->samples;
-        if (!is_in_scope(profile, model, &cell->key)) {
+        if (!is_in_scope(profile, is_program, &cell->key)) {
             profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? cell->weight_ns : 0;
             continue;
         }
@@ -194,7 +195,7 @@ void profile_init(struct profile *profile, struct model *model, const struct per
     *profile = (struct profile){
         .is_whole = period->span == SPAN_WHOLE && !focus.entry && !focus.pid && !focus.tid,
         .wall_ns = period->wall_ns,
-        .everything_in_scope = model->settings->all || (!model->host && !model->has_watched),
+        .everything_in_scope = model->settings->all || model_is_of_a_program(model),
     };
     start_rows(profile, model, period);
     add_cells(profile, model, period, focus);

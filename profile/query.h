@@ -44,7 +44,7 @@ struct function_row {
     unsigned build;
     uint64_t self_ns, total_ns, wait_ns;
     uint64_t cost_ns;       /* on a CPU or blocked, in the function itself */
-    const char *hottest;    /* the place of its hottest line, or "" */
+    const char *hottest;    /* its hottest line, or the user's line that most leads to it; or "" */
     uint32_t hottest_place; /* or NONE */
     struct line_row *lines; /* after profile_add_lines */
     size_t line_count;

@@ -7,6 +7,13 @@
 struct function_sums {
     struct times self, total;
     uint32_t hottest_line; /* + 1 */
+    uint32_t main_way;     /* + 1 */
+};
+
+/* From a line of the user's into a function that is not theirs. */
+struct way {
+    uint32_t function, place; /* the key */
+    uint64_t ns;
 };
 
 static void add_times(struct times *sum, struct times more)
@@ -50,6 +57,22 @@ static void sum_callers(struct profile *profile, const struct frames *frames, st
     }
 }
 
+static void find_main_ways(const struct profile *profile, const struct frames *frames,
+                           struct function_sums *functions, struct table *ways)
+{
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
+        const struct frame *frame = frames_at(frames, leaf->frame);
+        if (frame->charged == NONE || frame->charged == frame->place)
+            continue;
+        uint32_t id = table_intern(ways, (uint32_t[]){frame->function, frame->charged});
+        uint32_t *main_way = &functions[frame->function].main_way;
+        struct way *way = table_row(ways, id);
+        way->ns += times_sum(leaf->times);
+        if (!*main_way || way->ns > ((const struct way *)table_row(ways, *main_way - 1))->ns)
+            *main_way = id + 1;
+    }
+}
+
 static void find_hottest_lines(const struct profile *profile, const struct model *model,
                                struct function_sums *functions)
 {
@@ -77,11 +100,14 @@ static int compare_ranks(const void *a, const void *b)
 }
 
 static struct function_row row_for(struct profile *profile, struct model *model, uint32_t id,
-                                   const struct function_sums *sums, const char *const *module_labels)
+                                   const struct function_sums *sums, const char *const *module_labels,
+                                   const struct table *ways)
 {
     const struct function_facts *facts = &model->frames.functions[id];
     struct module_row *module = facts->module_row == NONE ? NULL : &profile->modules[facts->module_row];
     uint32_t place = sums->hottest_line ? profile->line_sums[sums->hottest_line - 1].place : NONE;
+    const struct way *way = sums->main_way ? table_row(ways, sums->main_way - 1) : NULL;
+    bool is_users = place != NONE && frames_place(&model->frames, place)->is_users;
     if (module)
         module->self_ns += sums->self.cpu_ns;
     return (struct function_row){
@@ -95,14 +121,16 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .total_ns = sums->total.cpu_ns,
         .wait_ns = sums->total.wait_ns,
         .cost_ns = times_sum(sums->self),
-        .hottest = frames_place_label(model, place),
+        .hottest = way && !is_users ? frames_way_label(model, way->place) : frames_place_label(model, place),
         .hottest_place = place,
     };
 }
 
-static void list_functions(struct profile *profile, struct model *model,
-                           const struct function_sums *functions)
+static void list_functions(struct profile *profile, struct model *model, struct function_sums *functions)
 {
+    CLEANUP(table_done) struct table ways;
+    table_init(&ways, offsetof(struct way, ns), sizeof(struct way));
+    find_main_ways(profile, &model->frames, functions, &ways);
     AUTO_FREE const char **module_labels = memory_zeroed(profile->module_count * sizeof *module_labels);
     for (size_t i = 0; i < profile->module_count; i++)
         module_labels[i] =
@@ -116,7 +144,7 @@ static void list_functions(struct profile *profile, struct model *model,
     profile->functions = memory_resize(NULL, profile->function_count * sizeof *profile->functions);
     for (size_t i = 0; i < profile->function_count; i++)
         profile->functions[i] =
-            row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels);
+            row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels, &ways);
 }
 
 void query_code(struct profile *profile, struct model *model)

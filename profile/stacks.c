@@ -46,7 +46,13 @@ uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, 
 void stacks_resolve(struct stacks *stacks, struct location *location, struct symbolizer *symbolizer)
 {
     struct source_frame frames[MOST_SOURCE_FRAMES] = {{.function = "[code in no file]"}};
-    size_t count = symbolizer ? symbolizer_resolve(symbolizer, location->frame.address, frames) : 1;
+    stacks_name(stacks, location, frames,
+                symbolizer ? symbolizer_resolve(symbolizer, location->frame.address, frames) : 1);
+}
+
+void stacks_name(struct stacks *stacks, struct location *location, const struct source_frame *frames,
+                 size_t count)
+{
     location->first_line = (uint32_t)stacks->location_line_count;
     location->line_count = (uint32_t)count;
     for (const struct source_frame *frame = frames; frame < frames + count; frame++) {

@@ -42,5 +42,9 @@ void stacks_done(struct stacks *stacks);
  * `*cut` is set. */
 uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, size_t count, bool *cut);
 
+/* Gives a location its functions and lines, innermost first. */
+void stacks_name(struct stacks *stacks, struct location *location, const struct source_frame *frames,
+                 size_t count);
+
 /* `symbolizer` is that of the location's module, or NULL. */
 void stacks_resolve(struct stacks *stacks, struct location *location, struct symbolizer *symbolizer);

@@ -27,17 +27,20 @@ void inspect_for_r(struct image *image, const char *file_name, struct module_rol
 
 bool r_is_base_library(const char *path)
 {
-    static const char base[] =
-        "*/@(@(stats|utils|methods|graphics|grDevices|tools|parallel|splines|grid|tcltk)"
-        "/libs/*|modules/?(*/)@(lapack|internet|R_X11|R_de).so)";
-    return fnmatch(base, path, FNM_EXTMATCH) == 0;
+    const char *name = text_file_name(path);
+    AUTO_FREE char *in_own_package = text_format("/%.*s/libs/", (int)strcspn(name, "."), name);
+    return fnmatch("*/modules/?(*/)@(lapack|internet|R_X11|R_de).so", path, FNM_EXTMATCH) == 0 ||
+           fnmatch("*/grDevices/libs/*", path, 0) == 0 ||
+           (fnmatch("@(stats|utils|methods|graphics|tools|parallel|splines|grid|tcltk).so", name,
+                    FNM_EXTMATCH) == 0 &&
+            strstr(path, in_own_package));
 }
 
 bool r_may_call(const char *symbol)
 {
     static const char *const others[] = {"_Z", "__", "R_init_", "R_unload_"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (text_starts_with(symbol, others[i]))
+        if (text_starts_with(symbol, others[i]) && !strstr(symbol, "_MOD_"))
             return false;
     return strcmp(symbol, "_init") != 0 && strcmp(symbol, "_fini") != 0;
 }

@@ -60,6 +60,8 @@ static void read_dynamic_section(struct image *image)
             image->dynamic_strings = tag.d_un.d_ptr;
         else if (tag.d_tag == DT_GNU_HASH)
             image->gnu_hash = tag.d_un.d_ptr;
+        else if (tag.d_tag == DT_SONAME)
+            image->soname = tag.d_un.d_val;
         else if (tag.d_tag == DT_HASH)
             image->sysv_hash = tag.d_un.d_ptr;
         else if (tag.d_tag == DT_RELA || tag.d_tag == DT_JMPREL)

@@ -20,6 +20,7 @@ struct image {
     size_t segment_count;
     struct address_range extent;
     char build_id[129]; /* hexadecimal, or empty */
+    uint64_t soname;    /* in the dynamic strings, or 0 */
     uint64_t dynamic_symbols, dynamic_strings, gnu_hash, sysv_hash;
     struct relocation_table {
         uint64_t address, size;

@@ -19,7 +19,8 @@ static bool holds_last_identifier(const char *symbol, const char *wanted)
     const char *end = wanted + strcspn(wanted, "(<"), *start = end;
     while (start > wanted && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
         start--;
-    return memmem(symbol, strlen(symbol), start, (size_t)(end - start));
+    return strstr(wanted, "operator") || strstr(symbol, "_MOD_") || strchr(symbol, '.') ||
+           memmem(symbol, strlen(symbol), start, (size_t)(end - start));
 }
 
 /* Leaves out template arguments, ABI tags, the parameters and a template's result type. */
@@ -46,24 +47,42 @@ static void reduce_to_name(char *readable)
     *to = '\0';
 }
 
+/* Whether it is all of the name but for some scopes or a result type in front, and parameters or `const`
+ * behind. */
+static bool is_spelled_out(const char *wanted, const char *readable, bool ignores_case)
+{
+    size_t length = strlen(wanted);
+    int depth = 0;
+    for (const char *at = readable; *at && *at != '('; at++) {
+        bool starts = !depth && (at == readable || at[-1] == ':' || at[-1] == ' ');
+        if (starts && (ignores_case ? strncasecmp : strncmp)(at, wanted, length) == 0 &&
+            (!at[length] || at[length] == '(' || strcmp(at + length, " const") == 0))
+            return !strstr(at, ")::") && !strstr(at, " const::");
+        depth += (*at == '<') - (*at == '>');
+    }
+    return false;
+}
+
 bool named_entry_matches(const char *wanted, const char *symbol)
 {
     /* Parts of a function (.part, .cold, ._omp_fn) are entered from inside it, and are no calls. */
     const char *suffix = symbol + strcspn(symbol, ".@");
     if (!holds_last_identifier(symbol, wanted) ||
-        fnmatch("*(.@(constprop|isra|lto_priv|llvm|__uniq).+([0-9]))?(@*)", suffix, FNM_EXTMATCH) != 0)
+        fnmatch("?(.+([0-9]))*(.@(constprop|isra|lto_priv|llvm|__uniq).+([0-9]))?(@*)", suffix,
+                FNM_EXTMATCH) != 0)
         return false;
     size_t length = strlen(wanted), stem = (size_t)(suffix - symbol);
-    if (strncmp(symbol, wanted, length) == 0 && stem == length)
-        return true;
-    AUTO_FREE char *readable = demangle(symbol);
-    if (strcmp(readable, wanted) == 0)
+    /* A Fortran procedure inside another has a number after its name. */
+    bool is_fortran = strstr(symbol, "_MOD_") || (*suffix == '.' && isdigit((unsigned char)suffix[1]));
+    if ((is_fortran ? strncasecmp : strncmp)(symbol, wanted, length) == 0 && stem == length)
         return true;
     if (text_starts_with(symbol, "_ZT")) /* a thunk, which leads to the function */
         return false;
+    AUTO_FREE char *readable = demangle(symbol);
+    if (is_spelled_out(wanted, readable, is_fortran))
+        return true;
     reduce_to_name(readable);
-    AUTO_FREE char *scoped = text_format("::%s", wanted);
-    return strcmp(readable, wanted) == 0 || text_ends_with(readable, scoped);
+    return is_spelled_out(wanted, readable, is_fortran);
 }
 
 /* In words, or 0 if the file does not say. */

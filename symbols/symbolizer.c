@@ -22,6 +22,7 @@ struct symbolizer {
     bool loaded;
     const char *source_names; /* once looked for */
     Dwfl *dwfl;
+    Dwfl_Module *module;
     struct symbol_table symbols;
     struct debug_info *debug;
     Dwarf_Addr debug_bias;
@@ -122,7 +123,7 @@ static void symbolizer_load(struct symbolizer *symbolizer)
         return;
     symbolizer->loaded = true;
     bool intact = symbolizer->image && image_is_unchanged(symbolizer->image);
-    Dwfl_Module *module = intact ? report_module(symbolizer) : NULL;
+    Dwfl_Module *module = symbolizer->module = intact ? report_module(symbolizer) : NULL;
     if (!module)
         return;
     symbol_table_init(&symbolizer->symbols, module, symbolizer->image);
@@ -137,8 +138,44 @@ const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index)
     return symbolizer->debug ? debug_info_unit_source(symbolizer->debug, index) : NULL;
 }
 
+/* The pointer that a linker's stub jumps through, or 0. */
+static uint64_t pointer_of_stub(struct image *image, uint64_t address)
+{
+    uint8_t bytes[16];
+    if (!image_read(image, address, bytes, sizeof bytes))
+        return 0;
+    struct disassembler *disassembler =
+        disassembler_new(bytes, (struct address_range){address, address + sizeof bytes});
+    struct instruction instruction = {0};
+    while (disassembler_next(disassembler, &instruction) && text_starts_with(instruction.text, "endbr64")) {
+    }
+    disassembler_free(disassembler);
+    return instruction.target_pointer;
+}
+
+static char *name_of_stub(struct symbolizer *symbolizer, uint64_t address)
+{
+    Dwarf_Addr offset = address, bias;
+    Elf_Scn *section =
+        symbolizer->module ? dwfl_module_address_section(symbolizer->module, &offset, &bias) : NULL;
+    Elf *elf = section ? dwfl_module_getelf(symbolizer->module, &bias) : NULL;
+    GElf_Shdr header;
+    size_t names;
+    if (!elf || !gelf_getshdr(section, &header) || elf_getshdrstrndx(elf, &names) != 0 ||
+        !text_starts_with(elf_strptr(elf, names, header.sh_name) ?: "", ".plt"))
+        return NULL;
+    struct dynamic_symbol import;
+    uint64_t pointer = pointer_of_stub(symbolizer->image, address - offset % (header.sh_entsize ?: 16));
+    AUTO_FREE char *name =
+        pointer && image_symbol_behind(symbolizer->image, pointer, &import) ? demangle(import.name) : NULL;
+    return name ? text_format("%s@plt", name) : NULL;
+}
+
 static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address)
 {
+    char *stub = name_of_stub(symbolizer, address);
+    if (stub)
+        return stub;
     const char *module = text_file_name(symbolizer->path);
     struct frame_record record;
     if (symbolizer->image && frame_table_find(symbolizer->image, address, &record))
@@ -170,21 +207,6 @@ static const char *name_at(struct symbolizer *symbolizer, uint64_t address)
     const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
     AUTO_FREE char *name = symbol ? demangle(symbol->name) : name_without_symbol(symbolizer, address);
     return string_pool_add(symbolizer->strings, name);
-}
-
-/* The pointer that a linker's stub jumps through, or 0. */
-static uint64_t pointer_of_stub(struct image *image, uint64_t address)
-{
-    uint8_t bytes[16];
-    if (!image_read(image, address, bytes, sizeof bytes))
-        return 0;
-    struct disassembler *disassembler =
-        disassembler_new(bytes, (struct address_range){address, address + sizeof bytes});
-    struct instruction instruction = {0};
-    while (disassembler_next(disassembler, &instruction) && text_starts_with(instruction.text, "endbr64")) {
-    }
-    disassembler_free(disassembler);
-    return instruction.target_pointer;
 }
 
 static const char *name_of_target(struct symbolizer *symbolizer, const struct instruction *instruction)

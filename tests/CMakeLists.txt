@@ -20,3 +20,6 @@ endforeach()
 
 add_executable(stock_sampler bench/stock_sampler.c)
 target_link_libraries(stock_sampler PRIVATE warnings PkgConfig::UNWIND_PTRACE)
+
+add_executable(bench_keys bench/keys.c)
+target_link_libraries(bench_keys PRIVATE ui)

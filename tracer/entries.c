@@ -15,6 +15,7 @@ enum {
     /* Each call of a suspect costs a stop. After so many that are not R's, it is taken for a helper. */
     FOREIGN_CALLS_OF_ONE = 100,
     FOREIGN_CALLS_OF_ALL = 2000,
+    FOREIGN_CALLS_AFTER_THAT = 10,
     DISPATCH_STACK = 64 << 10, /* R's frames from a routine up to Rf_eval take less */
 };
 
@@ -133,6 +134,7 @@ static bool needs_probe(struct trace *trace, struct space *space, struct entry *
     struct patch *known = space_patch_at(space, site);
     if (known && known->dismissed && known->foreign_calls && !entry->suspect) {
         space_drop_patch(space, (size_t)(known - space->patches)); /* it was no helper after all */
+        entry->taken_for_helper = false;
         return true;
     }
     if (known && !known->entry && !known->left_over) {
@@ -217,8 +219,12 @@ void entries_prove(struct trace *trace, struct thread *thread, struct patch *pat
     if (entry->suspect && (slot_ignores(&patch->descriptor, caller) ||
                            tally_has_call_at(&space->tally, thread->inner_tid, at_entry->rsp) ||
                            !is_dispatched_by_r(thread, at_entry))) {
-        if (++patch->foreign_calls >= FOREIGN_CALLS_OF_ONE || ++space->foreign_calls >= FOREIGN_CALLS_OF_ALL)
+        unsigned most =
+            ++space->foreign_calls < FOREIGN_CALLS_OF_ALL ? FOREIGN_CALLS_OF_ONE : FOREIGN_CALLS_AFTER_THAT;
+        if (++patch->foreign_calls >= most) {
             dismiss(trace, space, patch);
+            entry->taken_for_helper = true;
+        }
         return;
     }
     entry->suspect = false;

@@ -64,7 +64,8 @@ bool loader_list_follow(struct trace *trace, const struct thread *thread, remote
     struct loader_progress before = space->loader;
     space->loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
     struct r_debug state;
-    if (space->needs_sync || !remote_read(space->memory, space->loader.state, &state, sizeof state))
+    if (space->needs_sync || before.is_outrun ||
+        !remote_read(space->memory, space->loader.state, &state, sizeof state))
         return false;
     if (state.r_state == RT_ADD) {
         space->loader.is_adding = true;

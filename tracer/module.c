@@ -61,12 +61,21 @@ void module_registry_done(struct module_registry *registry)
     container_free_all(registry->containers);
 }
 
+/* The path has its links followed, so libblas.so.3 shows as libblas.so.3.11.0. */
 static bool matches_a_pattern(const struct tracer_options *options, const struct module *module)
 {
-    for (size_t i = 0; i < options->module_pattern_count; i++)
-        if (fnmatch(options->module_patterns[i], text_file_name(module->path), 0) == 0 ||
-            fnmatch(options->module_patterns[i], module->path, 0) == 0)
+    struct image *image = module->image;
+    char soname[256] = "";
+    if (image->soname)
+        image_read(image, image->dynamic_strings + image->soname, soname, sizeof soname - 1);
+    for (size_t i = 0; i < options->module_pattern_count; i++) {
+        const char *pattern = options->module_patterns[i];
+        AUTO_FREE char *file = strchr(pattern, '/') ? realpath(pattern, NULL) : NULL;
+        if (fnmatch(pattern, text_file_name(module->path), 0) == 0 ||
+            fnmatch(pattern, module->path, 0) == 0 || (*soname && fnmatch(pattern, soname, 0) == 0) ||
+            (file && strcmp(file, module->path) == 0))
             return true;
+    }
     return false;
 }
 
@@ -130,12 +139,26 @@ struct entry *module_entry_at(const struct module *module, uint64_t address)
     return entry;
 }
 
+/* Nothing at a function tells by which of several names it was called. */
+static void add_name(struct entry *entry, const char *name)
+{
+    AUTO_FREE char *all = text_format("|%s|", entry->point.name);
+    AUTO_FREE char *one = text_format("|%s|", name);
+    if (!entry->suspect && strstr(all, one))
+        return;
+    AUTO_FREE char *old = entry->point.name;
+    entry->point.name = entry->suspect ? text_copy(name) : text_format("%s|%s", old, name);
+    entry->suspect = entry->reported = false;
+}
+
 struct entry *module_add_entry(struct module_registry *registry, struct module *module,
                                struct entry_point point)
 {
     uint32_t id = 0;
     for (struct entry *known = module->entries; known; known = known->next) {
         if (known->point.code.start == point.code.start) {
+            if (known->point.caller && point.kind == ENTRY_ROUTINE)
+                add_name(known, point.name);
             entry_point_done(&point);
             return known;
         }

@@ -14,7 +14,7 @@ struct hook {
     uint8_t role;
 };
 
-/* Only the wait loop changes an entry, and only its names, `suspect` and `reported`. */
+/* Of an entry, only its name and its flags change. */
 struct entry {
     struct entry_point point;
     struct module *module;
@@ -22,6 +22,7 @@ struct entry {
     uint64_t site; /* where its probe goes, in the module's own addresses */
     bool suspect;  /* still */
     bool reported;
+    _Atomic bool taken_for_helper; /* until the reporter has seen R call it, and said so */
     struct entry *next;
 };
 
@@ -71,7 +72,8 @@ struct module *module_registry_find(struct module_registry *registry, pid_t tid,
 /* For an extension that shows as one only now. Whether it is watched is then up to --module. */
 void module_offer(const struct module_registry *registry, struct module *module);
 
-/* Takes over the point's strings. If the module has an entry at that address already, returns that. */
+/* Takes over the point's strings. If the module has an entry at that address already, returns that,
+ * which gains a routine's name. */
 struct entry *module_add_entry(struct module_registry *registry, struct module *module,
                                struct entry_point point);
 

@@ -55,6 +55,7 @@ void probes_scan(struct trace *trace, struct thread *thread)
 {
     CLEANUP(maps_done) struct maps maps;
     scan(trace, thread, &maps);
+    thread->process->space->loader.is_outrun = true;
 }
 
 void probes_search_for(struct trace *trace, struct thread *thread, remote_address pc)

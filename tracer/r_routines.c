@@ -23,31 +23,11 @@ static bool read_name(const struct space *space, remote_address address, char na
     return *name;
 }
 
-static bool has_name(const struct entry *entry, const char *name)
-{
-    AUTO_FREE char *all = text_format("|%s|", entry->point.name), *one = text_format("|%s|", name);
-    return strstr(all, one);
-}
-
 /* Takes over the point's strings. */
 static void add_routine(struct trace *trace, struct module *module, struct entry_point point)
 {
     point.caller = &r_host;
-    struct entry *known = module_entry_at(module, point.code.start);
-    if (!known) {
-        module_add_entry(&trace->modules, module, point);
-        return;
-    }
-    if (known->point.caller && point.kind == ENTRY_ROUTINE &&
-        (known->suspect || !has_name(known, point.name))) {
-        /* Nothing at the function tells by which of several names it was called. */
-        char *names =
-            known->suspect ? text_copy(point.name) : text_format("%s|%s", known->point.name, point.name);
-        free(known->point.name);
-        known->point.name = names;
-        known->suspect = known->reported = false;
-    }
-    entry_point_done(&point);
+    module_add_entry(&trace->modules, module, point);
 }
 
 static void add_export(struct trace *trace, struct module *module, const char *symbol,
@@ -62,6 +42,20 @@ static void add_export(struct trace *trace, struct module *module, const char *s
                                      .stack_arguments = STACK_ARGUMENTS});
 }
 
+/* Returns whether it is watched. */
+static bool take_for_library(struct trace *trace, struct module *module)
+{
+    if (module->host || module->is_runtime)
+        return false;
+    if (!r_is_base_library(module->path))
+        module_offer(&trace->modules, module);
+    if (module->watched && !module->is_r_library) {
+        module->is_r_library = true;
+        module->has_fortran = r_has_fortran(module->image);
+    }
+    return module->watched;
+}
+
 struct module *r_routines_add_library(struct trace *trace, const struct space *space, remote_address handle)
 {
     struct {
@@ -71,15 +65,7 @@ struct module *r_routines_add_library(struct trace *trace, const struct space *s
                                         ? layout_find(space->layout, link_map.dynamic_section)
                                         : NULL;
     struct module *module = mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
-    if (!module || module->host || module->is_runtime)
-        return NULL;
-    if (!r_is_base_library(module->path))
-        module_offer(&trace->modules, module);
-    if (module->watched && !module->is_r_library) {
-        module->is_r_library = true;
-        module->has_fortran = r_has_fortran(module->image);
-    }
-    return module->watched ? module : NULL;
+    return module && take_for_library(trace, module) ? module : NULL;
 }
 
 void r_routines_add_table(struct trace *trace, const struct space *space, enum r_interface interface,
@@ -127,6 +113,22 @@ void r_routines_add_suspects(struct trace *trace, struct module *module)
                       module->path, count, MOST_SUSPECTS);
 }
 
+static bool add_where_exported(struct trace *trace, const struct layout *layout, const char *name,
+                               bool in_r_libraries)
+{
+    bool found = false;
+    struct address_range code;
+    for (size_t i = 0; i < layout->count; i++) {
+        struct module *module = layout->mappings[i].module;
+        if (module && module->is_r_library == in_r_libraries &&
+            image_find_export(module->image, name, &code) && take_for_library(trace, module)) {
+            add_export(trace, module, name, code, ENTRY_ROUTINE);
+            found = true;
+        }
+    }
+    return found;
+}
+
 bool r_routines_on_lookup(struct trace *trace, const struct thread *thread, const registers *values)
 {
     const struct space *space = thread->process->space;
@@ -136,17 +138,10 @@ bool r_routines_on_lookup(struct trace *trace, const struct thread *thread, cons
     if (text_starts_with(name, "R_init_"))
         return r_routines_add_library(trace, space, values->rdi);
 
-    /* R tries one library after another, and we hear of each name only once. */
-    bool found = false;
-    struct address_range code;
-    for (size_t i = 0; i < space->layout->count && !text_starts_with(name, "R_unload_"); i++) {
-        struct module *module = space->layout->mappings[i].module;
-        if (module && module->is_r_library && image_find_export(module->image, name, &code)) {
-            add_export(trace, module, name, code, ENTRY_ROUTINE);
-            found = true;
-        }
-    }
-    return found;
+    /* R tries one library after another, and we hear of each name only once. dlsym also searches the
+     * libraries that one depends on. */
+    return !text_starts_with(name, "R_unload_") && (add_where_exported(trace, space->layout, name, true) ||
+                                                    add_where_exported(trace, space->layout, name, false));
 }
 
 bool r_routines_on_register(struct trace *trace, const struct thread *thread, const registers *values)

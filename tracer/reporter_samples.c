@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 /* A thread this near an entry's start may have yet to pass its probe. */
@@ -134,6 +135,24 @@ static uint32_t uncounted_entry_of_process(struct reporter *reporter, pid_t pid)
     return 0;
 }
 
+static void warn_if_no_helper(struct reporter *reporter, const struct raw_sample *sample)
+{
+    for (size_t frame = 0; frame + 1 < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        const struct module *caller = mapping_of(reporter, sample, frame + 1)->module;
+        struct entry *entry =
+            mapping->module && caller && caller->calls_routines
+                ? module_entry_at(mapping->module, reporter->stack.frames[frame].pc - mapping->bias)
+                : NULL;
+        if (entry && atomic_exchange(&entry->taken_for_helper, false))
+            queue_warning(
+                reporter->queue,
+                "%s was taken for a helper, since other code called it first, so R's calls of it are not "
+                "counted. Start R under mextop to count them.",
+                entry->point.symbol);
+    }
+}
+
 /* Whether the thread was running our code, or libc's on its behalf. */
 static bool is_our_overhead(const struct reporter *reporter, const struct raw_sample *sample)
 {
@@ -219,6 +238,8 @@ void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
     bool overhead = is_our_overhead(reporter, sample);
     if (sample->seek_uncounted_call && reporter->stack.count && !overhead)
         note_uncounted_entry(reporter, sample);
+    if (!sample->own.entry && sample->view.layout->host == &r_host)
+        warn_if_no_helper(reporter, sample);
     const struct event_frame *frames = reporter->frames;
     size_t count = overhead ? 0 : convert_frames(reporter, sample, 0);
     uint32_t flags = (count && reporter->stack.truncated ? SAMPLE_TRUNCATED : 0) |

@@ -302,7 +302,8 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
     for (size_t i = 0; i < trace->process_count; i++) {
         struct process *process = trace->processes[i];
         /* With no word from the loader, only a sample's stop can find that it has become of interest. */
-        if (trace->has_interest && !process->announced_interest && !process->space->waits_for_a_stop)
+        if (trace->has_interest && !process->announced_interest && !process->space->waits_for_a_stop &&
+            process->pid != trace->root)
             pass_over(process);
         else if (process->arguments)
             sample_process(trace, process, now, window_ends);

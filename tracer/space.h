@@ -50,6 +50,7 @@ struct space {
     struct loader_progress {
         remote_address state, last_link; /* the loader's _r_debug, and the end of its list; or 0 */
         bool is_adding;
+        bool is_outrun; /* a scan has found modules and armed none */
     } loader;
 
     unsigned revision; /* goes up whenever we change its memory, or see its modules change */

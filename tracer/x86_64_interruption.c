@@ -129,12 +129,22 @@ static bool skip_what_is_done(const struct space *space, const registers *values
     return next->rdx > 0;
 }
 
+/* A second stop can come after the kernel has wound a call back to start it again. The result register then
+ * holds the call's number, which looks like a count of bytes. */
+static bool is_wound_back(const struct space *space, const registers *values)
+{
+    uint8_t code[2];
+    return values->rax == values->orig_rax && remote_read(space->memory, values->rip, code, sizeof code) &&
+           code[0] == 0x0f && code[1] == 0x05;
+}
+
 void interruption_finish_transfer(const struct thread *thread, const struct stop *stop,
                                   const registers *values)
 {
     const struct space *space = thread->process->space;
     long done = (long)values->rax;
-    if ((long)values->orig_rax < 0 || !space->arena_count || !arch_is_native(values))
+    if ((long)values->orig_rax < 0 || !space->arena_count || !arch_is_native(values) ||
+        is_wound_back(space, values))
         return;
     bool in_detour = space_is_at_stub(space, values->rip, stub_finished);
     registers next = *values;

@@ -108,7 +108,9 @@ static bool emit_call(struct writer *writer, const struct decoder *decoder)
 {
     const cs_insn *instruction = decoder->instruction;
     const x86_op_mem *operand = memory_operand(instruction);
-    if (operand && operand->base == X86_REG_RSP)
+    bool from_stack = operand && operand->base == X86_REG_RSP;
+    if (from_stack &&
+        (operand->index != X86_REG_INVALID || operand->segment != X86_REG_INVALID || operand->disp < 0))
         return false;
     uint8_t *push = emit(writer, (uint8_t[6]){0xff, 0x35}, 6);
     mark_step(writer, sizeof(remote_address));
@@ -116,6 +118,9 @@ static bool emit_call(struct writer *writer, const struct decoder *decoder)
     remote_address target;
     if (is_relative_branch(decoder, &target)) {
         emit_jump(writer, target);
+    } else if (from_stack) {
+        emit(writer, (uint8_t[]){0xff, 0xa4, 0x24}, 3); /* jmp *N(%rsp), past what was just pushed */
+        emit(writer, &(int32_t){(int32_t)operand->disp + (int32_t)sizeof(remote_address)}, sizeof(int32_t));
     } else {
         uint8_t *copy = emit_copy(writer, instruction);
         if (!copy)

@@ -200,7 +200,7 @@ char *grid_line(const struct grid *grid, const void *row)
             line = text_format("%s%*s%s", shorter, owed + before, "", cell);
             owed = 0;
         }
-        owed += padding - before + grid->gap;
+        owed += padding - (width ? before : 0) + grid->gap;
     }
     return line;
 }

@@ -41,6 +41,27 @@ def test_an_entry_that_cannot_be_counted_says_why(folder, program):
     assert profile(folder, program, "-e", "rand", "--probes=trap").counts() == {"rand": (25, 0, 0)}
 
 
+def test_a_sample_inside_the_loader_costs_no_probe(folder, program):
+    slow = compile_fixture("programs/slow_start.c", folder / "slow.so", "-shared", "-fPIC")
+    report = profile(folder, ["env", f"LD_PRELOAD=./{slow.name}", *program], "-e", "in_library")
+    assert report.counts() == {"in_library": (4, 0, 0)}
+
+
+def test_a_module_is_known_by_its_soname_and_by_a_link(folder, program):
+    (folder / "libsums.so").unlink()
+    compile_fixture("programs/sums.cpp", folder / "libsums.so.1.2", "-shared", "-fPIC", "-Wl,-soname,libsums.so.1")
+    (folder / "libsums.so").symlink_to("libsums.so.1.2")
+    for name in "libsums.so.1", "./libsums.so":
+        assert [row["name"] for row in profile(folder, program, "-m", name)["modules"] if row["watched"]] == [
+            "libsums.so.1.2"]
+
+
+def test_a_program_that_briefly_runs_an_interpreter_is_still_profiled(folder):
+    script = "import os, time; os.system('octave-cli --version')\nwhile time.process_time() < 1.5: pass"
+    report = profile(folder, ["/usr/bin/python3", "-c", script])
+    assert sum(row["self_s"] for row in report["functions"]) > 0.7
+
+
 def test_a_library_called_through_ctypes(folder, program):
     script = "import ctypes as c; f = c.CDLL('./libsums.so').in_library; [f(c.c_double(0.02)) for _ in range(7)]"
     report = profile(folder, ["/usr/bin/python3", "-c", script], "-e", "in_library")

@@ -104,6 +104,12 @@ def test_a_helper_that_r_calls_later_becomes_an_entry(folder):
         assert mextop.finish().counts() == {"by_call": (2, 0, 0), "exported_helper": (3, 0, 0)}
 
 
+def test_a_routine_in_a_dependency(folder):
+    build(folder)
+    compile_fixture("programs/sums.cpp", folder / "thin.so", "-shared", "-fPIC", "-Wl,--no-as-needed", "./routines.so")
+    assert profile_r(folder, 'dyn.load("./thin.so"); for (i in 1:3) .C("by_c", 1)').counts() == {"by_c": (3, 0, 0)}
+
+
 def test_attaching_in_the_middle_of_a_call(folder):
     build(folder, registered=True)
     with Session(folder, LOAD) as r:

@@ -74,7 +74,7 @@ TEST(a_short_body_may_borrow_only_padding)
 TEST(what_cannot_be_moved_is_refused)
 {
     expect_refusal(CODE("\xff\xd7\x48\x31\xc0\xc3"), "a call returns into");
-    expect_refusal(CODE("\x50\xff\x54\x24\x10\xc3"), "cannot be moved");
+    expect_refusal(CODE("\x50\xff\x54\x04\x10\xc3"), "cannot be moved");
     expect_refusal(CODE("\xe3\x10\x48\x31\xc0\xc3"), "jrcxz");
     expect_refusal(CODE("\x31\xc0\x0f\x05\xc3"), "syscall");
     expect_refusal(CODE("\xcc\x48\x31\xc0\xc3"), "breakpoint");

@@ -9,8 +9,8 @@
 #define ENTRY(field) offsetof(struct entry_row, field)
 
 enum {
-    TOTAL_COLUMN = 5,
-    SPLIT_COLUMN = 9
+    TOTAL_COLUMN = 4,
+    SPLIT_COLUMN = 8
 };
 
 static const struct column columns[] = {
@@ -18,7 +18,7 @@ static const struct column columns[] = {
     {"CALLS", COLUMN_COUNT, ENTRY(calls), 0, false},
     {"/SEC", COLUMN_RATE, ENTRY(calls_per_ks), 6, false},
     {"ERRORS", COLUMN_COUNT, ENTRY(errors), 1, true},
-    {"OPEN", COLUMN_COUNT, ENTRY(open), 10, true},
+
     [TOTAL_COLUMN] = {"TOTAL", COLUMN_DURATION, ENTRY(total_ns), 0, false},
     {"P50", COLUMN_DURATION, ENTRY(p50_ns), 2, false},
     {"P99", COLUMN_DURATION, ENTRY(p99_ns), 7, false},
@@ -66,8 +66,10 @@ static void draw_legend(const struct list *list, int at)
         column = picture_split_legend(at, column, parts);
     else
         column = paint_text(at, column, ROLE_QUIET, "no sample fell in its calls  ");
-    AUTO_FREE char *rest = text_format("(%d of %zu)", list->area.height, list->grid.count);
-    if ((size_t)list->area.height < list->grid.count && column + (int)strlen(rest) <= COLS)
+    bool is_cut = (size_t)list->area.height < list->grid.count;
+    AUTO_FREE char *rest = is_cut ? text_format("(%d of %zu)", list->area.height, list->grid.count)
+                                  : text_format("%s open", word_count(row->open).text);
+    if ((is_cut || row->open) && column + (int)strlen(rest) <= COLS)
         paint_text(at, column, ROLE_QUIET, rest);
 }
 

@@ -47,10 +47,11 @@ static char *label_for(const struct tui *tui, const struct tree_row *row)
                        : row->is_open     ? paint_glyph("▾", "-")
                                           : paint_glyph("▸", "+");
     const char *name = tui_function_label(tui, row->function);
-    int deepest = MAX(COLS / 4, 4), step = COLS >= 100 ? 2 : 1;
-    if ((int)row->depth * step > deepest)
+    int deepest = MAX(COLS / 3, 4);
+    size_t indentation = 2 * (size_t)row->depth;
+    if (indentation > (size_t)deepest)
         return text_format("%*u %s %s", deepest, row->depth, mark, name);
-    size_t indentation = row->depth * (size_t)step;
+
     char *label = memory_resize(NULL, indentation + strlen(mark) + strlen(name) + 2);
     stpcpy(stpcpy(stpcpy((char *)memset(label, ' ', indentation) + indentation, mark), " "), name);
     return label;

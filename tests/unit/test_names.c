@@ -1,0 +1,79 @@
+#include "tests/unit/unit.h"
+
+#include "base/memory.h"
+#include "symbols/demangle.h"
+#include "symbols/extension_r.h"
+#include "symbols/named_entries.h"
+
+static void entries_are_found_by_the_names_that_people_use(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *wanted, *symbol;
+        bool matches;
+    } cases[] = {
+        {"solve", "solve", true},
+        {"solve", "solve.constprop.0.isra.0", true},
+        {"solve", "solve.part.0", false},
+        {"solve", "solve.cold", false},
+        {"solve", "solve._omp_fn.0", false},
+        {"solve", "resolve", false},
+        {"solve", "Solve", false},
+        {"get", "_ZNK1V3getEv", true},
+        {"V::get()", "_ZNK1V3getEv", true},
+        {"W::get", "_ZNK1V3getEv", false},
+        {"V::operator()", "_ZN1VclEi", true},
+        {"V::operator()(int)", "_ZN1VclEi", true},
+        {"operator<", "_ZN1VltEi", true},
+        {"operator<", "_ZN1VlsEi", false},
+        {"tw", "_Z2twIiET_S0_", true},
+        {"tw<int>", "_Z2twIiET_S0_", true},
+        {"tw<long>", "_Z2twIiET_S0_", false},
+        {"V", "_Z1f1V", false},
+        {"f", "_ZZ1fvENKUlvE_clEv", false},
+        {"f", "_ZN12_GLOBAL__N_11fEv", true},
+        {"get", "_ZThn8_N1V3getEv", false},
+        {"Solver::Step", "__solver_MOD_step", true},
+        {"step", "__solver_MOD_step", true},
+        {"Inner", "inner.0", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (named_entry_matches(cases[i].wanted, cases[i].symbol) != cases[i].matches)
+            assert_string_equal(cases[i].wanted, cases[i].matches ? "to match" : "not to match");
+}
+
+static void long_names_are_shortened(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"fold<int>(int)", "fold<int>(int)"},
+        {"void std::vector<int, std::allocator<int> >::insert<long>(int const&)",
+         "std::vector<..>::insert<..>(int const&)"},
+        {"Matrix<double, Eigen::Dynamic, Eigen::Dynamic>::operator<<(int)", "Matrix<..>::operator<<(int)"},
+        {"(anonymous namespace)::smooth(image const&, kernel const&, options const&)", "smooth(..)"},
+        {"_multiarray_umath.cpython-311-x86_64-linux-gnu.so+0x1f00", "_multiarray_um..+0x1f00"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *shortened = demangle_shorten(cases[i][0]);
+        assert_string_equal(shortened, cases[i][1]);
+    }
+}
+
+static void only_rs_own_libraries_are_base(void **state)
+{
+    (void)state;
+    assert_true(r_is_base_library("/usr/lib/R/library/stats/libs/stats.so"));
+    assert_true(r_is_base_library("/opt/R/lib/R/modules/lapack.so"));
+    assert_false(r_is_base_library("/apps/modules/R/library/matrixStats/libs/matrixStats.so"));
+    assert_false(r_is_base_library("/home/stats/libs/mine.so"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(entries_are_found_by_the_names_that_people_use),
+        cmocka_unit_test(long_names_are_shortened),
+        cmocka_unit_test(only_rs_own_libraries_are_base),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
