@@ -119,8 +119,8 @@ static void describe(struct model *model, struct frame *frame)
     frame->charged = caller->charged;
     if (frame->place != NONE && frames_place(frames, frame->place)->is_users)
         frame->charged = frame->place;
-    /* Time in an extension with no lines must not land on a line of another that called it. */
-    else if (watched && module_row != caller->watched)
+    /* Time in an extension with no lines must not land on a line of another that called back. */
+    else if (watched && module_row != caller->watched && caller->kind == CODE_HOST)
         frame->charged = NONE;
 }
 

@@ -68,7 +68,7 @@ static void find_nothing_watched(const struct subject *subject)
 char *notes_rebuild_command(const struct model *model, const struct model_module *module)
 {
     const char *source = module->symbolizer ? symbolizer_source_names(module->symbolizer) : NULL;
-    return host_rebuild_command(model->host, module->name, source);
+    return host_rebuild_command(model->host, module->path, source);
 }
 
 static void find_missing_debug_info(const struct subject *subject)

@@ -39,14 +39,16 @@ const struct host *host_with_id(const char *id)
     return NULL;
 }
 
-char *host_rebuild_command(const struct host *host, const char *module_name, const char *sources)
+char *host_rebuild_command(const struct host *host, const char *module_path, const char *sources)
 {
-    bool is_oct = text_ends_with(module_name, ".oct");
-    if (!host || (host != &r_host && !is_oct && !strstr(module_name, ".mex")))
+    const char *name = text_file_name(module_path);
+    int stem = (int)strcspn(name, ".");
+    bool is_oct = text_ends_with(name, ".oct");
+    if (!host || (host != &r_host && !is_oct && !strstr(name, ".mex")))
         return text_copy("-g added to the compiler's options");
-    AUTO_FREE char *guess =
-        text_format("%.*s.%s", (int)strcspn(module_name, "."), module_name, is_oct ? "cc" : "c");
-    return text_format("%s %s%s", is_oct ? "mkoctfile -g -O2" : host->debug_build, sources ?: guess,
-                       host == &r_host ? ", or the same flags and R CMD INSTALL --preclean for a package"
-                                       : "");
+    if (host == &r_host && strstr(module_path, "/libs/"))
+        return text_copy(
+            "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars");
+    AUTO_FREE char *guess = text_format("%.*s.%s", stem, name, is_oct ? "cc" : "c");
+    return text_format("%s %s", is_oct ? "mkoctfile -g -O2" : host->debug_build, sources ?: guess);
 }

@@ -19,7 +19,7 @@ extern const struct host matlab_host, octave_host, r_host;
 const struct host *host_with_id(const char *id);
 
 /* `host` and `sources` may be NULL. The caller frees it. */
-char *host_rebuild_command(const struct host *host, const char *module_name, const char *sources);
+char *host_rebuild_command(const struct host *host, const char *module_path, const char *sources);
 
 enum entry_kind {
     ENTRY_GATEWAY, /* a MEX file's only one: every call from outside the file counts */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ui/wording.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 enum {
     USUAL_GAP = 2,
     WIDE_SCREEN = 150,  /* where pictures are twice their size */
+    LONGEST_NAME = 72,  /* or the columns after it are too far to follow */
     READABLE_TEXT = 15, /* a column goes before text is cut shorter than this */
     NUMBER_WIDTH = 7,   /* at least, so that columns hold still while values change */
 };
@@ -84,14 +86,28 @@ static const char *after_characters(const char *text, int count)
     return text;
 }
 
+/* "a_long_na..:31": the line is the part that tells places apart. */
+static char *keeping_line_number(const char *text, int most, int *width)
+{
+    const char *colon = strrchr(text, ':');
+    int tail = colon && isdigit((unsigned char)colon[1]) ? (int)strlen(colon) : 0;
+    if (!tail || tail + 4 > most || colon[strspn(colon, ":0123456789 #")])
+        return text_for_terminal(text, most, width);
+    AUTO_FREE char *file = text_format("%.*s", (int)(colon - text), text);
+    AUTO_FREE char *fitted = text_for_terminal(file, most - tail, width);
+    *width += tail;
+    return text_format("%s%s", fitted, colon);
+}
+
 static char *cell_text(const struct grid *grid, const void *row, const struct column *column, int most,
                        int *width)
 {
     if (!row || column->kind == COLUMN_PICTURE)
         return text_for_terminal(row ? "" : column->title, most, width);
     if (column->kind == COLUMN_TEXT)
-        return text_for_terminal(
-            after_characters(text_in(row, column), column->expendability ? 0 : grid->shift), most, width);
+        return column->expendability
+                   ? keeping_line_number(text_in(row, column), most, width)
+                   : text_for_terminal(after_characters(text_in(row, column), grid->shift), most, width);
     uint64_t number = number_in(row, column);
     /* In a listing most lines have no time, and dashes would hide those that do. */
     struct short_text text =
@@ -133,6 +149,8 @@ static int capped_width(const struct grid *grid, size_t column, int longest_text
 {
     const struct column *shape = &grid->shape->columns[column];
     int most = shape->expendability ? longest_text : 2 * longest_text;
+    if (column + 1 < grid->shape->column_count && grid->sort != AS_GIVEN)
+        most = MIN(most, LONGEST_NAME);
     return shape->kind == COLUMN_TEXT ? MIN(grid->widths[column], most) : grid->widths[column];
 }
 

@@ -44,3 +44,29 @@ class Terminal:
 
     def wait_for_status(self):
         return int(self.wait_for(r"status=(\d+)")[1])
+
+    def wait_until_gone(self, pattern):
+        wait_until(lambda: not re.search(pattern, self.screen(), re.M), lambda: f"no {pattern} in\n{self.screen()}")
+
+    def wait_for_selection(self, pattern):
+        """The selected row is the one in reverse video between the breadcrumb and the key bar."""
+        def rows():
+            lines = self.tmux("capture-pane", "-p", "-e").splitlines()[3:-1]
+            reversed_rows = [line for line in lines if re.search(r"\x1b\[(\d+;)*7m", line)]
+            return re.sub(r"\x1b\[[\d;]*m", "", "\n".join(reversed_rows))
+        wait_until(lambda: re.search(pattern, rows()), lambda: f"{pattern} to be selected in\n{self.screen()}")
+
+    def click(self, pattern, button=0):
+        found = self.wait_for(pattern)
+        above = found.string[:found.start()].split("\n")
+        place = f"{button};{len(above[-1]) + 1};{len(above)}"
+        self.tmux("send-keys", "-l", f"\x1b[<{place}M\x1b[<{place}m")
+
+    def resize(self, columns, rows):
+        self.tmux("resize-window", "-x", columns, "-y", rows)
+
+    def expect_restored(self):
+        modes = self.tmux("display", "-p", "#{alternate_on} #{mouse_any_flag} #{cursor_flag} #{keypad_flag}")
+        assert modes.split() == ["0", "0", "1", "0"]
+        self.type("stty -a | grep -o ' icanon.* echo '")
+        self.wait_for("^ icanon")

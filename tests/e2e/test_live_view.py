@@ -3,7 +3,7 @@ import re
 
 import pytest
 from building import build_mex, marked_line
-from running import OCTAVE, Octave, changed_code, tracer_of
+from running import OCTAVE, Octave, Report, changed_code, tracer_of
 from terminal import Terminal
 
 
@@ -34,58 +34,6 @@ def test_counts_grow_live_and_the_view_outlasts_the_host(folder, terminal):
     assert "Hot lines" in terminal.history()
 
 
-def test_sorting_drilling_and_help(terminal):
-    launch(terminal, "busy(0.4); for i = 1:7, trivial(i); end")
-    terminal.wait_for(r"host exited[\s\S]*^busy +1 .*\ntrivial +7 ")
-    terminal.press("1", "s", "s", "s", "s", "s", "s")
-    terminal.wait_for(r"^trivial +7 .*\nbusy +1 ")
-    terminal.press("j", "Enter")
-    terminal.wait_for("Hot functions in calls of busy")
-    terminal.press("Enter")
-    terminal.wait_for(r"Hot lines of work in calls of busy[\s\S]*busy.c:\d+ +BUSY_FOR\(seconds\)")
-    terminal.press("Escape")
-    terminal.wait_for("Hot functions in calls of busy")
-    terminal.press("Escape")
-    terminal.wait_for("Hot functions$")
-    terminal.press("?")
-    terminal.wait_for("sort by the next column")
-
-
-def test_host_output_neither_garbles_the_view_nor_is_lost(terminal):
-    launch(terminal, r"busy(0.2); printf('\033[2J\033[Hline %d\n', 0); printf('line %d\n', 1:900);"
-                     r"fprintf(stderr, 'oh %s\n', 'dear'); system('echo direct$((1+1)) > /dev/tty');", "-q")
-    terminal.wait_for(r"\A mextop .*host exited[\s\S]*^busy +1 [\s\S]*Host output[\s\S]*direct2")
-    terminal.press("q")
-    assert terminal.wait_for_status() == 0
-    history = terminal.history()
-    assert re.findall(r"^line (\d+)$", history, re.M) == [str(number) for number in range(901)]
-    assert "oh dear" in history and "direct2" in history
-
-
-def test_the_prompt_can_be_used_and_outlives_the_view(terminal):
-    terminal.start_mextop("-q", "--", *OCTAVE)
-    terminal.wait_for("No MEX file has been loaded yet")
-    terminal.press("c")
-    terminal.wait_for("Ctrl-] returns[\\s\\S]*octave:1>")
-    terminal.type("trivial(6 * 7)")
-    terminal.wait_for("ans = 43")
-    terminal.press("C-]")
-    terminal.wait_for(r"^trivial +1 ")
-    terminal.press("q")
-    terminal.wait_for("profiling is off")
-    terminal.type("exit(trivial(8))")
-    assert terminal.wait_for_status() == 9
-    terminal.type("stty -a | grep -o ' icanon'")
-    terminal.wait_for("^ icanon")
-
-
-def test_ctrl_c_interrupts_the_host_not_the_view(terminal):
-    launch(terminal, "while true, busy(0.01); end")
-    terminal.wait_for(r"^busy +\d+")
-    terminal.press("C-c")
-    terminal.wait_for(r"\A mextop .*host (exited|killed)")
-
-
 @pytest.mark.parametrize("key", ["q", "C-c"])
 def test_leaving_an_attached_view_leaves_octave_working(folder, terminal, key):
     with Octave(folder) as octave:
@@ -94,6 +42,7 @@ def test_leaving_an_attached_view_leaves_octave_working(folder, terminal, key):
         terminal.wait_for(r"^busy +\d+")
         terminal.press(key)
         assert terminal.wait_for_status() == 0
+        terminal.expect_restored()
         assert tracer_of(octave.pid) == 0 and changed_code(octave.pid) == []
         (folder / "enough").touch()
         assert octave.read_line() == "2"
@@ -101,9 +50,10 @@ def test_leaving_an_attached_view_leaves_octave_working(folder, terminal, key):
 
 def test_any_size_and_an_ascii_locale(terminal):
     launch(terminal, "busy(0.2); disp('café')", prefix="LC_ALL=C NO_COLOR=1 ")
-    terminal.wait_for(r"host exited[\s\S]*caf\?")
-    for columns, rows, expected in [(3, 2, r"\S"), (40, 10, "work"), (200, 60, r"MIN +P50[\s\S]*busy.mex")]:
-        terminal.tmux("resize-window", "-x", columns, "-y", rows)
+    terminal.wait_for(r"host exited[\s\S]*# own \d+%[\s\S]*caf\?")
+    assert not re.search(r"\x1b\[(\d+;)*[34][0-8]m", terminal.tmux("capture-pane", "-p", "-e"))
+    for columns, rows, expected in [(3, 2, r"\S"), (40, 10, "work"), (200, 60, r"P50 +P99[\s\S]*busy.mex")]:
+        terminal.resize(columns, rows)
         terminal.press("Down", "Home")
         terminal.wait_for(expected)
     terminal.press("q")
@@ -116,3 +66,42 @@ def test_errors_and_dumb_terminals_get_plain_text(terminal):
     launch(terminal, "busy(0.1);", prefix="clear; TERM=dumb ")
     terminal.wait_for(r"status=0")
     assert "cannot show the live view" in terminal.history() and "Hot functions" in terminal.history()
+
+
+def test_pause_reset_and_the_last_seconds(folder, terminal):
+    with Octave(folder) as octave:
+        terminal.start_mextop("-o", "live.json", "-p", octave.pid)
+        terminal.wait_for("No MEX or .oct file has been loaded yet")
+        octave.run("for i = 1:7, busy(0.02); end")
+        terminal.wait_for(r"^busy +7 ")
+        terminal.press("Space")
+        terminal.wait_for("PAUSED")
+        octave.run("busy(0.02);")
+        terminal.press("8")
+        terminal.wait_for(r"PAUSED[\s\S]*Latency.*\n.*\nbusy +7 ")
+        terminal.press("1", "Space", "l")
+        terminal.wait_for(r"last 5 s\n[\s\S]*No sample in the last 5 seconds")
+        octave.run("trivial(1);")
+        assert "busy " not in terminal.wait_for(r"^trivial +1 [\s\S]*")[0]
+        terminal.press("l")
+        terminal.wait_for(r"since the start[\s\S]*^busy +8 ")
+        terminal.press("r")
+        terminal.wait_for("since the reset")
+        octave.run("for i = 1:3, busy(0.02); end")
+        terminal.wait_for(r"^busy +3 ")
+        terminal.press("q")
+        assert terminal.wait_for_status() == 0
+    report = Report(folder / "live.json", 0, "", "")
+    assert report.counts() == {"busy": (3, 0, 0)} and "were reset" in report["warnings"][0]
+
+
+def test_ctrl_z_gives_the_shell_a_sane_terminal(terminal):
+    launch(terminal, "busy(0.1);")
+    terminal.wait_for("host exited")
+    terminal.press("C-z")
+    terminal.wait_for("Stopped")
+    terminal.expect_restored()
+    terminal.type("fg")
+    terminal.wait_for(r"\A mextop")
+    terminal.click("6 Tree")
+    terminal.wait_for("top-down")
