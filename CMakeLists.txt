@@ -24,6 +24,8 @@ pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(VTERM REQUIRED IMPORTED_TARGET vterm)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.36)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_library(warnings INTERFACE)
@@ -51,9 +53,20 @@ endfunction()
 
 add_room(base)
 add_room(symbols base PkgConfig::ELFUTILS PkgConfig::CAPSTONE stdc++)
-add_room(profile symbols)
+add_room(profile symbols m)
+add_room(recording profile PkgConfig::SQLITE)
 add_room(tracer symbols PkgConfig::UNWIND Threads::Threads)
-add_room(ui profile tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON util)
+add_room(ui recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util)
+
+# For the source files that use base/embed.h.
+function(embed source)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  set_source_files_properties(${source} PROPERTIES
+    OBJECT_DEPENDS "${ARGN}" COMPILE_DEFINITIONS PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" COMPILE_OPTIONS -fno-lto)
+endfunction()
+
+embed(recording/recorder.c recording/schema.sql)
+embed(ui/export/html.c ui/export/page.html ui/export/page.css ui/export/page.js)
 
 # The call agent needs nothing from the host, not even libc, and leaves the vector registers alone.
 # The user's flags are kept from it, since they might break either. It travels inside mextop.

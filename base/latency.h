@@ -19,10 +19,14 @@ static inline unsigned latency_bucket(uint64_t ns)
     return bucket < LATENCY_BUCKETS ? bucket : LATENCY_BUCKETS - 1;
 }
 
+static inline uint64_t latency_bucket_start(unsigned bucket)
+{
+    return bucket < LATENCY_STEPS
+               ? bucket
+               : (uint64_t)(bucket % LATENCY_STEPS + LATENCY_STEPS) << (bucket / LATENCY_STEPS - 1);
+}
+
 static inline uint64_t latency_bucket_middle(unsigned bucket)
 {
-    if (bucket < LATENCY_STEPS)
-        return bucket;
-    unsigned shift = bucket / LATENCY_STEPS - 1;
-    return ((uint64_t)(bucket % LATENCY_STEPS + LATENCY_STEPS) << shift) + (UINT64_C(1) << shift) / 2;
+    return (latency_bucket_start(bucket) + latency_bucket_start(bucket + 1)) / 2;
 }

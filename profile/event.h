@@ -16,7 +16,7 @@ enum event_type {
     EVENT_MODULE,   /* tail: path, build-id. Its open file travels beside the event */
     EVENT_ENTRY,    /* new, or no longer counted. Tail: name, symbol, why it is not counted */
     EVENT_TOTALS,   /* exact. Tail: struct event_bucket[] */
-    EVENT_CALL,     /* one finished call, which began at `time`; small ones are left out */
+    EVENT_CALL,     /* one call, which began at `time`; small ones are left out */
     EVENT_SAMPLE,   /* tail: struct event_frame[], innermost first */
     EVENT_CRASH,    /* the stack of the thread that took a fatal signal; tail as for a sample */
     EVENT_LOST,     /* samples dropped because a queue was full */
@@ -94,6 +94,7 @@ struct event {
         struct {
             uint32_t entry;
             bool failed;
+            bool is_open; /* its thread or the profiling ended first */
             uint64_t id, duration_ns;
         } call;
         struct {

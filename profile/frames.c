@@ -25,6 +25,13 @@ void frames_done(struct frames *frames)
     free(frames->functions);
 }
 
+void frames_forget(struct model *model)
+{
+    frames_done(&model->frames);
+    frames_init(&model->frames);
+    model->frames_revision++;
+}
+
 static bool is_system_path(const char *path)
 {
     return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
@@ -47,7 +54,8 @@ static void learn_new_functions(struct model *model)
         AUTO_FREE char *name = demangle_shorten(function->name);
         AUTO_FREE char *label = text_format("%s%s", name, function->inlined ? " (inlined)" : "");
         *APPEND(frames->functions, frames->function_count) = (struct function_facts){
-            string_pool_add(&model->strings, label), table_find(&model->modules, &function->module)};
+            string_pool_add(&model->strings, name), string_pool_add(&model->strings, label),
+            table_find(&model->modules, &function->module)};
     }
 }
 

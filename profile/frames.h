@@ -51,7 +51,8 @@ struct path {
 };
 
 struct function_facts {
-    const char *label; /* shortened */
+    const char *short_name;
+    const char *label; /* that, and whether it is inlined */
     uint32_t module_row;
 };
 
@@ -68,6 +69,9 @@ struct model;
 
 void frames_init(struct frames *frames);
 void frames_done(struct frames *frames);
+
+/* Makes their ids void. */
+void frames_forget(struct model *model);
 
 /* The innermost frame of a stack. */
 uint32_t frames_of_stack(struct model *model, uint32_t stack);

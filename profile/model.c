@@ -52,6 +52,7 @@ void model_done(struct model *model)
     stacks_done(&model->stacks);
     frames_done(&model->frames);
     free(model->history.changes);
+    free(model->timeline.calls);
     source_files_done(&model->sources);
     string_pool_done(&model->strings);
     for (size_t i = 0; i < model->root_count; i++)
@@ -94,6 +95,21 @@ struct source_file *model_source(struct model *model, uint32_t id, const char *p
     const struct model_module *module = model_module(model, id);
     return source_files_get(&model->sources,
                             &(struct source_key){path, module->path, module->root, module->built, id});
+}
+
+const char *model_source_names(const struct model_module *module)
+{
+    return module->symbolizer ? symbolizer_source_names(module->symbolizer) : module->source_names;
+}
+
+uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry)
+{
+    struct stack_node node = {
+        NO_STACK, table_intern(&model->stacks.locations,
+                               &(struct event_frame){entry->address, entry->module, FRAME_NATIVE})};
+    size_t count;
+    const uint32_t *lines = model_lines_of(model, &node, &count);
+    return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
 }
 
 const struct machine_code *model_code_at(struct model *model, uint32_t id, uint64_t address)
@@ -195,17 +211,10 @@ static void keep_sources(struct model *model, const struct model_module *module)
 }
 
 /* Whose code a frame is depends on what is watched. */
-static void forget_frames(struct model *model)
-{
-    frames_done(&model->frames);
-    frames_init(&model->frames);
-    model->frames_revision++;
-}
-
 static void note_watched(struct model *model)
 {
     if (!model->has_watched)
-        forget_frames(model);
+        frames_forget(model);
     model->has_watched = true;
 }
 
@@ -228,7 +237,7 @@ static void apply_module(struct model *model, const struct event *event, int fd)
         note_watched(model);
     }
     if (module->build) {
-        forget_frames(model);
+        frames_forget(model);
         return;
     }
     module->build = 1;
@@ -250,6 +259,7 @@ static void apply_entry(struct model *model, const struct event *event)
     entry->module = event->entry.module;
     entry->probe = event->entry.probe;
     entry->kind = event->entry.kind;
+    entry->address = event->entry.address;
     note_watched(model);
     entry->name = next_string(model, event, &offset);
     entry->symbol = next_string(model, event, &offset);

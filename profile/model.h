@@ -5,6 +5,7 @@
 #include "profile/frames.h"
 #include "profile/history.h"
 #include "profile/stacks.h"
+#include "profile/timeline.h"
 #include "symbols/extension.h"
 #include "symbols/source_file.h"
 
@@ -43,6 +44,7 @@ struct model_module {
     int64_t built;
     const char *root;              /* what to put before a path of its container, or "" */
     struct symbolizer *symbolizer; /* NULL in a recording */
+    const char *source_names;      /* in a recording; see model_source_names */
     struct machine_code **code;    /* what has been asked for */
     size_t code_count;
 };
@@ -62,6 +64,7 @@ struct model_entry {
     uint32_t id, module;
     enum probe_kind probe;
     enum entry_kind kind;
+    uint64_t address;
     const char *name, *symbol, *reason;
     struct event_totals totals;
     uint64_t *buckets; /* LATENCY_BUCKETS of them */
@@ -92,6 +95,7 @@ struct model {
     struct frames frames;
     unsigned frames_revision; /* goes up when their ids become void */
     struct history history;
+    struct timeline timeline;
     struct source_files sources;
     struct held_root {
         uint32_t id;
@@ -107,6 +111,7 @@ struct model {
     uint64_t started, latest;
     uint64_t reset_at; /* or 0 */
     bool ended;
+    bool is_cut_short;            /* a recording that mextop did not finish */
     const struct host *host;      /* the first one seen */
     bool has_watched;             /* or an entry elsewhere */
     uint64_t hosts_ns, others_ns; /* sampled in processes that are of interest, and in the rest */
@@ -150,6 +155,12 @@ const char *model_label_with_build(struct model *model, uint32_t module, const c
 
 /* `path` is a pooled string. Valid until the next call. */
 struct source_file *model_source(struct model *model, uint32_t module, const char *path);
+
+/* As symbolizer_source_names. */
+const char *model_source_names(const struct model_module *module);
+
+/* The function at which the entry is entered, whether it was sampled or not. */
+uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry);
 
 /* The function around an address, or NULL. */
 const struct machine_code *model_code_at(struct model *model, uint32_t module, uint64_t address);

@@ -73,6 +73,13 @@ void model_apply_call(struct model *model, const struct event *event)
     uint64_t duration = event->call.duration_ns, end = event->time + duration;
     if (row == TABLE_NONE || end < model->reset_at)
         return;
+    timeline_add(&model->timeline,
+                 (struct timed_call){0, event->time, duration, event->call.entry, event->pid, event->tid,
+                                     event->call.is_open  ? CALL_STILL_OPEN
+                                     : event->call.failed ? CALL_FAILED
+                                                          : CALL_RETURNED});
+    if (event->call.is_open)
+        return;
     model_entry_add_call(table_row(&model->entries, row), (struct finished_call){event->time, duration});
     history_add(&model->history, (struct change){end, CHANGE_SLOW_CALL, row, (int64_t)duration, event->time});
 }
@@ -90,7 +97,9 @@ void model_reset(struct model *model, uint64_t now)
 {
     model->reset_at = model->latest = now;
     model->lost_samples = 0;
-    model->history.count = 0;
+    model->history.count = model->timeline.count = 0;
+    model->timeline.shortest_ns = 0;
+    frames_forget(model);
     table_done(&model->cells);
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     for (size_t i = 0; i < model->threads.count; i++)

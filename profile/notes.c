@@ -67,8 +67,7 @@ static void find_nothing_watched(const struct subject *subject)
 
 char *notes_rebuild_command(const struct model *model, const struct model_module *module)
 {
-    const char *source = module->symbolizer ? symbolizer_source_names(module->symbolizer) : NULL;
-    return host_rebuild_command(model->host, module->path, source);
+    return host_rebuild_command(model->host, module->path, model_source_names(module));
 }
 
 static void find_missing_debug_info(const struct subject *subject)
@@ -243,6 +242,9 @@ static void warn_about_crash(const struct subject *subject)
 static void pass_on_warnings(const struct subject *subject)
 {
     const struct model *model = subject->model;
+    if (model->is_cut_short)
+        add_note(subject,
+                 text_copy("This recording is unfinished: mextop was killed, or is still writing it."));
     if (model->reset_at)
         add_note(subject,
                  text_format("The counts were reset %.1f s into the run, and cover only the time since.",

@@ -120,7 +120,22 @@ static bool has_called_namesake(const struct model *model, const struct model_en
     return false;
 }
 
-static void finish_rows(struct profile *profile, const struct model *model)
+/* Rcpp gives each build a file name of its own, and two packages may share a routine's name. */
+static void tell_namesakes_apart(struct profile *profile, struct model *model)
+{
+    CLEANUP(table_done) struct table labels;
+    table_init(&labels, sizeof(const char *), 2 * sizeof(size_t));
+    for (size_t i = 0; i < profile->entry_count; i++)
+        ((size_t *)table_intern_row(&labels, &profile->entries[i].label))[1]++;
+    for (struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count; row++) {
+        if (((const size_t *)table_intern_row(&labels, &row->label))[1] > 1) {
+            AUTO_FREE char *label = text_format("%s (%s)", row->label, row->module);
+            row->label = string_pool_add(&model->strings, label);
+        }
+    }
+}
+
+static void finish_rows(struct profile *profile, struct model *model)
 {
     size_t kept = 0;
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
@@ -134,6 +149,7 @@ static void finish_rows(struct profile *profile, const struct model *model)
             profile->unseen_uncounted += uncounted && row->entry.kind == ENTRY_ROUTINE;
     }
     profile->entry_count = kept;
+    tell_namesakes_apart(profile, model);
     memory_sort(profile->entries, profile->entry_count, sizeof *profile->entries, compare_entries);
     memory_sort(profile->modules, profile->module_count, sizeof *profile->modules, compare_modules);
     memory_sort(profile->threads, profile->thread_count, sizeof *profile->threads, compare_threads);
@@ -184,7 +200,7 @@ static void add_cells(struct profile *profile, struct model *model, const struct
         if (frame == NONE || !is_in_focus(profile, &cell->key, focus))
             continue;
         struct leaf *leaf = &profile->leaves[profile->leaf_count++];
-        *leaf = (struct leaf){cell->key.stack, frame, {0}};
+        *leaf = (struct leaf){cell, cell->key.stack, frame, {0}};
         *(cell->key.flags & SAMPLE_WAITING ? &leaf->times.wait_ns : &leaf->times.cpu_ns) = cell->weight_ns;
     }
 }

@@ -45,7 +45,8 @@ struct function_row {
     uint64_t self_ns, total_ns, wait_ns;
     uint64_t cost_ns;       /* on a CPU or blocked, in the function itself */
     const char *hottest;    /* its hottest line, or the user's line that most leads to it; or "" */
-    uint32_t hottest_place; /* or NONE */
+    uint32_t shown_place;   /* that one, or NONE */
+    uint32_t hottest_place; /* of its own, or NONE */
     struct line_row *lines; /* after profile_add_lines */
     size_t line_count;
 };
@@ -88,6 +89,7 @@ static inline uint64_t times_sum(struct times times)
 
 /* A cell in focus. */
 struct leaf {
+    const struct cell *cell;
     uint32_t stack, frame;
     struct times times;
 };

@@ -122,6 +122,7 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .wait_ns = sums->total.wait_ns,
         .cost_ns = times_sum(sums->self),
         .hottest = way && !is_users ? frames_way_label(model, way->place) : frames_place_label(model, place),
+        .shown_place = way && !is_users ? way->place : place,
         .hottest_place = place,
     };
 }

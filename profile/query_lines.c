@@ -61,7 +61,7 @@ struct charge {
 static int compare_charges(const void *a, const void *b)
 {
     const struct charge *left = a, *right = b;
-    return COMPARE(right->all_ns, left->all_ns) ?: COMPARE(left->place, right->place);
+    return COMPARE(right->all_ns, left->all_ns) ?: COMPARE(left->function, right->function) ?: COMPARE(left->place, right->place);
 }
 
 void profile_add_hot_lines(struct profile *profile, struct model *model)

@@ -3,11 +3,14 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#define A_MOMENT (50 * MILLISECOND)
+
 static bool is_shown(const struct model *model, const struct process_row *row)
 {
     /* A host forks for a moment to start a daemon or a shell. */
-    bool is_host = row->process.of_interest && (!row->process.is_copy || row->cpu_ns > 50 * MILLISECOND);
-    return row->process.pid == model->root || is_host || row->calls || row->in_scope_ns ||
+    bool is_host = row->process.of_interest && (!row->process.is_copy || row->cpu_ns > A_MOMENT);
+    return row->process.pid == model->root || is_host || row->calls ||
+           row->in_scope_ns > (row->process.of_interest ? 0 : A_MOMENT) ||
            (!model->host && !model->has_watched);
 }
 

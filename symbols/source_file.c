@@ -50,14 +50,15 @@ static char *find_source(const struct source_files *sources, const struct source
                          struct stat *status)
 {
     AUTO_FREE char *in_root = text_format("%s%s", key->root, key->path);
-    if (key->path[0] == '/' && is_readable_source(in_root, status))
+    bool is_here = key->path[0] == '/' && !sources->is_closed;
+    if (is_here && is_readable_source(in_root, status))
         return text_copy(in_root);
-    if (key->path[0] == '/' && is_readable_source(key->path, status))
+    if (is_here && is_readable_source(key->path, status))
         return text_copy(key->path);
     AUTO_FREE char *module = text_format("%s%s", key->root, key->module_path);
     AUTO_FREE char *beside_module = text_folder(module);
     char *found = NULL;
-    for (size_t i = 0; i <= sources->folder_count && !found; i++)
+    for (size_t i = 0; i < sources->folder_count + !sources->is_closed && !found; i++)
         found =
             find_under(i < sources->folder_count ? sources->folders[i] : beside_module, key->path, status);
     return found;
@@ -100,7 +101,7 @@ bool source_file_has_changed(const struct source_file *file)
 struct source_file *source_files_get(struct source_files *sources, const struct source_key *key)
 {
     struct source_file *file = table_intern_row(&sources->files, key);
-    if (file->searched || sources->is_closed)
+    if (file->searched)
         return file;
     file->searched = true;
     struct stat status;

@@ -9,7 +9,7 @@ struct source_files {
     struct table files;
     char *const *folders; /* where else to look */
     size_t folder_count;
-    bool is_closed; /* it has been given all the text there is, and reads no file */
+    bool is_closed; /* its paths are of another time or machine, so it looks only in `folders` */
 };
 
 /* Files are told apart by the addresses of these strings, so pool them. */

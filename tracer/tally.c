@@ -261,10 +261,27 @@ bool tally_next_call(struct tally *tally, struct event *event)
             .type = EVENT_CALL,
             .time = call.start_ns,
             .tid = (int32_t)call.tid,
-            .call = {tally->rows[call.entry].entry->id, call.failed, call_id(call.tid, call.serial),
+            .call = {tally->rows[call.entry].entry->id, call.failed, false, call_id(call.tid, call.serial),
                      call.duration_ns},
         };
         return true;
     }
     return false;
+}
+
+bool tally_open_call(const struct tally *tally, pid_t tid, uint32_t depth, struct event *event)
+{
+    const struct channel_thread *thread = find_thread(tally, tid);
+    if (depth >= ledger_depth(thread))
+        return false;
+    struct channel_call call = thread->calls[depth];
+    if (call.entry >= tally->count || tally->rows[call.entry].damaged ||
+        call.start_ns + SECOND < tally->began)
+        return false;
+    *event = (struct event){.type = EVENT_CALL,
+                            .time = call.start_ns,
+                            .call = {tally->rows[call.entry].entry->id, false, true,
+                                     call_id(thread->tid, call.serial),
+                                     clock_between(call.start_ns, clock_now())}};
+    return true;
 }

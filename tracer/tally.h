@@ -44,3 +44,6 @@ void tally_report_totals(struct tally *tally, pid_t pid, struct queue *queue);
 
 /* The next finished call in the ring, as an event. */
 bool tally_next_call(struct tally *tally, struct event *event);
+
+/* A call that the thread is in, from the outermost at depth 0, as an event. */
+bool tally_open_call(const struct tally *tally, pid_t tid, uint32_t depth, struct event *event);

@@ -134,6 +134,13 @@ void trace_remove_thread(struct trace *trace, struct thread *thread)
     struct process *process = thread->process;
     thread_advance_times(thread);
     report_thread(trace, thread);
+    struct event call;
+    for (uint32_t depth = 0; tally_open_call(&process->space->tally, thread->inner_tid, depth, &call);
+         depth++) {
+        call.pid = process->pid;
+        call.tid = thread->tid;
+        queue_event(trace->queue, call, NULL, 0);
+    }
     tally_end_thread(&process->space->tally, thread->inner_tid);
 
     size_t at = 0;

@@ -63,7 +63,9 @@ char *word_state(const struct model *model)
                            text_of_signal(model->exit.signal).text);
     if (model->exit.known)
         return text_format("host exited with status %d", model->exit.code);
-    return text_copy(model->ended ? "profiling ended, host left running" : "running");
+    return text_copy(model->is_cut_short ? "recording unfinished"
+                     : model->ended      ? "profiling ended, host left running"
+                                         : "running");
 }
 
 char *word_time_split(const struct profile *profile, const struct model *model)

@@ -38,7 +38,8 @@ def view(finished_run):
 
 
 def test_the_overview_splits_each_entrys_time(view):
-    view.wait_for(r"^ENTRY +CALLS +/SEC +TOTAL +P50 +P99 +MAX +TIME IN +WORKERS +TREND\nlayers +4 .*█+▓+░+ .*\ntrivial +7 ")
+    view.wait_for(r"^ENTRY +CALLS +/SEC +TOTAL +P50 +P99 +MAX +TIME IN +WORKERS +TREND\n"
+                  r"layers +4 .*█+▓+░+ .*\ntrivial +7 ")
     shares = view.wait_for(r"own (\d+)% .* libraries (\d+)% .* host (\d+)% .* waiting (\d+)%").groups()
     own, libraries, host, waiting = map(int, shares)
     assert own > libraries > host and waiting > host

@@ -5,9 +5,8 @@
 #include "symbols/extension_r.h"
 #include "symbols/named_entries.h"
 
-static void entries_are_found_by_the_names_that_people_use(void **state)
+TEST(entries_are_found_by_the_names_that_people_use)
 {
-    (void)state;
     static const struct {
         const char *wanted, *symbol;
         bool matches;
@@ -42,9 +41,8 @@ static void entries_are_found_by_the_names_that_people_use(void **state)
             assert_string_equal(cases[i].wanted, cases[i].matches ? "to match" : "not to match");
 }
 
-static void long_names_are_shortened(void **state)
+TEST(long_names_are_shortened)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"fold<int>(int)", "fold<int>(int)"},
         {"void std::vector<int, std::allocator<int> >::insert<long>(int const&)",
@@ -59,21 +57,13 @@ static void long_names_are_shortened(void **state)
     }
 }
 
-static void only_rs_own_libraries_are_base(void **state)
+TEST(only_rs_own_libraries_are_base)
 {
-    (void)state;
     assert_true(r_is_base_library("/usr/lib/R/library/stats/libs/stats.so"));
     assert_true(r_is_base_library("/opt/R/lib/R/modules/lapack.so"));
     assert_false(r_is_base_library("/apps/modules/R/library/matrixStats/libs/matrixStats.so"));
     assert_false(r_is_base_library("/home/stats/libs/mine.so"));
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(entries_are_found_by_the_names_that_people_use),
-        cmocka_unit_test(long_names_are_shortened),
-        cmocka_unit_test(only_rs_own_libraries_are_base),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(entries_are_found_by_the_names_that_people_use),
+          cmocka_unit_test(long_names_are_shortened), cmocka_unit_test(only_rs_own_libraries_are_base))

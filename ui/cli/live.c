@@ -12,11 +12,17 @@
 #define OUTPUT_INTERVAL (20 * MILLISECOND) /* a host that prints without pause must not cost a CPU */
 #define GRACE_BEFORE_SIGKILL (3 * SECOND)
 
+/* The tracer may tell of its end before it has been reaped. */
+static bool host_is_alive(const struct run *run)
+{
+    return run_has_host(run) && !run->model.exit.known;
+}
+
 static void refresh_view(struct run *run, struct tui *tui)
 {
     if (run_is_profiling(run))
         run->model.latest = clock_now();
-    tui_update(tui, run_has_host(run));
+    tui_update(tui, host_is_alive(run));
 }
 
 static void follow_terminal(struct run *run, struct tui *tui)
@@ -35,7 +41,8 @@ static enum tui_request show_view(struct run *run, struct tui *tui)
     enum tui_request request = TUI_STAY;
     while (request == TUI_STAY && !run->told_to_leave && !run->never_started) {
         uint64_t now = clock_now();
-        bool was_profiling = run_is_profiling(run), had_host = run_has_host(run), resting = now < next_output;
+        bool was_profiling = run_is_profiling(run), had_host = host_is_alive(run),
+             resting = now < next_output;
         struct pollfd sources[] = {{STDIN_FILENO, POLLIN, 0}, {resting ? -1 : run->console->news, POLLIN, 0}};
         run_step(run, sources, COUNT_OF(sources),
                  clock_between(now, resting ? MIN(next_output, next_refresh) : next_refresh));
@@ -51,7 +58,7 @@ static enum tui_request show_view(struct run *run, struct tui *tui)
         if (!run_is_profiling(run))
             run_write_outputs(run);
         if (clock_now() >= next_refresh || was_profiling != run_is_profiling(run) ||
-            had_host != run_has_host(run)) {
+            had_host != host_is_alive(run)) {
             refresh_view(run, tui);
             next_refresh = clock_now() + REFRESH_INTERVAL;
         }
@@ -81,7 +88,9 @@ void live_run(struct run *run)
     if (tui) {
         if (run->console->master >= 0)
             tui_add_console(tui, run->console->master, run->console->spool);
+        run->has_screen = true;
         enum tui_request request = show_view(run, tui);
+        run->has_screen = false;
         tui_free(tui);
         if (request == TUI_END_HOST && run_has_host(run))
             end_host(run);
@@ -93,7 +102,7 @@ void live_run(struct run *run)
         run_step(run, NULL, 0, SECOND);
     run_write_outputs(run);
     console_show(run->console);
-    bool hands_over = run_has_host(run) && !run->model.exit.known && !run->told_to_leave;
+    bool hands_over = host_is_alive(run) && !run->told_to_leave;
     if (hands_over)
         fputs("\n", stderr); /* after its prompt */
     run_print_results(run);

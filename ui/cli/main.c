@@ -2,6 +2,7 @@
 #include "ui/cli/allow.h"
 #include "ui/cli/complain.h"
 #include "ui/cli/live.h"
+#include "ui/cli/replay.h"
 #include "ui/tui/tui.h"
 
 #include <fcntl.h>
@@ -104,10 +105,19 @@ int main(int count, char **arguments)
         complain(&error);
         return EXIT_MEXTOP_FAILED;
     }
-    if (options.action == ACTION_PROFILE)
+    switch (options.action) {
+    case ACTION_PROFILE:
         return profile_host(&options);
-    if (options.action == ACTION_ALLOW)
+    case ACTION_ALLOW:
         return allow_and_run(options.run.command);
-    fputs(options.action == ACTION_HELP ? options_usage : "mextop " MEXTOP_VERSION "\n", stdout);
-    return 0;
+    case ACTION_VIEW:
+        return replay_view(&options);
+    case ACTION_REPORT:
+        return replay_report(&options);
+    case ACTION_DIFF:
+        return replay_diff(&options);
+    default:
+        fputs(options.action == ACTION_HELP ? options_usage : "mextop " MEXTOP_VERSION "\n", stdout);
+        return 0;
+    }
 }

@@ -24,13 +24,18 @@ enum {
 const char options_usage[] =
     "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
     "       mextop [options] -p PID                attach; leave it running afterwards\n"
+    "       mextop view FILE                       the interactive view on a recording\n"
+    "       mextop report FILE [-o OUT]...         its report, or convert it\n"
+    "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings\n"
     "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
     "\n"
     "Shows which native code MATLAB, Octave or R calls, and where its time goes.\n"
     "\n"
     "  -b, --batch             no live view; print a report to stderr at the end\n"
-    "  -o, --output FILE       write FILE.json or FILE.txt; repeatable\n"
-    "      --format json|text  the format of every -o, whatever its name\n"
+    "  -o, --output FILE       repeatable; by its name: .mextop (a recording), .txt,\n"
+    "                          .json, .html, .callgrind, .pb.gz (pprof), .folded,\n"
+    "                          .speedscope.json or .trace.json (Perfetto)\n"
+    "      --format NAME       the format of every -o, whatever its name\n"
     "  -q, --quiet             no text report\n"
     "  -F, --rate HZ           samples a second for each running thread (500);\n"
     "                          0 counts calls only\n"
@@ -161,6 +166,8 @@ static bool reject_option(int verdict, const char *word, struct error *error)
 
 static bool take_target(struct options *options, char **rest, struct error *error)
 {
+    if (*rest && strcmp(rest[-1], "--") != 0 && text_ends_with(*rest, ".mextop"))
+        return fail(error, "to open a recording, use mextop view %s", *rest);
     if (*rest && strcmp(rest[-1], "--") != 0)
         return fail(error, "unexpected '%s'. To start a host, put -- before its command: mextop -- %s ...",
                     *rest, *rest);
@@ -172,38 +179,77 @@ static bool take_target(struct options *options, char **rest, struct error *erro
     return true;
 }
 
-bool options_parse(struct options *options, int count, char **arguments, struct error *error)
+static const struct {
+    const char *name;
+    int action, recordings;
+    const char *usage;
+} commands[] = {{"view", ACTION_VIEW, 1, "FILE"},
+                {"report", ACTION_REPORT, 1, "FILE [-o OUT]..."},
+                {"diff", ACTION_DIFF, 2, "BEFORE AFTER [-o OUT]"}};
+
+static bool applies(int option, int action)
 {
-    *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ};
-    parse_probes("auto", &options->tracer.probes, error);
-    if (count > 1 && strcmp(arguments[1], "allow") == 0) {
-        options->action = ACTION_ALLOW;
-        options->run.command = arguments + 3;
-        return (count > 3 && strcmp(arguments[2], "--") == 0) ||
-               fail(error, "allow takes a command and no options: mextop allow -- COMMAND [ARG...]");
-    }
-    const char *format = NULL;
-    for (int option;
-         (option = getopt_long(count, arguments, "+:p:bo:qF:d:m:e:hV", long_options, NULL)) != -1;) {
+    bool writes = option == 'o' || option == OPTION_FORMAT;
+    return action == ACTION_PROFILE || option == 'h' || option == 'V' ||
+           (option == OPTION_SOURCE_DIR && action != ACTION_DIFF) || (writes && action != ACTION_VIEW) ||
+           ((option == OPTION_FAIL_ON || option == 'q') && action == ACTION_REPORT);
+}
+
+/* A host's own options must not be taken for ours, while a recording's name may come first. */
+static bool take_options(struct options *options, int count, char **arguments, const char **format,
+                         struct error *error)
+{
+    int action = options->action;
+    const char *letters = "+:p:bo:qF:d:m:e:hV";
+    for (int option; (option = getopt_long(count, arguments, letters + (action != ACTION_PROFILE),
+                                           long_options, NULL)) != -1;) {
         if (option == '?' || option == ':')
             return reject_option(option, arguments[optind - 1], error);
+        const struct option *known = long_options;
+        while (known->val != option)
+            known++;
+        if (!applies(option, action))
+            return fail(error, "--%s does not apply to `mextop %s`. See mextop --help", known->name,
+                        arguments[0]);
         if (option == OPTION_FORMAT)
-            format = optarg;
+            *format = optarg;
         else if (!apply_option(options, option, optarg, error))
             return false;
     }
-    if (options->action != ACTION_PROFILE)
-        return true;
-    if (!take_target(options, arguments + optind, error))
+    return true;
+}
+
+static bool prepare_outputs(struct options *options, const char *format, struct error *error)
+{
+    bool profiles = options->action == ACTION_PROFILE;
+    if (format && !options->output_count && profiles)
+        return fail(error, "--format needs -o FILE; `-o -` is standard output");
+    if (format && !options->output_count)
+        APPEND(options->outputs, options->output_count)->path = "-";
+    for (struct output *output = options->outputs; output < options->outputs + options->output_count;
+         output++) {
+        if (!output_prepare(output,
+                            format
+                                ?: !profiles && strcmp(output->path, "-") == 0 ? "text"
+                                                                               : NULL,
+                            error))
+            return false;
+        if (options->action == ACTION_DIFF && output->format->write != report_write_text &&
+            output->format->write != report_write_json)
+            return fail(error, "a diff is text or JSON, so %s should end in .txt or .json", output->path);
+        for (const struct output *earlier = options->outputs; earlier < output; earlier++)
+            if (strcmp(earlier->path, output->path) == 0 && !output_is_a_stream(output))
+                return fail(error, "%s is given twice. Give each -o a file of its own", output->path);
+    }
+    return true;
+}
+
+static bool take_profiling(struct options *options, char **rest, struct error *error)
+{
+    if (!take_target(options, rest, error))
         return false;
     if (!options->run.rate_hz && options->tracer.probes == PROBE_NONE)
         return fail(error, "-F 0 with --probes off would measure nothing. Leave one of them out");
-    if (format && !options->output_count)
-        return fail(error, "--format needs -o FILE; `-o -` is standard output");
-    for (size_t i = 0; i < options->output_count; i++)
-        if (!output_prepare(&options->outputs[i], format, error))
-            return false;
-
     options->tracer.rate_hz = options->run.rate_hz;
     options->tracer.entry_names = options->run.entry_names;
     options->tracer.entry_name_count = options->run.entry_name_count;
@@ -211,6 +257,36 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     options->tracer.module_patterns = options->run.module_patterns;
     options->tracer.module_pattern_count = options->run.module_pattern_count;
     return true;
+}
+
+bool options_parse(struct options *options, int count, char **arguments, struct error *error)
+{
+    *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ, .tracer.probes = PROBE_JUMP};
+    if (count > 1 && strcmp(arguments[1], "allow") == 0) {
+        options->action = ACTION_ALLOW;
+        options->run.command = arguments + 3;
+        return (count > 3 && strcmp(arguments[2], "--") == 0) ||
+               fail(error, "allow takes a command and no options: mextop allow -- COMMAND [ARG...]");
+    }
+    size_t command = 0;
+    while (command < COUNT_OF(commands) && (count < 2 || strcmp(arguments[1], commands[command].name) != 0))
+        command++;
+    if (command < COUNT_OF(commands)) {
+        options->action = commands[command].action;
+        arguments++, count--;
+    }
+    const char *format = NULL;
+    if (!take_options(options, count, arguments, &format, error))
+        return false;
+    if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
+        return true;
+    options->recordings = arguments + optind;
+    if (command < COUNT_OF(commands) && count - optind != commands[command].recordings)
+        return fail(error, "%s takes %s: mextop %s %s", *arguments,
+                    commands[command].recordings == 1 ? "one recording" : "two recordings", *arguments,
+                    commands[command].usage);
+    return (command < COUNT_OF(commands) || take_profiling(options, arguments + optind, error)) &&
+           prepare_outputs(options, format, error);
 }
 
 void options_done(struct options *options)

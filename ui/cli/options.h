@@ -2,17 +2,25 @@
 #pragma once
 
 #include "tracer/tracer.h"
-#include "ui/report/report.h"
+#include "ui/output.h"
+
+enum {
+    EXIT_FINDING = 124
+};
 
 struct options {
     enum {
         ACTION_PROFILE,
         ACTION_ALLOW,
+        ACTION_VIEW,
+        ACTION_REPORT,
+        ACTION_DIFF,
         ACTION_HELP,
         ACTION_VERSION
     } action;
     struct tracer_options tracer;
     struct run_settings run;
+    char **recordings; /* one, or two for a diff */
     bool batch, quiet;
     struct output *outputs;
     size_t output_count;

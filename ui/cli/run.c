@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/progress.h"
 #include "ui/cli/complain.h"
 
 #include <errno.h>
@@ -14,14 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    EXIT_FINDING = 124
-};
-
 /* A batch system follows SIGTERM with SIGKILL, so the outputs cannot wait for a host that takes its time. */
 #define GRACE_AFTER_SIGTERM (2 * SECOND)
-
-#define IDLE_BEFORE_SAVING (3 * SECOND)
 
 static void take_over_inheritance(struct inheritance *inheritance)
 {
@@ -84,6 +79,7 @@ bool run_start(struct run *run, bool live, struct error *error)
     run->events.socket = run->signals = -1;
     model_init(&run->model, &options->run);
     run->model.history.is_kept = live;
+    saving_init(&run->saving, options->outputs, options->output_count);
     options->tracer.own_terminal = live && options->tracer.command;
     take_over_inheritance(&options->tracer.inheritance);
     /* The host falls to us when the tracer ends, so we learn its status. */
@@ -104,6 +100,7 @@ void run_done(struct run *run)
         waitpid(run->tracer, NULL, 0);
 
     file_close(&run->signals);
+    saving_done(&run->saving);
     model_done(&run->model);
 }
 
@@ -194,23 +191,6 @@ static void answer_signal(struct run *run, int number)
     }
 }
 
-/* A host may sit at its prompt for ever, or be killed with us in the end. A failure can wait for the last
- * write. */
-static void save_while_idle(struct run *run)
-{
-    uint64_t last_call = run->model.last_call;
-    if (last_call == run->saved_up_to || !run_is_profiling(run) || !run->options->output_count ||
-        clock_now() < last_call + IDLE_BEFORE_SAVING)
-        return;
-    run->saved_up_to = last_call;
-    CLEANUP(report_done) struct report report;
-    report_init(&report, &run->model);
-    struct error ignored;
-    for (size_t i = 0; i < run->options->output_count; i++)
-        if (!output_is_a_stream(&run->options->outputs[i]))
-            output_write(&run->options->outputs[i], &report, &ignored);
-}
-
 void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns)
 {
     /* Signals for a launched host, or about it, wait until we know which process that is. */
@@ -219,6 +199,10 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
                                 {host_is_due ? -1 : run->signals, POLLIN, 0}};
     for (size_t i = 0; i < count; i++)
         sources[2 + i] = others[i];
+    if (run_is_profiling(run)) {
+        uint64_t due = saving_keep_up(&run->saving, &run->model);
+        wait_ns = MIN(wait_ns, clock_between(clock_now(), due));
+    }
     if (run->stop_at)
         wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));
     struct timespec timeout = clock_to_timespec(wait_ns);
@@ -237,7 +221,6 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
     }
     if (run->stop_at && clock_now() >= run->stop_at)
         run_stop_profiling(run);
-    save_while_idle(run);
 }
 
 void run_write_outputs(struct run *run)
@@ -250,7 +233,10 @@ void run_write_outputs(struct run *run)
     report_init(&report, &run->model);
     for (size_t i = 0; i < options->output_count; i++) {
         struct error error;
-        if (!output_write(&options->outputs[i], &report, &error))
+        CLEANUP(progress_done) struct progress progress = progress_begin("writing", options->outputs[i].path);
+        if (!run->has_screen && report_is_large(&report))
+            progress_show_now(&progress);
+        if (!saving_finish(&run->saving, i, &report, &error))
             note_failure(run, EXIT_MEXTOP_FAILED, error.text);
     }
     for (size_t i = 0; i < options->fail_on_count; i++)

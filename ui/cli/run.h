@@ -4,6 +4,7 @@
 #include "ui/cli/event_stream.h"
 #include "ui/cli/guardian.h"
 #include "ui/cli/options.h"
+#include "ui/cli/saving.h"
 
 #include <poll.h>
 
@@ -17,8 +18,9 @@ struct run {
     pid_t tracer; /* if it is our own child, until it is reaped */
 
     bool attached;
-    uint64_t stop_at;     /* or 0 */
-    uint64_t saved_up_to; /* the model's last call, when the outputs were last saved early */
+    uint64_t stop_at; /* or 0 */
+    struct saving saving;
+    bool has_screen; /* the live view is up */
     bool told_to_leave, resized, suspended;
 
     int failure_status; /* 0 unless mextop has failed */

@@ -1,49 +1,16 @@
 /* The JSON report. Scripts rely on its fields: add, but never rename or remove (docs/json.md). */
 #include "ui/report/report.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
-
-#include <jansson.h>
-
-static json_t *text(const char *value)
-{
-    AUTO_FREE char *valid = value ? text_as_utf8(value) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
-static json_t *seconds(uint64_t ns)
-{
-    return json_real(clock_seconds(ns));
-}
-
-static json_t *count(uint64_t value)
-{
-    return json_integer((json_int_t)value);
-}
+#include "ui/report/json.h"
 
 static json_t *texts(const char *const *values)
 {
     json_t *list = json_array();
     for (; values && *values; values++)
-        json_array_append_new(list, text(*values));
+        json_array_append_new(list, json_text(*values));
     return list;
 }
-
-struct field {
-    const char *name;
-    json_t *value;
-};
-
-static json_t *object_of(const struct field *fields)
-{
-    json_t *object = json_object();
-    for (; fields->name; fields++)
-        json_object_set_new(object, fields->name, fields->value);
-    return object;
-}
-
-#define OBJECT(...) object_of((const struct field[]){__VA_ARGS__, {NULL, NULL}})
 
 static json_t *exit_of(const struct model *model)
 {
@@ -59,11 +26,11 @@ static json_t *processes_of(const struct profile *profile)
     for (const struct process_row *row = profile->processes;
          row < profile->processes + profile->process_count; row++) {
         const struct model_process *process = &row->process;
-        json_array_append_new(list, OBJECT({"pid", json_integer(process->pid)},
-                                           {"command", texts(process->arguments)},
-                                           {"host", text(process->host ? process->host->id : "other")},
-                                           {"calls", count(row->calls)}, {"cpu_s", seconds(row->cpu_ns)},
-                                           {"in_scope_s", seconds(row->in_scope_ns)}));
+        json_array_append_new(
+            list, OBJECT({"pid", json_integer(process->pid)}, {"command", texts(process->arguments)},
+                         {"host", json_text(process->host ? process->host->id : "other")},
+                         {"calls", json_count(row->calls)}, {"cpu_s", json_seconds(row->cpu_ns)},
+                         {"in_scope_s", json_seconds(row->in_scope_ns)}));
     }
     return list;
 }
@@ -73,10 +40,11 @@ static json_t *threads_of(const struct profile *profile)
     json_t *list = json_array();
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++)
-        json_array_append_new(
-            list, OBJECT({"pid", json_integer(row->thread.pid)}, {"tid", json_integer(row->thread.tid)},
-                         {"name", text(row->thread.name ?: "")}, {"cpu_s", seconds(row->thread.cpu_ns)},
-                         {"wait_s", seconds(row->wait_ns)}));
+        json_array_append_new(list, OBJECT({"pid", json_integer(row->thread.pid)},
+                                           {"tid", json_integer(row->thread.tid)},
+                                           {"name", json_text(row->thread.name ?: "")},
+                                           {"cpu_s", json_seconds(row->thread.cpu_ns)},
+                                           {"wait_s", json_seconds(row->wait_ns)}));
     return list;
 }
 
@@ -86,10 +54,10 @@ static json_t *modules_of(const struct profile *profile)
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
          row++) {
         const struct model_module *module = &row->module;
-        json_array_append_new(list, OBJECT({"name", text(module->name)}, {"build", count(module->build)},
-                                           {"path", text(module->path)}, {"build_id", text(module->build_id)},
-                                           {"watched", json_boolean(module->watched)},
-                                           {"self_s", seconds(row->self_ns)}));
+        json_array_append_new(
+            list, OBJECT({"name", json_text(module->name)}, {"build", json_count(module->build)},
+                         {"path", json_text(module->path)}, {"build_id", json_text(module->build_id)},
+                         {"watched", json_boolean(module->watched)}, {"self_s", json_seconds(row->self_ns)}));
     }
     return list;
 }
@@ -99,9 +67,9 @@ static json_t *slowest_of(const struct model *model, const struct model_entry *e
     json_t *list = json_array();
     for (const struct finished_call *call = entry->slowest; call < entry->slowest + entry->slowest_count;
          call++)
-        json_array_append_new(list,
-                              OBJECT({"start_s", seconds(clock_between(model->started, call->start))},
-                                     {"duration_s", seconds(call->duration_ns)}, {"args", json_array()}));
+        json_array_append_new(
+            list, OBJECT({"start_s", json_seconds(clock_between(model->started, call->start))},
+                         {"duration_s", json_seconds(call->duration_ns)}, {"args", json_array()}));
     return list;
 }
 
@@ -109,23 +77,25 @@ static json_t *entry_of(const struct model *model, const struct entry_row *row)
 {
     static const char *const probes[] = {[PROBE_NONE] = "none", [PROBE_TRAP] = "trap", [PROBE_JUMP] = "jump"};
     const struct model_entry *entry = &row->entry;
-    json_t *object = OBJECT(
-        {"name", text(entry->name)}, {"symbol", text(entry->symbol)}, {"module", text(row->module)},
-        {"build", count(row->build)}, {"probe", text(probes[entry->probe])}, {"calls", count(row->calls)},
-        {"errors", count(row->errors)}, {"open", count(row->open)},
-        {"joined", json_integer(entry->totals.joined)}, {"total_s", seconds(row->total_ns)},
-        {"self_s", seconds(row->self_ns)}, {"worker_s", seconds(row->worker_ns)},
-        {"wait_s", seconds(row->wait_ns)}, {"min_s", seconds(row->min_ns)}, {"p50_s", seconds(row->p50_ns)},
-        {"p99_s", seconds(row->p99_ns)}, {"max_s", seconds(row->max_ns)}, {"callers", json_array()},
-        {"slowest", slowest_of(model, entry)});
+    json_t *object =
+        OBJECT({"name", json_text(entry->name)}, {"symbol", json_text(entry->symbol)},
+               {"module", json_text(row->module)}, {"build", json_count(row->build)},
+               {"probe", json_text(probes[entry->probe])}, {"calls", json_count(row->calls)},
+               {"errors", json_count(row->errors)}, {"open", json_count(row->open)},
+               {"joined", json_integer(entry->totals.joined)}, {"total_s", json_seconds(row->total_ns)},
+               {"self_s", json_seconds(row->self_ns)}, {"worker_s", json_seconds(row->worker_ns)},
+               {"wait_s", json_seconds(row->wait_ns)}, {"min_s", json_seconds(row->min_ns)},
+               {"p50_s", json_seconds(row->p50_ns)}, {"p99_s", json_seconds(row->p99_ns)},
+               {"max_s", json_seconds(row->max_ns)}, {"callers", json_array()},
+               {"slowest", slowest_of(model, entry)});
     if (entry->probe == PROBE_NONE)
-        json_object_set_new(object, "reason", text(entry->reason));
+        json_object_set_new(object, "reason", json_text(entry->reason));
     return object;
 }
 
 static json_t *file_name(const char *path)
 {
-    return text(path ? text_file_name(path) : NULL);
+    return json_text(path ? text_file_name(path) : NULL);
 }
 
 static json_t *function_of(const struct function_row *row)
@@ -133,16 +103,18 @@ static json_t *function_of(const struct function_row *row)
     json_t *lines = json_array();
     for (size_t i = 0; i < row->line_count; i++) {
         const struct line_row *line = &row->lines[i];
-        json_array_append_new(lines, OBJECT({"file", file_name(line->file)}, {"path", text(line->file)},
-                                            {"line", count(line->number)}, {"self_s", seconds(line->self_ns)},
-                                            {"total_s", seconds(line->total_ns)},
-                                            {"wait_s", seconds(line->wait_ns)}));
+        json_array_append_new(lines, OBJECT({"file", file_name(line->file)}, {"path", json_text(line->file)},
+                                            {"line", json_count(line->number)},
+                                            {"self_s", json_seconds(line->self_ns)},
+                                            {"total_s", json_seconds(line->total_ns)},
+                                            {"wait_s", json_seconds(line->wait_ns)}));
     }
     const char *file = row->function.file ?: row->line_count ? row->lines->file : "";
-    return OBJECT({"name", text(row->function.name)}, {"module", text(row->module)},
-                  {"build", count(row->build)}, {"file", file_name(file)}, {"path", text(file)},
-                  {"inlined", json_boolean(row->function.inlined)}, {"self_s", seconds(row->self_ns)},
-                  {"total_s", seconds(row->total_ns)}, {"wait_s", seconds(row->wait_ns)}, {"lines", lines});
+    return OBJECT({"name", json_text(row->function.name)}, {"module", json_text(row->module)},
+                  {"build", json_count(row->build)}, {"file", file_name(file)}, {"path", json_text(file)},
+                  {"inlined", json_boolean(row->function.inlined)}, {"self_s", json_seconds(row->self_ns)},
+                  {"total_s", json_seconds(row->total_ns)}, {"wait_s", json_seconds(row->wait_ns)},
+                  {"lines", lines});
 }
 
 static json_t *crash_of(const struct report *report)
@@ -153,9 +125,9 @@ static json_t *crash_of(const struct report *report)
     json_t *stack = json_array();
     for (size_t i = 0; i < report->profile.crash_frame_count; i++) {
         const struct crash_frame *frame = &report->profile.crash_frames[i];
-        json_array_append_new(stack,
-                              OBJECT({"function", text(frame->function)}, {"module", text(frame->module)},
-                                     {"file", file_name(frame->file ?: "")}, {"line", count(frame->line)}));
+        json_array_append_new(
+            stack, OBJECT({"function", json_text(frame->function)}, {"module", json_text(frame->module)},
+                          {"file", file_name(frame->file ?: "")}, {"line", json_count(frame->line)}));
     }
     return OBJECT({"signal", json_integer(crash->signal)}, {"pid", json_integer(crash->pid)},
                   {"tid", json_integer(crash->tid)}, {"stack", stack});
@@ -174,27 +146,28 @@ void report_write_json(struct report *report, FILE *stream)
     for (size_t i = 0; i < report->notes.count; i++) {
         const struct note *note = &report->notes.notes[i];
         if (note->id)
-            json_array_append_new(findings, OBJECT({"id", text(note->id)}, {"entry", text(note->entry)},
-                                                   {"text", text(note->text)},
-                                                   {"seconds", seconds(note->at_stake_ns)}));
+            json_array_append_new(findings,
+                                  OBJECT({"id", json_text(note->id)}, {"entry", json_text(note->entry)},
+                                         {"text", json_text(note->text)},
+                                         {"seconds", json_seconds(note->at_stake_ns)}));
         if (!note->id || (note->explains_emptiness && !profile->function_count))
-            json_array_append_new(warnings, text(note->text));
+            json_array_append_new(warnings, json_text(note->text));
     }
 
-    json_t *samples = OBJECT({"taken", count(profile->taken)}, {"in_scope", count(profile->in_scope)},
-                             {"truncated", count(profile->truncated)}, {"repaired", count(profile->repaired)},
-                             {"lost", count(model->lost_samples)});
-    json_t *gpu =
-        OBJECT({"state", text("off")}, {"reason", text("this version of mextop does not trace CUDA")},
-               {"kernels", json_array()}, {"copies", json_array()}, {"api", json_array()});
-    json_t *root = OBJECT(
-        {"format", text("mextop-report")}, {"version", count(1)}, {"command", texts(model_command(model))},
-        {"wall_s", seconds(profile->wall_ns)}, {"rate_hz", count(model->settings->rate_hz)},
-        {"host_s", seconds(profile->host_ns)}, {"exit", exit_of(model)}, {"crash", crash_of(report)},
-        {"samples", samples}, {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
-        {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
-        {"heap", json_null()}, {"gpu", gpu}, {"findings", findings}, {"warnings", warnings});
-    json_dumpf(root, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
-    fputc('\n', stream);
-    json_decref(root);
+    json_t *samples =
+        OBJECT({"taken", json_count(profile->taken)}, {"in_scope", json_count(profile->in_scope)},
+               {"truncated", json_count(profile->truncated)}, {"repaired", json_count(profile->repaired)},
+               {"lost", json_count(model->lost_samples)});
+    json_t *gpu = OBJECT({"state", json_text("off")},
+                         {"reason", json_text("this version of mextop does not trace CUDA")},
+                         {"kernels", json_array()}, {"copies", json_array()}, {"api", json_array()});
+    json_t *root =
+        OBJECT({"format", json_text("mextop-report")}, {"version", json_count(1)},
+               {"command", texts(model_command(model))}, {"wall_s", json_seconds(profile->wall_ns)},
+               {"rate_hz", json_count(model->settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
+               {"exit", exit_of(model)}, {"crash", crash_of(report)}, {"samples", samples},
+               {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
+               {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
+               {"heap", json_null()}, {"gpu", gpu}, {"findings", findings}, {"warnings", warnings});
+    json_write(root, stream, true);
 }

@@ -1,14 +1,11 @@
 #include "ui/report/report.h"
 
 #include "base/memory.h"
-#include "ui/grid.h"
+#include "ui/report/text_page.h"
 #include "ui/wording.h"
 
-#include <sys/ioctl.h>
-
 enum {
-    USUAL_COLUMNS = 132,
-    PROSE_COLUMNS = 100,
+
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,
@@ -16,51 +13,19 @@ enum {
     MOST_CRASH_FRAMES = 16,
 };
 
-struct page {
-    FILE *stream;
-    int columns; /* 0 for a file, whose lines are never wrapped */
-};
-
-static void write_prose(const struct page *page, const char *first_indent, const char *indent,
-                        const char *text)
-{
-    int columns = page->columns ? MIN(page->columns, PROSE_COLUMNS) - 2 : 1 << 16;
-    for (const char *prefix = first_indent; *text; prefix = indent) {
-        AUTO_FREE char *line = word_wrap(&text, columns);
-        fprintf(page->stream, "%s%s\n", prefix, line);
-    }
-}
-
-static void write_summary(const struct page *page, const struct report *report)
+static void write_summary(const struct text_page *page, const struct report *report)
 {
     AUTO_FREE char *command = word_command(report->model), *state = word_state(report->model);
     AUTO_FREE char *split = word_time_split(&report->profile, report->model);
     AUTO_FREE char *samples = word_samples(&report->profile, report->model);
-    AUTO_FREE char *title = text_for_terminal(command, (page->columns ?: USUAL_COLUMNS) - 8, NULL);
+    AUTO_FREE char *title = text_for_terminal(command, page->columns - 8, NULL);
     fprintf(page->stream, "mextop: %s\n  %s wall, %s\n  %s\n", title,
             word_duration(report->profile.wall_ns).text, state, split);
     if (report->model->settings->rate_hz)
         fprintf(page->stream, "  %s\n", samples);
 }
 
-static void write_grid(const struct page *page, const char *title, const struct grid_shape *shape,
-                       const void *rows, size_t count, size_t most, uint64_t whole)
-{
-    if (!count)
-        return;
-    CLEANUP(grid_done) struct grid grid;
-    grid_init(&grid, shape);
-    grid_set_rows(&grid, rows, count, whole, "");
-    grid_fit(&grid, 0, most, (page->columns ?: USUAL_COLUMNS) - 2);
-    fprintf(page->stream, count > most ? "\n%s (%zu of %zu; -o FILE.json has all)\n" : "\n%s\n", title, most,
-            count);
-    for (size_t i = 0; i <= MIN(count, most); i++) {
-        AUTO_FREE char *line = grid_line(&grid, i ? grid.rows[i - 1] : NULL);
-        fprintf(page->stream, "  %s\n", line);
-    }
-}
-
-static void write_crash(const struct page *page, const struct report *report)
+static void write_crash(const struct text_page *page, const struct report *report)
 {
     const struct crash *crash = &report->model->crash;
     const struct profile *profile = &report->profile;
@@ -73,7 +38,7 @@ static void write_crash(const struct page *page, const struct report *report)
         AUTO_FREE char *place =
             frame->file ? text_format("%s:%u, ", text_file_name(frame->file), frame->line) : text_copy("");
         AUTO_FREE char *line = text_format("%2zu  %s  (%s%s)", i, frame->function, place, frame->module);
-        AUTO_FREE char *safe = text_for_terminal(line, (page->columns ?: USUAL_COLUMNS) - 2, NULL);
+        AUTO_FREE char *safe = text_for_terminal(line, page->columns - 2, NULL);
         fprintf(page->stream, "  %s\n", safe);
     }
     if (profile->crash_frame_count > MOST_CRASH_FRAMES)
@@ -82,25 +47,23 @@ static void write_crash(const struct page *page, const struct report *report)
 
 void report_write_text(struct report *report, FILE *stream)
 {
-    struct winsize size = {0};
-    ioctl(fileno(stream), TIOCGWINSZ, &size);
-    const struct page page = {stream, size.ws_col ? MAX(size.ws_col, 40) : 0};
+    const struct text_page page = text_page_for(stream);
     struct profile *profile = &report->profile;
     profile_add_source_text(report->model, profile->hot_lines, MIN(profile->hot_line_count, MOST_LINES));
 
     write_summary(&page, report);
     write_crash(&page, report);
-    write_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
-               profile->selected_ns);
-    write_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
-               MOST_FUNCTIONS, profile->selected_ns);
-    write_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count, MOST_LINES,
-               profile->selected_ns);
+    text_page_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
+                   profile->selected_ns);
+    text_page_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
+                   MOST_FUNCTIONS, profile->selected_ns);
+    text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
+                   MOST_LINES, profile->selected_ns);
     if (profile->process_count > 1)
-        write_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,
-                   MOST_PROCESSES, 0);
+        text_page_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,
+                       MOST_PROCESSES, 0);
     if (report->notes.count)
         fputs("\nNotes\n", stream);
     for (size_t i = 0; i < report->notes.count; i++)
-        write_prose(&page, "- ", "  ", report->notes.notes[i].text);
+        text_page_prose(&page, "- ", "  ", report->notes.notes[i].text);
 }

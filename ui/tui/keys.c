@@ -6,6 +6,7 @@
 #include "ui/tui/listing.h"
 #include "ui/tui/overlay.h"
 #include "ui/tui/pages.h"
+#include "ui/tui/typing.h"
 
 #include <curses.h>
 #include <string.h>
@@ -117,6 +118,22 @@ static enum tui_request enter_console(struct tui *tui, int code)
     return TUI_STAY;
 }
 
+static enum tui_request save(struct tui *tui, int code)
+{
+    (void)code;
+    typing_start_saving(tui);
+    return TUI_STAY;
+}
+
+static enum tui_request compare_builds(struct tui *tui, int code)
+{
+    (void)code;
+    while (tui->page_count > 1)
+        page_drop(tui);
+    page_open(tui, &builds_view, NO_SUBJECT);
+    return TUI_STAY;
+}
+
 static enum tui_request quit(struct tui *tui, int code)
 {
     (void)code;
@@ -150,6 +167,14 @@ static bool can_sort(struct tui *tui)
 static bool has_console(struct tui *tui)
 {
     return tui->console;
+}
+
+static bool has_two_builds(struct tui *tui)
+{
+    for (size_t i = 0; i < tui->profile.entry_count; i++)
+        if (tui->profile.entries[i].label != tui->profile.entries[i].entry.name)
+            return tui_page(tui)->view != &builds_view;
+    return false;
 }
 
 static bool is_live(struct tui *tui)
@@ -188,6 +213,7 @@ const struct key_binding key_bindings[] = {
     {{'b'}, "b", "bottom-up", "turn the tree over: top-down or bottom-up", act_on_page, is_in_tree},
     {{'a'}, "a", "source/asm", "switch between source and assembly", toggle_assembly, is_in_listing},
     {{'H'}, "H", "hottest", "go to the hottest line", act_on_page, is_in_listing},
+    {{'d'}, "d", "diff", "compare two builds of an entry", compare_builds, has_two_builds},
     {{'c'},
      "c",
      "console",
@@ -198,6 +224,7 @@ const struct key_binding key_bindings[] = {
     {{'/'}, "/", "filter", "filter the rows; in source and assembly, find the next", start_filter, NULL},
     {{'s'}, "s", "sort", "sort by the next column", sort, can_sort},
     {{'l'}, "l", "last 5 s", "show the last 5 seconds, or the whole run", change_period, is_live},
+    {{'w'}, "w", "save", "save a recording, or any other output", save, NULL},
     {{'t'}, "t", "thread", "pick a thread or a process; twice for all again", pick_thread, NULL},
     {{'i'}, "i", "info", "the selection's whole name, file and figures", show_overlay, NULL},
     {{' '}, "Space", "pause", "pause the display; profiling goes on", change_period, is_live},
@@ -207,39 +234,16 @@ const struct key_binding key_bindings[] = {
 
 const size_t key_binding_count = COUNT_OF(key_bindings);
 
-static bool is_enter(int code)
+bool key_is_enter(int code)
 {
     return code == '\n' || code == '\r' || code == KEY_ENTER;
-}
-
-/* Returns false for a key that is not for the text, which so ends the typing. */
-static bool edit_filter(struct tui *tui, int code)
-{
-    char *text = tui_page(tui)->filter;
-    size_t length = strlen(text);
-    bool erases = code == KEY_BACKSPACE || code == 0x7f || code == '\b';
-    bool types = code >= ' ' && code < KEY_MIN && !erases;
-    if (erases) {
-        while (length && (text[--length] & 0xc0) == 0x80) {
-        }
-    } else if (code == KEY_ESCAPE || code == ('u' & 0x1f)) {
-        length = 0;
-    } else if (types && length + 1 < LONGEST_INPUT) {
-        text[length++] = (char)code;
-    }
-    text[length] = '\0';
-    if (!types && !erases && code != ('u' & 0x1f))
-        tui->mode = MODE_VIEW;
-    if (!is_enter(code))
-        page_apply_filter(tui, false);
-    return tui->mode == MODE_FILTER || is_enter(code) || code == KEY_ESCAPE;
 }
 
 static enum tui_request answer_quit(struct tui *tui, int code)
 {
     if (code == 'e')
         return TUI_END_HOST;
-    if (code == 'k' || code == 'q' || is_enter(code))
+    if (code == 'k' || code == 'q' || key_is_enter(code))
         return TUI_QUIT;
     tui->mode = code == KEY_ESCAPE ? MODE_VIEW : tui->mode;
     return TUI_STAY;
@@ -256,7 +260,7 @@ enum tui_request key_press(struct tui *tui, int code)
     }
     if (tui->mode == MODE_QUITTING)
         return answer_quit(tui, code);
-    if ((tui->mode == MODE_FILTER && edit_filter(tui, code)) ||
+    if ((typing_is_on(tui) && typing_press(tui, code)) ||
         (tui->mode == MODE_OVERLAY && overlay_scroll(tui, code)))
         return TUI_STAY;
     if (tui->mode != MODE_VIEW) {

@@ -20,4 +20,5 @@ struct key_binding {
 extern const struct key_binding key_bindings[];
 extern const size_t key_binding_count;
 
+bool key_is_enter(int code);
 enum tui_request key_press(struct tui *tui, int code);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/pages.h"
+#include "ui/tui/typing.h"
 
 #include <curses.h>
 
@@ -73,7 +74,7 @@ enum tui_request mouse_handle(struct tui *tui, int code)
         return key_press(tui, KEY_ESCAPE);
     if (button != LEFT_BUTTON)
         return TUI_STAY;
-    tui->mode = tui->mode == MODE_FILTER ? MODE_VIEW : tui->mode;
+    tui->mode = typing_is_on(tui) ? MODE_VIEW : tui->mode;
     for (const struct button *place = tui->buttons; place < tui->buttons + tui->button_count; place++)
         if (row == place->spot.row && column >= place->spot.column &&
             column < place->spot.column + place->spot.width)

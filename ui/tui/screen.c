@@ -4,6 +4,7 @@
 #include "ui/tui/keys.h"
 #include "ui/tui/overlay.h"
 #include "ui/tui/pages.h"
+#include "ui/tui/typing.h"
 #include "ui/wording.h"
 
 #include <curses.h>
@@ -166,12 +167,9 @@ static struct area place_console(struct tui *tui, struct area *area)
 /* Returns whether the cursor should show. */
 static bool draw_bottom_line(struct tui *tui, int row, bool overlay_scrolls)
 {
-    const struct page *page = tui_page(tui);
-    if (tui->mode == MODE_FILTER) {
-        int end = paint_format(row, 0, ROLE_PLAIN, "%s: %s", page->view->searches ? "Find" : "Filter",
-                               page->filter);
-        paint_text(row, end + 3, ROLE_QUIET, "Enter keeps it, Esc clears it");
-        return move(row, MIN(end, COLS - 1)) == OK;
+    if (typing_is_on(tui)) {
+        typing_draw(tui, row);
+        return true;
     }
     if (tui->mode == MODE_CONSOLE && tui->host_runs)
         paint_text(row, paint_text(row, 0, ROLE_BAR, "Ctrl-]") + 1, ROLE_PLAIN,
@@ -189,8 +187,8 @@ static bool draw_bottom_line(struct tui *tui, int row, bool overlay_scrolls)
 static bool draw_all(struct tui *tui)
 {
     struct area area = {0, LINES};
-    struct area bottom = area_take_bottom(&area, LINES >= ROWS_FOR_KEY_BAR || tui->mode == MODE_FILTER ||
-                                                     tui->mode == MODE_CONSOLE);
+    struct area bottom =
+        area_take_bottom(&area, LINES >= ROWS_FOR_KEY_BAR || typing_is_on(tui) || tui->mode == MODE_CONSOLE);
     struct area pane = {0};
     bool scrolls = false, has_keyboard = tui->mode == MODE_CONSOLE;
     if (has_keyboard &&

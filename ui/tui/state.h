@@ -67,12 +67,13 @@ struct view {
 };
 
 extern const struct view overview_view, functions_view, lines_view, source_view, assembly_view, callers_view,
-    tree_view, flame_view, latency_view, threads_view;
+    tree_view, flame_view, latency_view, threads_view, builds_view;
 
 /* What has the keyboard. */
 enum mode {
     MODE_VIEW,
     MODE_FILTER,
+    MODE_SAVING,
     MODE_OVERLAY,
     MODE_QUITTING,
     MODE_CONSOLE,
@@ -97,6 +98,9 @@ struct tui {
     struct overlay *overlay;
     bool paused;
     uint64_t last_move;
+    char file_name[LONGEST_INPUT]; /* to save to */
+    bool name_is_suggested;        /* so typing replaces it */
+    bool may_replace_file;
     char *message; /* in place of the key bar, until the next key */
 
     struct console_pane *console; /* or NULL */

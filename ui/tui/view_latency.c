@@ -22,12 +22,6 @@ static void build(struct tui *tui, struct page *page, bool hold)
         list_jump_to(page->lists, page->subject.entry);
 }
 
-static uint64_t start_of(unsigned bucket)
-{
-    unsigned shift = bucket < LATENCY_STEPS ? 0 : bucket / LATENCY_STEPS - 1;
-    return latency_bucket_middle(bucket) - (UINT64_C(1) << shift) / 2;
-}
-
 static void draw_histogram(const struct entry_row *row, struct area area, int width)
 {
     const uint64_t *buckets = row->entry.buckets;
@@ -47,7 +41,8 @@ static void draw_histogram(const struct entry_row *row, struct area area, int wi
     for (unsigned bin = 0, from = first; from <= last && (int)bin < area.height; bin++, from += size) {
         int at = area.top + (int)bin;
         paint_format(at, 0, counts[bin] ? ROLE_PLAIN : ROLE_QUIET, "%7s  %7s %9s",
-                     word_duration(start_of(from)).text, word_duration(start_of(from + size)).text,
+                     word_duration(latency_bucket_start(from)).text,
+                     word_duration(latency_bucket_start(from + size)).text,
                      counts[bin] ? word_count(counts[bin]).text : "-");
         if (width > LABEL_WIDTH)
             picture_bar((struct spot){at, LABEL_WIDTH, width - LABEL_WIDTH}, counts[bin], highest, ROLE_OWN);

@@ -1,0 +1,89 @@
+#include "recording/database.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct known_statement {
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+static bool check(struct database *database, int result)
+{
+    if (result != SQLITE_OK && result != SQLITE_DONE && result != SQLITE_ROW && !database->failure) {
+        int cause =
+            result == SQLITE_CANTOPEN || result == SQLITE_IOERR ? sqlite3_system_errno(database->handle) : 0;
+        database->failure = result;
+        snprintf(database->reason, sizeof database->reason, "%s",
+                 cause ? strerror(cause) : sqlite3_errmsg(database->handle));
+    }
+    return !database->failure;
+}
+
+void database_init(struct database *database, const char *path, int flags)
+{
+    *database = (struct database){0};
+    table_init(&database->statements, sizeof(const char *), sizeof(struct known_statement));
+    /* SQLite gives names such as "file:x" a meaning of their own. */
+    AUTO_FREE char *name = path ? text_format("%s%s", *path == '/' ? "" : "./", path) : text_copy(":memory:");
+    check(database, sqlite3_open_v2(name, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL));
+}
+
+void database_done(struct database *database)
+{
+    for (size_t i = 0; i < database->statements.count; i++)
+        sqlite3_finalize(((struct known_statement *)table_row(&database->statements, i))->statement);
+    table_done(&database->statements);
+    sqlite3_close(database->handle);
+    database->handle = NULL;
+}
+
+void database_script(struct database *database, const char *sql)
+{
+    if (!database->failure)
+        check(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
+}
+
+static sqlite3_stmt *statement_for(struct database *database, const char *sql)
+{
+    struct known_statement *known = table_intern_row(&database->statements, &sql);
+    if (!known->statement && !database->failure)
+        check(database, sqlite3_prepare_v2(database->handle, sql, -1, &known->statement, NULL));
+    return database->failure ? NULL : known->statement;
+}
+
+void database_run(struct database *database, const char *sql, const struct value *values, size_t count)
+{
+    sqlite3_stmt *statement = statement_for(database, sql);
+    if (!statement)
+        return;
+    for (int i = 0; i < (int)count; i++) {
+        if (values[i].kind == VALUE_NUMBER) {
+            sqlite3_bind_int64(statement, i + 1, values[i].number);
+        } else if (values[i].kind == VALUE_TEXT && values[i].bytes) {
+            AUTO_FREE char *valid = text_as_utf8(values[i].bytes);
+            sqlite3_bind_text(statement, i + 1, valid, -1, SQLITE_TRANSIENT);
+        } else if (values[i].kind == VALUE_BYTES) {
+            sqlite3_bind_blob64(statement, i + 1, values[i].bytes, (sqlite3_uint64)values[i].number,
+                                SQLITE_TRANSIENT);
+        } else {
+            sqlite3_bind_null(statement, i + 1);
+        }
+    }
+    check(database, sqlite3_step(statement));
+    sqlite3_reset(statement);
+}
+
+sqlite3_stmt *database_next_row(struct database *database, const char *sql)
+{
+    sqlite3_stmt *statement = statement_for(database, sql);
+    int result = statement ? sqlite3_step(statement) : SQLITE_DONE;
+    if (result == SQLITE_ROW)
+        return statement;
+    check(database, result);
+    sqlite3_reset(statement);
+    return NULL;
+}

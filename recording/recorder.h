@@ -1,0 +1,19 @@
+/* Writes a model to a recording, and later what has changed. Each update is one transaction, so the file is
+ * whole whenever mextop is killed. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/model.h"
+
+struct recorder;
+
+/* A whole recording as the bytes of its file, to be freed. With no model, one that is ready for
+ * recorder_open. */
+void *recorder_serialize(struct model *model, size_t *size, struct error *error);
+
+struct recorder *recorder_open(const char *path);
+
+/* While someone else is reading the file, an update may be put off to the next, unless it is the last. */
+bool recorder_update(struct recorder *recorder, struct model *model, bool is_last, struct error *error);
+
+void recorder_free(struct recorder *recorder);

@@ -1,0 +1,61 @@
+-- Format version 1. docs/recording.md explains it. Times are nanoseconds, and moments count from the start.
+PRAGMA application_id = 1835366516;
+PRAGMA user_version = 1;
+
+CREATE TABLE run (
+    id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
+    clock_at_start INTEGER, wall_ns INTEGER, reset_ns INTEGER, exit_code INTEGER, exit_signal INTEGER,
+    lost_samples INTEGER, hosts_ns INTEGER, others_ns INTEGER, shortest_call_ns INTEGER,
+    crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER);
+CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
+
+CREATE TABLE processes (pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER);
+CREATE TABLE arguments (pid INTEGER, position INTEGER, text TEXT, PRIMARY KEY (pid, position)) WITHOUT ROWID;
+CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER);
+CREATE TABLE modules (
+    id INTEGER PRIMARY KEY, name TEXT, build INTEGER, has_other_builds INTEGER, path TEXT, build_id TEXT,
+    built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT);
+
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY, module INTEGER, name TEXT, symbol TEXT, address INTEGER, kind INTEGER, probe INTEGER,
+    reason TEXT, calls INTEGER, errors INTEGER, open INTEGER, joined INTEGER, total_ns INTEGER, self_ns INTEGER,
+    min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER);
+CREATE TABLE latencies (entry INTEGER, from_ns INTEGER, calls INTEGER, PRIMARY KEY (entry, from_ns)) WITHOUT ROWID;
+CREATE TABLE slowest (
+    entry INTEGER, position INTEGER, start_ns INTEGER, duration_ns INTEGER, PRIMARY KEY (entry, position)) WITHOUT ROWID;
+CREATE TABLE trends (entry INTEGER, step INTEGER, ns INTEGER, PRIMARY KEY (entry, step)) WITHOUT ROWID;
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY, entry INTEGER, pid INTEGER, tid INTEGER, start_ns INTEGER, duration_ns INTEGER,
+    outcome INTEGER);
+
+CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT);
+CREATE TABLE functions (id INTEGER PRIMARY KEY, module INTEGER, name TEXT, file INTEGER, inlined INTEGER);
+CREATE TABLE locations (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, kind INTEGER);
+CREATE TABLE location_lines (
+    location INTEGER, depth INTEGER, function INTEGER, file INTEGER, line INTEGER,
+    PRIMARY KEY (location, depth)) WITHOUT ROWID;
+CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, thread INTEGER, flags INTEGER, samples INTEGER,
+    weight_ns INTEGER, in_scope INTEGER);
+
+CREATE TABLE sources (module INTEGER, file INTEGER, is_newer INTEGER, text TEXT, PRIMARY KEY (module, file));
+CREATE TABLE code (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, name TEXT, bytes BLOB);
+CREATE TABLE code_marks (
+    code INTEGER, address INTEGER, file INTEGER, line INTEGER, target TEXT, PRIMARY KEY (code, address)) WITHOUT ROWID;
+
+CREATE VIEW entry_times AS
+    SELECT entries.name, modules.name AS module, build, calls, errors, total_ns / 1e9 AS total_s,
+           p50_ns / 1e9 AS p50_s, p99_ns / 1e9 AS p99_s, max_ns / 1e9 AS max_s
+    FROM entries JOIN modules ON modules.id = entries.module
+    WHERE calls OR total_ns ORDER BY total_ns DESC;
+CREATE VIEW line_times AS
+    SELECT functions.id AS function_id, functions.name, modules.name AS module, build, inlined, files.path, line,
+           sum(weight_ns) / 1e9 AS self_s
+    FROM samples JOIN stacks ON stacks.id = samples.stack
+    JOIN location_lines ON location_lines.location = stacks.location AND depth = 0
+    JOIN functions ON functions.id = location_lines.function
+    LEFT JOIN modules ON modules.id = functions.module LEFT JOIN files ON files.id = location_lines.file
+    WHERE in_scope AND NOT flags & 1 GROUP BY functions.id, files.id, line ORDER BY self_s DESC;
+CREATE VIEW function_times AS
+    SELECT name, module, build, inlined, sum(self_s) AS self_s FROM line_times GROUP BY function_id ORDER BY 5 DESC;

@@ -1,0 +1,471 @@
+#include "recording/tables.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEEPEST_STACK = 1 << 14 /* with inlined frames; code that walks the tree recurses */
+};
+
+struct reader {
+    struct database *database;
+    struct recording *recording;
+    struct model *model;
+    sqlite3_stmt *row;
+    int column;
+    bool is_sound;
+
+    const char **files;
+    struct function *functions;
+    struct machine_code **blocks;
+    uint32_t *depths; /* of the stacks */
+    size_t file_count, function_count, block_count, depth_count, word_count, run_count;
+    struct source_frame frames[MOST_SOURCE_FRAMES]; /* of the location being read */
+    size_t frame_count;
+    uint64_t all_ns;
+};
+
+void tables_reject(struct database *database, const char *reason)
+{
+    if (!database->failure)
+        snprintf(database->reason, sizeof database->reason, "%s", reason);
+    database->failure = database->failure ?: SQLITE_CORRUPT;
+}
+
+/* These take the row's next column. */
+static bool is_null(const struct reader *reader)
+{
+    return sqlite3_column_type(reader->row, reader->column) == SQLITE_NULL;
+}
+
+static int64_t signed_number(struct reader *reader)
+{
+    return sqlite3_column_int64(reader->row, reader->column++);
+}
+
+static uint64_t number(struct reader *reader)
+{
+    return (uint64_t)signed_number(reader);
+}
+
+static uint32_t number_below(struct reader *reader, size_t limit)
+{
+    uint64_t value = number(reader);
+    reader->is_sound &= value < limit;
+    return value < limit ? (uint32_t)value : 0;
+}
+
+static uint32_t id_or_none(struct reader *reader, size_t limit)
+{
+    if (!is_null(reader))
+        return number_below(reader, limit);
+    reader->column++;
+    return NONE;
+}
+
+static const char *text_or_null(struct reader *reader)
+{
+    const char *text = (const char *)sqlite3_column_text(reader->row, reader->column++);
+    return text ? string_pool_add(&reader->model->strings, text) : NULL;
+}
+
+static const char *text(struct reader *reader)
+{
+    return text_or_null(reader) ?: string_pool_add(&reader->model->strings, "");
+}
+
+static const char *file(struct reader *reader)
+{
+    uint32_t id = id_or_none(reader, reader->file_count);
+    return id < reader->file_count ? reader->files[id] : NULL;
+}
+
+/* Or 0. */
+static uint32_t module_id(struct reader *reader)
+{
+    uint32_t id = number_below(reader, UINT32_MAX);
+    reader->is_sound &= !id || model_module(reader->model, id);
+    return model_module(reader->model, id) ? id : 0;
+}
+
+/* Or NULL. */
+static struct model_entry *entry(struct reader *reader)
+{
+    uint32_t id = number_below(reader, UINT32_MAX), row = table_find(&reader->model->entries, &id);
+    reader->is_sound &= row != TABLE_NONE;
+    return row == TABLE_NONE ? NULL : table_row(&reader->model->entries, row);
+}
+
+/* Rows that others refer to by position must come in order, and each be new. */
+static void expect_position(struct reader *reader, uint64_t id, size_t position)
+{
+    reader->is_sound &= id == position;
+}
+
+static void read_run(struct reader *reader)
+{
+    struct model *model = reader->model;
+    reader->run_count++;
+    model->ended = true;
+    model->is_cut_short = !number(reader);
+    model->root = (int32_t)number(reader);
+    model->host = host_with_id(text(reader));
+    reader->recording->settings.rate_hz = number_below(reader, SECOND);
+    reader->recording->settings.all = number(reader);
+    model->started = number(reader);
+    model->latest = model->started + number(reader);
+    bool was_reset = !is_null(reader);
+    model->reset_at = (model->started + number(reader)) * was_reset;
+    model->exit.known = !is_null(reader);
+    model->exit.code = (int)number(reader);
+    model->exit.known |= !is_null(reader);
+    model->exit.signal = (int)number(reader);
+    model->lost_samples = number(reader);
+    model->hosts_ns = number(reader);
+    model->others_ns = number(reader);
+    model->timeline.shortest_ns = number(reader);
+    model->crash.signal = (int)number(reader);
+    model->crash.pid = (int32_t)number(reader);
+    model->crash.tid = (int32_t)number(reader);
+    model->crash.stack = id_or_none(reader, model->stacks.nodes.count);
+}
+
+static void read_text(struct reader *reader)
+{
+    struct run_settings *settings = &reader->recording->settings;
+    const char *list = text(reader);
+    char *value = (char *)text(reader);
+    if (strcmp(list, "command") == 0) {
+        char **words = memory_resize((void *)settings->command, (reader->word_count + 2) * sizeof *words);
+        words[reader->word_count++] = value;
+        words[reader->word_count] = NULL;
+        settings->command = words;
+    } else if (strcmp(list, "module") == 0) {
+        *APPEND(settings->module_patterns, settings->module_pattern_count) = value;
+    } else if (strcmp(list, "entry") == 0) {
+        *APPEND(settings->entry_names, settings->entry_name_count) = value;
+    } else if (strcmp(list, "program") == 0) {
+        *APPEND(reader->model->programs, reader->model->program_count) = value;
+    } else if (strcmp(list, "warning") == 0) {
+        model_add_warning(reader->model, value);
+    }
+}
+
+static void read_process(struct reader *reader)
+{
+    struct model_process *process =
+        table_intern_row(&reader->model->processes, &(int32_t){(int32_t)number(reader)});
+    process->host = host_with_id(text(reader));
+    process->of_interest = number(reader);
+    process->is_copy = number(reader);
+    process->calls = signed_number(reader);
+    size_t count = 0;
+    process->arguments = process->arguments ?: memory_zeroed(sizeof *process->arguments);
+    while (process->arguments[count])
+        count++;
+    process->arguments = memory_resize(process->arguments, (count + 2) * sizeof *process->arguments);
+    process->arguments[count] = text_or_null(reader);
+    process->arguments[count + 1] = NULL;
+}
+
+static void read_thread(struct reader *reader)
+{
+    uint64_t id = number(reader);
+    struct model_thread thread = {.pid = (int32_t)number(reader)};
+    thread.tid = (int32_t)number(reader);
+    thread.name = text_or_null(reader);
+    thread.cpu_ns = number(reader);
+    uint32_t row = table_intern(&reader->model->threads, &thread);
+    expect_position(reader, id, row);
+    *(struct model_thread *)table_row(&reader->model->threads, row) = thread;
+}
+
+static void read_module(struct reader *reader)
+{
+    struct model_module *module =
+        table_intern_row(&reader->model->modules, &(uint32_t){number_below(reader, UINT32_MAX)});
+    reader->is_sound &= module->id != 0;
+    module->name = text(reader);
+    module->build = (unsigned)number(reader);
+    module->has_other_builds = number(reader);
+    module->path = text(reader);
+    module->build_id = text(reader);
+    module->built = signed_number(reader);
+    module->watched = number(reader);
+    module->is_part_of_host = number(reader);
+    module->source_names = text_or_null(reader);
+    module->root = "";
+    reader->model->has_watched |= module->watched;
+}
+
+static void read_entry(struct reader *reader)
+{
+    struct model_entry *row =
+        table_intern_row(&reader->model->entries, &(uint32_t){number_below(reader, UINT32_MAX)});
+    row->module = module_id(reader);
+    row->name = text(reader);
+    row->symbol = text(reader);
+    row->address = number(reader);
+    row->kind = number_below(reader, ENTRY_SUSPECT + 1);
+    row->probe = number_below(reader, PROBE_JUMP + 1);
+    row->reason = text(reader);
+    int64_t *sums[] = {&row->totals.calls,  &row->totals.errors,   &row->totals.open,
+                       &row->totals.joined, &row->totals.total_ns, &row->totals.self_ns};
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        *sums[i] = signed_number(reader);
+    row->totals.min_ns = number(reader);
+    row->totals.max_ns = number(reader);
+    reader->model->has_watched = true;
+}
+
+static void read_latency(struct reader *reader)
+{
+    struct model_entry *row = entry(reader);
+    unsigned bucket = latency_bucket(number(reader));
+    uint64_t calls = number(reader);
+    reader->is_sound &= calls < UINT64_MAX / LATENCY_BUCKETS / 100;
+    if (row) {
+        row->buckets = row->buckets ?: memory_zeroed(LATENCY_BUCKETS * sizeof *row->buckets);
+        row->buckets[bucket] = calls;
+    }
+}
+
+static void read_slow_call(struct reader *reader)
+{
+    struct model_entry *row = entry(reader);
+    uint64_t start = reader->model->started + number(reader);
+    if (row)
+        model_entry_add_call(row, (struct finished_call){start, number(reader)});
+}
+
+static void read_trend(struct reader *reader)
+{
+    struct model_entry *row = entry(reader);
+    if (row) {
+        row->last_step = number(reader);
+        row->trend_ns[row->last_step % TREND_STEPS] = number(reader);
+    }
+}
+
+static void read_call(struct reader *reader)
+{
+    struct timeline *timeline = &reader->model->timeline;
+    struct timed_call *call = APPEND(timeline->calls, timeline->count);
+    call->serial = timeline->last_serial = number(reader);
+    const struct model_entry *row = entry(reader);
+    call->entry = row ? row->id : 0;
+    call->pid = (int32_t)number(reader);
+    call->tid = (int32_t)number(reader);
+    call->start = reader->model->started + number(reader);
+    call->duration_ns = number(reader);
+    call->outcome = number_below(reader, CALL_STILL_OPEN + 1);
+}
+
+static void read_file(struct reader *reader)
+{
+    expect_position(reader, number(reader), reader->file_count);
+    const char *path = text(reader);
+    *APPEND(reader->files, reader->file_count) = path;
+}
+
+/* In order, since ids settle ties between rows. */
+static void read_function(struct reader *reader)
+{
+    expect_position(reader, number(reader), reader->function_count);
+    struct function *function = APPEND(reader->functions, reader->function_count);
+    function->module = module_id(reader);
+    function->name = text(reader);
+    function->file = file(reader);
+    function->inlined = number(reader) != 0;
+    table_intern(&reader->model->stacks.functions, function);
+}
+
+static void read_location(struct reader *reader)
+{
+    uint64_t id = number(reader);
+    struct event_frame frame = {.module = module_id(reader)};
+    frame.address = number(reader);
+    frame.kind = number_below(reader, FRAME_SCRIPT + 1);
+    expect_position(reader, id, table_intern(&reader->model->stacks.locations, &frame));
+}
+
+/* A location's lines come outermost first, so depth 0 ends them. */
+static void read_location_line(struct reader *reader)
+{
+    struct stacks *stacks = &reader->model->stacks;
+    uint32_t location = number_below(reader, stacks->locations.count),
+             depth = number_below(reader, MOST_SOURCE_FRAMES);
+    uint32_t function = number_below(reader, reader->function_count);
+    reader->frame_count = reader->frame_count ?: depth + 1;
+    if (!reader->is_sound || depth >= reader->frame_count)
+        return;
+    const struct function *known = &reader->functions[function];
+    struct source_frame *frame = &reader->frames[depth];
+    *frame = (struct source_frame){.function = known->name,
+                                   .function_file = known->file,
+                                   .inlined = known->inlined,
+                                   .file = file(reader)};
+    frame->line = number_below(reader, UINT32_MAX);
+    for (size_t i = 0; !depth && i < reader->frame_count; i++)
+        reader->is_sound &= reader->frames[i].function != NULL;
+    if (!depth && reader->is_sound) {
+        stacks_name(stacks, table_row(&stacks->locations, location), reader->frames, reader->frame_count);
+        memset(reader->frames, 0, reader->frame_count * sizeof *reader->frames);
+        reader->frame_count = 0;
+    }
+}
+
+static void read_stack(struct reader *reader)
+{
+    struct stacks *stacks = &reader->model->stacks;
+    uint64_t id = number(reader);
+    struct stack_node node = {.caller = id_or_none(reader, reader->depth_count)};
+    node.location = number_below(reader, stacks->locations.count);
+    if (!reader->is_sound)
+        return;
+    expect_position(reader, id, table_intern(&stacks->nodes, &node));
+    uint32_t depth =
+        (node.caller == NO_STACK ? 0 : reader->depths[node.caller]) +
+        MAX(((const struct location *)table_row(&stacks->locations, node.location))->line_count, 1);
+    *APPEND(reader->depths, reader->depth_count) = depth;
+    reader->is_sound &= depth <= DEEPEST_STACK && reader->depth_count == stacks->nodes.count;
+}
+
+static void read_sample(struct reader *reader)
+{
+    struct cell_key key = {.stack = id_or_none(reader, reader->depth_count)};
+    key.entry = number_below(reader, UINT32_MAX);
+    key.thread = number_below(reader, reader->model->threads.count);
+    key.flags = number_below(reader, UINT32_MAX);
+    struct cell *cell = table_intern_row(&reader->model->cells, &key);
+    cell->samples += number(reader);
+    uint64_t weight = number(reader);
+    reader->is_sound &=
+        weight <= INT64_MAX && !__builtin_add_overflow(reader->all_ns, weight, &reader->all_ns);
+    cell->weight_ns += weight;
+}
+
+static void read_source(struct reader *reader)
+{
+    uint32_t module = module_id(reader);
+    const char *path = file(reader);
+    reader->is_sound &= module && path;
+    if (!module || !path)
+        return;
+    struct model_module *known = model_module(reader->model, module);
+    struct source_file *source =
+        table_intern_row(&reader->model->sources.files,
+                         &(struct source_key){path, known->path, known->root, known->built, module});
+    source->is_newer = number(reader);
+    const char *content = (const char *)sqlite3_column_text(reader->row, reader->column);
+    if (!source->searched)
+        source_file_set_text(source, content ?: "", content ? strlen(content) : 0);
+    source->searched = true;
+}
+
+static void read_code(struct reader *reader)
+{
+    expect_position(reader, number(reader), reader->block_count);
+    struct model_module *module = model_module(reader->model, module_id(reader));
+    reader->is_sound &= module != NULL;
+    if (!module)
+        return;
+    struct machine_code *code = *APPEND(module->code, module->code_count) = memory_zeroed(sizeof *code);
+    *APPEND(reader->blocks, reader->block_count) = code;
+    code->range.start = number(reader);
+    code->name = text(reader);
+    const void *bytes = sqlite3_column_blob(reader->row, reader->column);
+    size_t size = (size_t)sqlite3_column_bytes(reader->row, reader->column);
+    code->range.end = code->range.start + size;
+    code->bytes = bytes ? memcpy(memory_resize(NULL, size), bytes, size) : NULL;
+}
+
+static void read_code_mark(struct reader *reader)
+{
+    uint32_t block = number_below(reader, reader->block_count);
+    if (!reader->is_sound)
+        return;
+    struct code_mark *mark = APPEND(reader->blocks[block]->marks, reader->blocks[block]->mark_count);
+    mark->address = number(reader);
+    mark->file = file(reader);
+    mark->line = (unsigned)number(reader);
+    mark->target = text_or_null(reader);
+}
+
+/* Each after those that it refers to. `effort` is its rough share of a large recording, in hundredths. */
+static const struct {
+    const char *name, *query;
+    void (*read)(struct reader *reader);
+    unsigned effort;
+} tables[] = {
+    {"texts", "SELECT list, text FROM texts ORDER BY list, position", read_text, 0},
+    {"processes",
+     "SELECT pid, host, of_interest, is_copy, calls, text FROM processes LEFT JOIN arguments USING (pid) "
+     "ORDER BY pid, position",
+     read_process, 0},
+    {"threads", "SELECT id, pid, tid, name, cpu_ns FROM threads ORDER BY id", read_thread, 0},
+    {"modules",
+     "SELECT id, name, build, has_other_builds, path, build_id, built, watched, is_part_of_host, "
+     "source_names FROM modules ORDER BY id",
+     read_module, 0},
+    {"entries",
+     "SELECT id, module, name, symbol, address, kind, probe, reason, calls, errors, open, joined, total_ns, "
+     "self_ns, min_ns, max_ns FROM entries ORDER BY id",
+     read_entry, 0},
+    {"files", "SELECT id, path FROM files ORDER BY id", read_file, 0},
+    {"functions", "SELECT id, module, name, file, inlined FROM functions ORDER BY id", read_function, 5},
+    {"locations", "SELECT id, module, address, kind FROM locations ORDER BY id", read_location, 5},
+    {"location_lines",
+     "SELECT location, depth, function, file, line FROM location_lines ORDER BY location DESC, depth DESC",
+     read_location_line, 10},
+    {"stacks", "SELECT id, caller, location FROM stacks ORDER BY id", read_stack, 45},
+    {"samples", "SELECT stack, entry, thread, flags, samples, weight_ns FROM samples ORDER BY id",
+     read_sample, 20},
+    {"run",
+     "SELECT finished, pid, host, rate_hz, all_code, clock_at_start, wall_ns, reset_ns, exit_code, "
+     "exit_signal, lost_samples, hosts_ns, others_ns, shortest_call_ns, crash_signal, crash_pid, crash_tid, "
+     "crash_stack FROM run",
+     read_run, 0},
+    {"latencies", "SELECT entry, from_ns, calls FROM latencies", read_latency, 0},
+    {"slowest", "SELECT entry, start_ns, duration_ns FROM slowest ORDER BY entry, position", read_slow_call,
+     0},
+    {"trends", "SELECT entry, step, ns FROM trends ORDER BY entry, step", read_trend, 0},
+    {"calls", "SELECT id, entry, pid, tid, start_ns, duration_ns, outcome FROM calls ORDER BY id", read_call,
+     10},
+    {"sources", "SELECT module, file, is_newer, text FROM sources", read_source, 0},
+    {"code", "SELECT id, module, address, name, bytes FROM code ORDER BY id", read_code, 0},
+    {"code_marks", "SELECT code, address, file, line, target FROM code_marks ORDER BY code, address",
+     read_code_mark, 5},
+};
+
+void tables_read(struct database *database, struct recording *recording, struct progress *progress)
+{
+    enum {
+        ROWS_FOR_HALF = 300000 /* of a table's effort, since its length is not known */
+    };
+    struct reader reader = {
+        .database = database, .recording = recording, .model = &recording->model, .is_sound = true};
+    uint64_t effort = 0;
+    for (size_t i = 0; i < COUNT_OF(tables) && !database->failure; effort += tables[i++].effort) {
+        for (uint64_t count = 0;
+             reader.is_sound && (reader.row = database_next_row(database, tables[i].query)); count++) {
+            reader.column = 0;
+            tables[i].read(&reader);
+            if (count % 4096 == 0)
+                progress_step(progress, effort + tables[i].effort * count / (count + ROWS_FOR_HALF), 100);
+        }
+        AUTO_FREE char *reason =
+            text_format("its table '%s' refers to something that is not there", tables[i].name);
+        if (!reader.is_sound)
+            tables_reject(database, reason);
+    }
+    if (reader.run_count != 1)
+        tables_reject(database, "it holds no run");
+    free(reader.files);
+    free(reader.functions);
+    free(reader.blocks);
+    free(reader.depths);
+}

@@ -1,0 +1,33 @@
+"""The size of ten minutes of one busy thread at the default rate, and how long that takes to open."""
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmark import BUILD, HERE, MEXTOP, OCTAVE, build_mex, verdict
+
+SECONDS = 600
+GOAL_MB = 10
+GOAL_S = 1
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        build_mex(HERE.parents[1] / "examples" / "denoise.c", folder)
+        recording = Path(folder) / "long.mextop"
+        script = f"image = rand(60); tic; while toc < {SECONDS}, denoise(image, 3, 0.3); end"
+        subprocess.run([*MEXTOP, "-o", str(recording), "--", *OCTAVE, script], cwd=folder, check=True)
+        times = []
+        for _ in range(5):
+            start = time.monotonic()
+            report = subprocess.check_output([BUILD / "mextop", "report", recording], text=True)
+            times.append(time.monotonic() - start)
+        size, opening = recording.stat().st_size / 1e6, statistics.median(times)
+    print("\n".join(report.splitlines()[1:8]))
+    print(f"{size:.1f} MB. Under {GOAL_MB}: {verdict(size < GOAL_MB)}")
+    print(f"Opened and reported in {opening:.3f} s. Under {GOAL_S}: {verdict(opening < GOAL_S)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,169 @@
+"""Each export, read by its real consumer where Debian has that."""
+import collections
+import json
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+
+import pytest
+from building import build_mex, marked_line
+from running import IS_ROOT, Attached, Octave, profile_octave, run_mextop
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+KINDS = ["mextop", "callgrind", "pb.gz", "folded", "speedscope.json", "trace.json", "html"]
+OUTPUTS = [f"--output=run.{kind}" for kind in KINDS]
+ODD_NAME = "a\"b';c</script><img src=x onerror=document.title='bad'>\n(1) d 2"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    for source in "layers.cpp", "trivial.c", "recurses.c", "calls_back.c":
+        build_mex(folder, source)
+    report = profile_octave(folder, "for i = 1:4, layers(0.03); end; for i = 1:5000, trivial(i); end;"
+                                    "calls_back('layers', 0.01); recurses(20);", *OUTPUTS)
+    report.folder = folder
+    return report
+
+
+def by_name(report, field):
+    sums = collections.Counter()
+    for row in report["functions"]:
+        sums[row["name"]] += row[field]
+    return sums
+
+
+def annotate(path, *options):
+    text = subprocess.check_output(["callgrind_annotate", "--auto=no", "--threshold=100", "--show=CPU_ns",
+                                    "--show-percs=no", *options, path], text=True, stderr=subprocess.STDOUT,
+                                   cwd="/")
+    assert "WARNING" not in text
+    return text
+
+
+def costs_in(text):
+    """By file and function."""
+    return {(os.path.basename(file), name): int(ns.replace(",", "")) / 1e9
+            for ns, file, name in re.findall(r"^ *([\d,]+) +([^:\n]+):(.*?)(?: \[[^\n]*\])?$", text, re.M)}
+
+
+def test_callgrind_annotate_agrees(run):
+    own, whole = (costs_in(annotate(run.folder / "run.callgrind", *more)) for more in [[], ["--inclusive=yes"]])
+    for row in run["functions"]:
+        if row["file"].startswith(("layers", "recurses")) and row["total_s"]:
+            assert own.get((row["file"], row["name"]), 0) == pytest.approx(row["self_s"])
+            assert whole[row["file"], row["name"]] == pytest.approx(row["total_s"])
+    callers = annotate(run.folder / "run.callgrind", "--tree=caller")
+    for entry in run["entries"]:
+        block = re.search(rf"((?:.* < .*\n)+).*\* +\S*{entry['name']}\.c\w*:mexFunction", callers)[1]
+        assert sum(int(count.replace(",", "")) for count in re.findall(r"\(([\d,]+)x\)", block)) == entry["calls"]
+
+
+def pprof(path, *options):
+    return subprocess.check_output(["go", "tool", "pprof", "-unit=ns", "-nodefraction=0", *options, path], text=True,
+                                   env={**os.environ, "HOME": str(path.parent)})
+
+
+def test_pprof_agrees(run):
+    rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*?)(?: \((?:partial-)?inline\))?$",
+                      pprof(run.folder / "run.pb.gz", "-top"), re.M)
+    assert {name: int(flat) / 1e9 for flat, _, name in rows if int(flat)} == pytest.approx(+by_name(run, "self_s"))
+    assert [int(total) / 1e9 for _, total, name in rows if name == "middle(double)"] == [
+        pytest.approx(run.function("middle(double)")["total_s"])]
+    assert "layers" in pprof(run.folder / "run.pb.gz", "-tags")
+
+
+def test_folded_stacks_and_speedscope_add_up(run):
+    lines = [line.rsplit(" ", 1) for line in (run.folder / "run.folded").read_text().splitlines()]
+    on_cpu = sum(int(count) for stack, count in lines if not stack.endswith("[waiting]"))
+    assert on_cpu == pytest.approx(sum(by_name(run, "self_s").values()) * 500, abs=5)
+    assert any(stack.startswith("layers.mex;mexFunction;middle(double);void hottest<") for stack, _ in lines)
+
+    scope = json.loads((run.folder / "run.speedscope.json").read_text())
+    sums = collections.Counter()
+    for profile in scope["profiles"]:
+        assert sum(profile["weights"]) == profile["endValue"]
+        for stack, weight in zip(profile["samples"], profile["weights"], strict=True):
+            sums[scope["shared"]["frames"][stack[-1]]["name"]] += weight / 1e9
+    assert sums.pop("[waiting]") > 0 and sums == pytest.approx(+by_name(run, "self_s"))
+
+
+def test_the_timeline_nests_and_says_what_it_left_out(run):
+    trace = json.loads((run.folder / "run.trace.json").read_text())
+    slices = collections.defaultdict(list)
+    for event in trace["traceEvents"]:
+        if event["ph"] == "X":
+            slices[event["name"]].append((event["ts"], event["ts"] + event["dur"]))
+    (outer,), inner = slices["calls_back"], slices["layers"][-1]
+    assert len(slices["layers"]) == 5 and 0 < outer[0] < inner[0] < inner[1] < outer[1] < run["wall_s"] * 1e6
+    left_out = sum(entry["calls"] for entry in run["entries"]) - sum(map(len, slices.values()))
+    assert left_out > 0 and trace["otherData"]["note"].startswith(f"{left_out} calls are left out")
+
+
+def test_the_timeline_closes_an_open_call(folder):
+    build_mex(folder, "busy.c")
+    with Octave(folder) as octave, Attached(folder, octave.pid, "-o", "run.trace.json", "-o", "run.mextop") as mextop:
+        octave.begin("busy(600);")
+        while "busy " not in run_mextop("report", folder / "run.mextop").stdout:
+            pass
+        mextop.finish()
+    events = json.loads((folder / "run.trace.json").read_text())["traceEvents"]
+    assert [(event["name"], event["args"]["open"]) for event in events if event["ph"] == "X"] == [("busy", True)]
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    for flag in ["headless", "disable-gpu", "no-first-run", "disable-background-networking", "disable-component-update",
+                 "disable-dev-shm-usage", "window-size=1400,1000", "host-resolver-rules=MAP * ~NOTFOUND",
+                 f"user-data-dir={tmp_path_factory.mktemp('browser')}", *["no-sandbox"] * IS_ROOT]:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+def box(browser, start):
+    return browser.find_element(By.XPATH, f"//div[@id='flame']/div[starts-with(., '{start}')]")
+
+
+def test_the_page_in_chromium(run, browser):
+    browser.get((run.folder / "run.html").as_uri())
+    assert re.search(r"^trivial 5000 ", browser.find_element(By.ID, "entries").text, re.M)
+    assert "BUSY_FOR(seconds)" in browser.find_element(By.CSS_SELECTOR, "#source .chosen").text
+    whole = box(browser, "all").size["width"]
+    assert box(browser, "in_libm").size["width"] < whole / 2
+    box(browser, "in_libm").click()
+    assert box(browser, "in_libm").size["width"] == whole
+    box(browser, "all").click()
+    browser.find_element(By.ID, "search").send_keys("MIDDLE")
+    assert "found" in box(browser, "middle").get_attribute("class")
+    browser.find_element(By.CSS_SELECTOR, "#functions tbody tr").click()
+    chosen = browser.find_elements(By.CSS_SELECTOR, "#source .chosen td")
+    assert chosen[2].text == str(marked_line("layers.cpp", "call"))
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_odd_names_stay_text_in_every_format(run, folder, browser):
+    with sqlite3.connect(shutil.copy(run.folder / "run.mextop", folder / "odd.mextop")) as database:
+        name = ODD_NAME.encode() + b"\xe9 3"
+        database.execute("UPDATE functions SET name = CAST(? AS TEXT) WHERE name LIKE '%hottest<%'", [name])
+        for table, column in ("entries", "name"), ("threads", "name"), ("modules", "path"), ("sources", "text"):
+            database.execute(f"UPDATE {table} SET {column} = CAST(? AS TEXT) || {column}", [name])
+    assert run_mextop("report", "odd.mextop", *OUTPUTS, cwd=folder).returncode == 0
+    shown = ODD_NAME + "é 3"
+    assert ("layers.cpp", shown.replace("\n", " ")) in costs_in(annotate(folder / "run.callgrind"))
+    assert shown in pprof(folder / "run.pb.gz", "-top")
+    folded = (folder / "run.folded").read_text().splitlines()
+    assert all(re.fullmatch(r".*\S \d+", line) and not re.search(r" \d+ \d+$", line) for line in folded)
+    assert any(line.rsplit(" ", 1)[0].split(";")[-1].startswith("a\"b':c</script>") for line in folded)
+    assert shown in [frame["name"] for frame in json.loads((folder / "run.speedscope.json").read_text())["shared"]["frames"]]
+    assert shown + "layers" in [event["name"] for event in json.loads((folder / "run.trace.json").read_text())["traceEvents"]]
+    assert (shown,) in sqlite3.connect(folder / "run.mextop").execute("SELECT name FROM functions").fetchall()
+    browser.get((folder / "run.html").as_uri())
+    assert browser.title.startswith("mextop") and not browser.find_elements(By.TAG_NAME, "img")
+    assert "</script><img" in browser.find_element(By.ID, "entries").text and browser.get_log("browser") == []

@@ -1,0 +1,90 @@
+#include "ui/cli/saving.h"
+
+#include "base/memory.h"
+#include "recording/recorder.h"
+
+#include <stdlib.h>
+
+#define UPDATE_INTERVAL (500 * MILLISECOND)
+#define IDLE_BEFORE_SAVING (3 * SECOND)
+
+void saving_init(struct saving *saving, const struct output *outputs, size_t count)
+{
+    *saving = (struct saving){
+        .outputs = outputs, .count = count, .recorders = memory_zeroed(count * sizeof *saving->recorders)};
+}
+
+void saving_done(struct saving *saving)
+{
+    for (size_t i = 0; i < saving->count; i++)
+        recorder_free(saving->recorders[i]);
+    free(saving->recorders);
+}
+
+static bool is_recorded_live(const struct output *output)
+{
+    return !output->format->write && !output_is_a_stream(output);
+}
+
+static void start_recording(struct saving *saving, size_t index)
+{
+    struct error ignored;
+    size_t size;
+    AUTO_FREE void *empty = recorder_serialize(NULL, &size, &ignored);
+    if (empty && output_replace(&saving->outputs[index], empty, size, &ignored))
+        saving->recorders[index] = recorder_open(saving->outputs[index].path);
+}
+
+static void update_recording(struct saving *saving, size_t index, struct model *model)
+{
+    struct error error;
+    if (!saving->recorders[index] || recorder_update(saving->recorders[index], model, false, &error))
+        return;
+    recorder_free(saving->recorders[index]);
+    saving->recorders[index] = NULL;
+    AUTO_FREE char *warning =
+        text_format("%s could not be kept up to date, so it is written only at the end: %s.",
+                    saving->outputs[index].path, error.text);
+    model_add_warning(model, warning);
+}
+
+/* A host may sit at its prompt for ever, or be killed with us in the end. */
+static void save_while_idle(struct saving *saving, struct model *model)
+{
+    if (model->last_call == saving->saved_up_to || clock_now() < model->last_call + IDLE_BEFORE_SAVING)
+        return;
+    saving->saved_up_to = model->last_call;
+    CLEANUP(report_done) struct report report;
+    report_init(&report, model);
+    struct error ignored;
+    for (const struct output *output = saving->outputs; output < saving->outputs + saving->count; output++)
+        if (output->format->write && !output_is_a_stream(output))
+            output_write(output, &report, &ignored);
+}
+
+uint64_t saving_keep_up(struct saving *saving, struct model *model)
+{
+    /* Until the host runs, an older file of the same name is worth more. */
+    if (!saving->count || !model->processes.count)
+        return UINT64_MAX;
+    uint64_t now = clock_now();
+    if (now < saving->next_update)
+        return saving->next_update;
+    model->latest = MAX(model->latest, now);
+    for (size_t i = 0; i < saving->count; i++) {
+        if (!saving->next_update && is_recorded_live(&saving->outputs[i]))
+            start_recording(saving, i);
+        update_recording(saving, i, model);
+    }
+    save_while_idle(saving, model);
+    return saving->next_update = clock_now() + UPDATE_INTERVAL;
+}
+
+bool saving_finish(struct saving *saving, size_t index, struct report *report, struct error *error)
+{
+    struct recorder *recorder = saving->recorders[index];
+    bool is_done = recorder && recorder_update(recorder, report->model, true, error);
+    recorder_free(recorder);
+    saving->recorders[index] = NULL;
+    return is_done || output_write(&saving->outputs[index], report, error);
+}

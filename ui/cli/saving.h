@@ -1,0 +1,21 @@
+/* Keeps a run's output files up to date: recordings twice a second, and the others when the host is idle. */
+#pragma once
+
+#include "ui/output.h"
+
+struct saving {
+    const struct output *outputs;
+    size_t count;
+    struct recorder **recorders; /* for each output; NULL where there is none, or it has failed */
+    uint64_t next_update;
+    uint64_t saved_up_to; /* the model's last call, when the others were last written */
+};
+
+void saving_init(struct saving *saving, const struct output *outputs, size_t count);
+void saving_done(struct saving *saving);
+
+/* Does what is due, and returns when more is. A failure can wait for the last write. */
+uint64_t saving_keep_up(struct saving *saving, struct model *model);
+
+/* Writes one output for the last time. */
+bool saving_finish(struct saving *saving, size_t index, struct report *report, struct error *error);

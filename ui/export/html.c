@@ -1,0 +1,179 @@
+/* One page with no need of a network. The profile is JSON inside it, and page.js draws that as text alone. */
+#include "ui/export/export.h"
+
+#include "base/embed.h"
+#include "base/memory.h"
+#include "profile/query_calls.h"
+#include "profile/query_lines.h"
+#include "ui/report/json.h"
+#include "ui/wording.h"
+
+#include <string.h>
+
+EMBED(page_html, "ui/export/page.html");
+EMBED(page_css, "ui/export/page.css");
+EMBED(page_js, "ui/export/page.js");
+
+enum {
+    THINNEST_BOX = 5000, /* as a part of the whole */
+    MOST_FILES = 60,
+    WHOLE_FILE_LINES = 2000, /* a longer file, or one that is not the user's, shows only around its samples */
+    CONTEXT_LINES = 12,
+};
+
+struct shown_file {
+    const char *path;
+    uint64_t module; /* the key ends here */
+    bool is_users;
+};
+
+/* [file, line], or null. */
+static json_t *link_to(const struct model *model, struct table *files, uint32_t id)
+{
+    const struct place *place = id == NONE ? NULL : frames_place(&model->frames, id);
+    struct shown_file key = {place ? place->file : NULL, place ? place->module : 0, false};
+    uint32_t number = !place                      ? TABLE_NONE
+                      : files->count < MOST_FILES ? table_intern(files, &key)
+                                                  : table_find(files, &key);
+    if (number == TABLE_NONE)
+        return json_null();
+    ((struct shown_file *)table_row(files, number))->is_users = place->is_users;
+    return json_pack("[ii]", (int)number, (int)place->number);
+}
+
+static json_t *entries_of(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count; row++)
+        json_array_append_new(
+            list,
+            OBJECT({"name", json_text(row->label)}, {"calls", json_count(row->calls)},
+                   {"errors", json_count(row->errors)}, {"total", json_count(row->total_ns)},
+                   {"p50", json_count(row->p50_ns)}, {"p99", json_count(row->p99_ns)},
+                   {"max", json_count(row->max_ns)}, {"workers", json_count(row->worker_ns)},
+                   {"split", json_pack("[oooo]", json_count(row->kind_ns[CODE_OWN]),
+                                       json_count(row->kind_ns[CODE_LIBRARY]),
+                                       json_count(row->kind_ns[CODE_HOST]), json_count(row->wait_ns))}));
+    return list;
+}
+
+static json_t *functions_of(const struct report *report, struct table *files)
+{
+    const struct profile *profile = &report->profile;
+    json_t *list = json_array();
+    for (const struct function_row *row = profile->functions;
+         row < profile->functions + profile->function_count; row++)
+        json_array_append_new(
+            list, OBJECT({"id", json_count(row->key)}, {"label", json_text(row->label)},
+                         {"name", json_text(row->function.name)}, {"module", json_text(row->module_label)},
+                         {"cost", json_count(row->cost_ns)}, {"self", json_count(row->self_ns)},
+                         {"total", json_count(row->total_ns)}, {"wait", json_count(row->wait_ns)},
+                         {"place", json_text(row->hottest)},
+                         {"link", link_to(report->model, files, row->shown_place)}));
+    return list;
+}
+
+/* [caller or -1, function, kind, time] for each box, callers first. */
+static json_t *boxes_of(const struct report *report)
+{
+    const struct frames *frames = &report->model->frames;
+    AUTO_FREE struct path_times *times = profile_path_times(&report->profile, report->model);
+    AUTO_FREE int *numbers = memory_zeroed(frames->paths.count * sizeof *numbers);
+    json_t *list = json_array();
+    for (uint32_t id = 0; id < frames->paths.count; id++) {
+        const struct path *path = frames_path(frames, id);
+        if (times[id].total_ns <= report->profile.selected_ns / THINNEST_BOX)
+            continue;
+        numbers[id] = (int)json_array_size(list);
+        json_array_append_new(list, json_pack("[iiio]", path->caller == NONE ? -1 : numbers[path->caller],
+                                              (int)path->function, (int)path->kind,
+                                              json_count(times[id].total_ns)));
+    }
+    return list;
+}
+
+static bool is_near_samples(const struct source_row *rows, size_t count, size_t index)
+{
+    for (size_t i = index - MIN(index, CONTEXT_LINES); i < MIN(count, index + CONTEXT_LINES + 1); i++)
+        if (rows[i].total_ns)
+            return true;
+    return false;
+}
+
+static json_t *file_of(struct report *report, const struct shown_file *file)
+{
+    size_t count;
+    uint32_t module = (uint32_t)file->module;
+    AUTO_FREE struct source_row *rows =
+        profile_annotate(&report->profile, report->model, module, file->path, &count);
+    json_t *lines = json_array();
+    for (size_t i = 0; i < count; i++)
+        if ((file->is_users && count <= WHOLE_FILE_LINES) || is_near_samples(rows, count, i))
+            json_array_append_new(lines,
+                                  json_pack("[oooo]", json_count(rows[i].key), json_count(rows[i].total_ns),
+                                            json_count(rows[i].self_ns), json_text(rows[i].text)));
+    const struct source_file *source = model_source(report->model, module, file->path);
+    return OBJECT(
+        {"name", json_text(model_label_with_build(report->model, module, text_file_name(file->path)))},
+        {"path", json_text(file->path)},
+        {"warning",
+         json_text(!source->text ? "The source was not found."
+                   : source->is_newer
+                       ? "This file is newer than the build, so the times may be on the wrong lines."
+                       : "")},
+        {"lines", lines});
+}
+
+static json_t *profile_of(struct report *report)
+{
+    const struct model *model = report->model;
+    const struct profile *profile = &report->profile;
+    CLEANUP(table_done) struct table files;
+    table_init(&files, offsetof(struct shown_file, is_users), sizeof(struct shown_file));
+    json_t *hottest = link_to(model, &files, profile->hot_line_count ? profile->hot_lines->place_id : NONE);
+    json_t *functions = functions_of(report, &files), *sources = json_array(), *notes = json_array();
+    for (size_t i = 0; i < files.count; i++)
+        json_array_append_new(sources, file_of(report, table_row(&files, i)));
+    for (size_t i = 0; i < report->notes.count; i++)
+        json_array_append_new(notes, json_text(report->notes.notes[i].text));
+    AUTO_FREE char *command = word_command(model), *state = word_state(model);
+    AUTO_FREE char *split = word_time_split(profile, model), *samples = word_samples(profile, model);
+    AUTO_FREE char *summary =
+        text_format("%s wall, %s; %s; %s", word_duration(profile->wall_ns).text, state, split, samples);
+    return OBJECT({"command", json_text(command)}, {"summary", json_text(summary)},
+                  {"whole", json_count(profile->selected_ns)}, {"notes", notes},
+                  {"entries", entries_of(profile)}, {"functions", functions}, {"boxes", boxes_of(report)},
+                  {"files", sources}, {"hottest", hottest});
+}
+
+/* With no "<" in it, no name can end the script element or open a comment. */
+static void write_data(struct report *report, FILE *stream)
+{
+    json_t *profile = profile_of(report);
+    AUTO_FREE char *text = json_dumps(profile, JSON_COMPACT);
+    json_decref(profile);
+    for (const char *at = text; at && *at; at++) {
+        if (*at == '<')
+            fputs("\\u003c", stream);
+        else
+            fputc(*at, stream);
+    }
+}
+
+static const char *write_up_to(const char *rest, const char *marker, FILE *stream)
+{
+    const char *found = strstr(rest, marker);
+    fwrite(rest, 1, (size_t)(found - rest), stream);
+    return found + strlen(marker);
+}
+
+void export_html(struct report *report, FILE *stream)
+{
+    const char *rest = write_up_to(page_html, "/* page.css */", stream);
+    fputs(page_css, stream);
+    rest = write_up_to(rest, "/* the profile */", stream);
+    write_data(report, stream);
+    rest = write_up_to(rest, "/* page.js */", stream);
+    fputs(page_js, stream);
+    fputs(rest, stream);
+}

@@ -1,0 +1,147 @@
+"use strict";
+
+const profile = JSON.parse(document.getElementById("profile").textContent);
+const functions = new Map(profile.functions.map(row => [row.id, row]));
+const KINDS = ["own", "library", "host", "waiting"];
+const BOX_HEIGHT = 20;
+const THINNEST_SHARE = 0.001;
+const MOST_FUNCTIONS = 300;
+
+const find = selector => document.querySelector(selector);
+
+function add(parent, tag, text = "", className = "") {
+    const element = parent.appendChild(document.createElement(tag));
+    element.textContent = text;
+    element.className = className;
+    return element;
+}
+
+function addRow(table, numbers, texts) {
+    const row = add(find(`${table} tbody`), "tr");
+    numbers.forEach(number => add(row, "td", number));
+    texts.forEach(text => add(row, "td", text, "text"));
+    return row;
+}
+
+function duration(ns) {
+    const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"], [1, "ns"]].find(([size]) => ns >= size) || [];
+    return size ? `${(ns / size).toFixed(ns >= 100 * size ? 0 : ns >= 10 * size ? 1 : 2)} ${unit}` : "";
+}
+
+const share = ns => ns ? `${(100 * ns / profile.whole).toFixed(1)}%` : "";
+
+function showEntries() {
+    for (const entry of profile.entries) {
+        const times = [entry.total, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
+        const row = addRow("#entries", [entry.name, entry.calls, entry.errors || "", ...times], []);
+        row.firstChild.className = "text";
+        const bar = add(add(row, "td"), "div", "", "split");
+        const sum = entry.split.reduce((a, b) => a + b);
+        entry.split.forEach((ns, kind) => add(bar, "span", "", KINDS[kind]).style.width = `${100 * ns / (sum || 1)}%`);
+    }
+}
+
+function showSource([number, chosenLine]) {
+    const file = profile.files[number];
+    find("#files").value = number;
+    find("#source-warning").textContent = file.warning;
+    find("#source tbody").textContent = "";
+    const hottest = file.lines.reduce((best, line) => line[1] > best[1] ? line : best, [0, 0]);
+    let chosen = null, last = 0;
+    for (const [line, total, self, text] of file.lines) {
+        const row = addRow("#source", [share(total), duration(self), line], [text]);
+        row.style.background = `rgba(255, 70, 40, ${0.45 * Math.sqrt(total / profile.whole)})`;
+        row.classList.toggle("after-gap", line > last + 1);
+        chosen = line === (chosenLine || hottest[0]) ? row : chosen;
+        last = line;
+    }
+    if (chosen) {
+        const pane = find("#source").parentNode;
+        chosen.classList.add("chosen");
+        pane.scrollTop = chosen.offsetTop - pane.clientHeight / 2;
+    }
+}
+
+const isSought = row => row.name.toLowerCase().includes(find("#search").value.toLowerCase());
+
+function showFunctions() {
+    find("#functions tbody").textContent = "";
+    const rows = profile.functions.filter(isSought).sort((a, b) => b.cost - a.cost);
+    for (const shown of rows.slice(0, MOST_FUNCTIONS)) {
+        const row = addRow("#functions", [share(shown.cost), duration(shown.self), duration(shown.total)],
+                           [shown.label, shown.module, shown.place]);
+        row.title = shown.name;
+        row.classList.toggle("linked", Boolean(shown.link));
+        row.onclick = () => shown.link && showSource(shown.link);
+    }
+    if (rows.length > MOST_FUNCTIONS)
+        addRow("#functions", ["", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`]);
+}
+
+function growTree() {
+    const root = {row: {label: "all", name: "all", module: ""}, kind: "root", ns: profile.whole, callees: []};
+    const boxes = [];
+    for (const [caller, id, kind, ns] of profile.boxes) {
+        const box = {row: functions.get(id), kind: KINDS[kind], ns, caller: boxes[caller] || root, callees: []};
+        box.caller.callees.push(box);
+        boxes.push(box);
+    }
+    [root, ...boxes].forEach(box => box.callees.sort((a, b) => a.row.label.localeCompare(b.row.label)));
+    return root;
+}
+
+let zoomed = growTree();
+
+function addBox(box, depth, left, width) {
+    const element = add(find("#flame"), "div", box.row.label, box.kind);
+    Object.assign(element.style, {top: `${depth * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%`});
+    element.classList.toggle("found", Boolean(find("#search").value && box.caller) && isSought(box.row));
+    element.onmouseenter = () =>
+        find("#pointed").textContent = `${share(box.ns)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
+    element.onclick = () => {
+        zoomed = box;
+        showFlame();
+        if (box.row.link)
+            showSource(box.row.link);
+    };
+    return element;
+}
+
+function showFlame() {
+    find("#flame").textContent = "";
+    const callers = [];
+    for (let box = zoomed.caller; box; box = box.caller)
+        callers.unshift(box);
+    callers.forEach((box, depth) => addBox(box, depth, 0, 1).classList.add("outer"));
+    let rows = 0;
+    for (const waiting = [[zoomed, callers.length, 0]]; waiting.length;) {
+        let [box, depth, left] = waiting.pop();
+        addBox(box, depth, left, box.ns / zoomed.ns);
+        rows = Math.max(rows, depth + 1);
+        for (const callee of box.callees) {
+            if (callee.ns >= THINNEST_SHARE * zoomed.ns)
+                waiting.push([callee, depth + 1, left]);
+            left += callee.ns / zoomed.ns;
+        }
+    }
+    find("#flame").style.height = `${rows * BOX_HEIGHT}px`;
+}
+
+document.title = `mextop: ${profile.command}`;
+find("#command").textContent = profile.command;
+find("#summary").textContent = profile.summary;
+profile.notes.forEach(note => add(find("#notes"), "li", note));
+profile.files.forEach((file, number) => Object.assign(add(find("#files"), "option", file.name), {value: number, title: file.path}));
+find("#files").onchange = event => showSource([event.target.value]);
+find("#search").oninput = () => {
+    showFlame();
+    showFunctions();
+};
+find("#entries-section").hidden = !profile.entries.length;
+find("#flame-section").hidden = find("#functions-section").hidden = !profile.functions.length;
+find("#source-section").hidden = !profile.files.length;
+showEntries();
+showFlame();
+showFunctions();
+if (profile.files.length)
+    showSource(profile.hottest || [0]);

@@ -1,0 +1,114 @@
+/* speedscope's file format: one sampled profile for each thread. The samples are sums, in no order of time.
+ */
+#include "ui/export/export.h"
+
+#include "base/memory.h"
+#include "ui/report/json.h"
+#include "ui/wording.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_PROFILES = 32 /* the last one takes all further threads */
+};
+
+struct scope {
+    struct report *report;
+    FILE *stream;
+    struct table extras;  /* names of frames that are no function; their numbers follow the functions' */
+    uint32_t *profile_of; /* by thread */
+};
+
+static size_t extra_frame(struct scope *scope, const char *name)
+{
+    return scope->report->model->frames.function_count + table_intern(&scope->extras, &name);
+}
+
+static void write_profile(struct scope *scope, uint32_t number, const char *name)
+{
+    struct model *model = scope->report->model;
+    const struct profile *profile = &scope->report->profile;
+    FILE *stream = scope->stream;
+    CLEANUP(export_stack_done) struct export_stack stack = {0};
+    AUTO_FREE uint64_t *weights = NULL;
+    size_t count = 0;
+    uint64_t total = 0;
+    fputs(number ? ",{\"name\":" : "{\"name\":", stream);
+    json_write(json_text(name), stream, false);
+    fputs(",\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"samples\":[", stream);
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
+        if (scope->profile_of[leaf->cell->key.thread] != number)
+            continue;
+        export_stack_fill(&stack, model, leaf);
+        fprintf(stream, "%s[%zu", count ? ",\n" : "",
+                extra_frame(scope, export_root_name(model, leaf, *stack.frames)));
+        for (size_t depth = 0; depth < stack.count; depth++)
+            fprintf(stream, ",%u", frames_at(&model->frames, stack.frames[depth])->function);
+        if (leaf->times.wait_ns)
+            fprintf(stream, ",%zu", extra_frame(scope, EXPORT_WAITING));
+        fputc(']', stream);
+        total += *APPEND(weights, count) = times_sum(leaf->times);
+    }
+    fputs("],\"weights\":[", stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "%s%" PRIu64, i ? "," : "", weights[i]);
+    fprintf(stream, "],\"startValue\":0,\"endValue\":%" PRIu64 "}\n", total);
+}
+
+static void write_profiles(struct scope *scope)
+{
+    const struct profile *profile = &scope->report->profile;
+    AUTO_FREE bool *is_sampled = memory_zeroed(scope->report->model->threads.count);
+    for (size_t i = 0; i < profile->leaf_count; i++)
+        is_sampled[profile->leaves[i].cell->key.thread] = true;
+    const struct model_thread *first_threads[MOST_PROFILES];
+    uint32_t count = 0;
+    for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
+         row++) {
+        if (is_sampled[row->key] && count < MOST_PROFILES)
+            first_threads[count] = &row->thread;
+        scope->profile_of[row->key] = MIN(count, MOST_PROFILES - 1);
+        count += is_sampled[row->key];
+    }
+    if (!count)
+        write_profile(scope, 0, "no samples");
+    for (uint32_t i = 0; i < MIN(count, MOST_PROFILES); i++) {
+        AUTO_FREE char *name =
+            i == MOST_PROFILES - 1 && count > MOST_PROFILES
+                ? text_format("%u more threads", count - i)
+                : text_format("%s (thread %d)", first_threads[i]->name ?: "", first_threads[i]->tid);
+        write_profile(scope, i, name);
+    }
+}
+
+void export_speedscope(struct report *report, FILE *stream)
+{
+    struct model *model = report->model;
+    AUTO_FREE uint32_t *profile_of = memory_zeroed(model->threads.count * sizeof *profile_of);
+    struct scope scope = {.report = report, .stream = stream, .profile_of = profile_of};
+    table_init(&scope.extras, sizeof(const char *), sizeof(const char *));
+    AUTO_FREE char *command = word_command(model);
+    fputs("{\"$schema\":\"https://www.speedscope.app/"
+          "file-format-schema.json\",\"exporter\":\"mextop\",\"name\":",
+          stream);
+    json_write(json_text(command), stream, false);
+    fputs(",\"activeProfileIndex\":0,\"profiles\":[", stream);
+    write_profiles(&scope);
+
+    json_t *frames = json_array();
+    for (uint32_t id = 0; id < model->frames.function_count; id++) {
+        const struct function *function = table_row(&model->stacks.functions, id);
+        const struct model_module *module = model_module(model, function->module);
+        json_array_append_new(frames, OBJECT({"name", json_text(export_function_name(model, id))},
+                                             {"file", json_text(function->file
+                                                                    ?: module ? module->path
+                                                                              : "")}));
+    }
+    for (size_t i = 0; i < scope.extras.count; i++)
+        json_array_append_new(frames,
+                              OBJECT({"name", json_text(*(const char **)table_row(&scope.extras, i))}));
+    fputs("],\"shared\":", stream);
+    json_write(OBJECT({"frames", frames}), stream, false);
+    fputs("}\n", stream);
+    table_done(&scope.extras);
+}

@@ -1,0 +1,116 @@
+/* The calls on each thread, as Chrome's trace events, which Perfetto opens. */
+#include "ui/export/export.h"
+
+#include "base/memory.h"
+#include "ui/report/json.h"
+#include "ui/wording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A caller comes before the calls inside it. */
+static int compare_calls(const void *a, const void *b)
+{
+    const struct timed_call *left = a, *right = b;
+    return COMPARE(left->pid, right->pid) ?: COMPARE(left->tid, right->tid) ?: COMPARE(left->start, right->start)
+           ?: COMPARE(right->duration_ns, left->duration_ns);
+}
+
+static void write_name(FILE *stream, const char *kind, int32_t pid, int32_t tid, const char *name)
+{
+    json_write(OBJECT({"ph", json_text("M")}, {"name", json_text(kind)}, {"pid", json_integer(pid)},
+                      {"tid", json_integer(tid)}, {"args", OBJECT({"name", json_text(name)})}),
+               stream, false);
+    fputs(",\n", stream);
+}
+
+static void write_slice(FILE *stream, const struct model *model, const struct timed_call *call,
+                        uint64_t start, uint64_t end)
+{
+    const struct model_entry *entry = table_row(&model->entries, table_find(&model->entries, &call->entry));
+    const struct model_module *module = model_module(model, entry->module);
+    fputs("{\"ph\":\"X\",\"cat\":\"call\",\"name\":", stream);
+    json_write(json_text(entry->name), stream, false);
+    fprintf(stream,
+            ",\"pid\":%d,\"tid\":%d,\"ts\":%" PRIu64 ".%03" PRIu64 ",\"dur\":%" PRIu64 ".%03" PRIu64
+            ",\"args\":",
+            call->pid, call->tid, start / MICROSECOND, start % MICROSECOND, (end - start) / MICROSECOND,
+            (end - start) % MICROSECOND);
+    json_t *details = OBJECT({"module", json_text(module ? module->name : "")},
+                             {"build", json_count(module ? module->build : 1)});
+    if (call->outcome != CALL_RETURNED)
+        json_object_set_new(details, call->outcome == CALL_FAILED ? "error" : "open", json_true());
+    json_write(details, stream, false);
+    fputs("},\n", stream);
+}
+
+/* Slices must nest, and two readings of a clock may disagree by nanoseconds. */
+static void write_slices(FILE *stream, const struct model *model, const struct timed_call *calls,
+                         size_t count)
+{
+    AUTO_FREE uint64_t *ends = memory_resize(NULL, count * sizeof *ends);
+    size_t depth = 0;
+    for (const struct timed_call *call = calls; call < calls + count; call++) {
+        if (call == calls || call->pid != call[-1].pid || call->tid != call[-1].tid) {
+            uint32_t row = table_find(&model->threads, (int32_t[]){call->pid, call->tid});
+            const char *name = row == TABLE_NONE
+                                   ? NULL
+                                   : ((const struct model_thread *)table_row(&model->threads, row))->name;
+            write_name(stream, "thread_name", call->pid, call->tid, name ?: "thread");
+            depth = 0;
+        }
+        uint64_t start = clock_between(model->started, call->start), end = start + call->duration_ns;
+        while (depth && ends[depth - 1] <= start)
+            depth--;
+        ends[depth] = depth ? MIN(end, ends[depth - 1]) : end;
+        write_slice(stream, model, call, start, ends[depth++]);
+    }
+}
+
+static char *describe_omissions(const struct timeline *timeline, uint64_t left_out)
+{
+    if (!left_out)
+        return text_copy("Every call is shown.");
+    AUTO_FREE char *floor = timeline->shortest_ns
+                                ? text_format("all under %s, to keep to %d; ",
+                                              word_duration(timeline->shortest_ns).text, MOST_TIMED_CALLS)
+                                : text_copy("");
+    return text_format(
+        "%" PRIu64
+        " calls are left out: %smost under 20 us after an entry's first 1,024; and any that came too fast "
+        "to list, or were not timed. The report counts them all.",
+        left_out, floor);
+}
+
+void export_trace(struct report *report, FILE *stream)
+{
+    const struct model *model = report->model;
+    const struct profile *profile = &report->profile;
+    const struct timeline *timeline = &model->timeline;
+    AUTO_FREE struct timed_call *calls = memory_resize(NULL, timeline->count * sizeof *calls);
+    if (timeline->count)
+        memcpy(calls, timeline->calls, timeline->count * sizeof *calls);
+    memory_sort(calls, timeline->count, sizeof *calls, compare_calls);
+
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", stream);
+    for (size_t i = 0; i < profile->process_count; i++)
+        write_name(stream, "process_name", profile->processes[i].process.pid,
+                   profile->processes[i].process.pid, profile->processes[i].command);
+    write_slices(stream, model, calls, timeline->count);
+
+    uint64_t counted = 0;
+    for (size_t i = 0; i < profile->entry_count; i++)
+        counted += profile->entries[i].calls;
+    uint64_t left_out = counted - MIN(counted, timeline->count);
+    AUTO_FREE char *note = describe_omissions(timeline, left_out);
+    /* Perfetto shows no metadata beside the tracks, so the note is an event too. */
+    json_write(OBJECT({"ph", json_text("i")}, {"s", json_text("p")}, {"name", json_text(note)},
+                      {"pid", json_integer(model->root)}, {"tid", json_integer(model->root)},
+                      {"ts", json_count(0)}),
+               stream, false);
+    fputs("\n],\"otherData\":", stream);
+    json_write(OBJECT({"calls", json_count(counted)}, {"calls_left_out", json_count(left_out)},
+                      {"note", json_text(note)}),
+               stream, false);
+    fputs("}\n", stream);
+}

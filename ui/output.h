@@ -1,0 +1,25 @@
+/* The formats in which a profile can be written, and the files that they go to. */
+#pragma once
+
+#include "base/error.h"
+#include "ui/report/report.h"
+
+struct format {
+    const char *name;
+    const char *pattern;                                /* of the file names that choose it */
+    void (*write)(struct report *report, FILE *stream); /* NULL for a recording */
+};
+
+struct output {
+    const char *path; /* "-" is standard output */
+    const struct format *format;
+};
+
+/* Chooses the format, by `format_name` if there is one, and checks that the file can be written. */
+bool output_prepare(struct output *output, const char *format_name, struct error *error);
+
+bool output_is_a_stream(const struct output *output);
+
+/* These replace the file whole or not at all. */
+bool output_write(const struct output *output, struct report *report, struct error *error);
+bool output_replace(const struct output *output, const void *content, size_t size, struct error *error);

@@ -1,0 +1,105 @@
+#include "ui/report/diff_report.h"
+
+#include "base/memory.h"
+#include "ui/diff_grids.h"
+#include "ui/report/json.h"
+#include "ui/report/text_page.h"
+#include "ui/wording.h"
+
+enum {
+    MOST_ENTRIES = 40,
+    MOST_FUNCTIONS = 25,
+    MOST_CAVEATS = 6
+};
+
+static void compare(struct diff *diff, const struct comparison *comparison)
+{
+    struct report *const *reports = comparison->reports;
+    diff_init(diff, (struct diff_side[]){{reports[BEFORE]->model, &reports[BEFORE]->profile, NULL},
+                                         {reports[AFTER]->model, &reports[AFTER]->profile, NULL}});
+}
+
+/* Why the two may not be comparable. Returns how many. */
+static size_t find_caveats(const struct comparison *comparison, char *caveats[MOST_CAVEATS])
+{
+    size_t count = 0;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct report *report = comparison->reports[side];
+        const char *path = comparison->paths[side];
+        if (!report->profile.function_count)
+            caveats[count++] =
+                text_format("%s has no samples in scope, so its functions cannot be compared.", path);
+        if (report->model->is_cut_short || report->model->lost_samples)
+            caveats[count++] =
+                text_format("%s is unfinished or has lost samples, so its times are too low.", path);
+    }
+    if (comparison->reports[BEFORE]->profile.everything_in_scope !=
+        comparison->reports[AFTER]->profile.everything_in_scope)
+        caveats[count++] = text_copy("Only one of the two covers all code, as with --all.");
+    return count;
+}
+
+void comparison_write_text(const struct comparison *comparison, FILE *stream)
+{
+    CLEANUP(diff_done) struct diff diff;
+    compare(&diff, comparison);
+    const struct text_page page = text_page_for(stream);
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct report *report = comparison->reports[side];
+        AUTO_FREE char *split = word_time_split(&report->profile, report->model);
+        AUTO_FREE char *line = text_format("%s: %s wall, %s", comparison->paths[side],
+                                           word_duration(report->profile.wall_ns).text, split);
+        text_page_prose(&page, side == BEFORE ? "Before  " : "After   ", "        ", line);
+    }
+    struct string_pool *strings = &comparison->reports[AFTER]->model->strings;
+    AUTO_FREE struct shown_change *entries = diff_show(diff.entries, diff.entry_count, strings);
+    AUTO_FREE struct shown_change *functions = diff_show(diff.functions, diff.function_count, strings);
+    text_page_grid(&page, "Entries", &entry_change_grid, entries, diff.entry_count, MOST_ENTRIES, 0);
+    text_page_grid(&page, "Functions, by their own CPU time", &function_change_grid, functions,
+                   diff.function_count, MOST_FUNCTIONS, 0);
+
+    fputc('\n', stream);
+    text_page_prose(&page, "", "", diff_noise_legend);
+    char *caveats[MOST_CAVEATS];
+    for (size_t i = 0, count = find_caveats(comparison, caveats); i < count; i++) {
+        AUTO_FREE char *caveat = caveats[i];
+        text_page_prose(&page, "", "", caveat);
+    }
+}
+
+static json_t *changes_of(const struct diff_row *rows, size_t count, bool are_entries)
+{
+    json_t *list = json_array();
+    for (const struct diff_row *row = rows; row < rows + count; row++) {
+        json_t *object =
+            OBJECT({"name", json_text(row->name)}, {"module", json_text(row->module)},
+                   {"before_s", json_seconds(row->ns[BEFORE])}, {"after_s", json_seconds(row->ns[AFTER])},
+                   {"within_noise", json_boolean(row->is_noise)});
+        if (are_entries)
+            json_object_update_new(object,
+                                   OBJECT({"before_calls", json_count(row->calls[BEFORE])},
+                                          {"after_calls", json_count(row->calls[AFTER])},
+                                          {"before_per_call_s", json_seconds(row->per_call_ns[BEFORE])},
+                                          {"after_per_call_s", json_seconds(row->per_call_ns[AFTER])},
+                                          {"per_call_within_noise", json_boolean(row->per_call_is_noise)}));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+void comparison_write_json(const struct comparison *comparison, FILE *stream)
+{
+    CLEANUP(diff_done) struct diff diff;
+    compare(&diff, comparison);
+    json_t *warnings = json_array();
+    char *caveats[MOST_CAVEATS];
+    for (size_t i = 0, count = find_caveats(comparison, caveats); i < count; i++) {
+        AUTO_FREE char *caveat = caveats[i];
+        json_array_append_new(warnings, json_text(caveat));
+    }
+    json_write(OBJECT({"format", json_text("mextop-diff")}, {"version", json_count(1)},
+                      {"entries", changes_of(diff.entries, diff.entry_count, true)},
+                      {"functions", changes_of(diff.functions, diff.function_count, false)},
+                      {"warnings", warnings}),
+               stream, true);
+}
