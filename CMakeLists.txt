@@ -56,7 +56,8 @@ add_room(symbols base PkgConfig::ELFUTILS PkgConfig::CAPSTONE stdc++)
 add_room(profile symbols m)
 add_room(recording profile PkgConfig::SQLITE)
 add_room(tracer symbols PkgConfig::UNWIND Threads::Threads)
-add_room(ui recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util)
+add_room(ui recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util
+  ${CMAKE_DL_LIBS})
 
 # For the source files that use base/embed.h.
 function(embed source)
@@ -78,15 +79,26 @@ add_custom_command(OUTPUT ${agent} DEPENDS ${agent_sources} ${agent_headers} VER
     -I${PROJECT_SOURCE_DIR} -ffreestanding -mgeneral-regs-only -fno-stack-protector -fasynchronous-unwind-tables
     -fvisibility=hidden -fPIC -shared -nostdlib -s -Wl,-z,defs,-z,noexecstack,--build-id,--eh-frame-hdr
     ${agent_sources} -o ${agent})
+
+# The GPU agent needs only libc. The driver wants a file, so it is also installed.
+set(gpu_agent ${CMAKE_CURRENT_BINARY_DIR}/mextop-gpu.so)
+file(GLOB gpu_sources CONFIGURE_DEPENDS inject/gpu/*.c)
+add_custom_command(OUTPUT ${gpu_agent} DEPENDS ${gpu_sources} ${agent_headers} inject/gpu/agent.h VERBATIM
+  COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
+    -I${PROJECT_SOURCE_DIR} -D_GNU_SOURCE -fvisibility=hidden -fPIC -shared -pthread
+    -Wl,-z,defs,-z,nodelete,-z,noexecstack,--build-id ${gpu_sources} -ldl -o ${gpu_agent})
+
 target_sources(tracer PRIVATE inject/stub.S inject/agent_image.S)
 set_source_files_properties(inject/agent_image.S PROPERTIES
-  OBJECT_DEPENDS ${agent} COMPILE_DEFINITIONS AGENT_FILE="${agent}")
+  OBJECT_DEPENDS "${agent};${gpu_agent}"
+  COMPILE_DEFINITIONS "AGENT_FILE=\"${agent}\";GPU_AGENT_FILE=\"${gpu_agent}\"")
 
 add_executable(mextop ui/cli/main.c)
 target_compile_definitions(mextop PRIVATE MEXTOP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mextop PRIVATE ui)
 
 install(TARGETS mextop)
+install(FILES ${gpu_agent} DESTINATION lib/mextop)
 install(FILES man/mextop.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})

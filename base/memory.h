@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define QUOTED(name) #name
+#define NAME_OF(macro) QUOTED(macro)
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(memory_free_variable)
 

@@ -1,9 +1,13 @@
-/* The call agent's file, as data. A host loads it from memory, so it needs no path that the host can see. */
+/* The agents' files travel inside mextop. */
+.macro file name, path
+    .globl \name, \name\()_end
+\name:
+    .incbin "\path"
+\name\()_end:
+.endm
+
     .section .rodata
-    .globl agent_image, agent_image_end
-    .hidden agent_image, agent_image_end
-agent_image:
-    .incbin AGENT_FILE
-agent_image_end:
+    file agent_image, AGENT_FILE
+    file gpu_agent_image, GPU_AGENT_FILE
 
     .section .note.GNU-stack, "", @progbits

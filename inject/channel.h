@@ -50,6 +50,7 @@ struct channel_interval {
 struct channel {
     uint64_t magic;
     uint64_t ring_head;
+    uint64_t calls_listed;            /* of each entry, before the ring takes only some */
     uint64_t owners[CHANNEL_THREADS]; /* a hash table of thread keys, parallel to `threads` */
     struct channel_thread threads[CHANNEL_THREADS];
     struct channel_interval ring[CHANNEL_RING];

@@ -128,7 +128,7 @@ static inline void ledger_end_innermost(struct channel *channel, struct channel_
     if (RARELY(depth))
         thread->calls[depth - 1].nested_ns += duration;
     if (RARELY(duration >= LEDGER_SLOW_NS) || RARELY(duration > CHANNEL_READ(totals->max_ns)) ||
-        RARELY(CHANNEL_READ(totals->calls) <= LEDGER_FIRST_CALLS))
+        RARELY(CHANNEL_READ(totals->calls) <= CHANNEL_READ(channel->calls_listed)))
         ledger_add_interval(channel, thread, call, duration, failed);
     ledger_raise(&totals->inverted_min_ns, ~duration);
     ledger_raise(&totals->max_ns, duration);

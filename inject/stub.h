@@ -85,7 +85,7 @@ struct control_page {
 
 struct stub_answer {
     char path[ANSWER_DLOPEN]; /* of the agent */
-    uint64_t dlopen;          /* 0 if there is nothing to load */
+    uint64_t dlopen;          /* or another function of the path; 0 if there is nothing to do */
     uint64_t errno_location;
     uint8_t has_xsave;
     uint8_t given;

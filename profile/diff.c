@@ -194,6 +194,22 @@ void diff_init(struct diff *diff, const struct diff_side sides[2])
     *diff = (struct diff){entries.rows, functions.rows, entries.count, functions.count};
 }
 
+struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count)
+{
+    struct rows rows = {0};
+    for (int side = BEFORE; side <= AFTER; side++) {
+        for (const struct gpu_row *work = lists[side].rows; work < lists[side].rows + lists[side].count;
+             work++) {
+            struct diff_row *row = add_row(&rows, work->sum.key.name, work->entry_name ?: "", work->label);
+            row->ns[side] = work->sum.ns;
+            row->calls[side] = work->sum.count;
+        }
+    }
+    finish(&rows, judge_entry);
+    *count = rows.count;
+    return rows.rows;
+}
+
 void diff_done(struct diff *diff)
 {
     free(diff->entries);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/query.h"
+#include "profile/query_gpu.h"
 
 enum {
     BEFORE,
@@ -35,6 +36,9 @@ struct diff_side {
 /* Builds of one module are summed. Its strings are the models'. */
 void diff_init(struct diff *diff, const struct diff_side sides[2]);
 void diff_done(struct diff *diff);
+
+/* Kernels or copies, with their entry for a module and their launches for calls. The caller frees them. */
+struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count);
 
 /* Two builds of one entry. */
 struct diff_row diff_of_entries(const struct entry_row *before, const struct entry_row *after);

@@ -8,20 +8,22 @@
 #include <stdint.h>
 
 enum event_type {
-    EVENT_STARTED,  /* profiling began; pid is the launched or attached process */
-    EVENT_ATTACHED, /* the probes are in place, or will be as soon as the host moves */
-    EVENT_PROCESS,  /* new, or changed. Tail: its host's id, then its arguments */
-    EVENT_THREAD,   /* tail: its name */
-    EVENT_ROOT,     /* the root folder of a container, or with no id what keeps it mounted; like a module */
-    EVENT_MODULE,   /* tail: path, build-id. Its open file travels beside the event */
-    EVENT_ENTRY,    /* new, or no longer counted. Tail: name, symbol, why it is not counted */
-    EVENT_TOTALS,   /* exact. Tail: struct event_bucket[] */
-    EVENT_CALL,     /* one call, which began at `time`; small ones are left out */
-    EVENT_SAMPLE,   /* tail: struct event_frame[], innermost first */
-    EVENT_CRASH,    /* the stack of the thread that took a fatal signal; tail as for a sample */
-    EVENT_LOST,     /* samples dropped because a queue was full */
-    EVENT_WARNING,  /* tail: the text */
-    EVENT_FAILURE,  /* profiling could not start. Tail: the text */
+    EVENT_STARTED,   /* profiling began; pid is the launched or attached process */
+    EVENT_ATTACHED,  /* the probes are in place, or will be as soon as the host moves */
+    EVENT_PROCESS,   /* new, or changed. Tail: its host's id, then its arguments */
+    EVENT_THREAD,    /* tail: its name */
+    EVENT_ROOT,      /* the root folder of a container, or with no id what keeps it mounted; like a module */
+    EVENT_MODULE,    /* tail: path, build-id. Its open file travels beside the event */
+    EVENT_ENTRY,     /* new, or no longer counted. Tail: name, symbol, why it is not counted */
+    EVENT_TOTALS,    /* exact. Tail: struct event_bucket[] */
+    EVENT_CALL,      /* one call, which began at `time`; small ones are left out */
+    EVENT_OPEN_CALL, /* like EVENT_CALL, for one under way in a process with the GPU agent */
+    EVENT_CALLS_KNOWN, /* of that process, each call that began before `time` is among those two kinds */
+    EVENT_SAMPLE,      /* tail: struct event_frame[], innermost first */
+    EVENT_CRASH,       /* the stack of the thread that took a fatal signal; tail as for a sample */
+    EVENT_LOST,        /* samples dropped because a queue was full */
+    EVENT_WARNING,     /* tail: the text */
+    EVENT_FAILURE,     /* profiling could not start. Tail: the text */
     EVENT_HOST_EXIT,
     EVENT_ENDED, /* profiling is over, and the totals are final */
 };
@@ -73,6 +75,7 @@ struct event {
         struct {
             bool of_interest; /* it has mapped an interpreter, a watched module or an entry */
             bool is_copy;     /* it has forked and not run a program of its own */
+            bool has_cuda_driver, has_gpu_agent;
         } process;
         struct {
             uint64_t cpu_ns; /* since the last such event */
@@ -101,6 +104,9 @@ struct event {
             uint32_t entry, flags;
             uint64_t call_id, weight_ns;
         } sample;
+        struct {
+            bool but_for_some;
+        } calls_known;
         struct {
             int signal;
         } crash;

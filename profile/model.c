@@ -22,6 +22,7 @@ void model_init(struct model *model, const struct run_settings *settings)
     table_init(&model->entries, sizeof(uint32_t), sizeof(struct model_entry));
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     stacks_init(&model->stacks);
+    gpu_init(&model->gpu);
     frames_init(&model->frames);
     source_files_init(&model->sources, settings->source_folders, settings->source_folder_count);
 }
@@ -50,6 +51,7 @@ void model_done(struct model *model)
     table_done(&model->entries);
     table_done(&model->cells);
     stacks_done(&model->stacks);
+    gpu_done(&model->gpu);
     frames_done(&model->frames);
     free(model->history.changes);
     free(model->timeline.calls);

@@ -3,6 +3,7 @@
 
 #include "base/latency.h"
 #include "profile/frames.h"
+#include "profile/gpu.h"
 #include "profile/history.h"
 #include "profile/stacks.h"
 #include "profile/timeline.h"
@@ -96,6 +97,7 @@ struct model {
     unsigned frames_revision; /* goes up when their ids become void */
     struct history history;
     struct timeline timeline;
+    struct gpu gpu;
     struct source_files sources;
     struct held_root {
         uint32_t id;

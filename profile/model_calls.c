@@ -77,7 +77,8 @@ void model_apply_call(struct model *model, const struct event *event)
                  (struct timed_call){0, event->time, duration, event->call.entry, event->pid, event->tid,
                                      event->call.is_open  ? CALL_STILL_OPEN
                                      : event->call.failed ? CALL_FAILED
-                                                          : CALL_RETURNED});
+                                                          : CALL_RETURNED,
+                                     NULL, 0});
     if (event->call.is_open)
         return;
     model_entry_add_call(table_row(&model->entries, row), (struct finished_call){event->time, duration});
@@ -99,6 +100,7 @@ void model_reset(struct model *model, uint64_t now)
     model->lost_samples = 0;
     model->history.count = model->timeline.count = 0;
     model->timeline.shortest_ns = 0;
+    gpu_reset(&model->gpu);
     frames_forget(model);
     table_done(&model->cells);
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));

@@ -239,6 +239,37 @@ static void warn_about_crash(const struct subject *subject)
     free(stack);
 }
 
+static void warn_about_gpu(const struct subject *subject)
+{
+    const struct gpu *gpu = &subject->model->gpu;
+    uint64_t unknown = 0, records = 0;
+    for (size_t i = 0; i < gpu->sums.count; i++) {
+        const struct gpu_sum *sum = table_row(&gpu->sums, i);
+        records += sum->key.kind <= SUM_API ? sum->count : 0;
+        unknown += sum->key.kind <= SUM_COPY && sum->key.entry == UNKNOWN_ENTRY ? sum->count : 0;
+    }
+    if (gpu->state != GPU_STATE_TRACING && gpu->is_expected)
+        add_note(subject, text_format("There is no GPU data: %s.", gpu->reason));
+    else if (gpu->state == GPU_STATE_TRACING && !records && subject->model->ended)
+        add_note(subject, text_copy("The GPU was traced, but the host made no CUDA call in that time."));
+    if (gpu->dropped)
+        add_note(subject, text_format("%" PRIu64
+                                      " GPU records were dropped, so the GPU's counts and times are too low.",
+                                      gpu->dropped));
+    if (gpu->untimed)
+        add_note(subject,
+                 text_format("%" PRIu64
+                             " kernels or copies are counted but untimed: CUPTI gave no time for them.",
+                             gpu->untimed));
+    if (unknown)
+        add_note(
+            subject,
+            text_format(
+                "%" PRIu64
+                " kernels or copies are listed under (unknown): the API call that issued them was not seen.",
+                unknown));
+}
+
 static void pass_on_warnings(const struct subject *subject)
 {
     const struct model *model = subject->model;
@@ -258,15 +289,11 @@ static const struct {
     const char *id;
     void (*apply)(const struct subject *subject);
 } rules[] = {
-    {NULL, warn_about_crash},
-    {"nothing-watched", find_nothing_watched},
-    {NULL, warn_if_empty},
-    {NULL, pass_on_warnings},
-    {NULL, warn_about_samples},
-    {NULL, warn_about_entries},
-    {NULL, warn_about_missing_entries},
-    {NULL, warn_about_queueing},
-    {"no-debug-info", find_missing_debug_info},
+    {NULL, warn_about_crash},    {"nothing-watched", find_nothing_watched},
+    {NULL, warn_if_empty},       {NULL, pass_on_warnings},
+    {NULL, warn_about_gpu},      {NULL, warn_about_samples},
+    {NULL, warn_about_entries},  {NULL, warn_about_missing_entries},
+    {NULL, warn_about_queueing}, {"no-debug-info", find_missing_debug_info},
 };
 
 void notes_init(struct notes *notes, const struct model *model, const struct profile *profile)

@@ -105,6 +105,7 @@ void period_init(struct period *period, const struct model *model, enum span spa
     for (struct model_entry *entry = period->entries; entry < period->entries + period->entry_count; entry++)
         entry->buckets =
             entry->buckets ? copy_of(entry->buckets, LATENCY_BUCKETS * sizeof *entry->buckets) : NULL;
+    period->gpu_sums = copy_rows(&model->gpu.sums, &period->gpu_sum_count);
     period->process_count = model->processes.count;
     period->process_calls = memory_zeroed(period->process_count * sizeof *period->process_calls);
 
@@ -129,6 +130,7 @@ void period_done(struct period *period)
     free(period->entries);
     free(period->calls_per_ks);
     free(period->threads);
+    free(period->gpu_sums);
     free(period->process_calls);
     *period = (struct period){0};
 }

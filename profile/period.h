@@ -21,6 +21,8 @@ struct period {
     size_t thread_count;
     int64_t *process_calls;
     size_t process_count;
+    struct gpu_sum *gpu_sums; /* always of the whole span */
+    size_t gpu_sum_count;
 };
 
 void period_init(struct period *period, const struct model *model, enum span span);

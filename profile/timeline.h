@@ -21,6 +21,8 @@ struct timed_call {
     uint32_t entry;
     int32_t pid, tid;
     enum call_outcome outcome;
+    const char *name; /* of GPU work... */
+    uint32_t sum;     /* ...and the row that it is counted in */
 };
 
 struct timeline {

@@ -165,6 +165,40 @@ static void write_calls(struct recorder *recorder, const struct model *model)
     recorder->last_call = timeline->last_serial;
 }
 
+static void write_gpu(struct recorder *recorder, const struct model *model)
+{
+    struct database *database = &recorder->database;
+    const struct gpu *gpu = &model->gpu;
+    const struct timeline *timeline = &gpu->timeline;
+    RUN(database, "REPLACE INTO gpu VALUES (1, ?, ?, ?, ?, ?, ?, ?)", NUMBER(gpu->state), TEXT(gpu->reason),
+        NUMBER(gpu->is_expected), NUMBER(gpu->dropped), NUMBER(gpu->untimed), NUMBER(gpu->peak_bytes),
+        NUMBER(timeline->shortest_ns));
+    for (size_t i = 0; i < gpu->sums.count; i++) {
+        const struct gpu_sum *sum = table_row(&gpu->sums, i);
+        const uint32_t *grid = sum->geometry.grid, *block = sum->geometry.block;
+        if (has_changed(&recorder->gpu_sums, i, sum, sizeof *sum, 0))
+            RUN(database,
+                "REPLACE INTO gpu_sums VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+                "?, ?)",
+                NUMBER(i), NUMBER(sum->key.kind), TEXT(sum->key.name), NUMBER(sum->key.entry),
+                NUMBER(sum->key.memory), NUMBER(sum->key.in_first_call), NUMBER(sum->count),
+                NUMBER(sum->errors), NUMBER(sum->ns), NUMBER(sum->max_ns), NUMBER(sum->bytes),
+                NUMBER(sum->live_bytes), NUMBER(sum->outlived_ns), NUMBER(grid[0]), NUMBER(grid[1]),
+                NUMBER(grid[2]), NUMBER(block[0]), NUMBER(block[1]), NUMBER(block[2]),
+                NUMBER(sum->geometry.registers), NUMBER(sum->geometry.shared_bytes),
+                NUMBER(sum->geometry_varies));
+    }
+    if (timeline->shortest_ns != recorder->shortest_work_ns)
+        RUN(database, "DELETE FROM gpu_work WHERE duration_ns < ?", NUMBER(timeline->shortest_ns));
+    for (const struct timed_call *work = timeline->calls; work < timeline->calls + timeline->count; work++)
+        if (work->serial > recorder->last_work)
+            RUN(database, "INSERT INTO gpu_work VALUES (?, ?, ?, ?, ?, ?)", NUMBER(work->serial),
+                NUMBER(work->sum), NUMBER(work->pid), NUMBER(work->tid),
+                NUMBER(since_start(model, work->start)), NUMBER(work->duration_ns));
+    recorder->shortest_work_ns = timeline->shortest_ns;
+    recorder->last_work = timeline->last_serial;
+}
+
 static void write_samples(struct recorder *recorder, const struct period *period,
                           const struct profile *profile)
 {
@@ -184,7 +218,7 @@ static void write_samples(struct recorder *recorder, const struct period *period
 static void write_changes(struct recorder *recorder, struct model *model, bool finished)
 {
     if (model->reset_at != recorder->reset_at) {
-        database_script(&recorder->database, "DELETE FROM samples; DELETE FROM calls");
+        database_script(&recorder->database, "DELETE FROM samples; DELETE FROM calls; DELETE FROM gpu_work");
         recorder->cells.count = recorder->entries.count = 0;
         recorder->reset_at = model->reset_at;
     }
@@ -202,6 +236,7 @@ static void write_changes(struct recorder *recorder, struct model *model, bool f
     write_threads_and_modules(recorder, model);
     write_entries(recorder, model, &period);
     write_calls(recorder, model);
+    write_gpu(recorder, model);
     write_samples(recorder, &period, &profile);
 }
 
@@ -241,7 +276,8 @@ void recorder_free(struct recorder *recorder)
         return;
     database_done(&recorder->database);
     const struct written *lists[] = {&recorder->texts,   &recorder->processes, &recorder->threads,
-                                     &recorder->modules, &recorder->entries,   &recorder->cells};
+                                     &recorder->modules, &recorder->entries,   &recorder->cells,
+                                     &recorder->gpu_sums};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->hashes);
     table_done(&recorder->files);

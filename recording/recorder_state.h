@@ -12,8 +12,8 @@ struct written {
 
 struct recorder {
     struct database database;
-    struct written texts, processes, threads, modules, entries, cells;
-    uint64_t reset_at, last_call, shortest_call_ns;
+    struct written texts, processes, threads, modules, entries, cells, gpu_sums;
+    uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 
     struct table files, sources, blocks; /* sets of what has been written */
     size_t function_count, location_count, node_count;

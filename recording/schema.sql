@@ -44,6 +44,17 @@ CREATE TABLE code (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, name
 CREATE TABLE code_marks (
     code INTEGER, address INTEGER, file INTEGER, line INTEGER, target TEXT, PRIMARY KEY (code, address)) WITHOUT ROWID;
 
+CREATE TABLE gpu (
+    id INTEGER PRIMARY KEY, state INTEGER, reason TEXT, is_expected INTEGER, dropped INTEGER, untimed INTEGER,
+    peak_bytes INTEGER, shortest_work_ns INTEGER);
+CREATE TABLE gpu_sums (
+    id INTEGER PRIMARY KEY, kind INTEGER, name TEXT, entry INTEGER, memory INTEGER, in_first_call INTEGER,
+    count INTEGER, errors INTEGER, ns INTEGER, max_ns INTEGER, bytes INTEGER, live_bytes INTEGER, outlived_ns INTEGER,
+    grid_x INTEGER, grid_y INTEGER, grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER,
+    registers INTEGER, shared_bytes INTEGER, geometry_varies INTEGER);
+CREATE TABLE gpu_work (
+    id INTEGER PRIMARY KEY, sum INTEGER, pid INTEGER, stream INTEGER, start_ns INTEGER, duration_ns INTEGER);
+
 CREATE VIEW entry_times AS
     SELECT entries.name, modules.name AS module, build, calls, errors, total_ns / 1e9 AS total_s,
            p50_ns / 1e9 AS p50_s, p99_ns / 1e9 AS p99_s, max_ns / 1e9 AS max_s

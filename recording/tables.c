@@ -395,6 +395,58 @@ static void read_code_mark(struct reader *reader)
     mark->target = text_or_null(reader);
 }
 
+static void read_gpu(struct reader *reader)
+{
+    struct gpu *gpu = &reader->model->gpu;
+    gpu->state = number_below(reader, GPU_STATE_TRACING + 1);
+    gpu->reason = text(reader);
+    gpu->is_expected = number(reader);
+    gpu->dropped = number(reader);
+    gpu->untimed = number(reader);
+    gpu->peak_bytes = number(reader);
+    gpu->timeline.shortest_ns = number(reader);
+}
+
+static void read_gpu_sum(struct reader *reader)
+{
+    uint64_t id = number(reader);
+    struct gpu_sum_key key = {.kind = (uint8_t)number_below(reader, SUM_KINDS)};
+    key.name = text(reader);
+    key.entry = (uint32_t)number(reader);
+    key.memory = (uint8_t)number_below(reader, GPU_MEMORY_PINNED + 1);
+    key.in_first_call = number(reader) != 0;
+    uint32_t row = table_intern(&reader->model->gpu.sums, &key);
+    expect_position(reader, id, row);
+    struct gpu_sum *sum = table_row(&reader->model->gpu.sums, row);
+    uint64_t *amounts[] = {&sum->count, &sum->errors,     &sum->ns,         &sum->max_ns,
+                           &sum->bytes, &sum->live_bytes, &sum->outlived_ns};
+    for (size_t i = 0; i < COUNT_OF(amounts); i++)
+        *amounts[i] = number(reader);
+    reader->is_sound &= sum->count <= INT64_MAX;
+    for (int i = 0; i < 6; i++)
+        (i < 3 ? sum->geometry.grid : sum->geometry.block)[i % 3] = (uint32_t)number(reader);
+    sum->geometry.registers = (uint32_t)number(reader);
+    sum->geometry.shared_bytes = (uint32_t)number(reader);
+    sum->geometry_varies = number(reader);
+}
+
+static void read_gpu_work(struct reader *reader)
+{
+    struct gpu *gpu = &reader->model->gpu;
+    struct timed_call *work = APPEND(gpu->timeline.calls, gpu->timeline.count);
+    work->serial = gpu->timeline.last_serial = number(reader);
+    work->sum = number_below(reader, gpu->sums.count);
+    work->pid = (int32_t)number(reader);
+    work->tid = (int32_t)number(reader);
+    work->start = reader->model->started + number(reader);
+    work->duration_ns = number(reader);
+    if (reader->is_sound) {
+        const struct gpu_sum *sum = table_row(&gpu->sums, work->sum);
+        work->name = sum->key.name;
+        work->entry = sum->key.entry;
+    }
+}
+
 /* Each after those that it refers to. `effort` is its rough share of a large recording, in hundredths. */
 static const struct {
     const char *name, *query;
@@ -435,6 +487,15 @@ static const struct {
     {"trends", "SELECT entry, step, ns FROM trends ORDER BY entry, step", read_trend, 0},
     {"calls", "SELECT id, entry, pid, tid, start_ns, duration_ns, outcome FROM calls ORDER BY id", read_call,
      10},
+    {"gpu", "SELECT state, reason, is_expected, dropped, untimed, peak_bytes, shortest_work_ns FROM gpu",
+     read_gpu, 0},
+    {"gpu_sums",
+     "SELECT id, kind, name, entry, memory, in_first_call, count, errors, ns, max_ns, bytes, live_bytes, "
+     "outlived_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, shared_bytes, "
+     "geometry_varies FROM gpu_sums ORDER BY id",
+     read_gpu_sum, 0},
+    {"gpu_work", "SELECT id, sum, pid, stream, start_ns, duration_ns FROM gpu_work ORDER BY id",
+     read_gpu_work, 0},
     {"sources", "SELECT module, file, is_newer, text FROM sources", read_source, 0},
     {"code", "SELECT id, module, address, name, bytes FROM code ORDER BY id", read_code, 0},
     {"code_marks", "SELECT code, address, file, line, target FROM code_marks ORDER BY code, address",

@@ -291,3 +291,23 @@ const char *symbolizer_source_names(struct symbolizer *symbolizer)
     }
     return symbolizer->source_names && *symbolizer->source_names ? symbolizer->source_names : NULL;
 }
+
+bool symbolizer_uses_cuda(struct symbolizer *symbolizer)
+{
+    symbolizer_load(symbolizer);
+    Dwarf_Addr bias;
+    Elf *elf = symbolizer->module ? dwfl_module_getelf(symbolizer->module, &bias) : NULL;
+    size_t names;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         elf && elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) &&
+            strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".nv_fatbin") == 0)
+            return true;
+    struct dynamic_symbol symbol;
+    for (size_t i = elf ? image_symbol_count(symbolizer->image) : 0; i-- > 0;)
+        if (image_symbol(symbolizer->image, i, &symbol) && symbol.is_import &&
+            (text_starts_with(symbol.name, "cuda") || strcmp(symbol.name, "cuInit") == 0))
+            return true;
+    return false;
+}

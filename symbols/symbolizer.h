@@ -24,3 +24,6 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
 
 /* The names of the files that it was compiled from, if its symbols tell and they are few; or NULL. */
 const char *symbolizer_source_names(struct symbolizer *symbolizer);
+
+/* Whether it holds device code, or calls CUDA. */
+bool symbolizer_uses_cuda(struct symbolizer *symbolizer);

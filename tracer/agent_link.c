@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "inject/gpu_wire.h"
 #include "tracer/arena.h"
 #include "tracer/entries.h"
 #include "tracer/probes.h"
@@ -13,8 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define QUOTED(name) #name
-#define NAME_OF(macro) QUOTED(macro)
 #define TRY_TRAPS "; --probes trap needs none"
 
 /* The file has room for two channels, and each attach uses the half that the last did not. A thread that
@@ -95,21 +94,62 @@ static remote_address find_in_libc(const struct layout *layout, const char *name
     return found;
 }
 
+/* The loader remembers libraries by name: with the plain one, the host would get our agent when it loads a
+ * file of its own through the same descriptor. */
+static void name_descriptor(struct stub_answer *answer, int number, const char *padding)
+{
+    snprintf(answer->path, sizeof answer->path, "/proc/thread-self/fd/%s%d", padding, number);
+}
+
+static void offer_call(const struct layout *layout, struct stub_answer *answer, remote_address function)
+{
+    answer->errno_location = find_in_libc(layout, "__errno_location");
+    answer->dlopen = answer->errno_location ? function : 0;
+    answer->has_xsave = arch_has_xsave();
+}
+
+/* For --gpu on with -p: has the thread load the GPU agent if it is not there, then start it. False when done.
+ */
+static bool offer_gpu_agent(struct trace *trace, struct thread *thread, int file, int number,
+                            struct stub_answer *answer)
+{
+    struct process *process = thread->process;
+    if (trace->options->command || !*trace->options->gpu_socket || process->gpu_offer == GPU_STARTED ||
+        process->is_copy)
+        return false;
+    if (process->gpu_offer == GPU_LOADING && !thread->loading_gpu_agent)
+        return false;
+    probes_scan(trace, thread);
+    const struct layout *layout = process->space->layout;
+    remote_address start = find_export(layout, "", NAME_OF(GPU_START));
+    if (!start && process->gpu_offer == GPU_NOT_OFFERED &&
+        file_write(file, gpu_agent_image, (size_t)(gpu_agent_image_end - gpu_agent_image))) {
+        process->gpu_offer = GPU_LOADING;
+        thread->loading_gpu_agent = true;
+        name_descriptor(answer, number, "./././");
+        offer_call(layout, answer, find_in_libc(layout, "dlopen"));
+        return true;
+    }
+    process->gpu_offer = GPU_STARTED;
+    if (!start)
+        queue_warning(trace->queue, "Process %d could not load the GPU agent, so its GPU work is not traced.",
+                      process->pid);
+    snprintf(answer->path, sizeof answer->path, "%s", trace->options->gpu_socket);
+    offer_call(layout, answer, start);
+    return true;
+}
+
 static const char *offer_agent(struct thread *thread, int file, int number, struct stub_answer *answer)
 {
     const struct layout *layout = thread->process->space->layout;
     if (thread->loading_agent)
         return "the process could not load the call agent" TRY_TRAPS;
-    answer->dlopen = find_in_libc(layout, "dlopen");
-    answer->errno_location = find_in_libc(layout, "__errno_location");
-    answer->has_xsave = arch_has_xsave();
-    if (!answer->dlopen || !answer->errno_location)
+    offer_call(layout, answer, find_in_libc(layout, "dlopen"));
+    if (!answer->dlopen)
         return "the process has no dlopen to load the call agent with" TRY_TRAPS;
     if (!file_write(file, agent_image, (size_t)(agent_image_end - agent_image)))
         return "a limit on file size (ulimit -f) leaves no room for the call agent" TRY_TRAPS;
-    /* The loader remembers libraries by name: with the plain one, the host would get our agent when it
-     * loads a file of its own through the same descriptor. */
-    snprintf(answer->path, sizeof answer->path, "/proc/thread-self/fd/././%d", number);
+    name_descriptor(answer, number, "././");
     thread->loading_agent = true;
     return NULL;
 }
@@ -183,6 +223,8 @@ static const char *serve(struct trace *trace, struct thread *thread, int number,
     if (file < 0 || fchmod(file, 0600) != 0)
         return "the process could not make a file in memory for the call agent" TRY_TRAPS;
     remote_address handler = find_handler(trace, thread);
+    if (handler && offer_gpu_agent(trace, thread, file, number, answer))
+        return NULL;
     return handler ? connect_channel(trace, thread, file, number, handler)
                    : offer_agent(thread, file, number, answer);
 }

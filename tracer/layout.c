@@ -21,6 +21,8 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
                                                          mappings[i].range.end};
             layout->has_watched |= module->watched;
             layout->needs_ptrace |= module->needs_ptrace;
+            layout->has_cuda_driver |= module->is_cuda_driver;
+            layout->has_gpu_agent |= module->is_gpu_agent;
             layout->has_entries |= module->entries != NULL;
         }
     }

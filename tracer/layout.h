@@ -20,7 +20,7 @@ struct layout {
     size_t count;
     const struct host *host;
     struct address_range watched; /* from the lowest watched module to the highest */
-    bool has_watched, has_entries, needs_ptrace;
+    bool has_watched, has_entries, needs_ptrace, has_cuda_driver, has_gpu_agent;
 };
 
 /* Takes over `mappings`. */

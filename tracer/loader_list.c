@@ -51,7 +51,8 @@ static bool add_plain_library(struct trace *trace, const struct thread *thread, 
     struct module *module = checked < 0 ? NULL
                                         : module_registry_find(&trace->modules, thread->tid, space->memory,
                                                                &maps, &header, &ignored);
-    if (!module || module_is_followed(module) || module->host || module->hook_count || module->needs_ptrace)
+    if (!module || module_is_followed(module) || module->host || module->hook_count || module->needs_ptrace ||
+        module->is_cuda_driver || module->is_gpu_agent)
         return false;
     space_add_module(space, module, link->l_addr);
     return true;

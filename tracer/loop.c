@@ -14,6 +14,7 @@
 
 #define REPORT_INTERVAL (100 * MILLISECOND)
 #define RETRY_INTERVAL MILLISECOND
+#define RING_INTERVAL (5 * MILLISECOND)
 
 /* A parent reports its child within microseconds, unless it is starved of CPU or dead. */
 #define ORPHAN_PATIENCE (2 * SECOND)
@@ -81,6 +82,20 @@ static bool retry_syncs(struct trace *trace)
     return waiting;
 }
 
+/* True if some process lists every call, which fills its ring quickly. */
+static bool empty_busy_rings(struct trace *trace)
+{
+    bool any = false;
+    for (size_t i = 0; i < trace->process_count && *trace->options->gpu_socket; i++) {
+        struct process *process = trace->processes[i];
+        if (process->announced_gpu_agent && process->space->users == 1) {
+            process_report_intervals(trace, process);
+            any = true;
+        }
+    }
+    return any;
+}
+
 /* False if we are to stop. */
 static bool wait_for_news(int signals, int socket, uint64_t deadline)
 {
@@ -129,6 +144,7 @@ void loop_run(struct trace *trace, int socket)
         }
         deadline =
             MIN(MIN(end, sampler_next_tick(trace->sampler)), retrying ? now + RETRY_INTERVAL : next_report);
+        deadline = empty_busy_rings(trace) ? MIN(deadline, now + RING_INTERVAL) : deadline;
         deadline = drained ? deadline : now;
     } while (signals >= 0 && wait_for_news(signals, socket, deadline));
 }

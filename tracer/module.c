@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "inject/gpu_wire.h"
 #include "inject/stub.h"
 #include "symbols/named_entries.h"
 #include "tracer/far_jumps.h"
@@ -197,7 +198,9 @@ static void choose_role(const struct tracer_options *options, struct module *mod
     module->is_runtime =
         image_exports(module->image, "malloc") || image_exports(module->image, "_dl_debug_state");
     /* A wide pattern must not take in the vDSO or our agent. */
-    bool is_file = module->path[0] == '/' && !text_starts_with(module->path, "/memfd:" STUB_FILE_NAME);
+    module->is_gpu_agent = image_exports(module->image, NAME_OF(GPU_START));
+    bool is_file = module->path[0] == '/' && !module->is_gpu_agent &&
+                   !text_starts_with(module->path, "/memfd:" STUB_FILE_NAME);
     module->watched =
         is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
                                                   : role->entry_count && !role->is_part_of_host);
@@ -236,6 +239,7 @@ static struct module *add_module(struct module_registry *registry, pid_t tid, st
     find_hooks(module);
     module->container = container_of(&registry->containers, tid);
     module->needs_ptrace = needs_ptrace(module);
+    module->is_cuda_driver = text_starts_with(text_file_name(path), "libcuda.so");
     for (size_t i = 0; i < role.entry_count; i++)
         module_add_entry(registry, module, role.entries[i]);
     role.entry_count = 0;

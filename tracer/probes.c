@@ -45,8 +45,7 @@ static bool scan(struct trace *trace, struct thread *thread, struct maps *maps)
         forget_lookups_in_r(space);
     entries_report_new(trace, space);
     trace->has_interest |= layout_is_of_interest(space->layout);
-    if (space->layout->host != process->announced_host ||
-        layout_is_of_interest(space->layout) != process->announced_interest)
+    if (process_has_news(process))
         process_announce(trace, process);
     return true;
 }

@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "inject/gpu_wire.h"
 #include "tracer/capture.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A thread that used under 0.5% of a CPU over a window is left alone until the process's clock shows CPU
  * time that the others do not explain. */
@@ -190,6 +192,11 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
     }
 }
 
+static bool is_ours(const struct thread *thread)
+{
+    return thread->process->announced_gpu_agent && strcmp(thread->name, GPU_THREAD_NAME) == 0;
+}
+
 static void report_unseen_time(struct trace *trace, struct thread *thread, uint64_t now)
 {
     struct raw_sample *sample = capture_begin(trace->sampler->capture, thread, now);
@@ -203,7 +210,7 @@ static void check_idle_thread(struct trace *trace, struct thread *thread, uint64
 {
     struct thread_watch *watch = &thread->watch;
     struct thread_times growth = thread_advance_times(thread);
-    if (!growth.cpu_ns && !growth.runs)
+    if ((!growth.cpu_ns && !growth.runs) || is_ours(thread))
         return;
     watch->unseen_cpu_ns += growth.cpu_ns;
     watch->last_look = now;
@@ -259,7 +266,7 @@ static void sample_process(struct trace *trace, struct process *process, uint64_
     if (has_idle_threads)
         look_for_woken_threads(trace, process, now, window_ends);
     for (size_t i = 0; i < process->thread_count; i++)
-        if (process->threads[i]->watch.active)
+        if (process->threads[i]->watch.active && !is_ours(process->threads[i]))
             look_at(trace, process->threads[i], now);
 }
 

@@ -30,6 +30,7 @@ bool tally_open_channel(struct tally *tally, int fd, size_t offset)
     if (channel == MAP_FAILED)
         return false;
     channel->magic = CHANNEL_MAGIC;
+    channel->calls_listed = LEDGER_FIRST_CALLS;
     tally->channel = channel;
     tally->began = clock_now();
     return true;
@@ -246,11 +247,20 @@ void tally_report_totals(struct tally *tally, pid_t pid, struct queue *queue)
 bool tally_next_call(struct tally *tally, struct event *event)
 {
     uint64_t head = tally->channel ? CHANNEL_READ(tally->channel->ring_head) : 0, now = clock_now();
-    if (head - tally->ring_tail > CHANNEL_RING)
+    if (head - tally->ring_tail > CHANNEL_RING) {
         tally->ring_tail = head - CHANNEL_RING;
+        tally->has_lost_calls = true;
+    }
     while (tally->channel && tally->ring_tail != head) {
-        const struct channel_interval *place = &tally->channel->ring[tally->ring_tail++ % CHANNEL_RING];
-        bool written = CHANNEL_READ(place->sequence) == tally->ring_tail;
+        const struct channel_interval *place = &tally->channel->ring[tally->ring_tail % CHANNEL_RING];
+        /* Its writer has taken the place and has yet to fill it, or has died. */
+        if (CHANNEL_READ(place->sequence) <= tally->ring_tail) {
+            tally->blocked_since = tally->blocked_since ?: now;
+            if (now - tally->blocked_since < 20 * MILLISECOND)
+                return false;
+        }
+        tally->blocked_since = 0;
+        bool written = CHANNEL_READ(place->sequence) == ++tally->ring_tail;
         struct channel_interval call = *place;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (!written || CHANNEL_READ(place->sequence) != tally->ring_tail || call.entry >= tally->count ||
@@ -284,4 +294,11 @@ bool tally_open_call(const struct tally *tally, pid_t tid, uint32_t depth, struc
                                      call_id(thread->tid, call.serial),
                                      clock_between(call.start_ns, clock_now())}};
     return true;
+}
+
+void tally_list_every_call(struct tally *tally)
+{
+    if (tally->channel && !tally->lists_every_call)
+        CHANNEL_WRITE(tally->channel->calls_listed, UINT64_MAX);
+    tally->lists_every_call = tally->channel;
 }

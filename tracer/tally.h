@@ -18,7 +18,8 @@ struct tally {
     struct channel *channel; /* NULL until the first call */
     struct tally_row *rows;  /* by index in the channel */
     size_t count;
-    uint64_t ring_tail, began;
+    uint64_t ring_tail, began, blocked_since;
+    bool lists_every_call, has_lost_calls;
 };
 
 void tally_inherit(struct tally *tally, const struct tally *parent);
@@ -47,3 +48,6 @@ bool tally_next_call(struct tally *tally, struct event *event);
 
 /* A call that the thread is in, from the outermost at depth 0, as an event. */
 bool tally_open_call(const struct tally *tally, pid_t tid, uint32_t depth, struct event *event);
+
+/* GPU work is matched to calls by their times, so none may be left out of the ring. */
+void tally_list_every_call(struct tally *tally);

@@ -92,16 +92,49 @@ static pid_t outer_tid(const struct process *process, pid_t inner_tid)
     return inner_tid;
 }
 
-static void report_calls(struct trace *trace, struct process *process)
+void process_report_intervals(struct trace *trace, struct process *process)
 {
     struct tally *tally = &process->space->tally;
-    tally_report_totals(tally, process->pid, trace->queue);
+    if (process->announced_gpu_agent && *trace->options->gpu_socket)
+        tally_list_every_call(tally);
     for (struct event event; tally_next_call(tally, &event);) {
         event.pid = process->pid;
         event.tid = outer_tid(process, event.tid);
         if (queue_has_room(trace->queue))
             queue_event(trace->queue, event, NULL, 0);
+        else
+            tally->has_lost_calls = true;
     }
+}
+
+static void report_open_calls(struct trace *trace, const struct thread *thread, enum event_type type)
+{
+    struct event call;
+    for (uint32_t depth = 0; tally_open_call(&thread->process->space->tally, thread->inner_tid, depth, &call);
+         depth++) {
+        call.type = type;
+        call.pid = thread->process->pid;
+        call.tid = thread->tid;
+        queue_event(trace->queue, call, NULL, 0);
+    }
+}
+
+/* Open calls are read first, so one that ends meanwhile is told twice and not never. */
+static void report_calls(struct trace *trace, struct process *process)
+{
+    struct tally *tally = &process->space->tally;
+    bool is_for_gpu = process->announced_gpu_agent && process->space->users == 1;
+    uint64_t settled = clock_now() - 30 * MILLISECOND; /* a thread may be held up between the two */
+    tally_report_totals(tally, process->pid, trace->queue);
+    for (size_t i = 0; is_for_gpu && i < process->thread_count; i++)
+        report_open_calls(trace, process->threads[i], EVENT_OPEN_CALL);
+    process_report_intervals(trace, process);
+    if (is_for_gpu)
+        queue_event(trace->queue,
+                    (struct event){EVENT_CALLS_KNOWN, .time = settled, .pid = process->pid,
+                                   .calls_known = {tally->lists_every_call && tally->has_lost_calls}},
+                    NULL, 0);
+    tally->has_lost_calls = false;
 }
 
 void process_report(struct trace *trace, struct process *process)
@@ -134,12 +167,9 @@ void trace_remove_thread(struct trace *trace, struct thread *thread)
     struct process *process = thread->process;
     thread_advance_times(thread);
     report_thread(trace, thread);
-    struct event call;
-    for (uint32_t depth = 0; tally_open_call(&process->space->tally, thread->inner_tid, depth, &call);
-         depth++) {
-        call.pid = process->pid;
-        call.tid = thread->tid;
-        queue_event(trace->queue, call, NULL, 0);
+    if (tally_has_thread(&process->space->tally, thread->inner_tid)) {
+        process_report_intervals(trace, process);
+        report_open_calls(trace, thread, EVENT_CALL);
     }
     tally_end_thread(&process->space->tally, thread->inner_tid);
 
@@ -170,8 +200,19 @@ void process_read_arguments(struct process *process, pid_t live_tid)
     process->arguments_size = size;
 }
 
+bool process_has_news(const struct process *process)
+{
+    const struct layout *layout = process->space->layout;
+    return layout->host != process->announced_host ||
+           layout_is_of_interest(layout) != process->announced_interest ||
+           layout->has_cuda_driver != process->announced_cuda_driver ||
+           layout->has_gpu_agent != process->announced_gpu_agent;
+}
+
 void process_announce(struct trace *trace, struct process *process)
 {
+    process->announced_cuda_driver = process->space->layout->has_cuda_driver;
+    process->announced_gpu_agent = process->space->layout->has_gpu_agent;
     process->announced_host = process->space->layout->host;
     process->announced_interest = layout_is_of_interest(process->space->layout);
     const char *host = process->announced_host ? process->announced_host->id : "other";
@@ -180,6 +221,7 @@ void process_announce(struct trace *trace, struct process *process)
     memcpy(stpcpy(tail, host) + 1, process->arguments, process->arguments_size);
     struct event event = {.type = EVENT_PROCESS,
                           .pid = process->pid,
-                          .process = {process->announced_interest, process->is_copy}};
+                          .process = {process->announced_interest, process->is_copy,
+                                      process->announced_cuda_driver, process->announced_gpu_agent}};
     queue_event(trace->queue, event, tail, size);
 }

@@ -44,7 +44,7 @@ struct thread {
     bool stop_requested;
     bool parked; /* in a stop that wait no longer reports */
     bool job_stopped;
-    bool loading_agent;
+    bool loading_agent, loading_gpu_agent;
     bool leaving;  /* it is about to do something that it cannot while traced */
     bool moved_on; /* while borrowed it reached a new stop, so the one being handled is over */
 };
@@ -57,7 +57,12 @@ struct process {
     char *arguments; /* as in /proc/PID/cmdline; NULL while it is still a copy of mextop */
     size_t arguments_size;
     const struct host *announced_host;
-    bool announced_interest;
+    bool announced_interest, announced_cuda_driver, announced_gpu_agent;
+    enum {
+        GPU_NOT_OFFERED,
+        GPU_LOADING,
+        GPU_STARTED
+    } gpu_offer;  /* on attach */
     bool is_copy; /* of its parent */
 
     clockid_t cpu_clock;
@@ -101,6 +106,7 @@ void trace_remove_thread(struct trace *trace, struct thread *thread);
 
 void process_read_arguments(struct process *process, pid_t live_tid);
 void process_announce(struct trace *trace, struct process *process);
+bool process_has_news(const struct process *process);
 
 /* Reads the thread's times, and returns how they have grown. */
 struct thread_times thread_advance_times(struct thread *thread);
@@ -109,3 +115,6 @@ void thread_request_stop(struct thread *thread);
 
 /* Sends the calls and CPU time that have come since the last report. */
 void process_report(struct trace *trace, struct process *process);
+
+/* Only the finished calls. */
+void process_report_intervals(struct trace *trace, struct process *process);

@@ -23,6 +23,7 @@ struct tracer_options {
     unsigned rate_hz;
     uint64_t duration_ns; /* 0 for no limit */
     enum probe_kind probes;
+    char gpu_socket[48]; /* where the GPU agent reports to, or "" */
     bool whole_stacks;
     char **module_patterns;
     size_t module_pattern_count;

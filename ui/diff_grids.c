@@ -25,6 +25,17 @@ static const struct column function_columns[] = {
     {"MODULE", COLUMN_TEXT, CHANGE(row.module), 1, false},
 };
 
+static const struct column gpu_columns[] = {
+    {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), 0, false},
+    {"AFTER", COLUMN_DURATION, CHANGE(row.ns[AFTER]), 0, false},
+    {"CHANGE", COLUMN_TEXT, CHANGE(change), 0, false},
+    {"COUNT", COLUMN_TEXT, CHANGE(calls), 2, false},
+    {"NAME", COLUMN_TEXT, CHANGE(row.label), 0, false},
+    {"ENTRY", COLUMN_TEXT, CHANGE(row.module), 1, false},
+};
+
+const struct grid_shape gpu_change_grid = {gpu_columns, COUNT_OF(gpu_columns), sizeof(struct shown_change),
+                                           AS_GIVEN};
 const struct grid_shape entry_change_grid = {entry_columns, COUNT_OF(entry_columns),
                                              sizeof(struct shown_change), AS_GIVEN};
 const struct grid_shape function_change_grid = {function_columns, COUNT_OF(function_columns),

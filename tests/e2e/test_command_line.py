@@ -58,7 +58,8 @@ def test_exit_status(command, status, phrase):
 
 
 def test_the_host_inherits_what_it_would_without_mextop():
-    probe = ["sh", "-c", "cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; ls /proc/self/fd; env | sort;"
+    probe = ["sh", "-c", "cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; ls /proc/self/fd; "
+             "env | grep -vE '^(CUDA_INJECTION64_PATH|MEXTOP_GPU_SOCKET)=' | sort;"
              "cut -d' ' -f5,6 /proc/self/stat; echo to stderr >&2"]
     wrapper = ["sh", "-c", "trap '' INT USR1; ulimit -Sn 500; exec \"$@\"", "sh"]
     plain, profiled = (subprocess.run(wrapper + prefix + probe, input=b"typed\n", capture_output=True)

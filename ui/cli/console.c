@@ -52,7 +52,7 @@ static bool open_terminal(struct console *console)
 
 /* Returns only in the keeper's child. The keeper leads the session, not the host: when a leader exits, the
  * kernel hangs up on whatever it left running. */
-static void become_keeper(struct console *console, const int link[2])
+static void become_keeper(struct console *console, const int *others, size_t count)
 {
     int slave = console->slave;
     setsid();
@@ -67,8 +67,8 @@ static void become_keeper(struct console *console, const int link[2])
     }
     file_close(&console->slave);
     file_close(&console->control);
-    close(link[0]);
-    close(link[1]);
+    for (size_t i = 0; i < count; i++)
+        close(others[i]);
     signal(SIGCHLD, SIG_IGN);
     prctl(PR_SET_NAME, "host-console"); /* `pkill mextop` must not hang up on the host */
     console_keeper_run(console);
@@ -89,11 +89,11 @@ bool console_init(struct console *console, struct error *error)
            fail(error, "cannot make a terminal for the host: %s. With -b it needs none", strerror(errno));
 }
 
-pid_t console_fork(struct console *console, const int link[2])
+pid_t console_fork(struct console *console, const int *others, size_t count)
 {
     pid_t keeper = fork();
     if (keeper == 0)
-        become_keeper(console, link);
+        become_keeper(console, others, count);
     else
         console_leave_keepers_ends(console);
     return keeper;

@@ -21,8 +21,8 @@ bool console_init(struct console *console, struct error *error);
 void console_done(struct console *console);
 
 /* Like fork: the child gets 0, and has the console as its terminal. It is the keeper's child, and the
- * parent gets the keeper's id. The keeper closes both ends of `link`, a socket between the other two. */
-pid_t console_fork(struct console *console, const int link[2]);
+ * parent gets the keeper's id. The keeper closes `others`, which are not its business. */
+pid_t console_fork(struct console *console, const int *others, size_t count);
 
 /* For a process that shares the console and is not the one to fork. */
 void console_leave_keepers_ends(struct console *console);

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     DEFAULT_RATE_HZ = 500,
@@ -17,6 +18,8 @@ enum {
     OPTION_ALL = 256,
     OPTION_FORMAT,
     OPTION_PROBES,
+    OPTION_GPU,
+    OPTION_CUPTI,
     OPTION_SOURCE_DIR,
     OPTION_FAIL_ON
 };
@@ -44,6 +47,8 @@ const char options_usage[] =
     "  -e, --entry SYMBOL      also count and time every call of it; repeatable\n"
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
+    "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
+    "      --cupti PATH        the libcupti to trace it with\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
     "      --fail-on ID        exit 124 if that finding is made; repeatable\n"
     "  -h, --help              this text; `man mextop` has more\n"
@@ -61,6 +66,8 @@ static const struct option long_options[] = {
     {"entry", required_argument, NULL, 'e'},
     {"all", no_argument, NULL, OPTION_ALL},
     {"probes", required_argument, NULL, OPTION_PROBES},
+    {"gpu", required_argument, NULL, OPTION_GPU},
+    {"cupti", required_argument, NULL, OPTION_CUPTI},
     {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
     {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
     {"help", no_argument, NULL, 'h'},
@@ -104,6 +111,16 @@ static bool parse_probes(const char *text, enum probe_kind *probes, struct error
     return true;
 }
 
+/* One that is missing is told of only if CUDA starts, like any other reason for no GPU data. */
+static bool parse_cupti(const char *text, char **path, struct error *error)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    free(*path);
+    *path = *text == '/' ? text_copy(text) : text_format("%s/%s", here ?: "", text);
+    return (*text && !strchr(*path, '\n') && strlen(*path) < PATH_MAX) ||
+           fail(error, "--cupti takes the path of a libcupti.so");
+}
+
 static bool apply_option(struct options *options, int option, char *value, struct error *error)
 {
     long number;
@@ -122,6 +139,14 @@ static bool apply_option(struct options *options, int option, char *value, struc
         return parse_duration(value, &options->tracer.duration_ns, error);
     case OPTION_PROBES:
         return parse_probes(value, &options->tracer.probes, error);
+    case OPTION_GPU:
+        options->gpu = strcmp(value, "on") == 0    ? GPU_MODE_ON
+                       : strcmp(value, "off") == 0 ? GPU_MODE_OFF
+                                                   : GPU_MODE_AUTO;
+        return options->gpu || strcmp(value, "auto") == 0 ||
+               fail(error, "--gpu takes auto, on or off, not '%s'", value);
+    case OPTION_CUPTI:
+        return parse_cupti(value, &options->cupti, error);
     case OPTION_FAIL_ON:
         *APPEND(options->fail_on, options->fail_on_count) = value;
         return notes_is_finding_id(value) ||
@@ -250,6 +275,8 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
         return false;
     if (!options->run.rate_hz && options->tracer.probes == PROBE_NONE)
         return fail(error, "-F 0 with --probes off would measure nothing. Leave one of them out");
+    if (options->gpu == GPU_MODE_ON && options->tracer.pid && options->tracer.probes != PROBE_JUMP)
+        return fail(error, "--gpu on with -p loads its agent through the default probes. Leave --probes out");
     options->tracer.rate_hz = options->run.rate_hz;
     options->tracer.entry_names = options->run.entry_names;
     options->tracer.entry_name_count = options->run.entry_name_count;
@@ -293,6 +320,7 @@ void options_done(struct options *options)
 {
     free(options->outputs);
     free(options->fail_on);
+    free(options->cupti);
     free(options->run.module_patterns);
     free(options->run.entry_names);
     free(options->run.source_folders);

@@ -21,6 +21,12 @@ struct options {
     struct tracer_options tracer;
     struct run_settings run;
     char **recordings; /* one, or two for a diff */
+    enum {
+        GPU_MODE_AUTO,
+        GPU_MODE_ON,
+        GPU_MODE_OFF
+    } gpu;
+    char *cupti; /* absolute, or NULL */
     bool batch, quiet;
     struct output *outputs;
     size_t output_count;

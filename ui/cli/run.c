@@ -59,9 +59,13 @@ static bool start_tracer(struct run *run, struct error *error)
     int link[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
         return fail(error, "cannot make a socket: %s. Check `ulimit -n`", strerror(errno));
-    pid_t child = options->own_terminal ? console_fork(run->console, link) : fork();
+    pid_t child =
+        options->own_terminal
+            ? console_fork(run->console, (int[]){link[0], link[1], run->gpu.listener, run->gpu.sources}, 4)
+            : fork();
     if (child == 0) {
         close(link[0]);
+        gpu_link_done(&run->gpu);
         tracer_run(options, link[1]);
         exit(0);
     }
@@ -85,6 +89,7 @@ bool run_start(struct run *run, bool live, struct error *error)
     /* The host falls to us when the tracer ends, so we learn its status. */
     if (options->tracer.command)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
+    gpu_link_init(&run->gpu, &run->model, options);
     bool started = start_tracer(run, error);
     run->signals = listen_for_signals(&options->tracer.inheritance, live);
     /* elfutils would go to the network for every stripped library, and the view would stand still. */
@@ -101,6 +106,7 @@ void run_done(struct run *run)
 
     file_close(&run->signals);
     saving_done(&run->saving);
+    gpu_link_done(&run->gpu);
     model_done(&run->model);
 }
 
@@ -144,6 +150,7 @@ static void receive_events(struct run *run)
     int fd;
     for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
         model_apply(&run->model, event, fd);
+        gpu_link_note(&run->gpu, event);
         run->attached |= event->type == EVENT_ATTACHED;
         if (event->type == EVENT_STARTED && run->options->tracer.command)
             run->fate->pid = event->pid;
@@ -152,8 +159,10 @@ static void receive_events(struct run *run)
             note_failure(run, event->failure.exit_status, event_tail(event));
         }
     }
-    if (!run_is_profiling(run))
+    if (!run_is_profiling(run)) {
+        gpu_link_finish(&run->gpu);
         note_end_of_events(run);
+    }
 }
 
 static void reap_children(struct run *run)
@@ -195,10 +204,14 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
 {
     /* Signals for a launched host, or about it, wait until we know which process that is. */
     bool host_is_due = run->options->tracer.command && !run->model.root && run_is_profiling(run);
-    struct pollfd sources[4] = {{run->events.socket, POLLIN, 0},
-                                {host_is_due ? -1 : run->signals, POLLIN, 0}};
+    enum {
+        OWN = 3
+    };
+    struct pollfd sources[OWN + 2] = {{run->events.socket, POLLIN, 0},
+                                      {host_is_due ? -1 : run->signals, POLLIN, 0},
+                                      {run->gpu.sources, POLLIN, 0}};
     for (size_t i = 0; i < count; i++)
-        sources[2 + i] = others[i];
+        sources[OWN + i] = others[i];
     if (run_is_profiling(run)) {
         uint64_t due = saving_keep_up(&run->saving, &run->model);
         wait_ns = MIN(wait_ns, clock_between(clock_now(), due));
@@ -206,12 +219,14 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
     if (run->stop_at)
         wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));
     struct timespec timeout = clock_to_timespec(wait_ns);
-    ppoll(sources, 2 + count, &timeout, NULL);
+    ppoll(sources, OWN + count, &timeout, NULL);
     for (size_t i = 0; i < count; i++)
-        others[i] = sources[2 + i];
+        others[i] = sources[OWN + i];
 
     if (sources[0].revents)
         receive_events(run);
+    if (sources[2].revents || run->gpu.agents.count)
+        gpu_link_receive(&run->gpu);
     struct signalfd_siginfo received;
     while (sources[1].revents && read(run->signals, &received, sizeof received) > 0) {
         if (received.ssi_signo == SIGCHLD)

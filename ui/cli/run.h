@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ui/cli/event_stream.h"
+#include "ui/cli/gpu_link.h"
 #include "ui/cli/guardian.h"
 #include "ui/cli/options.h"
 #include "ui/cli/saving.h"
@@ -19,6 +20,7 @@ struct run {
 
     bool attached;
     uint64_t stop_at; /* or 0 */
+    struct gpu_link gpu;
     struct saving saving;
     bool has_screen; /* the live view is up */
     bool told_to_leave, resized, suspended;

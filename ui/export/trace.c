@@ -16,6 +16,12 @@ static int compare_calls(const void *a, const void *b)
            ?: COMPARE(right->duration_ns, left->duration_ns);
 }
 
+/* A stream gets a number above any thread's. */
+static int32_t track_of(const struct timed_call *call)
+{
+    return call->name ? (1 << 23) + (call->tid & 0xffffff) : call->tid;
+}
+
 static void write_name(FILE *stream, const char *kind, int32_t pid, int32_t tid, const char *name)
 {
     json_write(OBJECT({"ph", json_text("M")}, {"name", json_text(kind)}, {"pid", json_integer(pid)},
@@ -27,17 +33,19 @@ static void write_name(FILE *stream, const char *kind, int32_t pid, int32_t tid,
 static void write_slice(FILE *stream, const struct model *model, const struct timed_call *call,
                         uint64_t start, uint64_t end)
 {
-    const struct model_entry *entry = table_row(&model->entries, table_find(&model->entries, &call->entry));
-    const struct model_module *module = model_module(model, entry->module);
-    fputs("{\"ph\":\"X\",\"cat\":\"call\",\"name\":", stream);
-    json_write(json_text(entry->name), stream, false);
+    uint32_t row = table_find(&model->entries, &call->entry);
+    const struct model_entry *entry = row == TABLE_NONE ? NULL : table_row(&model->entries, row);
+    const struct model_module *module = entry ? model_module(model, entry->module) : NULL;
+    fprintf(stream, "{\"ph\":\"X\",\"cat\":\"%s\",\"name\":", call->name ? "gpu" : "call");
+    json_write(json_text(call->name ?: entry ? entry->name : ""), stream, false);
     fprintf(stream,
             ",\"pid\":%d,\"tid\":%d,\"ts\":%" PRIu64 ".%03" PRIu64 ",\"dur\":%" PRIu64 ".%03" PRIu64
             ",\"args\":",
-            call->pid, call->tid, start / MICROSECOND, start % MICROSECOND, (end - start) / MICROSECOND,
+            call->pid, track_of(call), start / MICROSECOND, start % MICROSECOND, (end - start) / MICROSECOND,
             (end - start) % MICROSECOND);
-    json_t *details = OBJECT({"module", json_text(module ? module->name : "")},
-                             {"build", json_count(module ? module->build : 1)});
+    json_t *details = call->name ? OBJECT({"entry", json_text(entry ? entry->name : NULL)})
+                                 : OBJECT({"module", json_text(module ? module->name : "")},
+                                          {"build", json_count(module ? module->build : 1)});
     if (call->outcome != CALL_RETURNED)
         json_object_set_new(details, call->outcome == CALL_FAILED ? "error" : "open", json_true());
     json_write(details, stream, false);
@@ -45,9 +53,13 @@ static void write_slice(FILE *stream, const struct model *model, const struct ti
 }
 
 /* Slices must nest, and two readings of a clock may disagree by nanoseconds. */
-static void write_slices(FILE *stream, const struct model *model, const struct timed_call *calls,
-                         size_t count)
+static void write_slices(FILE *stream, const struct model *model, const struct timeline *timeline)
 {
+    size_t count = timeline->count;
+    AUTO_FREE struct timed_call *calls = memory_resize(NULL, count * sizeof *calls);
+    if (count)
+        memcpy(calls, timeline->calls, count * sizeof *calls);
+    memory_sort(calls, count, sizeof *calls, compare_calls);
     AUTO_FREE uint64_t *ends = memory_resize(NULL, count * sizeof *ends);
     size_t depth = 0;
     for (const struct timed_call *call = calls; call < calls + count; call++) {
@@ -56,7 +68,9 @@ static void write_slices(FILE *stream, const struct model *model, const struct t
             const char *name = row == TABLE_NONE
                                    ? NULL
                                    : ((const struct model_thread *)table_row(&model->threads, row))->name;
-            write_name(stream, "thread_name", call->pid, call->tid, name ?: "thread");
+            AUTO_FREE char *title =
+                call->name ? text_format("CUDA stream %d", call->tid) : text_copy(name ?: "thread");
+            write_name(stream, "thread_name", call->pid, track_of(call), title);
             depth = 0;
         }
         uint64_t start = clock_between(model->started, call->start), end = start + call->duration_ns;
@@ -87,22 +101,21 @@ void export_trace(struct report *report, FILE *stream)
     const struct model *model = report->model;
     const struct profile *profile = &report->profile;
     const struct timeline *timeline = &model->timeline;
-    AUTO_FREE struct timed_call *calls = memory_resize(NULL, timeline->count * sizeof *calls);
-    if (timeline->count)
-        memcpy(calls, timeline->calls, timeline->count * sizeof *calls);
-    memory_sort(calls, timeline->count, sizeof *calls, compare_calls);
-
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", stream);
     for (size_t i = 0; i < profile->process_count; i++)
         write_name(stream, "process_name", profile->processes[i].process.pid,
                    profile->processes[i].process.pid, profile->processes[i].command);
-    write_slices(stream, model, calls, timeline->count);
+    write_slices(stream, model, timeline);
+    write_slices(stream, model, &model->gpu.timeline);
 
     uint64_t counted = 0;
     for (size_t i = 0; i < profile->entry_count; i++)
         counted += profile->entries[i].calls;
     uint64_t left_out = counted - MIN(counted, timeline->count);
-    AUTO_FREE char *note = describe_omissions(timeline, left_out);
+    AUTO_FREE char *of_calls = describe_omissions(timeline, left_out);
+    uint64_t shortest_work = model->gpu.timeline.shortest_ns;
+    AUTO_FREE char *note = text_format(shortest_work ? "%s GPU work under %s is left out." : "%s", of_calls,
+                                       word_duration(shortest_work).text);
     /* Perfetto shows no metadata beside the tracks, so the note is an event too. */
     json_write(OBJECT({"ph", json_text("i")}, {"s", json_text("p")}, {"name", json_text(note)},
                       {"pid", json_integer(model->root)}, {"tid", json_integer(model->root)},

@@ -19,6 +19,21 @@ static void compare(struct diff *diff, const struct comparison *comparison)
                                          {reports[AFTER]->model, &reports[AFTER]->profile, NULL}});
 }
 
+static const struct {
+    enum gpu_sum_kind kind;
+    const char *title, *field;
+} gpu_lists[] = {{SUM_KERNEL, "GPU: Kernels", "kernels"},
+                 {SUM_COPY, "GPU: Copies", "copies"},
+                 {SUM_API, "GPU: API calls", "api"}};
+
+static struct diff_row *compare_gpu(const struct comparison *comparison, enum gpu_sum_kind kind,
+                                    size_t *count)
+{
+    return diff_of_gpu((struct gpu_list[]){comparison->reports[BEFORE]->gpu.lists[kind],
+                                           comparison->reports[AFTER]->gpu.lists[kind]},
+                       count);
+}
+
 /* Why the two may not be comparable. Returns how many. */
 static size_t find_caveats(const struct comparison *comparison, char *caveats[MOST_CAVEATS])
 {
@@ -58,6 +73,12 @@ void comparison_write_text(const struct comparison *comparison, FILE *stream)
     text_page_grid(&page, "Functions, by their own CPU time", &function_change_grid, functions,
                    diff.function_count, MOST_FUNCTIONS, 0);
 
+    for (size_t i = 0, count; i < COUNT_OF(gpu_lists); i++) {
+        AUTO_FREE struct diff_row *rows = compare_gpu(comparison, gpu_lists[i].kind, &count);
+        AUTO_FREE struct shown_change *shown = diff_show(rows, count, strings);
+        text_page_grid(&page, gpu_lists[i].title, &gpu_change_grid, shown, count, MOST_FUNCTIONS, 0);
+    }
+
     fputc('\n', stream);
     text_page_prose(&page, "", "", diff_noise_legend);
     char *caveats[MOST_CAVEATS];
@@ -67,15 +88,15 @@ void comparison_write_text(const struct comparison *comparison, FILE *stream)
     }
 }
 
-static json_t *changes_of(const struct diff_row *rows, size_t count, bool are_entries)
+static json_t *changes_of(const struct diff_row *rows, size_t count, const char *owner, bool are_counted)
 {
     json_t *list = json_array();
     for (const struct diff_row *row = rows; row < rows + count; row++) {
         json_t *object =
-            OBJECT({"name", json_text(row->name)}, {"module", json_text(row->module)},
+            OBJECT({"name", json_text(row->name)}, {owner, json_text(row->module)},
                    {"before_s", json_seconds(row->ns[BEFORE])}, {"after_s", json_seconds(row->ns[AFTER])},
                    {"within_noise", json_boolean(row->is_noise)});
-        if (are_entries)
+        if (are_counted)
             json_object_update_new(object,
                                    OBJECT({"before_calls", json_count(row->calls[BEFORE])},
                                           {"after_calls", json_count(row->calls[AFTER])},
@@ -91,15 +112,19 @@ void comparison_write_json(const struct comparison *comparison, FILE *stream)
 {
     CLEANUP(diff_done) struct diff diff;
     compare(&diff, comparison);
-    json_t *warnings = json_array();
+    json_t *gpu = json_object(), *warnings = json_array();
+    for (size_t i = 0, count; i < COUNT_OF(gpu_lists); i++) {
+        AUTO_FREE struct diff_row *rows = compare_gpu(comparison, gpu_lists[i].kind, &count);
+        json_object_set_new(gpu, gpu_lists[i].field, changes_of(rows, count, "entry", true));
+    }
     char *caveats[MOST_CAVEATS];
     for (size_t i = 0, count = find_caveats(comparison, caveats); i < count; i++) {
         AUTO_FREE char *caveat = caveats[i];
         json_array_append_new(warnings, json_text(caveat));
     }
     json_write(OBJECT({"format", json_text("mextop-diff")}, {"version", json_count(1)},
-                      {"entries", changes_of(diff.entries, diff.entry_count, true)},
-                      {"functions", changes_of(diff.functions, diff.function_count, false)},
-                      {"warnings", warnings}),
+                      {"entries", changes_of(diff.entries, diff.entry_count, "module", true)},
+                      {"functions", changes_of(diff.functions, diff.function_count, "module", false)},
+                      {"gpu", gpu}, {"warnings", warnings}),
                stream, true);
 }

@@ -2,7 +2,7 @@
 #include "ui/report/report.h"
 
 #include "base/memory.h"
-#include "ui/report/json.h"
+#include "ui/report/json_gpu.h"
 
 static json_t *texts(const char *const *values)
 {
@@ -158,16 +158,13 @@ void report_write_json(struct report *report, FILE *stream)
         OBJECT({"taken", json_count(profile->taken)}, {"in_scope", json_count(profile->in_scope)},
                {"truncated", json_count(profile->truncated)}, {"repaired", json_count(profile->repaired)},
                {"lost", json_count(model->lost_samples)});
-    json_t *gpu = OBJECT({"state", json_text("off")},
-                         {"reason", json_text("this version of mextop does not trace CUDA")},
-                         {"kernels", json_array()}, {"copies", json_array()}, {"api", json_array()});
-    json_t *root =
-        OBJECT({"format", json_text("mextop-report")}, {"version", json_count(1)},
-               {"command", texts(model_command(model))}, {"wall_s", json_seconds(profile->wall_ns)},
-               {"rate_hz", json_count(model->settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
-               {"exit", exit_of(model)}, {"crash", crash_of(report)}, {"samples", samples},
-               {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
-               {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
-               {"heap", json_null()}, {"gpu", gpu}, {"findings", findings}, {"warnings", warnings});
+    json_t *root = OBJECT(
+        {"format", json_text("mextop-report")}, {"version", json_count(1)},
+        {"command", texts(model_command(model))}, {"wall_s", json_seconds(profile->wall_ns)},
+        {"rate_hz", json_count(model->settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
+        {"exit", exit_of(model)}, {"crash", crash_of(report)}, {"samples", samples},
+        {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
+        {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
+        {"heap", json_null()}, {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
     json_write(root, stream, true);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/notes.h"
+#include "profile/query_gpu.h"
 
 #include <stdio.h>
 
@@ -9,6 +10,7 @@ struct report {
     struct model *model;
     struct period period;
     struct profile profile;
+    struct gpu_profile gpu;
     struct notes notes;
 };
 

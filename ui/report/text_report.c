@@ -1,6 +1,7 @@
 #include "ui/report/report.h"
 
 #include "base/memory.h"
+#include "ui/gpu_grids.h"
 #include "ui/report/text_page.h"
 #include "ui/wording.h"
 
@@ -45,6 +46,18 @@ static void write_crash(const struct text_page *page, const struct report *repor
         fprintf(page->stream, "  and %zu more\n", profile->crash_frame_count - MOST_CRASH_FRAMES);
 }
 
+static void write_gpu(const struct text_page *page, const struct gpu_profile *gpu)
+{
+    text_page_grid(page, "GPU work by entry", &gpu_entry_grid, gpu->entries, gpu->entry_count, MOST_ENTRIES,
+                   0);
+    for (const struct gpu_section *section = gpu_sections;
+         gpu->entry_count && section < gpu_sections + GPU_SECTIONS; section++) {
+        AUTO_FREE char *title = text_format("GPU: %s", section->title);
+        text_page_grid(page, title, &section->shape, gpu->lists[section->kind].rows,
+                       gpu->lists[section->kind].count, MOST_LINES, 0);
+    }
+}
+
 void report_write_text(struct report *report, FILE *stream)
 {
     const struct text_page page = text_page_for(stream);
@@ -59,6 +72,7 @@ void report_write_text(struct report *report, FILE *stream)
                    MOST_FUNCTIONS, profile->selected_ns);
     text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
                    MOST_LINES, profile->selected_ns);
+    write_gpu(&page, &report->gpu);
     if (profile->process_count > 1)
         text_page_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,
                        MOST_PROCESSES, 0);

@@ -35,9 +35,10 @@ static enum tui_request act_on_page(struct tui *tui, int code)
 
 static enum tui_request pick_view(struct tui *tui, int code)
 {
-    size_t step = code == KEY_BTAB ? page_tab_count - 1 : 1;
-    page_switch_to_tab(tui, code >= '1' && code <= '9' ? (size_t)(code - '1')
-                                                       : (page_current_tab(tui) + step) % page_tab_count);
+    size_t step = code == KEY_BTAB ? page_tab_count(tui) - 1 : 1;
+    page_switch_to_tab(tui, code >= '1' && code <= '9'
+                                ? (size_t)(code - '1')
+                                : (page_current_tab(tui) + step) % page_tab_count(tui));
     return TUI_STAY;
 }
 
@@ -125,12 +126,11 @@ static enum tui_request save(struct tui *tui, int code)
     return TUI_STAY;
 }
 
-static enum tui_request compare_builds(struct tui *tui, int code)
+static enum tui_request open_other_view(struct tui *tui, int code)
 {
-    (void)code;
     while (tui->page_count > 1)
         page_drop(tui);
-    page_open(tui, &builds_view, NO_SUBJECT);
+    page_open(tui, code == 'd' ? &builds_view : &gpu_view, NO_SUBJECT);
     return TUI_STAY;
 }
 
@@ -177,6 +177,11 @@ static bool has_two_builds(struct tui *tui)
     return false;
 }
 
+static bool has_gpu_news(struct tui *tui)
+{
+    return tui_page(tui)->view != &gpu_view && page_tabs[page_tab_count(tui) - 1] == &gpu_view;
+}
+
 static bool is_live(struct tui *tui)
 {
     return !tui->model->ended;
@@ -213,7 +218,8 @@ const struct key_binding key_bindings[] = {
     {{'b'}, "b", "bottom-up", "turn the tree over: top-down or bottom-up", act_on_page, is_in_tree},
     {{'a'}, "a", "source/asm", "switch between source and assembly", toggle_assembly, is_in_listing},
     {{'H'}, "H", "hottest", "go to the hottest line", act_on_page, is_in_listing},
-    {{'d'}, "d", "diff", "compare two builds of an entry", compare_builds, has_two_builds},
+    {{'d'}, "d", "diff", "compare two builds of an entry", open_other_view, has_two_builds},
+    {{'g', '0'}, "g", "GPU", "kernels, copies and CUDA calls", open_other_view, has_gpu_news},
     {{'c'},
      "c",
      "console",

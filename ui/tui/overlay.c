@@ -70,6 +70,8 @@ static void add_details(struct overlay *overlay, struct tui *tui)
                         word_duration(function->total_ns).text, word_duration(function->wait_ns).text));
         add(overlay, text_format("Source  %s", subject.file ?: function->function.file ?: "not known"));
         add_module(overlay, model_module(tui->model, function->function.module));
+    } else if (subject.whole_name) {
+        add(overlay, text_copy(subject.whole_name));
     } else if (entry) {
         add(overlay, text_format("%s, entered at %s", entry->entry.name, entry->entry.symbol));
         add(overlay, text_copy(""));

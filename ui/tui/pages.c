@@ -11,15 +11,22 @@ enum {
     SIDEWAYS_STEP = 16
 };
 
-const struct view *const page_tabs[] = {&overview_view, &functions_view, &lines_view,
-                                        &source_view,   &callers_view,   &tree_view,
-                                        &flame_view,    &latency_view,   &threads_view};
-const size_t page_tab_count = COUNT_OF(page_tabs);
+const struct view *const page_tabs[] = {&overview_view, &functions_view, &lines_view, &source_view,
+                                        &callers_view,  &tree_view,      &flame_view, &latency_view,
+                                        &threads_view,  &gpu_view};
+
+/* The last is there only if it has something to say. */
+size_t page_tab_count(const struct tui *tui)
+{
+    const struct gpu *gpu = &tui->model->gpu;
+    return COUNT_OF(page_tabs) - !(gpu->is_expected || gpu->state == GPU_STATE_TRACING ||
+                                   tui->pages[tui->page_count - 1].view == &gpu_view);
+}
 
 size_t page_current_tab(const struct tui *tui)
 {
     const struct view *view = tui->pages[tui->page_count - 1].view;
-    for (size_t tab = 0; tab < page_tab_count; tab++)
+    for (size_t tab = 0; tab < COUNT_OF(page_tabs); tab++)
         if (page_tabs[tab] == (view == &assembly_view ? &source_view : view))
             return tab;
     return 0;

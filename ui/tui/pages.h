@@ -5,7 +5,7 @@
 
 /* The views that Tab and the digits reach. */
 extern const struct view *const page_tabs[];
-extern const size_t page_tab_count;
+size_t page_tab_count(const struct tui *tui);
 
 /* The tab that the top page belongs to. */
 size_t page_current_tab(const struct tui *tui);

@@ -56,16 +56,18 @@ static void draw_title(const struct tui *tui, int row)
 static void draw_tabs(struct tui *tui, int row)
 {
     int tight = 0, column = 0;
-    for (size_t tab = 0; tab < page_tab_count; tab++)
+    for (size_t tab = 0; tab < page_tab_count(tui); tab++)
         tight += (int)strlen(page_tabs[tab]->name) + 2;
-    const char *space = tight + 2 * (int)page_tab_count <= COLS ? " " : "";
-    for (size_t tab = 0; tab < page_tab_count; tab++) {
+    const char *space = tight + 2 * (int)page_tab_count(tui) <= COLS ? " " : "";
+    for (size_t tab = 0; tab < page_tab_count(tui); tab++) {
         bool is_current = tab == page_current_tab(tui);
         int start = column;
-        column = paint_format(row, column, is_current ? ROLE_SELECTED : ROLE_TITLE, "%zu%s", tab + 1, space);
-        if (is_current || tight <= COLS + 1)
-            column = paint_text(row, column, is_current ? ROLE_SELECTED : ROLE_PLAIN, page_tabs[tab]->name);
-        add_button(tui, row, start, column, '1' + (int)tab);
+        column = paint_format(row, column, is_current ? ROLE_SELECTED : ROLE_TITLE, "%zu%s", (tab + 1) % 10,
+                              space);
+        if (is_current || tight <= COLS + 1 || COLS >= 6 * (int)page_tab_count(tui) + 6)
+            column = paint_format(row, column, is_current ? ROLE_SELECTED : ROLE_PLAIN, "%.*s",
+                                  is_current || tight <= COLS + 1 ? COLS : 4, page_tabs[tab]->name);
+        add_button(tui, row, start, column, '0' + (int)(tab + 1) % 10);
         column += 1 + (*space != '\0');
     }
 }

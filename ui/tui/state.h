@@ -11,6 +11,7 @@ struct subject {
     uint32_t function; /* or NONE */
     const char *file;  /* a line of the function, or NULL */
     unsigned line;
+    const char *whole_name; /* of something that is no function, or NULL */
 };
 
 #define NO_SUBJECT ((struct subject){.function = NONE})
@@ -67,7 +68,7 @@ struct view {
 };
 
 extern const struct view overview_view, functions_view, lines_view, source_view, assembly_view, callers_view,
-    tree_view, flame_view, latency_view, threads_view, builds_view;
+    tree_view, flame_view, latency_view, threads_view, builds_view, gpu_view;
 
 /* What has the keyboard. */
 enum mode {

@@ -1,0 +1,273 @@
+/* The GPU agent's life. The CUDA driver loads it as it starts, or mextop does on attach. It stays for good.
+ */
+#include "inject/gpu/agent.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+#define FLUSH_INTERVAL (100 * MILLISECOND)
+#define PATIENCE (2 * SECOND)
+#define ATTACH_PATIENCE (60 * SECOND) /* subscribing has taken 15 s on a busy GPU */
+
+enum {
+    FIRST_OF_CUDA_11 = 13, /* CUPTI's own version numbers */
+    FIRST_OF_CUDA_14 = 140000,
+};
+
+enum stage {
+    IDLE,
+    STARTING,
+    RUNNING,
+    EXITING,
+    BROKEN, /* CUPTI has shut itself down */
+};
+
+static const int kinds[] = {KIND_RUNTIME, KIND_DRIVER, KIND_KERNEL,   KIND_COPY,  KIND_PEER_COPY,
+                            KIND_MEMSET,  KIND_MEMORY, KIND_OVERHEAD, KIND_DEVICE};
+
+static const struct {
+    uint32_t domain, id;
+} callbacks[] = {
+    {DOMAIN_RUNTIME, CALLBACK_DEVICE_RESET},   {DOMAIN_RUNTIME, CALLBACK_THREAD_EXIT},
+    {DOMAIN_DRIVER, CALLBACK_PRIMARY_RESET},   {DOMAIN_DRIVER, CALLBACK_PRIMARY_RESET_2},
+    {DOMAIN_DRIVER, CALLBACK_PRIMARY_RELEASE}, {DOMAIN_DRIVER, CALLBACK_PRIMARY_RELEASE_2},
+    {DOMAIN_DRIVER, CALLBACK_CONTEXT_DESTROY}, {DOMAIN_DRIVER, CALLBACK_CONTEXT_DESTROY_2},
+    {DOMAIN_RESOURCE, CALLBACK_CONTEXT_MADE},  {DOMAIN_RESOURCE, CALLBACK_CONTEXT_GOING},
+    {DOMAIN_STATE, CALLBACK_FATAL_ERROR},
+};
+
+static _Atomic enum stage stage;
+static _Atomic bool flusher_is_in_cupti;
+static void *subscriber;
+
+static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *details)
+{
+    (void)unused;
+    if (!link_is_open())
+        return;
+    int saved_errno = errno;
+    if (domain == DOMAIN_STATE) {
+        stage = BROKEN;
+        link_send_text((struct gpu_message){.kind = GPU_WARNING},
+                       "GPU tracing stopped early, after a fatal error inside CUPTI.");
+    } else if (domain == DOMAIN_RESOURCE) {
+        struct gpu_message message = {.kind =
+                                          id == CALLBACK_CONTEXT_MADE ? GPU_CONTEXT_MADE : GPU_CONTEXT_GONE,
+                                      .tid = (uint32_t)gettid()};
+        message.start = message.end = clock_now();
+        if (cupti.GetContextId && details)
+            cupti.GetContextId(*(void *const *)details, &message.context);
+        link_send(message, NULL);
+    } else if (stage == RUNNING) {
+        cupti.ActivityFlushAll(0); /* a reset would take the context's records with it */
+    }
+    errno = saved_errno;
+}
+
+static bool explain_refusal(int result, const char *path, uint32_t version)
+{
+    const char *name = NULL;
+    if (cupti.GetResultString)
+        cupti.GetResultString(result, &name);
+    const char *cause =
+        result == RESULT_ANOTHER_SUBSCRIBER ? "another subscriber already uses CUPTI, such as Nsight, "
+                                              "cuda-gdb or the host's own profiler. Turn that off"
+        : result == RESULT_NO_PRIVILEGES    ? "this system lets only administrators trace the GPU"
+        : result == RESULT_NOT_INITIALIZED || result == RESULT_NOT_COMPATIBLE
+            ? "a version mismatch: this CUPTI does not suit the driver or the GPU. Give one of the CUDA "
+              "version that nvidia-smi shows, or older, with --cupti"
+        : result == RESULT_UNKNOWN ? "CUPTI found no working NVIDIA driver. Check that nvidia-smi runs"
+                                   : "CUPTI refused to start";
+    link_send_text((struct gpu_message){.kind = GPU_FAILED}, "%s (error %d, %s, from %s, version %u)", cause,
+                   result, name ?: "unnamed", path, version);
+    return false;
+}
+
+static bool enable_kinds(const char *path, uint32_t version)
+{
+    int first_failure = 0;
+    bool any = false;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        int result = cupti.ActivityEnable(kinds[i]);
+        first_failure = first_failure ?: result;
+        any |= !result;
+        if (result && any && kinds[i] != KIND_PEER_COPY)
+            link_send_text((struct gpu_message){.kind = GPU_WARNING},
+                           "CUPTI would not trace activity of kind %d (error %d), so that is missing.",
+                           kinds[i], result);
+    }
+    return any || explain_refusal(first_failure, path, version);
+}
+
+static bool start_tracing(char *candidates)
+{
+    uint64_t start = clock_now();
+    const char *path = library_load(candidates);
+    uint32_t version = 0;
+    if (!path)
+        return false;
+    cupti.GetVersion(&version);
+    if (version < FIRST_OF_CUDA_11) {
+        link_send_text((struct gpu_message){.kind = GPU_FAILED},
+                       "a version mismatch: %s is older than CUDA 11. Give a newer one with --cupti", path);
+        return false;
+    }
+    int result = cupti.Subscribe(&subscriber, on_callback, NULL);
+    if (result)
+        return explain_refusal(result, path, version);
+    records_match_clocks();
+    if (cupti.SetThreadIdType(SYSTEM_THREAD_IDS) != 0)
+        link_send_text((struct gpu_message){.kind = GPU_WARNING},
+                       "CUPTI would not give thread ids, so GPU work is matched to calls by time alone.");
+    result = cupti.ActivityRegisterCallbacks(records_give_buffer, records_take_buffer);
+    for (size_t i = 0; !result && i < sizeof callbacks / sizeof *callbacks; i++)
+        cupti.EnableCallback(true, subscriber, callbacks[i].domain, callbacks[i].id);
+    if (result ? !explain_refusal(result, path, version) : !enable_kinds(path, version)) {
+        if (cupti.Unsubscribe)
+            cupti.Unsubscribe(subscriber);
+        return false;
+    }
+    if (version >= FIRST_OF_CUDA_14)
+        link_send_text((struct gpu_message){.kind = GPU_WARNING},
+                       "%s is newer than CUDA 13, so its records may be misread.", path);
+    link_send_text(
+        (struct gpu_message){
+            .kind = GPU_TRACING, .result = (int32_t)version, .start = start, .end = clock_now()},
+        "%s", path);
+    return true;
+}
+
+static void say_goodbye(void)
+{
+    link_send((struct gpu_message){.kind = GPU_FINISHED}, NULL);
+    link_push(PATIENCE, false);
+    link_close();
+}
+
+static void flush(bool is_last)
+{
+    flusher_is_in_cupti = true;
+    if (stage == RUNNING) {
+        records_match_clocks();
+        /* CUPTI has been seen to hang when it is flushed before it has anything. */
+        if (records_have_begun())
+            cupti.ActivityFlushAll(0);
+        for (size_t i = 0; is_last && cupti.ActivityDisable && i < sizeof kinds / sizeof *kinds; i++)
+            cupti.ActivityDisable(kinds[i]);
+        if (is_last && cupti.Unsubscribe)
+            cupti.Unsubscribe(subscriber);
+    }
+    if (is_last && stage != EXITING) {
+        say_goodbye();
+        atomic_compare_exchange_strong(&stage, &(enum stage){RUNNING}, IDLE);
+    }
+    flusher_is_in_cupti = false;
+}
+
+static void *keep_flushing(void *unused)
+{
+    pthread_setname_np(pthread_self(), GPU_THREAD_NAME);
+    for (bool is_last = false; !is_last && stage != EXITING;) {
+        is_last = !link_push(FLUSH_INTERVAL, true);
+        flush(is_last);
+    }
+    return unused;
+}
+
+static void wait_while(bool (*condition)(void), uint64_t patience_ns)
+{
+    for (uint64_t end = clock_now() + patience_ns; condition() && clock_now() < end;)
+        nanosleep(&(struct timespec){.tv_nsec = 200 * MICROSECOND}, NULL);
+}
+
+static bool is_flushing(void)
+{
+    return flusher_is_in_cupti;
+}
+
+/* Disabling anything here can deadlock, and the context may be gone, so it only flushes. */
+static void at_exit(void)
+{
+    if (!link_is_open() || atomic_exchange(&stage, EXITING) != RUNNING)
+        return;
+    wait_while(is_flushing, PATIENCE);
+    if (!link_is_open() || is_flushing())
+        return;
+    records_match_clocks();
+    if (records_have_begun())
+        cupti.ActivityFlushAll(FLUSH_FORCED);
+    say_goodbye();
+}
+
+/* It must take none of the host's signals. */
+static bool start_thread(void *(*body)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, body, argument) == 0 && pthread_detach(thread) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void *start(void *socket_name)
+{
+    static char candidates[8192];
+    static bool knows_of_exit;
+    bool traces = link_open(socket_name, candidates, sizeof candidates) && start_tracing(candidates);
+    if (!traces && link_is_open())
+        say_goodbye();
+    if (traces && !knows_of_exit)
+        knows_of_exit = atexit(at_exit) == 0;
+    atomic_compare_exchange_strong(&stage, &(enum stage){STARTING}, traces ? RUNNING : IDLE);
+    if (traces && !start_thread(keep_flushing, NULL))
+        link_send_text((struct gpu_message){.kind = GPU_WARNING},
+                       "The host could not start a thread, so GPU records come only when it exits.");
+    return NULL;
+}
+
+static bool claim_start(void)
+{
+    return atomic_compare_exchange_strong(&stage, &(enum stage){IDLE}, STARTING);
+}
+
+static bool is_starting(void)
+{
+    return stage == STARTING;
+}
+
+EXPORTED int InitializeInjection(void);
+EXPORTED void GPU_START(const char *socket_name);
+
+/* What the driver does with any result but 1 is not documented. */
+int InitializeInjection(void)
+{
+    static atomic_flag was_called = ATOMIC_FLAG_INIT;
+    int saved_errno = errno;
+    char *socket_name = secure_getenv(GPU_SOCKET_VARIABLE);
+    if (socket_name && !atomic_flag_test_and_set(&was_called) && claim_start())
+        start(socket_name);
+    errno = saved_errno;
+    return 1;
+}
+
+/* On a thread of its own, so that a CUPTI that hangs costs the host only a wait. */
+void GPU_START(const char *socket_name)
+{
+    static char name[108];
+    if (!claim_start())
+        return;
+    snprintf(name, sizeof name, "%s", socket_name);
+    if (start_thread(start, name))
+        wait_while(is_starting, ATTACH_PATIENCE);
+    else
+        stage = IDLE;
+}

@@ -1,0 +1,187 @@
+"""The GPU path with no GPU: against NVIDIA's headers, the real libcupti, and a simulated driver and producer."""
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from building import ROOT, compile_fixture, octave_flags
+from cuda import (CUPTI, HAS_DRIVER, INCLUDES, NVCC, build_cuda, build_simulator, build_workload, flags_for,
+                  needs_toolkit)
+from running import MEXTOP, OCTAVE, Attached, Child, profile, profile_octave, run_mextop
+from terminal import Terminal
+
+pytestmark = needs_toolkit
+SCALE = "void scale<float>(float*)"
+SPIN = "spin(unsigned long long)"
+
+
+@pytest.fixture(scope="module")
+def simulator(tmp_path_factory):
+    library = build_simulator(tmp_path_factory.mktemp("simulated"))
+    build_workload(library.parent, *flags_for(library))
+    return library
+
+
+@pytest.fixture
+def simulate(simulator):
+    def run(steps, *options, habits="", **environment):
+        return profile(simulator.parent, ["./host", *steps.split()], "--cupti", simulator, *options,
+                       env={**os.environ, "SIMULATE": habits, **environment})
+    return run
+
+
+def launches(report, name=SCALE):
+    return {row["entry"]: row["launches"] for row in report["gpu"]["kernels"] if row["name"] == name}
+
+
+def api(report):
+    return {row["name"]: (row["calls"], row["errors"]) for row in report["gpu"]["api"]}
+
+
+def test_our_layouts_are_nvidias(folder):
+    assert compile_fixture("gpu/layouts.c", folder / "layouts.o", "-c", f"-I{ROOT}", *INCLUDES).exists()
+
+
+@pytest.mark.skipif(HAS_DRIVER, reason="this machine has a driver")
+def test_the_real_cupti_with_no_driver(folder):
+    build_workload(folder)
+    report = profile(folder, ["./host", "2:graph"])
+    assert report["gpu"]["state"] == "unused" and "no NVIDIA driver" in report.text
+    report = profile(folder, ["./host", "inject", "fork", "2:graph"], env={**os.environ, "CUDA_HOME": CUPTI.parents[1]})
+    assert (report.status, report.stdout) == (0, "error 35\n" * 2)
+    assert report["gpu"]["state"] == "failed" and "no working NVIDIA driver" in report["gpu"]["reason"]
+    assert "libcupti.so.13" in report["gpu"]["reason"] and report.counts() == {"workload": (2, 0, 0)}
+
+
+@pytest.mark.parametrize("habits", ["", "wrap"])
+def test_simulated_counts_are_exact(simulate, probes, habits):
+    report = simulate("20:steady other:one outside:thread 2:thread 3:graph", probes, habits=habits)
+    gpu = report["gpu"]
+    assert gpu["state"] == "tracing" and not any("GPU" in warning for warning in report["warnings"])
+    assert launches(report) == {"workload": 20 * 3 + 2 * 2 + 3 * 5, "other": 1, None: 2}
+    assert {row["kind"]: (row["count"], row["bytes"], row["memory"]) for row in gpu["copies"]} == {
+        "HtoD": (20, 20 << 20, "pageable"), "DtoH": (20, 10 << 20, "pinned"), "memset": (20, 20 * 4096, "device")}
+    (spin,) = [row for row in gpu["kernels"] if row["name"] == SPIN]
+    assert (spin["total_s"], spin["first_call_s"]) == pytest.approx((0.04, 0.002))
+    assert gpu["kernels"][1]["grid"] == [64, 1, 1] and gpu["kernels"][1]["block"] == [128, 1, 1]
+    assert api(report)["cudaMemcpy"] == (40, 0) and "cuLaunchKernel" not in api(report)
+    assert gpu["peak_bytes"] == 32 << 20 and gpu["devices"][0]["name"] == "simulated GPU"
+
+
+def test_simulated_floods_of_launches_and_of_calls(simulate):
+    report = simulate("100:launches 20000:one")
+    assert launches(report) == {"workload": 70000} or "too fast to list" in report.text
+    assert sum(launches(report).values()) == api(report)["cudaLaunchKernel"][0] == 70000
+
+
+def test_simulated_work_stays_with_the_call_that_it_outlives(simulate):
+    report = simulate("1:steady 1:outlives other:steady")
+    assert launches(report, SPIN) == {"workload": 2, "other": 1}
+    outlived = {row["entry"]: row["outlived_s"] for row in report["gpu"]["entries"]}
+    assert outlived["workload"] > 0 == outlived["other"]
+
+
+def test_simulated_reset_on_every_call(simulate):
+    report = simulate("10:reset")
+    (entry,) = report["gpu"]["entries"]
+    assert launches(report) == {"workload": 10} and api(report)["cudaDeviceReset"] == (10, 0)
+    assert (entry["contexts_made"], entry["allocated_bytes"], entry["live_bytes"]) == (10, 10 << 20, 0)
+
+
+def test_simulated_errors_and_leaks(simulate):
+    report = simulate("3:leaks 2:fails")
+    assert api(report)["cudaMalloc"] == (6, 2) and report["gpu"]["entries"][0]["live_bytes"] == 19 << 20
+
+
+def test_simulated_fork_and_reload(simulate):
+    report = simulate("2:steady fork reload 2:steady")
+    assert report.status == 0 and launches(report) == {"workload": 12}
+
+
+@pytest.mark.parametrize("end, status", [("_exit", 0), ("crash", 139)])
+def test_simulated_host_that_never_runs_its_exit_handlers(simulate, end, status):
+    report = simulate(f"2:steady rest {end}")
+    assert report.status == status and launches(report) == {"workload": 6}
+    assert "without a final flush" in report.text
+
+
+@pytest.mark.parametrize("habit, field, count, counted", [("drops", "dropped", 50, 450), ("untimed", "untimed", 500, 500)])
+def test_simulated_losses_are_said(simulate, habit, field, count, counted):
+    report = simulate("1:launches", habits=habit)
+    assert report["gpu"][field] == count and launches(report) == {"workload": counted}
+    assert any(field in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize("options, state, cause", [
+    ({"habits": "refuse=39"}, "failed", "another subscriber"),
+    ({"habits": "refuse=15"}, "failed", "version mismatch"),
+    ({"habits": "old"}, "failed", "older than CUDA 11"),
+    ({"CUDA_INJECTION64_PATH": "/nowhere/tool.so"}, "off", "already set")])
+def test_simulated_obstacles_are_named(simulate, options, state, cause):
+    report = simulate("2:steady", **options)
+    assert report.status == 0 and report.counts() == {"workload": (2, 0, 0)}
+    assert report["gpu"]["state"] == state and any(cause in warning for warning in report["warnings"])
+
+
+def test_a_file_that_is_no_cupti_is_named(simulator):
+    for library, cause in [(ROOT / "README.md", "no CUPTI could be loaded"), ("/lib/x86_64-linux-gnu/libm.so.6", "has no")]:
+        report = profile(simulator.parent, ["./host", "1:one"], "--cupti", library)
+        assert report.status == 0 and report["gpu"]["state"] == "failed" and cause in report["gpu"]["reason"]
+
+
+def test_simulated_attach_needs_gpu_on(simulator):
+    with Child(["./host", "1:one", "wait", "2:one", "wait"], simulator.parent) as host:
+        host.read_line()
+        with Attached(simulator.parent, host.pid) as mextop:
+            host.ask("")
+            report = mextop.finish()
+        assert report["gpu"]["state"] == "off" and any("--gpu on" in warning for warning in report["warnings"])
+
+
+def test_simulated_host_outlives_a_killed_mextop(simulator):
+    command = [MEXTOP, "--cupti", simulator, "--", "./host", "1:steady", "wait", "40:launches", "rest", "wait"]
+    with Child(command, simulator.parent) as mextop:
+        mextop.read_line()
+        mextop.process.kill()
+        assert mextop.ask("") == "ready"
+        mextop.send("")
+        assert mextop.process.stdout.read() == b""
+
+
+def test_simulated_data_reaches_the_recording_the_diff_and_the_timeline(simulate, folder):
+    live = simulate("4:steady", "-o", folder / "a.mextop")
+    simulate("8:steady", "-o", folder / "b.mextop")
+    run_mextop("report", "a.mextop", "-o", "a.json", "-o", "a.trace.json", cwd=folder)
+    assert json.loads((folder / "a.json").read_text())["gpu"] == live["gpu"]
+    events = json.loads((folder / "a.trace.json").read_text())["traceEvents"]
+    (track,) = [event["tid"] for event in events if event.get("args", {}).get("name") == "CUDA stream 7"]
+    assert sum(event["ph"] == "X" and event["tid"] == track for event in events) == 4 * 7
+    run_mextop("diff", "a.mextop", "b.mextop", "-o", "d.json", cwd=folder)
+    spin = json.loads((folder / "d.json").read_text())["gpu"]["kernels"][0]
+    assert (spin["name"], spin["before_s"], spin["after_s"]) == (SPIN, pytest.approx(0.008), pytest.approx(0.016))
+
+
+def test_simulated_example_in_octave_and_in_the_view(simulator, folder):
+    build_cuda(ROOT / "examples/saxpy.cu", folder / "saxpy.mex", *octave_flags(), *flags_for(simulator))
+    script = 'x = ones(1e6, 1, "single"); for i = 1:5, saxpy(2, x, x); end'
+    report = profile_octave(folder, script, "--cupti", simulator)
+    assert "add_scaled" in report.text and "40.0 MB, 10 GB/s, pageable" in report.text
+    with Terminal(folder, 120, 36) as terminal:
+        terminal.start_mextop("--cupti", simulator, "--", *OCTAVE, "--persist", "--eval", script)
+        terminal.wait_for("g GPU")
+        terminal.press("g")
+        terminal.wait_for(r" 5 .*add_scaled.*saxpy +<<<3907, 256>>>")
+        terminal.wait_for("0 B of 40.0 MB")
+        terminal.press("Right")
+        terminal.wait_for(r" 10 .*HtoD +saxpy +40.0 MB")
+        terminal.press("Right")
+        terminal.wait_for(r" 15 .*cudaMemcpy")
+
+
+def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):
+    alone = shutil.copy(MEXTOP, folder)
+    done = subprocess.run([ROOT / "scripts/gpu-check", alone, folder / "out", "--cupti", simulator], text=True,
+                          capture_output=True, env={**os.environ, "NVCC_FLAGS": " ".join(flags_for(simulator)),
+                                                    "PATH": f"{os.path.dirname(NVCC)}:{os.environ['PATH']}"})
+    assert done.returncode == 0 and done.stdout.count("ok  ") == 18, done.stdout + done.stderr

@@ -1,0 +1,47 @@
+#include "ui/gpu_grids.h"
+
+#include "base/memory.h"
+
+#define ENTRY(field) offsetof(struct gpu_entry_row, field)
+#define ROW(field) offsetof(struct gpu_row, field)
+
+static const struct column entry_columns[] = {
+    {"ENTRY", COLUMN_TEXT, ENTRY(label), 0, false},
+    {"ON GPU", COLUMN_DURATION, ENTRY(busy_ns), 0, false},
+    {"BUSY", COLUMN_TEXT, ENTRY(busy_share), 1, false},
+    {"KERNELS", COLUMN_DURATION, ENTRY(kernel_ns), 7, false},
+    {"COPIES", COLUMN_DURATION, ENTRY(copy_ns), 7, false},
+    {"API", COLUMN_DURATION, ENTRY(api_ns), 5, false},
+    {"OUTLIVES", COLUMN_DURATION, ENTRY(outlived_ns), 8, true},
+    {"1ST CALL", COLUMN_DURATION, ENTRY(first_wall_ns), 2, false},
+    {"LATER", COLUMN_DURATION, ENTRY(later_wall_ns), 2, false},
+    {"MEMORY HELD", COLUMN_TEXT, ENTRY(memory), 4, true},
+};
+
+const struct grid_shape gpu_entry_grid = {entry_columns, COUNT_OF(entry_columns),
+                                          sizeof(struct gpu_entry_row), 1};
+
+#define COLUMNS_FOR(name, count_title, detail_title) \
+    { \
+        {"TOTAL", COLUMN_DURATION, ROW(sum.ns), 0, false}, \
+            {count_title, COLUMN_COUNT, ROW(sum.count), 0, false}, \
+            {"ERRORS", COLUMN_COUNT, ROW(sum.errors), 1, true}, \
+            {"MEAN", COLUMN_DURATION, ROW(mean_ns), 4, false}, \
+            {"1ST CALL", COLUMN_DURATION, ROW(first_call_ns), 5, false}, \
+            {name, COLUMN_TEXT, ROW(label), 0, false}, {"ENTRY", COLUMN_TEXT, ROW(entry_label), 2, false}, \
+            {detail_title, COLUMN_TEXT, ROW(detail), 0, true}, \
+    }
+
+static const struct column columns[GPU_SECTIONS][8] = {
+    COLUMNS_FOR("KERNEL", "LAUNCHES", "GEOMETRY"), COLUMNS_FOR("COPY", "COUNT", "SIZE AND SPEED"),
+    COLUMNS_FOR("API", "CALLS", ""), COLUMNS_FOR("OVERHEAD", "COUNT", "")};
+
+#define SHAPE(section) \
+    { \
+        columns[section], COUNT_OF(*columns), sizeof(struct gpu_row), 0 \
+    }
+
+const struct gpu_section gpu_sections[GPU_SECTIONS] = {{"Kernels", SUM_KERNEL, SHAPE(0)},
+                                                       {"Copies", SUM_COPY, SHAPE(1)},
+                                                       {"API calls", SUM_API, SHAPE(2)},
+                                                       {"Overheads", SUM_OVERHEAD, SHAPE(3)}};

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "ui/report/json.h"
+#include "ui/report/report.h"
+
+/* The JSON report's `gpu`. */
+json_t *json_of_gpu(const struct report *report);
