@@ -36,6 +36,7 @@ static void absorb(struct diff_row *row, const struct diff_row *other)
     for (int side = BEFORE; side <= AFTER; side++) {
         row->ns[side] += other->ns[side];
         row->calls[side] += other->calls[side];
+        row->is_uncounted[side] |= other->is_uncounted[side];
         row->variance[side] += other->variance[side];
     }
     row->module = is_on(other, AFTER) ? other->module : row->module;
@@ -102,12 +103,14 @@ static void put_entry(struct diff_row *row, int side, const struct entry_row *en
 {
     row->ns[side] = entry->total_ns;
     row->calls[side] = entry->calls;
+    row->is_uncounted[side] = entry->entry.probe == PROBE_NONE;
     row->variance[side] = scatter_of(&entry->entry);
 }
 
 static void judge_entry(struct diff_row *row)
 {
     bool has_spread = true;
+    row->is_other_work = row->calls[BEFORE] != row->calls[AFTER];
     for (int side = BEFORE; side <= AFTER; side++) {
         double calls = (double)row->calls[side];
         row->per_call_ns[side] = row->calls[side] ? row->ns[side] / row->calls[side] : 0;
@@ -187,10 +190,16 @@ void diff_init(struct diff *diff, const struct diff_side sides[2])
             if (!sides[side].entry || sides[side].entry->key == entry->key)
                 put_entry(add_row(&entries, entry->entry.name, entry->module, entry->entry.name), side,
                           entry);
-        add_functions(&functions, side, &sides[side]);
+        if (sides[BEFORE].model->settings->rate_hz && sides[AFTER].model->settings->rate_hz)
+            add_functions(&functions, side, &sides[side]);
     }
     finish(&entries, judge_entry);
     finish(&functions, judge_function);
+    bool is_other_work = false;
+    for (size_t i = 0; i < entries.count && !sides[BEFORE].entry; i++)
+        is_other_work |= entries.rows[i].is_other_work;
+    for (size_t i = 0; i < functions.count; i++)
+        functions.rows[i].is_other_work = is_other_work;
     *diff = (struct diff){entries.rows, functions.rows, entries.count, functions.count};
 }
 

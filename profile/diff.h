@@ -18,7 +18,9 @@ struct diff_row {
     uint64_t per_call_ns[2]; /* likewise; 0 with no calls */
     uint64_t size_ns;        /* of the change */
     bool is_noise, per_call_is_noise;
-    double variance[2]; /* of `ns` for a function, and of `per_call_ns` for an entry */
+    bool is_uncounted[2]; /* an entry with no probe */
+    bool is_other_work;   /* the numbers of calls differ, so less time need not be more speed */
+    double variance[2];   /* of `ns` for a function, and of `per_call_ns` for an entry */
 };
 
 struct diff {

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
+
 const char *profile_module_label_of(struct model *model, uint32_t function)
 {
     uint32_t row = model->frames.functions[function].module_row;
@@ -44,6 +46,7 @@ static struct call_row *list_calls(const struct profile *profile, struct model *
                                                       profile_module_label_of(model, site->other), "", 0};
             known[site->other].row = *count;
         }
+        assert(rows);
         struct call_row *row = &rows[known[site->other].row - 1];
         row->ns += site->ns;
         if (site->ns > known[site->other].largest_ns)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static const struct line *line_with_id(const struct model *model, uint32_t id)
@@ -130,6 +131,7 @@ static uint32_t *add_sampled_lines(const struct profile *profile, const struct m
         row_of[sums->place] = row_of[sums->place]
                                   ?: place->number > text_lines ? (uint32_t)*count
                                                                 : place->number;
+        assert(*rows);
         struct source_row *row = &(*rows)[row_of[sums->place] - 1];
         row->place = sums->place;
         row->self_ns += sums->self_ns;

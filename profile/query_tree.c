@@ -77,7 +77,7 @@ static struct strand *callees_from(const struct growth *growth, uint32_t first, 
     struct strand *strands = NULL;
     *count = 0;
     for (uint32_t id = first; id != NONE && *count < most; id = frames_path(growth->frames, id)->next)
-        if (growth->times[id].total_ns && (!growth->matches || growth->leads_to_match[id]))
+        if (growth->times[id].total_ns && (!growth->leads_to_match || growth->leads_to_match[id]))
             *APPEND(strands, *count) =
                 (struct strand){id, frames_path(growth->frames, id)->function, growth->times[id].total_ns};
     return strands;

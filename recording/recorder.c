@@ -303,3 +303,10 @@ void *recorder_serialize(struct model *model, size_t *size, struct error *error)
     recorder_free(recorder);
     return copy;
 }
+
+bool recorder_was_replaced(const struct recorder *recorder)
+{
+    int has_moved = false;
+    sqlite3_file_control(recorder->database.handle, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    return has_moved;
+}

@@ -17,3 +17,6 @@ struct recorder *recorder_open(const char *path);
 bool recorder_update(struct recorder *recorder, struct model *model, bool is_last, struct error *error);
 
 void recorder_free(struct recorder *recorder);
+
+/* Whether another file, or none, now has its name. */
+bool recorder_was_replaced(const struct recorder *recorder);

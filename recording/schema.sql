@@ -1,4 +1,4 @@
--- Format version 1. docs/recording.md explains it. Times are nanoseconds, and moments count from the start.
+-- Format version 1. docs/recordings.md explains it. Times are nanoseconds, and moments count from the start.
 PRAGMA application_id = 1835366516;
 PRAGMA user_version = 1;
 

@@ -43,17 +43,18 @@ const struct grid_shape function_change_grid = {function_columns, COUNT_OF(funct
 
 const char diff_noise_legend[] = "~ marks a change that is within noise. Longer runs tell smaller changes.";
 
-static const char *word_change(const uint64_t ns[2], bool is_noise, struct string_pool *strings)
+static const char *word_change(const uint64_t ns[2], bool is_noise, bool is_speed,
+                               struct string_pool *strings)
 {
     double before = (double)ns[BEFORE], after = (double)ns[AFTER];
     const char *mark = is_noise ? "~ " : "";
-    AUTO_FREE char *text = !ns[BEFORE] && !ns[AFTER] ? text_copy("")
-                           : !ns[BEFORE]             ? text_format("%snew", mark)
-                           : !ns[AFTER]              ? text_format("%sgone", mark)
-                           : before >= 2 * after     ? text_format("%s%.1fx faster", mark, before / after)
-                           : after >= 2 * before
-                               ? text_format("%s%.1fx slower", mark, after / before)
-                               : text_format("%s%+.1f%%", mark, 100 * (after - before) / before);
+    AUTO_FREE char *text =
+        !ns[BEFORE] && !ns[AFTER] ? text_copy("")
+        : !ns[BEFORE]             ? text_format("%snew", mark)
+        : !ns[AFTER]              ? text_format("%sgone", mark)
+        : before >= 2 * after ? text_format("%s%.1fx %s", mark, before / after, is_speed ? "faster" : "less")
+        : after >= 2 * before ? text_format("%s%.1fx %s", mark, after / before, is_speed ? "slower" : "more")
+                              : text_format("%s%+.1f%%", mark, 100 * (after - before) / before);
     return string_pool_add(strings, text);
 }
 
@@ -64,11 +65,17 @@ struct shown_change *diff_show(const struct diff_row *rows, size_t count, struct
         const struct diff_row *row = &rows[i];
         bool same_calls = row->calls[BEFORE] == row->calls[AFTER];
         AUTO_FREE char *calls =
-            text_format("%s%s%s", word_count(row->calls[BEFORE]).text, same_calls ? "" : " -> ",
-                        same_calls ? "" : word_count(row->calls[AFTER]).text);
-        shown[i] = (struct shown_change){*row, string_pool_add(strings, calls),
-                                         word_change(row->ns, row->is_noise, strings),
-                                         word_change(row->per_call_ns, row->per_call_is_noise, strings)};
+            text_format("%s%s%s", row->is_uncounted[BEFORE] ? "?" : word_count(row->calls[BEFORE]).text,
+                        same_calls ? "" : " -> ",
+                        same_calls                 ? ""
+                        : row->is_uncounted[AFTER] ? "?"
+                                                   : word_count(row->calls[AFTER]).text);
+        shown[i] =
+            (struct shown_change){*row, string_pool_add(strings, calls),
+                                  word_change(row->ns, row->is_noise, !row->is_other_work, strings),
+                                  row->is_uncounted[BEFORE] || row->is_uncounted[AFTER]
+                                      ? "not counted"
+                                      : word_change(row->per_call_ns, row->per_call_is_noise, true, strings)};
     }
     return shown;
 }

@@ -117,3 +117,34 @@ def test_the_prompt_outlives_a_crash_of_the_view(terminal, generations, number):
     terminal.type("exit(trivial(kept))")
     assert terminal.wait_for_status() == 21
     terminal.expect_restored()
+
+
+def test_output_that_upsets_terminals_harms_neither_the_view_nor_the_shell(folder):
+    upsetting = r"\033[5be\314\201\033[9b\033[1;3;4;38;2;255;100;0;48;2;10;20;30;58;2;1;2;3m\033[6n\033[?25l\033[?1000h"
+    with Terminal(folder) as terminal:
+        terminal.start_mextop("-q", "--", "sh", "-c", f"stty -echo; echo early; clear; printf '{upsetting}late\\n'")
+        terminal.wait_for("host exited(.|\n)*late$")
+        terminal.press("q")
+        assert terminal.wait_for_status() == 0
+        terminal.wait_for("^early\n(.|\n)*late\n(.|\n)*^shell> ?$")
+        terminal.expect_restored()
+
+
+def test_typing_or_pasting_without_c_first_spares_the_host(folder):
+    with Terminal(folder) as terminal:
+        terminal.start_mextop("--", *OCTAVE)
+        terminal.wait_for("octave:1>")
+        terminal.tmux("send-keys", "-l", "y=qr(eye")
+        terminal.wait_for("press c first")
+        terminal.tmux("set-buffer", "y = sqrt(eye(1) * 1764)\r")
+        terminal.tmux("paste-buffer", "-p")
+        terminal.wait_for("y = 42")
+        assert "since the reset" not in terminal.screen()
+
+
+def test_closing_the_terminal_ends_the_host_after_profiling_has_ended(folder):
+    with Terminal(folder) as terminal:
+        terminal.start_mextop("-d", "0.1", "--", "sh", "-c", "echo host=$$; exec sleep 1000")
+        host = int(terminal.wait_for(r"^host=(\d+)")[1])
+        wait_until(lambda: not tracer_of(host))
+    wait_until(lambda: is_gone(host), "the host to end")

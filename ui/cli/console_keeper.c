@@ -1,10 +1,14 @@
 #include "ui/cli/console_keeper.h"
 
 #include "base/file.h"
+#include "ui/escapes.h"
 #include "ui/tui/tui.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -12,6 +16,7 @@
 
 enum {
     BLOCK = 16 << 10,
+    MOST_KEPT = 16 << 20,  /* more than a terminal's scrollback holds */
     BLOCKS_IN_FLIGHT = 64, /* more than a pty holds; the bound is for a writer that never pauses */
 };
 
@@ -27,9 +32,16 @@ static void save(struct keeper *keeper, const char *bytes, size_t size)
 {
     if (!keeper->overflow_size && file_write_at(keeper->console->spool, bytes, size, keeper->saved)) {
         keeper->saved += size;
+        if (keeper->saved - keeper->shown > MOST_KEPT + MOST_KEPT / 8) {
+            keeper->shown = keeper->saved - MOST_KEPT;
+            fallocate(keeper->console->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                      (off_t)keeper->shown);
+        }
         eventfd_write(keeper->console->news, 1);
         return;
     }
+    if (keeper->overflow_size > MOST_KEPT)
+        return;
     keeper->overflow = memory_resize(keeper->overflow, keeper->overflow_size + size);
     memcpy(keeper->overflow + keeper->overflow_size, bytes, size);
     keeper->overflow_size += size;
@@ -51,15 +63,27 @@ static void take_output(struct keeper *keeper)
     }
 }
 
+static void replay(struct escapes *escapes, const char *bytes, size_t size)
+{
+    AUTO_FREE char *safe = escapes_filter(escapes, escapes_for_replay, bytes, size, &size);
+    file_write(STDOUT_FILENO, safe, size);
+}
+
 static void show(struct keeper *keeper)
 {
     char block[BLOCK];
+    struct escapes escapes = {0};
+    if (keeper->shown && !keeper->showing)
+        dprintf(STDOUT_FILENO,
+                "mextop: the first %" PRIu64
+                " MB of the host's output are left out. With -b, all is printed.\r\n",
+                keeper->shown >> 20);
     for (size_t size; keeper->shown < keeper->saved; keeper->shown += size) {
         size = MIN(sizeof block, keeper->saved - keeper->shown);
         if (file_read_at(keeper->console->spool, block, size, keeper->shown))
-            file_write(STDOUT_FILENO, block, size);
+            replay(&escapes, block, size);
     }
-    file_write(STDOUT_FILENO, keeper->overflow, keeper->overflow_size);
+    replay(&escapes, keeper->overflow, keeper->overflow_size);
     keeper->overflow_size = 0;
     keeper->showing = true;
     take_output(keeper);
@@ -72,7 +96,7 @@ static void obey(struct keeper *keeper)
     if (read(*control, &word, 1) != 1) {
         file_close(control);
         /* Nobody is left to take the view off the screen. */
-        AUTO_FREE char *rescue = keeper->showing ? text_copy("") : tui_rescue_sequence();
+        AUTO_FREE char *rescue = keeper->showing ? text_copy("") : tui_rescue_sequence(true);
         file_write(STDOUT_FILENO, rescue, strlen(rescue));
     }
     show(keeper);

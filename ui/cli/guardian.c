@@ -119,7 +119,7 @@ static void lend_keyboard(struct guardian *guardian, const struct termios *modes
 
 static void clean_up_after_crash(const struct guardian *guardian, const struct termios *modes)
 {
-    AUTO_FREE char *rescue = tui_rescue_sequence();
+    AUTO_FREE char *rescue = tui_rescue_sequence(true);
     file_write(STDOUT_FILENO, rescue, strlen(rescue));
     tcsetattr(STDIN_FILENO, TCSANOW, modes);
     fprintf(stderr, "mextop: the view was ended by %s, so profiling is over.%s\n",

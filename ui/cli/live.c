@@ -1,9 +1,10 @@
 #include "ui/cli/live.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
+#include "base/file.h"
 #include "ui/tui/tui.h"
 
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -46,8 +47,12 @@ static enum tui_request show_view(struct run *run, struct tui *tui)
         struct pollfd sources[] = {{STDIN_FILENO, POLLIN, 0}, {resting ? -1 : run->console->news, POLLIN, 0}};
         run_step(run, sources, COUNT_OF(sources),
                  clock_between(now, resting ? MIN(next_output, next_refresh) : next_refresh));
-        if (sources[0].revents)
-            request = sources[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? TUI_QUIT : tui_read_keys(tui);
+        if (sources[0].revents & (POLLHUP | POLLERR | POLLNVAL)) {
+            run_note_hang_up(run);
+            request = TUI_QUIT;
+        } else if (sources[0].revents) {
+            request = tui_read_keys(tui);
+        }
         follow_terminal(run, tui);
         if (sources[1].revents) {
             eventfd_read(run->console->news, &(eventfd_t){0});
@@ -85,12 +90,15 @@ void live_run(struct run *run)
     while (run_is_profiling(run) && !run->model.processes.count)
         run_step(run, NULL, 0, SECOND);
     struct tui *tui = run->never_started ? NULL : tui_new(&run->model);
+    bool hides_report = false, has_odd_modes = false;
     if (tui) {
         if (run->console->master >= 0)
             tui_add_console(tui, run->console->master, run->console->spool);
         run->has_screen = true;
         enum tui_request request = show_view(run, tui);
         run->has_screen = false;
+        hides_report = tui_host_has_whole_screen(tui);
+        has_odd_modes = tui_host_has_odd_modes(tui);
         tui_free(tui);
         if (request == TUI_END_HOST && run_has_host(run))
             end_host(run);
@@ -101,11 +109,15 @@ void live_run(struct run *run)
     while (run_is_profiling(run))
         run_step(run, NULL, 0, SECOND);
     run_write_outputs(run);
-    console_show(run->console);
     bool hands_over = host_is_alive(run) && !run->told_to_leave;
+    if (!hands_over || !hides_report)
+        console_show(run->console);
+    AUTO_FREE char *rescue = has_odd_modes && !hands_over ? tui_rescue_sequence(hides_report) : text_copy("");
+    file_write(STDOUT_FILENO, rescue, strlen(rescue));
     if (hands_over)
         fputs("\n", stderr); /* after its prompt */
     run_print_results(run);
     if (hands_over)
         fputs("mextop: profiling is off. The host runs on, and has the keyboard until it exits.\n", stderr);
+    console_show(run->console);
 }

@@ -257,8 +257,9 @@ static bool prepare_outputs(struct options *options, const char *format, struct 
                             format
                                 ?: !profiles && strcmp(output->path, "-") == 0 ? "text"
                                                                                : NULL,
-                            error))
-            return false;
+                            error) &&
+            (!output->format || options->action != ACTION_REPORT))
+            return false; /* a report writes the others first, and then says so */
         if (options->action == ACTION_DIFF && output->format->write != report_write_text &&
             output->format->write != report_write_json)
             return fail(error, "a diff is text or JSON, so %s should end in .txt or .json", output->path);

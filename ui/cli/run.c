@@ -185,6 +185,12 @@ static void pass_to_host(struct run *run, int signal)
     run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
 }
 
+void run_note_hang_up(struct run *run)
+{
+    if (run_has_host(run) && !run->told_to_leave && !is_ignored(SIGHUP))
+        pass_to_host(run, SIGHUP);
+}
+
 static void answer_signal(struct run *run, int number)
 {
     if (number == SIGWINCH || number == SIGTSTP) {
@@ -195,7 +201,7 @@ static void answer_signal(struct run *run, int number)
     } else if (number == SIGINT || number == SIGQUIT) {
         /* With no console, the terminal has signalled the host itself. */
         console_signal(run->console, number);
-    } else {
+    } else if (number != SIGHUP || !run->told_to_leave) {
         pass_to_host(run, number);
     }
 }

@@ -37,6 +37,9 @@ void run_done(struct run *run);
 /* Handles what arrives within the time. Also polls up to two `others`. */
 void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns);
 
+/* The terminal is gone, and its SIGHUP may come too late to be passed on. */
+void run_note_hang_up(struct run *run);
+
 void run_stop_profiling(struct run *run);
 bool run_is_profiling(const struct run *run);
 

@@ -30,6 +30,8 @@ static void start_recording(struct saving *saving, size_t index)
 {
     struct error ignored;
     size_t size;
+    recorder_free(saving->recorders[index]);
+    saving->recorders[index] = NULL;
     AUTO_FREE void *empty = recorder_serialize(NULL, &size, &ignored);
     if (empty && output_replace(&saving->outputs[index], empty, size, &ignored))
         saving->recorders[index] = recorder_open(saving->outputs[index].path);
@@ -72,7 +74,8 @@ uint64_t saving_keep_up(struct saving *saving, struct model *model)
         return saving->next_update;
     model->latest = MAX(model->latest, now);
     for (size_t i = 0; i < saving->count; i++) {
-        if (!saving->next_update && is_recorded_live(&saving->outputs[i]))
+        if (saving->recorders[i] ? recorder_was_replaced(saving->recorders[i])
+                                 : !saving->next_update && is_recorded_live(&saving->outputs[i]))
             start_recording(saving, i);
         update_recording(saving, i, model);
     }

@@ -39,6 +39,19 @@ static struct routine *routine_at(const struct graph *graph, uint32_t id)
     return table_row(&graph->routines, id);
 }
 
+/* The readers annotate the file on disk, whose lines are those of the newest build at best. */
+static const char *file_of_build(struct model *model, uint32_t function_id, const char *file)
+{
+    const struct function *function = table_row(&model->stacks.functions, function_id);
+    const struct model_module *module = model_module(model, function->module);
+    for (size_t i = 0; file && module && module->has_other_builds && i < model->modules.count; i++) {
+        const struct model_module *other = table_row(&model->modules, i);
+        if (other->name == module->name && other->build > module->build)
+            return model_label_with_build(model, module->id, file);
+    }
+    return file;
+}
+
 /* callgrind_annotate ignores the object, so with no source the module's path keeps two mexFunctions apart. */
 static uint32_t routine_for(struct graph *graph, uint32_t id, const char *file_of_a_line)
 {
@@ -46,8 +59,13 @@ static uint32_t routine_for(struct graph *graph, uint32_t id, const char *file_o
     const struct model_module *module = model_module(graph->model, function->module);
     const char *object = module ? module->path : "???";
     if (!graph->routine_of[id])
-        graph->routine_of[id] = 1 + table_intern(&graph->routines, &(struct routine){.name = export_function_name(graph->model, id),
-                                                                                     .file = function->file ?: file_of_a_line ?: object, .object = object});
+        graph->routine_of[id] =
+            1 + table_intern(
+                    &graph->routines,
+                    &(struct routine){
+                        .name = export_function_name(graph->model, id),
+                        .file = file_of_build(graph->model, id, function->file ?: file_of_a_line) ?: object,
+                        .object = object});
     return graph->routine_of[id] - 1;
 }
 
@@ -70,7 +88,8 @@ static struct cost *cost_at(struct graph *graph, const struct frame *frame, uint
     return table_intern_row(&graph->costs,
                             &(struct cost){.routine = routine,
                                            .callee = callee,
-                                           .file = line->file ?: routine_at(graph, routine)->file,
+                                           .file = file_of_build(graph->model, frame->function, line->file)
+                                                       ?: routine_at(graph, routine)->file,
                                            .line = line->number});
 }
 

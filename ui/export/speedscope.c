@@ -61,12 +61,12 @@ static void write_profiles(struct scope *scope)
     AUTO_FREE bool *is_sampled = memory_zeroed(scope->report->model->threads.count);
     for (size_t i = 0; i < profile->leaf_count; i++)
         is_sampled[profile->leaves[i].cell->key.thread] = true;
-    const struct model_thread *first_threads[MOST_PROFILES];
+    struct model_thread first_threads[MOST_PROFILES] = {0};
     uint32_t count = 0;
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++) {
         if (is_sampled[row->key] && count < MOST_PROFILES)
-            first_threads[count] = &row->thread;
+            first_threads[count] = row->thread;
         scope->profile_of[row->key] = MIN(count, MOST_PROFILES - 1);
         count += is_sampled[row->key];
     }
@@ -76,7 +76,7 @@ static void write_profiles(struct scope *scope)
         AUTO_FREE char *name =
             i == MOST_PROFILES - 1 && count > MOST_PROFILES
                 ? text_format("%u more threads", count - i)
-                : text_format("%s (thread %d)", first_threads[i]->name ?: "", first_threads[i]->tid);
+                : text_format("%s (thread %d)", first_threads[i].name ?: "", first_threads[i].tid);
         write_profile(scope, i, name);
     }
 }

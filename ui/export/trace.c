@@ -81,10 +81,10 @@ static void write_slices(FILE *stream, const struct model *model, const struct t
     }
 }
 
-static char *describe_omissions(const struct timeline *timeline, uint64_t left_out)
+static char *describe_omissions(const struct timeline *timeline, uint64_t left_out, bool has_uncounted)
 {
     if (!left_out)
-        return text_copy("Every call is shown.");
+        return text_copy(has_uncounted ? "Entries that have no probe are missing." : "Every call is shown.");
     AUTO_FREE char *floor = timeline->shortest_ns
                                 ? text_format("all under %s, to keep to %d; ",
                                               word_duration(timeline->shortest_ns).text, MOST_TIMED_CALLS)
@@ -109,10 +109,13 @@ void export_trace(struct report *report, FILE *stream)
     write_slices(stream, model, &model->gpu.timeline);
 
     uint64_t counted = 0;
-    for (size_t i = 0; i < profile->entry_count; i++)
+    bool has_uncounted = false;
+    for (size_t i = 0; i < profile->entry_count; i++) {
         counted += profile->entries[i].calls;
+        has_uncounted |= profile->entries[i].entry.probe == PROBE_NONE;
+    }
     uint64_t left_out = counted - MIN(counted, timeline->count);
-    AUTO_FREE char *of_calls = describe_omissions(timeline, left_out);
+    AUTO_FREE char *of_calls = describe_omissions(timeline, left_out, has_uncounted);
     uint64_t shortest_work = model->gpu.timeline.shortest_ns;
     AUTO_FREE char *note = text_format(shortest_work ? "%s GPU work under %s is left out." : "%s", of_calls,
                                        word_duration(shortest_work).text);

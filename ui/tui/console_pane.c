@@ -3,6 +3,7 @@
 #include "ui/tui/console_pane.h"
 
 #include "base/file.h"
+#include "ui/escapes.h"
 
 #include <curses.h>
 #include <string.h>
@@ -24,7 +25,8 @@ struct console_pane {
     uint64_t taken;
     VTerm *terminal;
     VTermScreen *screen;
-    bool is_alternate, hides_cursor;
+    struct escapes escapes;
+    bool is_alternate, hides_cursor, wants_mouse;
     char *typed; /* that the host has had no room for yet */
     size_t typed_size;
 };
@@ -54,6 +56,8 @@ static int note_property(VTermProp property, VTermValue *value, void *context)
         pane->is_alternate = value->boolean;
     else if (property == VTERM_PROP_CURSORVISIBLE)
         pane->hides_cursor = !value->boolean;
+    else if (property == VTERM_PROP_MOUSE)
+        pane->wants_mouse = value->number;
     return true;
 }
 
@@ -107,7 +111,9 @@ void console_pane_catch_up(struct console_pane *pane)
     }
     if (start > bytes)
         vterm_input_write(pane->terminal, "\r", 1);
-    vterm_input_write(pane->terminal, start, (size_t)(bytes + size - start));
+    AUTO_FREE char *safe =
+        escapes_filter(&pane->escapes, escapes_for_pane, start, (size_t)(bytes + size - start), &size);
+    vterm_input_write(pane->terminal, safe, size);
 }
 
 void console_pane_send_key(struct console_pane *pane, int code)
@@ -151,6 +157,11 @@ int console_pane_rows_in_use(const struct console_pane *pane)
 bool console_pane_wants_whole_screen(const struct console_pane *pane)
 {
     return pane->is_alternate;
+}
+
+bool console_pane_has_odd_modes(const struct console_pane *pane)
+{
+    return pane->is_alternate || pane->hides_cursor || pane->wants_mouse;
 }
 
 static int colour_of(const VTermColor *colour)

@@ -25,3 +25,6 @@ bool console_pane_wants_whole_screen(const struct console_pane *pane);
 
 /* Returns whether the cursor should show, and leaves it in its place. */
 bool console_pane_draw(const struct console_pane *pane, struct area area, bool has_keyboard);
+
+/* Whether the host has asked for something that a shell must not be left with. */
+bool console_pane_has_odd_modes(const struct console_pane *pane);

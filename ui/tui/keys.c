@@ -11,6 +11,12 @@
 #include <curses.h>
 #include <string.h>
 
+/* Then a letter that destroys something is likely to be part of a word. */
+static bool seems_to_be_typing(const struct tui *tui)
+{
+    return tui->last_stray_key && clock_now() - tui->last_stray_key < SECOND;
+}
+
 static enum tui_request act_on_page(struct tui *tui, int code)
 {
     static const struct {
@@ -93,7 +99,7 @@ static enum tui_request change_period(struct tui *tui, int code)
         tui_say(tui, text_copy("A recording holds only the totals."));
         return TUI_STAY;
     }
-    if (code == 'r')
+    if (code == 'r' && !seems_to_be_typing(tui))
         model_reset(model, clock_now());
     if (code == 'l')
         tui->span = tui->span == SPAN_WHOLE ? SPAN_RECENT : SPAN_WHOLE;
@@ -247,17 +253,28 @@ bool key_is_enter(int code)
 
 static enum tui_request answer_quit(struct tui *tui, int code)
 {
-    if (code == 'e')
+    if (code == 'e' && !seems_to_be_typing(tui))
         return TUI_END_HOST;
     if (code == 'k' || code == 'q' || key_is_enter(code))
         return TUI_QUIT;
-    tui->mode = code == KEY_ESCAPE ? MODE_VIEW : tui->mode;
+    tui->mode = MODE_VIEW;
+    tui->last_stray_key = code == KEY_ESCAPE ? 0 : clock_now();
     return TUI_STAY;
+}
+
+/* Pasted text is never taken for keys. With a host's prompt on the screen, it is meant for that. */
+static bool take_paste(struct tui *tui, int code)
+{
+    bool is_mark = code == KEY_PASTE_START || code == KEY_PASTE_END;
+    tui->is_pasting = is_mark ? code == KEY_PASTE_START : tui->is_pasting && code != KEY_ESCAPE;
+    if (tui->is_pasting && tui->mode == MODE_VIEW && tui->host_runs)
+        enter_console(tui, 'c');
+    return is_mark || (tui->is_pasting && tui->mode != MODE_CONSOLE && !typing_is_on(tui));
 }
 
 enum tui_request key_press(struct tui *tui, int code)
 {
-    if (code == KEY_RESIZE)
+    if (code == KEY_RESIZE || take_paste(tui, code))
         return TUI_STAY;
     tui_say(tui, NULL);
     if (tui->mode == MODE_CONSOLE && code != KEY_LEAVE_CONSOLE && tui->host_runs) {
@@ -279,5 +296,9 @@ enum tui_request key_press(struct tui *tui, int code)
         for (const int *known = binding->codes; *known; known++)
             if (*known == code)
                 return binding->act(tui, code);
+    if (tui->host_runs && code > ' ' && code < KEY_MIN) {
+        tui->last_stray_key = clock_now();
+        tui_say(tui, text_copy("To type at the host's prompt, press c first."));
+    }
     return TUI_STAY;
 }

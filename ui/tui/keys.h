@@ -22,3 +22,9 @@ extern const size_t key_binding_count;
 
 bool key_is_enter(int code);
 enum tui_request key_press(struct tui *tui, int code);
+
+/* Beyond ncurses' own codes. */
+enum {
+    KEY_PASTE_START = 2000,
+    KEY_PASTE_END
+};

@@ -26,6 +26,8 @@ void mouse_init(void)
     is_possible = tigetstr("kmous");
     if (!is_possible)
         return;
+    define_key("\033[200~", KEY_PASTE_START);
+    define_key("\033[201~", KEY_PASTE_END);
     define_key(NULL, KEY_MOUSE);
     define_key("\033[<", KEY_DECIMAL_REPORT);
     define_key("\033[M", KEY_BYTE_REPORT);
@@ -34,7 +36,7 @@ void mouse_init(void)
 void mouse_enable(bool enabled)
 {
     if (is_possible && enabled != is_enabled) {
-        fputs(enabled ? "\033[?1000h\033[?1006h" : TUI_MOUSE_OFF, stdout);
+        fputs(enabled ? "\033[?1000h\033[?1006h\033[?2004h" : TUI_MOUSE_OFF, stdout);
         fflush(stdout);
     }
     is_enabled = enabled;

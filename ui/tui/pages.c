@@ -222,7 +222,8 @@ void page_apply_filter(struct tui *tui, bool next_match)
 void page_explain_emptiness(const struct tui *tui, const struct page *page, struct area area)
 {
     const char *why =
-        tui->profile.function_count && *page->filter ? "Nothing matches the filter. Esc clears it."
+        !tui->model->settings->rate_hz ? "Sampling is off (-F 0), so there are no functions or lines."
+        : tui->profile.function_count && *page->filter ? "Nothing matches the filter. Esc clears it."
         : tui->profile.function_count ? "This code has no lines of your own. Build it with -g to see them."
         : tui->span == SPAN_RECENT    ? "No sample in the last 5 seconds. Press l for the whole run."
         : tui->thread.pid             ? "No sample of this thread is in scope. Press t to pick another."

@@ -135,7 +135,7 @@ static void draw_quit_question(struct tui *tui, struct area area)
         int code;
     } answers[] = {{"k", "keep using it, with profiling off", 'k'},
                    {"e", "end it; unsaved work is lost", 'e'},
-                   {"Esc", "go on profiling", KEY_ESCAPE}};
+                   {"Esc", "stay here", KEY_ESCAPE}};
     for (int row = area.top; row < area.top + area.height; row++)
         paint_row(row, ROLE_PLAIN, "");
     if (area.height > (int)COUNT_OF(answers))

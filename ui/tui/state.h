@@ -99,6 +99,8 @@ struct tui {
     struct overlay *overlay;
     bool paused;
     uint64_t last_move;
+    uint64_t last_stray_key; /* one that means nothing here, so the user may be typing to the host */
+    bool is_pasting;
     char file_name[LONGEST_INPUT]; /* to save to */
     bool name_is_suggested;        /* so typing replaces it */
     bool may_replace_file;

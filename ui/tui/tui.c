@@ -40,14 +40,14 @@ bool tui_is_possible(struct error *error)
                            getenv("TERM") ?: "");
 }
 
-char *tui_rescue_sequence(void)
+char *tui_rescue_sequence(bool has_whole_screen)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
     int status;
     if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
         return text_copy("");
     char *sequence = text_copy(tigetstr("kmous") ? TUI_MOUSE_OFF : "");
-    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+    for (size_t i = 0; i < COUNT_OF(capabilities) - !has_whole_screen; i++) {
         AUTO_FREE char *shorter = sequence;
         const char *more = tigetstr(capabilities[i]) ?: "";
         const char *delay = strstr(more, "$<") ?: more + strlen(more);
@@ -64,14 +64,27 @@ static void keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
+/* Ctrl-S would block this process, which also keeps the recording. */
+static void take_single_keys(void)
+{
+    struct termios modes;
+    noraw();
+    cbreak();
+    if (tcgetattr(STDIN_FILENO, &modes) == 0) {
+        modes.c_iflag &= ~(tcflag_t)IXON;
+        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+        def_prog_mode();
+    }
+}
+
 struct tui *tui_new(struct model *model)
 {
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen)
         return NULL;
-    cbreak();
     noecho();
     nonl();
+    take_single_keys();
     keypad(stdscr, true);
     nodelay(stdscr, true);
     set_escdelay(ESCAPE_DELAY_MS);
@@ -89,6 +102,16 @@ struct tui *tui_new(struct model *model)
 void tui_add_console(struct tui *tui, int master, int spool)
 {
     tui->console = console_pane_new(master, spool);
+}
+
+bool tui_host_has_whole_screen(const struct tui *tui)
+{
+    return tui->console && console_pane_wants_whole_screen(tui->console);
+}
+
+bool tui_host_has_odd_modes(const struct tui *tui)
+{
+    return tui->console && console_pane_has_odd_modes(tui->console);
 }
 
 static void forget_profile(struct tui *tui)
@@ -161,12 +184,10 @@ static void match_input_to_mode(struct tui *tui, enum mode before)
     if ((tui->mode == MODE_CONSOLE) == (before == MODE_CONSOLE))
         return;
     mouse_enable(tui->mode != MODE_CONSOLE);
-    if (tui->mode == MODE_CONSOLE) {
+    if (tui->mode == MODE_CONSOLE)
         raw();
-    } else {
-        noraw();
-        cbreak();
-    }
+    else
+        take_single_keys();
 }
 
 void tui_update(struct tui *tui, bool host_runs)

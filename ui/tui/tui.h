@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "profile/model.h"
 
-#define TUI_MOUSE_OFF "\033[?1006l\033[?1000l"
+#define TUI_MOUSE_OFF "\033[?1006l\033[?1000l\033[?2004l" /* and marks around pasted text */
 
 enum tui_request {
     TUI_STAY,
@@ -15,12 +15,16 @@ enum tui_request {
 bool tui_is_possible(struct error *error);
 
 /* What undoes the view's changes to the terminal, for when it cannot do that itself; to be freed. */
-char *tui_rescue_sequence(void);
+char *tui_rescue_sequence(bool has_whole_screen);
 
 struct tui *tui_new(struct model *model);
 
 /* See console_pane_new. */
 void tui_add_console(struct tui *tui, int master, int spool);
+
+/* What the host's output so far does to a terminal. */
+bool tui_host_has_whole_screen(const struct tui *tui);
+bool tui_host_has_odd_modes(const struct tui *tui);
 
 /* Restores the terminal. */
 void tui_free(struct tui *tui);
