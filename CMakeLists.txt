@@ -69,36 +69,34 @@ endfunction()
 embed(recording/recorder.c recording/schema.sql)
 embed(ui/export/html.c ui/export/page.html ui/export/page.css ui/export/page.js)
 
+# What runs inside a host travels inside mextop. The user's flags are kept from it, since they might break it.
+file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h base/latency.h base/clock.h)
+function(add_agent name macro)
+  cmake_parse_arguments(PARSE_ARGV 2 agent "" "" "SOURCES;FLAGS")
+  file(GLOB sources CONFIGURE_DEPENDS ${agent_SOURCES})
+  set(library ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_custom_command(OUTPUT ${library} DEPENDS ${sources} ${agent_headers} VERBATIM
+    COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
+      -I${PROJECT_SOURCE_DIR} -D_GNU_SOURCE -fvisibility=hidden -fPIC -shared -fasynchronous-unwind-tables
+      -Wl,-z,defs,-z,now,-z,nodelete,-z,noexecstack,--build-id,--eh-frame-hdr ${sources} ${agent_FLAGS} -o ${library})
+  set_property(SOURCE inject/agent_image.S APPEND PROPERTY OBJECT_DEPENDS ${library})
+  set_property(SOURCE inject/agent_image.S APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${library}")
+endfunction()
+
 # The call agent needs nothing from the host, not even libc, and leaves the vector registers alone.
-# The user's flags are kept from it, since they might break either. It travels inside mextop.
-set(agent ${CMAKE_CURRENT_BINARY_DIR}/mextop-agent.so)
-set(agent_sources ${PROJECT_SOURCE_DIR}/inject/agent.c ${PROJECT_SOURCE_DIR}/inject/agent_wrapper.S)
-file(GLOB agent_headers CONFIGURE_DEPENDS inject/*.h base/latency.h)
-add_custom_command(OUTPUT ${agent} DEPENDS ${agent_sources} ${agent_headers} VERBATIM
-  COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
-    -I${PROJECT_SOURCE_DIR} -ffreestanding -mgeneral-regs-only -fno-stack-protector -fasynchronous-unwind-tables
-    -fvisibility=hidden -fPIC -shared -nostdlib -s -Wl,-z,defs,-z,noexecstack,--build-id,--eh-frame-hdr
-    ${agent_sources} -o ${agent})
-
-# The GPU agent needs only libc. The driver wants a file, so it is also installed.
-set(gpu_agent ${CMAKE_CURRENT_BINARY_DIR}/mextop-gpu.so)
-file(GLOB gpu_sources CONFIGURE_DEPENDS inject/gpu/*.c)
-add_custom_command(OUTPUT ${gpu_agent} DEPENDS ${gpu_sources} ${agent_headers} inject/gpu/agent.h VERBATIM
-  COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
-    -I${PROJECT_SOURCE_DIR} -D_GNU_SOURCE -fvisibility=hidden -fPIC -shared -pthread
-    -Wl,-z,defs,-z,nodelete,-z,noexecstack,--build-id ${gpu_sources} -ldl -o ${gpu_agent})
-
+set(plain_registers -ffreestanding -mgeneral-regs-only -fno-stack-protector -s)
+add_agent(mextop-agent.so AGENT_FILE SOURCES inject/agent.c inject/agent_wrapper.S FLAGS ${plain_registers} -nostdlib)
+add_agent(mextop-deep.so DEEP_AGENT_FILE SOURCES inject/agent.c inject/agent_wrapper.S inject/deep/*.[cS]
+  FLAGS ${plain_registers} -DAGENT_IS_DEEP -static-libgcc -Wl,-Bsymbolic,--exclude-libs,ALL)
+add_agent(mextop-gpu.so GPU_AGENT_FILE SOURCES inject/gpu/*.c FLAGS -pthread -ldl)
 target_sources(tracer PRIVATE inject/stub.S inject/agent_image.S)
-set_source_files_properties(inject/agent_image.S PROPERTIES
-  OBJECT_DEPENDS "${agent};${gpu_agent}"
-  COMPILE_DEFINITIONS "AGENT_FILE=\"${agent}\";GPU_AGENT_FILE=\"${gpu_agent}\"")
 
 add_executable(mextop ui/cli/main.c)
 target_compile_definitions(mextop PRIVATE MEXTOP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mextop PRIVATE ui)
 
 install(TARGETS mextop)
-install(FILES ${gpu_agent} DESTINATION lib/mextop)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/mextop-gpu.so DESTINATION lib/mextop) # the driver wants a file
 install(FILES man/mextop.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})

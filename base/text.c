@@ -166,3 +166,15 @@ const char *string_pool_add(struct string_pool *pool, const char *text)
             return row->text;
     }
 }
+
+struct short_text text_of_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit && value < 99.95, value, units[unit]);
+    return result;
+}

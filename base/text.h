@@ -26,6 +26,7 @@ struct short_text {
 };
 
 struct short_text text_of_signal(int signal);
+struct short_text text_of_bytes(uint64_t bytes);
 
 /* A set of strings, so that equal ones share an address. They live until string_pool_done. */
 struct string_pool {

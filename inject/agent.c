@@ -1,5 +1,11 @@
 /* The call agent: counts and times calls from inside the host. It calls nothing but the kernel, has no
  * thread-local storage and uses no vector register, so errno and floating-point arguments pass untouched. */
+#ifdef AGENT_IS_DEEP
+#include "inject/deep/deep.h"
+#else
+#define deep_call_has_begun(...) ((void)0)
+#endif
+
 #include "inject/ledger.h"
 #include "inject/stub.h"
 
@@ -27,7 +33,7 @@ bool agent_enter(const struct control_page *page, const struct slot_descriptor *
 void agent_leave(uint64_t stack);
 _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions);
 
-static const struct control_page *control;
+const struct control_page *agent_control;
 
 static long system_call(long number, long first, void *second)
 {
@@ -35,23 +41,15 @@ static long system_call(long number, long first, void *second)
     return number;
 }
 
-static uint64_t thread_word(uint64_t offset)
-{
-    uint64_t word;
-    __asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
-    return word;
-}
-
-/* The thread's record begins with its own address. */
 static uint64_t thread_key(void)
 {
-    return thread_word(0);
+    return ledger_thread_word(0);
 }
 
 __attribute__((noinline)) static uint64_t kernel_clock(void)
 {
     struct kernel_time time = {0};
-    int (*vdso_clock)(int, struct kernel_time *) = (void *)control->clock_gettime;
+    int (*vdso_clock)(int, struct kernel_time *) = (void *)agent_control->clock_gettime;
     if (vdso_clock)
         vdso_clock(MONOTONIC_CLOCK, &time);
     else
@@ -63,11 +61,11 @@ __attribute__((noinline)) static uint64_t kernel_clock(void)
  * anchor by cycles. Over these spans the error stays within nanoseconds. */
 static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 {
-    if (RARELY(!thread || !control->cycle_ns))
+    if (RARELY(!thread || !agent_control->cycle_ns))
         return kernel_clock();
     uint64_t age = __builtin_ia32_rdtsc() - thread->anchor_cycles;
     if (USUALLY(age < oldest_anchor))
-        return thread->anchor_ns + (age * control->cycle_ns >> 32);
+        return thread->anchor_ns + (age * agent_control->cycle_ns >> 32);
     thread->anchor_ns = kernel_clock();
     thread->anchor_cycles = __builtin_ia32_rdtsc();
     return thread->anchor_ns;
@@ -76,8 +74,9 @@ static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 /* Read afresh at each step: since the call began, the process may have forked or the tracer left. */
 static struct channel *current_channel(void)
 {
-    return USUALLY(CHANNEL_READ(control->state) == STATE_COUNTING) ? (struct channel *)control->channel
-                                                                   : NULL;
+    return USUALLY(CHANNEL_READ(agent_control->state) == STATE_COUNTING)
+               ? (struct channel *)agent_control->channel
+               : NULL;
 }
 
 static void before_longjmp(struct channel *channel, struct channel_thread *thread, const uint64_t *buffer)
@@ -85,7 +84,7 @@ static void before_longjmp(struct channel *channel, struct channel_thread *threa
     if (ledger_depth(thread))
         ledger_abandon_below(
             channel, thread,
-            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], thread_word(POINTER_GUARD_OFFSET)),
+            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], ledger_thread_word(POINTER_GUARD_OFFSET)),
             now(thread, ANCHOR_AT_END));
 }
 
@@ -94,21 +93,25 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
                                           const struct slot_descriptor *probe, const uint64_t *return_slot,
                                           uint64_t stack, const uint64_t *first_argument)
 {
-    if (RARELY(control != page))
-        control = page;
+    if (RARELY(agent_control != page))
+        agent_control = page;
     struct channel *channel = current_channel();
     if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
         return false;
     struct channel_thread *thread = ledger_find_thread(channel, thread_key());
-    if (RARELY(probe->role == ROLE_LONGJMP)) {
-        before_longjmp(channel, thread, first_argument);
+    if (RARELY(probe->role != ROLE_ENTRY)) {
+        if (probe->role == ROLE_LONGJMP)
+            before_longjmp(channel, thread, first_argument);
         return false;
     }
     if (RARELY(!thread))
         thread = ledger_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
     uint64_t start = now(thread, ANCHOR_AT_START);
     ledger_abandon_below(channel, thread, (uint64_t)return_slot, start);
-    return ledger_begin(channel, thread, probe->entry, stack, start);
+    if (RARELY(!ledger_begin(channel, thread, probe->entry, stack, start)))
+        return false;
+    deep_call_has_begun(channel, thread);
+    return true;
 }
 
 __attribute__((flatten)) void agent_leave(uint64_t stack)

@@ -18,6 +18,20 @@ enum {
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
+/* The deep agent hears of each end, whatever its cause. */
+#ifndef LEDGER_ON_END
+#define LEDGER_ON_END(channel, thread, depth, duration, failed)
+#endif
+
+/* In the agents: a word of the thread's record. The first is the record's own address, and the thread's key.
+ */
+static inline uint64_t ledger_thread_word(uint64_t offset)
+{
+    uint64_t word;
+    __asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
+    return word;
+}
+
 static inline unsigned ledger_home_of(uint64_t key)
 {
     return (unsigned)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % CHANNEL_THREADS;
@@ -132,6 +146,7 @@ static inline void ledger_end_innermost(struct channel *channel, struct channel_
         ledger_add_interval(channel, thread, call, duration, failed);
     ledger_raise(&totals->inverted_min_ns, ~duration);
     ledger_raise(&totals->max_ns, duration);
+    LEDGER_ON_END(channel, thread, depth, duration, failed);
 }
 
 /* The thread's stack pointer is now `stack`: calls below it have left without returning. */

@@ -29,6 +29,7 @@
 #define ROLE_UNPROVEN 7 /* becomes ROLE_ENTRY once the tracer has seen a call that counts */
 #define ROLE_LOOKUP 8   /* dlsym, in R */
 #define ROLE_REGISTER 9 /* R_registerRoutines */
+#define ROLE_HEAP 10    /* allocates or frees */
 
 /* The control page says what a probe does. The kernel wipes it in a forked child, which so asks for a
  * channel of its own. Any other state than these two means: ask the tracer. */
@@ -52,6 +53,8 @@
 /* Both the agent and the channel come as files in memory of this name. */
 #define STUB_FILE_NAME "mextop"
 #define AGENT_HANDLER mextop_agent_02
+#define DEEP_HANDLER mextop_deep_agent_01
+#define DEEP_FORWARDER mextop_forward /* the frame below a hooked function */
 
 /* The syscall gadget's place: this far before the end of a page of code. */
 #define GADGET_ROOM 48
@@ -81,6 +84,7 @@ struct control_page {
     uint64_t handler, channel, clock_gettime;
     uint64_t
         cycle_ns; /* nanoseconds for each time-stamp cycle, times 2^32; 0 if that counter is not to be used */
+    uint64_t annex; /* or 0 */
 };
 
 struct stub_answer {
@@ -115,7 +119,7 @@ extern const uint8_t stub_arena[], stub_count[], stub_lookup[], stub_notify[], s
     stub_arena_end[];
 extern const uint8_t stub_finish[], stub_finished[];
 
-/* The agent's file, from agent_image.S. */
-extern const uint8_t agent_image[], agent_image_end[];
+/* The agents' files, from agent_image.S. */
+extern const uint8_t agent_image[], agent_image_end[], deep_agent_image[], deep_agent_image_end[];
 
 #endif

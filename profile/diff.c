@@ -36,6 +36,7 @@ static void absorb(struct diff_row *row, const struct diff_row *other)
     for (int side = BEFORE; side <= AFTER; side++) {
         row->ns[side] += other->ns[side];
         row->calls[side] += other->calls[side];
+        row->per_call_ns[side] += other->per_call_ns[side];
         row->is_uncounted[side] |= other->is_uncounted[side];
         row->variance[side] += other->variance[side];
     }
@@ -215,6 +216,29 @@ struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count)
         }
     }
     finish(&rows, judge_entry);
+    *count = rows.count;
+    return rows.rows;
+}
+
+static void judge_bytes(struct diff_row *row)
+{
+    row->size_ns = distance(row->ns) + distance(row->per_call_ns);
+    row->is_other_work = true;
+}
+
+struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count)
+{
+    struct rows rows = {0};
+    for (int side = BEFORE; side <= AFTER; side++) {
+        for (const struct heap_row *site = heaps[side].rows; site < heaps[side].rows + heaps[side].count;
+             site++) {
+            struct diff_row *row = add_row(&rows, site->function_name, site->module_name, site->label);
+            row->ns[side] = site->counts.bytes;
+            row->per_call_ns[side] = site->counts.live_bytes;
+            row->calls[side] = site->counts.allocations;
+        }
+    }
+    finish(&rows, judge_bytes);
     *count = rows.count;
     return rows.rows;
 }

@@ -42,5 +42,9 @@ void diff_done(struct diff *diff);
 /* Kernels or copies, with their entry for a module and their launches for calls. The caller frees them. */
 struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count);
 
+/* By function, since lines move. `ns` holds the bytes allocated and `per_call_ns` those live; `calls` counts
+ * allocations. */
+struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count);
+
 /* Two builds of one entry. */
 struct diff_row diff_of_entries(const struct entry_row *before, const struct entry_row *after);

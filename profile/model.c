@@ -53,6 +53,7 @@ void model_done(struct model *model)
     stacks_done(&model->stacks);
     gpu_done(&model->gpu);
     frames_done(&model->frames);
+    free(model->heap.sums);
     free(model->history.changes);
     free(model->timeline.calls);
     source_files_done(&model->sources);
@@ -73,6 +74,11 @@ static void *find_row(const struct table *table, const void *key)
 struct model_module *model_module(const struct model *model, uint32_t id)
 {
     return find_row(&model->modules, &id);
+}
+
+struct model_entry *model_entry(const struct model *model, uint32_t id)
+{
+    return find_row(&model->entries, &id);
 }
 
 const char *const *model_command(const struct model *model)

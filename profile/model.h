@@ -4,6 +4,7 @@
 #include "base/latency.h"
 #include "profile/frames.h"
 #include "profile/gpu.h"
+#include "profile/heap.h"
 #include "profile/history.h"
 #include "profile/stacks.h"
 #include "profile/timeline.h"
@@ -14,7 +15,7 @@
 struct run_settings {
     char *const *command; /* NULL on attach */
     unsigned rate_hz;
-    bool all;
+    bool all, heap;
     char **module_patterns;
     size_t module_pattern_count;
     char **entry_names;
@@ -98,6 +99,7 @@ struct model {
     struct history history;
     struct timeline timeline;
     struct gpu gpu;
+    struct heap heap;
     struct source_files sources;
     struct held_root {
         uint32_t id;
@@ -140,6 +142,7 @@ void model_add_warning(struct model *model, const char *text);
 
 /* NULL if unknown. */
 struct model_module *model_module(const struct model *model, uint32_t id);
+struct model_entry *model_entry(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
 
 /* Whether this is the run of an ordinary program, even if that briefly starts an interpreter. */

@@ -270,6 +270,49 @@ static void warn_about_gpu(const struct subject *subject)
                 unknown));
 }
 
+static void warn_about_heap(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    if (model->heap.lost)
+        add_note(subject,
+                 text_format("%" PRIu64 " heap events were dropped: there were over 4 million live blocks or "
+                             "16,000 stacks, or a function could not be hooked. The heap's "
+                             "figures are incomplete, and no leak is claimed for that process.",
+                             model->heap.lost));
+    if (model->settings->heap && !model->heap.has_begun && model->ended)
+        add_note(subject, text_copy("There is no heap profile: tracking starts at the first counted call, "
+                                    "and none came. For an ordinary program, add --entry main."));
+}
+
+static void find_leaks(const struct subject *subject)
+{
+    enum {
+        MOST_NAMED = 10
+    };
+    const struct heap_profile *heap = &subject->profile->heap;
+    for (const struct heap_row *row = heap->rows; row < heap->rows + MIN(heap->count, MOST_NAMED); row++) {
+        const char *remedy =
+            text_starts_with(row->allocator, "mx") || text_starts_with(row->allocator, "mex")
+                ? "It was made persistent, so release it with mxFree or mxDestroyArray once it is replaced."
+            : row->verdict == HEAP_GROWS ? "Free it before the call returns, or keep one and use it again."
+            : subject->model->host == &r_host
+                ? "Free it before the error is raised, or use R_alloc, which R frees."
+                : "Free it before the error is raised, or use mxMalloc or a C++ container.";
+        struct short_text leaked = text_of_bytes(row->counts.leaked_bytes);
+        char *text =
+            row->verdict == HEAP_GROWS
+                ? text_format("%s leaks %s a call from %s at %s in %s, %s in all. %s", row->entry_label,
+                              text_of_bytes(row->counts.growth_bytes).text, row->allocator, row->place,
+                              row->label, leaked.text, remedy)
+            : row->verdict == HEAP_LOST_ON_ERROR
+                ? text_format("%s has lost %s on error exits, from %s at %s in %s. %s", row->entry_label,
+                              leaked.text, row->allocator, row->place, row->label, remedy)
+                : NULL;
+        if (text)
+            add_note(subject, text)->entry = row->entry_name;
+    }
+}
+
 static void pass_on_warnings(const struct subject *subject)
 {
     const struct model *model = subject->model;
@@ -291,6 +334,7 @@ static const struct {
 } rules[] = {
     {NULL, warn_about_crash},    {"nothing-watched", find_nothing_watched},
     {NULL, warn_if_empty},       {NULL, pass_on_warnings},
+    {"leak", find_leaks},        {NULL, warn_about_heap},
     {NULL, warn_about_gpu},      {NULL, warn_about_samples},
     {NULL, warn_about_entries},  {NULL, warn_about_missing_entries},
     {NULL, warn_about_queueing}, {"no-debug-info", find_missing_debug_info},

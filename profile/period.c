@@ -106,6 +106,8 @@ void period_init(struct period *period, const struct model *model, enum span spa
         entry->buckets =
             entry->buckets ? copy_of(entry->buckets, LATENCY_BUCKETS * sizeof *entry->buckets) : NULL;
     period->gpu_sums = copy_rows(&model->gpu.sums, &period->gpu_sum_count);
+    period->heap_sum_count = model->heap.count;
+    period->heap_sums = copy_of(model->heap.sums, model->heap.count * sizeof *model->heap.sums);
     period->process_count = model->processes.count;
     period->process_calls = memory_zeroed(period->process_count * sizeof *period->process_calls);
 
@@ -131,6 +133,7 @@ void period_done(struct period *period)
     free(period->calls_per_ks);
     free(period->threads);
     free(period->gpu_sums);
+    free(period->heap_sums);
     free(period->process_calls);
     *period = (struct period){0};
 }

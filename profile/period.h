@@ -23,6 +23,8 @@ struct period {
     size_t process_count;
     struct gpu_sum *gpu_sums; /* always of the whole span */
     size_t gpu_sum_count;
+    struct heap_sum *heap_sums; /* always since the start */
+    size_t heap_sum_count;
 };
 
 void period_init(struct period *period, const struct model *model, enum span span);

@@ -215,10 +215,13 @@ void profile_init(struct profile *profile, struct model *model, const struct per
     };
     start_rows(profile, model, period);
     add_cells(profile, model, period, focus);
+    for (size_t i = 0; i < period->heap_sum_count; i++)
+        frames_of_stack(model, period->heap_sums[i].stack);
     query_code(profile, model);
     list_crash_frames(profile, model);
     query_processes(profile, model, period);
     finish_rows(profile, model);
+    heap_profile_init(&profile->heap, model, period, focus.entry);
 }
 
 void profile_done(struct profile *profile)
@@ -231,6 +234,7 @@ void profile_done(struct profile *profile)
     free(profile->threads);
     free(profile->processes);
     free(profile->crash_frames);
+    heap_profile_done(&profile->heap);
     free(profile->leaves);
     free(profile->frame_totals);
     free(profile->line_sums);

@@ -2,7 +2,7 @@
  * A profile is a snapshot: its lists are sorted most expensive first, and its strings are the model's. */
 #pragma once
 
-#include "profile/period.h"
+#include "profile/query_heap.h"
 
 struct module_row {
     struct model_module module;
@@ -127,6 +127,7 @@ struct profile {
     size_t unseen_uncounted;          /* routines with no probe that no sample met, and so have no row */
     struct crash_frame *crash_frames; /* innermost first */
     size_t crash_frame_count;
+    struct heap_profile heap;
 
     /* For the queries in the other headers. */
     struct leaf *leaves;

@@ -18,18 +18,6 @@ static const char *pooled(struct model *model, char *text)
     return string_pool_add(&model->strings, owned);
 }
 
-static struct short_text word_bytes(uint64_t bytes)
-{
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
-    double value = (double)bytes;
-    size_t unit = 0;
-    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-        value /= 1000;
-    struct short_text result;
-    snprintf(result.text, sizeof result.text, "%.*f %s", unit && value < 99.95, value, units[unit]);
-    return result;
-}
-
 static struct short_text word_size(const uint32_t size[3])
 {
     struct short_text result;
@@ -95,8 +83,8 @@ static void finish_entry(struct model *model, struct gpu_entry_row *row)
     double wall = (double)(has_later ? later_ns : row->wall_ns);
     row->busy_share = wall > 0 ? pooled(model, text_format("%.0f%%", 100 * busy / wall)) : "";
     row->memory = row->allocations || row->live_bytes
-                      ? pooled(model, text_format("%s of %s", word_bytes(row->live_bytes).text,
-                                                  word_bytes(row->allocated_bytes).text))
+                      ? pooled(model, text_format("%s of %s", text_of_bytes(row->live_bytes).text,
+                                                  text_of_bytes(row->allocated_bytes).text))
                       : "";
 }
 
@@ -131,12 +119,12 @@ static void finish_row(struct model *model, struct gpu_row *row)
                                                 word_size(geometry->block).text,
                                                 sum->geometry_varies ? " varies" : ""));
     else if (sum->key.kind == SUM_COPY)
-        row->detail = pooled(model, text_format("%s, %.3g GB/s, %s", word_bytes(sum->bytes).text,
+        row->detail = pooled(model, text_format("%s, %.3g GB/s, %s", text_of_bytes(sum->bytes).text,
                                                 sum->ns ? (double)sum->bytes / (double)sum->ns : 0,
                                                 gpu_memory_name(sum->key.memory)));
     else if (sum->key.kind == SUM_DEVICE)
-        row->detail = pooled(
-            model, text_format("%u multiprocessors, %s", (unsigned)sum->count, word_bytes(sum->bytes).text));
+        row->detail = pooled(model, text_format("%u multiprocessors, %s", (unsigned)sum->count,
+                                                text_of_bytes(sum->bytes).text));
 }
 
 static int compare_rows(const void *a, const void *b)

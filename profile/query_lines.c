@@ -160,6 +160,13 @@ struct source_row *profile_annotate(const struct profile *profile, struct model 
             rows[row_of[frame->place] - 1].wait_ns += profile->frame_totals[id].wait_ns;
         }
     }
+    for (const struct heap_row *site = profile->heap.rows; site < profile->heap.rows + profile->heap.count;
+         site++) {
+        if (rows && site->file == file && site->module == module && site->line - 1 < source->line_count) {
+            rows[site->line - 1].allocated_bytes += site->counts.bytes;
+            rows[site->line - 1].live_bytes += site->counts.live_bytes;
+        }
+    }
     if (*count > source->line_count)
         memory_sort(rows + source->line_count, *count - source->line_count, sizeof *rows, compare_numbers);
     return rows;

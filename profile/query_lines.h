@@ -7,6 +7,7 @@
 struct source_row {
     uint64_t key; /* its number */
     const char *text;
+    uint64_t allocated_bytes, live_bytes;
     uint32_t place, function; /* NONE if it has no time; else the function that has most there */
     uint64_t self_ns;
     uint64_t total_ns, wait_ns; /* with what it calls or has inlined; the first includes the second */

@@ -199,6 +199,24 @@ static void write_gpu(struct recorder *recorder, const struct model *model)
     recorder->last_work = timeline->last_serial;
 }
 
+static void write_heap(struct recorder *recorder, const struct model *model)
+{
+    const struct heap *heap = &model->heap;
+    if (model->settings->heap)
+        RUN(&recorder->database, "REPLACE INTO heap VALUES (1, ?, ?, ?)", NUMBER(heap->has_begun),
+            NUMBER(heap->peak_bytes), NUMBER(heap->lost));
+    for (size_t i = 0; i < heap->count; i++) {
+        const struct heap_sum *sum = &heap->sums[i];
+        const struct heap_counts *counts = &sum->counts;
+        if (has_changed(&recorder->heap_sums, i, sum, sizeof *sum, 0))
+            RUN(&recorder->database, "REPLACE INTO heap_sums VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                NUMBER(i), NUMBER(sum->stack), NUMBER_IF(sum->entry, sum->entry), NUMBER(sum->process),
+                NUMBER(sum->verdict), NUMBER(counts->allocations), NUMBER(counts->bytes),
+                NUMBER(counts->live_allocations), NUMBER(counts->live_bytes), NUMBER(counts->peak_bytes),
+                NUMBER(counts->leaked_bytes), NUMBER(counts->growth_bytes));
+    }
+}
+
 static void write_samples(struct recorder *recorder, const struct period *period,
                           const struct profile *profile)
 {
@@ -237,6 +255,7 @@ static void write_changes(struct recorder *recorder, struct model *model, bool f
     write_entries(recorder, model, &period);
     write_calls(recorder, model);
     write_gpu(recorder, model);
+    write_heap(recorder, model);
     write_samples(recorder, &period, &profile);
 }
 
@@ -275,9 +294,9 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     database_done(&recorder->database);
-    const struct written *lists[] = {&recorder->texts,   &recorder->processes, &recorder->threads,
-                                     &recorder->modules, &recorder->entries,   &recorder->cells,
-                                     &recorder->gpu_sums};
+    const struct written *lists[] = {&recorder->texts,    &recorder->processes, &recorder->threads,
+                                     &recorder->modules,  &recorder->entries,   &recorder->cells,
+                                     &recorder->gpu_sums, &recorder->heap_sums};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->hashes);
     table_done(&recorder->files);

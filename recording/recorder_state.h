@@ -12,7 +12,7 @@ struct written {
 
 struct recorder {
     struct database database;
-    struct written texts, processes, threads, modules, entries, cells, gpu_sums;
+    struct written texts, processes, threads, modules, entries, cells, gpu_sums, heap_sums;
     uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 
     struct table files, sources, blocks; /* sets of what has been written */

@@ -44,6 +44,12 @@ CREATE TABLE code (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, name
 CREATE TABLE code_marks (
     code INTEGER, address INTEGER, file INTEGER, line INTEGER, target TEXT, PRIMARY KEY (code, address)) WITHOUT ROWID;
 
+CREATE TABLE heap (id INTEGER PRIMARY KEY, has_begun INTEGER, peak_bytes INTEGER, dropped INTEGER);
+CREATE TABLE heap_sums (
+    id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, process INTEGER, verdict INTEGER, allocations INTEGER,
+    bytes INTEGER, live_allocations INTEGER, live_bytes INTEGER, peak_bytes INTEGER, leaked_bytes INTEGER,
+    growth_bytes INTEGER);
+
 CREATE TABLE gpu (
     id INTEGER PRIMARY KEY, state INTEGER, reason TEXT, is_expected INTEGER, dropped INTEGER, untimed INTEGER,
     peak_bytes INTEGER, shortest_work_ns INTEGER);

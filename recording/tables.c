@@ -447,6 +447,30 @@ static void read_gpu_work(struct reader *reader)
     }
 }
 
+static void read_heap(struct reader *reader)
+{
+    struct heap *heap = &reader->model->heap;
+    reader->recording->settings.heap = true;
+    heap->has_begun = number(reader);
+    heap->peak_bytes = number(reader);
+    heap->lost = number(reader);
+}
+
+static void read_heap_sum(struct reader *reader)
+{
+    struct heap_sum *sum = APPEND(reader->model->heap.sums, reader->model->heap.count);
+    sum->stack = number_below(reader, reader->depth_count);
+    sum->entry = number_below(reader, UINT32_MAX);
+    sum->process = (int32_t)number(reader);
+    sum->verdict = number_below(reader, HEAP_VERDICTS);
+    struct heap_counts *counts = &sum->counts;
+    uint64_t *amounts[] = {&counts->allocations, &counts->bytes,      &counts->live_allocations,
+                           &counts->live_bytes,  &counts->peak_bytes, &counts->leaked_bytes,
+                           &counts->growth_bytes};
+    for (size_t i = 0; i < COUNT_OF(amounts); i++)
+        *amounts[i] = number(reader);
+}
+
 /* Each after those that it refers to. `effort` is its rough share of a large recording, in hundredths. */
 static const struct {
     const char *name, *query;
@@ -496,6 +520,11 @@ static const struct {
      read_gpu_sum, 0},
     {"gpu_work", "SELECT id, sum, pid, stream, start_ns, duration_ns FROM gpu_work ORDER BY id",
      read_gpu_work, 0},
+    {"heap", "SELECT has_begun, peak_bytes, dropped FROM heap", read_heap, 0},
+    {"heap_sums",
+     "SELECT stack, entry, process, verdict, allocations, bytes, live_allocations, live_bytes, peak_bytes, "
+     "leaked_bytes, growth_bytes FROM heap_sums ORDER BY id",
+     read_heap_sum, 0},
     {"sources", "SELECT module, file, is_newer, text FROM sources", read_source, 0},
     {"code", "SELECT id, module, address, name, bytes FROM code ORDER BY id", read_code, 0},
     {"code_marks", "SELECT code, address, file, line, target FROM code_marks ORDER BY code, address",

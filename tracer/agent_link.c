@@ -18,8 +18,17 @@
 
 /* The file has room for two channels, and each attach uses the half that the last did not. A thread that
  * was held up inside the agent since then finishes its writes where nobody reads them. */
-#define HALF roundup(sizeof(struct channel), IMAGE_PAGE)
-#define CHANNEL_FILE_SIZE (2 * HALF)
+#define CHANNEL_SIZE roundup(sizeof(struct channel), IMAGE_PAGE)
+
+static bool is_deep(const struct trace *trace)
+{
+    return trace->options->heap;
+}
+
+static size_t half_of_file(const struct trace *trace)
+{
+    return CHANNEL_SIZE + (is_deep(trace) ? roundup(sizeof(struct annex), IMAGE_PAGE) : 0);
+}
 
 static uint8_t state_of(const struct space *space)
 {
@@ -139,7 +148,8 @@ static bool offer_gpu_agent(struct trace *trace, struct thread *thread, int file
     return true;
 }
 
-static const char *offer_agent(struct thread *thread, int file, int number, struct stub_answer *answer)
+static const char *offer_agent(const struct trace *trace, struct thread *thread, int file, int number,
+                               struct stub_answer *answer)
 {
     const struct layout *layout = thread->process->space->layout;
     if (thread->loading_agent)
@@ -147,55 +157,59 @@ static const char *offer_agent(struct thread *thread, int file, int number, stru
     offer_call(layout, answer, find_in_libc(layout, "dlopen"));
     if (!answer->dlopen)
         return "the process has no dlopen to load the call agent with" TRY_TRAPS;
-    if (!file_write(file, agent_image, (size_t)(agent_image_end - agent_image)))
+    const uint8_t *image = is_deep(trace) ? deep_agent_image : agent_image,
+                  *end = is_deep(trace) ? deep_agent_image_end : agent_image_end;
+    if (!file_write(file, image, (size_t)(end - image)))
         return "a limit on file size (ulimit -f) leaves no room for the call agent" TRY_TRAPS;
-    name_descriptor(answer, number, "././");
+    name_descriptor(answer, number, is_deep(trace) ? "././././" : "././");
     thread->loading_agent = true;
     return NULL;
 }
 
 /* That of an earlier attach or of the parent process, which the new one replaces. */
-static remote_address find_old_channel(pid_t tid)
+static remote_address find_old_channel(pid_t tid, size_t size)
 {
     CLEANUP(maps_done) struct maps maps;
     maps_read(&maps, tid);
     for (const struct map_line *line = maps.lines; line < maps.lines + maps.count; line++)
-        if (map_line_is_ours(line) && line->end - line->start == CHANNEL_FILE_SIZE)
+        if (map_line_is_ours(line) && line->end - line->start == size)
             return line->start;
     return 0;
 }
 
-static const char *connect_channel(const struct trace *trace, struct thread *thread, int file, int number,
+static const char *connect_channel(struct trace *trace, struct thread *thread, int file, int number,
                                    remote_address handler)
 {
     struct space *space = thread->process->space;
-    if (ftruncate(file, CHANNEL_FILE_SIZE) != 0)
+    size_t half = half_of_file(trace), size = 2 * half;
+    if (ftruncate(file, (off_t)size) != 0)
         return "a limit on file size (ulimit -f) leaves no room for the call agent's counters" TRY_TRAPS;
     fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* or the host could give us SIGBUS */
 
     struct control_page old = {0};
     remote_read(space->memory, space->control, &old, sizeof old);
-    remote_address place = find_old_channel(thread->tid);
-    size_t offset = place && old.channel == place ? HALF : 0;
+    remote_address place = find_old_channel(thread->tid, size);
+    size_t offset = place && old.channel == place ? half : 0;
     struct control_page control = {.handler = handler,
                                    .clock_gettime =
                                        find_export(space->layout, "[vdso]", "__vdso_clock_gettime"),
                                    .cycle_ns = cycles_length_since(trace->began)};
-    const uint64_t map[] = {SYS_mmap,
-                            place,
-                            CHANNEL_FILE_SIZE,
-                            PROT_READ | PROT_WRITE,
-                            MAP_SHARED | (place ? MAP_FIXED : 0),
-                            (uint64_t)number,
-                            0};
+    const uint64_t map[] = {
+        SYS_mmap,         place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
+        (uint64_t)number, 0};
     struct error ignored;
     enum outcome outcome = borrow_for_syscall(thread, map, &place, &ignored);
     control.channel = place + offset;
+    control.annex = is_deep(trace) ? control.channel + CHANNEL_SIZE : 0;
     if (outcome == OUTCOME_LATER)
         return NULL; /* it asks again */
     if (outcome == OUTCOME_REFUSED || space->tally.channel ||
-        !tally_open_channel(&space->tally, file, offset))
+        !tally_open_channel(&space->tally, file, offset) ||
+        (control.annex && !annex_link_open(trace, space, file, offset + CHANNEL_SIZE)))
         return "there is no memory for the call agent's counters" TRY_TRAPS;
+    if (control.annex) /* or a core file would grow by all of it */
+        borrow_for_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP},
+                           &(remote_address){0}, &ignored);
     remote_write(space->memory, space->control + CONTROL_HANDLER, &control.handler,
                  sizeof control - CONTROL_HANDLER);
     set_state(space, STATE_COUNTING);
@@ -212,7 +226,8 @@ static remote_address find_handler(struct trace *trace, struct thread *thread)
     for (size_t i = 0; i < process->thread_count && !thread->loading_agent; i++)
         if (process->threads[i]->loading_agent)
             return 0;
-    return find_export(process->space->layout, "memfd:" STUB_FILE_NAME, NAME_OF(AGENT_HANDLER));
+    return find_export(process->space->layout, "memfd:" STUB_FILE_NAME,
+                       is_deep(trace) ? NAME_OF(DEEP_HANDLER) : NAME_OF(AGENT_HANDLER));
 }
 
 /* Returns why not, or NULL. */
@@ -226,7 +241,7 @@ static const char *serve(struct trace *trace, struct thread *thread, int number,
     if (handler && offer_gpu_agent(trace, thread, file, number, answer))
         return NULL;
     return handler ? connect_channel(trace, thread, file, number, handler)
-                   : offer_agent(thread, file, number, answer);
+                   : offer_agent(trace, thread, file, number, answer);
 }
 
 static void give_up(struct trace *trace, struct space *space, const char *reason)

@@ -37,9 +37,7 @@ void entries_report_uncounted(struct trace *trace, struct space *space, const st
 static void report_module(struct trace *trace, struct module *module)
 {
     module->loaded_before = true;
-    struct job *job = job_new(JOB_MODULE, sizeof(struct module *));
-    *(struct module **)(void *)job->payload = module;
-    queue_add(trace->queue, job);
+    queue_module(trace->queue, module);
     if (!module->built)
         queue_warning(
             trace->queue,

@@ -24,6 +24,8 @@ static const char *cost_of_missing(uint8_t role)
     case ROLE_LOOKUP:
     case ROLE_REGISTER:
         return "The routines of libraries that R loads from now on may be missed.";
+    case ROLE_HEAP:
+        return "The heap profile is incomplete.";
     default:
         return "A call that fails may be closed late.";
     }
@@ -36,8 +38,9 @@ static enum outcome arm(struct trace *trace, struct thread *thread, const struct
     uint8_t start[4] = {0};
     image_read(mapping->module->image, hook->code.start, start, sizeof start);
     struct address_range code = {hook->code.start + mapping->bias, hook->code.end + mapping->bias};
-    struct patch wanted = {
-        .descriptor = {.site = code.start + arch_landing_pad_size(start, sizeof start), .role = hook->role}};
+    struct patch wanted = {.descriptor = {.site = code.start + arch_landing_pad_size(start, sizeof start),
+                                          .role = hook->role,
+                                          .entry = hook->function}};
     if (space_patch_at(space, wanted.descriptor.site))
         return OUTCOME_DONE;
     wanted.kind = kind_for(trace, space->layout, hook->role);
@@ -50,13 +53,15 @@ static enum outcome arm(struct trace *trace, struct thread *thread, const struct
     }
 
     struct error error;
-    bool reads_control =
-        wanted.kind == PROBE_JUMP && (hook->role == ROLE_LONGJMP || hook->role == ROLE_LOOKUP);
+    bool reads_control = wanted.kind == PROBE_JUMP &&
+                         (hook->role == ROLE_LONGJMP || hook->role == ROLE_LOOKUP || hook->role == ROLE_HEAP);
     enum outcome outcome = reads_control ? agent_link_prepare(thread, &error) : OUTCOME_DONE;
     if (outcome == OUTCOME_REFUSED)
         patch_record_refusal(space, &wanted);
     else if (outcome == OUTCOME_DONE)
         outcome = patch_install(trace, thread, wanted, code, &error);
+    space->misses_frees |= outcome == OUTCOME_REFUSED && hook->role == ROLE_HEAP &&
+                           (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC);
     if (outcome == OUTCOME_REFUSED)
         queue_warning(trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
                       error.text, cost_of_missing(hook->role));

@@ -6,6 +6,7 @@
 #include "inject/stub.h"
 #include "symbols/named_entries.h"
 #include "tracer/far_jumps.h"
+#include "tracer/heap_hooks.h"
 #include "tracer/mapped_file.h"
 
 #include <fnmatch.h>
@@ -102,7 +103,7 @@ static void find_hooks(struct module *module)
         if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH ||
              (role == ROLE_REGISTER && module->host == &r_host)) &&
             image_find_export(module->image, runtime_hooks[i].symbol, &code))
-            *APPEND(module->hooks, module->hook_count) = (struct hook){code, role};
+            *APPEND(module->hooks, module->hook_count) = (struct hook){code, role, 0};
     }
 }
 
@@ -237,6 +238,8 @@ static struct module *add_module(struct module_registry *registry, pid_t tid, st
         }
     }
     find_hooks(module);
+    if (registry->options->heap)
+        heap_hooks_find(module);
     module->container = container_of(&registry->containers, tid);
     module->needs_ptrace = needs_ptrace(module);
     module->is_cuda_driver = text_starts_with(text_file_name(path), "libcuda.so");

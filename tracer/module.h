@@ -12,6 +12,7 @@
 struct hook {
     struct address_range code;
     uint8_t role;
+    uint8_t function; /* of ROLE_HEAP */
 };
 
 /* Of an entry, only its name and its flags change. */

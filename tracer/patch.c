@@ -81,7 +81,7 @@ static bool uses_shadow_stack(pid_t tid)
 
 static const uint8_t *stub_for(uint8_t role)
 {
-    if (role == ROLE_ENTRY || role == ROLE_UNPROVEN || role == ROLE_LONGJMP)
+    if (role == ROLE_ENTRY || role == ROLE_UNPROVEN || role == ROLE_LONGJMP || role == ROLE_HEAP)
         return stub_count;
     return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
 }

@@ -209,6 +209,7 @@ bool probes_claim_signal(struct trace *trace, struct thread *thread, int signal,
         info.si_code != SI_TKILL)
         return false;
     answer_notification(trace, thread, values);
+    annex_link_update(trace, thread->process->space);
     return true;
 }
 

@@ -76,6 +76,20 @@ void queue_warning(struct queue *queue, const char *format, ...)
     queue_event(queue, (struct event){.type = EVENT_WARNING}, text, strlen(text) + 1);
 }
 
+void queue_module(struct queue *queue, struct module *module)
+{
+    struct job *job = job_new(JOB_MODULE, sizeof(struct module *));
+    *(struct module **)(void *)job->payload = module;
+    queue_add(queue, job);
+}
+
+void queue_annex(struct queue *queue, uint32_t id, int file, uint64_t offset)
+{
+    struct job *job = job_new(JOB_ANNEX, sizeof(struct annex_job));
+    *(struct annex_job *)(void *)job->payload = (struct annex_job){id, file, offset};
+    queue_add(queue, job);
+}
+
 void queue_close(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);

@@ -10,7 +10,16 @@ enum job_kind {
     JOB_EVENT,  /* the payload is an event */
     JOB_MODULE, /* a pointer to a module to announce */
     JOB_SAMPLE, /* a struct raw_sample */
+    JOB_ANNEX,  /* a struct annex_job */
 };
+
+struct annex_job {
+    uint32_t id;
+    int file; /* the job's to close */
+    uint64_t offset;
+};
+
+struct module;
 
 struct job {
     struct job *next;
@@ -41,6 +50,9 @@ void queue_add(struct queue *queue, struct job *job);
 void queue_event(struct queue *queue, struct event head, const void *tail, size_t tail_size);
 void queue_event_strings(struct queue *queue, struct event head, const char *const *strings, size_t count);
 void queue_warning(struct queue *queue, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+void queue_module(struct queue *queue, struct module *module);
+void queue_annex(struct queue *queue, uint32_t id, int file, uint64_t offset);
 
 void queue_close(struct queue *queue);
 

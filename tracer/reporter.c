@@ -1,13 +1,12 @@
 #include "tracer/reporter.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/memory.h"
 
 /* Working in batches wakes this thread and the view far less often than the host is sampled. */
 #define BATCH_INTERVAL (25 * MILLISECOND)
@@ -21,13 +20,14 @@ struct reporter *reporter_new(struct queue *queue, int socket)
     return reporter;
 }
 
-static void send_root(struct reporter *reporter, uint32_t id, int fd)
+static void send_file(struct reporter *reporter, enum event_type type, uint32_t id, int fd, uint64_t offset)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return;
-    struct event event = {.type = EVENT_ROOT,
-                          .module = {.id = id, .device = status.st_dev, .inode = status.st_ino}};
+    struct event event = {
+        .type = type,
+        .module = {.id = id, .offset = offset, .device = status.st_dev, .inode = status.st_ino}};
     if (outbox_add(&reporter->outbox, &event, NULL))
         outbox_add_file(&reporter->outbox, fd);
 }
@@ -36,8 +36,8 @@ static uint32_t announce_container(struct reporter *reporter, struct container *
 {
     if (container && !container->announced) {
         container->announced = true;
-        send_root(reporter, 0, container->namespace);
-        send_root(reporter, container->id, container->root);
+        send_file(reporter, EVENT_ROOT, 0, container->namespace, 0);
+        send_file(reporter, EVENT_ROOT, container->id, container->root, 0);
     }
     return container ? container->id : 0;
 }
@@ -56,7 +56,7 @@ void reporter_announce_module(struct reporter *reporter, struct module *module)
         .time = clock_now(),
         .module = {module->id, module->announced_as_watched, image->when_opened.st_dev,
                    image->when_opened.st_ino, module->built, module->is_part_of_host,
-                   announce_container(reporter, module->container)},
+                   announce_container(reporter, module->container), 0},
     };
     if (outbox_add(&reporter->outbox, &event, tail) && image_is_unchanged(image))
         outbox_add_file(&reporter->outbox, image->fd);
@@ -69,6 +69,10 @@ static void do_job(struct reporter *reporter, struct job *job)
         outbox_add(&reporter->outbox, event, event_tail(event));
     } else if (job->kind == JOB_MODULE) {
         reporter_announce_module(reporter, *(struct module **)(void *)job->payload);
+    } else if (job->kind == JOB_ANNEX) {
+        const struct annex_job *annex = (const void *)job->payload;
+        send_file(reporter, EVENT_ANNEX, annex->id, annex->file, annex->offset);
+        *APPEND(reporter->annex_files, reporter->annex_file_count) = annex->file;
     } else {
         struct raw_sample *sample = (void *)job->payload;
         reporter_add_sample(reporter, sample);
@@ -95,6 +99,8 @@ void reporter_run(struct reporter *reporter)
             free(job);
         }
         outbox_send(&reporter->outbox);
+        while (!reporter->outbox.file_count && reporter->annex_file_count)
+            file_close(&reporter->annex_files[--reporter->annex_file_count]);
         reporter->queue->view_is_behind = outbox_is_crowded(&reporter->outbox);
         if (!reporter->queue->view_is_behind || closed)
             report_losses(reporter);
@@ -108,6 +114,7 @@ void reporter_finish(struct reporter *reporter)
     for (size_t i = 0; i < reporter->in_uncounted_count; i++)
         trail_release(reporter->in_uncounted_calls[i]);
     free(reporter->in_uncounted_calls);
+    free(reporter->annex_files);
     outbox_done(&reporter->outbox);
     unwinder_free(reporter->unwinder);
     free(reporter);

@@ -2,6 +2,7 @@
 #include "tracer/reporter.h"
 
 #include "base/memory.h"
+#include "inject/stub.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -153,13 +154,20 @@ static void warn_if_no_helper(struct reporter *reporter, const struct raw_sample
     }
 }
 
+static bool is_forwarding(const struct mapping *mapping, remote_address pc)
+{
+    struct address_range code;
+    return mapping->module && image_find_export(mapping->module->image, NAME_OF(DEEP_FORWARDER), &code) &&
+           range_holds(code, pc - mapping->bias);
+}
+
 /* Whether the thread was running our code, or libc's on its behalf. */
 static bool is_our_overhead(const struct reporter *reporter, const struct raw_sample *sample)
 {
     for (size_t frame = 0; frame < reporter->stack.count; frame++) {
         const struct mapping *mapping = mapping_of(reporter, sample, frame);
         if (mapping->ours || module_is_followed(mapping->module))
-            return mapping->ours;
+            return mapping->ours && !(frame && is_forwarding(mapping, reporter->stack.frames[frame].pc));
     }
     return false;
 }

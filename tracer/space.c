@@ -26,6 +26,7 @@ struct space *space_copy(const struct space *parent, pid_t child, unsigned revis
     space->agent_failure = parent->agent_failure;
     space->needs_r_list = parent->needs_r_list;
     space->r_list = parent->r_list;
+    space->misses_frees = parent->misses_frees;
     space->has_uncounted_entries = parent->has_uncounted_entries;
     if (revision != parent->revision || parent->needs_sync)
         return space;
@@ -46,6 +47,7 @@ void space_release(struct space *space)
     if (--space->users)
         return;
     tally_done(&space->tally);
+    annex_link_close(&space->annex);
     layout_release(space->layout);
     file_close(&space->memory);
     free(space->arenas);

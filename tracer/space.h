@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inject/stub.h"
+#include "tracer/annex_link.h"
 #include "tracer/layout.h"
 #include "tracer/tally.h"
 
@@ -44,6 +45,8 @@ struct space {
     struct patch *patches; /* sorted by site */
     size_t patch_count;
     struct tally tally;
+    struct annex_link annex;
+    bool misses_frees;
     remote_address control;    /* the control page, or 0 */
     const char *agent_failure; /* why the call agent cannot be used here, or NULL */
 

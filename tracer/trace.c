@@ -126,6 +126,7 @@ static void report_calls(struct trace *trace, struct process *process)
     bool is_for_gpu = process->announced_gpu_agent && process->space->users == 1;
     uint64_t settled = clock_now() - 30 * MILLISECOND; /* a thread may be held up between the two */
     tally_report_totals(tally, process->pid, trace->queue);
+    annex_link_update(trace, process->space);
     for (size_t i = 0; is_for_gpu && i < process->thread_count; i++)
         report_open_calls(trace, process->threads[i], EVENT_OPEN_CALL);
     process_report_intervals(trace, process);

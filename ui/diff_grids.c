@@ -34,6 +34,19 @@ static const struct column gpu_columns[] = {
     {"ENTRY", COLUMN_TEXT, CHANGE(row.module), 1, false},
 };
 
+static const struct column heap_columns[] = {
+    {"LIVE", COLUMN_BYTES, CHANGE(row.per_call_ns[BEFORE]), 0, false},
+    {"NOW", COLUMN_BYTES, CHANGE(row.per_call_ns[AFTER]), 0, false},
+    {"ALLOCATED", COLUMN_BYTES, CHANGE(row.ns[BEFORE]), 1, false},
+    {"NOW", COLUMN_BYTES, CHANGE(row.ns[AFTER]), 1, false},
+    {"CHANGE", COLUMN_TEXT, CHANGE(change), 2, false},
+    {"ALLOCATIONS", COLUMN_TEXT, CHANGE(calls), 3, false},
+    {"FUNCTION", COLUMN_TEXT, CHANGE(row.label), 0, false},
+    {"MODULE", COLUMN_TEXT, CHANGE(row.module), 4, false},
+};
+
+const struct grid_shape heap_change_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct shown_change),
+                                            AS_GIVEN};
 const struct grid_shape gpu_change_grid = {gpu_columns, COUNT_OF(gpu_columns), sizeof(struct shown_change),
                                            AS_GIVEN};
 const struct grid_shape entry_change_grid = {entry_columns, COUNT_OF(entry_columns),

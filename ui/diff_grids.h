@@ -10,7 +10,7 @@ struct shown_change {
     const char *calls, *change, *per_call_change;
 };
 
-extern const struct grid_shape entry_change_grid, function_change_grid, gpu_change_grid;
+extern const struct grid_shape entry_change_grid, function_change_grid, gpu_change_grid, heap_change_grid;
 
 extern const char diff_noise_legend[];
 

@@ -114,6 +114,7 @@ static char *cell_text(const struct grid *grid, const void *row, const struct co
         !number ? (grid->sort == AS_GIVEN ? (struct short_text){""} : (struct short_text){"-"})
         : column->kind == COLUMN_COUNT    ? word_count(number)
         : column->kind == COLUMN_DURATION ? word_duration(number)
+        : column->kind == COLUMN_BYTES    ? text_of_bytes(number)
         : column->kind == COLUMN_RATE     ? word_rate(number)
                                           : word_share(number, grid->whole);
     return text_for_terminal(text.text, most, width);

@@ -9,6 +9,7 @@ enum column_kind {
     COLUMN_TEXT,
     COLUMN_COUNT,
     COLUMN_DURATION,
+    COLUMN_BYTES,
     COLUMN_SHARE,
     COLUMN_RATE,    /* in a thousand seconds, shown for one */
     COLUMN_PICTURE, /* left blank for the live view to draw in; its `offset` is its width */
@@ -31,7 +32,7 @@ struct grid_shape {
 
 #define AS_GIVEN SIZE_MAX
 
-extern const struct grid_shape entry_grid, function_grid, hot_line_grid, process_grid;
+extern const struct grid_shape entry_grid, function_grid, hot_line_grid, process_grid, heap_grid;
 
 enum {
     MOST_COLUMNS = 14

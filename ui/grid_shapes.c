@@ -7,6 +7,7 @@
 #define ENTRY(field) offsetof(struct entry_row, field)
 #define FUNCTION(field) offsetof(struct function_row, field)
 #define LINE(field) offsetof(struct line_row, field)
+#define HEAP(field) offsetof(struct heap_row, field)
 #define PROCESS(field) offsetof(struct process_row, field)
 
 static const struct column process_columns[] = {
@@ -51,6 +52,21 @@ static const struct column hot_line_columns[] = {
     {"SOURCE", COLUMN_TEXT, LINE(text), 0, false},
 };
 
+static const struct column heap_columns[] = {
+    {"LEAKED", COLUMN_BYTES, HEAP(counts.leaked_bytes), 8, true},
+    {"A CALL", COLUMN_BYTES, HEAP(counts.growth_bytes), 3, true},
+    {"LIVE", COLUMN_BYTES, HEAP(counts.live_bytes), 0, false},
+    {"PEAK", COLUMN_BYTES, HEAP(counts.peak_bytes), 6, false},
+    {"BYTES", COLUMN_BYTES, HEAP(counts.bytes), 1, false},
+    {"ALLOCS", COLUMN_COUNT, HEAP(counts.allocations), 2, false},
+    {"VERDICT", COLUMN_TEXT, HEAP(verdict_text), 1, true},
+    {"SITE", COLUMN_TEXT, HEAP(place), 0, false},
+    {"BY", COLUMN_TEXT, HEAP(allocator), 5, false},
+    {"ENTRY", COLUMN_TEXT, HEAP(entry_label), 4, false},
+    {"FUNCTION", COLUMN_TEXT, HEAP(label), 9, false},
+};
+
+const struct grid_shape heap_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct heap_row), 0};
 const struct grid_shape entry_grid = {entry_columns, COUNT_OF(entry_columns), sizeof(struct entry_row), 4};
 const struct grid_shape function_grid = {function_columns, COUNT_OF(function_columns),
                                          sizeof(struct function_row), 0};

@@ -104,3 +104,12 @@ char *word_wrap(const char **text, int columns)
     AUTO_FREE char *line = text_format("%.*s", (int)length, start);
     return text_for_terminal(line, columns * 2, NULL);
 }
+
+char *word_heap(const struct model *model)
+{
+    uint64_t live = 0;
+    for (size_t i = 0; i < model->heap.count; i++)
+        live += model->heap.sums[i].counts.live_bytes;
+    return text_format("Heap: %s live, %s at the peak", text_of_bytes(live).text,
+                       text_of_bytes(model->heap.peak_bytes).text);
+}

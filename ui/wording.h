@@ -10,6 +10,7 @@ struct short_text word_rate(uint64_t in_a_thousand_seconds);
 struct short_text word_share(uint64_t part, uint64_t whole);
 
 char *word_command(const struct model *model);
+char *word_heap(const struct model *model);
 char *word_state(const struct model *model);
 char *word_time_split(const struct profile *profile, const struct model *model);
 char *word_samples(const struct profile *profile, const struct model *model);

@@ -6,9 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmark import HERE, MEXTOP, OCTAVE, build_mex, numbers_printed_by, verdict
+from benchmark import FIXTURES, HERE, MEXTOP, OCTAVE, build_mex, numbers_printed_by, verdict
 
-FIXTURES = HERE.parent / "fixtures"
 ROUNDS = 11
 GOAL_NS = 60
 LOOP_ROUNDS = 61

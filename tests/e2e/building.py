@@ -32,7 +32,7 @@ def build_program(folder, source, *flags):
 
 def marked_line(source, mark):
     """The number of the line whose comment says `line: MARK`."""
-    lines = (FIXTURES / "mex" / source).read_text().splitlines()
+    lines = (FIXTURES / "mex" / source).resolve().read_text().splitlines()
     (number,) = [i for i, text in enumerate(lines, 1) if f"line: {mark}" in text]
     return number
 

@@ -18,6 +18,7 @@ enum {
     OPTION_ALL = 256,
     OPTION_FORMAT,
     OPTION_PROBES,
+    OPTION_HEAP,
     OPTION_GPU,
     OPTION_CUPTI,
     OPTION_SOURCE_DIR,
@@ -47,6 +48,7 @@ const char options_usage[] =
     "  -e, --entry SYMBOL      also count and time every call of it; repeatable\n"
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
+    "      --heap              track allocations, and look for leaks\n"
     "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
     "      --cupti PATH        the libcupti to trace it with\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
@@ -66,6 +68,7 @@ static const struct option long_options[] = {
     {"entry", required_argument, NULL, 'e'},
     {"all", no_argument, NULL, OPTION_ALL},
     {"probes", required_argument, NULL, OPTION_PROBES},
+    {"heap", no_argument, NULL, OPTION_HEAP},
     {"gpu", required_argument, NULL, OPTION_GPU},
     {"cupti", required_argument, NULL, OPTION_CUPTI},
     {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
@@ -171,6 +174,9 @@ static bool apply_option(struct options *options, int option, char *value, struc
         break;
     case OPTION_ALL:
         options->run.all = true;
+        break;
+    case OPTION_HEAP:
+        options->run.heap = options->tracer.heap = true;
         break;
     default:
         options->action = option == 'V' ? ACTION_VERSION : ACTION_HELP;
@@ -278,6 +284,11 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
         return fail(error, "-F 0 with --probes off would measure nothing. Leave one of them out");
     if (options->gpu == GPU_MODE_ON && options->tracer.pid && options->tracer.probes != PROBE_JUMP)
         return fail(error, "--gpu on with -p loads its agent through the default probes. Leave --probes out");
+    if (options->run.heap && options->tracer.probes != PROBE_JUMP)
+        return fail(error, "--heap needs the call agent. Leave --probes out");
+    for (size_t i = 0; i < options->fail_on_count; i++)
+        if (strcmp(options->fail_on[i], "leak") == 0 && !options->run.heap)
+            return fail(error, "--fail-on leak could never fail without --heap. Add that");
     options->tracer.rate_hz = options->run.rate_hz;
     options->tracer.entry_names = options->run.entry_names;
     options->tracer.entry_name_count = options->run.entry_name_count;

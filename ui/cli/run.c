@@ -144,6 +144,17 @@ static void note_end_of_events(struct run *run)
     note_failure(run, EXIT_MEXTOP_FAILED, text);
 }
 
+/* Debug files take long to read, and the report should not wait for that. */
+static void name_new_stacks(struct run *run)
+{
+    const struct table *cells = &run->model.cells;
+    for (; run->named_cells < cells->count; run->named_cells++) {
+        const struct cell *cell = table_row(cells, run->named_cells);
+        if (cell->key.entry)
+            frames_of_stack(&run->model, cell->key.stack);
+    }
+}
+
 static void receive_events(struct run *run)
 {
     event_stream_receive(&run->events);
@@ -151,6 +162,7 @@ static void receive_events(struct run *run)
     for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
         model_apply(&run->model, event, fd);
         gpu_link_note(&run->gpu, event);
+        annexes_note(&run->annexes, &run->model, event, fd);
         run->attached |= event->type == EVENT_ATTACHED;
         if (event->type == EVENT_STARTED && run->options->tracer.command)
             run->fate->pid = event->pid;
@@ -159,8 +171,10 @@ static void receive_events(struct run *run)
             note_failure(run, event->failure.exit_status, event_tail(event));
         }
     }
+    name_new_stacks(run);
     if (!run_is_profiling(run)) {
         gpu_link_finish(&run->gpu);
+        annexes_finish(&run->annexes, &run->model);
         note_end_of_events(run);
     }
 }
@@ -219,8 +233,9 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
     for (size_t i = 0; i < count; i++)
         sources[OWN + i] = others[i];
     if (run_is_profiling(run)) {
-        uint64_t due = saving_keep_up(&run->saving, &run->model);
-        wait_ns = MIN(wait_ns, clock_between(clock_now(), due));
+        uint64_t reading = annexes_keep_up(&run->annexes, &run->model),
+                 saving = saving_keep_up(&run->saving, &run->model);
+        wait_ns = MIN(wait_ns, clock_between(clock_now(), MIN(reading, saving)));
     }
     if (run->stop_at)
         wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));

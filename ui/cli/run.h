@@ -1,6 +1,7 @@
 /* One run, from the view's side: starts the tracer, feeds the model, answers signals, writes the outputs. */
 #pragma once
 
+#include "ui/cli/annexes.h"
 #include "ui/cli/event_stream.h"
 #include "ui/cli/gpu_link.h"
 #include "ui/cli/guardian.h"
@@ -18,9 +19,11 @@ struct run {
     int signals;
     pid_t tracer; /* if it is our own child, until it is reaped */
 
+    size_t named_cells;
     bool attached;
     uint64_t stop_at; /* or 0 */
     struct gpu_link gpu;
+    struct annexes annexes;
     struct saving saving;
     bool has_screen; /* the live view is up */
     bool told_to_leave, resized, suspended;

@@ -156,29 +156,61 @@ static uint64_t location_id(struct encoder *encoder, uint32_t id)
     return id + 1;
 }
 
-static void put_sample(struct encoder *encoder, const struct leaf *leaf)
+enum {
+    TIME_VALUES = 3,
+    HEAP_VALUES = 4
+};
+
+/* The heap's values come first, if there are any. `thread` may be NULL. */
+static void put_sample(struct encoder *encoder, uint32_t stack,
+                       const uint64_t values[HEAP_VALUES + TIME_VALUES], uint32_t entry_id,
+                       const struct model_thread *thread)
 {
     const struct model *model = encoder->model;
     struct message sample = {0}, packed = {0};
-    for (uint32_t id = leaf->stack; id != NO_STACK;) {
+    for (uint32_t id = stack; id != NO_STACK;) {
         const struct stack_node *node = table_row(&model->stacks.nodes, id);
         put_varint(&packed, location_id(encoder, node->location));
         id = node->caller;
     }
     put_message(&sample, SAMPLE_LOCATION, &packed);
-    put_varint(&packed, leaf->cell->samples);
-    put_varint(&packed, leaf->times.wait_ns);
-    put_varint(&packed, leaf->times.cpu_ns);
+    for (size_t i = model->settings->heap ? 0 : HEAP_VALUES; i < HEAP_VALUES + TIME_VALUES; i++)
+        put_varint(&packed, values[i]);
     put_message(&sample, SAMPLE_VALUE, &packed);
 
-    const struct model_thread *thread = table_row(&model->threads, leaf->cell->key.thread);
-    AUTO_FREE char *name = text_format("%d %s", thread->tid, thread->name ?: "");
-    put_pair(encoder, &sample, SAMPLE_LABEL, "thread", name);
-    uint32_t entry = table_find(&model->entries, &leaf->cell->key.entry);
-    if (entry != TABLE_NONE)
-        put_pair(encoder, &sample, SAMPLE_LABEL, "entry",
-                 ((const struct model_entry *)table_row(&model->entries, entry))->name);
+    AUTO_FREE char *name = thread ? text_format("%d %s", thread->tid, thread->name ?: "") : NULL;
+    if (name)
+        put_pair(encoder, &sample, SAMPLE_LABEL, "thread", name);
+    const struct model_entry *entry = model_entry(model, entry_id);
+    if (entry)
+        put_pair(encoder, &sample, SAMPLE_LABEL, "entry", entry->name);
     put_message(&encoder->profile, PROFILE_SAMPLE, &sample);
+}
+
+static void put_samples(struct encoder *encoder, const struct report *report)
+{
+    static const char *const types[][2] = {{"alloc_objects", "count"}, {"alloc_space", "bytes"},
+                                           {"inuse_objects", "count"}, {"inuse_space", "bytes"},
+                                           {"samples", "count"},       {"wait", "nanoseconds"},
+                                           {"cpu", "nanoseconds"} /* the last is the default */};
+    const struct profile *profile = &report->profile;
+    for (size_t i = report->model->settings->heap ? 0 : HEAP_VALUES; i < COUNT_OF(types); i++)
+        put_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, types[i][0], types[i][1]);
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
+        put_sample(encoder, leaf->stack,
+                   (uint64_t[]){[HEAP_VALUES] = leaf->cell->samples, leaf->times.wait_ns, leaf->times.cpu_ns},
+                   leaf->cell->key.entry, table_row(&report->model->threads, leaf->cell->key.thread));
+    for (size_t i = 0; i < report->period.heap_sum_count; i++) {
+        const struct heap_sum *sum = &report->period.heap_sums[i];
+        const struct heap_counts *counts = &sum->counts;
+        /* Without the allocator, which would be the one function at the top. */
+        uint32_t caller =
+            ((const struct stack_node *)table_row(&report->model->stacks.nodes, sum->stack))->caller;
+        put_sample(encoder, caller,
+                   (uint64_t[HEAP_VALUES + TIME_VALUES]){counts->allocations, counts->bytes,
+                                                         counts->live_allocations, counts->live_bytes},
+                   sum->entry, NULL);
+    }
 }
 
 /* It says that names are known, or pprof would look them up in a file that may have been rebuilt. */
@@ -222,10 +254,6 @@ void export_pprof(struct report *report, FILE *stream)
     table_init(&encoder.strings, sizeof(const char *), sizeof(const char *));
     table_init(&encoder.functions, 2 * sizeof(uint64_t), 2 * sizeof(uint64_t));
     string_id(&encoder, "");
-    put_pair(&encoder, &encoder.profile, PROFILE_SAMPLE_TYPE, "samples", "count");
-    put_pair(&encoder, &encoder.profile, PROFILE_SAMPLE_TYPE, "wait", "nanoseconds");
-    put_pair(&encoder, &encoder.profile, PROFILE_SAMPLE_TYPE, "cpu",
-             "nanoseconds"); /* the last is the default */
     put_pair(&encoder, &encoder.profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
     put_number(&encoder.profile, PROFILE_PERIOD, SECOND / MAX(report->model->settings->rate_hz, 1));
     put_number(&encoder.profile, PROFILE_DURATION, profile->wall_ns);
@@ -234,8 +262,7 @@ void export_pprof(struct report *report, FILE *stream)
         for (size_t i = 0; i < profile->module_count; i++)
             if (profile->modules[i].module.watched == watched)
                 put_mapping(&encoder, &profile->modules[i].module);
-    for (size_t i = 0; i < profile->leaf_count; i++)
-        put_sample(&encoder, &profile->leaves[i]);
+    put_samples(&encoder, report);
     write_gzipped(&encoder.profile, stream);
     free(encoder.profile.bytes);
     table_done(&encoder.strings);

@@ -34,6 +34,18 @@ static struct diff_row *compare_gpu(const struct comparison *comparison, enum gp
                        count);
 }
 
+/* None unless both have a heap profile. */
+static struct diff_row *compare_heaps(const struct comparison *comparison, size_t *count)
+{
+    struct report *const *reports = comparison->reports;
+    *count = 0;
+    return reports[BEFORE]->model->settings->heap && reports[AFTER]->model->settings->heap
+               ? diff_of_heap(
+                     (struct heap_profile[]){reports[BEFORE]->profile.heap, reports[AFTER]->profile.heap},
+                     count)
+               : NULL;
+}
+
 /* Why the two may not be comparable. Returns how many. */
 static size_t find_caveats(const struct comparison *comparison, char *caveats[MOST_CAVEATS])
 {
@@ -51,6 +63,9 @@ static size_t find_caveats(const struct comparison *comparison, char *caveats[MO
     if (comparison->reports[BEFORE]->profile.everything_in_scope !=
         comparison->reports[AFTER]->profile.everything_in_scope)
         caveats[count++] = text_copy("Only one of the two covers all code, as with --all.");
+    if (comparison->reports[BEFORE]->model->settings->heap !=
+        comparison->reports[AFTER]->model->settings->heap)
+        caveats[count++] = text_copy("Only one of the two was run with --heap, which slows allocation.");
     return count;
 }
 
@@ -72,6 +87,10 @@ void comparison_write_text(const struct comparison *comparison, FILE *stream)
     text_page_grid(&page, "Entries", &entry_change_grid, entries, diff.entry_count, MOST_ENTRIES, 0);
     text_page_grid(&page, "Functions, by their own CPU time", &function_change_grid, functions,
                    diff.function_count, MOST_FUNCTIONS, 0);
+    size_t site_count;
+    AUTO_FREE struct diff_row *sites = compare_heaps(comparison, &site_count);
+    AUTO_FREE struct shown_change *shown_sites = diff_show(sites, site_count, strings);
+    text_page_grid(&page, "Heap", &heap_change_grid, shown_sites, site_count, MOST_FUNCTIONS, 0);
 
     for (size_t i = 0, count; i < COUNT_OF(gpu_lists); i++) {
         AUTO_FREE struct diff_row *rows = compare_gpu(comparison, gpu_lists[i].kind, &count);
@@ -108,6 +127,22 @@ static json_t *changes_of(const struct diff_row *rows, size_t count, const char 
     return list;
 }
 
+static json_t *heap_changes_of(const struct comparison *comparison)
+{
+    size_t count;
+    AUTO_FREE struct diff_row *rows = compare_heaps(comparison, &count);
+    json_t *list = json_array();
+    for (const struct diff_row *row = rows; row < rows + count; row++)
+        json_array_append_new(list, OBJECT({"name", json_text(row->name)}, {"module", json_text(row->module)},
+                                           {"before_bytes", json_count(row->ns[BEFORE])},
+                                           {"after_bytes", json_count(row->ns[AFTER])},
+                                           {"before_live_bytes", json_count(row->per_call_ns[BEFORE])},
+                                           {"after_live_bytes", json_count(row->per_call_ns[AFTER])},
+                                           {"before_allocations", json_count(row->calls[BEFORE])},
+                                           {"after_allocations", json_count(row->calls[AFTER])}));
+    return list;
+}
+
 void comparison_write_json(const struct comparison *comparison, FILE *stream)
 {
     CLEANUP(diff_done) struct diff diff;
@@ -125,6 +160,6 @@ void comparison_write_json(const struct comparison *comparison, FILE *stream)
     json_write(OBJECT({"format", json_text("mextop-diff")}, {"version", json_count(1)},
                       {"entries", changes_of(diff.entries, diff.entry_count, "module", true)},
                       {"functions", changes_of(diff.functions, diff.function_count, "module", false)},
-                      {"gpu", gpu}, {"warnings", warnings}),
+                      {"gpu", gpu}, {"heap", heap_changes_of(comparison)}, {"warnings", warnings}),
                stream, true);
 }

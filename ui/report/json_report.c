@@ -117,6 +117,32 @@ static json_t *function_of(const struct function_row *row)
                   {"lines", lines});
 }
 
+static json_t *heap_of(const struct report *report)
+{
+    const struct heap_profile *heap = &report->profile.heap;
+    if (!report->model->settings->heap)
+        return json_null();
+    json_t *sites = json_array();
+    for (const struct heap_row *row = heap->rows; row < heap->rows + heap->count; row++) {
+        const struct heap_counts *counts = &row->counts;
+        json_array_append_new(
+            sites,
+            OBJECT({"function", json_text(row->function_name)}, {"module", json_text(row->module_name)},
+                   {"build", json_count(row->build)}, {"file", file_name(row->file ?: "")},
+                   {"path", json_text(row->file ?: "")}, {"line", json_count(row->line)},
+                   {"entry", json_text(row->entry_name)}, {"allocator", json_text(row->allocator)},
+                   {"allocations", json_count(counts->allocations)}, {"bytes", json_count(counts->bytes)},
+                   {"live_allocations", json_count(counts->live_allocations)},
+                   {"live_bytes", json_count(counts->live_bytes)},
+                   {"peak_bytes", json_count(counts->peak_bytes)},
+                   {"leaked_bytes", json_count(counts->leaked_bytes)},
+                   {"growth_bytes", json_count(counts->growth_bytes)},
+                   {"verdict", json_text(heap_verdict_words[row->verdict].id)}));
+    }
+    return OBJECT({"peak_bytes", json_count(report->model->heap.peak_bytes)},
+                  {"dropped", json_count(report->model->heap.lost)}, {"sites", sites});
+}
+
 static json_t *crash_of(const struct report *report)
 {
     const struct crash *crash = &report->model->crash;
@@ -158,13 +184,14 @@ void report_write_json(struct report *report, FILE *stream)
         OBJECT({"taken", json_count(profile->taken)}, {"in_scope", json_count(profile->in_scope)},
                {"truncated", json_count(profile->truncated)}, {"repaired", json_count(profile->repaired)},
                {"lost", json_count(model->lost_samples)});
-    json_t *root = OBJECT(
-        {"format", json_text("mextop-report")}, {"version", json_count(1)},
-        {"command", texts(model_command(model))}, {"wall_s", json_seconds(profile->wall_ns)},
-        {"rate_hz", json_count(model->settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
-        {"exit", exit_of(model)}, {"crash", crash_of(report)}, {"samples", samples},
-        {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
-        {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
-        {"heap", json_null()}, {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
+    json_t *root =
+        OBJECT({"format", json_text("mextop-report")}, {"version", json_count(1)},
+               {"command", texts(model_command(model))}, {"wall_s", json_seconds(profile->wall_ns)},
+               {"rate_hz", json_count(model->settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
+               {"exit", exit_of(model)}, {"crash", crash_of(report)}, {"samples", samples},
+               {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
+               {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
+               {"heap", heap_of(report)}, {"gpu", json_of_gpu(report)}, {"findings", findings},
+               {"warnings", warnings});
     json_write(root, stream, true);
 }

@@ -46,6 +46,15 @@ static void write_crash(const struct text_page *page, const struct report *repor
         fprintf(page->stream, "  and %zu more\n", profile->crash_frame_count - MOST_CRASH_FRAMES);
 }
 
+static void write_heap(const struct text_page *page, const struct report *report)
+{
+    const struct heap_profile *heap = &report->profile.heap;
+    AUTO_FREE char *title = word_heap(report->model);
+    if (report->model->heap.has_begun && !heap->count)
+        fputs("\nHeap: the watched code allocated nothing.\n", page->stream);
+    text_page_grid(page, title, &heap_grid, heap->rows, heap->count, MOST_FUNCTIONS, 0);
+}
+
 static void write_gpu(const struct text_page *page, const struct gpu_profile *gpu)
 {
     text_page_grid(page, "GPU work by entry", &gpu_entry_grid, gpu->entries, gpu->entry_count, MOST_ENTRIES,
@@ -72,6 +81,7 @@ void report_write_text(struct report *report, FILE *stream)
                    MOST_FUNCTIONS, profile->selected_ns);
     text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
                    MOST_LINES, profile->selected_ns);
+    write_heap(&page, report);
     write_gpu(&page, &report->gpu);
     if (profile->process_count > 1)
         text_page_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,

@@ -20,6 +20,8 @@ static const struct column columns[] = {
     {"SHARE", COLUMN_SHARE, SOURCE(total_ns), 0, false},
     {"SELF", COLUMN_DURATION, SOURCE(self_ns), 1, false},
     {"WAITING", COLUMN_DURATION, SOURCE(wait_ns), 2, true},
+    {"ALLOCATED", COLUMN_BYTES, SOURCE(allocated_bytes), 3, true},
+    {"LIVE", COLUMN_BYTES, SOURCE(live_bytes), 2, true},
     {"LINE", COLUMN_COUNT, SOURCE(key), 0, false},
     {"SOURCE", COLUMN_TEXT, SOURCE(text), 0, false},
 };

@@ -1,0 +1,63 @@
+/* The annex: what --heap and --callers add to a process's channel. The deep agent writes it, the tracer tells
+ * it of modules, and the view reads it. Like the channel, it may be scribbled on, so every index is checked.
+ */
+#pragma once
+
+#include "inject/annex_heap.h"
+
+enum {
+    ANNEX_MODULES = 4096,
+    ANNEX_MODULE_IDS = 1 << 16,
+};
+
+enum annex_module_kind {
+    MODULE_UNKNOWN,
+    MODULE_OURS,
+    MODULE_HOST, /* or the loader, or the GPU driver: what they allocate is their own */
+    MODULE_LIBRARY,
+    MODULE_WATCHED,
+};
+
+struct annex_modules {
+    uint64_t count;
+    struct annex_module {
+        uint64_t start, end, bias;
+        uint32_t id, kind;
+    } sorted[ANNEX_MODULES];
+};
+
+/* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
+#define HOST_FUNCTIONS(X) \
+    X(mxGetNumberOfElements) \
+    X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) X(mxGetNzmax) X(mxGetN)
+
+#define HOST_FUNCTION_ID(name) HOST_##name,
+enum host_function {
+    HOST_FUNCTIONS(HOST_FUNCTION_ID) HOST_FUNCTION_COUNT
+};
+
+/* A call's key: its entry's index + 1, and above 0 its number among that entry's calls. */
+#define CALL_KEY(entry, number) (((uint64_t)(entry) + 1) << 48 | (number))
+#define CALL_NUMBER(key) ((key) << 16 >> 16)
+
+struct annex_entry {
+    uint32_t id; /* as in events; the tracer writes it */
+    uint64_t calls;
+};
+
+struct annex {
+    struct annex_heap heap;
+
+    /* The tracer's. */
+    uint64_t epoch; /* its last bit says which list of modules holds */
+    struct annex_modules modules[2];
+    uint64_t host_functions[HOST_FUNCTION_COUNT]; /* or 0 */
+
+    uint8_t wants_heap;
+
+    uint64_t modules_in_use; /* how often the next has changed */
+    uint8_t is_in_use[ANNEX_MODULE_IDS];
+    struct annex_entry entries[CHANNEL_ENTRIES];
+    uint64_t newest_call; /* to which other threads' work belongs, or 0 */
+    uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
+};

@@ -1,0 +1,44 @@
+/* Which call is open, for the rest of the deep agent. */
+#include "inject/deep/deep.h"
+
+static uint64_t *open_call(const struct channel *channel, const struct annex *annex,
+                           const struct channel_thread *thread, uint32_t depth)
+{
+    return (uint64_t *)&annex
+        ->open_calls[depth % CHANNEL_DEPTH][(size_t)(thread - channel->threads) % CHANNEL_THREADS];
+}
+
+void deep_call_has_begun(struct channel *channel, struct channel_thread *thread)
+{
+    struct annex *annex = annex_of(agent_control);
+    uint32_t depth = ledger_depth(thread);
+    if (!annex || !depth--)
+        return;
+    uint32_t entry = thread->calls[depth].entry % CHANNEL_ENTRIES;
+    if (!annex->wants_heap)
+        return;
+    stack_walk_catch_up(annex);
+    annex->newest_call = *open_call(channel, annex, thread, depth) =
+        CALL_KEY(entry, CHANNEL_ADD(annex->entries[entry].calls, 1) + 1);
+}
+
+void deep_call_has_ended(struct channel *channel, struct channel_thread *thread, uint32_t depth, bool failed)
+{
+    struct annex *annex = annex_of(agent_control);
+    if (!annex || !annex->wants_heap)
+        return;
+    uint64_t *call = open_call(channel, annex, thread, depth);
+    if (failed)
+        heap_note_failure(&annex->heap, *call);
+    if (annex->newest_call == *call)
+        annex->newest_call = depth ? *open_call(channel, annex, thread, depth - 1) : 0;
+    CHANNEL_WRITE(*call, 0);
+}
+
+uint64_t deep_current_call(const struct control_page *control, const struct annex *annex)
+{
+    struct channel *channel = (struct channel *)control->channel;
+    const struct channel_thread *thread = ledger_find_thread(channel, ledger_thread_word(0));
+    uint32_t depth = ledger_depth(thread);
+    return depth ? *open_call(channel, annex, thread, depth - 1) : CHANNEL_READ(annex->newest_call);
+}

@@ -1,0 +1,24 @@
+/* The tracer's side of an annex: it tells the deep agent of modules and entries, and hands the memory to the
+ * view. */
+#pragma once
+
+#include "inject/annex.h"
+#include "tracer/queue.h"
+
+struct trace;
+struct space;
+
+struct annex_link {
+    struct annex *annex; /* or NULL */
+    struct queue *queue;
+    uint32_t id;
+    uint64_t layout_id, modules_in_use; /* as last seen */
+    size_t entry_count;
+};
+
+bool annex_link_open(struct trace *trace, struct space *space, int file, size_t offset);
+
+/* Before a thread goes on that may have loaded something. It is cheap if nothing has changed. */
+void annex_link_update(struct trace *trace, struct space *space);
+
+void annex_link_close(struct annex_link *link);
