@@ -4,6 +4,7 @@
 #include "inject/deep/deep.h"
 #else
 #define deep_call_has_begun(...) ((void)0)
+#define deep_call_is_returning(...) ((void)0)
 #endif
 
 #include "inject/ledger.h"
@@ -46,7 +47,7 @@ static uint64_t thread_key(void)
     return ledger_thread_word(0);
 }
 
-__attribute__((noinline)) static uint64_t kernel_clock(void)
+__attribute__((noinline)) uint64_t agent_clock(void)
 {
     struct kernel_time time = {0};
     int (*vdso_clock)(int, struct kernel_time *) = (void *)agent_control->clock_gettime;
@@ -62,11 +63,11 @@ __attribute__((noinline)) static uint64_t kernel_clock(void)
 static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 {
     if (RARELY(!thread || !agent_control->cycle_ns))
-        return kernel_clock();
+        return agent_clock();
     uint64_t age = __builtin_ia32_rdtsc() - thread->anchor_cycles;
     if (USUALLY(age < oldest_anchor))
         return thread->anchor_ns + (age * agent_control->cycle_ns >> 32);
-    thread->anchor_ns = kernel_clock();
+    thread->anchor_ns = agent_clock();
     thread->anchor_cycles = __builtin_ia32_rdtsc();
     return thread->anchor_ns;
 }
@@ -118,8 +119,11 @@ __attribute__((flatten)) void agent_leave(uint64_t stack)
 {
     struct channel *channel = current_channel();
     struct channel_thread *thread = USUALLY(channel) ? ledger_find_thread(channel, thread_key()) : NULL;
-    if (USUALLY(thread))
-        ledger_return(channel, thread, stack, now(thread, ANCHOR_AT_END));
+    if (RARELY(!thread))
+        return;
+    uint64_t end = now(thread, ANCHOR_AT_END);
+    deep_call_is_returning(thread, stack, end);
+    ledger_return(channel, thread, stack, end);
 }
 
 /* The unwinder calls this as it takes the wrapper's frame down. There is nothing to resume afterwards, so

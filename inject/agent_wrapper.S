@@ -12,6 +12,10 @@
 #define PUSHED_R11 (FRAME + 8)
 #define RETURN_ADDRESS (FRAME + 16)
 
+.if SAVED != 8 * WRAPPER_ARGUMENTS - 8 || PUSHED_RAX != 8 * WRAPPER_RESULT - 8
+.error "stub.h tells the deep agent of this layout"
+.endif
+
 .macro for_arguments action
     .set offset, SAVED
     .irp register, rdi, rsi, rdx, rcx, r8, r9, r10

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "inject/annex_callers.h"
 #include "inject/annex_heap.h"
 
 enum {
@@ -27,9 +28,15 @@ struct annex_modules {
 };
 
 /* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
+/* clang-format off */
 #define HOST_FUNCTIONS(X) \
-    X(mxGetNumberOfElements) \
-    X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) X(mxGetNzmax) X(mxGetN)
+    X(mxGetNumberOfElements) X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) \
+    X(mxGetNzmax) X(mxGetN) X(mxGetNumberOfDimensions) X(mxGetDimensions) X(mxGetField) X(mxGetString) \
+    X(mxGetData) X(mxCreateString) X(mxDestroyArray) X(mexCallMATLABWithTrap) X(Rf_eval) X(Rf_install) \
+    X(Rf_lang1) X(Rf_lang3) X(Rf_mkString) X(Rf_protect) X(Rf_unprotect) X(R_PreserveObject) \
+    X(R_FindNamespace) X(Rf_getAttrib) X(Rf_findVarInFrame) X(Rf_xlength) X(Rf_type2char) X(TYPEOF) X(CAR) \
+    X(CDR) X(PRINTNAME) X(R_CHAR) X(STRING_ELT) X(R_GetCurrentSrcref) X(INTEGER_ELT) X(__errno_location)
+/* clang-format on */
 
 #define HOST_FUNCTION_ID(name) HOST_##name,
 enum host_function {
@@ -60,4 +67,5 @@ struct annex {
     struct annex_entry entries[CHANNEL_ENTRIES];
     uint64_t newest_call; /* to which other threads' work belongs, or 0 */
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
+    struct annex_callers callers;
 };

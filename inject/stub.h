@@ -20,6 +20,10 @@
 #define SLOT_IGNORED 0x18
 #define MOST_STACK_ARGUMENTS 64
 
+/* In words above the return address that the wrapper pushes: the argument registers, and later the result. */
+#define WRAPPER_ARGUMENTS (1 + MOST_STACK_ARGUMENTS)
+#define WRAPPER_RESULT (WRAPPER_ARGUMENTS + 9)
+
 #define ROLE_LOADER 1 /* the dynamic loader's rendezvous */
 #define ROLE_EXEC 2   /* execve */
 #define ROLE_ENTRY 3

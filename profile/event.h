@@ -106,6 +106,9 @@ struct event {
         struct {
             uint32_t entry, flags;
             uint64_t call_id, weight_ns;
+            uint32_t
+                converted_for; /* with no call: the entry whose arguments or results the host is converting */
+            uint32_t script_stack; /* + 1; the model's own, once it is known */
         } sample;
         struct {
             bool but_for_some;

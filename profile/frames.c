@@ -53,9 +53,12 @@ static void learn_new_functions(struct model *model)
         const struct function *function = table_row(&model->stacks.functions, frames->function_count);
         AUTO_FREE char *name = demangle_shorten(function->name);
         AUTO_FREE char *label = text_format("%s%s", name, function->inlined ? " (inlined)" : "");
+        const struct model_module *module = model_module(model, function->module);
         *APPEND(frames->functions, frames->function_count) = (struct function_facts){
             string_pool_add(&model->strings, name), string_pool_add(&model->strings, label),
-            table_find(&model->modules, &function->module)};
+            table_find(&model->modules, &function->module),
+            module ? activity_of_function(function->name, module->path, module->is_part_of_host)
+                   : ACTIVITY_OTHER};
     }
 }
 
@@ -120,6 +123,9 @@ static void describe(struct model *model, struct frame *frame)
     frame->kind = is_users_module(model, module)                                     ? CODE_OWN
                   : caller->kind == CODE_HOST || (module && module->is_part_of_host) ? CODE_HOST
                                                                                      : CODE_LIBRARY;
+    frame->activity = frame->kind == CODE_OWN
+                          ? ACTIVITY_OTHER
+                          : activity_below(caller->activity, frames->functions[line->function].activity);
     frame->path = intern_path(frames, caller->path, frame);
     frame->watched = watched ? module_row : caller->watched;
     frame->flags = find_firsts(frames, frame) |

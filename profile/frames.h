@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "profile/activity.h"
 
 #include <stdbool.h>
 
@@ -31,7 +32,7 @@ struct frame {
     uint32_t function, place, path;
     uint32_t charged; /* the place in the user's own source that its time is charged to */
     uint32_t watched; /* the row of the innermost watched module */
-    uint8_t flags, kind;
+    uint8_t flags, kind, activity;
 };
 
 /* A line of a source file in one module, whatever functions the compiler made of it. */
@@ -54,6 +55,7 @@ struct function_facts {
     const char *short_name;
     const char *label; /* that, and whether it is inlined */
     uint32_t module_row;
+    uint8_t activity;
 };
 
 struct frames {

@@ -23,6 +23,7 @@ void gpu_reset(struct gpu *gpu)
     for (size_t i = 0; i < gpu->sums.count; i++) {
         struct gpu_sum *sum = table_row(&gpu->sums, i);
         if (sum->key.kind != SUM_DEVICE)
-            *sum = (struct gpu_sum){.key = sum->key, .live_bytes = sum->live_bytes};
+            *sum = (struct gpu_sum){
+                .key = sum->key, .live_count = sum->live_count, .live_bytes = sum->live_bytes};
     }
 }

@@ -39,9 +39,9 @@ struct gpu_sum {
         uint16_t in_first_call; /* of its entry, in its process */
     } key;
     uint64_t count, errors, ns, max_ns, bytes;
-    uint64_t live_bytes;          /* of allocations */
-    uint64_t outlived_ns;         /* of its time, after its call had returned */
-    struct gpu_geometry geometry; /* of the slowest launch */
+    uint64_t live_count, live_bytes; /* of allocations */
+    uint64_t outlived_ns;            /* of its time, after its call had returned */
+    struct gpu_geometry geometry;    /* of the slowest launch */
     bool geometry_varies;
 };
 

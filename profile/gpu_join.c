@@ -269,6 +269,7 @@ static void release(struct gpu_join *join, struct allocation *allocation)
     if (!allocation->bytes)
         return;
     struct gpu_sum *sum = sum_at(join, allocation->sum);
+    sum->live_count--;
     sum->live_bytes -= allocation->bytes;
     join->live_bytes -= sum->key.memory == GPU_MEMORY_OTHER ? allocation->bytes : 0;
     allocation->bytes = 0;
@@ -298,6 +299,7 @@ static bool settle_memory(struct gpu_join *join, const struct waiting *item, uin
             (struct allocation){record->address, record->bytes,
                                 sum_for(join, SUM_MEMORY, NULL, record->memory, call), record->context};
         add_to_sum(join, allocation->sum, 0, record->bytes)->live_bytes += record->bytes;
+        sum_at(join, allocation->sum)->live_count += record->bytes > 0;
         join->live_bytes += record->memory == GPU_MEMORY_OTHER ? record->bytes : 0;
         join->model->gpu.peak_bytes = MAX(join->model->gpu.peak_bytes, join->live_bytes);
     }

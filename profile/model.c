@@ -23,6 +23,7 @@ void model_init(struct model *model, const struct run_settings *settings)
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     stacks_init(&model->stacks);
     gpu_init(&model->gpu);
+    callers_init(&model->callers);
     frames_init(&model->frames);
     source_files_init(&model->sources, settings->source_folders, settings->source_folder_count);
 }
@@ -52,6 +53,7 @@ void model_done(struct model *model)
     table_done(&model->cells);
     stacks_done(&model->stacks);
     gpu_done(&model->gpu);
+    callers_done(&model->callers);
     frames_done(&model->frames);
     free(model->heap.sums);
     free(model->history.changes);
@@ -130,6 +132,22 @@ const struct machine_code *model_code_at(struct model *model, uint32_t id, uint6
     if (!module || !module->symbolizer || !symbolizer_read_code(module->symbolizer, address, &code))
         return NULL;
     return *APPEND(module->code, module->code_count) = memcpy(memory_zeroed(sizeof code), &code, sizeof code);
+}
+
+bool model_has_later_build(const struct model *model, const struct model_module *module)
+{
+    for (size_t i = 0; module->has_other_builds && i < model->modules.count; i++) {
+        const struct model_module *other = table_row(&model->modules, i);
+        if (other->path == module->path && other->id > module->id)
+            return true;
+    }
+    return false;
+}
+
+bool model_entry_has_callers(const struct model *model, const struct model_entry *entry)
+{
+    bool is_mex = entry->kind == ENTRY_GATEWAY && strcmp(entry->symbol, "mexFunctionAdapter") != 0;
+    return model->host && (model->host == &r_host ? entry->kind >= ENTRY_ROUTINE : is_mex);
 }
 
 bool model_is_of_a_program(const struct model *model)
@@ -295,8 +313,13 @@ static void apply_sample(struct model *model, const struct event *event)
     if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
         count = watched;
     *(from_host ? &model->hosts_ns : &model->others_ns) += event->sample.weight_ns;
+    if (event->sample.converted_for) {
+        key.entry = event->sample.converted_for;
+        key.flags |= CELL_IS_CONVERSION;
+    }
     bool cut;
-    key.stack = stacks_intern(&model->stacks, frames, count, &cut);
+    key.stack = stacks_intern_below(&model->stacks, count ? event->sample.script_stack - 1 : NO_STACK, frames,
+                                    count, &cut);
     if (cut) {
         key.flags |= SAMPLE_TRUNCATED;
         model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/latency.h"
+#include "profile/callers.h"
 #include "profile/frames.h"
 #include "profile/gpu.h"
 #include "profile/heap.h"
@@ -15,7 +16,7 @@
 struct run_settings {
     char *const *command; /* NULL on attach */
     unsigned rate_hz;
-    bool all, heap;
+    bool all, heap, callers;
     char **module_patterns;
     size_t module_pattern_count;
     char **entry_names;
@@ -44,7 +45,8 @@ struct model_module {
     bool watched, has_other_builds, is_part_of_host;
     const char *name, *path, *build_id;
     int64_t built;
-    const char *root;              /* what to put before a path of its container, or "" */
+    uint64_t stale_since; /* when its file became another build, while this one stayed loaded; or 0 */
+    const char *root;     /* what to put before a path of its container, or "" */
     struct symbolizer *symbolizer; /* NULL in a recording */
     const char *source_names;      /* in a recording; see model_source_names */
     struct machine_code **code;    /* what has been asked for */
@@ -78,7 +80,8 @@ struct model_entry {
 
 /* Beside the flags of enum sample_flag. */
 enum {
-    CELL_HAS_WATCHED_FRAME = 1 << 16
+    CELL_HAS_WATCHED_FRAME = 1 << 16,
+    CELL_IS_CONVERSION = 1 << 17, /* the host's time around its entry's calls */
 };
 
 /* The sum of the samples that agree in all that a query can ask about. */
@@ -100,6 +103,7 @@ struct model {
     struct timeline timeline;
     struct gpu gpu;
     struct heap heap;
+    struct callers callers;
     struct source_files sources;
     struct held_root {
         uint32_t id;
@@ -145,8 +149,17 @@ struct model_module *model_module(const struct model *model, uint32_t id);
 struct model_entry *model_entry(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
 
+/* Of the same file. */
+bool model_has_later_build(const struct model *model, const struct model_module *module);
+
+/* Whether --callers can ask the host about its calls. */
+bool model_entry_has_callers(const struct model *model, const struct model_entry *entry);
+
 /* Whether this is the run of an ordinary program, even if that briefly starts an interpreter. */
 bool model_is_of_a_program(const struct model *model);
+
+/* Of the calls on the timeline that began then or later. */
+uint64_t model_time_in_module_since(const struct model *model, uint32_t module, uint64_t time);
 
 /* Forgets all counts and times so far. */
 void model_reset(struct model *model, uint64_t now);

@@ -85,6 +85,16 @@ void model_apply_call(struct model *model, const struct event *event)
     history_add(&model->history, (struct change){end, CHANGE_SLOW_CALL, row, (int64_t)duration, event->time});
 }
 
+uint64_t model_time_in_module_since(const struct model *model, uint32_t module, uint64_t time)
+{
+    uint64_t sum = 0;
+    for (const struct timed_call *call = model->timeline.calls;
+         call < model->timeline.calls + model->timeline.count; call++)
+        if (call->start >= time && model_entry(model, call->entry)->module == module)
+            sum += call->duration_ns;
+    return sum;
+}
+
 void model_entry_clear(struct model_entry *entry)
 {
     struct event_totals *totals = &entry->totals;
@@ -101,6 +111,8 @@ void model_reset(struct model *model, uint64_t now)
     model->history.count = model->timeline.count = 0;
     model->timeline.shortest_ns = 0;
     gpu_reset(&model->gpu);
+    callers_done(&model->callers);
+    callers_init(&model->callers);
     frames_forget(model);
     table_done(&model->cells);
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));

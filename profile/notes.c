@@ -1,27 +1,25 @@
-#include "profile/notes.h"
+#include "profile/note_rules.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct subject {
-    const struct model *model;
-    const struct profile *profile;
-    struct notes *notes;
-    const char *id;
-};
-
-static struct note *add_note(const struct subject *subject, char *text)
+struct note *add_note(const struct subject *subject, char *text)
 {
     struct note *note = APPEND(subject->notes->notes, subject->notes->count);
     *note = (struct note){.id = subject->id, .text = text};
     return note;
 }
 
-static char *list_names(const char *const *names, size_t count)
+void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text)
+{
+    struct note *note = add_note(subject, text);
+    note->entry = entry;
+    note->at_stake_ns = at_stake_ns;
+}
+
+char *list_names(const char *const *names, size_t count)
 {
     enum {
         MOST_LISTED = 10
@@ -35,316 +33,54 @@ static char *list_names(const char *const *names, size_t count)
     return list;
 }
 
-static void find_nothing_watched(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    const struct run_settings *settings = model->settings;
-    if (model->has_watched)
-        return;
-    AUTO_FREE char *programs = list_names(model->programs, model->program_count);
-    AUTO_FREE char *patterns =
-        list_names((const char **)settings->module_patterns, settings->module_pattern_count);
-    const char *tense = model->ended ? "was loaded" : "has been loaded yet";
-    char *text;
-    if (settings->module_pattern_count)
-        text =
-            text_format("No module that matches %s %s. Processes that ran: %s. A pattern must match a whole "
-                        "file name or path, as in -m 'fir*'.",
-                        patterns, tense, programs);
-    else if (!model_is_of_a_program(model))
-        text = text_format(
-            "No %s %s. Processes that ran: %s. Check that the script reaches the call, and that %s. "
-            "Use --all to profile %s's own code, or --module for another library.",
-            model->host->extension, tense, programs, model->host->how_to_load, model->host->title);
-    else
-        text = text_format(
-            "No extension %s, and no MATLAB, Octave or R did the work, so everything is profiled; "
-            "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
-            "work to a process that it did not start, try attaching to that one with -p PID.",
-            tense, programs);
-    add_note(subject, text)->explains_emptiness = true;
-}
-
-char *notes_rebuild_command(const struct model *model, const struct model_module *module)
-{
-    return host_rebuild_command(model->host, module->path, model_source_names(module));
-}
-
-static void find_missing_debug_info(const struct subject *subject)
-{
-    const struct profile *profile = subject->profile;
-    AUTO_FREE const char **names = NULL;
-    size_t count = 0;
-    uint64_t at_stake = 0;
-    uint32_t costliest = 0;
-    for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
-         row++) {
-        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built) {
-            *APPEND(names, count) = row->module.name;
-            at_stake += row->ns_without_lines;
-            costliest = costliest ?: row->module.id;
-        }
-    }
-    if (!count)
-        return;
-    AUTO_FREE char *list = list_names(names, count);
-    AUTO_FREE char *command = notes_rebuild_command(subject->model, model_module(subject->model, costliest));
-    struct note *note = add_note(
-        subject, text_format("%s %s no line information. To see source lines, install the debug package, or "
-                             "rebuild with %s",
-                             list, count == 1 ? "has" : "have", command));
-    note->at_stake_ns = at_stake;
-    for (size_t i = 0; i < profile->entry_count && !note->entry; i++)
-        if (profile->entries[i].entry.module == costliest)
-            note->entry = profile->entries[i].entry.name;
-}
-
-static char *explain_no_functions(const struct model *model, const struct profile *profile)
-{
-    if (!model->settings->rate_hz)
-        return text_copy("Sampling is off (-F 0), so there are no functions or lines.");
-    for (size_t i = 0; i < profile->entry_count; i++)
-        if (profile->entries[i].calls || profile->entries[i].entry.probe == PROBE_NONE)
-            return text_copy("No sample fell inside a call: the calls, if any, were too short or too few. "
-                             "Repeat them, or raise the rate with -F.");
-    AUTO_FREE const char **names = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < profile->module_count; i++)
-        if (profile->modules[i].module.watched)
-            *APPEND(names, count) = profile->modules[i].module.name;
-    AUTO_FREE char *list = list_names(names, count);
-    return text_format("Loaded, but %s while mextop %s: %s. Run the code that calls %s.",
-                       model->ended ? "not called" : "not called yet", model->ended ? "watched" : "watches",
-                       list, count == 1 ? "it" : "them");
-}
-
-static void warn_if_empty(const struct subject *subject)
-{
-    if (!subject->profile->function_count && subject->model->has_watched && subject->profile->is_whole)
-        add_note(subject, explain_no_functions(subject->model, subject->profile))->explains_emptiness = true;
-}
-
-static void warn_about_missing_entries(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    for (size_t i = 0; i < model->settings->entry_name_count; i++) {
-        const char *name = model->settings->entry_names[i];
-        const struct model_entry *found = NULL;
-        for (size_t j = 0; j < model->entries.count && !(found && found->totals.calls); j++) {
-            const struct model_entry *entry = table_row(&model->entries, j);
-            if (strcmp(entry->name, name) == 0 || strcmp(entry->symbol, name) == 0)
-                found = entry;
-        }
-        if (!found)
-            add_note(
-                subject,
-                text_format("--entry %s: no module that %s has such a function. It may be inlined, or hidden "
-                            "in a stripped file; `nm -C FILE` lists the names.",
-                            name, model->ended ? "was loaded" : "is loaded so far"));
-        else if (model->ended && !found->totals.calls && found->probe != PROBE_NONE)
-            add_note(subject,
-                     text_format("--entry %s: it was never called. Where the compiler has inlined it, its "
-                                 "calls cannot be counted.",
-                                 name));
-    }
-    if (subject->profile->unseen_uncounted)
-        add_note(subject,
-                 text_format("%zu routine%s no probe and met no sample, so any calls are not listed.",
-                             subject->profile->unseen_uncounted,
-                             subject->profile->unseen_uncounted == 1 ? " has" : "s have"));
-}
-
-static void warn_about_entries(const struct subject *subject)
-{
-    /* Under this, the two stops of a trapped call are more than a twentieth of its time. */
-    const uint64_t short_call = 400 * MICROSECOND;
-    const struct profile *profile = subject->profile;
-    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
-         row++) {
-        if (row->entry.probe == PROBE_NONE)
-            add_note(subject,
-                     text_format("Calls of %s are not counted, and its time is estimated from samples: %s.",
-                                 row->label, row->entry.reason));
-        if (row->entry.totals.joined)
-            add_note(subject,
-                     text_format("A call of %s was under way when mextop attached. It is counted; its time "
-                                 "runs from the attach, and is left out of min, p50, p99 and max.",
-                                 row->label));
-        if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
-            add_note(
-                subject,
-                text_format("Calls of %s are short, and a breakpoint adds tens of microseconds to each one's "
-                            "time. The count is exact.",
-                            row->label));
-    }
-}
-
-/* Only where there are samples enough, and calls long enough, for the gap to have no other cause. */
-static void warn_about_queueing(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    const struct profile *profile = subject->profile;
-    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
-         row++) {
-        uint64_t gap = clock_between(row->cpu_ns + row->wait_ns, row->self_ns);
-        if (gap > row->self_ns / 3 && clock_seconds(gap) * model->settings->rate_hz > 500 &&
-            row->self_ns > row->calls * MILLISECOND && !model->lost_samples && profile->is_whole)
-            add_note(subject,
-                     text_format(
-                         "For about %.0f%% of its time, %s was neither running nor blocked: the machine had "
-                         "no CPU free for it, or the host was stopped. That time is in no function's row.",
-                         100 * (double)gap / (double)row->self_ns, row->label));
-    }
-}
-
-static void warn_about_samples(const struct subject *subject)
-{
-    const struct profile *profile = subject->profile;
-    if (subject->model->lost_samples)
-        add_note(subject,
-                 text_format("%" PRIu64 " samples were lost because mextop fell behind, so sampled times "
-                             "are too low. Counts and call times are exact.",
-                             subject->model->lost_samples));
-    if (profile->truncated * 100 > profile->in_scope)
-        add_note(subject,
-                 text_format("%" PRIu64 " of %" PRIu64 " stacks are truncated: too deep, or in code with "
-                             "no unwind tables. Self times are right; their callers' totals are too low.",
-                             profile->truncated, profile->in_scope));
-    if (profile->repaired * 100 > profile->in_scope)
-        add_note(subject,
-                 text_format("In %" PRIu64 " of %" PRIu64 " stacks the unwind tables gave out, as in "
-                             "hand-written BLAS kernels, and a caller was found by searching the stack.",
-                             profile->repaired, profile->in_scope));
-}
-
-static void warn_about_crash(const struct subject *subject)
-{
-    const struct crash *crash = &subject->model->crash;
-    const struct profile *profile = subject->profile;
-    if (!crash->signal)
-        return;
-    enum {
-        MOST_NAMED = 5
-    };
-    char *stack = text_copy("");
-    for (size_t i = 0; i < MIN(profile->crash_frame_count, MOST_NAMED); i++) {
-        const struct crash_frame *frame = &profile->crash_frames[i];
-        AUTO_FREE char *shorter = stack;
-        AUTO_FREE char *place = frame->file ? text_format("%s:%u", text_file_name(frame->file), frame->line)
-                                            : text_copy(frame->module);
-        stack = text_format("%s%s %s (%s)", shorter, i ? ", called from" : " in", frame->function, place);
-    }
-    add_note(subject, text_format("Process %d crashed with %s%s.", crash->pid,
-                                  text_of_signal(crash->signal).text, stack));
-    free(stack);
-}
-
-static void warn_about_gpu(const struct subject *subject)
-{
-    const struct gpu *gpu = &subject->model->gpu;
-    uint64_t unknown = 0, records = 0;
-    for (size_t i = 0; i < gpu->sums.count; i++) {
-        const struct gpu_sum *sum = table_row(&gpu->sums, i);
-        records += sum->key.kind <= SUM_API ? sum->count : 0;
-        unknown += sum->key.kind <= SUM_COPY && sum->key.entry == UNKNOWN_ENTRY ? sum->count : 0;
-    }
-    if (gpu->state != GPU_STATE_TRACING && gpu->is_expected)
-        add_note(subject, text_format("There is no GPU data: %s.", gpu->reason));
-    else if (gpu->state == GPU_STATE_TRACING && !records && subject->model->ended)
-        add_note(subject, text_copy("The GPU was traced, but the host made no CUDA call in that time."));
-    if (gpu->dropped)
-        add_note(subject, text_format("%" PRIu64
-                                      " GPU records were dropped, so the GPU's counts and times are too low.",
-                                      gpu->dropped));
-    if (gpu->untimed)
-        add_note(subject,
-                 text_format("%" PRIu64
-                             " kernels or copies are counted but untimed: CUPTI gave no time for them.",
-                             gpu->untimed));
-    if (unknown)
-        add_note(
-            subject,
-            text_format(
-                "%" PRIu64
-                " kernels or copies are listed under (unknown): the API call that issued them was not seen.",
-                unknown));
-}
-
-static void warn_about_heap(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    if (model->heap.lost)
-        add_note(subject,
-                 text_format("%" PRIu64 " heap events were dropped: there were over 4 million live blocks or "
-                             "16,000 stacks, or a function could not be hooked. The heap's "
-                             "figures are incomplete, and no leak is claimed for that process.",
-                             model->heap.lost));
-    if (model->settings->heap && !model->heap.has_begun && model->ended)
-        add_note(subject, text_copy("There is no heap profile: tracking starts at the first counted call, "
-                                    "and none came. For an ordinary program, add --entry main."));
-}
-
-static void find_leaks(const struct subject *subject)
-{
-    enum {
-        MOST_NAMED = 10
-    };
-    const struct heap_profile *heap = &subject->profile->heap;
-    for (const struct heap_row *row = heap->rows; row < heap->rows + MIN(heap->count, MOST_NAMED); row++) {
-        const char *remedy =
-            text_starts_with(row->allocator, "mx") || text_starts_with(row->allocator, "mex")
-                ? "It was made persistent, so release it with mxFree or mxDestroyArray once it is replaced."
-            : row->verdict == HEAP_GROWS ? "Free it before the call returns, or keep one and use it again."
-            : subject->model->host == &r_host
-                ? "Free it before the error is raised, or use R_alloc, which R frees."
-                : "Free it before the error is raised, or use mxMalloc or a C++ container.";
-        struct short_text leaked = text_of_bytes(row->counts.leaked_bytes);
-        char *text =
-            row->verdict == HEAP_GROWS
-                ? text_format("%s leaks %s a call from %s at %s in %s, %s in all. %s", row->entry_label,
-                              text_of_bytes(row->counts.growth_bytes).text, row->allocator, row->place,
-                              row->label, leaked.text, remedy)
-            : row->verdict == HEAP_LOST_ON_ERROR
-                ? text_format("%s has lost %s on error exits, from %s at %s in %s. %s", row->entry_label,
-                              leaked.text, row->allocator, row->place, row->label, remedy)
-                : NULL;
-        if (text)
-            add_note(subject, text)->entry = row->entry_name;
-    }
-}
-
-static void pass_on_warnings(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    if (model->is_cut_short)
-        add_note(subject,
-                 text_copy("This recording is unfinished: mextop was killed, or is still writing it."));
-    if (model->reset_at)
-        add_note(subject,
-                 text_format("The counts were reset %.1f s into the run, and cover only the time since.",
-                             clock_seconds(clock_between(model->started, model->reset_at))));
-    for (size_t i = 0; i < subject->model->warning_count; i++)
-        add_note(subject, text_copy(subject->model->warnings[i]));
-}
-
-/* In the order in which they are shown. */
+/* Warnings are shown in this order. */
 static const struct {
     const char *id;
-    void (*apply)(const struct subject *subject);
+    note_rule *apply;
 } rules[] = {
-    {NULL, warn_about_crash},    {"nothing-watched", find_nothing_watched},
-    {NULL, warn_if_empty},       {NULL, pass_on_warnings},
-    {"leak", find_leaks},        {NULL, warn_about_heap},
-    {NULL, warn_about_gpu},      {NULL, warn_about_samples},
-    {NULL, warn_about_entries},  {NULL, warn_about_missing_entries},
-    {NULL, warn_about_queueing}, {"no-debug-info", find_missing_debug_info},
+    {"nothing-watched", find_nothing_watched},
+    {"stale-build", find_stale_builds},
+    {"leak", find_leaks},
+    {"gpu-error-ignored", find_ignored_errors},
+    {"gpu-leak", find_device_leaks},
+    {"unoptimized", find_unoptimized},
+    {"tiny-calls", find_tiny_calls},
+    {"host-copies", find_host_copies},
+    {"callbacks", find_callbacks},
+    {"worker-spin", find_worker_spin},
+    {"reference-blas", find_reference_blas},
+    {"gpu-context-reset", find_context_resets},
+    {"gpu-alloc-per-call", find_allocation_per_call},
+    {"gpu-transfer-bound", find_transfer_bound},
+    {"gpu-launch-bound", find_launch_bound},
+    {"gpu-outlives-call", find_outliving_work},
+    {"no-debug-info", find_missing_debug_info},
+    {NULL, warn_about_crash},
+    {NULL, warn_if_empty},
+    {NULL, pass_on_warnings},
+    {NULL, warn_about_heap},
+    {NULL, warn_about_callers},
+    {NULL, warn_about_gpu},
+    {NULL, warn_about_samples},
+    {NULL, warn_about_entries},
+    {NULL, warn_about_missing_entries},
+    {NULL, warn_about_queueing},
 };
 
-void notes_init(struct notes *notes, const struct model *model, const struct profile *profile)
+void notes_init(struct notes *notes, struct model *model, const struct profile *profile)
 {
     *notes = (struct notes){0};
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
         rules[i].apply(&(struct subject){model, profile, notes, rules[i].id});
+        notes->finding_count = rules[i].id ? notes->count : notes->finding_count;
+    }
+    for (size_t i = 1; i < notes->finding_count; i++) {
+        struct note note = notes->notes[i];
+        size_t place = i;
+        for (; place > 0 && notes->notes[place - 1].at_stake_ns < note.at_stake_ns; place--)
+            notes->notes[place] = notes->notes[place - 1];
+        notes->notes[place] = note;
+    }
 }
 
 void notes_done(struct notes *notes)

@@ -14,10 +14,11 @@ struct note {
 struct notes {
     struct note *notes;
     size_t count;
+    size_t finding_count; /* these come first, with the most at stake first */
 };
 
 /* `profile` must be of all entries. Whenever it has no functions, one note explains that. */
-void notes_init(struct notes *notes, const struct model *model, const struct profile *profile);
+void notes_init(struct notes *notes, struct model *model, const struct profile *profile);
 void notes_done(struct notes *notes);
 
 /* What builds the module with line information, to follow "rebuild with"; to be freed. */

@@ -68,11 +68,12 @@ static void start_rows(struct profile *profile, struct model *model, const struc
 static bool is_in_scope(const struct profile *profile, bool is_program, const struct cell_key *key)
 {
     bool is_helper = !is_program && !(key->flags & SAMPLE_FROM_HOST);
-    return key->entry || key->flags & CELL_HAS_WATCHED_FRAME ||
+    return (key->entry && !(key->flags & CELL_IS_CONVERSION)) || key->flags & CELL_HAS_WATCHED_FRAME ||
            (profile->everything_in_scope && key->stack != NO_STACK && !is_helper);
 }
 
-static void add_cell(struct profile *profile, const struct cell *cell, uint32_t entry, enum code_kind kind)
+static void add_cell(struct profile *profile, const struct cell *cell, uint32_t entry,
+                     const struct frame *frame)
 {
     uint32_t flags = cell->key.flags;
     profile->in_scope += cell->samples;
@@ -88,7 +89,9 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
       : flags & SAMPLE_WORKER ? &row->worker_ns
                               : &row->cpu_ns) += cell->weight_ns;
     if (!(flags & (SAMPLE_WAITING | SAMPLE_WORKER)))
-        row->kind_ns[kind] += cell->weight_ns;
+        row->kind_ns[frame->kind] += cell->weight_ns;
+    if (!(flags & SAMPLE_WAITING))
+        row->activity_ns[frame->activity] += cell->weight_ns;
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -188,15 +191,19 @@ static void add_cells(struct profile *profile, struct model *model, const struct
     uint32_t entry = 0, entry_row = TABLE_NONE;
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
         profile->taken += cell->samples;
+        if (cell->key.entry != entry)
+            entry_row = table_find(&model->entries, &cell->key.entry);
+        entry = cell->key.entry;
+        bool is_conversion = cell->key.flags & CELL_IS_CONVERSION;
+        if (is_conversion && entry_row != TABLE_NONE)
+            profile->entries[entry_row].conversion_ns += cell->weight_ns;
         if (!is_in_scope(profile, is_program, &cell->key)) {
             profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? cell->weight_ns : 0;
             continue;
         }
-        if (cell->key.entry != entry)
-            entry_row = table_find(&model->entries, &cell->key.entry);
-        entry = cell->key.entry;
         uint32_t frame = frames_of_stack(model, cell->key.stack);
-        add_cell(profile, cell, entry_row, frame == NONE ? CODE_OWN : frames_at(&model->frames, frame)->kind);
+        add_cell(profile, cell, is_conversion ? TABLE_NONE : entry_row,
+                 frame == NONE ? &(struct frame){.kind = CODE_OWN} : frames_at(&model->frames, frame));
         if (frame == NONE || !is_in_focus(profile, &cell->key, focus))
             continue;
         struct leaf *leaf = &profile->leaves[profile->leaf_count++];
@@ -215,6 +222,8 @@ void profile_init(struct profile *profile, struct model *model, const struct per
     };
     start_rows(profile, model, period);
     add_cells(profile, model, period, focus);
+    for (size_t i = 0; i < model->callers.sums.count; i++)
+        frames_of_stack(model, ((const struct caller_sum *)table_row(&model->callers.sums, i))->stack);
     for (size_t i = 0; i < period->heap_sum_count; i++)
         frames_of_stack(model, period->heap_sums[i].stack);
     query_code(profile, model);
@@ -222,6 +231,7 @@ void profile_init(struct profile *profile, struct model *model, const struct per
     query_processes(profile, model, period);
     finish_rows(profile, model);
     heap_profile_init(&profile->heap, model, period, focus.entry);
+    gpu_profile_init(&profile->gpu, model, period, focus.entry);
 }
 
 void profile_done(struct profile *profile)
@@ -235,6 +245,7 @@ void profile_done(struct profile *profile)
     free(profile->processes);
     free(profile->crash_frames);
     heap_profile_done(&profile->heap);
+    gpu_profile_done(&profile->gpu);
     free(profile->leaves);
     free(profile->frame_totals);
     free(profile->line_sums);

@@ -2,6 +2,7 @@
  * A profile is a snapshot: its lists are sorted most expensive first, and its strings are the model's. */
 #pragma once
 
+#include "profile/query_gpu.h"
 #include "profile/query_heap.h"
 
 struct module_row {
@@ -18,8 +19,10 @@ struct entry_row {
     unsigned build;
     uint64_t calls, errors, open;
     uint64_t total_ns, self_ns, worker_ns, wait_ns;
-    uint64_t cpu_ns;              /* of the calling thread, as sampled */
-    uint64_t kind_ns[CODE_KINDS]; /* that, by whose code ran; nested calls count as the host's */
+    uint64_t cpu_ns;                  /* of the calling thread, as sampled */
+    uint64_t kind_ns[CODE_KINDS];     /* that, by whose code ran; nested calls count as the host's */
+    uint64_t activity_ns[ACTIVITIES]; /* on a CPU, of all threads */
+    uint64_t conversion_ns;           /* Octave's, around its calls */
     uint64_t calls_per_ks;
     uint64_t trend_ns[TREND_STEPS];          /* the oldest first */
     uint64_t min_ns, p50_ns, p99_ns, max_ns; /* 0 until a timed call has ended */
@@ -128,6 +131,7 @@ struct profile {
     struct crash_frame *crash_frames; /* innermost first */
     size_t crash_frame_count;
     struct heap_profile heap;
+    struct gpu_profile gpu;
 
     /* For the queries in the other headers. */
     struct leaf *leaves;

@@ -63,6 +63,8 @@ static void add_to_entry(struct gpu_entry_row *row, const struct gpu_sum *sum)
         row->allocations += sum->count;
         row->allocated_bytes += sum->bytes;
         row->live_bytes += sum->live_bytes;
+        row->later_live_count += sum->key.in_first_call ? 0 : sum->live_count;
+        row->later_live_bytes += sum->key.in_first_call ? 0 : sum->live_bytes;
     }
 }
 

@@ -24,6 +24,7 @@ struct gpu_entry_row {
     uint64_t first_wall_ns, first_busy_ns, first_api_ns;
     uint64_t later_wall_ns; /* of one later call, on average */
     uint64_t allocations, allocated_bytes, live_bytes;
+    uint64_t later_live_count, later_live_bytes;
     const char *busy_share, *memory; /* in words */
 };
 

@@ -29,7 +29,12 @@ void stacks_done(struct stacks *stacks)
 
 uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, size_t count, bool *cut)
 {
-    uint32_t stack = NO_STACK;
+    return stacks_intern_below(stacks, NO_STACK, frames, count, cut);
+}
+
+uint32_t stacks_intern_below(struct stacks *stacks, uint32_t stack, const struct event_frame *frames,
+                             size_t count, bool *cut)
+{
     *cut = false;
     for (size_t i = count; i-- > 0 && !*cut;) {
         struct stack_node node = {stack, table_intern(&stacks->locations, &frames[i])};
@@ -57,7 +62,7 @@ void stacks_name(struct stacks *stacks, struct location *location, const struct 
     location->line_count = (uint32_t)count;
     for (const struct source_frame *frame = frames; frame < frames + count; frame++) {
         struct function function = {frame->function, frame->function_file, location->frame.module,
-                                    frame->inlined};
+                                    frame->inlined, frame->unoptimized};
         bool has_line = frame->file && frame->line;
         struct line line = {has_line ? frame->file : NULL, has_line ? frame->line : 0,
                             table_intern(&stacks->functions, &function)};

@@ -20,7 +20,7 @@ struct location {
 struct function {
     const char *name, *file;
     uint32_t module; /* its id in events; 0 for code in no file */
-    uint32_t inlined;
+    uint16_t inlined, unoptimized;
 };
 
 /* A line of one function. `file` is NULL where there is no line information. */
@@ -41,6 +41,9 @@ void stacks_done(struct stacks *stacks);
 /* `frames` is innermost first. Once the tree is full, a new stack keeps only its innermost frame, and
  * `*cut` is set. */
 uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, size_t count, bool *cut);
+
+uint32_t stacks_intern_below(struct stacks *stacks, uint32_t stack, const struct event_frame *frames,
+                             size_t count, bool *cut);
 
 /* Gives a location its functions and lines, innermost first. */
 void stacks_name(struct stacks *stacks, struct location *location, const struct source_frame *frames,

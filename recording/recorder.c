@@ -14,24 +14,10 @@ enum {
     LAST_PATIENCE_MS = 5000
 };
 
-static bool has_changed(struct written *written, size_t index, const void *row, size_t size, uint64_t more)
-{
-    while (written->count <= index)
-        APPEND(written->hashes, written->count);
-    uint64_t before = written->hashes[index];
-    written->hashes[index] = table_hash(row, size, table_hash(&more, sizeof more, 0)) | 1;
-    return written->hashes[index] != before;
-}
-
-static int64_t since_start(const struct model *model, uint64_t time)
-{
-    return (int64_t)(time - model->started);
-}
-
 static void write_run(struct database *database, const struct model *model, bool finished)
 {
     const struct crash *crash = &model->crash;
-    RUN(database, "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    RUN(database, "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         NUMBER(finished && !model->is_cut_short), NUMBER(model->root),
         TEXT(model->host ? model->host->id : NULL), NUMBER(model->settings->rate_hz),
         NUMBER(model->settings->all), NUMBER(model->started),
@@ -42,7 +28,7 @@ static void write_run(struct database *database, const struct model *model, bool
         NUMBER(model->hosts_ns), NUMBER(model->others_ns), NUMBER(model->timeline.shortest_ns),
         NUMBER_IF(crash->signal, crash->signal), NUMBER_IF(crash->signal, crash->pid),
         NUMBER_IF(crash->signal, crash->tid),
-        NUMBER_IF(crash->signal && crash->stack != NO_STACK, crash->stack));
+        NUMBER_IF(crash->signal && crash->stack != NO_STACK, crash->stack), NUMBER(model->settings->callers));
 }
 
 static void write_texts(struct recorder *recorder, const struct model *model)
@@ -105,11 +91,12 @@ static void write_threads_and_modules(struct recorder *recorder, const struct mo
     for (size_t i = 0; i < model->modules.count; i++) {
         const struct model_module *module = table_row(&model->modules, i);
         if (has_changed(&recorder->modules, i, module, sizeof *module, 0))
-            RUN(&recorder->database, "REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            RUN(&recorder->database, "REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 NUMBER(module->id), TEXT(module->name), NUMBER(module->build),
                 NUMBER(module->has_other_builds), TEXT(module->path), TEXT(module->build_id),
                 NUMBER(module->built), NUMBER(module->watched), NUMBER(module->is_part_of_host),
-                TEXT(module->watched ? model_source_names(module) : NULL));
+                TEXT(module->watched ? model_source_names(module) : NULL),
+                NUMBER_IF(module->stale_since, since_start(model, module->stale_since)));
     }
 }
 
@@ -165,58 +152,6 @@ static void write_calls(struct recorder *recorder, const struct model *model)
     recorder->last_call = timeline->last_serial;
 }
 
-static void write_gpu(struct recorder *recorder, const struct model *model)
-{
-    struct database *database = &recorder->database;
-    const struct gpu *gpu = &model->gpu;
-    const struct timeline *timeline = &gpu->timeline;
-    RUN(database, "REPLACE INTO gpu VALUES (1, ?, ?, ?, ?, ?, ?, ?)", NUMBER(gpu->state), TEXT(gpu->reason),
-        NUMBER(gpu->is_expected), NUMBER(gpu->dropped), NUMBER(gpu->untimed), NUMBER(gpu->peak_bytes),
-        NUMBER(timeline->shortest_ns));
-    for (size_t i = 0; i < gpu->sums.count; i++) {
-        const struct gpu_sum *sum = table_row(&gpu->sums, i);
-        const uint32_t *grid = sum->geometry.grid, *block = sum->geometry.block;
-        if (has_changed(&recorder->gpu_sums, i, sum, sizeof *sum, 0))
-            RUN(database,
-                "REPLACE INTO gpu_sums VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-                "?, ?)",
-                NUMBER(i), NUMBER(sum->key.kind), TEXT(sum->key.name), NUMBER(sum->key.entry),
-                NUMBER(sum->key.memory), NUMBER(sum->key.in_first_call), NUMBER(sum->count),
-                NUMBER(sum->errors), NUMBER(sum->ns), NUMBER(sum->max_ns), NUMBER(sum->bytes),
-                NUMBER(sum->live_bytes), NUMBER(sum->outlived_ns), NUMBER(grid[0]), NUMBER(grid[1]),
-                NUMBER(grid[2]), NUMBER(block[0]), NUMBER(block[1]), NUMBER(block[2]),
-                NUMBER(sum->geometry.registers), NUMBER(sum->geometry.shared_bytes),
-                NUMBER(sum->geometry_varies));
-    }
-    if (timeline->shortest_ns != recorder->shortest_work_ns)
-        RUN(database, "DELETE FROM gpu_work WHERE duration_ns < ?", NUMBER(timeline->shortest_ns));
-    for (const struct timed_call *work = timeline->calls; work < timeline->calls + timeline->count; work++)
-        if (work->serial > recorder->last_work)
-            RUN(database, "INSERT INTO gpu_work VALUES (?, ?, ?, ?, ?, ?)", NUMBER(work->serial),
-                NUMBER(work->sum), NUMBER(work->pid), NUMBER(work->tid),
-                NUMBER(since_start(model, work->start)), NUMBER(work->duration_ns));
-    recorder->shortest_work_ns = timeline->shortest_ns;
-    recorder->last_work = timeline->last_serial;
-}
-
-static void write_heap(struct recorder *recorder, const struct model *model)
-{
-    const struct heap *heap = &model->heap;
-    if (model->settings->heap)
-        RUN(&recorder->database, "REPLACE INTO heap VALUES (1, ?, ?, ?)", NUMBER(heap->has_begun),
-            NUMBER(heap->peak_bytes), NUMBER(heap->lost));
-    for (size_t i = 0; i < heap->count; i++) {
-        const struct heap_sum *sum = &heap->sums[i];
-        const struct heap_counts *counts = &sum->counts;
-        if (has_changed(&recorder->heap_sums, i, sum, sizeof *sum, 0))
-            RUN(&recorder->database, "REPLACE INTO heap_sums VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                NUMBER(i), NUMBER(sum->stack), NUMBER_IF(sum->entry, sum->entry), NUMBER(sum->process),
-                NUMBER(sum->verdict), NUMBER(counts->allocations), NUMBER(counts->bytes),
-                NUMBER(counts->live_allocations), NUMBER(counts->live_bytes), NUMBER(counts->peak_bytes),
-                NUMBER(counts->leaked_bytes), NUMBER(counts->growth_bytes));
-    }
-}
-
 static void write_samples(struct recorder *recorder, const struct period *period,
                           const struct profile *profile)
 {
@@ -236,7 +171,10 @@ static void write_samples(struct recorder *recorder, const struct period *period
 static void write_changes(struct recorder *recorder, struct model *model, bool finished)
 {
     if (model->reset_at != recorder->reset_at) {
-        database_script(&recorder->database, "DELETE FROM samples; DELETE FROM calls; DELETE FROM gpu_work");
+        database_script(&recorder->database,
+                        "DELETE FROM samples; DELETE FROM calls; DELETE FROM gpu_work; DELETE FROM callers; "
+                        "DELETE FROM described_calls; DELETE FROM sizes");
+        recorder->callers.count = recorder->described_calls.count = recorder->sizes.count = 0;
         recorder->cells.count = recorder->entries.count = 0;
         recorder->reset_at = model->reset_at;
     }
@@ -254,8 +192,7 @@ static void write_changes(struct recorder *recorder, struct model *model, bool f
     write_threads_and_modules(recorder, model);
     write_entries(recorder, model, &period);
     write_calls(recorder, model);
-    write_gpu(recorder, model);
-    write_heap(recorder, model);
+    recorder_add_extras(recorder, model);
     write_samples(recorder, &period, &profile);
 }
 
@@ -294,9 +231,10 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     database_done(&recorder->database);
-    const struct written *lists[] = {&recorder->texts,    &recorder->processes, &recorder->threads,
-                                     &recorder->modules,  &recorder->entries,   &recorder->cells,
-                                     &recorder->gpu_sums, &recorder->heap_sums};
+    const struct written *lists[] = {&recorder->texts,           &recorder->processes, &recorder->threads,
+                                     &recorder->modules,         &recorder->entries,   &recorder->cells,
+                                     &recorder->gpu_sums,        &recorder->heap_sums, &recorder->callers,
+                                     &recorder->described_calls, &recorder->sizes};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->hashes);
     table_done(&recorder->files);

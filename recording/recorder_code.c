@@ -87,9 +87,9 @@ void recorder_add_code(struct recorder *recorder, struct model *model)
     for (size_t id = recorder->function_count; id < stacks->functions.count; id++) {
         const struct function *function = table_row(&stacks->functions, id);
         struct value file = file_id(recorder, function->file);
-        RUN(database, "INSERT INTO functions VALUES (?, ?, ?, ?, ?)", NUMBER(id),
+        RUN(database, "INSERT INTO functions VALUES (?, ?, ?, ?, ?, ?)", NUMBER(id),
             NUMBER_IF(function->module, function->module), TEXT(function->name), file,
-            NUMBER(function->inlined));
+            NUMBER(function->inlined), NUMBER(function->unoptimized));
     }
     for (size_t id = recorder->location_count; id < stacks->locations.count; id++) {
         const struct event_frame *frame = table_row(&stacks->locations, id);

@@ -1,6 +1,7 @@
-/* What the recorder's two files share. */
+/* What the recorder's files share. */
 #pragma once
 
+#include "base/memory.h"
 #include "profile/model.h"
 #include "recording/database.h"
 
@@ -12,7 +13,8 @@ struct written {
 
 struct recorder {
     struct database database;
-    struct written texts, processes, threads, modules, entries, cells, gpu_sums, heap_sums;
+    struct written texts, processes, threads, modules, entries, cells, gpu_sums, heap_sums, callers,
+        described_calls, sizes;
     uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 
     struct table files, sources, blocks; /* sets of what has been written */
@@ -24,3 +26,21 @@ struct recorder {
 
 /* The stacks, with the names, sources and machine code of those that a query has met. */
 void recorder_add_code(struct recorder *recorder, struct model *model);
+
+/* The GPU, the heap and the callers. */
+void recorder_add_extras(struct recorder *recorder, const struct model *model);
+
+static inline bool has_changed(struct written *written, size_t index, const void *row, size_t size,
+                               uint64_t more)
+{
+    while (written->count <= index)
+        APPEND(written->hashes, written->count);
+    uint64_t before = written->hashes[index];
+    written->hashes[index] = table_hash(row, size, table_hash(&more, sizeof more, 0)) | 1;
+    return written->hashes[index] != before;
+}
+
+static inline int64_t since_start(const struct model *model, uint64_t time)
+{
+    return (int64_t)(time - model->started);
+}

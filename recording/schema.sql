@@ -6,7 +6,7 @@ CREATE TABLE run (
     id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
     clock_at_start INTEGER, wall_ns INTEGER, reset_ns INTEGER, exit_code INTEGER, exit_signal INTEGER,
     lost_samples INTEGER, hosts_ns INTEGER, others_ns INTEGER, shortest_call_ns INTEGER,
-    crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER);
+    crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER, callers INTEGER);
 CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
 
 CREATE TABLE processes (pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER);
@@ -14,7 +14,7 @@ CREATE TABLE arguments (pid INTEGER, position INTEGER, text TEXT, PRIMARY KEY (p
 CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER);
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY, name TEXT, build INTEGER, has_other_builds INTEGER, path TEXT, build_id TEXT,
-    built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT);
+    built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT, stale_since_ns INTEGER);
 
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY, module INTEGER, name TEXT, symbol TEXT, address INTEGER, kind INTEGER, probe INTEGER,
@@ -29,7 +29,8 @@ CREATE TABLE calls (
     outcome INTEGER);
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT);
-CREATE TABLE functions (id INTEGER PRIMARY KEY, module INTEGER, name TEXT, file INTEGER, inlined INTEGER);
+CREATE TABLE functions (
+    id INTEGER PRIMARY KEY, module INTEGER, name TEXT, file INTEGER, inlined INTEGER, unoptimized INTEGER);
 CREATE TABLE locations (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, kind INTEGER);
 CREATE TABLE location_lines (
     location INTEGER, depth INTEGER, function INTEGER, file INTEGER, line INTEGER,
@@ -50,6 +51,11 @@ CREATE TABLE heap_sums (
     bytes INTEGER, live_allocations INTEGER, live_bytes INTEGER, peak_bytes INTEGER, leaked_bytes INTEGER,
     growth_bytes INTEGER);
 
+CREATE TABLE callers (id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, ns INTEGER);
+CREATE TABLE described_calls (
+    id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, start_ns INTEGER, duration_ns INTEGER, arguments TEXT);
+CREATE TABLE sizes (id INTEGER PRIMARY KEY, entry INTEGER, bin INTEGER, calls INTEGER, elements INTEGER, ns INTEGER);
+
 CREATE TABLE gpu (
     id INTEGER PRIMARY KEY, state INTEGER, reason TEXT, is_expected INTEGER, dropped INTEGER, untimed INTEGER,
     peak_bytes INTEGER, shortest_work_ns INTEGER);
@@ -57,7 +63,7 @@ CREATE TABLE gpu_sums (
     id INTEGER PRIMARY KEY, kind INTEGER, name TEXT, entry INTEGER, memory INTEGER, in_first_call INTEGER,
     count INTEGER, errors INTEGER, ns INTEGER, max_ns INTEGER, bytes INTEGER, live_bytes INTEGER, outlived_ns INTEGER,
     grid_x INTEGER, grid_y INTEGER, grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER,
-    registers INTEGER, shared_bytes INTEGER, geometry_varies INTEGER);
+    registers INTEGER, shared_bytes INTEGER, geometry_varies INTEGER, live_count INTEGER);
 CREATE TABLE gpu_work (
     id INTEGER PRIMARY KEY, sum INTEGER, pid INTEGER, stream INTEGER, start_ns INTEGER, duration_ns INTEGER);
 

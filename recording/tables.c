@@ -1,4 +1,4 @@
-#include "recording/tables.h"
+#include "recording/reader.h"
 
 #include "base/memory.h"
 
@@ -10,99 +10,11 @@ enum {
     DEEPEST_STACK = 1 << 14 /* with inlined frames; code that walks the tree recurses */
 };
 
-struct reader {
-    struct database *database;
-    struct recording *recording;
-    struct model *model;
-    sqlite3_stmt *row;
-    int column;
-    bool is_sound;
-
-    const char **files;
-    struct function *functions;
-    struct machine_code **blocks;
-    uint32_t *depths; /* of the stacks */
-    size_t file_count, function_count, block_count, depth_count, word_count, run_count;
-    struct source_frame frames[MOST_SOURCE_FRAMES]; /* of the location being read */
-    size_t frame_count;
-    uint64_t all_ns;
-};
-
 void tables_reject(struct database *database, const char *reason)
 {
     if (!database->failure)
         snprintf(database->reason, sizeof database->reason, "%s", reason);
     database->failure = database->failure ?: SQLITE_CORRUPT;
-}
-
-/* These take the row's next column. */
-static bool is_null(const struct reader *reader)
-{
-    return sqlite3_column_type(reader->row, reader->column) == SQLITE_NULL;
-}
-
-static int64_t signed_number(struct reader *reader)
-{
-    return sqlite3_column_int64(reader->row, reader->column++);
-}
-
-static uint64_t number(struct reader *reader)
-{
-    return (uint64_t)signed_number(reader);
-}
-
-static uint32_t number_below(struct reader *reader, size_t limit)
-{
-    uint64_t value = number(reader);
-    reader->is_sound &= value < limit;
-    return value < limit ? (uint32_t)value : 0;
-}
-
-static uint32_t id_or_none(struct reader *reader, size_t limit)
-{
-    if (!is_null(reader))
-        return number_below(reader, limit);
-    reader->column++;
-    return NONE;
-}
-
-static const char *text_or_null(struct reader *reader)
-{
-    const char *text = (const char *)sqlite3_column_text(reader->row, reader->column++);
-    return text ? string_pool_add(&reader->model->strings, text) : NULL;
-}
-
-static const char *text(struct reader *reader)
-{
-    return text_or_null(reader) ?: string_pool_add(&reader->model->strings, "");
-}
-
-static const char *file(struct reader *reader)
-{
-    uint32_t id = id_or_none(reader, reader->file_count);
-    return id < reader->file_count ? reader->files[id] : NULL;
-}
-
-/* Or 0. */
-static uint32_t module_id(struct reader *reader)
-{
-    uint32_t id = number_below(reader, UINT32_MAX);
-    reader->is_sound &= !id || model_module(reader->model, id);
-    return model_module(reader->model, id) ? id : 0;
-}
-
-/* Or NULL. */
-static struct model_entry *entry(struct reader *reader)
-{
-    uint32_t id = number_below(reader, UINT32_MAX), row = table_find(&reader->model->entries, &id);
-    reader->is_sound &= row != TABLE_NONE;
-    return row == TABLE_NONE ? NULL : table_row(&reader->model->entries, row);
-}
-
-/* Rows that others refer to by position must come in order, and each be new. */
-static void expect_position(struct reader *reader, uint64_t id, size_t position)
-{
-    reader->is_sound &= id == position;
 }
 
 static void read_run(struct reader *reader)
@@ -116,6 +28,10 @@ static void read_run(struct reader *reader)
     reader->recording->settings.rate_hz = number_below(reader, SECOND);
     reader->recording->settings.all = number(reader);
     model->started = number(reader);
+    for (size_t i = 0; i < model->modules.count; i++) {
+        struct model_module *module = table_row(&model->modules, i);
+        module->stale_since += module->stale_since ? model->started - 1 : 0;
+    }
     model->latest = model->started + number(reader);
     bool was_reset = !is_null(reader);
     model->reset_at = (model->started + number(reader)) * was_reset;
@@ -131,6 +47,7 @@ static void read_run(struct reader *reader)
     model->crash.pid = (int32_t)number(reader);
     model->crash.tid = (int32_t)number(reader);
     model->crash.stack = id_or_none(reader, model->stacks.nodes.count);
+    reader->recording->settings.callers = number(reader);
 }
 
 static void read_text(struct reader *reader)
@@ -197,6 +114,7 @@ static void read_module(struct reader *reader)
     module->watched = number(reader);
     module->is_part_of_host = number(reader);
     module->source_names = text_or_null(reader);
+    module->stale_since = is_null(reader) ? 0 : number(reader) + 1; /* until the run's start is known */
     module->root = "";
     reader->model->has_watched |= module->watched;
 }
@@ -280,6 +198,7 @@ static void read_function(struct reader *reader)
     function->name = text(reader);
     function->file = file(reader);
     function->inlined = number(reader) != 0;
+    function->unoptimized = number(reader) != 0;
     table_intern(&reader->model->stacks.functions, function);
 }
 
@@ -307,6 +226,7 @@ static void read_location_line(struct reader *reader)
     *frame = (struct source_frame){.function = known->name,
                                    .function_file = known->file,
                                    .inlined = known->inlined,
+                                   .unoptimized = known->unoptimized,
                                    .file = file(reader)};
     frame->line = number_below(reader, UINT32_MAX);
     for (size_t i = 0; !depth && i < reader->frame_count; i++)
@@ -395,82 +315,6 @@ static void read_code_mark(struct reader *reader)
     mark->target = text_or_null(reader);
 }
 
-static void read_gpu(struct reader *reader)
-{
-    struct gpu *gpu = &reader->model->gpu;
-    gpu->state = number_below(reader, GPU_STATE_TRACING + 1);
-    gpu->reason = text(reader);
-    gpu->is_expected = number(reader);
-    gpu->dropped = number(reader);
-    gpu->untimed = number(reader);
-    gpu->peak_bytes = number(reader);
-    gpu->timeline.shortest_ns = number(reader);
-}
-
-static void read_gpu_sum(struct reader *reader)
-{
-    uint64_t id = number(reader);
-    struct gpu_sum_key key = {.kind = (uint8_t)number_below(reader, SUM_KINDS)};
-    key.name = text(reader);
-    key.entry = (uint32_t)number(reader);
-    key.memory = (uint8_t)number_below(reader, GPU_MEMORY_PINNED + 1);
-    key.in_first_call = number(reader) != 0;
-    uint32_t row = table_intern(&reader->model->gpu.sums, &key);
-    expect_position(reader, id, row);
-    struct gpu_sum *sum = table_row(&reader->model->gpu.sums, row);
-    uint64_t *amounts[] = {&sum->count, &sum->errors,     &sum->ns,         &sum->max_ns,
-                           &sum->bytes, &sum->live_bytes, &sum->outlived_ns};
-    for (size_t i = 0; i < COUNT_OF(amounts); i++)
-        *amounts[i] = number(reader);
-    reader->is_sound &= sum->count <= INT64_MAX;
-    for (int i = 0; i < 6; i++)
-        (i < 3 ? sum->geometry.grid : sum->geometry.block)[i % 3] = (uint32_t)number(reader);
-    sum->geometry.registers = (uint32_t)number(reader);
-    sum->geometry.shared_bytes = (uint32_t)number(reader);
-    sum->geometry_varies = number(reader);
-}
-
-static void read_gpu_work(struct reader *reader)
-{
-    struct gpu *gpu = &reader->model->gpu;
-    struct timed_call *work = APPEND(gpu->timeline.calls, gpu->timeline.count);
-    work->serial = gpu->timeline.last_serial = number(reader);
-    work->sum = number_below(reader, gpu->sums.count);
-    work->pid = (int32_t)number(reader);
-    work->tid = (int32_t)number(reader);
-    work->start = reader->model->started + number(reader);
-    work->duration_ns = number(reader);
-    if (reader->is_sound) {
-        const struct gpu_sum *sum = table_row(&gpu->sums, work->sum);
-        work->name = sum->key.name;
-        work->entry = sum->key.entry;
-    }
-}
-
-static void read_heap(struct reader *reader)
-{
-    struct heap *heap = &reader->model->heap;
-    reader->recording->settings.heap = true;
-    heap->has_begun = number(reader);
-    heap->peak_bytes = number(reader);
-    heap->lost = number(reader);
-}
-
-static void read_heap_sum(struct reader *reader)
-{
-    struct heap_sum *sum = APPEND(reader->model->heap.sums, reader->model->heap.count);
-    sum->stack = number_below(reader, reader->depth_count);
-    sum->entry = number_below(reader, UINT32_MAX);
-    sum->process = (int32_t)number(reader);
-    sum->verdict = number_below(reader, HEAP_VERDICTS);
-    struct heap_counts *counts = &sum->counts;
-    uint64_t *amounts[] = {&counts->allocations, &counts->bytes,      &counts->live_allocations,
-                           &counts->live_bytes,  &counts->peak_bytes, &counts->leaked_bytes,
-                           &counts->growth_bytes};
-    for (size_t i = 0; i < COUNT_OF(amounts); i++)
-        *amounts[i] = number(reader);
-}
-
 /* Each after those that it refers to. `effort` is its rough share of a large recording, in hundredths. */
 static const struct {
     const char *name, *query;
@@ -485,14 +329,15 @@ static const struct {
     {"threads", "SELECT id, pid, tid, name, cpu_ns FROM threads ORDER BY id", read_thread, 0},
     {"modules",
      "SELECT id, name, build, has_other_builds, path, build_id, built, watched, is_part_of_host, "
-     "source_names FROM modules ORDER BY id",
+     "source_names, stale_since_ns FROM modules ORDER BY id",
      read_module, 0},
     {"entries",
      "SELECT id, module, name, symbol, address, kind, probe, reason, calls, errors, open, joined, total_ns, "
      "self_ns, min_ns, max_ns FROM entries ORDER BY id",
      read_entry, 0},
     {"files", "SELECT id, path FROM files ORDER BY id", read_file, 0},
-    {"functions", "SELECT id, module, name, file, inlined FROM functions ORDER BY id", read_function, 5},
+    {"functions", "SELECT id, module, name, file, inlined, unoptimized FROM functions ORDER BY id",
+     read_function, 5},
     {"locations", "SELECT id, module, address, kind FROM locations ORDER BY id", read_location, 5},
     {"location_lines",
      "SELECT location, depth, function, file, line FROM location_lines ORDER BY location DESC, depth DESC",
@@ -503,7 +348,7 @@ static const struct {
     {"run",
      "SELECT finished, pid, host, rate_hz, all_code, clock_at_start, wall_ns, reset_ns, exit_code, "
      "exit_signal, lost_samples, hosts_ns, others_ns, shortest_call_ns, crash_signal, crash_pid, crash_tid, "
-     "crash_stack FROM run",
+     "crash_stack, callers FROM run",
      read_run, 0},
     {"latencies", "SELECT entry, from_ns, calls FROM latencies", read_latency, 0},
     {"slowest", "SELECT entry, start_ns, duration_ns FROM slowest ORDER BY entry, position", read_slow_call,
@@ -516,7 +361,7 @@ static const struct {
     {"gpu_sums",
      "SELECT id, kind, name, entry, memory, in_first_call, count, errors, ns, max_ns, bytes, live_bytes, "
      "outlived_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, shared_bytes, "
-     "geometry_varies FROM gpu_sums ORDER BY id",
+     "geometry_varies, live_count FROM gpu_sums ORDER BY id",
      read_gpu_sum, 0},
     {"gpu_work", "SELECT id, sum, pid, stream, start_ns, duration_ns FROM gpu_work ORDER BY id",
      read_gpu_work, 0},
@@ -525,6 +370,11 @@ static const struct {
      "SELECT stack, entry, process, verdict, allocations, bytes, live_allocations, live_bytes, peak_bytes, "
      "leaked_bytes, growth_bytes FROM heap_sums ORDER BY id",
      read_heap_sum, 0},
+    {"callers", "SELECT stack, entry, ns FROM callers ORDER BY id", read_caller, 0},
+    {"described_calls",
+     "SELECT stack, entry, start_ns, duration_ns, arguments FROM described_calls ORDER BY id",
+     read_described_call, 0},
+    {"sizes", "SELECT entry, bin, calls, elements, ns FROM sizes ORDER BY id", read_size, 0},
     {"sources", "SELECT module, file, is_newer, text FROM sources", read_source, 0},
     {"code", "SELECT id, module, address, name, bytes FROM code ORDER BY id", read_code, 0},
     {"code_marks", "SELECT code, address, file, line, target FROM code_marks ORDER BY code, address",

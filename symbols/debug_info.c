@@ -169,6 +169,20 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, Dwarf_Die *fou
     return false;
 }
 
+/* GCC records its options. Clang does not, but describes a function's calls only when it optimises. */
+static bool is_unoptimized(struct unit *unit, Dwarf_Die *function)
+{
+    const char *producer = string_attribute(&unit->tree, DW_AT_producer) ?: "", *level = NULL;
+    for (const char *at = producer; (at = strstr(at, " -O")); at++)
+        level = at + strlen(" -O");
+    if (level)
+        return *level == '0';
+    if (text_starts_with(producer, "GNU "))
+        return strstr(producer, " -");
+    return strstr(producer, "clang version") && !dwarf_hasattr(function, DW_AT_call_all_calls) &&
+           !dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+}
+
 /* Outermost first. Each frame but the last gets the line from which the next was called. */
 static size_t list_scopes(struct debug_info *info, struct unit *unit, uint64_t address,
                           struct source_frame *frames)
@@ -179,6 +193,7 @@ static size_t list_scopes(struct debug_info *info, struct unit *unit, uint64_t a
         return 1;
     Dwarf_Die scope = function->die, call;
     name_function(info, unit, &scope, &frames[0]);
+    frames[0].unoptimized = is_unoptimized(unit, &scope);
     size_t count = 1;
     for (; count < MOST_SOURCE_FRAMES && find_inlined_call(&scope, address, &call, 0); count++) {
         Dwarf_Attribute attribute;

@@ -34,15 +34,17 @@ struct entry_point {
     struct address_range code;
     enum entry_kind kind;
     unsigned stack_arguments;  /* words that the caller may pass on the stack */
+    unsigned argument_count;   /* as R has it registered, or 0 */
     const struct host *caller; /* of a routine or a suspect */
     const char *obstacle;      /* why no probe can count it, or NULL */
 };
 
 /* What a file is to us. */
 struct module_role {
-    const struct host *host; /* set for a library that calls extensions */
-    bool calls_routines;     /* it is the interpreter itself */
-    bool is_part_of_host;    /* its time is the host's, and it is watched only if --module names it */
+    const struct host *host;        /* set for a library that calls extensions */
+    bool calls_routines;            /* it is the interpreter itself */
+    bool is_part_of_host;           /* its time is the host's, and it is watched only if --module names it */
+    struct address_range converter; /* the function that converts arguments and results around a gateway */
     struct entry_point *entries;
     size_t entry_count;
 };

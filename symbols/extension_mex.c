@@ -36,6 +36,8 @@ void inspect_for_mex(struct image *image, const char *file_name, struct module_r
     else if (text_starts_with(file_name, "libmex.so"))
         role->host = &matlab_host;
 
+    if (text_starts_with(file_name, "liboct"))
+        image_find_export(image, "_Z8call_mexR19octave_mex_functionRK17octave_value_listi", &role->converter);
     role->is_part_of_host |=
         fnmatch("@(libmx.so|libmw|libut.so|libMatlab|liboctave.so)*", file_name, FNM_EXTMATCH) == 0;
 

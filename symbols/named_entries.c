@@ -111,6 +111,14 @@ static uint64_t size_of_parameters(Dwarf *dwarf, uint64_t address)
     return words;
 }
 
+uint64_t named_entry_parameter_words(struct image *image, uint64_t address)
+{
+    Dwarf *dwarf = dwarf_begin(image->fd, DWARF_C_READ);
+    uint64_t words = dwarf ? size_of_parameters(dwarf, address) : 0;
+    dwarf_end(dwarf);
+    return words;
+}
+
 struct search {
     struct image *image;
     char *const *names;

@@ -11,3 +11,6 @@ bool named_entry_matches(const char *wanted, const char *symbol);
  */
 void named_entries_find(struct image *image, char *const *names, size_t name_count, unsigned stack_arguments,
                         struct module_role *role);
+
+/* How many words the parameters of the function at the address take, or 0 if the file does not say. */
+uint64_t named_entry_parameter_words(struct image *image, uint64_t address);

@@ -11,6 +11,6 @@ struct source_frame {
     const char *function_file; /* where it is defined, or NULL */
     const char *file;          /* of the line, or NULL */
     unsigned line;
-    bool inlined;
+    bool inlined, unoptimized;
     bool named_by_source; /* this name beats the symbol table's */
 };

@@ -22,7 +22,7 @@
 
 static bool is_deep(const struct trace *trace)
 {
-    return trace->options->heap;
+    return trace->options->heap || trace->options->callers;
 }
 
 static size_t half_of_file(const struct trace *trace)
@@ -205,7 +205,7 @@ static const char *connect_channel(struct trace *trace, struct thread *thread, i
         return NULL; /* it asks again */
     if (outcome == OUTCOME_REFUSED || space->tally.channel ||
         !tally_open_channel(&space->tally, file, offset) ||
-        (control.annex && !annex_link_open(trace, space, file, offset + CHANNEL_SIZE)))
+        (control.annex && !annex_link_open(trace, thread->process, file, offset + CHANNEL_SIZE)))
         return "there is no memory for the call agent's counters" TRY_TRAPS;
     if (control.annex) /* or a core file would grow by all of it */
         borrow_for_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP},

@@ -3,14 +3,17 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/named_entries.h"
 #include "tracer/trace.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 
-bool annex_link_open(struct trace *trace, struct space *space, int file, size_t offset)
+bool annex_link_open(struct trace *trace, const struct process *process, int file, size_t offset)
 {
     static uint32_t last_id;
+    struct space *space = process->space;
     struct annex *annex = mmap(NULL, sizeof *annex, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
     if (annex == MAP_FAILED)
         return false;
@@ -18,7 +21,8 @@ bool annex_link_open(struct trace *trace, struct space *space, int file, size_t 
     annex->epoch = clock_now();
     annex->wants_heap = trace->options->heap;
     annex_link_update(trace, space);
-    queue_annex(trace->queue, last_id, fcntl(file, F_DUPFD_CLOEXEC, 0), offset);
+    queue_annex(trace->queue,
+                (struct annex_job){last_id, process->pid, fcntl(file, F_DUPFD_CLOEXEC, 0), offset});
     return true;
 }
 
@@ -66,11 +70,26 @@ static void list_modules(struct annex *annex, const struct layout *layout)
             annex->heap.loader_start = mapping->range.start;
             annex->heap.loader_size = mapping->range.end - mapping->range.start;
         }
-        if (module && (module->host || text_starts_with(text_file_name(module->path), "libmx.so")))
+        if (module && (module->host || module->is_runtime ||
+                       text_starts_with(text_file_name(module->path), "libmx.so")))
             find_host_functions(annex, mapping);
     }
     list->count = count;
     CHANNEL_WRITE(annex->epoch, epoch);
+}
+
+static void choose_style(struct caller_entry *style, const struct entry *entry, const struct host *host)
+{
+    const struct entry_point *point = &entry->point;
+    if (point->caller == &r_host)
+        style->argument_count =
+            point->argument_count
+                ?: (uint32_t)named_entry_parameter_words(entry->module->image, point->code.start);
+    bool is_mex = point->kind == ENTRY_GATEWAY && host && host != &r_host;
+    style->style = point->caller == &r_host                               ? STYLE_R
+                   : is_mex && strcmp(point->symbol, "mexFunction") == 0  ? STYLE_MEX
+                   : is_mex && strcmp(point->symbol, "mexfunction_") == 0 ? STYLE_FORTRAN_MEX
+                                                                          : STYLE_NONE;
 }
 
 void annex_link_update(struct trace *trace, struct space *space)
@@ -82,8 +101,12 @@ void annex_link_update(struct trace *trace, struct space *space)
     if (link->layout_id != space->layout->id)
         list_modules(annex, space->layout);
     link->layout_id = space->layout->id;
-    for (; link->entry_count < space->tally.count; link->entry_count++)
-        annex->entries[link->entry_count].id = space->tally.rows[link->entry_count].entry->id;
+    for (; link->entry_count < space->tally.count; link->entry_count++) {
+        const struct entry *entry = space->tally.rows[link->entry_count].entry;
+        annex->entries[link->entry_count].id = entry->id;
+        if (trace->options->callers)
+            choose_style(&annex->callers.entries[link->entry_count], entry, space->layout->host);
+    }
     if (space->misses_frees && !annex->heap.lost)
         annex->heap.lost = 1;
 

@@ -6,6 +6,7 @@
 #include "tracer/queue.h"
 
 struct trace;
+struct process;
 struct space;
 
 struct annex_link {
@@ -16,7 +17,7 @@ struct annex_link {
     size_t entry_count;
 };
 
-bool annex_link_open(struct trace *trace, struct space *space, int file, size_t offset);
+bool annex_link_open(struct trace *trace, const struct process *process, int file, size_t offset);
 
 /* Before a thread goes on that may have loaded something. It is cheap if nothing has changed. */
 void annex_link_update(struct trace *trace, struct space *space);

@@ -82,6 +82,8 @@ void capture_stack(struct capture *capture, const struct trace *trace, struct th
     const struct space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
+    if (space->annex.annex)
+        space->annex.annex->callers.sampled_call = sample->own.id ?: sample->other.id;
     interruption_undo_detour(thread, &values);
     if (!only_sp_and_pc && (!arch_is_native(&values) || !patch_undo_displacement(space, &values)))
         return;

@@ -19,6 +19,9 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
             if (module->watched)
                 layout->watched = (struct address_range){layout->watched.start ?: mappings[i].range.start,
                                                          mappings[i].range.end};
+            if (module->converter.end)
+                layout->converter = (struct address_range){module->converter.start + mappings[i].bias,
+                                                           module->converter.end + mappings[i].bias};
             layout->has_watched |= module->watched;
             layout->needs_ptrace |= module->needs_ptrace;
             layout->has_cuda_driver |= module->is_cuda_driver;

@@ -195,6 +195,7 @@ static void choose_role(const struct tracer_options *options, struct module *mod
     module_role_init(role, module->image, text_file_name(module->path));
     module->host = role->host;
     module->calls_routines = role->calls_routines;
+    module->converter = role->converter;
     module->is_part_of_host = role->host || role->is_part_of_host;
     module->is_runtime =
         image_exports(module->image, "malloc") || image_exports(module->image, "_dl_debug_state");

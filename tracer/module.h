@@ -44,6 +44,7 @@ struct module {
     bool needs_ptrace; /* it traces itself or its children, which it cannot while we do */
     const struct host *host;
     bool calls_routines, is_part_of_host;
+    struct address_range converter;
     _Atomic(struct entry *) entries;
     struct hook *hooks;
     size_t hook_count;

@@ -83,10 +83,10 @@ void queue_module(struct queue *queue, struct module *module)
     queue_add(queue, job);
 }
 
-void queue_annex(struct queue *queue, uint32_t id, int file, uint64_t offset)
+void queue_annex(struct queue *queue, struct annex_job annex)
 {
     struct job *job = job_new(JOB_ANNEX, sizeof(struct annex_job));
-    *(struct annex_job *)(void *)job->payload = (struct annex_job){id, file, offset};
+    *(struct annex_job *)(void *)job->payload = annex;
     queue_add(queue, job);
 }
 

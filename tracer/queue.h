@@ -15,6 +15,7 @@ enum job_kind {
 
 struct annex_job {
     uint32_t id;
+    int32_t pid;
     int file; /* the job's to close */
     uint64_t offset;
 };
@@ -52,7 +53,7 @@ void queue_event_strings(struct queue *queue, struct event head, const char *con
 void queue_warning(struct queue *queue, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void queue_module(struct queue *queue, struct module *module);
-void queue_annex(struct queue *queue, uint32_t id, int file, uint64_t offset);
+void queue_annex(struct queue *queue, struct annex_job annex);
 
 void queue_close(struct queue *queue);
 

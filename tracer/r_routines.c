@@ -73,9 +73,10 @@ void r_routines_add_table(struct trace *trace, const struct space *space, enum r
 {
     struct {
         remote_address name, function;
+        int32_t argument_count;
     } row;
-    /* Then come the number of arguments and, for two of them, their types. */
-    size_t row_size = sizeof row + (interface == R_DOT_C || interface == R_DOT_FORTRAN ? 16 : 8);
+    /* For two of them, the arguments' types follow. */
+    size_t row_size = sizeof row + (interface == R_DOT_C || interface == R_DOT_FORTRAN ? 8 : 0);
     char name[LONGEST_NAME];
     for (size_t i = 0; table && i < MIN(most, MOST_ROUTINES) &&
                        remote_read(space->memory, table + i * row_size, &row, sizeof row) && row.name;
@@ -94,6 +95,8 @@ void r_routines_add_table(struct trace *trace, const struct space *space, enum r
                                  .code = {start, is_known ? record.function.end : start + 1},
                                  .kind = ENTRY_ROUTINE,
                                  .stack_arguments = interface == R_DOT_EXTERNAL ? 0 : STACK_ARGUMENTS,
+                                 .argument_count =
+                                     interface == R_DOT_EXTERNAL ? 1 : (unsigned)MAX(row.argument_count, 0),
                                  .obstacle = is_known ? NULL : "it has no unwind table to give its extent"});
     }
 }

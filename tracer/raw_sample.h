@@ -28,6 +28,7 @@ struct open_calls {
     uint32_t entry; /* of the innermost, or 0 */
     uint64_t id, start_ns;
     remote_address outermost_stack;
+    uint32_t last_gateway; /* with none open: the entry last called, if it is a MEX file's */
 };
 
 enum raw_stack {

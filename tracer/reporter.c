@@ -20,14 +20,13 @@ struct reporter *reporter_new(struct queue *queue, int socket)
     return reporter;
 }
 
-static void send_file(struct reporter *reporter, enum event_type type, uint32_t id, int fd, uint64_t offset)
+static void send_file(struct reporter *reporter, struct event event, int fd)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return;
-    struct event event = {
-        .type = type,
-        .module = {.id = id, .offset = offset, .device = status.st_dev, .inode = status.st_ino}};
+    event.module.device = status.st_dev;
+    event.module.inode = status.st_ino;
     if (outbox_add(&reporter->outbox, &event, NULL))
         outbox_add_file(&reporter->outbox, fd);
 }
@@ -36,8 +35,8 @@ static uint32_t announce_container(struct reporter *reporter, struct container *
 {
     if (container && !container->announced) {
         container->announced = true;
-        send_file(reporter, EVENT_ROOT, 0, container->namespace, 0);
-        send_file(reporter, EVENT_ROOT, container->id, container->root, 0);
+        send_file(reporter, (struct event){.type = EVENT_ROOT}, container->namespace);
+        send_file(reporter, (struct event){EVENT_ROOT, .module.id = container->id}, container->root);
     }
     return container ? container->id : 0;
 }
@@ -71,7 +70,10 @@ static void do_job(struct reporter *reporter, struct job *job)
         reporter_announce_module(reporter, *(struct module **)(void *)job->payload);
     } else if (job->kind == JOB_ANNEX) {
         const struct annex_job *annex = (const void *)job->payload;
-        send_file(reporter, EVENT_ANNEX, annex->id, annex->file, annex->offset);
+        send_file(reporter,
+                  (struct event){EVENT_ANNEX, .pid = annex->pid,
+                                 .module = {.id = annex->id, .offset = annex->offset}},
+                  annex->file);
         *APPEND(reporter->annex_files, reporter->annex_file_count) = annex->file;
     } else {
         struct raw_sample *sample = (void *)job->payload;

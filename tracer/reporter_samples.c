@@ -16,7 +16,10 @@ enum {
 static bool may_hold_watched_frame(const struct raw_sample *sample)
 {
     remote_address word = sample->view.registers.rip;
-    for (size_t at = ARCH_RED_ZONE; !layout_is_watched_code(sample->view.layout, word); at += sizeof word) {
+    for (size_t at = ARCH_RED_ZONE;
+         !layout_is_watched_code(sample->view.layout, word) &&
+         !(sample->own.last_gateway && range_holds(sample->view.layout->converter, word));
+         at += sizeof word) {
         if (at + sizeof word > sample->data_size)
             return false;
         memcpy(&word, sample->data + at, sizeof word);
@@ -199,6 +202,18 @@ static void remember_sleep(struct trail *trail, const struct event_frame *frames
     trail->frame_flags = flags;
 }
 
+static bool is_converting(const struct reporter *reporter, const struct raw_sample *sample)
+{
+    for (size_t frame = 0; sample->own.last_gateway && frame < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        if (mapping->ours || module_is_followed(mapping->module))
+            break;
+        if (range_holds(sample->view.layout->converter, reporter->stack.frames[frame].pc))
+            return true;
+    }
+    return false;
+}
+
 /* Sets the event's entry, and returns whether the sample is worth sending. */
 static bool attribute(struct reporter *reporter, const struct raw_sample *sample, struct event *event)
 {
@@ -217,6 +232,8 @@ static bool attribute(struct reporter *reporter, const struct raw_sample *sample
     event->sample.call_id = sample->other.id;
     if (event->sample.entry)
         event->sample.flags |= SAMPLE_WORKER;
+    else if (is_converting(reporter, sample))
+        event->sample.converted_for = sample->own.last_gateway;
     return true;
 }
 

@@ -89,12 +89,17 @@ static struct open_calls calls_of(const struct tally *tally, const struct channe
         return (struct open_calls){0};
     const struct channel_call *call = &thread->calls[depth - 1];
     return (struct open_calls){tally->rows[index].entry->id, call_id(thread->tid, call->serial),
-                               call->start_ns, thread->calls[0].stack};
+                               call->start_ns, thread->calls[0].stack, 0};
 }
 
 struct open_calls tally_calls_of_thread(const struct tally *tally, pid_t tid)
 {
-    return calls_of(tally, find_thread(tally, tid));
+    const struct channel_thread *thread = find_thread(tally, tid);
+    struct open_calls calls = calls_of(tally, thread);
+    uint32_t last = thread && !calls.entry ? CHANNEL_READ(thread->calls[0].entry) : CHANNEL_ENTRIES;
+    if (last < tally->count && tally->rows[last].entry->point.kind == ENTRY_GATEWAY)
+        calls.last_gateway = tally->rows[last].entry->id;
+    return calls;
 }
 
 struct open_calls tally_newest_call(const struct tally *tally)

@@ -24,7 +24,7 @@ struct tracer_options {
     uint64_t duration_ns; /* 0 for no limit */
     enum probe_kind probes;
     char gpu_socket[48]; /* where the GPU agent reports to, or "" */
-    bool whole_stacks, heap;
+    bool whole_stacks, heap, callers;
     char **module_patterns;
     size_t module_pattern_count;
     char **entry_names;

@@ -32,7 +32,7 @@ struct grid_shape {
 
 #define AS_GIVEN SIZE_MAX
 
-extern const struct grid_shape entry_grid, function_grid, hot_line_grid, process_grid, heap_grid;
+extern const struct grid_shape entry_grid, function_grid, hot_line_grid, process_grid, heap_grid, caller_grid;
 
 enum {
     MOST_COLUMNS = 14

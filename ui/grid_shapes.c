@@ -3,10 +3,12 @@
 
 #include "base/memory.h"
 #include "profile/query.h"
+#include "profile/query_callers.h"
 
 #define ENTRY(field) offsetof(struct entry_row, field)
 #define FUNCTION(field) offsetof(struct function_row, field)
 #define LINE(field) offsetof(struct line_row, field)
+#define CALLER(field) offsetof(struct caller_row, field)
 #define HEAP(field) offsetof(struct heap_row, field)
 #define PROCESS(field) offsetof(struct process_row, field)
 
@@ -27,6 +29,7 @@ static const struct column entry_columns[] = {
     {"TOTAL", COLUMN_DURATION, ENTRY(total_ns), 0, false},
     {"WAITING", COLUMN_DURATION, ENTRY(wait_ns), 4, true},
     {"WORKERS", COLUMN_DURATION, ENTRY(worker_ns), 3, true},
+    {"CONVERT", COLUMN_DURATION, ENTRY(conversion_ns), 3, true},
     {"MIN", COLUMN_DURATION, ENTRY(min_ns), 8, false},
     {"P50", COLUMN_DURATION, ENTRY(p50_ns), 2, false},
     {"P99", COLUMN_DURATION, ENTRY(p99_ns), 6, false},
@@ -66,6 +69,16 @@ static const struct column heap_columns[] = {
     {"FUNCTION", COLUMN_TEXT, HEAP(label), 9, false},
 };
 
+static const struct column caller_columns[] = {
+    {"TOTAL", COLUMN_DURATION, CALLER(ns), 0, false},
+    {"ENTRY", COLUMN_TEXT, CALLER(entry_label), 1, false},
+    {"CALLED BY", COLUMN_TEXT, CALLER(function_name), 2, false},
+    {"LINE", COLUMN_TEXT, CALLER(place), 1, true},
+    {"SOURCE", COLUMN_TEXT, CALLER(text), 3, true},
+};
+
+const struct grid_shape caller_grid = {caller_columns, COUNT_OF(caller_columns), sizeof(struct caller_row),
+                                       0};
 const struct grid_shape heap_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct heap_row), 0};
 const struct grid_shape entry_grid = {entry_columns, COUNT_OF(entry_columns), sizeof(struct entry_row), 4};
 const struct grid_shape function_grid = {function_columns, COUNT_OF(function_columns),

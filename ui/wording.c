@@ -113,3 +113,20 @@ char *word_heap(const struct model *model)
     return text_format("Heap: %s live, %s at the peak", text_of_bytes(live).text,
                        text_of_bytes(model->heap.peak_bytes).text);
 }
+
+char *word_note(const struct note *note)
+{
+    if (!note->id)
+        return text_copy(note->text);
+    return note->at_stake_ns ? text_format("[%s, %s at stake] %s", note->id,
+                                           word_duration(note->at_stake_ns).text, note->text)
+                             : text_format("[%s] %s", note->id, note->text);
+}
+
+char *word_scaling(const struct scaling *scaling)
+{
+    if (scaling->has_exponent)
+        return text_format("time grows as n^%.1f, for n elements in the largest argument", scaling->exponent);
+    return text_copy(scaling->count < 3 ? "too few sizes to tell how time grows"
+                                        : "time follows no power of the largest argument's size");
+}

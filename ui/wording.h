@@ -2,7 +2,8 @@
  * Every `char *` is the caller's to free. */
 #pragma once
 
-#include "profile/query.h"
+#include "profile/notes.h"
+#include "profile/query_callers.h"
 
 struct short_text word_duration(uint64_t ns);
 struct short_text word_count(uint64_t count);
@@ -10,6 +11,8 @@ struct short_text word_rate(uint64_t in_a_thousand_seconds);
 struct short_text word_share(uint64_t part, uint64_t whole);
 
 char *word_command(const struct model *model);
+char *word_note(const struct note *note);
+char *word_scaling(const struct scaling *scaling);
 char *word_heap(const struct model *model);
 char *word_state(const struct model *model);
 char *word_time_split(const struct profile *profile, const struct model *model);

@@ -15,6 +15,8 @@ void deep_call_has_begun(struct channel *channel, struct channel_thread *thread)
     if (!annex || !depth--)
         return;
     uint32_t entry = thread->calls[depth].entry % CHANNEL_ENTRIES;
+    if (annex->callers.entries[entry].style)
+        callers_on_begin(annex, thread, depth);
     if (!annex->wants_heap)
         return;
     stack_walk_catch_up(annex);
@@ -22,9 +24,26 @@ void deep_call_has_begun(struct channel *channel, struct channel_thread *thread)
         CALL_KEY(entry, CHANNEL_ADD(annex->entries[entry].calls, 1) + 1);
 }
 
-void deep_call_has_ended(struct channel *channel, struct channel_thread *thread, uint32_t depth, bool failed)
+static bool is_asked_about(const struct annex *annex, const struct channel_thread *thread, uint32_t depth)
+{
+    return annex->callers.entries[thread->calls[depth].entry % CHANNEL_ENTRIES].style &&
+           annex->callers.interpreter == ledger_thread_word(0);
+}
+
+void deep_call_is_returning(struct channel_thread *thread, uint64_t stack, uint64_t now)
 {
     struct annex *annex = annex_of(agent_control);
+    uint32_t depth = ledger_depth(thread);
+    if (annex && depth-- && thread->calls[depth].stack == stack && is_asked_about(annex, thread, depth))
+        callers_on_return(annex, thread, depth, now);
+}
+
+void deep_call_has_ended(struct channel *channel, struct channel_thread *thread, uint32_t depth,
+                         uint64_t duration, bool failed)
+{
+    struct annex *annex = annex_of(agent_control);
+    if (annex && is_asked_about(annex, thread, depth))
+        callers_on_end(annex, thread, depth, duration);
     if (!annex || !annex->wants_heap)
         return;
     uint64_t *call = open_call(channel, annex, thread, depth);

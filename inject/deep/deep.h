@@ -10,10 +10,16 @@
 
 /* calls.c; `depth` is the call's own. */
 void deep_call_has_begun(struct channel *channel, struct channel_thread *thread);
-void deep_call_has_ended(struct channel *channel, struct channel_thread *thread, uint32_t depth, bool failed);
+void deep_call_has_ended(struct channel *channel, struct channel_thread *thread, uint32_t depth,
+                         uint64_t duration, bool failed);
+
+void deep_call_is_returning(struct channel_thread *thread, uint64_t stack, uint64_t now);
+
+/* agent.c */
+uint64_t agent_clock(void);
 
 #define LEDGER_ON_END(channel, thread, depth, duration, failed) \
-    deep_call_has_ended(channel, thread, depth, failed)
+    deep_call_has_ended(channel, thread, depth, duration, failed)
 
 #include "inject/ledger.h"
 
@@ -39,6 +45,13 @@ static inline uint64_t call_host(const struct annex *annex, enum host_function f
 }
 
 #define CALL_HOST(annex, name, ...) call_host(annex, HOST_##name, (const uint64_t[5]){__VA_ARGS__})
+
+/* callers.c; each takes the call's depth. */
+void callers_on_begin(struct annex *annex, struct channel_thread *thread, uint32_t depth);
+void callers_on_return(struct annex *annex, const struct channel_thread *thread, uint32_t depth,
+                       uint64_t now);
+void callers_on_end(struct annex *annex, const struct channel_thread *thread, uint32_t depth,
+                    uint64_t duration);
 
 /* What heap_handler.S lays out when a hooked function is entered. */
 struct hooked_call {

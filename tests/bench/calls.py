@@ -54,11 +54,11 @@ def cost_of_a_call(folder: str) -> None:
           f"mextop / uftrace: {ratio:.2f}; at most half: {verdict(ratio <= 0.5)}")
 
 
-def time_one_pair(folder: str) -> tuple[float, float]:
+def time_one_pair(folder: str, options: list[str]) -> tuple[float, float]:
     """Two interpreters take turns at slices of the loop, so that a drifting machine slows both alike."""
     script = (f"x = 0; for slice = 1:{SLICES}, fread(stdin, 1); tic; for i = 1:{LOOP_CALLS // SLICES}, "
               "x = trivial(x); end; disp(toc); fflush(stdout); end")
-    tools: list[list[str]] = [[], [*MEXTOP, "-o", "report.json", "--"]]
+    tools: list[list[str]] = [[], [*MEXTOP, *options, "-o", "report.json", "--"]]
     hosts = [subprocess.Popen([*tool, *OCTAVE, script], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               bufsize=0) for tool in tools]
     time.sleep(0.5)  # past start-up
@@ -74,19 +74,21 @@ def time_one_pair(folder: str) -> tuple[float, float]:
     return totals[0], totals[1]
 
 
-def slowdown_of_a_loop(folder: str) -> None:
+def slowdown_of_a_loop(folder: str, options: list[str]) -> None:
     build_mex(FIXTURES / "mex" / "trivial.c", folder)
-    pairs = [time_one_pair(folder) for _ in range(LOOP_ROUNDS)]
+    pairs = [time_one_pair(folder, options) for _ in range(LOOP_ROUNDS)]
     low, middle, high = statistics.quantiles([profiled / plain for plain, profiled in pairs])
     print(f"{LOOP_CALLS} trivial calls from Octave, all counted: {statistics.median(pair[0] for pair in pairs):.2f} s "
-          f"plain; {middle:.3f}x with mextop (median of {LOOP_ROUNDS} pairs; quartiles {low:.3f} and {high:.3f}). "
+          f"plain; {middle:.3f}x with {' '.join(['mextop', *options])} "
+          f"(median of {LOOP_ROUNDS} pairs; quartiles {low:.3f} and {high:.3f}). "
           f"At most {GOAL_SLOWDOWN}x: {verdict(middle <= GOAL_SLOWDOWN)}")
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         cost_of_a_call(folder)
-        slowdown_of_a_loop(folder)
+        slowdown_of_a_loop(folder, [])
+        slowdown_of_a_loop(folder, ["--callers"])
 
 
 if __name__ == "__main__":

@@ -185,3 +185,11 @@ def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):
                           capture_output=True, env={**os.environ, "NVCC_FLAGS": " ".join(flags_for(simulator)),
                                                     "PATH": f"{os.path.dirname(NVCC)}:{os.environ['PATH']}"})
     assert done.returncode == 0 and done.stdout.count("ok  ") == 18, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("steps, expected", [
+    ("20:steady", []), ("10:reset", ["gpu-context-reset"]), ("20:allocates", ["gpu-alloc-per-call"]),
+    ("10:transfers", ["gpu-transfer-bound"]), ("10:launches", ["gpu-launch-bound"]),
+    ("2:outlives rest", ["gpu-outlives-call"]), ("3:fails", ["gpu-error-ignored"]), ("10:leaks", ["gpu-leak"])])
+def test_simulated_findings(simulate, steps, expected):
+    assert [finding["id"] for finding in simulate(steps)["findings"]] == expected

@@ -57,8 +57,13 @@ static void add_code(struct model *model, uint32_t id)
         struct source_frame frames[3];
         size_t count = 1 + below(COUNT_OF(frames));
         for (size_t i = 0; i < count; i++)
-            frames[i] = (struct source_frame){odd_text(model, 3), file,          below(4) ? file : NULL,
-                                              (unsigned)below(4), i + 1 < count, false};
+            frames[i] = (struct source_frame){odd_text(model, 3),
+                                              file,
+                                              below(4) ? file : NULL,
+                                              (unsigned)below(4),
+                                              i + 1 < count,
+                                              false,
+                                              false};
         stacks_name(
             &model->stacks,
             table_intern_row(&model->stacks.locations, &(struct event_frame){address, id, FRAME_NATIVE}),

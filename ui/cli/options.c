@@ -19,6 +19,7 @@ enum {
     OPTION_FORMAT,
     OPTION_PROBES,
     OPTION_HEAP,
+    OPTION_CALLERS,
     OPTION_GPU,
     OPTION_CUPTI,
     OPTION_SOURCE_DIR,
@@ -49,6 +50,7 @@ const char options_usage[] =
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
     "      --heap              track allocations, and look for leaks\n"
+    "      --callers           record script lines, and the sizes of arguments\n"
     "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
     "      --cupti PATH        the libcupti to trace it with\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
@@ -69,6 +71,7 @@ static const struct option long_options[] = {
     {"all", no_argument, NULL, OPTION_ALL},
     {"probes", required_argument, NULL, OPTION_PROBES},
     {"heap", no_argument, NULL, OPTION_HEAP},
+    {"callers", no_argument, NULL, OPTION_CALLERS},
     {"gpu", required_argument, NULL, OPTION_GPU},
     {"cupti", required_argument, NULL, OPTION_CUPTI},
     {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
@@ -176,7 +179,8 @@ static bool apply_option(struct options *options, int option, char *value, struc
         options->run.all = true;
         break;
     case OPTION_HEAP:
-        options->run.heap = options->tracer.heap = true;
+    case OPTION_CALLERS:
+        *(option == OPTION_HEAP ? &options->run.heap : &options->run.callers) = true;
         break;
     default:
         options->action = option == 'V' ? ACTION_VERSION : ACTION_HELP;
@@ -284,14 +288,17 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
         return fail(error, "-F 0 with --probes off would measure nothing. Leave one of them out");
     if (options->gpu == GPU_MODE_ON && options->tracer.pid && options->tracer.probes != PROBE_JUMP)
         return fail(error, "--gpu on with -p loads its agent through the default probes. Leave --probes out");
-    if (options->run.heap && options->tracer.probes != PROBE_JUMP)
-        return fail(error, "--heap needs the call agent. Leave --probes out");
+    if ((options->run.heap || options->run.callers) && options->tracer.probes != PROBE_JUMP)
+        return fail(error, "%s needs the call agent. Leave --probes out",
+                    options->run.heap ? "--heap" : "--callers");
     for (size_t i = 0; i < options->fail_on_count; i++)
         if (strcmp(options->fail_on[i], "leak") == 0 && !options->run.heap)
             return fail(error, "--fail-on leak could never fail without --heap. Add that");
     options->tracer.rate_hz = options->run.rate_hz;
     options->tracer.entry_names = options->run.entry_names;
     options->tracer.entry_name_count = options->run.entry_name_count;
+    options->tracer.heap = options->run.heap;
+    options->tracer.callers = options->run.callers;
     options->tracer.whole_stacks = options->run.all;
     options->tracer.module_patterns = options->run.module_patterns;
     options->tracer.module_pattern_count = options->run.module_pattern_count;

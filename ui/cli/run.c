@@ -106,6 +106,7 @@ void run_done(struct run *run)
 
     file_close(&run->signals);
     saving_done(&run->saving);
+    rebuilds_done(&run->rebuilds);
     gpu_link_done(&run->gpu);
     model_done(&run->model);
 }
@@ -160,7 +161,8 @@ static void receive_events(struct run *run)
     event_stream_receive(&run->events);
     int fd;
     for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
-        model_apply(&run->model, event, fd);
+        if (!annexes_hold_sample(&run->annexes, &run->model, event))
+            model_apply(&run->model, event, fd);
         gpu_link_note(&run->gpu, event);
         annexes_note(&run->annexes, &run->model, event, fd);
         run->attached |= event->type == EVENT_ATTACHED;
@@ -175,6 +177,7 @@ static void receive_events(struct run *run)
     if (!run_is_profiling(run)) {
         gpu_link_finish(&run->gpu);
         annexes_finish(&run->annexes, &run->model);
+        rebuilds_look(&run->rebuilds, &run->model, true);
         note_end_of_events(run);
     }
 }
@@ -233,6 +236,7 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
     for (size_t i = 0; i < count; i++)
         sources[OWN + i] = others[i];
     if (run_is_profiling(run)) {
+        rebuilds_look(&run->rebuilds, &run->model, false);
         uint64_t reading = annexes_keep_up(&run->annexes, &run->model),
                  saving = saving_keep_up(&run->saving, &run->model);
         wait_ns = MIN(wait_ns, clock_between(clock_now(), MIN(reading, saving)));

@@ -6,6 +6,7 @@
 #include "ui/cli/gpu_link.h"
 #include "ui/cli/guardian.h"
 #include "ui/cli/options.h"
+#include "ui/cli/rebuilds.h"
 #include "ui/cli/saving.h"
 
 #include <poll.h>
@@ -24,6 +25,7 @@ struct run {
     uint64_t stop_at; /* or 0 */
     struct gpu_link gpu;
     struct annexes annexes;
+    struct rebuilds rebuilds;
     struct saving saving;
     bool has_screen; /* the live view is up */
     bool told_to_leave, resized, suspended;

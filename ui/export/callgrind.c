@@ -44,12 +44,9 @@ static const char *file_of_build(struct model *model, uint32_t function_id, cons
 {
     const struct function *function = table_row(&model->stacks.functions, function_id);
     const struct model_module *module = model_module(model, function->module);
-    for (size_t i = 0; file && module && module->has_other_builds && i < model->modules.count; i++) {
-        const struct model_module *other = table_row(&model->modules, i);
-        if (other->name == module->name && other->build > module->build)
-            return model_label_with_build(model, module->id, file);
-    }
-    return file;
+    return file && module && model_has_later_build(model, module)
+               ? model_label_with_build(model, module->id, file)
+               : file;
 }
 
 /* callgrind_annotate ignores the object, so with no source the module's path keeps two mexFunctions apart. */

@@ -134,8 +134,10 @@ static json_t *profile_of(struct report *report)
     json_t *functions = functions_of(report, &files), *sources = json_array(), *notes = json_array();
     for (size_t i = 0; i < files.count; i++)
         json_array_append_new(sources, file_of(report, table_row(&files, i)));
-    for (size_t i = 0; i < report->notes.count; i++)
-        json_array_append_new(notes, json_text(report->notes.notes[i].text));
+    for (size_t i = 0; i < report->notes.count; i++) {
+        AUTO_FREE char *note = word_note(&report->notes.notes[i]);
+        json_array_append_new(notes, json_text(note));
+    }
     AUTO_FREE char *command = word_command(model), *state = word_state(model);
     AUTO_FREE char *split = word_time_split(profile, model), *samples = word_samples(profile, model);
     AUTO_FREE char *summary =

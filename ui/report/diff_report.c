@@ -29,8 +29,8 @@ static const struct {
 static struct diff_row *compare_gpu(const struct comparison *comparison, enum gpu_sum_kind kind,
                                     size_t *count)
 {
-    return diff_of_gpu((struct gpu_list[]){comparison->reports[BEFORE]->gpu.lists[kind],
-                                           comparison->reports[AFTER]->gpu.lists[kind]},
+    return diff_of_gpu((struct gpu_list[]){comparison->reports[BEFORE]->profile.gpu.lists[kind],
+                                           comparison->reports[AFTER]->profile.gpu.lists[kind]},
                        count);
 }
 

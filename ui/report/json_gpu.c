@@ -66,11 +66,11 @@ static json_t *entries_of(const struct gpu_profile *gpu)
 json_t *json_of_gpu(const struct report *report)
 {
     const struct gpu *gpu = &report->model->gpu;
-    const struct gpu_list *lists = report->gpu.lists;
+    const struct gpu_list *lists = report->profile.gpu.lists;
     return OBJECT({"state", json_text(gpu_state_names[gpu->state])}, {"reason", json_text(gpu->reason)},
                   {"kernels", rows_of(&lists[SUM_KERNEL])}, {"copies", rows_of(&lists[SUM_COPY])},
                   {"api", rows_of(&lists[SUM_API])}, {"overheads", rows_of(&lists[SUM_OVERHEAD])},
-                  {"entries", entries_of(&report->gpu)}, {"devices", rows_of(&lists[SUM_DEVICE])},
+                  {"entries", entries_of(&report->profile.gpu)}, {"devices", rows_of(&lists[SUM_DEVICE])},
                   {"peak_bytes", json_count(gpu->peak_bytes)}, {"dropped", json_count(gpu->dropped)},
                   {"untimed", json_count(gpu->untimed)});
 }

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "ui/report/json_gpu.h"
 
+#include <string.h>
+
 static json_t *texts(const char *const *values)
 {
     json_t *list = json_array();
@@ -54,12 +56,54 @@ static json_t *modules_of(const struct profile *profile)
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
          row++) {
         const struct model_module *module = &row->module;
+        if (module->id == SCRIPT_MODULE)
+            continue;
         json_array_append_new(
             list, OBJECT({"name", json_text(module->name)}, {"build", json_count(module->build)},
                          {"path", json_text(module->path)}, {"build_id", json_text(module->build_id)},
                          {"watched", json_boolean(module->watched)}, {"self_s", json_seconds(row->self_ns)}));
     }
     return list;
+}
+
+static json_t *file_name(const char *path)
+{
+    return json_text(path ? text_file_name(path) : NULL);
+}
+
+static json_t *arguments_of(const struct described_call *call)
+{
+    json_t *list = json_array();
+    for (const char *rest = call ? call->arguments : "", *end; (end = strchr(rest, '\n')); rest = end + 1) {
+        AUTO_FREE char *one = text_format("%.*s", (int)(end - rest), rest);
+        json_array_append_new(list, json_text(one));
+    }
+    return list;
+}
+
+static json_t *callers_of(struct model *model, uint32_t entry)
+{
+    size_t count;
+    AUTO_FREE struct caller_row *rows = callers_list(model, entry, &count);
+    json_t *list = json_array();
+    for (const struct caller_row *row = rows; row < rows + count; row++)
+        json_array_append_new(
+            list, OBJECT({"file", file_name(row->file ?: "")}, {"path", json_text(row->file ?: "")},
+                         {"line", json_count(row->line)}, {"function", json_text(row->function_name)},
+                         {"total_s", json_seconds(row->ns)}));
+    return list;
+}
+
+static json_t *scaling_of(const struct model *model, uint32_t entry)
+{
+    CLEANUP(scaling_done) struct scaling scaling;
+    scaling_init(&scaling, model, entry);
+    json_t *points = json_array();
+    for (size_t i = 0; i < scaling.count; i++)
+        json_array_append_new(points, OBJECT({"elements", json_count(scaling.points[i].elements)},
+                                             {"duration_s", json_seconds(scaling.points[i].ns)}));
+    return OBJECT({"exponent", scaling.has_exponent ? json_real(scaling.exponent) : json_null()},
+                  {"points", points});
 }
 
 static json_t *slowest_of(const struct model *model, const struct model_entry *entry)
@@ -69,11 +113,12 @@ static json_t *slowest_of(const struct model *model, const struct model_entry *e
          call++)
         json_array_append_new(
             list, OBJECT({"start_s", json_seconds(clock_between(model->started, call->start))},
-                         {"duration_s", json_seconds(call->duration_ns)}, {"args", json_array()}));
+                         {"duration_s", json_seconds(call->duration_ns)},
+                         {"args", arguments_of(callers_find_call(model, entry->id, call->start))}));
     return list;
 }
 
-static json_t *entry_of(const struct model *model, const struct entry_row *row)
+static json_t *entry_of(struct model *model, const struct entry_row *row)
 {
     static const char *const probes[] = {[PROBE_NONE] = "none", [PROBE_TRAP] = "trap", [PROBE_JUMP] = "jump"};
     const struct model_entry *entry = &row->entry;
@@ -86,16 +131,12 @@ static json_t *entry_of(const struct model *model, const struct entry_row *row)
                {"self_s", json_seconds(row->self_ns)}, {"worker_s", json_seconds(row->worker_ns)},
                {"wait_s", json_seconds(row->wait_ns)}, {"min_s", json_seconds(row->min_ns)},
                {"p50_s", json_seconds(row->p50_ns)}, {"p99_s", json_seconds(row->p99_ns)},
-               {"max_s", json_seconds(row->max_ns)}, {"callers", json_array()},
+               {"max_s", json_seconds(row->max_ns)}, {"conversion_s", json_seconds(row->conversion_ns)},
+               {"callers", callers_of(model, entry->id)}, {"scaling", scaling_of(model, entry->id)},
                {"slowest", slowest_of(model, entry)});
     if (entry->probe == PROBE_NONE)
         json_object_set_new(object, "reason", json_text(entry->reason));
     return object;
-}
-
-static json_t *file_name(const char *path)
-{
-    return json_text(path ? text_file_name(path) : NULL);
 }
 
 static json_t *function_of(const struct function_row *row)
@@ -161,7 +202,7 @@ static json_t *crash_of(const struct report *report)
 
 void report_write_json(struct report *report, FILE *stream)
 {
-    const struct model *model = report->model;
+    struct model *model = report->model;
     const struct profile *profile = &report->profile;
     json_t *entries = json_array(), *functions = json_array(), *findings = json_array(),
            *warnings = json_array();

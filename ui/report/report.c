@@ -7,14 +7,14 @@ void report_init(struct report *report, struct model *model)
     profile_init(&report->profile, model, &report->period, (struct focus){0});
     profile_add_lines(&report->profile, model);
     profile_add_hot_lines(&report->profile, model);
-    gpu_profile_init(&report->gpu, model, &report->period, 0);
+
     notes_init(&report->notes, model, &report->profile);
 }
 
 void report_done(struct report *report)
 {
     notes_done(&report->notes);
-    gpu_profile_done(&report->gpu);
+
     profile_done(&report->profile);
     period_done(&report->period);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/notes.h"
-#include "profile/query_gpu.h"
+#include "profile/query_callers.h"
 
 #include <stdio.h>
 
@@ -10,7 +10,7 @@ struct report {
     struct model *model;
     struct period period;
     struct profile profile;
-    struct gpu_profile gpu;
+
     struct notes notes;
 };
 

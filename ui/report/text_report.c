@@ -10,6 +10,7 @@ enum {
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,
+    MOST_SLOW_CALLS = 3,
     MOST_PROCESSES = 10,
     MOST_CRASH_FRAMES = 16,
 };
@@ -44,6 +45,48 @@ static void write_crash(const struct text_page *page, const struct report *repor
     }
     if (profile->crash_frame_count > MOST_CRASH_FRAMES)
         fprintf(page->stream, "  and %zu more\n", profile->crash_frame_count - MOST_CRASH_FRAMES);
+}
+
+static void write_notes(const struct text_page *page, const char *title, const struct note *notes,
+                        size_t count)
+{
+    if (count)
+        fprintf(page->stream, "\n%s\n", title);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *text = word_note(&notes[i]);
+        text_page_prose(page, "- ", "  ", text);
+    }
+}
+
+static void write_slow_calls(const struct text_page *page, struct model *model, const struct entry_row *row)
+{
+    CLEANUP(scaling_done) struct scaling scaling;
+    scaling_init(&scaling, model, row->entry.id);
+    AUTO_FREE char *growth = word_scaling(&scaling);
+    AUTO_FREE char *title = text_format("Slowest calls of %s%s%s", row->label, scaling.count > 1 ? "; " : "",
+                                        scaling.count > 1 ? growth : "");
+    for (size_t i = 0, written = 0; i < MIN(row->entry.slowest_count, MOST_SLOW_CALLS); i++) {
+        const struct described_call *call =
+            callers_find_call(model, row->entry.id, row->entry.slowest[i].start);
+        if (!call)
+            continue;
+        if (!written++) {
+            fputc('\n', page->stream);
+            text_page_prose(page, "", "", title);
+        }
+        AUTO_FREE char *lead = text_format("  %7s  ", word_duration(call->duration_ns).text),
+                       *text = callers_describe_call(model, call);
+        text_page_prose(page, lead, "           ", text);
+    }
+}
+
+static void write_callers(const struct text_page *page, struct report *report)
+{
+    size_t count;
+    AUTO_FREE struct caller_row *rows = callers_list(report->model, 0, &count);
+    text_page_grid(page, "Script lines", &caller_grid, rows, count, MOST_FUNCTIONS, 0);
+    for (size_t i = 0; i < MIN(report->profile.entry_count, MOST_SLOW_CALLS); i++)
+        write_slow_calls(page, report->model, &report->profile.entries[i]);
 }
 
 static void write_heap(const struct text_page *page, const struct report *report)
@@ -81,13 +124,13 @@ void report_write_text(struct report *report, FILE *stream)
                    MOST_FUNCTIONS, profile->selected_ns);
     text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
                    MOST_LINES, profile->selected_ns);
+    write_callers(&page, report);
     write_heap(&page, report);
-    write_gpu(&page, &report->gpu);
+    write_gpu(&page, &report->profile.gpu);
     if (profile->process_count > 1)
         text_page_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,
                        MOST_PROCESSES, 0);
-    if (report->notes.count)
-        fputs("\nNotes\n", stream);
-    for (size_t i = 0; i < report->notes.count; i++)
-        text_page_prose(&page, "- ", "  ", report->notes.notes[i].text);
+    write_notes(&page, "Notes", report->notes.notes + report->notes.finding_count,
+                report->notes.count - report->notes.finding_count);
+    write_notes(&page, "Findings", report->notes.notes, report->notes.finding_count);
 }

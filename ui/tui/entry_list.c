@@ -25,6 +25,7 @@ static const struct column columns[] = {
     {"MAX", COLUMN_DURATION, ENTRY(max_ns), 5, false},
     [SPLIT_COLUMN] = {"TIME IN", COLUMN_PICTURE, 10, 3, false},
     {"WORKERS", COLUMN_DURATION, ENTRY(worker_ns), 4, true},
+    {"CONVERT", COLUMN_DURATION, ENTRY(conversion_ns), 4, true},
     {"TREND", COLUMN_PICTURE, 8, 8, false},
 };
 

@@ -136,7 +136,12 @@ static enum tui_request open_other_view(struct tui *tui, int code)
 {
     while (tui->page_count > 1)
         page_drop(tui);
-    page_open(tui, code == 'd' ? &builds_view : code == 'm' ? &heap_view : &gpu_view, NO_SUBJECT);
+    page_open(tui,
+              code == 'd'   ? &builds_view
+              : code == 'm' ? &heap_view
+              : code == 'u' ? &script_view
+                            : &gpu_view,
+              NO_SUBJECT);
     return TUI_STAY;
 }
 
@@ -188,6 +193,11 @@ static bool has_gpu_news(struct tui *tui)
     return tui_page(tui)->view != &gpu_view && page_tabs[page_tab_count(tui) - 1] == &gpu_view;
 }
 
+static bool has_callers(struct tui *tui)
+{
+    return tui->model->settings->callers && tui_page(tui)->view != &script_view;
+}
+
 static bool has_heap(struct tui *tui)
 {
     return tui->model->settings->heap && tui_page(tui)->view != &heap_view;
@@ -230,6 +240,7 @@ const struct key_binding key_bindings[] = {
     {{'a'}, "a", "source/asm", "switch between source and assembly", toggle_assembly, is_in_listing},
     {{'H'}, "H", "hottest", "go to the hottest line", act_on_page, is_in_listing},
     {{'d'}, "d", "diff", "compare two builds of an entry", open_other_view, has_two_builds},
+    {{'u'}, "u", "script", "script lines, arguments and sizes, with --callers", open_other_view, has_callers},
     {{'m'}, "m", "heap", "allocations and leaks, with --heap", open_other_view, has_heap},
     {{'g', '0'}, "g", "GPU", "kernels, copies and CUDA calls", open_other_view, has_gpu_news},
     {{'c'},

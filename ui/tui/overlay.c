@@ -30,6 +30,7 @@ static void add_help(struct overlay *overlay)
         "WORKERS  CPU time of other threads during the entry's calls",
         "LIBRARY  time that a line of yours spent in other people's code",
         "TIME IN  own code, libraries, the host's API and callbacks, and waiting",
+        "CONVERT  time that Octave spent on arguments and results, around the calls",
         "TREND    the entry's time in each half second, the latest on the right",
         "/SEC     calls a second, lately; once profiling has ended, on average",
     };
@@ -44,7 +45,7 @@ static void add_notes(struct overlay *overlay, const struct notes *notes)
     if (!notes->count)
         add(overlay, text_copy("There are no notes or warnings."));
     for (size_t i = 0; i < notes->count; i++) {
-        add(overlay, text_copy(notes->notes[i].text));
+        add(overlay, word_note(&notes->notes[i]));
         add(overlay, text_copy(""));
     }
 }

@@ -68,7 +68,7 @@ struct view {
 };
 
 extern const struct view overview_view, functions_view, lines_view, source_view, assembly_view, callers_view,
-    tree_view, flame_view, latency_view, threads_view, builds_view, gpu_view, heap_view;
+    tree_view, flame_view, latency_view, threads_view, builds_view, gpu_view, heap_view, script_view;
 
 /* What has the keyboard. */
 enum mode {

@@ -11,24 +11,18 @@ enum {
 };
 
 struct gpu_page {
-    struct gpu_profile profile;
+
     int section;
 };
-
-static void done(struct page *page)
-{
-    gpu_profile_done(&((struct gpu_page *)page->state)->profile);
-}
 
 static void build(struct tui *tui, struct page *page, bool hold)
 {
     struct gpu_page *state = page->state;
     const struct gpu_section *section = &gpu_sections[state->section];
-    done(page);
-    gpu_profile_init(&state->profile, tui->model, &tui->period, page->subject.entry);
-    const struct gpu_list *list = &state->profile.lists[section->kind];
-    list_set_rows(&page->lists[ENTRIES], &gpu_entry_grid, state->profile.entries, state->profile.entry_count,
-                  0, "", hold);
+
+    const struct gpu_list *list = &tui->profile.gpu.lists[section->kind];
+    list_set_rows(&page->lists[ENTRIES], &gpu_entry_grid, tui->profile.gpu.entries,
+                  tui->profile.gpu.entry_count, 0, "", hold);
     list_set_rows(&page->lists[DETAILS], &section->shape, list->rows, list->count, 0, page->filter, hold);
     page_set_title(page, text_copy(tui->span == SPAN_RECENT ? "GPU, always since the start" : "GPU"));
 }
@@ -47,7 +41,7 @@ static void draw(struct tui *tui, struct page *page, struct area area)
 {
     const struct gpu_page *state = page->state;
     const struct gpu *gpu = &tui->model->gpu;
-    const struct gpu_list *devices = &state->profile.lists[SUM_DEVICE];
+    const struct gpu_list *devices = &tui->profile.gpu.lists[SUM_DEVICE];
     struct list *entries = &page->lists[ENTRIES], *details = &page->lists[DETAILS];
     if (!entries->grid.count) {
         AUTO_FREE char *why =
@@ -109,5 +103,4 @@ const struct view gpu_view = {.name = "GPU",
                               .build = build,
                               .draw = draw,
                               .selection = selection,
-                              .act = act,
-                              .done = done};
+                              .act = act};

@@ -6,6 +6,7 @@
 #include "ui/wording.h"
 
 #include <curses.h>
+#include <string.h>
 
 enum {
     ENTRIES,
@@ -46,14 +47,18 @@ static void draw_summary(const struct tui *tui, struct area area)
                      word_share(clock_between(from.cpu_ns, to.cpu_ns), to.time - from.time).text, samples);
 }
 
-static void draw_first_note(const struct tui *tui, struct area *area)
+static void draw_first_note(const struct tui *tui, struct area *area, size_t first, size_t end)
 {
-    for (size_t i = 0; i < tui->notes.count; i++) {
-        if (tui->notes.notes[i].explains_emptiness && !tui->profile.function_count)
+    for (const struct note *note = tui->notes.notes + first; note < tui->notes.notes + end; note++) {
+        if (note->explains_emptiness && !tui->profile.function_count)
             continue;
-        AUTO_FREE char *text = text_format("Note (n shows all): %s", tui->notes.notes[i].text);
-        struct area place = area_take_bottom(area, NOTE_ROWS);
-        paint_prose(&place, NOTE_ROWS, ROLE_NOTE, text);
+        AUTO_FREE char *words = word_note(note);
+        AUTO_FREE char *text = note->id ? text_format("Finding 1 of %zu (n shows all): %s", end, words)
+                                        : text_format("Note (n shows all): %s", words);
+        int rows =
+            NOTE_ROWS + (note->id && (int)strlen(text) > NOTE_ROWS * (COLS - 8) && area->height > ROOMY);
+        struct area place = area_take_bottom(area, rows);
+        paint_prose(&place, rows, note->id ? ROLE_HOT : ROLE_NOTE, text);
         return;
     }
 }
@@ -62,8 +67,10 @@ static void draw(struct tui *tui, struct page *page, struct area area)
 {
     bool roomy = area.height >= ROOMY;
     draw_summary(tui, area_take_top(&area, roomy ? 2 : area.height >= ROOMY / 2));
-    if (roomy)
-        draw_first_note(tui, &area);
+    if (roomy) {
+        draw_first_note(tui, &area, tui->notes.finding_count, tui->notes.count);
+        draw_first_note(tui, &area, 0, tui->notes.finding_count);
+    }
     area_take_top(&area, area.height >= ROOMY);
     struct list *focused = page_list(page);
     int most = focused == &page->lists[ENTRIES] ? area.height * 2 / 3 : area.height * 2 / 5;

@@ -1,0 +1,97 @@
+/* What the files that read tables share. A row that makes no sense clears `is_sound`. */
+#pragma once
+
+#include "recording/tables.h"
+
+struct reader {
+    struct database *database;
+    struct recording *recording;
+    struct model *model;
+    sqlite3_stmt *row;
+    int column;
+    bool is_sound;
+
+    const char **files;
+    struct function *functions;
+    struct machine_code **blocks;
+    uint32_t *depths; /* of the stacks */
+    size_t file_count, function_count, block_count, depth_count, word_count, run_count;
+    struct source_frame frames[MOST_SOURCE_FRAMES]; /* of the location being read */
+    size_t frame_count;
+    uint64_t all_ns;
+};
+
+/* These take the row's next column. */
+static inline bool is_null(const struct reader *reader)
+{
+    return sqlite3_column_type(reader->row, reader->column) == SQLITE_NULL;
+}
+
+static inline int64_t signed_number(struct reader *reader)
+{
+    return sqlite3_column_int64(reader->row, reader->column++);
+}
+
+static inline uint64_t number(struct reader *reader)
+{
+    return (uint64_t)signed_number(reader);
+}
+
+static inline uint32_t number_below(struct reader *reader, size_t limit)
+{
+    uint64_t value = number(reader);
+    reader->is_sound &= value < limit;
+    return value < limit ? (uint32_t)value : 0;
+}
+
+static inline uint32_t id_or_none(struct reader *reader, size_t limit)
+{
+    if (!is_null(reader))
+        return number_below(reader, limit);
+    reader->column++;
+    return NONE;
+}
+
+static inline const char *text_or_null(struct reader *reader)
+{
+    const char *text = (const char *)sqlite3_column_text(reader->row, reader->column++);
+    return text ? string_pool_add(&reader->model->strings, text) : NULL;
+}
+
+static inline const char *text(struct reader *reader)
+{
+    return text_or_null(reader) ?: string_pool_add(&reader->model->strings, "");
+}
+
+static inline const char *file(struct reader *reader)
+{
+    uint32_t id = id_or_none(reader, reader->file_count);
+    return id < reader->file_count ? reader->files[id] : NULL;
+}
+
+/* Or 0. */
+static inline uint32_t module_id(struct reader *reader)
+{
+    uint32_t id = number_below(reader, UINT32_MAX);
+    reader->is_sound &= !id || model_module(reader->model, id);
+    return model_module(reader->model, id) ? id : 0;
+}
+
+/* Or NULL. */
+static inline struct model_entry *entry(struct reader *reader)
+{
+    uint32_t id = number_below(reader, UINT32_MAX), row = table_find(&reader->model->entries, &id);
+    reader->is_sound &= row != TABLE_NONE;
+    return row == TABLE_NONE ? NULL : table_row(&reader->model->entries, row);
+}
+
+/* Rows that others refer to by position must come in order, and each be new. */
+static inline void expect_position(struct reader *reader, uint64_t id, size_t position)
+{
+    reader->is_sound &= id == position;
+}
+
+/* tables_extras.c */
+typedef void row_reader(struct reader *reader);
+row_reader read_gpu, read_gpu_sum, read_gpu_work, read_heap, read_heap_sum, read_caller, read_described_call,
+    read_size;

@@ -1,0 +1,127 @@
+"""--callers, on real Octave and R."""
+import json
+
+import pytest
+from building import FIXTURES, build_mex, compile_fixture
+from running import OCTAVE, Attached, Octave, profile, profile_octave, run_mextop
+from terminal import Terminal
+
+JOB = """1;
+function t = inner(x)
+  tic; for k = 1:2, quadratic(x, 'ab'); end; t = toc;
+end
+small = zeros(20, 10); medium = single(1:1200); large = zeros(40, 100);
+tic; for k = 1:1500, quadratic(small); end; t(1) = toc;
+t(2) = inner(large);
+tic; for k = 1:10, quadratic(medium); end; t(3) = toc;
+printf('%g\\n', t);
+"""
+R_JOB = """dyn.load("r_work.so")
+now <- function() as.numeric(Sys.time())
+wide <- function() {
+  .Call("work", matrix(0, 40, 60), 0.15)
+}
+many <- function() {
+  for (i in 1:400) {
+    tryCatch(.Call("work", factor(1:3), 0.001), error = identity)
+  }
+}
+for (i in 1:3) now()
+t0 <- now(); invisible(wide()); t1 <- now(); many(); cat(t1 - t0, now() - t1)
+"""
+
+
+@pytest.fixture
+def octave_folder(folder):
+    build_mex(folder, "../findings/quadratic.c")
+    (folder / "jöb.m").write_text(JOB)
+    return folder
+
+
+@pytest.fixture
+def r_folder(folder):
+    compile_fixture("findings/r_work.c", folder / "r_work.so", "-shared", "-fPIC", "-I/usr/share/R/include", f"-I{FIXTURES}")
+    (folder / "job.R").write_text(R_JOB)
+    return folder
+
+
+def by_line(entry):
+    return {(row["function"], row["line"]): row["total_s"] for row in entry["callers"]}
+
+
+def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
+    report = profile(octave_folder, [*OCTAVE, "jöb.m"], "--callers", "-o", "a.mextop", "-o", "a.folded")
+    entry = report.entry("quadratic")
+    times = {line: seconds for (_, line), seconds in by_line(entry).items()}
+    assert times == pytest.approx(dict(zip([6, 3, 8], report.numbers())), rel=0.1)
+    assert ("inner", 3) in by_line(entry) and entry["callers"][0]["file"] == "jöb.m"
+    assert entry["slowest"][0]["args"] == ["double 40x100", "char 1x2"]
+    assert entry["scaling"]["exponent"] == pytest.approx(2, abs=0.15)
+    assert "from jöb.m:3 with double 40x100, char 1x2" in report.text and not report["warnings"]
+    stacks = (octave_folder / "a.folded").read_text().splitlines()
+    assert all(stack.startswith("[script];") for stack in stacks) and any(";inner;mexFunction" in stack for stack in stacks)
+
+    run_mextop("report", "a.mextop", "-o", "a.json", cwd=octave_folder)
+    assert json.loads((octave_folder / "a.json").read_text())["entries"] == report["entries"]
+    with Terminal(octave_folder, 110, 32) as terminal:
+        terminal.start_mextop("view", "a.mextop")
+        terminal.wait_for("u script")
+        terminal.press("u")
+        terminal.wait_for(r"time grows as n\^[12]\.\d(.|\n)* 4000 .*█")
+        terminal.wait_for_selection("jöb.m:6")
+        terminal.press("Enter")
+        terminal.wait_for_selection(r" 6 +tic; for k = 1:1500")
+
+
+def test_short_calls_from_two_lines_are_drawn_fairly(octave_folder):
+    (octave_folder / "job.m").write_text(
+        "a = zeros(1, 30); b = zeros(1, 60);\nfor k = 1:30000\n quadratic(a);\n quadratic(b);\nend\n")
+    entry = profile(octave_folder, [*OCTAVE, "job.m"], "--callers").entry("quadratic")
+    times = {line: seconds for (_, line), seconds in by_line(entry).items()}
+    assert sum(times.values()) == pytest.approx(entry["total_s"], rel=0.03)
+    assert 2.8 < times[4] / times[3] < 5.2
+
+
+def test_octaves_state_is_untouched_and_failed_calls_have_callers(octave_folder):
+    script = ("try, error('mine:own', 'before'); end; warning('off', 'all'); lastwarn('calm'); 7; x = quadratic({1, @sin});"
+              "printf('%s %s %d %d|', lasterr, lastwarn, ans, x);"
+              "try, quadratic(sparse(1:2000), 1i, int8(1)); catch e, printf('%s %s', e.identifier, e.message); end")
+    report = profile_octave(octave_folder, script, "--callers", "--heap")
+    entry = report.entry("quadratic")
+    assert report.stdout == "before calm 7 2|quadratic:asked quadratic: as asked"
+    assert entry["slowest"][0]["args"] == ["sparse double 1x2000", "complex double 1x1", "int8 1x1"]
+    assert by_line(entry) == pytest.approx({("(top level)", 0): entry["total_s"]})
+
+
+def test_attach_and_a_call_that_is_still_open(octave_folder):
+    (octave_folder / "slow.m").write_text("function slow()\n disp('in'); fflush(stdout);\n quadratic(1:1e5);\nend\n")
+    with Octave(octave_folder) as octave, Attached(octave_folder, octave.pid, "--callers", "-d", "1.5") as mextop:
+        octave.run("slow()")
+        entry = mextop.finish(None).entry("quadratic")
+    assert entry["open"] == 1 and by_line(entry) == pytest.approx({("slow", 3): entry["total_s"]}, rel=0.1)
+
+
+def test_r_lines_agree_with_the_scripts_own_timers(r_folder):
+    report = profile(r_folder, ["Rscript", "-e", "source('job.R', keep.source = TRUE)"], "--callers")
+    entry = report.entry("work")
+    wide, many = report.numbers()
+    assert by_line(entry) == {("wide", 4): pytest.approx(wide, rel=0.1), ("many", 8): pytest.approx(many, rel=0.25)}
+    assert entry["slowest"][0]["args"] == ["double 40x60", "double 1"]
+    assert entry["slowest"][1]["args"] == ["factor 3", "double 1"]
+    assert set(by_line(profile(r_folder, ["Rscript", "job.R"], "--callers").entry("work"))) == {("wide", 0), ("many", 0)}
+
+
+def test_rs_state_is_untouched_under_gctorture_and_deep_recursion(r_folder):
+    script = """dyn.load("r_work.so"); try(stop("before"), TRUE); set.seed(1); x <- 0
+        for (i in 1:30000) { stopifnot(.Call("make") == "made"); x <- .C("plain", x)[[1]] }
+        gctorture(TRUE); made <- c(.Call("make"), .Call("make")); gctorture(FALSE); cat(made, "")
+        options(expressions = 600); down <- function(n) { .Call("make"); deepest <<- n; down(n + 1) }
+        cat(x, geterrmessage(), runif(1)); invisible(try(down(1), TRUE)); cat("", deepest)"""
+    plain, asked = (profile(r_folder, ["Rscript", "-e", script], *options) for options in ([], ["--callers"]))
+    assert asked.status == 0 and asked.stdout == plain.stdout and asked.stdout.startswith("made made 30000 Error")
+    assert asked.entry("plain")["callers"] and asked.entry("plain")["slowest"][0]["args"] == []
+
+
+def test_it_needs_the_call_agent():
+    done = run_mextop("--callers", "--probes", "off", "--", "true")
+    assert done.returncode == 125 and "--callers needs" in done.stderr

@@ -1,0 +1,99 @@
+"""Each finding, on a run that earns it and on a healthy twin. The GPU's are in test_gpu.py, and `leak` in test_heap.py."""
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from building import ROOT, build_mex
+from running import MEXTOP, OCTAVE, Attached, Octave, profile, profile_octave
+from terminal import Terminal
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("findings")
+    build_mex(folder, "../findings/habits.c", "-fopenmp", "-l:libblas.so.3")
+    build_mex(folder, "trivial.c")
+    return folder
+
+
+def ids(report):
+    return [finding["id"] for finding in report["findings"]]
+
+
+@pytest.mark.parametrize("finding, sick, healthy, evidence", [
+    ("tiny-calls", "for i = 1:30000, trivial(i); end", "for i = 1:100, trivial(i); end", "30000 times"),
+    ("host-copies", "for i = 1:15, x = habits('returns', 5e6); end", "for i = 1:100, x = habits('returns', 10); end",
+     "copying its results"),
+    ("callbacks", "for i = 1:20, habits('calls back', 500); end", "for i = 1:100, habits('calls back', 1); end",
+     "from habits.c:"),
+    ("worker-spin", "for i = 1:6, habits('threads', 0); end", "for i = 1:6, habits('threads', 1); end", "OMP_NUM")])
+def test_habits(built, finding, sick, healthy, evidence):
+    environment = {**os.environ, "OMP_WAIT_POLICY": "active" if "'threads', 0" in sick else "passive"}
+    report = profile(built, [*OCTAVE, "--eval", sick], "--fail-on", finding, env=environment)
+    assert report.status == 124 and ids(report) == [finding], report.text
+    assert evidence in report["findings"][0]["text"] and report["findings"][0]["seconds"] > 0.01
+    assert f"[{finding}, " in report.text and report["findings"][0]["entry"]
+    assert not ids(profile_octave(built, healthy, env={**os.environ, "OMP_WAIT_POLICY": "passive"}))
+
+
+def test_conversion_is_shown_beside_its_entry(built):
+    report = profile_octave(built, "tic; for i = 1:20, x = habits('returns', 5e6); trivial(1); end; disp(toc)")
+    entry = report.entry("habits")
+    assert entry["conversion_s"] > 0.5 * (report.numbers()[0] - entry["total_s"]) and "CONVERT" in report.text
+    assert report.entry("trivial")["conversion_s"] < 0.1 * entry["conversion_s"]
+
+
+def test_reference_blas(built):
+    environment = {**os.environ, "LD_PRELOAD": "/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"}
+    for script, expected in [("for i = 1:5, habits('multiplies', 3); end", ["reference-blas"]),
+                             ("habits('multiplies', 1); for i = 1:200, habits('multiplies', 0); end", [])]:
+        assert ids(profile_octave(built, script, env=environment)) == expected
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_unoptimized(folder, compiler):
+    for level, expected in [("-O0", ["unoptimized"]), ("-O1", [])]:
+        build_mex(folder, "busy.c", level, compiler=compiler)
+        assert ids(profile_octave(folder, "busy(0.2);")) == expected
+
+
+@pytest.mark.parametrize("then, expected", [
+    ("rename('new.mex', 'busy.mex'); busy(0.05);", ["stale-build"]),
+    ("rename('new.mex', 'busy.mex'); clear busy; busy(0.05);", []),
+    ("system('touch -d tomorrow busy.mex'); clear busy; busy(0.05);", [])])
+def test_stale_build(folder, then, expected):
+    build_mex(folder, "busy.c")
+    build_mex(folder, "busy.c", "-O1", name="new")
+    report = profile_octave(folder, f"busy(0.05); {then}")
+    assert ids(report) == expected
+    assert all("`clear busy`" in row["text"] and row["seconds"] > 0.04 for row in report["findings"])
+
+
+def test_a_stale_build_on_attach_and_on_the_first_screen(folder):
+    build_mex(folder, "trivial.c")
+    with Octave(folder) as octave:
+        octave.run("trivial(1);")
+        build_mex(folder, "trivial.c", "-O1", name="new").rename(folder / "trivial.mex")
+        with Attached(folder, octave.pid) as mextop:
+            assert ids(mextop.finish()) == ["stale-build"]
+        with Terminal(folder) as terminal:
+            terminal.start_mextop("-p", octave.pid)
+            terminal.wait_for(r"Finding 1 of 1 .*\[stale-build\] trivial.mex on disk is newer")
+            octave.run("clear trivial")
+            terminal.wait_until_gone("stale-build")
+
+
+def test_the_tutorials_commands(folder):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    examples = shutil.copytree(ROOT / "examples", folder / "examples")
+    demo = examples / "denoise_demo.m"
+    demo.write_text(demo.read_text().replace("1:60", "55:60"))  # a tenth of the film
+    environment = {**os.environ, "PATH": f"{os.path.dirname(MEXTOP)}:{os.environ['PATH']}", "EXAMPLES": examples}
+    first, second, third = (subprocess.run(["bash", "-ec", block], cwd=folder, env=environment, text=True, check=True,
+                                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                           stderr=subprocess.STDOUT).stdout for block in blocks)
+    assert "[unoptimized, " in first and "Findings" not in second
+    assert re.search(r"Hot lines.*\n.*\n.*pow\(0.5, hypot", second)
+    assert re.search(r"gone +\S*pow", third) and len({*re.findall(r"frame 60: .*", first + second + third)}) == 1
