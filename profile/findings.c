@@ -89,6 +89,21 @@ char *notes_rebuild_command(const struct model *model, const struct model_module
     return host_rebuild_command(model->host, module->path, model_source_names(module));
 }
 
+/* Rcpp, say: a package that is hardly called itself, and whose time is spent for another's entries. */
+static bool is_bystander(const struct subject *subject, uint32_t module)
+{
+    uint64_t own_ns = 0, all_ns = 0;
+    bool has_routines = false;
+    for (size_t i = 0; i < subject->model->entries.count; i++) {
+        const struct model_entry *entry = table_row(&subject->model->entries, i);
+        uint64_t ns = (uint64_t)MAX(entry->totals.total_ns, 0);
+        has_routines |= entry->module == module && entry->kind >= ENTRY_ROUTINE;
+        own_ns += entry->module == module ? ns : 0;
+        all_ns += ns;
+    }
+    return has_routines && own_ns < all_ns / 10;
+}
+
 void find_missing_debug_info(const struct subject *subject)
 {
     const struct profile *profile = subject->profile;
@@ -98,7 +113,8 @@ void find_missing_debug_info(const struct subject *subject)
     uint32_t costliest = 0;
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
          row++) {
-        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built) {
+        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built &&
+            !is_bystander(subject, row->module.id)) {
             *APPEND(names, count) = row->module.name;
             at_stake += row->ns_without_lines;
             costliest = costliest ?: row->module.id;
@@ -160,7 +176,7 @@ void find_stale_builds(const struct subject *subject)
 void find_tiny_calls(const struct subject *subject)
 {
     enum {
-        TINY_NS = 5000,
+        TINY_NS = 2000,
         FEWEST_CALLS = 10000,
         MOST_NS_BETWEEN = 10000 /* beyond that, the interpreter has other work to do */
     };
@@ -172,17 +188,17 @@ void find_tiny_calls(const struct subject *subject)
     }
     uint64_t between_ns = profile->host_ns ?: clock_between(inside_ns, profile->kernel_cpu_ns);
     for (const struct entry_row *row = subject->profile->entries; row < end_of_entries(subject); row++) {
-        if (row->calls < FEWEST_CALLS || !row->p50_ns || row->p50_ns > TINY_NS ||
-            row->entry.kind == ENTRY_NAMED || !subject->model->host)
-            continue;
-        uint64_t ns = MIN(between_ns / MAX(all_calls, 1), MOST_NS_BETWEEN) * row->calls;
-        if (ns >= row->self_ns / 10)
+        uint64_t gap_ns = MIN(between_ns / MAX(all_calls, 1), MOST_NS_BETWEEN), ns = gap_ns * row->calls;
+        bool is_tiny = row->p50_ns && row->p50_ns <= MAX(TINY_NS, 2 * gap_ns);
+        if (is_tiny && row->calls >= FEWEST_CALLS && ns >= row->self_ns / 10 &&
+            row->entry.kind != ENTRY_NAMED && subject->model->host)
             add_finding(
                 subject, row->entry.name, ns,
                 text_format("%s was called %" PRIu64
-                            " times, half of them for %.1f us or less, so the interpreter's loop and its "
-                            "calling cost more than that work. Pass the whole array, and loop inside %s.",
-                            row->label, row->calls, (double)row->p50_ns / 1000, row->label));
+                            " times, half of them for %.1f us or less, and the interpreter takes about %.1f "
+                            "us from one call to the next. Pass the whole array, and loop inside %s.",
+                            row->label, row->calls, (double)row->p50_ns / 1000,
+                            (double)between_ns / (double)all_calls / 1000, row->label));
     }
 }
 

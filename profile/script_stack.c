@@ -56,7 +56,10 @@ uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
         unsigned line = (unsigned)strtoul(next_string(model, &text, end), NULL, 10);
         if (!frame.file && *file && line)
             frame = (struct source_frame){.file = file, .line = line};
-        frame.function = *function ? function : top_level;
+        /* Octave names a script that it was started with by its path. */
+        frame.function = *function ? string_pool_add(&model->strings,
+                                                     *function == '/' ? text_file_name(function) : function)
+                                   : top_level;
         if (!is_plumbing(model, function)) {
             frames[count++] = intern_frame(model, frame);
             frame = (struct source_frame){0};

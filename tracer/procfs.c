@@ -134,6 +134,16 @@ static bool reread(const struct thread_files *files, int *fd, const char *name, 
     return got > 0;
 }
 
+/* A thread that we have resumed looks blocked until its CPU wakes, which in a virtual machine takes a while.
+ */
+static bool is_waking(const struct thread_files *files)
+{
+    char text[128];
+    AUTO_CLOSE int fd = -1;
+    const char *state = reread(files, &fd, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    return state && text_starts_with(state, ") R");
+}
+
 struct thread_activity thread_files_activity(struct thread_files *files)
 {
     struct thread_activity activity = {.state = ACTIVITY_GONE};
@@ -148,6 +158,8 @@ struct thread_activity thread_files_activity(struct thread_files *files)
     activity.sp = strtoull(next, &next, 16);
     activity.pc = strtoull(next, &next, 16);
     activity.state = activity.sp ? ACTIVITY_BLOCKED : ACTIVITY_GONE;
+    if (activity.sp && activity.syscall < 0 && is_waking(files))
+        activity.state = ACTIVITY_RUNNING;
     return activity;
 }
 

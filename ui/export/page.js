@@ -7,7 +7,7 @@ const BOX_HEIGHT = 20;
 const THINNEST_SHARE = 0.001;
 const MOST_FUNCTIONS = 300;
 
-const find = selector => document.querySelector(selector);
+const pick = selector => document.querySelector(selector);
 
 function add(parent, tag, text = "", className = "") {
     const element = parent.appendChild(document.createElement(tag));
@@ -17,7 +17,7 @@ function add(parent, tag, text = "", className = "") {
 }
 
 function addRow(table, numbers, texts) {
-    const row = add(find(`${table} tbody`), "tr");
+    const row = add(pick(`${table} tbody`), "tr");
     numbers.forEach(number => add(row, "td", number));
     texts.forEach(text => add(row, "td", text, "text"));
     return row;
@@ -43,9 +43,9 @@ function showEntries() {
 
 function showSource([number, chosenLine]) {
     const file = profile.files[number];
-    find("#files").value = number;
-    find("#source-warning").textContent = file.warning;
-    find("#source tbody").textContent = "";
+    pick("#files").value = number;
+    pick("#source-warning").textContent = file.warning;
+    pick("#source tbody").textContent = "";
     const hottest = file.lines.reduce((best, line) => line[1] > best[1] ? line : best, [0, 0]);
     let chosen = null, last = 0;
     for (const [line, total, self, text] of file.lines) {
@@ -56,16 +56,16 @@ function showSource([number, chosenLine]) {
         last = line;
     }
     if (chosen) {
-        const pane = find("#source").parentNode;
+        const pane = pick("#source").parentNode;
         chosen.classList.add("chosen");
         pane.scrollTop = chosen.offsetTop - pane.clientHeight / 2;
     }
 }
 
-const isSought = row => row.name.toLowerCase().includes(find("#search").value.toLowerCase());
+const isSought = row => row.name.toLowerCase().includes(pick("#search").value.toLowerCase());
 
 function showFunctions() {
-    find("#functions tbody").textContent = "";
+    pick("#functions tbody").textContent = "";
     const rows = profile.functions.filter(isSought).sort((a, b) => b.cost - a.cost);
     for (const shown of rows.slice(0, MOST_FUNCTIONS)) {
         const row = addRow("#functions", [share(shown.cost), duration(shown.self), duration(shown.total)],
@@ -93,11 +93,11 @@ function growTree() {
 let zoomed = growTree();
 
 function addBox(box, depth, left, width) {
-    const element = add(find("#flame"), "div", box.row.label, box.kind);
+    const element = add(pick("#flame"), "div", box.row.label, box.kind);
     Object.assign(element.style, {top: `${depth * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%`});
-    element.classList.toggle("found", Boolean(find("#search").value && box.caller) && isSought(box.row));
+    element.classList.toggle("found", Boolean(pick("#search").value && box.caller) && isSought(box.row));
     element.onmouseenter = () =>
-        find("#pointed").textContent = `${share(box.ns)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
+        pick("#pointed").textContent = `${share(box.ns)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
     element.onclick = () => {
         zoomed = box;
         showFlame();
@@ -108,7 +108,7 @@ function addBox(box, depth, left, width) {
 }
 
 function showFlame() {
-    find("#flame").textContent = "";
+    pick("#flame").textContent = "";
     const callers = [];
     for (let box = zoomed.caller; box; box = box.caller)
         callers.unshift(box);
@@ -124,22 +124,22 @@ function showFlame() {
             left += callee.ns / zoomed.ns;
         }
     }
-    find("#flame").style.height = `${rows * BOX_HEIGHT}px`;
+    pick("#flame").style.height = `${rows * BOX_HEIGHT}px`;
 }
 
 document.title = `mextop: ${profile.command}`;
-find("#command").textContent = profile.command;
-find("#summary").textContent = profile.summary;
-profile.notes.forEach(note => add(find("#notes"), "li", note));
-profile.files.forEach((file, number) => Object.assign(add(find("#files"), "option", file.name), {value: number, title: file.path}));
-find("#files").onchange = event => showSource([event.target.value]);
-find("#search").oninput = () => {
+pick("#command").textContent = profile.command;
+pick("#summary").textContent = profile.summary;
+profile.notes.forEach(note => add(pick("#notes"), "li", note));
+profile.files.forEach((file, number) => Object.assign(add(pick("#files"), "option", file.name), {value: number, title: file.path}));
+pick("#files").onchange = event => showSource([event.target.value]);
+pick("#search").oninput = () => {
     showFlame();
     showFunctions();
 };
-find("#entries-section").hidden = !profile.entries.length;
-find("#flame-section").hidden = find("#functions-section").hidden = !profile.functions.length;
-find("#source-section").hidden = !profile.files.length;
+pick("#entries-section").hidden = !profile.entries.length;
+pick("#flame-section").hidden = pick("#functions-section").hidden = !profile.functions.length;
+pick("#source-section").hidden = !profile.files.length;
 showEntries();
 showFlame();
 showFunctions();
