@@ -148,6 +148,12 @@ void gpu_join_add_record(struct gpu_join *join, const struct gpu_message *record
     *APPEND(list->items, list->count) = (struct waiting){*record, name, clock_now()};
 }
 
+/* A little after its start, since two clocks are matched only to within a microsecond. */
+static uint64_t moment_of(const struct gpu_message *record)
+{
+    return record->start + MIN((record->end - record->start) / 2, 5 * MICROSECOND);
+}
+
 static void remember_issuer(struct gpu_join *join, const struct gpu_message *record, struct indexed_call call)
 {
     if (join->issuers[0].count == ISSUERS_IN_GENERATION) {
@@ -157,7 +163,7 @@ static void remember_issuer(struct gpu_join *join, const struct gpu_message *rec
         join->issuers[0] = emptied;
     }
     *(struct issuer *)table_intern_row(&join->issuers[0], &record->correlation) =
-        (struct issuer){record->correlation, record->tid, record->start, call};
+        (struct issuer){record->correlation, record->tid, moment_of(record), call};
 }
 
 static const struct issuer *find_issuer(const struct gpu_join *join, const struct gpu_message *record)
@@ -209,7 +215,7 @@ static bool settle_by_time(struct gpu_join *join, const struct waiting *item, ui
     const struct gpu_message *record = &item->record;
     if (!must && record->start > join->calls.known_until && now < item->since + PATIENCE_FOR_CALLS)
         return false;
-    struct indexed_call call = record->start ? call_index_find(&join->calls, record->tid, record->start)
+    struct indexed_call call = record->start ? call_index_find(&join->calls, record->tid, moment_of(record))
                                              : (struct indexed_call){.entry = UNKNOWN_ENTRY};
     if (record->kind == GPU_API && (record->start || !find_issuer(join, record)))
         remember_issuer(join, record, call);

@@ -8,7 +8,7 @@ build_packages=(build-essential cmake pkg-config libcapstone-dev libdw-dev libel
 octave_packages=(octave octave-dev)
 test_packages=(chromium-driver clang default-jdk-headless gfortran golang-go libc6-dbg libcmocka-dev
     libblas3 libjemalloc2 libtcmalloc-minimal4 lld locales
-    man-db octave-nan python3-pytest python3-selenium r-base-dev r-cran-rcpp strace tmux valgrind)
+    man-db octave-nan python3-pytest python3-selenium r-base-dev r-cran-rcpp strace tmux valgrind zsh file)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -17,6 +17,8 @@ foreach(source ${e2e_tests})
   set_tests_properties(e2e/${name} PROPERTIES TIMEOUT 600
     ENVIRONMENT "MEXTOP=$<TARGET_FILE:mextop>;PYTHONDONTWRITEBYTECODE=1")
 endforeach()
+# These judge sampled shares, which a busy neighbour would change.
+set_tests_properties(e2e/test_sampling e2e/test_callers e2e/test_findings e2e/test_views PROPERTIES RUN_SERIAL ON)
 
 add_executable(stock_sampler bench/stock_sampler.c)
 target_link_libraries(stock_sampler PRIVATE warnings PkgConfig::UNWIND_PTRACE)

@@ -81,10 +81,10 @@ static void list_modules(struct annex *annex, const struct layout *layout)
 static void choose_style(struct caller_entry *style, const struct entry *entry, const struct host *host)
 {
     const struct entry_point *point = &entry->point;
-    if (point->caller == &r_host)
+    style->argument_count = point->argument_count;
+    if (point->caller == &r_host && !point->argument_count && !module_is_huge(entry->module))
         style->argument_count =
-            point->argument_count
-                ?: (uint32_t)named_entry_parameter_words(entry->module->image, point->code.start);
+            (uint32_t)named_entry_parameter_words(entry->module->image, point->code.start);
     bool is_mex = point->kind == ENTRY_GATEWAY && host && host != &r_host;
     style->style = point->caller == &r_host                               ? STYLE_R
                    : is_mex && strcmp(point->symbol, "mexFunction") == 0  ? STYLE_MEX

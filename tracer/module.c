@@ -111,6 +111,8 @@ static void find_hooks(struct module *module)
  * still good for every other way of replacing it. */
 static void keep_a_copy(struct module *module)
 {
+    if (module_is_huge(module))
+        return;
     struct error ignored;
     int fd = file_snapshot(module->image->fd);
     struct image *copy = fd < 0 ? NULL : image_open(fd, &ignored);
@@ -227,7 +229,7 @@ static struct module *add_module(struct module_registry *registry, pid_t tid, st
     choose_role(registry->options, module, &role);
     /* Reading a large library whole would hold the host up; its time stamp stands in for the content. */
     if (!image->build_id[0])
-        module->content_hash = module->watched
+        module->content_hash = module->watched && !module_is_huge(module)
                                    ? image_content_hash(image)
                                    : table_hash(&image->when_opened.st_mtim, sizeof(struct timespec),
                                                 (uint64_t)image->when_opened.st_size);

@@ -83,6 +83,12 @@ struct entry *module_add_entry(struct module_registry *registry, struct module *
 /* The entry whose code holds the address, or NULL. */
 struct entry *module_entry_at(const struct module *module, uint64_t address);
 
+/* The host would notice if the wait loop read all of it, so the reporter makes the copy. */
+static inline bool module_is_huge(const struct module *module)
+{
+    return module->image->when_opened.st_size > 8 << 20;
+}
+
 /* Whether its frames are of interest: it may have an entry by --entry and not be watched. */
 static inline bool module_is_followed(const struct module *module)
 {

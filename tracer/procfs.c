@@ -158,7 +158,8 @@ struct thread_activity thread_files_activity(struct thread_files *files)
     activity.sp = strtoull(next, &next, 16);
     activity.pc = strtoull(next, &next, 16);
     activity.state = activity.sp ? ACTIVITY_BLOCKED : ACTIVITY_GONE;
-    if (activity.sp && activity.syscall < 0 && is_waking(files))
+    activity.is_waking = activity.sp && activity.syscall < 0 && is_waking(files);
+    if (activity.is_waking)
         activity.state = ACTIVITY_RUNNING;
     return activity;
 }

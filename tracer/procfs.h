@@ -48,7 +48,8 @@ struct thread_activity {
         ACTIVITY_RUNNING,
         ACTIVITY_BLOCKED
     } state;
-    long syscall; /* -1 if blocked outside one */
+    bool is_waking; /* so it runs, but has no CPU yet */
+    long syscall;   /* -1 if blocked outside one */
     uint64_t arguments[6];
     remote_address sp, pc;
 };

@@ -57,8 +57,15 @@ void reporter_announce_module(struct reporter *reporter, struct module *module)
                    image->when_opened.st_ino, module->built, module->is_part_of_host,
                    announce_container(reporter, module->container), 0},
     };
+    int copy = module->announced_as_watched && module_is_huge(module) ? file_snapshot(image->fd) : -1;
+    struct stat status;
+    if (copy >= 0 && fstat(copy, &status) == 0) {
+        *APPEND(reporter->own_files, reporter->own_file_count) = copy;
+        event.module.device = status.st_dev;
+        event.module.inode = status.st_ino;
+    }
     if (outbox_add(&reporter->outbox, &event, tail) && image_is_unchanged(image))
-        outbox_add_file(&reporter->outbox, image->fd);
+        outbox_add_file(&reporter->outbox, copy >= 0 ? copy : image->fd);
 }
 
 static void do_job(struct reporter *reporter, struct job *job)
@@ -74,7 +81,7 @@ static void do_job(struct reporter *reporter, struct job *job)
                   (struct event){EVENT_ANNEX, .pid = annex->pid,
                                  .module = {.id = annex->id, .offset = annex->offset}},
                   annex->file);
-        *APPEND(reporter->annex_files, reporter->annex_file_count) = annex->file;
+        *APPEND(reporter->own_files, reporter->own_file_count) = annex->file;
     } else {
         struct raw_sample *sample = (void *)job->payload;
         reporter_add_sample(reporter, sample);
@@ -101,8 +108,8 @@ void reporter_run(struct reporter *reporter)
             free(job);
         }
         outbox_send(&reporter->outbox);
-        while (!reporter->outbox.file_count && reporter->annex_file_count)
-            file_close(&reporter->annex_files[--reporter->annex_file_count]);
+        while (!reporter->outbox.file_count && reporter->own_file_count)
+            file_close(&reporter->own_files[--reporter->own_file_count]);
         reporter->queue->view_is_behind = outbox_is_crowded(&reporter->outbox);
         if (!reporter->queue->view_is_behind || closed)
             report_losses(reporter);
@@ -116,7 +123,7 @@ void reporter_finish(struct reporter *reporter)
     for (size_t i = 0; i < reporter->in_uncounted_count; i++)
         trail_release(reporter->in_uncounted_calls[i]);
     free(reporter->in_uncounted_calls);
-    free(reporter->annex_files);
+    free(reporter->own_files);
     outbox_done(&reporter->outbox);
     unwinder_free(reporter->unwinder);
     free(reporter);

@@ -13,8 +13,8 @@ struct reporter {
     struct event_frame frames[MOST_FRAMES];
     struct trail **in_uncounted_calls;
     size_t in_uncounted_count;
-    int *annex_files; /* until they have been sent */
-    size_t annex_file_count;
+    int *own_files; /* until they have been sent */
+    size_t own_file_count;
 };
 
 struct reporter *reporter_new(struct queue *queue, int socket);

@@ -179,7 +179,9 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
 
     /* Last, and acted on at once: a thread that blocks between the look and the request is disturbed. */
     struct thread_activity activity = thread_files_activity(&thread->files);
-    if (activity.state == ACTIVITY_RUNNING && !spared) {
+    if (activity.is_waking) {
+        watch->last_look = now; /* neither work nor waiting */
+    } else if (activity.state == ACTIVITY_RUNNING && !spared) {
         ask_for_sample(trace->sampler, thread);
     } else if (activity.state == ACTIVITY_RUNNING) {
         spare_a_stop(trace, thread, now);

@@ -1,5 +1,7 @@
 """What the benchmarks share."""
+import contextlib
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -12,8 +14,8 @@ MEXTOP = [str(BUILD / "mextop"), "--batch", "--quiet"]
 OCTAVE = ["octave-cli", "--quiet", "--norc", "--no-history", "--eval"]
 
 
-def build_mex(source: Path, folder: str) -> None:
-    subprocess.run(["mkoctfile", "--mex", "-D_GNU_SOURCE", f"-I{FIXTURES}", str(source)],
+def build_mex(source: Path, folder: str, *flags: str) -> None:
+    subprocess.run(["mkoctfile", "--mex", "-D_GNU_SOURCE", f"-I{FIXTURES}", str(source), *flags],
                    cwd=folder, check=True)
 
 
@@ -42,3 +44,36 @@ def workloads() -> dict[str, list[str]]:
     scripts = sorted(Path(os.environ["WORKLOADS"]).resolve().iterdir()) if "WORKLOADS" in os.environ else []
     hosts = {".m": OCTAVE[:-1], ".R": ["Rscript"]}
     return {script.name: [*hosts[script.suffix], str(script)] for script in scripts if script.suffix in hosts}
+
+
+def build_crowd(folder: str) -> None:
+    build_mex(HERE / "crowd.c", folder, "-fopenmp")
+    subprocess.run(["g++", "-shared", "-fPIC", "-s", FIXTURES / "programs" / "sums.cpp", "-o", "filler"], cwd=folder,
+                   check=True)
+    for number in range(800):
+        shutil.copy(Path(folder, "filler"), Path(folder, f"libfiller{number}.so"))
+
+
+def family_of(pid: int) -> list[int]:
+    """The process and its descendants, as far as they still live."""
+    family = [pid]
+    for member in family:
+        with contextlib.suppress(OSError):
+            for thread in sorted(os.listdir(f"/proc/{member}/task"), key=int)[:2]:
+                family += map(int, Path(f"/proc/{member}/task/{thread}/children").read_text().split())
+    return family
+
+
+def status_of(pid: int) -> dict[str, str]:
+    with contextlib.suppress(OSError):
+        return {name: value.strip() for name, _, value in
+                (line.partition(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())}
+    return {}
+
+
+def megabytes(pid: int, field: str) -> float:
+    return int(status_of(pid).get(field, "0").split()[0]) * 1024 / 1e6
+
+
+def own_processes(pid: int) -> list[int]:
+    return [member for member in family_of(pid) if status_of(member).get("Name", "").startswith("mextop")]

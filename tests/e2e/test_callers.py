@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from building import FIXTURES, build_mex, compile_fixture
+from building import build_mex, compile_fixture
 from running import OCTAVE, Attached, Octave, profile, profile_octave, run_mextop
 from terminal import Terminal
 
@@ -10,8 +10,8 @@ JOB = """1;
 function t = inner(x)
   tic; for k = 1:2, quadratic(x, 'ab'); end; t = toc;
 end
-small = zeros(20, 10); medium = single(1:1200); large = zeros(40, 100);
-tic; for k = 1:1500, quadratic(small); end; t(1) = toc;
+small = zeros(20, 25); medium = single(1:1200); large = zeros(40, 100); quadratic(1);
+tic; for k = 1:300, quadratic(small); end; t(1) = toc;
 t(2) = inner(large);
 tic; for k = 1:10, quadratic(medium); end; t(3) = toc;
 printf('%g\\n', t);
@@ -22,11 +22,11 @@ wide <- function() {
   .Call("work", matrix(0, 40, 60), 0.15)
 }
 many <- function() {
-  for (i in 1:400) {
-    tryCatch(.Call("work", factor(1:3), 0.001), error = identity)
+  for (i in 1:20) {
+    tryCatch(.Call("work", factor(1:3), 0.03), error = identity)
   }
 }
-for (i in 1:3) now()
+many <- compiler::cmpfun(many); for (i in 1:3) now(); invisible(.Call("make"))
 t0 <- now(); invisible(wide()); t1 <- now(); many(); cat(t1 - t0, now() - t1)
 """
 
@@ -40,7 +40,7 @@ def octave_folder(folder):
 
 @pytest.fixture
 def r_folder(folder):
-    compile_fixture("findings/r_work.c", folder / "r_work.so", "-shared", "-fPIC", "-I/usr/share/R/include", f"-I{FIXTURES}")
+    compile_fixture("findings/r_work.c", folder / "r_work.so", "-shared", "-fPIC", "-I/usr/share/R/include")
     (folder / "job.R").write_text(R_JOB)
     return folder
 
@@ -52,14 +52,15 @@ def by_line(entry):
 def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
     report = profile(octave_folder, [*OCTAVE, "jöb.m"], "--callers", "-o", "a.mextop", "-o", "a.folded")
     entry = report.entry("quadratic")
-    times = {line: seconds for (_, line), seconds in by_line(entry).items()}
+    times = {line: seconds for (_, line), seconds in by_line(entry).items() if line != 5}
     assert times == pytest.approx(dict(zip([6, 3, 8], report.numbers())), rel=0.1)
     assert ("inner", 3) in by_line(entry) and entry["callers"][0]["file"] == "jöb.m"
     assert entry["slowest"][0]["args"] == ["double 40x100", "char 1x2"]
     assert entry["scaling"]["exponent"] == pytest.approx(2, abs=0.15)
     assert "from jöb.m:3 with double 40x100, char 1x2" in report.text and not report["warnings"]
     stacks = (octave_folder / "a.folded").read_text().splitlines()
-    assert all(stack.startswith("[script];") for stack in stacks) and any(";inner;mexFunction" in stack for stack in stacks)
+    assert all(stack.startswith("[script];") for stack in stacks)
+    assert any(";inner;mexFunction" in stack for stack in stacks)
 
     run_mextop("report", "a.mextop", "-o", "a.json", cwd=octave_folder)
     assert json.loads((octave_folder / "a.json").read_text())["entries"] == report["entries"]
@@ -70,7 +71,7 @@ def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
         terminal.wait_for(r"time grows as n\^[12]\.\d(.|\n)* 4000 .*█")
         terminal.wait_for_selection("jöb.m:6")
         terminal.press("Enter")
-        terminal.wait_for_selection(r" 6 +tic; for k = 1:1500")
+        terminal.wait_for_selection(r" 6 +tic; for k = 1:300")
 
 
 def test_short_calls_from_two_lines_are_drawn_fairly(octave_folder):
@@ -83,8 +84,8 @@ def test_short_calls_from_two_lines_are_drawn_fairly(octave_folder):
 
 
 def test_octaves_state_is_untouched_and_failed_calls_have_callers(octave_folder):
-    script = ("try, error('mine:own', 'before'); end; warning('off', 'all'); lastwarn('calm'); 7; x = quadratic({1, @sin});"
-              "printf('%s %s %d %d|', lasterr, lastwarn, ans, x);"
+    script = ("try, error('mine:own', 'before'); end; warning('off', 'all'); lastwarn('calm'); 7;"
+              "x = quadratic({1, @sin}); printf('%s %s %d %d|', lasterr, lastwarn, ans, x);"
               "try, quadratic(sparse(1:2000), 1i, int8(1)); catch e, printf('%s %s', e.identifier, e.message); end")
     report = profile_octave(octave_folder, script, "--callers", "--heap")
     entry = report.entry("quadratic")
@@ -105,10 +106,11 @@ def test_r_lines_agree_with_the_scripts_own_timers(r_folder):
     report = profile(r_folder, ["Rscript", "-e", "source('job.R', keep.source = TRUE)"], "--callers")
     entry = report.entry("work")
     wide, many = report.numbers()
-    assert by_line(entry) == {("wide", 4): pytest.approx(wide, rel=0.1), ("many", 8): pytest.approx(many, rel=0.25)}
+    assert by_line(entry) == {("wide", 4): pytest.approx(wide, rel=0.1), ("many", 8): pytest.approx(many, rel=0.1)}
     assert entry["slowest"][0]["args"] == ["double 40x60", "double 1"]
     assert entry["slowest"][1]["args"] == ["factor 3", "double 1"]
-    assert set(by_line(profile(r_folder, ["Rscript", "job.R"], "--callers").entry("work"))) == {("wide", 0), ("many", 0)}
+    without_references = profile(r_folder, ["Rscript", "job.R"], "--callers")
+    assert set(by_line(without_references.entry("work"))) == {("wide", 0), ("many", 0)}
 
 
 def test_rs_state_is_untouched_under_gctorture_and_deep_recursion(r_folder):

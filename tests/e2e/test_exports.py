@@ -161,8 +161,10 @@ def test_odd_names_stay_text_in_every_format(run, folder, browser):
     folded = (folder / "run.folded").read_text().splitlines()
     assert all(re.fullmatch(r".*\S \d+", line) and not re.search(r" \d+ \d+$", line) for line in folded)
     assert any(line.rsplit(" ", 1)[0].split(";")[-1].startswith("a\"b':c</script>") for line in folded)
-    assert shown in [frame["name"] for frame in json.loads((folder / "run.speedscope.json").read_text())["shared"]["frames"]]
-    assert shown + "layers" in [event["name"] for event in json.loads((folder / "run.trace.json").read_text())["traceEvents"]]
+    frames = json.loads((folder / "run.speedscope.json").read_text())["shared"]["frames"]
+    assert shown in [frame["name"] for frame in frames]
+    events = json.loads((folder / "run.trace.json").read_text())["traceEvents"]
+    assert shown + "layers" in [event["name"] for event in events]
     assert (shown,) in sqlite3.connect(folder / "run.mextop").execute("SELECT name FROM functions").fetchall()
     browser.get((folder / "run.html").as_uri())
     assert browser.title.startswith("mextop") and not browser.find_elements(By.TAG_NAME, "img")

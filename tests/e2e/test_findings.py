@@ -1,4 +1,4 @@
-"""Each finding, on a run that earns it and on a healthy twin. The GPU's are in test_gpu.py, and `leak` in test_heap.py."""
+"""Each finding, on a run that earns it and on a healthy twin. The rest are in test_gpu.py and test_heap.py."""
 import os
 import re
 import shutil

@@ -106,7 +106,8 @@ def test_simulated_host_that_never_runs_its_exit_handlers(simulate, end, status)
     assert "without a final flush" in report.text
 
 
-@pytest.mark.parametrize("habit, field, count, counted", [("drops", "dropped", 50, 450), ("untimed", "untimed", 500, 500)])
+@pytest.mark.parametrize("habit, field, count, counted",
+                         [("drops", "dropped", 50, 450), ("untimed", "untimed", 500, 500)])
 def test_simulated_losses_are_said(simulate, habit, field, count, counted):
     report = simulate("1:launches", habits=habit)
     assert report["gpu"][field] == count and launches(report) == {"workload": counted}
@@ -125,7 +126,8 @@ def test_simulated_obstacles_are_named(simulate, options, state, cause):
 
 
 def test_a_file_that_is_no_cupti_is_named(simulator):
-    for library, cause in [(ROOT / "README.md", "no CUPTI could be loaded"), ("/lib/x86_64-linux-gnu/libm.so.6", "has no")]:
+    for library, cause in [(ROOT / "README.md", "no CUPTI could be loaded"),
+                           ("/lib/x86_64-linux-gnu/libm.so.6", "has no")]:
         report = profile(simulator.parent, ["./host", "1:one"], "--cupti", library)
         assert report.status == 0 and report["gpu"]["state"] == "failed" and cause in report["gpu"]["reason"]
 

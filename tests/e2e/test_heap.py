@@ -13,7 +13,8 @@ from building import FIXTURES, build_mex, marked_line
 from running import OCTAVE, Attached, Octave, changed_code, profile, profile_octave, run_mextop, tracer_of, wait_until
 from terminal import Terminal
 
-SCRIPT = "for i = 1:12, try, assert(leaks(mod(i, 4) == 0), 2.5); catch e, assert(e.message, 'leaks: as asked'); end; end"
+SCRIPT = ("for i = 1:12, try, assert(leaks(mod(i, 4) == 0), 2.5);"
+          "catch e, assert(e.message, 'leaks: as asked'); end; end")
 LEAKED = {"plain": 12000, "calloc": 924, "strdup": 156, "aligned": 3840, "realloc": 60000, "array": 9600,
           "memory": 3996, "error": 6144}
 
@@ -90,7 +91,7 @@ def test_clean_code_has_no_leak_with_any_allocator(folder, allocator):
     build(folder, "leaks.c")
     report = profile(folder, ["env", f"LD_PRELOAD={allocator}", *OCTAVE, "--eval",
                               f"kept = {{}}; for i = 1:20, assert(objects(0), 1); end; {SCRIPT}"], "--heap")
-    assert report.status == 0 and "cannot be preloaded" not in report.text and not report["heap"]["dropped"], report.text
+    assert report.status == 0 and "cannot be preloaded" not in report.text and not report["heap"]["dropped"]
     sites = [site for site in report["heap"]["sites"] if site["entry"] == "objects"]
     assert sum(site["allocations"] for site in sites) > 4000 and not any(site["leaked_bytes"] for site in sites)
     assert by_mark(report, "leaks.c", "leaked_bytes") == LEAKED
@@ -169,7 +170,8 @@ def test_the_recording_the_diff_pprof_and_the_view(folder):
     build(folder, "leaks.c")
     live = profile_octave(folder, SCRIPT, "--heap", "-o", "a.mextop")
     profile_octave(folder, "leaks(0);", "--heap", "-o", "b.mextop")
-    assert run_mextop("report", "a.mextop", "-o", "a.json", "-o", "a.pb.gz", "--fail-on", "leak", cwd=folder).returncode == 124
+    done = run_mextop("report", "a.mextop", "-o", "a.json", "-o", "a.pb.gz", "--fail-on", "leak", cwd=folder)
+    assert done.returncode == 124
     assert json.loads((folder / "a.json").read_text())["heap"] == live["heap"]
     run_mextop("diff", "a.mextop", "b.mextop", "-o", "d.json", cwd=folder)
     change = json.loads((folder / "d.json").read_text())["heap"][0]

@@ -130,7 +130,8 @@ def test_no_value_in_a_recording_crashes_mextop(runs, folder):
     chance = random.Random(6)
     columns = query(runs / "before.mextop", "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c "
                                             "WHERE m.type = 'table'")
-    outputs = [f"--output=x.{kind}" for kind in "txt json html callgrind pb.gz folded speedscope.json trace.json".split()]
+    outputs = [f"--output=x.{kind}"
+               for kind in "txt json html callgrind pb.gz folded speedscope.json trace.json".split()]
     for table, column in columns:
         path = shutil.copy(runs / "before.mextop", folder / "odd.mextop")
         value = chance.choice(["NULL", "-1", "0", "1", "4000000000", "9223372036854775807", "'text'", f"{column} + 1"])

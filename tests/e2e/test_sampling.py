@@ -58,9 +58,9 @@ def test_workers_time_is_charged_to_the_open_call(folder, probes):
 def test_threads_that_live_for_less_than_a_period_are_weighed_in_full(folder):
     build_mex(folder, "brief_threads.c", "-pthread")
     report = profile_octave(folder, "t = 0; for i = 1:2500, t += brief_threads(); end; disp(t)")
-    worked = pytest.approx(report.numbers()[0], rel=0.3)
-    assert report.function("errand")["total_s"] == worked
-    assert report.entry("brief_threads")["worker_s"] == worked
+    entry, worked = report.entry("brief_threads"), report.numbers()[0]
+    # A hypervisor may take the CPU away from a running thread, which only its own clock leaves out.
+    assert 0.7 * worked < report.function("errand")["total_s"] <= entry["worker_s"] < 1.05 * entry["total_s"]
 
 
 def test_work_just_after_a_wake_up_is_seen_although_mextop_shares_the_cpu(folder):

@@ -1,12 +1,14 @@
 #include "base/clock.h"
 #include "ui/cli/allow.h"
 #include "ui/cli/complain.h"
+#include "ui/cli/doctor.h"
 #include "ui/cli/live.h"
 #include "ui/cli/replay.h"
 #include "ui/tui/tui.h"
 
 #include <fcntl.h>
 #include <locale.h>
+#include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -99,6 +101,8 @@ int main(int count, char **arguments)
     /* Only the character set: numbers are read and written with a point everywhere. */
     setlocale(LC_CTYPE, "");
     reserve_standard_streams();
+    if (count == 3 && strcmp(arguments[1], "doctor") == 0 && strcmp(arguments[2], DOCTOR_PATIENT) == 0)
+        doctor_be_patient();
     struct error error;
     CLEANUP(options_done) struct options options;
     if (!options_parse(&options, count, arguments, &error)) {
@@ -110,6 +114,8 @@ int main(int count, char **arguments)
         return profile_host(&options);
     case ACTION_ALLOW:
         return allow_and_run(options.run.command);
+    case ACTION_DOCTOR:
+        return doctor_run(options.tracer.pid);
     case ACTION_VIEW:
         return replay_view(&options);
     case ACTION_REPORT:

@@ -32,6 +32,7 @@ const char options_usage[] =
     "       mextop view FILE                       the interactive view on a recording\n"
     "       mextop report FILE [-o OUT]...         its report, or convert it\n"
     "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings\n"
+    "       mextop doctor [-p PID]                 what works here, and how to fix the rest\n"
     "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
     "\n"
     "Shows which native code MATLAB, Octave or R calls, and where its time goes.\n"
@@ -220,11 +221,14 @@ static const struct {
     const char *usage;
 } commands[] = {{"view", ACTION_VIEW, 1, "FILE"},
                 {"report", ACTION_REPORT, 1, "FILE [-o OUT]..."},
-                {"diff", ACTION_DIFF, 2, "BEFORE AFTER [-o OUT]"}};
+                {"diff", ACTION_DIFF, 2, "BEFORE AFTER [-o OUT]"},
+                {"doctor", ACTION_DOCTOR, 0, "[-p PID]"}};
 
 static bool applies(int option, int action)
 {
     bool writes = option == 'o' || option == OPTION_FORMAT;
+    if (action == ACTION_DOCTOR)
+        return option == 'p' || option == 'h' || option == 'V';
     return action == ACTION_PROFILE || option == 'h' || option == 'V' ||
            (option == OPTION_SOURCE_DIR && action != ACTION_DIFF) || (writes && action != ACTION_VIEW) ||
            ((option == OPTION_FAIL_ON || option == 'q') && action == ACTION_REPORT);
@@ -328,9 +332,10 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
         return true;
     options->recordings = arguments + optind;
     if (command < COUNT_OF(commands) && count - optind != commands[command].recordings)
-        return fail(error, "%s takes %s: mextop %s %s", *arguments,
-                    commands[command].recordings == 1 ? "one recording" : "two recordings", *arguments,
-                    commands[command].usage);
+        return fail(
+            error, "%s takes %s: mextop %s %s", *arguments,
+            (const char *[]){"no file", "one recording", "two recordings"}[commands[command].recordings],
+            *arguments, commands[command].usage);
     return (command < COUNT_OF(commands) || take_profiling(options, arguments + optind, error)) &&
            prepare_outputs(options, format, error);
 }

@@ -15,6 +15,7 @@ struct options {
         ACTION_VIEW,
         ACTION_REPORT,
         ACTION_DIFF,
+        ACTION_DOCTOR,
         ACTION_HELP,
         ACTION_VERSION
     } action;

@@ -1,0 +1,31 @@
+# Runs at installation: copies the libraries that `program` needs, with their licences, and says which glibc they need.
+cmake_policy(SET CMP0009 NEW)
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
+  PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|util|pthread)\\.so)")
+set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/mextop" FOLLOW_SYMLINK_CHAIN)
+
+foreach(library ${libraries})
+  get_filename_component(name ${library} NAME)
+  execute_process(COMMAND dpkg-query --search "*/x86_64-linux-gnu/${name}" OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX MATCH "^[^:]+" owner "${owner}")
+  if(EXISTS "/usr/share/doc/${owner}/copyright")
+    configure_file("/usr/share/doc/${owner}/copyright" "${root}/${docs}/licences/${owner}" COPYONLY)
+  else()
+    message(WARNING "Add the licence of ${library} before you pass this on")
+  endif()
+endforeach()
+
+get_filename_component(folder ${program} DIRECTORY)
+file(GLOB agents ${folder}/mextop-*.so)
+execute_process(COMMAND objdump -p ${program} ${agents} ${libraries} OUTPUT_VARIABLE headers)
+string(REGEX MATCHALL "GLIBC_2\\.[0-9]+" versions "${headers}")
+set(oldest 2.0)
+foreach(version ${versions})
+  string(REPLACE GLIBC_ "" version ${version})
+  if(version VERSION_GREATER oldest)
+    set(oldest ${version})
+  endif()
+endforeach()
+file(WRITE "${root}/INSTALL.txt" "Run bin/mextop from wherever this folder is. It needs no root.\n"
+  "It needs Linux x86-64 with glibc ${oldest} or later; `ldd --version` shows yours.\n")

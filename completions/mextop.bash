@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Completion for mextop.
+
+_mextop_offer() {
+    mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$@" -- "${COMP_WORDS[COMP_CWORD]#=}")
+}
+
+_mextop() {
+    local i before=${COMP_WORDS[COMP_CWORD - 1]} options
+    COMPREPLY=()
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        [[ ${COMP_WORDS[i]} == -- ]] || continue
+        if declare -F _command_offset >/dev/null; then
+            _command_offset $((i + 1))
+        elif ((COMP_CWORD == i + 1)); then
+            _mextop_offer -c
+        else
+            _mextop_offer -f
+        fi
+        return
+    done
+    [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}
+    case $before in
+    -p | --pid) _mextop_offer -W "$(pgrep -u "$UID" -x 'MATLAB|R|rsession|octave(-cli|-gui)?')" ;;
+    -o | --output | --cupti | -m | --module) _mextop_offer -f ;;
+    --source-dir) _mextop_offer -d ;;
+    --format) _mextop_offer -W 'mextop text json html callgrind pprof folded speedscope trace' ;;
+    --probes) _mextop_offer -W 'auto trap off' ;;
+    --gpu) _mextop_offer -W 'auto on off' ;;
+    --fail-on) _mextop_offer -W 'nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
+        reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
+        gpu-outlives-call gpu-error-ignored gpu-leak' ;;
+    -F | --rate | -d | --duration | -e | --entry) ;;
+    *)
+        case ${COMP_WORDS[1]} in
+        view) options='--source-dir' ;;
+        report) options='--output --format --quiet --source-dir --fail-on' ;;
+        diff) options='--output --format' ;;
+        doctor) options='--pid' ;;
+        allow) options='--' ;;
+        *) options='-- --pid --batch --output --format --quiet --rate --duration --module --entry --all --probes
+            --heap --callers --gpu --cupti --source-dir --fail-on --help --version' ;;
+        esac
+        if ((COMP_CWORD == 1)); then
+            _mextop_offer -W "view report diff doctor allow $options"
+        elif [[ ${COMP_WORDS[1]} =~ ^(view|report|diff)$ && ${COMP_WORDS[COMP_CWORD]} != -* ]]; then
+            _mextop_offer -o plusdirs -f -X '!*.mextop'
+        else
+            _mextop_offer -W "$options"
+        fi
+        ;;
+    esac
+}
+
+complete -o filenames -F _mextop mextop

@@ -1,0 +1,47 @@
+#compdef mextop
+
+local -a findings=(nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
+    reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
+    gpu-outlives-call gpu-error-ignored gpu-leak)
+local -a writing=(
+    '*'{-o+,--output=}'[write a file, in the format that its name ends in]:file:_files'
+    '--format=[the format of every output]:format:(mextop text json html callgrind pprof folded speedscope trace)'
+)
+local -a reporting=(
+    {-q,--quiet}'[no text report]'
+    "*--fail-on=[exit 124 if that finding is made]:finding:($findings)"
+)
+local -a attaching=({-p+,--pid=}'[attach to a process]:process:_pids')
+local sources='*--source-dir=[where else to look for source]:folder:_directories'
+local recording=':recording:_files -g "*.mextop"'
+local -i dashes=${words[(i)--]}
+
+if ((dashes < CURRENT)); then
+    shift $dashes words
+    ((CURRENT -= dashes))
+    _normal
+    return
+fi
+case $CURRENT:$words[2] in
+(<3->:view) _arguments $sources ':command:' $recording ;;
+(<3->:report) _arguments $writing $reporting $sources ':command:' $recording ;;
+(<3->:diff) _arguments $writing ':command:' $recording $recording ;;
+(<3->:doctor) _arguments $attaching ':command:' ;;
+(<3->:allow) compadd -- -- ;;
+(*)
+    _arguments $attaching $writing $reporting $sources \
+        {-b,--batch}'[no live view]' \
+        {-F+,--rate=}'[samples a second]:rate:' \
+        {-d+,--duration=}'[then let go of the host]:seconds:' \
+        '*'{-m+,--module=}'[watch only these modules]:pattern:_files' \
+        '*'{-e+,--entry=}'[also count this function]:symbol:' \
+        "--all[profile the host's own code too]" \
+        '--probes=[how calls are counted]:kind:(auto trap off)' \
+        '--heap[track allocations, and look for leaks]' \
+        '--callers[record script lines and argument sizes]' \
+        '--gpu=[trace CUDA]:when:(auto on off)' \
+        '--cupti=[the libcupti to trace with]:library:_files' \
+        {-h,--help}'[print the usage]' {-V,--version}'[print the version]' \
+        '::command:(view report diff doctor allow)'
+    ;;
+esac

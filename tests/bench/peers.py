@@ -1,0 +1,110 @@
+"""mextop beside perf, gperftools, uftrace and callgrind, interleaved. callgrind gets one round, being so slow."""
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmark import MEXTOP, OCTAVE, build_crowd, family_of, megabytes, workloads
+
+ROUNDS = 7
+LONG = "for i = 1:10, crowd('work', 5e7); end"
+CASES = {
+    "long calls": LONG,
+    "tiny calls": "for i = 1:200000, crowd('work', 1); end",
+    "OpenMP": "for i = 1:10, crowd('openmp', 5e7); end",
+    "200 idle threads": f"crowd('idle', 200); {LONG}",
+    "64 busy threads": "crowd('busy', 1.5e7)",
+    "800 libraries": f"crowd('libraries', 800); {LONG}",
+}
+
+
+class Tool(NamedTuple):
+    record: list[str]
+    answer: str  # a shell command that prints the hottest functions
+
+
+TOOLS = {
+    "mextop": Tool([*MEXTOP, "-o", "out/run.mextop", "--"], f"'{MEXTOP[0]}' report out/run.mextop"),
+    "perf": Tool(["perf", "record", "-q", "-N", "-F", "500", "--call-graph", "dwarf", "-o", "out/perf.data", "--"],
+                 "perf report -i out/perf.data --stdio --no-inline"),
+    "gperftools": Tool(["env", "LD_PRELOAD=libprofiler.so.0", "CPUPROFILE=out/cpu", "CPUPROFILE_FREQUENCY=500"],
+                       'google-pprof --text "$(command -v octave-cli)" "out/$(ls -S out | head -n 1)"'),
+    "uftrace": Tool(["uftrace", "record", "--force", "--no-libcall", "-P", ".@crowd.mex", "-d", "out/trace"],
+                    "uftrace report --no-pager -d out/trace"),
+    "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--trace-children=yes", "--callgrind-out-file=out/%p"],
+                      'callgrind_annotate --auto=no "out/$(ls -S out | head -n 1)"'),
+}
+
+
+class Run(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    memory_mb: float
+    output_mb: float
+    works: bool
+
+
+def measure(command: list[str], folder: str) -> Run:
+    output = Path(folder, "out")
+    shutil.rmtree(output, ignore_errors=True)
+    output.mkdir()
+    before, start, memory = os.times(), time.perf_counter(), 0.0
+    process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                               stderr=subprocess.DEVNULL)
+    for tick in range(10**9):
+        if process.poll() is not None:
+            break
+        if tick % 40 == 20:
+            memory = max(memory, sum(megabytes(pid, "VmRSS") for pid in family_of(process.pid)))
+        time.sleep(0.005)
+    wall, after = time.perf_counter() - start, os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    size = sum(file.stat().st_size for file in output.rglob("*") if file.is_file())
+    return Run(wall, cpu, memory, size / 1e6, process.returncode == 0)
+
+
+def time_answer(tool: Tool, folder: str) -> str:
+    start = time.perf_counter()
+    done = subprocess.run(tool.answer, shell=True, cwd=folder, capture_output=True)
+    return f"{time.perf_counter() - start:.2f}" if done.returncode == 0 and done.stdout else "none"
+
+
+def compare(case: str, command: list[str], folder: str) -> None:
+    plain: list[Run] = []
+    runs: dict[str, list[Run]] = {name: [] for name in TOOLS}
+    answers = {}
+    for number in range(ROUNDS):
+        plain.append(measure(command, folder))
+        for name, tool in TOOLS.items():
+            if number == 0 or name != "callgrind":
+                runs[name].append(measure([*tool.record, *command], folder))
+            if number == 0:
+                answers[name] = time_answer(tool, folder)
+    print(f"{case}: {statistics.median(run.wall_s for run in plain):.2f} s alone")
+    for name, rounds in runs.items():
+        if not all(run.works for run in rounds):
+            print(f"  {name:12}failed")
+            continue
+        ratios = [run.wall_s / base.wall_s for run, base in zip(rounds, plain)]
+        cpu = statistics.median(run.cpu_s - base.cpu_s for run, base in zip(rounds, plain))
+        memory = statistics.median(run.memory_mb - base.memory_mb for run, base in zip(rounds, plain))
+        print(f"  {name:12}{statistics.median(ratios):9.2f}{min(ratios):7.2f} to{max(ratios):6.2f}{cpu:10.2f}"
+              f"{memory:10.0f}{rounds[0].output_mb:11.2f}{answers[name]:>10}", flush=True)
+
+
+def main() -> None:
+    print(f"{'':14}{'slowdown':>9}{'range':>16}{'+CPU s':>10}{'+RSS MB':>10}{'output MB':>11}{'answer s':>10}")
+    octave = shutil.which(OCTAVE[0]) or OCTAVE[0]
+    with tempfile.TemporaryDirectory() as folder:
+        build_crowd(folder)
+        cases = {case: [octave, *OCTAVE[1:], script] for case, script in CASES.items()}
+        for case, command in {**cases, **workloads()}.items():
+            compare(case, command, folder)
+
+
+if __name__ == "__main__":
+    main()

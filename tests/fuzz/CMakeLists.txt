@@ -1,0 +1,6 @@
+file(GLOB fuzzers CONFIGURE_DEPENDS *.c)
+foreach(source ${fuzzers})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE ui -fsanitize=fuzzer)
+endforeach()
