@@ -45,7 +45,8 @@ if(MEXTOP_SANITIZE)
   target_link_options(checks INTERFACE -fsanitize=address,undefined)
 endif()
 if(MEXTOP_FUZZ)
-  target_compile_options(checks INTERFACE -fsanitize=fuzzer-no-link)
+  # Clang objects to adding 0 to a null pointer, as every loop over an empty array does.
+  target_compile_options(checks INTERFACE -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
   target_link_options(checks INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 

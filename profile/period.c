@@ -92,7 +92,7 @@ static void measure_rates(struct period *period, const struct model *model)
     }
     for (size_t i = 0; i < period->entry_count; i++) {
         double count = lately ? (double)calls[i] : (double)MAX(period->entries[i].totals.calls, 0);
-        calls[i] = span ? (uint64_t)(1000 * count / clock_seconds(span)) : 0;
+        calls[i] = span ? (uint64_t)MIN(1000 * count / clock_seconds(span), 1e18) : 0;
     }
 }
 

@@ -125,7 +125,7 @@ static bool emit_call(struct writer *writer, const struct decoder *decoder)
         uint8_t *copy = emit_copy(writer, instruction);
         if (!copy)
             return false;
-        copy[instruction->detail->x86.encoding.modrm_offset] ^= (2 ^ 4) << 3; /* call to jmp */
+        copy[instruction->detail->x86.encoding.modrm_offset] ^= (0x2 ^ 0x4) << 3; /* call to jmp */
     }
     remote_address return_address = instruction->address + instruction->size;
     push[2] = (uint8_t)(emit(writer, &return_address, sizeof return_address) - (push + 6));

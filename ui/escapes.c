@@ -72,7 +72,13 @@ const char *escapes_for_pane(const char *sequence, const struct escapes *state)
     bool repeats_no_width =
         fnmatch("[[]*b", sequence, 0) == 0 && (state->last_text < ' ' || state->last_text > '~');
     bool is_huge = fnmatch("*[0-9][0-9][0-9][0-9][0-9]*", sequence, 0) == 0;
-    return arguments > MOST_ARGUMENTS || repeats_no_width || is_huge ? "" : NULL;
+    /* What pagers, editors and line editors use. */
+    static const char usual[] = "@([78=>DEMc]|[()][0AB]|[[]*([0-9;:])[@ABCDGHJKLMPSTXZbcdfmnr]|[[]>c|[[]4[hl]"
+                                "|[[]\\?+(@(1|7|25|47|104[789]|100[0236])?(;))[hl])";
+    return arguments > MOST_ARGUMENTS || repeats_no_width || is_huge ||
+                   fnmatch(usual, sequence, FNM_EXTMATCH) != 0
+               ? ""
+               : NULL;
 }
 
 const char *escapes_for_replay(const char *sequence, const struct escapes *state)

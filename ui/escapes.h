@@ -23,7 +23,7 @@ typedef const char *escape_rule(const char *sequence, const struct escapes *stat
 char *escapes_filter(struct escapes *state, escape_rule *rule, const char *bytes, size_t size,
                      size_t *new_size);
 
-/* Leaves out what makes libvterm hang or crash. */
+/* Lets only usual sequences through, since odd ones make libvterm hang or crash. */
 escape_rule escapes_for_pane;
 
 /* For output that is printed later: leaves out questions, and what would erase earlier output. */

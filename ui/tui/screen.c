@@ -29,7 +29,7 @@ static void add_button(struct tui *tui, int row, int from, int to, int key)
 static int width_of(const char *text)
 {
     int width;
-    AUTO_FREE char *safe = text_for_terminal(text, COLS + 1, &width);
+    free(text_for_terminal(text, COLS + 1, &width));
     return width;
 }
 
