@@ -205,8 +205,8 @@ struct recorder *recorder_open(const char *path)
     database_init(&recorder->database, path, SQLITE_OPEN_READWRITE);
     /* A plain journal, since clusters' file systems cannot do a write-ahead log. Only the last update waits
      * for the disk: the kernel keeps what a killed process has written. */
-    database_script(&recorder->database,
-                    "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_spill = OFF");
+    database_script(&recorder->database, "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA "
+                                         "cache_spill = OFF; PRAGMA cache_size = 64");
     return recorder;
 }
 

@@ -40,29 +40,35 @@ static int supply_file(Dwfl_Module *module, void **user_data, const char *name, 
     return fd;
 }
 
-/* libdwfl would wait for ever to open a pipe of the debug file's name. */
-static bool leads_to_special_file(const char *file_name, const char *link)
+/* libdwfl would wait for ever to open a pipe of the debug file's name, and where it finds no file it loads
+ * debuginfod's client, which takes 10 MB. */
+static bool leads_to_regular_file(const struct symbolizer *symbolizer, const char *file_name,
+                                  const char *link)
 {
-    AUTO_FREE char *folder = text_folder(file_name);
+    AUTO_FREE char *folder = text_folder(file_name), *places = text_copy(symbolizer->debug_folders);
     AUTO_FREE char *name = link ? text_copy(link) : text_format("%s.debug", text_file_name(file_name));
-    static const char *const places[] = {"", ".debug/"};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
+    bool found = false;
+    char *rest = places;
+    for (const char *place; (place = strsep(&rest, ":"));) {
         struct stat status;
-        AUTO_FREE char *path =
-            name[0] == '/' ? text_copy(name) : text_format("%s/%s%s", folder, places[i], name);
-        if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-            return true;
+        AUTO_FREE char *path = *name == '/'    ? text_copy(name)
+                               : *place == '/' ? text_format("%s%s/%s", place, folder, name)
+                                               : text_format("%s/%s/%s", folder, place, name);
+        bool exists = stat(path, &status) == 0;
+        if (exists && !S_ISREG(status.st_mode))
+            return false;
+        found |= exists;
     }
-    return false;
+    return found;
 }
 
 /* libdwfl maps the debug file; a user's own may be rewritten in place, so it gets a copy. */
 static int supply_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                              const char *file_name, const char *link, GElf_Word crc, char **found)
 {
-    if (file_name && leads_to_special_file(file_name, link))
-        return -1;
-    int fd = dwfl_standard_find_debuginfo(module, user_data, name, base, file_name, link, crc, found);
+    bool is_named = file_name && leads_to_regular_file(*user_data, file_name, link);
+    int fd = (is_named ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+        module, user_data, name, base, file_name, link, crc, found);
     if (fd < 0 || (*found && text_starts_with(*found, "/usr/lib/debug/")))
         return fd;
     int copy = file_snapshot(fd);

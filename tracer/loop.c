@@ -140,7 +140,8 @@ void loop_run(struct trace *trace, int socket)
             take_samples(trace);
         if (now >= next_report) {
             report_progress(trace);
-            next_report = now + REPORT_INTERVAL;
+            next_report = now + MIN(REPORT_INTERVAL,
+                                    RING_INTERVAL + now - start); /* the first screen should not wait */
         }
         deadline =
             MIN(MIN(end, sampler_next_tick(trace->sampler)), retrying ? now + RETRY_INTERVAL : next_report);

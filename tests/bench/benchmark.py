@@ -48,8 +48,8 @@ def workloads() -> dict[str, list[str]]:
 
 def build_crowd(folder: str) -> None:
     build_mex(HERE / "crowd.c", folder, "-fopenmp")
-    subprocess.run(["g++", "-shared", "-fPIC", "-s", FIXTURES / "programs" / "sums.cpp", "-o", "filler"], cwd=folder,
-                   check=True)
+    subprocess.run(["g++", "-shared", "-fPIC", "-s", f"-I{FIXTURES}", FIXTURES / "programs" / "sums.cpp",
+                    "-o", "filler"], cwd=folder, check=True)
     for number in range(800):
         shutil.copy(Path(folder, "filler"), Path(folder, f"libfiller{number}.so"))
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define REFRESH_INTERVAL (500 * MILLISECOND)
-#define FIRST_REFRESH (150 * MILLISECOND)
+#define FIRST_REFRESH (30 * MILLISECOND)   /* and each later one waits twice as long, up to that interval */
 #define OUTPUT_INTERVAL (20 * MILLISECOND) /* a host that prints without pause must not cost a CPU */
 #define GRACE_BEFORE_SIGKILL (3 * SECOND)
 
@@ -37,7 +37,7 @@ static void follow_terminal(struct run *run, struct tui *tui)
 
 static enum tui_request show_view(struct run *run, struct tui *tui)
 {
-    uint64_t next_refresh = clock_now() + FIRST_REFRESH, next_output = 0;
+    uint64_t interval = FIRST_REFRESH, next_refresh = clock_now() + interval, next_output = 0;
     refresh_view(run, tui);
     enum tui_request request = TUI_STAY;
     while (request == TUI_STAY && !run->told_to_leave && !run->never_started) {
@@ -65,7 +65,8 @@ static enum tui_request show_view(struct run *run, struct tui *tui)
         if (clock_now() >= next_refresh || was_profiling != run_is_profiling(run) ||
             had_host != host_is_alive(run)) {
             refresh_view(run, tui);
-            next_refresh = clock_now() + REFRESH_INTERVAL;
+            interval = MIN(2 * interval, REFRESH_INTERVAL);
+            next_refresh = clock_now() + interval;
         }
     }
     return request;
