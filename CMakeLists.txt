@@ -77,7 +77,7 @@ embed(recording/recorder.c recording/schema.sql)
 embed(ui/export/html.c ui/export/page.html ui/export/page.css ui/export/page.js)
 
 # What runs inside a host travels inside mextop. The user's flags are kept from it, since they might break it.
-file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h base/latency.h base/clock.h)
+file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h base/*.h)
 function(add_agent name macro)
   cmake_parse_arguments(PARSE_ARGV 2 agent "" "" "SOURCES;FLAGS")
   file(GLOB sources CONFIGURE_DEPENDS ${agent_SOURCES})

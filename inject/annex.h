@@ -30,6 +30,7 @@ struct annex_modules {
 /* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
 /* clang-format off */
 #define HOST_FUNCTIONS(X) \
+    X(mxIsCell) X(mxIsStruct) X(mxGetCell) X(mxGetNumberOfFields) X(mxGetFieldByNumber) \
     X(mxGetNumberOfElements) X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) \
     X(mxGetNzmax) X(mxGetN) X(mxGetNumberOfDimensions) X(mxGetDimensions) X(mxGetField) X(mxGetString) \
     X(mxGetData) X(mxCreateString) X(mxDestroyArray) X(mexCallMATLABWithTrap) X(Rf_eval) X(Rf_install) \
@@ -48,7 +49,8 @@ enum host_function {
 #define CALL_NUMBER(key) ((key) << 16 >> 16)
 
 struct annex_entry {
-    uint32_t id; /* as in events; the tracer writes it */
+    uint32_t id;    /* as in events; the tracer writes it, and... */
+    uint64_t frame; /* ...where the entry starts */
     uint64_t calls;
 };
 

@@ -26,6 +26,7 @@ enum heap_function {
     HEAP_MX_MALLOC,
     HEAP_MX_CALLOC,
     HEAP_MX_REALLOC,
+    HEAP_MX_STRING,
     HEAP_MX_CREATE,
     HEAP_KEEP_MEMORY,
     HEAP_KEEP_ARRAY,

@@ -90,8 +90,9 @@ char *notes_rebuild_command(const struct model *model, const struct model_module
 }
 
 /* Rcpp, say: a package that is hardly called itself, and whose time is spent for another's entries. */
-static bool is_bystander(const struct subject *subject, uint32_t module)
+static bool is_bystander(const struct subject *subject, const struct module_row *row)
 {
+    uint32_t module = row->module.id;
     uint64_t own_ns = 0, all_ns = 0;
     bool has_routines = false;
     for (size_t i = 0; i < subject->model->entries.count; i++) {
@@ -101,7 +102,8 @@ static bool is_bystander(const struct subject *subject, uint32_t module)
         own_ns += entry->module == module ? ns : 0;
         all_ns += ns;
     }
-    return has_routines && own_ns < all_ns / 10;
+    return has_routines && (own_ns < all_ns / 10 || !is_share(subject, row->reached_ns, 0, 0) ||
+                            strcmp(row->module.name, "Rcpp.so") == 0);
 }
 
 void find_missing_debug_info(const struct subject *subject)
@@ -113,8 +115,7 @@ void find_missing_debug_info(const struct subject *subject)
     uint32_t costliest = 0;
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
          row++) {
-        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built &&
-            !is_bystander(subject, row->module.id)) {
+        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built && !is_bystander(subject, row)) {
             *APPEND(names, count) = row->module.name;
             at_stake += row->ns_without_lines;
             costliest = costliest ?: row->module.id;
@@ -173,32 +174,52 @@ void find_stale_builds(const struct subject *subject)
     }
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* The median time from the end of another call to the start of one of the entry's; of its first calls, which
+ * the timeline has all of. 0 if it has too few. */
+static uint64_t gap_before_calls(const struct timeline *timeline, uint32_t entry)
+{
+    enum {
+        FEWEST = 100,
+        MOST = 1000
+    };
+    uint64_t gaps[MOST];
+    size_t count = 0;
+    for (size_t i = 1; i < timeline->count && count < MOST && !timeline->shortest_ns; i++) {
+        const struct timed_call *call = &timeline->calls[i], *before = call - 1;
+        if (call->entry == entry && call->tid == before->tid)
+            gaps[count++] = clock_between(before->start + before->duration_ns, call->start);
+    }
+    memory_sort(gaps, count, sizeof *gaps, compare_numbers);
+    return count < FEWEST ? 0 : gaps[count / 2];
+}
+
 void find_tiny_calls(const struct subject *subject)
 {
     enum {
-        TINY_NS = 2000,
         FEWEST_CALLS = 10000,
-        MOST_NS_BETWEEN = 10000 /* beyond that, the interpreter has other work to do */
+        TINY_NS = 5000,
+        SMALL_NS = 20000,
+        LONGEST_GAP_NS = 50000 /* beyond that, the interpreter has other work to do */
     };
-    const struct profile *profile = subject->profile;
-    uint64_t all_calls = 0, inside_ns = 0;
     for (const struct entry_row *row = subject->profile->entries; row < end_of_entries(subject); row++) {
-        all_calls += row->calls;
-        inside_ns += row->self_ns;
-    }
-    uint64_t between_ns = profile->host_ns ?: clock_between(inside_ns, profile->kernel_cpu_ns);
-    for (const struct entry_row *row = subject->profile->entries; row < end_of_entries(subject); row++) {
-        uint64_t gap_ns = MIN(between_ns / MAX(all_calls, 1), MOST_NS_BETWEEN), ns = gap_ns * row->calls;
-        bool is_tiny = row->p50_ns && row->p50_ns <= MAX(TINY_NS, 2 * gap_ns);
-        if (is_tiny && row->calls >= FEWEST_CALLS && ns >= row->self_ns / 10 &&
-            row->entry.kind != ENTRY_NAMED && subject->model->host)
+        if (row->calls < FEWEST_CALLS || !row->p50_ns || row->p50_ns > SMALL_NS ||
+            row->entry.kind == ENTRY_NAMED || !subject->model->host)
+            continue;
+        uint64_t gap_ns = gap_before_calls(&subject->model->timeline, row->entry.id);
+        if (gap_ns && gap_ns <= LONGEST_GAP_NS && row->p50_ns <= MAX(TINY_NS, 2 * gap_ns))
             add_finding(
-                subject, row->entry.name, ns,
+                subject, row->entry.name,
+                MIN(gap_ns * row->calls, clock_between(row->total_ns, subject->profile->wall_ns)),
                 text_format("%s was called %" PRIu64
                             " times, half of them for %.1f us or less, and the interpreter takes about %.1f "
                             "us from one call to the next. Pass the whole array, and loop inside %s.",
-                            row->label, row->calls, (double)row->p50_ns / 1000,
-                            (double)between_ns / (double)all_calls / 1000, row->label));
+                            row->label, row->calls, (double)row->p50_ns / 1000, (double)gap_ns / 1000,
+                            row->label));
     }
 }
 
@@ -274,6 +295,9 @@ void find_leaks(const struct subject *subject)
         const char *remedy =
             text_starts_with(row->allocator, "mx") || text_starts_with(row->allocator, "mex")
                 ? "It was made persistent, so release it with mxFree or mxDestroyArray once it is replaced."
+            : row->verdict == HEAP_GROWS && subject->model->host == &r_host
+                ? "Free it before the call returns. If a finalizer does, end the script with rm() and gc() "
+                  "to show that."
             : row->verdict == HEAP_GROWS ? "Free it before the call returns, or keep one and use it again."
             : subject->model->host == &r_host
                 ? "Free it before the error is raised, or use R_alloc, which R frees."

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    CALLS_FOR_GROWTH = 3 /* two blocks may be an old and a new one */
+    CALLS_FOR_GROWTH = 3, /* two blocks may be an old and a new one */
+    CALLS_TO_FILL_A_TABLE = 100,
 };
 
 /* The live blocks of one site that come from finished calls of one outcome. */
@@ -130,7 +131,10 @@ static enum heap_verdict judge(const struct heap_site *site, const struct eviden
     const struct holding *most = returned->call_count >= CALLS_FOR_GROWTH ? returned : failed;
     bool keeps_the_old = !site->freed_later || most->oldest <= first + clock_between(first, calls) / 4;
     if (most == returned && keeps_the_old)
-        return returned->newest * 2 > calls ? HEAP_GROWS : HEAP_SETTLED;
+        return returned->newest * 2 > calls ||
+                       returned->newest - returned->oldest >= MAX(CALLS_TO_FILL_A_TABLE, calls / 10)
+                   ? HEAP_GROWS
+                   : HEAP_SETTLED;
     /* A cache may happen to be made in a first call that fails. */
     bool may_be_cache = failed->call_count == 1 && site->allocations == site->live_allocations &&
                         failed->oldest == 1 && calls > 1;

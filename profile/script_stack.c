@@ -29,7 +29,7 @@ static bool is_plumbing(const struct model *model, const char *function)
 {
     return model->host == &r_host &&
            fnmatch("@(eval|evalq|eval.parent|withVisible|try|tryCatch|tryCatchList|tryCatchOne|doTryCatch|"
-                   "withCallingHandlers|suppress*|system.time|local|force)",
+                   "withCallingHandlers|suppress*|system.time|local|force|print|cat|stopifnot)",
                    function, FNM_EXTMATCH) == 0;
 }
 

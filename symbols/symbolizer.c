@@ -275,8 +275,9 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
 static void add_source_name(const struct file_symbol *symbol, void *context)
 {
     char **names = context;
-    bool is_toolchains = text_starts_with(symbol->name, "crt") || strstr(symbol->name, "_mexapi_version") ||
-                         text_ends_with(symbol->name, ".o");
+    bool is_toolchains = text_starts_with(symbol->name, "crt") ||
+                         strcmp(symbol->name, "offloadstuff.c") == 0 ||
+                         strstr(symbol->name, "_mexapi_version") || text_ends_with(symbol->name, ".o");
     if (symbol->type != STT_FILE || is_toolchains || !strchr(symbol->name, '.'))
         return;
     AUTO_FREE char *shorter = *names;

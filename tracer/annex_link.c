@@ -104,6 +104,8 @@ void annex_link_update(struct trace *trace, struct space *space)
     for (; link->entry_count < space->tally.count; link->entry_count++) {
         const struct entry *entry = space->tally.rows[link->entry_count].entry;
         annex->entries[link->entry_count].id = entry->id;
+        annex->entries[link->entry_count].frame =
+            (uint64_t)entry->module->id << HEAP_ADDRESS_BITS | entry->point.code.start;
         if (trace->options->callers)
             choose_style(&annex->callers.entries[link->entry_count], entry, space->layout->host);
     }

@@ -1,6 +1,7 @@
 #include "tracer/attach.h"
 
 #include "base/memory.h"
+#include "base/old_systems.h"
 #include "base/text.h"
 #include "tracer/entries.h"
 #include "tracer/family.h"
@@ -54,7 +55,7 @@ static bool seize_other_threads(struct trace *trace, struct process *process, st
             int cause = stop_seize(tids[i]) ? 0 : errno;
             if (cause && is_zombie(tids[i]))
                 continue;
-            if (cause && procfs_status_number(tids[i], "TracerPid", gettid()) != gettid())
+            if (cause && procfs_status_number(tids[i], "TracerPid", thread_id()) != thread_id())
                 return refusal_explain(tids[i], cause, error);
             process_add_thread(process, tids[i], false);
             found = true;
@@ -104,7 +105,7 @@ static void seize_family(struct trace *trace)
         for (size_t i = 0; i < count; i++) {
             struct error error;
             if (trace_find_process(trace, members[i]) ||
-                procfs_status_number(members[i], "TracerPid", 0) == gettid())
+                procfs_status_number(members[i], "TracerPid", 0) == thread_id())
                 continue;
             if (seize(trace, members[i], &error))
                 found = true;

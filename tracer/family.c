@@ -1,6 +1,7 @@
 #include "tracer/family.h"
 
 #include "base/file.h"
+#include "base/old_systems.h"
 #include "base/text.h"
 #include "tracer/connections.h"
 #include "tracer/procfs.h"

@@ -31,6 +31,7 @@ static const struct pattern of_hosts[] = {
     {"R_chk_calloc", HEAP_CALLOC},
     {"mxRealloc" VERSIONS, HEAP_MX_REALLOC},
     {"mxMalloc" VERSIONS, HEAP_MX_MALLOC},
+    {"mxArrayTo?(UTF8)String" VERSIONS, HEAP_MX_STRING},
     {"mxCalloc" VERSIONS, HEAP_MX_CALLOC},
     {"@(mxCreate?(Uninit)@(Cell|Char|Double|Logical|Numeric|Struct)@(Array|Matrix|Scalar)|mxCreate@(String|"
      "Sparse|SparseLogicalMatrix|CharMatrixFromStrings)|mxDuplicateArray)" VERSIONS,
@@ -50,7 +51,7 @@ static bool is_likely(const char *name)
     if (*name == '_')
         return name[1] == 'Z' && (name[2] == 'n' || name[2] == 'd');
     return strstr(name, "alloc") || strstr(name, "free") || strstr(name, "align") ||
-           strstr(name, "Persistent") || (name[0] == 'm' && name[1] == 'x' && strchr("CDF", name[2]));
+           strstr(name, "Persistent") || (name[0] == 'm' && name[1] == 'x' && strchr("ACDF", name[2]));
 }
 
 static void add_matches(struct module *module, const struct pattern *patterns, size_t count)

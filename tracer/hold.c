@@ -1,6 +1,7 @@
 #include "tracer/hold.h"
 
 #include "base/clock.h"
+#include "base/old_systems.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

@@ -1,6 +1,7 @@
 #include "tracer/lineage.h"
 
 #include "base/memory.h"
+#include "base/old_systems.h"
 #include "tracer/agent_link.h"
 #include "tracer/probes.h"
 #include "tracer/remote_memory.h"

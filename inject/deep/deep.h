@@ -74,6 +74,10 @@ struct walked_stack {
 /* False unless a watched module comes before any of the host's code. */
 bool stack_walk(struct annex *annex, const struct hooked_call *call, struct walked_stack *stack);
 
+/* For a function that the entry has jumped to, leaving no frame of its own. */
+bool stack_of_entry(struct annex *annex, const struct hooked_call *call, uint64_t key,
+                    struct walked_stack *stack);
+
 /* The loader frees memory when it unloads, which tells of that even with no tracer left. */
 void stack_walk_note_free(const struct annex *annex, uint64_t caller);
 

@@ -14,7 +14,7 @@ static bool release(const struct control_page *control, struct annex *annex, uin
     return true;
 }
 
-/* Of its data, as `whos` gives it; without what is in its cells or fields. */
+/* Of its data, as `whos` gives it. */
 static uint64_t size_of_array(const struct annex *annex, uint64_t array)
 {
     const char *class_name = (const char *)CALL_HOST(annex, mxGetClassName, array) ?: "";
@@ -47,6 +47,10 @@ static void describe_result(const struct annex *annex, const struct hooked_call 
         block->address = (int)call->result ? 0 : *(const uint64_t *)arguments[0];
         block->size = arguments[2];
         break;
+    case HEAP_MX_STRING:
+        for (const char *text = (const char *)call->result; text && text[block->size++];) {
+        }
+        break;
     case HEAP_MX_CREATE:
         block->size = call->result ? size_of_array(annex, call->result) : 0;
         break;
@@ -64,19 +68,43 @@ static void add_allocation(struct annex *annex, struct walked_stack *stack, stru
     heap_add_block(&annex->heap, block);
 }
 
+/* Only for arrays made through the API: to look into Octave's own would convert them. */
+static uint64_t size_of_contents(const struct annex *annex, uint64_t array, int depth)
+{
+    bool is_cell = (uint8_t)CALL_HOST(annex, mxIsCell, array),
+         is_struct = (uint8_t)CALL_HOST(annex, mxIsStruct, array);
+    uint64_t fields = is_struct ? (uint32_t)CALL_HOST(annex, mxGetNumberOfFields, array) : is_cell, size = 0;
+    for (uint64_t i = depth ? fields * CALL_HOST(annex, mxGetNumberOfElements, array) : 0; i-- > 0;) {
+        uint64_t inner = is_cell ? CALL_HOST(annex, mxGetCell, array, i)
+                                 : CALL_HOST(annex, mxGetFieldByNumber, array, i / fields, i % fields);
+        size += inner ? size_of_array(annex, inner) + size_of_contents(annex, inner, depth - 1) : 0;
+    }
+    return size;
+}
+
 /* It stays with the line that made it, if that was seen. */
 static void make_persistent(const struct control_page *control, struct annex *annex,
-                            const struct hooked_call *call, struct walked_stack *stack)
+                            const struct hooked_call *call)
 {
+    enum {
+        DEEPEST_CELL = 8
+    };
     struct heap_block block = {.address = call->arguments[0], .call = deep_current_call(control, annex)};
     bool is_known = heap_take_block(&annex->heap, block.address, &block),
          is_array = call->slot->entry == HEAP_KEEP_ARRAY && block.address;
-    block.size = is_array ? size_of_array(annex, block.address) : block.size;
+    uint64_t size_as_made = block.size;
+    if (is_array)
+        block.size = size_of_array(annex, block.address) +
+                     size_of_contents(annex, block.address, is_known ? DEEPEST_CELL : 0);
     block.is_hosts = false;
-    if (is_known)
+    struct walked_stack stack;
+    if (is_known) {
+        CHANNEL_ADD(annex->heap.sites[block.site % HEAP_SITES].bytes, block.size - size_as_made);
         heap_add_block(&annex->heap, block);
-    else if (is_array)
-        add_allocation(annex, stack, block);
+    } else if (is_array &&
+               (stack_walk(annex, call, &stack) || stack_of_entry(annex, call, block.call, &stack))) {
+        add_allocation(annex, &stack, block);
+    }
 }
 
 bool heap_intercept(struct hooked_call *call, const struct control_page *control)
@@ -93,12 +121,10 @@ bool heap_intercept(struct hooked_call *call, const struct control_page *control
         return false;
     }
     struct walked_stack stack;
-    if (!stack_walk(annex, call, &stack))
+    if (function >= HEAP_KEEP_MEMORY)
+        make_persistent(control, annex, call);
+    if (function >= HEAP_KEEP_MEMORY || !stack_walk(annex, call, &stack))
         return false;
-    if (function >= HEAP_KEEP_MEMORY) {
-        make_persistent(control, annex, call, &stack);
-        return false;
-    }
 
     call->result = DEEP_FORWARDER(call);
     struct heap_block block = {.call = deep_current_call(control, annex),

@@ -158,3 +158,14 @@ bool stack_walk(struct annex *annex, const struct hooked_call *call, struct walk
     stack->count = kept;
     return kept;
 }
+
+bool stack_of_entry(struct annex *annex, const struct hooked_call *call, uint64_t key,
+                    struct walked_stack *stack)
+{
+    uint64_t age = age_of_rules(annex);
+    stack->count = stack->through_watched = 2;
+    stack->frames[0] = rule_at(annex, call->slot->site, age).frame;
+    stack->frames[1] = annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame;
+    return key &&
+           (union step){.word = rule_at(annex, call->return_address - 1, age).step}.kind == MODULE_OURS;
+}

@@ -1,6 +1,7 @@
 /* The GPU agent's life. The CUDA driver loads it as it starts, or mextop does on attach. It stays for good.
  */
 #include "inject/gpu/agent.h"
+#include "base/old_systems.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -60,7 +61,7 @@ static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *
     } else if (domain == DOMAIN_RESOURCE) {
         struct gpu_message message = {.kind =
                                           id == CALLBACK_CONTEXT_MADE ? GPU_CONTEXT_MADE : GPU_CONTEXT_GONE,
-                                      .tid = (uint32_t)gettid()};
+                                      .tid = (uint32_t)thread_id()};
         message.start = message.end = clock_now();
         if (cupti.GetContextId && details)
             cupti.GetContextId(*(void *const *)details, &message.context);

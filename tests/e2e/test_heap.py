@@ -97,6 +97,16 @@ def test_clean_code_has_no_leak_with_any_allocator(folder, allocator):
     assert by_mark(report, "leaks.c", "leaked_bytes") == LEAKED
 
 
+def test_other_ways_to_make_memory_persistent_and_a_leak_that_stops(folder):
+    build(folder, "keeps.c")
+    build(folder, "churns.c")
+    report = profile_octave(folder, "for i = 1:5, keeps('four'); end; for i = 1:500, churns(1, 0, i < 200); end",
+                            "--heap")
+    assert by_mark(report, "keeps.c", "growth_bytes") == {"string": 5, "cell": 808}
+    leaked = {site["allocator"]: site["leaked_bytes"] for site in report["heap"]["sites"]}
+    assert (leaked["mexMakeArrayPersistent"], leaked["malloc"]) == (5 * 48, 199 * 16)
+
+
 def test_fortran(folder):
     build(folder, "allocates.f90")
     report = profile_octave(folder, "for i = 1:5, allocates(); end", "--heap")

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <term.h>
+#include <termios.h>
 #include <unistd.h>
 
 /* term.h's names for capabilities. */
@@ -27,8 +28,22 @@ enum {
 /* Rows keep their order for this long after the user has moved. */
 #define HOLD_STILL (4 * SECOND)
 
+#define SYSTEM_TERMINALS "/etc/terminfo:/lib/terminfo:/usr/share/terminfo:"
+
+/* A bundled ncurses does not know where this system describes its terminals. A host must not inherit that. */
+static void forget_system_terminals(const bool *were_added)
+{
+    if (*were_added)
+        unsetenv("TERMINFO_DIRS");
+}
+
+#define WITH_SYSTEM_TERMINALS \
+    CLEANUP(forget_system_terminals) \
+    const bool were_added = !getenv("TERMINFO_DIRS") && setenv("TERMINFO_DIRS", SYSTEM_TERMINALS, true) == 0
+
 bool tui_is_possible(struct error *error)
 {
+    WITH_SYSTEM_TERMINALS;
     int status;
     bool known = setupterm(NULL, STDOUT_FILENO, &status) == OK;
     bool capable = known && tigetstr("cup");
@@ -43,6 +58,7 @@ bool tui_is_possible(struct error *error)
 char *tui_rescue_sequence(bool has_whole_screen)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    WITH_SYSTEM_TERMINALS;
     int status;
     if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
         return text_copy("");
@@ -79,6 +95,7 @@ static void take_single_keys(void)
 
 struct tui *tui_new(struct model *model)
 {
+    WITH_SYSTEM_TERMINALS;
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen)
         return NULL;
