@@ -54,6 +54,7 @@ struct heap_block {
     uint16_t is_hosts; /* so it is not counted as live */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each lock has a cache line of its own. */
 struct annex_heap {
     uint64_t loader_start, loader_size; /* the tracer writes these */
     uint32_t chains[HEAP_CHAINS] __attribute__((aligned(64)));

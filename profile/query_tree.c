@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "profile/query_calls.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +65,7 @@ static struct branch *split(struct growth *growth, const struct strand *strands,
     }
     for (const struct strand *strand = strands; branches && strand < strands + count; strand++) {
         struct branch *branch = &branches[growth->branch_of[strand->function] - 1];
+        assert(branch->strands);
         branch->strands[branch->count++] = *strand;
     }
     for (size_t i = 0; i < *branch_count; i++)

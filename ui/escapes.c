@@ -38,7 +38,8 @@ static void continue_sequence(struct escapes *state, escape_rule *rule, char byt
         emit(output, (unsigned char)byte > '~' ? "" : rule(state->held + 1, state) ?: state->held);
     if (strncmp(state->held + 1, "[?1049", strlen("[?1049")) == 0)
         state->is_alternate = byte == 'h';
-    state->held_size = state->last_text = 0;
+    state->held_size = 0;
+    state->last_text = '\0';
 }
 
 char *escapes_filter(struct escapes *state, escape_rule *rule, const char *bytes, size_t size,

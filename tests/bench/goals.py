@@ -110,11 +110,11 @@ def measure_huge_module(folder: str) -> None:
     subprocess.run(["gcc", "-c", "-g", "-fno-eliminate-unused-debug-types", "types.c"], cwd=folder, check=True)
     build_mex(HERE / "gaps.c", folder, "-o", "huge.mex", *["types.o"] * 100)
     script = "crowd('work', 1); pause(0.3); tic; huge(0); t = toc; printf('%g %g', 1000 * t, max([0; huge(2)]) / 1e6)"
-    plain, profiled = zip(*([numbers_printed_by([*tool, *OCTAVE, script], folder) for tool in ([], LAUNCH)]
-                            for _ in range(ROUNDS)))
+    pairs = [(numbers_printed_by([*OCTAVE, script], folder), numbers_printed_by([*LAUNCH, *OCTAVE, script], folder))
+             for _ in range(ROUNDS)]
     size = Path(folder, "huge.mex").stat().st_size / 1e6
-    show(f"added to loading a module of {size:.0f} MB", [a[0] - b[0] for a, b in zip(profiled, plain)], "ms", 20)
-    show("longest pause while its DWARF is read", [run[1] for run in profiled], "ms", 20)
+    show(f"added to loading a module of {size:.0f} MB", [ours[0] - plain[0] for plain, ours in pairs], "ms", 20)
+    show("longest pause while its DWARF is read", [ours[1] for _, ours in pairs], "ms", 20)
 
 
 def main() -> None:

@@ -23,7 +23,8 @@ def ids(report):
 
 
 @pytest.mark.parametrize("finding, sick, healthy, evidence", [
-    ("tiny-calls", "for i = 1:30000, trivial(i); end", "for i = 1:10000, trivial(i); sort(rand(2000, 1)); end", "30000 times"),
+    ("tiny-calls", "for i = 1:30000, trivial(i); end", "for i = 1:10000, trivial(i); sort(rand(2000, 1)); end",
+     "30000 times"),
     ("host-copies", "for i = 1:15, x = habits('returns', 5e6); end", "for i = 1:100, x = habits('returns', 10); end",
      "copying its results"),
     ("callbacks", "for i = 1:20, habits('calls back', 500); end", "for i = 1:100, habits('calls back', 1); end",
