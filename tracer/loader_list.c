@@ -29,8 +29,9 @@ static bool resolve_path(const struct thread *thread, const struct link_map *lin
 {
     path[remote_read_some(thread->process->space->memory, (remote_address)link->l_name, path, PATH_MAX - 1)] =
         '\0';
-    AUTO_FREE char *in_its_root = text_format("/proc/%d/root%s", thread->tid, path);
-    AUTO_CLOSE int fd = *path == '/' ? file_open_regular(in_its_root) : -1;
+    AUTO_FREE char *as_it_sees =
+        text_format("/proc/%d/%s%s", thread->tid, *path == '/' ? "root" : "cwd/", path);
+    AUTO_CLOSE int fd = file_open_regular(as_it_sees);
     AUTO_FREE char *open_file = text_format("/proc/self/fd/%d", fd);
     ssize_t length = readlink(open_file, path, PATH_MAX - 1);
     path[MAX(length, 0)] = '\0';
