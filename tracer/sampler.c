@@ -15,8 +15,14 @@
 #define WORTH_A_SWEEP MILLISECOND
 #define WORTH_REPORTING (100 * MICROSECOND)
 
-/* Each further running thread adds this to the period: a sample costs mextop about 80 us. */
+/* A pool's new threads have hardly run, and need not be watched for a whole window. */
+enum {
+    LOOKS_AT_A_NEW_SLEEPER = 5
+};
+
+/* What each further thread adds to the period: a sample costs mextop about 80 us, a look at a sleeper 8. */
 #define PERIOD_FOR_EACH_THREAD (200 * MICROSECOND)
+#define PERIOD_FOR_EACH_SLEEPER (20 * MICROSECOND)
 
 /* A thread whose stack takes long to read is sampled less often, so that it loses at most this share. */
 #define PAUSE_SHARE 25
@@ -52,8 +58,10 @@ struct sampler {
     uint64_t random;
     struct capture *capture;
     struct raw_sample *pending;
+    struct thread **runners; /* at the last look */
+    size_t runner_count;
     pid_t *prompt;
-    size_t prompt_count, running_count;
+    size_t prompt_count, running_count, sleeping_count;
     bool slowdown_noted;
 };
 
@@ -73,6 +81,7 @@ struct sampler *sampler_new(unsigned rate_hz)
 void sampler_free(struct sampler *sampler)
 {
     capture_free(sampler->capture);
+    free(sampler->runners);
     free(sampler->prompt);
     free(sampler);
 }
@@ -162,6 +171,14 @@ static void ask_for_sample(struct sampler *sampler, struct thread *thread)
         watch->slow_stops < SLOW_STOPS_TO_RETRY ? watch->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
 }
 
+static bool is_unused(const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    return thread->watch.looks_asleep >= LOOKS_AT_A_NEW_SLEEPER &&
+           thread->watch.times.cpu_ns < BUSY_IN_WINDOW && !thread->trail->in_uncounted_call &&
+           !space->has_uncounted_entries && !tally_has_thread(&space->tally, thread->inner_tid);
+}
+
 static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
 {
     struct thread_watch *watch = &thread->watch;
@@ -179,6 +196,7 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
 
     /* Last, and acted on at once: a thread that blocks between the look and the request is disturbed. */
     struct thread_activity activity = thread_files_activity(&thread->files);
+    watch->looks_asleep = activity.state == ACTIVITY_BLOCKED ? watch->looks_asleep + 1 : 0;
     if (activity.is_waking) {
         watch->last_look = now; /* neither work nor waiting */
     } else if (activity.state == ACTIVITY_RUNNING && !spared) {
@@ -191,6 +209,9 @@ static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
         watch->took_our_cpu = false;
         watch->last_copy.end = 0;
         sample_sleeper(trace, thread, &activity, now);
+        trace->sampler->sleeping_count += watch->times.cpu_ns >= BUSY_IN_WINDOW;
+        if (is_unused(thread))
+            watch->active = false;
     }
 }
 
@@ -267,9 +288,15 @@ static void sample_process(struct trace *trace, struct process *process, uint64_
     }
     if (has_idle_threads)
         look_for_woken_threads(trace, process, now, window_ends);
-    for (size_t i = 0; i < process->thread_count; i++)
-        if (process->threads[i]->watch.active && !is_ours(process->threads[i]))
-            look_at(trace, process->threads[i], now);
+    for (size_t i = 0; i < process->thread_count; i++) {
+        struct thread *thread = process->threads[i];
+        if (!thread->watch.active || is_ours(thread))
+            continue;
+        if (thread->watch.looks_asleep || !thread->watch.last_look)
+            look_at(trace, thread, now);
+        else
+            *APPEND(trace->sampler->runners, trace->sampler->runner_count) = thread;
+    }
 }
 
 /* Compilers and a host's other helpers are left in peace. */
@@ -283,7 +310,8 @@ static void plan_next_tick(struct trace *trace, uint64_t now)
 {
     struct sampler *sampler = trace->sampler;
     size_t others = sampler->running_count ? sampler->running_count - 1 : 0;
-    sampler->period = MAX(sampler->asked_period, others * PERIOD_FOR_EACH_THREAD);
+    sampler->period = MAX(sampler->asked_period, others * PERIOD_FOR_EACH_THREAD +
+                                                     sampler->sleeping_count * PERIOD_FOR_EACH_SLEEPER);
     if (now < sampler->shared_cpu_until)
         sampler->period = MAX(sampler->period, PERIOD_ON_SHARED_CPU);
     if (sampler->period > sampler->asked_period && !sampler->slowdown_noted) {
@@ -307,7 +335,7 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
         sampler->window_end = now + WINDOW;
         sampler->misses = 0;
     }
-    sampler->running_count = sampler->prompt_count = 0;
+    sampler->running_count = sampler->sleeping_count = sampler->runner_count = sampler->prompt_count = 0;
     for (size_t i = 0; i < trace->process_count; i++) {
         struct process *process = trace->processes[i];
         /* With no word from the loader, only a sample's stop can find that it has become of interest. */
@@ -317,6 +345,9 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
         else if (process->arguments)
             sample_process(trace, process, now, window_ends);
     }
+    /* These come last, since a stopped thread waits until all have been looked at. */
+    for (size_t i = 0; i < sampler->runner_count; i++)
+        look_at(trace, sampler->runners[i], now);
     sampler->last_tick = now;
     plan_next_tick(trace, clock_now());
     *count = sampler->prompt_count;

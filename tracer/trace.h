@@ -24,6 +24,7 @@ struct thread_watch {
     bool owes_spared_time;          /* the sample that is wanted stands for them too */
     bool took_our_cpu;              /* when it was last resumed */
     unsigned slow_stops;            /* in a row */
+    unsigned looks_asleep;          /* in a row */
 };
 
 struct thread {
