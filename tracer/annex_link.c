@@ -109,7 +109,7 @@ void annex_link_update(struct trace *trace, struct space *space)
         if (trace->options->callers)
             choose_style(&annex->callers.entries[link->entry_count], entry, space->layout->host);
     }
-    if (space->misses_frees && !annex->heap.lost)
+    if ((space->misses_frees || space->layout->count > ANNEX_MODULES) && !annex->heap.lost)
         annex->heap.lost = 1;
 
     uint64_t in_use = CHANNEL_READ(annex->modules_in_use);
