@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from benchmark import MEXTOP, OCTAVE, build_crowd, family_of, megabytes, workloads
 
-ROUNDS = 7
-LONG = "for i = 1:10, crowd('work', 5e7); end"
+ROUNDS = 5
+LONG = "for i = 1:30, crowd('work', 5e7); end"
 CASES = {
     "long calls": LONG,
-    "tiny calls": "for i = 1:200000, crowd('work', 1); end",
-    "OpenMP": "for i = 1:10, crowd('openmp', 5e7); end",
+    "tiny calls": "for i = 1:1000000, crowd('work', 1); end",
+    "OpenMP": "for i = 1:30, crowd('openmp', 5e7); end",
     "200 idle threads": f"crowd('idle', 200); {LONG}",
-    "64 busy threads": "crowd('busy', 1.5e7)",
+    "64 busy threads": "crowd('busy', 4.5e7)",
     "800 libraries": f"crowd('libraries', 800); {LONG}",
 }
 
@@ -35,7 +35,8 @@ TOOLS = {
                        'google-pprof --text "$(command -v octave-cli)" "out/$(ls -S out | head -n 1)"'),
     "uftrace": Tool(["uftrace", "record", "--force", "--no-libcall", "-P", ".@crowd.mex", "-d", "out/trace"],
                     "uftrace report --no-pager -d out/trace"),
-    "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--trace-children=yes", "--callgrind-out-file=out/%p"],
+    "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out/%p", "--trace-children=yes",
+                       "--trace-children-skip=*/make"],
                       'callgrind_annotate --auto=no "out/$(ls -S out | head -n 1)"'),
 }
 
