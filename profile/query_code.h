@@ -1,3 +1,4 @@
+/* The part of a query that says where in the code the time went. */
 #pragma once
 
 #include "profile/query.h"

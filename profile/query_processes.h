@@ -1,3 +1,4 @@
+/* The part of a query that says which process the time went to. */
 #pragma once
 
 #include "profile/query.h"

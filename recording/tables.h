@@ -1,3 +1,4 @@
+/* Reading a recording's tables. */
 #pragma once
 
 #include "base/progress.h"

@@ -1,3 +1,4 @@
+/* Telling a host's workers from other processes, by what they hold open. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+/* Starting a host so that it can be attached to later. */
 #pragma once
 
 /* `mextop allow`: becomes the command, with Yama told that this user may attach. Returns only on failure,

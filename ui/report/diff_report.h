@@ -1,3 +1,4 @@
+/* What `mextop diff` prints. */
 #pragma once
 
 #include "ui/report/report.h"

@@ -1,3 +1,4 @@
+/* The GPU's figures as JSON. */
 #pragma once
 
 #include "ui/report/json.h"
