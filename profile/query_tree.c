@@ -88,7 +88,7 @@ static struct strand *callees_from(const struct growth *growth, uint32_t first, 
 static struct strand *strands_beyond(const struct growth *growth, const struct branch *branch, size_t most,
                                      size_t *count)
 {
-    if (!growth->request->bottom_up)
+    if (growth->times)
         return callees_from(growth, frames_path(growth->frames, branch->strands->path)->first_callee, most,
                             count);
     struct strand *strands = NULL;
