@@ -54,9 +54,14 @@ static void *follow_host(void *argument)
 }
 
 /* Ctrl-Z must not stop the tracer, and a reader of the host's output must not wait for it. */
-static void leave_the_terminal(void)
+static void leave_the_terminal(const struct tracer_options *options)
 {
-    setpgid(0, 0);
+    /* A parent elsewhere in the session would un-orphan the user's process group until the host's exit, at
+     * which the kernel would hang up on the group if any member were stopped. */
+    if (options->command && !options->own_terminal)
+        setsid();
+    else
+        setpgid(0, 0);
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(null, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);
@@ -71,7 +76,7 @@ void tracer_run(const struct tracer_options *options, int socket)
     module_registry_init(&tracer.trace.modules, options);
     struct error error;
     bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);
-    leave_the_terminal();
+    leave_the_terminal(options);
     prctl(PR_SET_NAME, "mextop-tracer");
     detach_on_crash(&tracer.trace);
 

@@ -1,4 +1,5 @@
 """Whatever happens to mextop, the host carries on; whatever the host does, mextop does."""
+import contextlib
 import os
 import random
 import re
@@ -8,7 +9,7 @@ import subprocess
 import pytest
 import soak
 from building import build_mex, marked_line
-from running import (OCTAVE, Attached, Octave, is_gone, profile, profile_octave, status_field, tracer_of,
+from running import (MEXTOP, OCTAVE, Attached, Octave, is_gone, profile, profile_octave, status_field, tracer_of,
                      wait_until)
 from terminal import Terminal
 
@@ -50,7 +51,7 @@ def test_a_stopped_view_holds_nobody_up(folder):
         assert octave.run("deep(2, 900); for i = 1:9, deep(0, 1); system('true'); clear deep; end; answer = i;") == "9"
         attached.process.send_signal(signal.SIGCONT)
         report = attached.finish()
-    assert report.counts() == {"deep": (10, 0, 0)}
+    assert report.counts() == {"deep": (10, 0, 0)}, report.text
     assert report["samples"]["lost"] > 0 and "were lost" in report.text
 
 
@@ -81,7 +82,8 @@ def test_a_host_under_the_live_view_carries_on(folder, mishap):
         if mishap == "killed":
             keeper = int(status_field(tracer, "PPid"))
             os.kill(int(status_field(keeper, "PPid")), signal.SIGKILL)
-            os.kill(tracer, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):  # it leaves by itself once the view is gone
+                os.kill(tracer, signal.SIGKILL)
         else:
             terminal.press("C-z" if mishap == "ctrl-z" else "C-s")
         (folder / "go").touch()
@@ -152,3 +154,11 @@ def test_a_library_truncated_after_use_does_no_harm(folder):
     build_mex(folder, "busy.c")
     script = "busy(0.2); clear busy; fclose(fopen('busy.mex', 'w'));"
     assert profile_octave(folder, script, "--all", "-m", "other")["samples"]["in_scope"] > 0
+
+
+def test_the_hosts_exit_sends_no_hang_up_to_a_batch_job():
+    """A job is an orphaned process group. The kernel hangs up on one that it finds newly so, if a member is stopped."""
+    script = """sleep 1000 & kill -STOP $!; until grep -q stopped /proc/$!/status; do :; done
+        "$0" -q -b -- true; grep State /proc/$!/status; kill -KILL $!"""
+    done = subprocess.run(["sh", "-c", script, MEXTOP], capture_output=True, text=True, start_new_session=True)
+    assert done.returncode == 0 and "stopped" in done.stdout
