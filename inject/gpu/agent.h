@@ -22,8 +22,8 @@ void link_send(struct gpu_message message, const char *name);
 void link_send_text(struct gpu_message message, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Sends what the socket takes within the time. With `rests`, it uses all the time, and returns false as soon
- * as mextop has gone or asked to stop. */
+/* Sends until the socket has taken nothing for that long. With `rests`, it sends and waits for just that
+ * long, and returns false as soon as mextop has gone or asked to stop. */
 bool link_push(uint64_t wait_ns, bool rests);
 
 /* records.c */

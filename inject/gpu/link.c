@@ -1,6 +1,7 @@
 #include "inject/gpu/agent.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -185,8 +186,13 @@ static ssize_t send_some(void)
 
 bool link_push(uint64_t wait_ns, bool rests)
 {
+    ssize_t least_left = SSIZE_MAX;
     for (uint64_t end = clock_now() + wait_ns;;) {
         ssize_t left = send_some();
+        if (!rests && left < least_left) {
+            least_left = left;
+            end = clock_now() + wait_ns;
+        }
         if (left < 0 || (!left && !rests) || clock_now() >= end)
             return left >= 0;
         struct pollfd source = {socket_fd, (short)((left ? POLLOUT : 0) | (rests ? POLLIN : 0)), 0};
