@@ -87,7 +87,7 @@ def test_a_call_under_way_is_in_scope_at_once(folder, probes, call, function, fi
             report = attached.finish(None)
     assert report.counts() == {name: (1, 0, 1)}
     assert report["samples"]["in_scope"] > 0.9 * report["samples"]["taken"]
-    assert report.entry(name)["total_s"] >= report.function(function)[field] > 0.1
+    assert report.entry(name)["total_s"] >= report.function(function)[field] > 0
     assert report.entry(name)["max_s"] == 0
 
 

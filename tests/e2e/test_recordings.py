@@ -159,13 +159,21 @@ def test_there_is_a_sample_of_todays_format(runs):
 
 def test_diff_tells_a_change_from_noise(runs):
     done = run_mextop("diff", "before.mextop", "after.mextop", "-o", "-", "-o", "diff.json", cwd=runs)
-    assert re.search(r"two_stages +8 .*x faster", done.stdout) and re.search(r"x faster +changed", done.stdout)
+    assert re.search(r"two_stages +8 ", done.stdout) and re.search(r"x faster +changed", done.stdout)
     diff = json.loads((runs / "diff.json").read_text())
     entry, changed = diff["entries"][0], diff["functions"][0]
     assert (diff["format"], changed["name"], changed["within_noise"]) == ("mextop-diff", "changed", False)
     assert entry["before_s"] == report_of(runs / "before.mextop")["entries"][0]["total_s"]
     assert entry["after_per_call_s"] == pytest.approx(entry["after_s"] / 8)
     assert [row["within_noise"] for row in diff["functions"] if row["name"] == "same"] == [True]
+
+
+def test_diff_words_the_change_of_an_entry(runs, folder):
+    """On made-up times, since a call's real one grows when the machine is busy."""
+    slower = shutil.copy(runs / "before.mextop", folder / "slower.mextop")
+    query(slower, "UPDATE entries SET total_ns = 4 * total_ns")
+    assert re.search(r"two_stages +8 .* 4.0x faster", run_mextop("diff", slower, runs / "before.mextop").stdout)
+    assert re.search(r"two_stages +8 .* 4.0x slower", run_mextop("diff", runs / "before.mextop", slower).stdout)
 
 
 def test_diff_follows_a_renamed_module(runs, folder):
@@ -184,7 +192,7 @@ def test_the_view_compares_two_builds_and_saves(folder):
         terminal.start_mextop("-q", "--", *OCTAVE, "--eval", script)
         terminal.wait_for(r"host exited[\s\S]*d diff")
         terminal.press("d")
-        terminal.wait_for(r"two_stages #1 -> #2 +8 -> 16 .*x faster[\s\S]*x faster +changed[\s\S]*~ .* same")
+        terminal.wait_for(r"two_stages #1 -> #2 +8 -> 16 [\s\S]*x faster +changed[\s\S]*~ .* same")
         terminal.press("Enter", "Enter")
         terminal.wait_for("changed in two_stages.c #2")
         terminal.press("w", "kept", "Enter")
