@@ -94,7 +94,7 @@ endfunction()
 set(plain_registers -ffreestanding -mgeneral-regs-only -fno-stack-protector -s)
 add_agent(mextop-agent.so AGENT_FILE SOURCES inject/agent.c inject/agent_wrapper.S FLAGS ${plain_registers} -nostdlib)
 add_agent(mextop-deep.so DEEP_AGENT_FILE SOURCES inject/agent.c inject/agent_wrapper.S inject/deep/*.[cS]
-  FLAGS ${plain_registers} -DAGENT_IS_DEEP -static-libgcc -Wl,-Bsymbolic,--exclude-libs,ALL -ldl)
+  FLAGS ${plain_registers} -DAGENT_IS_DEEP -flto -static-libgcc -Wl,-Bsymbolic,--exclude-libs,ALL -ldl)
 add_agent(mextop-gpu.so GPU_AGENT_FILE SOURCES inject/gpu/*.c FLAGS -pthread -ldl)
 target_sources(tracer PRIVATE inject/stub.S inject/agent_image.S)
 

@@ -62,12 +62,11 @@ struct annex {
     struct annex_modules modules[2];
     uint64_t host_functions[HOST_FUNCTION_COUNT]; /* or 0 */
 
-    uint8_t wants_heap;
-
     uint64_t modules_in_use; /* how often the next has changed */
     uint8_t is_in_use[ANNEX_MODULE_IDS];
     struct annex_entry entries[CHANNEL_ENTRIES];
     uint64_t newest_call; /* to which other threads' work belongs, or 0 */
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
+    uint8_t wants_heap; /* the tracer's; here, it shares a cache line with what each call reads next */
     struct annex_callers callers;
 };

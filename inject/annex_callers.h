@@ -27,7 +27,7 @@ struct caller_entry {
     uint64_t calls, last_ns;
     uint64_t slow_ns; /* a call this long is always asked about, and the shorter ones once in this much of
                          their time */
-    uint64_t interval_ns, spent_ns;
+    uint64_t interval_ns, spent_ns, draws;
     uint64_t records_ns[CALLER_RECORDS]; /* the shortest first */
 };
 
@@ -48,6 +48,7 @@ struct caller_note {
 
 struct annex_callers {
     uint64_t sampled_call; /* the tracer's: the id of the last one that a sample fell in */
+    uint64_t interpreter;  /* the key of the one thread that may be asked */
     uint64_t last_asked, cost_ns, random;
     uint64_t note_count;
     uint32_t site_count, text_size;
@@ -58,7 +59,6 @@ struct annex_callers {
         bool is_answered, is_exact;
         struct caller_note note;
     } open[CHANNEL_DEPTH];
-    uint64_t interpreter; /* the key of the one thread that may be asked */
     uint16_t site_slots[2 * CALLER_SITES];
     struct caller_site sites[CALLER_SITES];
     struct caller_note notes[CALLER_NOTES];

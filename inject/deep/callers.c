@@ -5,8 +5,10 @@
 
 enum {
     FIRST_CALLS = 200,
-    ASKING_SHARE =
-        100, /* of the time, one part in this goes to the draws, and half as much to asking ahead */
+    FIRST_SHARE = 50,    /* of the time, one part in this goes to the draws... */
+    DRAWS_PER_STEP = 64, /* ...and less as they add up, since each tells less... */
+    MOST_STEPS = 8,      /* ...down to an eighth of that */
+    AHEAD_FACTOR = 4,    /* asking ahead gets a quarter as much */
     LEAST_SLOW_NS = 100,
     MOST_SLOW_NS = 1000000,
     LONGEST_STACK = 4096,
@@ -54,6 +56,12 @@ static uint64_t id_of(const struct channel_thread *thread, uint32_t depth)
     return (uint64_t)thread->tid << 32 | thread->calls[depth].serial;
 }
 
+/* How long to leave between two draws. */
+static uint64_t gap_of(const struct annex_callers *callers, const struct caller_entry *entry)
+{
+    return callers->cost_ns * FIRST_SHARE * (DRAWS_PER_STEP + entry->draws) / DRAWS_PER_STEP;
+}
+
 __attribute__((noinline)) static void ask(struct annex *annex, const struct channel_thread *thread,
                                           uint32_t depth, uint64_t result)
 {
@@ -91,7 +99,7 @@ void callers_on_begin(struct annex *annex, struct channel_thread *thread, uint32
         open->registers[i] = ((const uint64_t *)call->stack)[WRAPPER_ARGUMENTS + i];
     open->is_answered = false;
     open->is_exact = ++entry->calls <= FIRST_CALLS || entry->last_ns >= MOST_SLOW_NS ||
-                     call->start_ns - callers->last_asked > callers->cost_ns * 2 * ASKING_SHARE;
+                     call->start_ns - callers->last_asked > AHEAD_FACTOR * gap_of(callers, entry);
     if (USUALLY(!open->is_exact))
         return;
     ask(annex, thread, depth, 0);
@@ -127,10 +135,10 @@ void callers_on_return(struct annex *annex, const struct channel_thread *thread,
     open->is_exact = duration >= entry->slow_ns;
     open->weight_ns = open->is_exact ? 0 : draw(callers, entry, duration);
     if (RARELY(open->is_exact || open->weight_ns)) {
-        uint64_t slow = now - callers->last_asked < callers->cost_ns * ASKING_SHARE / 2
-                            ? entry->slow_ns * 5 / 4
-                            : entry->slow_ns * 4 / 5;
+        uint64_t slow = now - callers->last_asked < gap_of(callers, entry) ? entry->slow_ns * 5 / 4
+                                                                           : entry->slow_ns * 4 / 5;
         entry->slow_ns = slow < LEAST_SLOW_NS ? LEAST_SLOW_NS : slow > MOST_SLOW_NS ? MOST_SLOW_NS : slow;
+        entry->draws += entry->draws < (MOST_STEPS - 1) * DRAWS_PER_STEP;
     } else if (USUALLY(duration <= *entry->records_ns && callers->sampled_call != id_of(thread, depth))) {
         return;
     }

@@ -12,12 +12,12 @@ void deep_call_has_begun(struct channel *channel, struct channel_thread *thread)
 {
     struct annex *annex = annex_of(agent_control);
     uint32_t depth = ledger_depth(thread);
-    if (!annex || !depth--)
+    if (RARELY(!annex || !depth--))
         return;
     uint32_t entry = thread->calls[depth].entry % CHANNEL_ENTRIES;
-    if (annex->callers.entries[entry].style)
+    if (USUALLY(annex->callers.entries[entry].style))
         callers_on_begin(annex, thread, depth);
-    if (!annex->wants_heap)
+    if (USUALLY(!annex->wants_heap))
         return;
     stack_walk_catch_up(annex);
     annex->newest_call = *open_call(channel, annex, thread, depth) =
@@ -26,15 +26,16 @@ void deep_call_has_begun(struct channel *channel, struct channel_thread *thread)
 
 static bool is_asked_about(const struct annex *annex, const struct channel_thread *thread, uint32_t depth)
 {
-    return annex->callers.entries[thread->calls[depth].entry % CHANNEL_ENTRIES].style &&
-           annex->callers.interpreter == ledger_thread_word(0);
+    return USUALLY(annex->callers.entries[thread->calls[depth].entry % CHANNEL_ENTRIES].style) &&
+           USUALLY(annex->callers.interpreter == ledger_thread_word(0));
 }
 
 void deep_call_is_returning(struct channel_thread *thread, uint64_t stack, uint64_t now)
 {
     struct annex *annex = annex_of(agent_control);
     uint32_t depth = ledger_depth(thread);
-    if (annex && depth-- && thread->calls[depth].stack == stack && is_asked_about(annex, thread, depth))
+    if (USUALLY(annex && depth-- && thread->calls[depth].stack == stack) &&
+        is_asked_about(annex, thread, depth))
         callers_on_return(annex, thread, depth, now);
 }
 
@@ -42,9 +43,9 @@ void deep_call_has_ended(struct channel *channel, struct channel_thread *thread,
                          uint64_t duration, bool failed)
 {
     struct annex *annex = annex_of(agent_control);
-    if (annex && is_asked_about(annex, thread, depth))
+    if (USUALLY(annex) && is_asked_about(annex, thread, depth))
         callers_on_end(annex, thread, depth, duration);
-    if (!annex || !annex->wants_heap)
+    if (RARELY(!annex) || USUALLY(!annex->wants_heap))
         return;
     uint64_t *call = open_call(channel, annex, thread, depth);
     if (failed)
