@@ -5,6 +5,7 @@
 #include "tracer/detach.h"
 #include "tracer/launch.h"
 #include "tracer/loop.h"
+#include "tracer/procfs.h"
 #include "tracer/punctuality.h"
 #include "tracer/reporter.h"
 #include "tracer/sampler.h"
@@ -53,12 +54,22 @@ static void *follow_host(void *argument)
     return NULL;
 }
 
+/* As in a batch job: no shell of this session is in charge of it. */
+static bool is_in_orphaned_group(void)
+{
+    pid_t ancestor = getppid();
+    while (ancestor > 0 && getpgid(ancestor) == getpgrp())
+        ancestor = (pid_t)procfs_status_number(ancestor, "PPid", 0);
+    return ancestor <= 0 || getsid(ancestor) != getsid(0);
+}
+
 /* Ctrl-Z must not stop the tracer, and a reader of the host's output must not wait for it. */
 static void leave_the_terminal(const struct tracer_options *options)
 {
-    /* A parent elsewhere in the session would un-orphan the user's process group until the host's exit, at
-     * which the kernel would hang up on the group if any member were stopped. */
-    if (options->command && !options->own_terminal)
+    /* A parent elsewhere in the session would un-orphan such a group until the host's exit, at which the
+     * kernel would hang up on it if any member were stopped. Otherwise we stay, as a session may get CPU time
+     * of its own. */
+    if (options->command && !options->own_terminal && is_in_orphaned_group())
         setsid();
     else
         setpgid(0, 0);
