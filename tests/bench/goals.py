@@ -92,16 +92,21 @@ def measure_starts(folder: str) -> None:
     host.wait()
 
 
+def peak_megabytes(command: list[str], folder: str) -> float:
+    """Summed over mextop's processes, so pages that they share count more than once."""
+    process = subprocess.Popen([*MEXTOP, "-o", "run.mextop", "--", *command], cwd=folder, stdout=subprocess.DEVNULL)
+    peaks: dict[int, float] = {}
+    while process.poll() is None:
+        for pid in own_processes(process.pid):
+            peaks[pid] = max(peaks.get(pid, 0), megabytes(pid, "VmHWM"))
+        time.sleep(0.02)
+    return sum(peaks.values())
+
+
 def measure_memory(folder: str) -> None:
     cases = {"800 libraries": [*OCTAVE, "crowd('libraries', 800); crowd('work', 1e9)"], **workloads()}
     for name, command in cases.items():
-        process = subprocess.Popen([*MEXTOP, "-o", "run.mextop", "--", *command], cwd=folder, stdout=subprocess.DEVNULL)
-        peaks: dict[int, float] = {}
-        while process.poll() is None:
-            for pid in own_processes(process.pid):
-                peaks[pid] = max(peaks.get(pid, 0), megabytes(pid, "VmHWM"))
-            time.sleep(0.02)
-        show(f"mextop's peak memory on {name}", [sum(peaks.values())], "MB", 64)
+        show(f"mextop's peak memory on {name}", [peak_megabytes(command, folder) for _ in range(ROUNDS)], "MB", 64)
 
 
 def measure_huge_module(folder: str) -> None:
