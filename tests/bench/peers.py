@@ -31,12 +31,13 @@ TOOLS = {
     "mextop": Tool([*MEXTOP, "-o", "out/run.mextop", "--"], f"'{MEXTOP[0]}' report out/run.mextop"),
     "perf": Tool(["perf", "record", "-q", "-N", "-F", "500", "--call-graph", "dwarf", "-o", "out/perf.data", "--"],
                  "perf report -i out/perf.data --stdio --no-inline"),
-    "gperftools": Tool(["env", "LD_PRELOAD=libprofiler.so.0", "CPUPROFILE=out/cpu", "CPUPROFILE_FREQUENCY=500"],
-                       'google-pprof --text "$(command -v octave-cli)" "out/$(ls -S out | head -n 1)"'),
+    # LD_PRELOAD would reach the host's children, where the timer outlives an exec and kills them.
+    "gperftools": Tool(["env", "CPUPROFILE=out/cpu", "CPUPROFILE_FREQUENCY=500",
+                        "/lib64/ld-linux-x86-64.so.2", "--preload", "libprofiler.so.0"],
+                       'google-pprof --text "$HOST" "out/$(ls -S out | head -n 1)"'),
     "uftrace": Tool(["uftrace", "record", "--force", "--no-libcall", "-P", ".@crowd.mex", "-d", "out/trace"],
                     "uftrace report --no-pager -d out/trace"),
-    "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out/%p", "--trace-children=yes",
-                       "--trace-children-skip=*/make"],
+    "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out/%p"],
                       'callgrind_annotate --auto=no "out/$(ls -S out | head -n 1)"'),
 }
 
@@ -68,9 +69,17 @@ def measure(command: list[str], folder: str) -> Run:
     return Run(wall, cpu, memory, size / 1e6, process.returncode == 0)
 
 
-def time_answer(tool: Tool, folder: str) -> str:
+def without_launcher(command: list[str]) -> tuple[list[str], list[str]]:
+    """What prepares the host's environment, and the host's own binary: the peers need to be given that."""
+    if command[0] != "Rscript":
+        return [], [shutil.which(command[0]) or command[0], *command[1:]]
+    home = subprocess.run(["R", "RHOME"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    return ["R", "CMD", "env"], [f"{home}/bin/exec/R", "--no-echo", "--no-restore", f"--file={command[1]}"]
+
+
+def time_answer(tool: Tool, host: str, folder: str) -> str:
     start = time.perf_counter()
-    done = subprocess.run(tool.answer, shell=True, cwd=folder, capture_output=True)
+    done = subprocess.run(tool.answer, shell=True, cwd=folder, capture_output=True, env={**os.environ, "HOST": host})
     return f"{time.perf_counter() - start:.2f}" if done.returncode == 0 and done.stdout else "none"
 
 
@@ -78,13 +87,14 @@ def compare(case: str, command: list[str], folder: str) -> None:
     plain: list[Run] = []
     runs: dict[str, list[Run]] = {name: [] for name in TOOLS}
     answers = {}
+    setup, host = without_launcher(command)
     for number in range(ROUNDS):
-        plain.append(measure(command, folder))
+        plain.append(measure([*setup, *host], folder))
         for name, tool in TOOLS.items():
             if number == 0 or name != "callgrind":
-                runs[name].append(measure([*tool.record, *command], folder))
+                runs[name].append(measure([*setup, *tool.record, *host], folder))
             if number == 0:
-                answers[name] = time_answer(tool, folder)
+                answers[name] = time_answer(tool, host[0], folder)
     print(f"{case}: {statistics.median(run.wall_s for run in plain):.2f} s alone")
     for name, rounds in runs.items():
         if not all(run.works for run in rounds):
@@ -99,10 +109,9 @@ def compare(case: str, command: list[str], folder: str) -> None:
 
 def main() -> None:
     print(f"{'':14}{'slowdown':>9}{'range':>16}{'+CPU s':>10}{'+RSS MB':>10}{'output MB':>11}{'answer s':>10}")
-    octave = shutil.which(OCTAVE[0]) or OCTAVE[0]
     with tempfile.TemporaryDirectory() as folder:
         build_crowd(folder)
-        cases = {case: [octave, *OCTAVE[1:], script] for case, script in CASES.items()}
+        cases = {case: [*OCTAVE, script] for case, script in CASES.items()}
         for case, command in {**cases, **workloads()}.items():
             compare(case, command, folder)
 
