@@ -8,7 +8,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define QUOTED(name) #name
 #define NAME_OF(macro) QUOTED(macro)
-#define CLEANUP(function) __attribute__((cleanup(function)))
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define AUTO_FREE CLEANUP(memory_free_variable)
 
 /* Adds a zeroed item to `items` and yields its address. Capacity follows from `count`, a size_t. */
