@@ -30,7 +30,7 @@ struct annex_modules {
 /* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
 /* clang-format off */
 #define HOST_FUNCTIONS(X) \
-    X(mxIsCell) X(mxIsStruct) X(mxGetCell) X(mxGetNumberOfFields) X(mxGetFieldByNumber) \
+    X(mxIsCell) X(mxIsStruct) X(mxGetCell) X(mxGetNumberOfFields) X(mxGetFieldByNumber) X(mxGetFieldNumber) \
     X(mxGetNumberOfElements) X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) \
     X(mxGetNzmax) X(mxGetN) X(mxGetNumberOfDimensions) X(mxGetDimensions) X(mxGetField) X(mxGetString) \
     X(mxGetData) X(mxCreateString) X(mxDestroyArray) X(mexCallMATLABWithTrap) X(Rf_eval) X(Rf_install) \
@@ -44,7 +44,8 @@ enum host_function {
     HOST_FUNCTIONS(HOST_FUNCTION_ID) HOST_FUNCTION_COUNT
 };
 
-/* A call's key: its entry's index + 1, and above 0 its number among that entry's calls. */
+/* A call's key: its entry's index + 1, and above 0 its number among that entry's calls. The pauses between
+ * calls have keys too, as if of an entry with index -1. */
 #define CALL_KEY(entry, number) (((uint64_t)(entry) + 1) << 48 | (number))
 #define CALL_NUMBER(key) ((key) << 16 >> 16)
 
@@ -65,8 +66,16 @@ struct annex {
     uint64_t modules_in_use; /* how often the next has changed */
     uint8_t is_in_use[ANNEX_MODULE_IDS];
     struct annex_entry entries[CHANNEL_ENTRIES];
-    uint64_t newest_call; /* to which other threads' work belongs, or 0 */
+    uint64_t newest_call; /* or pause; other threads' work belongs to it */
+    uint64_t pauses;
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
     uint8_t wants_heap; /* the tracer's; here, it shares a cache line with what each call reads next */
     struct annex_callers callers;
 };
+
+/* How many have begun, of the calls or pauses that this key is one of. */
+static inline uint64_t annex_calls_like(const struct annex *annex, uint64_t key)
+{
+    return key >> 48 ? CHANNEL_READ(annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].calls)
+                     : CHANNEL_READ(annex->pauses);
+}

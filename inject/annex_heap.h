@@ -22,14 +22,19 @@ enum heap_function {
     HEAP_MEMALIGN,
     HEAP_POSIX_MEMALIGN,
 
-    /* The host frees what these return, unless one of the last two is told of it. */
+    /* The host frees what these return... */
     HEAP_MX_MALLOC,
     HEAP_MX_CALLOC,
     HEAP_MX_REALLOC,
     HEAP_MX_STRING,
     HEAP_MX_CREATE,
+
+    /* ...unless it is made persistent, or put into a cell or field and then replaced. */
     HEAP_KEEP_MEMORY,
     HEAP_KEEP_ARRAY,
+    HEAP_SET_CELL,
+    HEAP_SET_FIELD,
+    HEAP_SET_FIELD_BY_NUMBER,
 };
 
 /* A frame is a module's id above an address in it. */
@@ -40,18 +45,18 @@ struct heap_site {
     uint32_t entry; /* its index + 1, or 0 */
     uint32_t frame_count;
     uint64_t allocations, bytes, live_allocations, live_bytes, peak_bytes;
-    uint64_t freed_later;         /* than the call that allocated them */
-    uint64_t first_call;          /* a key */
+    uint64_t longest_stay;        /* of the freed blocks, in calls */
     uint64_t frames[HEAP_FRAMES]; /* the hooked function first */
 } __attribute__((aligned(64)));
 
 struct heap_block {
     uint64_t address; /* 0 if this one is spare */
     uint64_t size;
-    uint64_t call; /* a key, or 0 */
+    uint64_t call; /* a key */
     uint32_t next;
     uint16_t site;
-    uint16_t is_hosts; /* so it is not counted as live */
+    uint16_t is_hosts : 1; /* so it is not counted as live */
+    uint16_t place : 15;   /* a hash of the cell or field that an array was last put into, or 0 */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each lock has a cache line of its own. */

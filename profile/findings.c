@@ -174,44 +174,19 @@ void find_stale_builds(const struct subject *subject)
     }
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-/* The median time from the end of another call to the start of one of the entry's; of its first calls, which
- * the timeline has all of. 0 if it has too few. */
-static uint64_t gap_before_calls(const struct timeline *timeline, uint32_t entry)
-{
-    enum {
-        FEWEST = 100,
-        MOST = 1000
-    };
-    uint64_t gaps[MOST];
-    size_t count = 0;
-    for (size_t i = 1; i < timeline->count && count < MOST && !timeline->shortest_ns; i++) {
-        const struct timed_call *call = &timeline->calls[i], *before = call - 1;
-        if (call->entry == entry && call->tid == before->tid)
-            gaps[count++] = clock_between(before->start + before->duration_ns, call->start);
-    }
-    memory_sort(gaps, count, sizeof *gaps, compare_numbers);
-    return count < FEWEST ? 0 : gaps[count / 2];
-}
-
 void find_tiny_calls(const struct subject *subject)
 {
     enum {
         FEWEST_CALLS = 10000,
         TINY_NS = 5000,
-        SMALL_NS = 20000,
-        LONGEST_GAP_NS = 50000 /* beyond that, the interpreter has other work to do */
+        SMALL_NS = 20000
     };
     for (const struct entry_row *row = subject->profile->entries; row < end_of_entries(subject); row++) {
         if (row->calls < FEWEST_CALLS || !row->p50_ns || row->p50_ns > SMALL_NS ||
             row->entry.kind == ENTRY_NAMED || !subject->model->host)
             continue;
-        uint64_t gap_ns = gap_before_calls(&subject->model->timeline, row->entry.id);
-        if (gap_ns && gap_ns <= LONGEST_GAP_NS && row->p50_ns <= MAX(TINY_NS, 2 * gap_ns))
+        uint64_t gap_ns = row->entry.pace.gap_ns;
+        if (gap_ns && row->p50_ns <= MAX(TINY_NS, 2 * gap_ns))
             add_finding(
                 subject, row->entry.name,
                 MIN(gap_ns * row->calls, clock_between(row->total_ns, subject->profile->wall_ns)),
@@ -251,10 +226,12 @@ void find_callbacks(const struct subject *subject)
         if (!is_share(subject, ns, whole, 0.3))
             continue;
         AUTO_FREE char *line = name_main_line(subject, row, ACTIVITY_CALLBACK);
-        add_finding(subject, row->entry.name, ns,
-                    text_format("%s spends %.0f%% of its time calling back into the interpreter%s. Call back "
-                                "once with a whole array, pass the answer in, or compute it natively.",
-                                row->label, percent(ns, whole), line));
+        add_finding(
+            subject, row->entry.name, ns,
+            text_format(
+                "%s spends %.0f%% of its time calling back into the interpreter%s. If that is in a loop, "
+                "call back once with a whole array; otherwise pass the answer in, or compute it natively.",
+                row->label, percent(ns, whole), line));
     }
 }
 
@@ -282,37 +259,5 @@ void find_reference_blas(const struct subject *subject)
                     text_format("%s spends %.0f%% of its time in the reference BLAS%s. Install OpenBLAS, or "
                                 "without root set LD_PRELOAD to a libopenblas.so.",
                                 row->label, percent(ns, whole), line));
-    }
-}
-
-void find_leaks(const struct subject *subject)
-{
-    enum {
-        MOST_NAMED = 10
-    };
-    const struct heap_profile *heap = &subject->profile->heap;
-    for (const struct heap_row *row = heap->rows; row < heap->rows + MIN(heap->count, MOST_NAMED); row++) {
-        const char *remedy =
-            text_starts_with(row->allocator, "mx") || text_starts_with(row->allocator, "mex")
-                ? "It was made persistent, so release it with mxFree or mxDestroyArray once it is replaced."
-            : row->verdict == HEAP_GROWS && subject->model->host == &r_host
-                ? "Free it before the call returns. If a finalizer does, end the script with rm() and gc() "
-                  "to show that."
-            : row->verdict == HEAP_GROWS ? "Free it before the call returns, or keep one and use it again."
-            : subject->model->host == &r_host
-                ? "Free it before the error is raised, or use R_alloc, which R frees."
-                : "Free it before the error is raised, or use mxMalloc or a C++ container.";
-        struct short_text leaked = text_of_bytes(row->counts.leaked_bytes);
-        char *text =
-            row->verdict == HEAP_GROWS
-                ? text_format("%s leaks %s a call from %s at %s in %s, %s in all. %s", row->entry_label,
-                              text_of_bytes(row->counts.growth_bytes).text, row->allocator, row->place,
-                              row->label, leaked.text, remedy)
-            : row->verdict == HEAP_LOST_ON_ERROR
-                ? text_format("%s has lost %s on error exits, from %s at %s in %s. %s", row->entry_label,
-                              leaked.text, row->allocator, row->place, row->label, remedy)
-                : NULL;
-        if (text)
-            add_note(subject, text)->entry = row->entry_name;
     }
 }

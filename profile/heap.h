@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    HEAP_CALLS_FOR_GROWTH = 3 /* two blocks may be an old and a new one */
+};
+
 /* The worst last. Recordings hold these numbers. */
 enum heap_verdict {
     HEAP_FREED,

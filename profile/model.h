@@ -7,6 +7,7 @@
 #include "profile/gpu.h"
 #include "profile/heap.h"
 #include "profile/history.h"
+#include "profile/pace.h"
 #include "profile/stacks.h"
 #include "profile/timeline.h"
 #include "symbols/extension.h"
@@ -76,6 +77,7 @@ struct model_entry {
     size_t slowest_count;
     uint64_t trend_ns[TREND_STEPS]; /* its time in the steps up to `last_step`, as a ring */
     uint64_t last_step;
+    struct pace pace;
 };
 
 /* Beside the flags of enum sample_flag. */
@@ -124,6 +126,8 @@ struct model {
     bool has_watched;             /* or an entry elsewhere */
     uint64_t hosts_ns, others_ns; /* sampled in processes that are of interest, and in the rest */
     uint64_t last_call;           /* when the totals last changed, or 0 */
+    uint64_t last_listed_end;     /* of the last call that was told of singly */
+    int32_t last_listed_tid;
     uint64_t lost_samples;
     struct {
         bool known;

@@ -45,6 +45,7 @@ void model_apply_totals(struct model *model, const struct event *event)
         add(model, &((struct model_process *)table_row(&model->processes, process))->calls,
             (struct change){time, CHANGE_PROCESS, process, change->calls, 0});
     add_to_trend(entry, time / TREND_STEP, change->total_ns);
+    pace_add_totals(&entry->pace, event);
 
     const struct event_bucket *buckets = event_tail(event);
     for (size_t i = 0; i < event->tail_size / sizeof *buckets; i++) {
@@ -81,7 +82,12 @@ void model_apply_call(struct model *model, const struct event *event)
                                      NULL, 0});
     if (event->call.is_open)
         return;
-    model_entry_add_call(table_row(&model->entries, row), (struct finished_call){event->time, duration});
+    struct model_entry *entry = table_row(&model->entries, row);
+    if (event->tid == model->last_listed_tid && event->time >= model->last_listed_end)
+        pace_add_call(&entry->pace, event->time - model->last_listed_end);
+    model->last_listed_tid = event->tid;
+    model->last_listed_end = end;
+    model_entry_add_call(entry, (struct finished_call){event->time, duration});
     history_add(&model->history, (struct change){end, CHANGE_SLOW_CALL, row, (int64_t)duration, event->time});
 }
 

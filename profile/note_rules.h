@@ -21,12 +21,15 @@ typedef void note_rule(const struct subject *subject);
 
 /* findings.c */
 note_rule find_nothing_watched, find_missing_debug_info, find_unoptimized, find_stale_builds, find_tiny_calls,
-    find_host_copies, find_callbacks, find_worker_spin, find_reference_blas, find_leaks;
+    find_host_copies, find_callbacks, find_worker_spin, find_reference_blas;
+
+/* findings_heap.c */
+note_rule find_leaks, warn_about_unjudged_memory, warn_about_heap;
 
 /* findings_gpu.c */
 note_rule find_context_resets, find_allocation_per_call, find_transfer_bound, find_launch_bound,
     find_outliving_work, find_ignored_errors, find_device_leaks;
 
 /* warnings.c */
-note_rule warn_about_crash, warn_if_empty, pass_on_warnings, warn_about_heap, warn_about_callers,
+note_rule warn_about_crash, warn_if_empty, pass_on_warnings, warn_about_namesakes, warn_about_callers,
     warn_about_gpu, warn_about_samples, warn_about_entries, warn_about_missing_entries, warn_about_queueing;

@@ -37,34 +37,37 @@ char *list_names(const char *const *names, size_t count)
 static const struct {
     const char *id;
     note_rule *apply;
+    enum finding_need need;
 } rules[] = {
-    {"nothing-watched", find_nothing_watched},
-    {"stale-build", find_stale_builds},
-    {"leak", find_leaks},
-    {"gpu-error-ignored", find_ignored_errors},
-    {"gpu-leak", find_device_leaks},
-    {"unoptimized", find_unoptimized},
-    {"tiny-calls", find_tiny_calls},
-    {"host-copies", find_host_copies},
-    {"callbacks", find_callbacks},
-    {"worker-spin", find_worker_spin},
-    {"reference-blas", find_reference_blas},
-    {"gpu-context-reset", find_context_resets},
-    {"gpu-alloc-per-call", find_allocation_per_call},
-    {"gpu-transfer-bound", find_transfer_bound},
-    {"gpu-launch-bound", find_launch_bound},
-    {"gpu-outlives-call", find_outliving_work},
-    {"no-debug-info", find_missing_debug_info},
-    {NULL, warn_about_crash},
-    {NULL, warn_if_empty},
-    {NULL, pass_on_warnings},
-    {NULL, warn_about_heap},
-    {NULL, warn_about_callers},
-    {NULL, warn_about_gpu},
-    {NULL, warn_about_samples},
-    {NULL, warn_about_entries},
-    {NULL, warn_about_missing_entries},
-    {NULL, warn_about_queueing},
+    {"nothing-watched", find_nothing_watched, NEEDS_NOTHING},
+    {"stale-build", find_stale_builds, NEEDS_NOTHING},
+    {"leak", find_leaks, NEEDS_HEAP},
+    {"gpu-error-ignored", find_ignored_errors, NEEDS_NOTHING},
+    {"gpu-leak", find_device_leaks, NEEDS_NOTHING},
+    {"unoptimized", find_unoptimized, NEEDS_SAMPLES},
+    {"tiny-calls", find_tiny_calls, NEEDS_NOTHING},
+    {"host-copies", find_host_copies, NEEDS_SAMPLES},
+    {"callbacks", find_callbacks, NEEDS_SAMPLES},
+    {"worker-spin", find_worker_spin, NEEDS_SAMPLES},
+    {"reference-blas", find_reference_blas, NEEDS_SAMPLES},
+    {"gpu-context-reset", find_context_resets, NEEDS_NOTHING},
+    {"gpu-alloc-per-call", find_allocation_per_call, NEEDS_NOTHING},
+    {"gpu-transfer-bound", find_transfer_bound, NEEDS_NOTHING},
+    {"gpu-launch-bound", find_launch_bound, NEEDS_NOTHING},
+    {"gpu-outlives-call", find_outliving_work, NEEDS_NOTHING},
+    {"no-debug-info", find_missing_debug_info, NEEDS_SAMPLES},
+    {NULL, warn_about_crash, NEEDS_NOTHING},
+    {NULL, warn_if_empty, NEEDS_NOTHING},
+    {NULL, pass_on_warnings, NEEDS_NOTHING},
+    {NULL, warn_about_namesakes, NEEDS_NOTHING},
+    {NULL, warn_about_heap, NEEDS_NOTHING},
+    {NULL, warn_about_unjudged_memory, NEEDS_NOTHING},
+    {NULL, warn_about_callers, NEEDS_NOTHING},
+    {NULL, warn_about_gpu, NEEDS_NOTHING},
+    {NULL, warn_about_samples, NEEDS_NOTHING},
+    {NULL, warn_about_entries, NEEDS_NOTHING},
+    {NULL, warn_about_missing_entries, NEEDS_NOTHING},
+    {NULL, warn_about_queueing, NEEDS_NOTHING},
 };
 
 void notes_init(struct notes *notes, struct model *model, const struct profile *profile)
@@ -97,6 +100,14 @@ bool notes_is_finding_id(const char *id)
         if (rules[i].id && strcmp(rules[i].id, id) == 0)
             return true;
     return false;
+}
+
+enum finding_need notes_need_of_finding(const char *id)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].id && strcmp(rules[i].id, id) == 0)
+            return rules[i].need;
+    return NEEDS_NOTHING;
 }
 
 bool notes_have_finding(const struct notes *notes, const char *id)

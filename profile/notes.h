@@ -24,5 +24,13 @@ void notes_done(struct notes *notes);
 /* What builds the module with line information, to follow "rebuild with"; to be freed. */
 char *notes_rebuild_command(const struct model *model, const struct model_module *module);
 
+/* Without what a finding can never be made. */
+enum finding_need {
+    NEEDS_NOTHING,
+    NEEDS_SAMPLES,
+    NEEDS_HEAP
+};
+
+enum finding_need notes_need_of_finding(const char *id);
 bool notes_is_finding_id(const char *id);
 bool notes_have_finding(const struct notes *notes, const char *id);

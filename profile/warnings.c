@@ -140,7 +140,8 @@ void warn_about_crash(const struct subject *subject)
         AUTO_FREE char *shorter = stack;
         AUTO_FREE char *place = frame->file ? text_format("%s:%u", text_file_name(frame->file), frame->line)
                                             : text_copy(frame->module);
-        stack = text_format("%s%s %s (%s)", shorter, i ? ", called from" : " in", frame->function, place);
+        stack = text_format(*place ? "%s%s %s (%s)" : "%s%s %s%s", shorter, i ? ", called from" : " in",
+                            frame->function, place);
     }
     add_note(subject, text_format("Process %d crashed with %s%s.", crash->pid,
                                   text_of_signal(crash->signal).text, stack));
@@ -178,18 +179,28 @@ void warn_about_gpu(const struct subject *subject)
                 unknown));
 }
 
-void warn_about_heap(const struct subject *subject)
+/* They are numbered like builds of one file, which nothing else would explain. */
+void warn_about_namesakes(const struct subject *subject)
 {
-    const struct model *model = subject->model;
-    if (model->heap.lost)
-        add_note(subject,
-                 text_format("%" PRIu64 " heap events were dropped: there were over 4 million live blocks or "
-                             "16,000 stacks, or a function could not be hooked. The heap's "
-                             "figures are incomplete, and no leak is claimed for that process.",
-                             model->heap.lost));
-    if (model->settings->heap && !model->heap.has_begun && model->ended)
-        add_note(subject, text_copy("There is no heap profile: tracking starts at the first counted call, "
-                                    "and none came. For an ordinary program, add --entry main."));
+    const struct table *modules = &subject->model->modules;
+    for (size_t i = 0; i < modules->count; i++) {
+        const struct model_module *first = table_row(modules, i);
+        AUTO_FREE const char **paths = NULL;
+        size_t count = 0;
+        bool differ = false;
+        for (size_t j = 0;
+             first->watched && first->has_other_builds && first->build == 1 && j < modules->count; j++) {
+            const struct model_module *other = table_row(modules, j);
+            if (other->name != first->name || model_has_later_build(subject->model, other))
+                continue;
+            AUTO_FREE char *path = text_format("#%u is %s", other->build, other->path);
+            *APPEND(paths, count) = string_pool_add(&subject->model->strings, path);
+            differ |= other->path != first->path;
+        }
+        AUTO_FREE char *list = list_names(paths, count);
+        if (differ)
+            add_note(subject, text_format("Files in different folders are named %s: %s.", first->name, list));
+    }
 }
 
 void pass_on_warnings(const struct subject *subject)

@@ -128,12 +128,13 @@ static void write_entries(struct recorder *recorder, const struct model *model, 
         if (!has_changed(&recorder->entries, i, table_row(&model->entries, i), sizeof *entry, 0))
             continue;
         RUN(&recorder->database,
-            "REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             NUMBER(entry->id), NUMBER(entry->module), TEXT(entry->name), TEXT(entry->symbol),
             NUMBER(entry->address), NUMBER(entry->kind), NUMBER(entry->probe), TEXT(entry->reason),
             NUMBER(totals->calls), NUMBER(totals->errors), NUMBER(totals->open), NUMBER(totals->joined),
             NUMBER(totals->total_ns), NUMBER(totals->self_ns), NUMBER(totals->min_ns), NUMBER(totals->max_ns),
-            NUMBER(profile_percentile(entry, 50)), NUMBER(profile_percentile(entry, 99)));
+            NUMBER(profile_percentile(entry, 50)), NUMBER(profile_percentile(entry, 99)),
+            NUMBER(entry->pace.gap_ns));
         write_entry_details(&recorder->database, model, entry);
     }
 }

@@ -19,7 +19,7 @@ CREATE TABLE modules (
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY, module INTEGER, name TEXT, symbol TEXT, address INTEGER, kind INTEGER, probe INTEGER,
     reason TEXT, calls INTEGER, errors INTEGER, open INTEGER, joined INTEGER, total_ns INTEGER, self_ns INTEGER,
-    min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER);
+    min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER, gap_ns INTEGER);
 CREATE TABLE latencies (entry INTEGER, from_ns INTEGER, calls INTEGER, PRIMARY KEY (entry, from_ns)) WITHOUT ROWID;
 CREATE TABLE slowest (
     entry INTEGER, position INTEGER, start_ns INTEGER, duration_ns INTEGER, PRIMARY KEY (entry, position)) WITHOUT ROWID;

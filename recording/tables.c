@@ -136,6 +136,7 @@ static void read_entry(struct reader *reader)
         *sums[i] = signed_number(reader);
     row->totals.min_ns = number(reader);
     row->totals.max_ns = number(reader);
+    row->pace.gap_ns = number(reader);
     reader->model->has_watched = true;
 }
 
@@ -333,7 +334,7 @@ static const struct {
      read_module, 0},
     {"entries",
      "SELECT id, module, name, symbol, address, kind, probe, reason, calls, errors, open, joined, total_ns, "
-     "self_ns, min_ns, max_ns FROM entries ORDER BY id",
+     "self_ns, min_ns, max_ns, gap_ns FROM entries ORDER BY id",
      read_entry, 0},
     {"files", "SELECT id, path FROM files ORDER BY id", read_file, 0},
     {"functions", "SELECT id, module, name, file, inlined, unoptimized FROM functions ORDER BY id",

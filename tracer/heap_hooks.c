@@ -38,6 +38,9 @@ static const struct pattern of_hosts[] = {
      HEAP_MX_CREATE},
     {"mexMakeMemoryPersistent" VERSIONS, HEAP_KEEP_MEMORY},
     {"mexMakeArrayPersistent" VERSIONS, HEAP_KEEP_ARRAY},
+    {"mxSetCell" VERSIONS, HEAP_SET_CELL},
+    {"mxSetField" VERSIONS, HEAP_SET_FIELD},
+    {"mxSetFieldByNumber" VERSIONS, HEAP_SET_FIELD_BY_NUMBER},
 };
 
 static int compare_hooks(const void *a, const void *b)
@@ -51,7 +54,7 @@ static bool is_likely(const char *name)
     if (*name == '_')
         return name[1] == 'Z' && (name[2] == 'n' || name[2] == 'd');
     return strstr(name, "alloc") || strstr(name, "free") || strstr(name, "align") ||
-           strstr(name, "Persistent") || (name[0] == 'm' && name[1] == 'x' && strchr("ACDF", name[2]));
+           strstr(name, "Persistent") || (name[0] == 'm' && name[1] == 'x' && strchr("ACDFS", name[2]));
 }
 
 static void add_matches(struct module *module, const struct pattern *patterns, size_t count)

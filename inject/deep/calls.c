@@ -51,7 +51,8 @@ void deep_call_has_ended(struct channel *channel, struct channel_thread *thread,
     if (failed)
         heap_note_failure(&annex->heap, *call);
     if (annex->newest_call == *call)
-        annex->newest_call = depth ? *open_call(channel, annex, thread, depth - 1) : 0;
+        annex->newest_call =
+            depth ? *open_call(channel, annex, thread, depth - 1) : CHANNEL_ADD(annex->pauses, 1) + 1;
     CHANNEL_WRITE(*call, 0);
 }
 

@@ -31,7 +31,7 @@ static inline struct annex *annex_of(const struct control_page *control)
     return CHANNEL_READ(control->state) == STATE_COUNTING ? (struct annex *)control->annex : NULL;
 }
 
-/* The key of the call that this thread is in or works for, or 0. */
+/* The key of the call that this thread is in or works for, or else of the pause. */
 uint64_t deep_current_call(const struct control_page *control, const struct annex *annex);
 
 /* All that the agent needs of them take and return words. */
@@ -84,9 +84,15 @@ void stack_walk_note_free(const struct annex *annex, uint64_t caller);
 /* Forgets the shortcuts if the modules have changed. */
 void stack_walk_catch_up(const struct annex *annex);
 
+/* heap_arrays.c */
+uint64_t heap_size_of_array(const struct annex *annex, uint64_t array);
+void heap_make_persistent(struct annex *annex, const struct hooked_call *call, uint64_t key);
+void heap_set_element(struct annex *annex, const struct hooked_call *call);
+
 /* heap_books.c. These give up, and count a lost event, rather than wait long. */
-bool heap_site_for(struct annex *annex, struct walked_stack *stack, uint64_t call, uint16_t *site);
 void heap_add_block(struct annex_heap *heap, struct heap_block block);
+void heap_add_allocation(struct annex *annex, struct walked_stack *stack, struct heap_block block);
+bool heap_has_block(struct annex_heap *heap, uint64_t address);
 bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_block *block);
 void heap_note_failure(struct annex_heap *heap, uint64_t call);
 

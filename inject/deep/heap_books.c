@@ -46,7 +46,6 @@ static void fill_site(struct annex *annex, struct heap_site *site, const struct 
 {
     site->hash = hash_of(stack, call);
     site->entry = (uint32_t)(call >> 48);
-    site->first_call = call;
     site->frame_count = stack->count;
     for (uint32_t i = 0; i < stack->count; i++) {
         site->frames[i] = stack->frames[i];
@@ -55,7 +54,7 @@ static void fill_site(struct annex *annex, struct heap_site *site, const struct 
     CHANNEL_ADD(annex->modules_in_use, 1);
 }
 
-bool heap_site_for(struct annex *annex, struct walked_stack *stack, uint64_t call, uint16_t *site)
+static bool find_site(struct annex *annex, struct walked_stack *stack, uint64_t call, uint16_t *site)
 {
     struct annex_heap *heap = &annex->heap;
     uint16_t index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
@@ -96,29 +95,49 @@ static struct heap_lock *lock_of(struct annex_heap *heap, uint32_t chain)
     return &heap->locks[(chain ^ chain >> 9) % HEAP_LOCKS];
 }
 
+/* The link that leads to the block, or NULL. The chain's lock must be held. */
+static uint32_t *link_to(struct annex_heap *heap, uint32_t chain, uint64_t address)
+{
+    uint32_t *link = &heap->chains[chain];
+    for (uint32_t steps = 0, index; steps < HEAP_BLOCKS && (index = *link % HEAP_BLOCKS); steps++) {
+        if (heap->blocks[index].address == address)
+            return link;
+        link = &heap->blocks[index].next;
+    }
+    return NULL;
+}
+
+bool heap_has_block(struct annex_heap *heap, uint64_t address)
+{
+    uint32_t chain = heap_chain_of(address);
+    struct heap_lock *lock = lock_of(heap, chain);
+    if (!address || !CHANNEL_READ(heap->chains[chain]) || !take_lock(heap, lock))
+        return false;
+    bool found = link_to(heap, chain, address);
+    CHANNEL_WRITE(lock->is_held, false);
+    return found;
+}
+
 bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_block *taken)
 {
-    uint32_t chain = heap_chain_of(address), *link = &heap->chains[chain];
+    uint32_t chain = heap_chain_of(address);
     struct heap_lock *lock = lock_of(heap, chain);
-    if (!address || !CHANNEL_READ(*link) || !take_lock(heap, lock))
+    if (!address || !CHANNEL_READ(heap->chains[chain]) || !take_lock(heap, lock))
         return false;
-    bool found = false;
-    for (uint32_t steps = 0, index; !found && steps < HEAP_BLOCKS && (index = *link % HEAP_BLOCKS); steps++) {
+    uint32_t *link = link_to(heap, chain, address);
+    if (link) {
+        uint32_t index = *link % HEAP_BLOCKS;
         struct heap_block *block = &heap->blocks[index];
-        found = block->address == address;
-        if (found) {
-            *taken = *block;
-            *link = block->next;
-            block->address = 0;
-            block->next = lock->first_spare;
-            lock->first_spare = index;
-        }
-        link = &block->next;
+        *taken = *block;
+        *link = block->next;
+        block->address = 0;
+        block->next = lock->first_spare;
+        lock->first_spare = index;
     }
     CHANNEL_WRITE(lock->is_held, false);
-    if (found)
+    if (link)
         count_live(heap, taken, UINT64_MAX);
-    return found;
+    return link;
 }
 
 /* Spares go back to the lock that they were freed under, so once all are handed out, others are asked. */
@@ -160,6 +179,15 @@ void heap_add_block(struct annex_heap *heap, struct heap_block block)
         count_live(heap, &block, 1);
     else
         CHANNEL_ADD(heap->lost, 1);
+}
+
+void heap_add_allocation(struct annex *annex, struct walked_stack *stack, struct heap_block block)
+{
+    if (!block.address || !find_site(annex, stack, block.call, &block.site))
+        return;
+    CHANNEL_ADD(annex->heap.sites[block.site].allocations, 1);
+    CHANNEL_ADD(annex->heap.sites[block.site].bytes, block.size);
+    heap_add_block(&annex->heap, block);
 }
 
 void heap_note_failure(struct annex_heap *heap, uint64_t call)

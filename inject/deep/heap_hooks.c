@@ -10,23 +10,9 @@ static bool release(const struct control_page *control, struct annex *annex, uin
         !heap_take_block(&annex->heap, address, block))
         return false;
     if (block->call != deep_current_call(control, annex))
-        CHANNEL_ADD(annex->heap.sites[block->site % HEAP_SITES].freed_later, 1);
+        ledger_raise(&annex->heap.sites[block->site % HEAP_SITES].longest_stay,
+                     annex_calls_like(annex, block->call) - CALL_NUMBER(block->call) ?: 1);
     return true;
-}
-
-/* Of its data, as `whos` gives it. */
-static uint64_t size_of_array(const struct annex *annex, uint64_t array)
-{
-    const char *class_name = (const char *)CALL_HOST(annex, mxGetClassName, array) ?: "";
-    uint64_t element = CALL_HOST(annex, mxGetElementSize, array);
-    bool is_one_part = element == (*class_name == 'd'   ? sizeof(double)
-                                   : *class_name == 's' ? sizeof(float)
-                                                        : 0);
-    element *= is_one_part && (uint8_t)CALL_HOST(annex, mxIsComplex, array) ? 2 : 1;
-    if ((uint8_t)CALL_HOST(annex, mxIsSparse, array))
-        return CALL_HOST(annex, mxGetNzmax, array) * (element + 8) +
-               (CALL_HOST(annex, mxGetN, array) + 1) * 8;
-    return CALL_HOST(annex, mxGetNumberOfElements, array) * element;
 }
 
 static void describe_result(const struct annex *annex, const struct hooked_call *call,
@@ -52,58 +38,10 @@ static void describe_result(const struct annex *annex, const struct hooked_call 
         }
         break;
     case HEAP_MX_CREATE:
-        block->size = call->result ? size_of_array(annex, call->result) : 0;
+        block->size = call->result ? heap_size_of_array(annex, call->result) : 0;
         break;
     default:
         block->size = arguments[1];
-    }
-}
-
-static void add_allocation(struct annex *annex, struct walked_stack *stack, struct heap_block block)
-{
-    if (!block.address || !heap_site_for(annex, stack, block.call, &block.site))
-        return;
-    CHANNEL_ADD(annex->heap.sites[block.site].allocations, 1);
-    CHANNEL_ADD(annex->heap.sites[block.site].bytes, block.size);
-    heap_add_block(&annex->heap, block);
-}
-
-/* Only for arrays made through the API: to look into Octave's own would convert them. */
-static uint64_t size_of_contents(const struct annex *annex, uint64_t array, int depth)
-{
-    bool is_cell = (uint8_t)CALL_HOST(annex, mxIsCell, array),
-         is_struct = (uint8_t)CALL_HOST(annex, mxIsStruct, array);
-    uint64_t fields = is_struct ? (uint32_t)CALL_HOST(annex, mxGetNumberOfFields, array) : is_cell, size = 0;
-    for (uint64_t i = depth ? fields * CALL_HOST(annex, mxGetNumberOfElements, array) : 0; i-- > 0;) {
-        uint64_t inner = is_cell ? CALL_HOST(annex, mxGetCell, array, i)
-                                 : CALL_HOST(annex, mxGetFieldByNumber, array, i / fields, i % fields);
-        size += inner ? size_of_array(annex, inner) + size_of_contents(annex, inner, depth - 1) : 0;
-    }
-    return size;
-}
-
-/* It stays with the line that made it, if that was seen. */
-static void make_persistent(const struct control_page *control, struct annex *annex,
-                            const struct hooked_call *call)
-{
-    enum {
-        DEEPEST_CELL = 8
-    };
-    struct heap_block block = {.address = call->arguments[0], .call = deep_current_call(control, annex)};
-    bool is_known = heap_take_block(&annex->heap, block.address, &block),
-         is_array = call->slot->entry == HEAP_KEEP_ARRAY && block.address;
-    uint64_t size_as_made = block.size;
-    if (is_array)
-        block.size = size_of_array(annex, block.address) +
-                     size_of_contents(annex, block.address, is_known ? DEEPEST_CELL : 0);
-    block.is_hosts = false;
-    struct walked_stack stack;
-    if (is_known) {
-        CHANNEL_ADD(annex->heap.sites[block.site % HEAP_SITES].bytes, block.size - size_as_made);
-        heap_add_block(&annex->heap, block);
-    } else if (is_array &&
-               (stack_walk(annex, call, &stack) || stack_of_entry(annex, call, block.call, &stack))) {
-        add_allocation(annex, &stack, block);
     }
 }
 
@@ -121,8 +59,10 @@ bool heap_intercept(struct hooked_call *call, const struct control_page *control
         return false;
     }
     struct walked_stack stack;
-    if (function >= HEAP_KEEP_MEMORY)
-        make_persistent(control, annex, call);
+    if (function >= HEAP_SET_CELL)
+        heap_set_element(annex, call);
+    else if (function >= HEAP_KEEP_MEMORY)
+        heap_make_persistent(annex, call, deep_current_call(control, annex));
     if (function >= HEAP_KEEP_MEMORY || !stack_walk(annex, call, &stack))
         return false;
 
@@ -132,6 +72,6 @@ bool heap_intercept(struct hooked_call *call, const struct control_page *control
     describe_result(annex, call, &block);
     if (had_block && !block.address && block.size)
         heap_add_block(&annex->heap, old);
-    add_allocation(annex, &stack, block);
+    heap_add_allocation(annex, &stack, block);
     return true;
 }

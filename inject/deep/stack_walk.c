@@ -166,6 +166,6 @@ bool stack_of_entry(struct annex *annex, const struct hooked_call *call, uint64_
     stack->count = stack->through_watched = 2;
     stack->frames[0] = rule_at(annex, call->slot->site, age).frame;
     stack->frames[1] = annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame;
-    return key &&
+    return key >> 48 &&
            (union step){.word = rule_at(annex, call->return_address - 1, age).step}.kind == MODULE_OURS;
 }

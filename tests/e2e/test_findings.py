@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from building import ROOT, build_mex
-from running import MEXTOP, OCTAVE, Attached, Octave, profile, profile_octave
+from running import MEXTOP, OCTAVE, Attached, Octave, profile, profile_octave, run_mextop
 from terminal import Terminal
 
 
@@ -15,6 +15,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("findings")
     build_mex(folder, "../findings/habits.c", "-fopenmp", "-l:libblas.so.3")
     build_mex(folder, "trivial.c")
+    build_mex(folder, "busy.c")
     return folder
 
 
@@ -37,6 +38,19 @@ def test_habits(built, finding, sick, healthy, evidence):
     assert evidence in report["findings"][0]["text"] and report["findings"][0]["seconds"] > 0.01
     assert f"[{finding}, " in report.text and report["findings"][0]["entry"]
     assert not ids(profile_octave(built, healthy, env={**os.environ, "OMP_WAIT_POLICY": "passive"}))
+
+
+@pytest.mark.parametrize("script", [
+    "for i = 1:1100, trivial(i); sort(rand(2000, 1)); end; for i = 1:200000, trivial(i); end",
+    "for i = 1:30000, trivial(i); end; for i = 1:120000, busy(2e-5); end"])
+def test_a_tight_loop_is_found_among_other_phases_and_in_the_recording(built, script):
+    assert "tiny-calls" in ids(profile_octave(built, script, "-o", "a.mextop"))
+    assert run_mextop("report", "a.mextop", "--fail-on", "tiny-calls", cwd=built).returncode == 124
+
+
+def test_a_finding_that_needs_samples_is_refused_without():
+    done = run_mextop("-F", "0", "--fail-on", "unoptimized", "--", "true")
+    assert done.returncode == 125 and "without samples" in done.stderr
 
 
 def test_conversion_is_shown_beside_its_entry(built):

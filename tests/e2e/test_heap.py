@@ -23,6 +23,11 @@ def build(folder, source, *flags, **options):
     return build_mex(folder, f"../heap/{source}", *flags, **options)
 
 
+def build_oct(folder, *flags):
+    """Linked as by mkoctfile, or liboctave's copies of the arrays' constructors would run."""
+    build(folder, "returns_array.cpp", "-Wl,-Bsymbolic", *flags).rename(folder / "returns_array.oct")
+
+
 def by_mark(report, source, field):
     marks = re.findall(r"line: (\w+)", (FIXTURES / "heap" / source).read_text())
     values = {}
@@ -114,8 +119,52 @@ def test_fortran(folder):
     assert by_mark(report, "allocates.f90", "leaked_bytes") == {"lost": 2000}
 
 
-def test_arrays_that_the_script_keeps_are_no_leak(folder):
-    build(folder, "returns_array.cpp").rename(folder / "returns_array.oct")
+@pytest.mark.parametrize("script, mark, verdict", [
+    ("for i = 1:20, handles('open'); handles('close'); end; for i = 1:9, try, handles('open, fail'); end; end",
+     "handle", "lost-on-error"),
+    ("for i = 1:20, handles('open'); handles('close'); end; for i = 1:9, handles('open'); end", "handle", "grows"),
+    ("for i = 1:20, handles('open'); handles('close'); end; handles('open');", "handle", "live-at-unload"),
+    ("for i = 1:20, handles('ring'); end; for i = 1:50, handles(''); end; handles('ring');", "ring", "live-at-unload"),
+    ("try, handles(); end; try, handles('fail'); end; for i = 1:9, handles(''); end", "table", "live-at-unload")])
+def test_a_verdict_does_not_depend_on_what_came_first(folder, script, mark, verdict):
+    build(folder, "handles.c")
+    assert by_mark(profile_octave(folder, script, "--heap"), "handles.c", "verdict")[mark] == verdict
+
+
+def test_a_thread_that_leaks_between_calls(folder):
+    build(folder, "handles.c")
+    os.mkfifo(folder / "orders")
+    os.mkfifo(folder / "answers")
+    report = profile_octave(folder, "handles('thread'); orders = fopen('orders', 'w'); for i = 1:6, handles('');"
+                            "fputs(orders, 'x'); fflush(orders); system('cat answers'); end; fclose(orders);",
+                            "--heap")
+    assert by_mark(report, "handles.c", "leaked_bytes") == {"between": 1800}
+    assert "between calls" in leak_findings(report)[0]
+
+
+def test_too_few_calls_to_judge_are_said_to_be(folder):
+    build(folder, "handles.c")
+    report = profile_octave(folder, "handles('open'); handles('open');", "--heap")
+    assert not leak_findings(report) and any("three calls" in warning for warning in report["warnings"])
+
+
+def test_a_replaced_element_leaks_unless_it_is_destroyed_or_moved(folder):
+    build(folder, "elements.c")
+    report = profile_octave(folder, "for i = 1:6, s = elements(); end; disp(numel(s.a))", "--heap")
+    assert report.numbers() == [2] and len(leak_findings(report)) == 2
+    assert by_mark(report, "elements.c", "leaked_bytes") == {"overwritten": 5 * 800, "nested": 6 * 408}
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+def test_a_lost_array_counts_with_its_data(folder, flags):
+    build_oct(folder, *flags)
+    report = profile_octave(folder, "for i = 1:9, kept{i} = returns_array(1); end", "--heap")
+    assert 9 * 7200 < sum(site["leaked_bytes"] for site in report["heap"]["sites"]) < 9 * 7400
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+def test_arrays_that_the_script_keeps_are_no_leak(folder, flags):
+    build_oct(folder, *flags)
     with Octave(folder) as octave, Attached(folder, octave.pid, "--heap") as mextop:
         octave.run("for i = 1:9, kept{i} = returns_array(); end")
         report = mextop.finish()

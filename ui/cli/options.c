@@ -295,9 +295,13 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
     if ((options->run.heap || options->run.callers) && options->tracer.probes != PROBE_JUMP)
         return fail(error, "%s needs the call agent. Leave --probes out",
                     options->run.heap ? "--heap" : "--callers");
-    for (size_t i = 0; i < options->fail_on_count; i++)
-        if (strcmp(options->fail_on[i], "leak") == 0 && !options->run.heap)
-            return fail(error, "--fail-on leak could never fail without --heap. Add that");
+    for (size_t i = 0; i < options->fail_on_count; i++) {
+        const char *id = options->fail_on[i];
+        if (notes_need_of_finding(id) == NEEDS_HEAP && !options->run.heap)
+            return fail(error, "--fail-on %s could never fail without --heap. Add that", id);
+        if (notes_need_of_finding(id) == NEEDS_SAMPLES && !options->run.rate_hz)
+            return fail(error, "--fail-on %s could never fail without samples. Leave -F 0 out", id);
+    }
     options->tracer.rate_hz = options->run.rate_hz;
     options->tracer.entry_names = options->run.entry_names;
     options->tracer.entry_name_count = options->run.entry_name_count;
