@@ -14,7 +14,8 @@ enum {
 };
 
 struct stack_of_call {
-    uint64_t id, stack;
+    uint64_t id;
+    uint32_t stack, outer_stack; /* + 1 */
 };
 
 void callers_scan_init(struct callers_scan *scan)
@@ -55,7 +56,7 @@ static struct caller_sum *sum_of(struct callers_scan *scan, const struct annex *
     return table_intern_row(&model->callers.sums, (uint32_t[]){seen->stack - 1, entry});
 }
 
-static void remember_stack(struct callers_scan *scan, uint64_t id, uint32_t stack)
+static void remember_stack(struct callers_scan *scan, struct stack_of_call call)
 {
     if (scan->stacks[0].count == CALLS_IN_GENERATION) {
         struct table emptied = scan->stacks[1];
@@ -63,13 +64,15 @@ static void remember_stack(struct callers_scan *scan, uint64_t id, uint32_t stac
         scan->stacks[1] = scan->stacks[0];
         scan->stacks[0] = emptied;
     }
-    ((struct stack_of_call *)table_intern_row(&scan->stacks[0], &id))->stack = stack;
+    *(struct stack_of_call *)table_intern_row(&scan->stacks[0], &call.id) = call;
 }
 
 static void take_note(struct callers_scan *scan, struct model *model, struct caller_sum *sum,
                       struct caller_note *note)
 {
-    remember_stack(scan, note->call_id, sum->stack);
+    bool is_nested = scan->open_count && scan->open->call_id != note->call_id;
+    remember_stack(scan, (struct stack_of_call){note->call_id, 1 + sum->stack,
+                                                is_nested ? scan->sites[scan->open->site].stack : 0});
     if (!note->duration_ns) {
         if (scan->open_count < CHANNEL_DEPTH)
             *APPEND(scan->open, scan->open_count) = *note;
@@ -141,9 +144,11 @@ static void release_samples(struct callers_scan *scan, struct model *model, uint
         struct event *sample = scan->held[i];
         for (int age = 0; age < 2 && !sample->sample.script_stack; age++) {
             uint32_t row = table_find(&scan->stacks[age], &sample->sample.call_id);
-            if (row != TABLE_NONE)
-                sample->sample.script_stack =
-                    1 + (uint32_t)((const struct stack_of_call *)table_row(&scan->stacks[age], row))->stack;
+            if (row == TABLE_NONE)
+                continue;
+            const struct stack_of_call *call = table_row(&scan->stacks[age], row);
+            sample->sample.script_stack = call->stack;
+            sample->sample.outer_script_stack = call->outer_stack;
         }
         if (!sample->sample.script_stack && !is_last && now < sample->time + PATIENCE_FOR_CALLER) {
             scan->held[kept++] = sample;

@@ -39,6 +39,9 @@ static void absorb(struct diff_row *row, const struct diff_row *other)
         row->per_call_ns[side] += other->per_call_ns[side];
         row->is_uncounted[side] |= other->is_uncounted[side];
         row->variance[side] += other->variance[side];
+        row->is_sum |= other->is_sum ||
+                       (row->files[side] && other->files[side] && row->files[side] != other->files[side]);
+        row->files[side] = row->files[side] ?: other->files[side];
     }
     row->module = is_on(other, AFTER) ? other->module : row->module;
 }
@@ -160,6 +163,7 @@ static void add_functions(struct rows *rows, int side, const struct diff_side *f
             continue;
         struct diff_row *row = add_row(rows, function->function.name, function->module,
                                        frames->functions[function->key].short_name);
+        row->files[side] = function->function.file;
         row->ns[side] = function->self_ns / calls;
         row->variance[side] = variances[function->key] / ((double)calls * (double)calls);
     }
@@ -187,10 +191,14 @@ void diff_init(struct diff *diff, const struct diff_side sides[2])
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct profile *profile = sides[side].profile;
         for (const struct entry_row *entry = profile->entries;
-             entry < profile->entries + profile->entry_count; entry++)
-            if (!sides[side].entry || sides[side].entry->key == entry->key)
-                put_entry(add_row(&entries, entry->entry.name, entry->module, entry->entry.name), side,
-                          entry);
+             entry < profile->entries + profile->entry_count; entry++) {
+            if (sides[side].entry && sides[side].entry->key != entry->key)
+                continue;
+            struct diff_row *row = add_row(&entries, entry->entry.name, entry->module, entry->entry.name);
+            const struct model_module *module = model_module(sides[side].model, entry->entry.module);
+            row->files[side] = module ? module->path : NULL;
+            put_entry(row, side, entry);
+        }
         if (sides[BEFORE].model->settings->rate_hz && sides[AFTER].model->settings->rate_hz)
             add_functions(&functions, side, &sides[side]);
     }

@@ -17,6 +17,8 @@ struct diff_row {
     uint64_t calls[2];       /* of an entry */
     uint64_t per_call_ns[2]; /* likewise; 0 with no calls */
     uint64_t size_ns;        /* of the change */
+    const char *files[2];    /* where it is defined, if known */
+    bool is_sum;             /* of namesakes in different files */
     bool is_noise, per_call_is_noise;
     bool is_uncounted[2]; /* an entry with no probe */
     bool is_other_work;   /* the numbers of calls differ, so less time need not be more speed */

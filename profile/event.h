@@ -108,7 +108,8 @@ struct event {
             uint64_t call_id, weight_ns;
             uint32_t
                 converted_for; /* with no call: the entry whose arguments or results the host is converting */
-            uint32_t script_stack; /* + 1; the model's own, once it is known */
+            uint32_t script_stack;       /* + 1; the model's own, once it is known */
+            uint32_t outer_script_stack; /* likewise, of the outermost call if this one is in its callback */
         } sample;
         struct {
             bool but_for_some;

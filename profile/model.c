@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "profile/model_calls.h"
+#include "profile/script_stack.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -318,8 +319,7 @@ static void apply_sample(struct model *model, const struct event *event)
         key.flags |= CELL_IS_CONVERSION;
     }
     bool cut;
-    key.stack = stacks_intern_below(&model->stacks, count ? event->sample.script_stack - 1 : NO_STACK, frames,
-                                    count, &cut);
+    key.stack = script_stack_join(model, event, count, &cut);
     if (cut) {
         key.flags |= SAMPLE_TRUNCATED;
         model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "

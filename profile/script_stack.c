@@ -69,3 +69,63 @@ uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
         frames[count++] = intern_frame(model, (struct source_frame){.function = top_level});
     return stacks_intern(&model->stacks, frames, count, &(bool){false});
 }
+
+static uint32_t function_of(struct model *model, const struct event_frame *frame)
+{
+    size_t count;
+    const uint32_t *lines = model_lines_of(
+        model, &(struct stack_node){NO_STACK, table_intern(&model->stacks.locations, frame)}, &count);
+    return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
+}
+
+/* How many frames are within the innermost call, or 0 if that is not seen to be called back. An entry that
+ * has left by a jump is on no stack, so the innermost way into its module stands in. */
+static size_t frames_of_inner_call(struct model *model, const struct model_entry *entry,
+                                   const struct event_frame *frames, size_t count)
+{
+    size_t innermost = 0;
+    for (size_t i = 1; entry && i < count; i++) {
+        if (frames[i - 1].module != entry->module || frames[i].module == entry->module)
+            continue;
+        if (function_of(model, &frames[i - 1]) == model_function_of_entry(model, entry))
+            return i;
+        innermost = innermost ?: i;
+    }
+    return innermost;
+}
+
+/* Innermost first. */
+static size_t list_frames(const struct stacks *stacks, uint32_t stack,
+                          struct event_frame frames[CALLER_FRAMES])
+{
+    size_t count = 0;
+    while (stack != NO_STACK && count < CALLER_FRAMES) {
+        const struct stack_node *node = table_row(&stacks->nodes, stack);
+        frames[count++] = ((const struct location *)table_row(&stacks->locations, node->location))->frame;
+        stack = node->caller;
+    }
+    return count;
+}
+
+uint32_t script_stack_join(struct model *model, const struct event *sample, size_t count, bool *cut)
+{
+    struct stacks *stacks = &model->stacks;
+    const struct event_frame *frames = event_tail(sample);
+    uint32_t script = count ? sample->sample.script_stack - 1 : NO_STACK,
+             outer = sample->sample.outer_script_stack - 1;
+    size_t inner = outer == NO_STACK
+                       ? 0
+                       : frames_of_inner_call(model, model_entry(model, sample->sample.entry), frames, count);
+    if (!inner)
+        return stacks_intern_below(stacks, script, frames, count, cut);
+
+    /* The callback's own script frames go between the two calls. */
+    struct event_frame script_frames[CALLER_FRAMES];
+    size_t shared = list_frames(stacks, outer, script_frames),
+           all = list_frames(stacks, script, script_frames), between = all - MIN(shared, all);
+    AUTO_FREE struct event_frame *woven = memory_resize(NULL, (count + between) * sizeof *woven);
+    memcpy(woven, frames, inner * sizeof *woven);
+    memcpy(woven + inner, script_frames, between * sizeof *woven);
+    memcpy(woven + inner + between, frames + inner, (count - inner) * sizeof *woven);
+    return stacks_intern_below(stacks, outer, woven, count + between, cut);
+}

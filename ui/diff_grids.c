@@ -89,6 +89,10 @@ struct shown_change *diff_show(const struct diff_row *rows, size_t count, struct
                                   row->is_uncounted[BEFORE] || row->is_uncounted[AFTER]
                                       ? "not counted"
                                       : word_change(row->per_call_ns, row->per_call_is_noise, true, strings)};
+        if (row->is_sum) {
+            AUTO_FREE char *label = text_format("%s (several, summed)", row->label);
+            shown[i].row.label = string_pool_add(strings, label);
+        }
     }
     return shown;
 }

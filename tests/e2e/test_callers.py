@@ -1,5 +1,6 @@
 """--callers, on real Octave and R."""
 import json
+import re
 
 import pytest
 from building import build_mex, compile_fixture
@@ -72,6 +73,17 @@ def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
         terminal.wait_for_selection("jöb.m:6")
         terminal.press("Enter")
         terminal.wait_for_selection(r" 6 +tic; for k = 1:300")
+
+
+def test_a_callbacks_script_frames_stand_between_the_two_calls(folder):
+    build_mex(folder, "calls_back.c")
+    build_mex(folder, "busy.c")
+    (folder / "objective.m").write_text("function objective(seconds)\n busy(seconds);\nend\n")
+    (folder / "job.m").write_text("for k = 1:3, calls_back('objective', 0.05); end\n")
+    profile(folder, [*OCTAVE, "job.m"], "--callers", "-o", "a.folded")
+    inner = [stack for stack in (folder / "a.folded").read_text().splitlines() if "[busy.mex]" in stack]
+    order = r"\[script\];job[^;]*;mexFunction \[calls_back.mex\];.*;objective;mexFunction \[busy.mex\]"
+    assert inner and all(re.match(order, stack) for stack in inner), inner
 
 
 def test_short_calls_from_two_lines_are_drawn_fairly(octave_folder):

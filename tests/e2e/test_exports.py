@@ -71,7 +71,13 @@ def pprof(path, *options):
 def test_pprof_agrees(run):
     rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*?)(?: \((?:partial-)?inline\))?$",
                       pprof(run.folder / "run.pb.gz", "-top"), re.M)
-    assert {name: int(flat) / 1e9 for flat, _, name in rows if int(flat)} == pytest.approx(+by_name(run, "self_s"))
+    own = collections.Counter()
+    for flat, _, name in rows:
+        own[re.sub(r" \[\w+\.mex\]$", "", name)] += int(flat) / 1e9
+    assert +own == pytest.approx(+by_name(run, "self_s"))
+    assert {name: int(total) / 1e9 for _, total, name in rows if name.startswith("mexFunction")} == pytest.approx(
+        {f"mexFunction [{row['module']}]": row["total_s"] for row in run["functions"]
+         if row["name"] == "mexFunction" and row["total_s"]})
     assert [int(total) / 1e9 for _, total, name in rows if name == "middle(double)"] == [
         pytest.approx(run.function("middle(double)")["total_s"])]
     assert "layers" in pprof(run.folder / "run.pb.gz", "-tags")

@@ -210,3 +210,12 @@ def test_the_view_compares_two_builds_and_saves(folder):
 def test_misuse(folder, arguments, message):
     done = run_mextop(*arguments, cwd=folder, mextop=MEXTOP)
     assert done.returncode == 125 and message in done.stderr
+
+
+def test_files_of_one_name_in_two_folders_are_said_to_be(folder):
+    for package in "+a", "+b":
+        (folder / package).mkdir()
+        build_mex(folder / package, "busy.c", f"-Wl,--build-id=0x{ord(package[1]):08x}")
+    report = profile_octave(folder, "a.busy(0.02); b.busy(0.02);", "-o", "a.mextop")
+    assert any(re.search(r"#1 is .*\+a/busy.mex, #2 is .*\+b/busy.mex", warning) for warning in report["warnings"])
+    assert "busy (several, summed)" in run_mextop("diff", "a.mextop", "a.mextop", cwd=folder).stdout

@@ -49,20 +49,23 @@ static const char *file_of_build(struct model *model, uint32_t function_id, cons
                : file;
 }
 
-/* callgrind_annotate ignores the object, so with no source the module's path keeps two mexFunctions apart. */
+/* callgrind_annotate ignores the object, so with no source the module's path keeps two mexFunctions apart.
+ * In brackets, or it would be annotated as if it were source. */
 static uint32_t routine_for(struct graph *graph, uint32_t id, const char *file_of_a_line)
 {
     const struct function *function = table_row(&graph->model->stacks.functions, id);
     const struct model_module *module = model_module(graph->model, function->module);
     const char *object = module ? module->path : "???";
-    if (!graph->routine_of[id])
-        graph->routine_of[id] =
-            1 + table_intern(
-                    &graph->routines,
-                    &(struct routine){
-                        .name = export_function_name(graph->model, id),
-                        .file = file_of_build(graph->model, id, function->file ?: file_of_a_line) ?: object,
-                        .object = object});
+    if (graph->routine_of[id])
+        return graph->routine_of[id] - 1;
+    AUTO_FREE char *no_source = text_format(module ? "[%s]" : "%s", object);
+    graph->routine_of[id] =
+        1 + table_intern(
+                &graph->routines,
+                &(struct routine){.name = export_function_name(graph->model, id),
+                                  .file = file_of_build(graph->model, id, function->file ?: file_of_a_line)
+                                              ?: string_pool_add(&graph->model->strings, no_source),
+                                  .object = object});
     return graph->routine_of[id] - 1;
 }
 

@@ -11,6 +11,42 @@ const char *export_function_name(struct model *model, uint32_t id)
     return model_label_with_build(model, function->module, function->name);
 }
 
+const char **export_function_names(struct report *report, bool needs_modules)
+{
+    struct model *model = report->model;
+    const struct profile *profile = &report->profile;
+    struct owner {
+        const char *name, *module; /* the module is NULL if there are several */
+    };
+    CLEANUP(table_done) struct table owners;
+    table_init(&owners, sizeof(const char *), sizeof(struct owner));
+    for (size_t i = 0; needs_modules && i < profile->function_count + profile->heap.count; i++) {
+        const struct function *function =
+            i < profile->function_count ? &profile->functions[i].function
+                                        : table_row(&model->stacks.functions,
+                                                    profile->heap.rows[i - profile->function_count].function);
+        const struct model_module *module = model_module(model, function->module);
+        if (!module || !module->watched)
+            continue;
+        size_t known = owners.count;
+        struct owner *owner = table_intern_row(&owners, &function->name);
+        owner->module = owners.count > known || owner->module == module->name ? module->name : NULL;
+    }
+    const char **names = memory_resize(NULL, model->stacks.functions.count * sizeof *names);
+    for (uint32_t id = 0; id < model->stacks.functions.count; id++) {
+        const struct function *function = table_row(&model->stacks.functions, id);
+        uint32_t row = table_find(&owners, &function->name);
+        names[id] = export_function_name(model, id);
+        const struct model_module *module = model_module(model, function->module);
+        if (module && row != TABLE_NONE && !((const struct owner *)table_row(&owners, row))->module) {
+            AUTO_FREE char *name = text_format("%s [%s]", function->name,
+                                               model_label_with_build(model, module->id, module->name));
+            names[id] = string_pool_add(&model->strings, name);
+        }
+    }
+    return names;
+}
+
 const char *export_root_name(struct model *model, const struct leaf *leaf, uint32_t outermost_frame)
 {
     if (leaf->cell->key.flags & SAMPLE_TRUNCATED)

@@ -13,6 +13,10 @@ void export_trace(struct report *report, FILE *stream);
 /* The whole name, with the build where there are several. */
 const char *export_function_name(struct model *model, uint32_t function);
 
+/* The same for every function, with the module after a name that two watched modules have, for readers that
+ * would merge those. Without `needs_modules`, none gets it. The caller frees the list. */
+const char **export_function_names(struct report *report, bool needs_modules);
+
 /* What stands above a stack: its module, so that two mexFunctions stay apart, or why its callers are missing.
  */
 const char *export_root_name(struct model *model, const struct leaf *leaf, uint32_t outermost_frame);

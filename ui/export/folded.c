@@ -43,10 +43,10 @@ void export_folded(struct report *report, FILE *stream)
         folded->ns += times_sum(leaf->times);
     }
 
+    AUTO_FREE const char **whole_names = export_function_names(report, model->settings->callers);
     AUTO_FREE char **names = memory_zeroed(model->frames.function_count * sizeof *names);
     for (size_t i = 0; i < profile->function_count; i++)
-        names[profile->functions[i].key] =
-            safe_name(export_function_name(model, (uint32_t)profile->functions[i].key));
+        names[profile->functions[i].key] = safe_name(whole_names[profile->functions[i].key]);
     /* What rounding takes from one stack goes to the next, so that the sum is right. */
     uint64_t period = SECOND / MAX(model->settings->rate_hz, 1), carried = period / 2;
     for (size_t i = 0; i < stacks.count; i++) {

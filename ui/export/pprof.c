@@ -94,6 +94,7 @@ struct encoder {
     struct message profile;
     struct table strings, functions; /* what has been written */
     bool *has_location;
+    const char **function_names;
 };
 
 static uint64_t string_id(struct encoder *encoder, const char *text)
@@ -120,7 +121,7 @@ static void put_pair(struct encoder *encoder, struct message *message, unsigned 
 /* pprof takes a line's file from its function. With no system name, it leaves our names as they are. */
 static uint64_t function_id(struct encoder *encoder, const struct line *line)
 {
-    uint64_t key[] = {string_id(encoder, export_function_name(encoder->model, line->function)),
+    uint64_t key[] = {string_id(encoder, encoder->function_names[line->function]),
                       string_id(encoder, line->file ?: "")};
     size_t known = encoder->functions.count;
     uint64_t id = table_intern(&encoder->functions, key) + 1;
@@ -250,7 +251,8 @@ void export_pprof(struct report *report, FILE *stream)
 {
     const struct profile *profile = &report->profile;
     AUTO_FREE bool *has_location = memory_zeroed(report->model->stacks.locations.count);
-    struct encoder encoder = {.model = report->model, .has_location = has_location};
+    AUTO_FREE const char **names = export_function_names(report, true);
+    struct encoder encoder = {.model = report->model, .has_location = has_location, .function_names = names};
     table_init(&encoder.strings, sizeof(const char *), sizeof(const char *));
     table_init(&encoder.functions, 2 * sizeof(uint64_t), 2 * sizeof(uint64_t));
     string_id(&encoder, "");

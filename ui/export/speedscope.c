@@ -95,14 +95,15 @@ void export_speedscope(struct report *report, FILE *stream)
     fputs(",\"activeProfileIndex\":0,\"profiles\":[", stream);
     write_profiles(&scope);
 
+    AUTO_FREE const char **names = export_function_names(report, model->settings->callers);
     json_t *frames = json_array();
     for (uint32_t id = 0; id < model->frames.function_count; id++) {
         const struct function *function = table_row(&model->stacks.functions, id);
         const struct model_module *module = model_module(model, function->module);
-        json_array_append_new(frames, OBJECT({"name", json_text(export_function_name(model, id))},
-                                             {"file", json_text(function->file
-                                                                    ?: module ? module->path
-                                                                              : "")}));
+        json_array_append_new(
+            frames, OBJECT({"name", json_text(names[id])}, {"file", json_text(function->file
+                                                                                  ?: module ? module->path
+                                                                                            : "")}));
     }
     for (size_t i = 0; i < scope.extras.count; i++)
         json_array_append_new(frames,

@@ -123,6 +123,17 @@ static const char *label_of(const struct tui *tui, uint32_t path)
                               : tui_function_label(tui, frames_path(&tui->model->frames, path)->function);
 }
 
+/* Every MEX file's entry has the same name. The caller frees it. */
+static char *label_of_box(const struct tui *tui, const struct box *box)
+{
+    const char *label = label_of(tui, box->path);
+    if (strcasecmp(label, "mexFunction") != 0 && strcmp(label, "mexfunction_") != 0)
+        return text_copy(label);
+    return text_format(
+        "%s %s", label,
+        profile_module_label_of(tui->model, frames_path(&tui->model->frames, box->path)->function));
+}
+
 static void draw_box(const struct tui *tui, const struct page *page, const struct box *box, int row)
 {
     const struct flame_state *state = page->state;
@@ -132,8 +143,8 @@ static void draw_box(const struct tui *tui, const struct page *page, const struc
                      : *page->filter && strcasestr(tui_function(tui, path->function)->name, page->filter)
                          ? ROLE_MATCHING_BOX
                          : ROLE_OWN_BOX + path->kind;
-    AUTO_FREE char *name =
-        text_for_terminal(box->width > 3 ? label_of(tui, box->path) : "", box->width - 1, NULL);
+    AUTO_FREE char *label = label_of_box(tui, box);
+    AUTO_FREE char *name = text_for_terminal(box->width > 3 ? label : "", box->width - 1, NULL);
     paint_format(row, box->column, role, "%s%s", paint_glyph("▏", "|"), name);
     paint_role(row, box->column, box->width, role);
 }
