@@ -36,6 +36,13 @@ def test_output_neither_garbles_the_view_nor_is_lost(terminal):
     assert "oh dear" in history and "direct2" in history
 
 
+def test_an_output_to_the_terminal_waits_for_the_view_to_end(terminal):
+    terminal.start_mextop("-q", "--format", "folded", "-o", "-", "--", *OCTAVE, "--eval", "busy(0.2);")
+    terminal.wait_for(r"\A mextop .*host exited")
+    terminal.press("q")
+    assert terminal.wait_for_status() == 0 and "busy.mex;mexFunction" in terminal.history()
+
+
 def test_typing_editing_interrupting_and_resizing(terminal):
     start_octave(terminal)
     terminal.press("c", "trivial(6 * 8", "BSpace", "7)", "Left", "Left", "1", "Enter")

@@ -265,13 +265,18 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
 
 void run_write_outputs(struct run *run)
 {
-    if (run->outputs_written || run->never_started)
+    /* A stream may be the terminal, so it waits until the view has given that back. */
+    bool writes_files = !run->files_written, writes_streams = !run->streams_written && !run->has_screen;
+    if (run->never_started || !(writes_files || writes_streams))
         return;
-    run->outputs_written = true;
+    run->files_written = true;
+    run->streams_written |= writes_streams;
     const struct options *options = run->options;
     CLEANUP(report_done) struct report report;
     report_init(&report, &run->model);
     for (size_t i = 0; i < options->output_count; i++) {
+        if (output_is_a_stream(&options->outputs[i]) ? !writes_streams : !writes_files)
+            continue;
         struct error error;
         CLEANUP(progress_done) struct progress progress = progress_begin("writing", options->outputs[i].path);
         if (!run->has_screen && report_is_large(&report))

@@ -32,7 +32,7 @@ struct run {
 
     int failure_status; /* 0 unless mextop has failed */
     struct error failure;
-    bool never_started, outputs_written, failed_on_finding;
+    bool never_started, files_written, streams_written, failed_on_finding;
 };
 
 /* Fill in `options`, `console` and `fate` first. Call run_done whatever it returns. */
