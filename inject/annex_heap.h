@@ -21,6 +21,7 @@ enum heap_function {
     HEAP_REALLOC,
     HEAP_MEMALIGN,
     HEAP_POSIX_MEMALIGN,
+    HEAP_DESTROY_ARRAY,
 
     /* The host frees what these return... */
     HEAP_MX_MALLOC,
@@ -29,7 +30,7 @@ enum heap_function {
     HEAP_MX_STRING,
     HEAP_MX_CREATE,
 
-    /* ...unless it is made persistent, or put into a cell or field and then replaced. */
+    /* ...unless it is made persistent, put into an array that is, or replaced in a cell or field. */
     HEAP_KEEP_MEMORY,
     HEAP_KEEP_ARRAY,
     HEAP_SET_CELL,

@@ -11,7 +11,7 @@ enum {
 
 /* The live blocks of one site that come from finished calls of one outcome. */
 struct holding {
-    uint64_t bytes, oldest, newest;
+    uint64_t bytes, oldest, newest, second_newest;
     uint64_t calls[HEAP_CALLS_FOR_GROWTH]; /* the first few that differ */
     unsigned call_count;
 };
@@ -25,6 +25,8 @@ static void hold(struct holding *holding, const struct heap_block *block)
     uint64_t number = CALL_NUMBER(block->call);
     holding->bytes += block->size;
     holding->oldest = holding->call_count ? MIN(holding->oldest, number) : number;
+    if (number != holding->newest)
+        holding->second_newest = MAX(holding->second_newest, MIN(holding->newest, number));
     holding->newest = MAX(holding->newest, number);
     unsigned at = 0;
     while (at < holding->call_count && holding->calls[at] != number)
@@ -156,9 +158,10 @@ static enum heap_verdict judge(const struct annex_heap *heap, const struct heap_
                                const struct evidence *evidence, uint64_t calls)
 {
     const struct holding *returned = &evidence->returned, *failed = &evidence->failed;
+    /* Where blocks are replaced, the newest may only be waiting for its turn. */
+    uint64_t newest = site->longest_stay ? returned->second_newest : returned->newest;
     if (returned->call_count >= HEAP_CALLS_FOR_GROWTH && keeps_the_old(site, returned))
-        return returned->newest * 2 > calls ||
-                       returned->newest - returned->oldest >= MAX(CALLS_TO_FILL_A_TABLE, calls / 10)
+        return newest * 2 > calls || newest - returned->oldest >= MAX(CALLS_TO_FILL_A_TABLE, calls / 10)
                    ? HEAP_GROWS
                    : HEAP_SETTLED;
     if (returned->call_count < HEAP_CALLS_FOR_GROWTH && failed->call_count &&

@@ -26,7 +26,8 @@ static const struct pattern of_allocators[] = {
 #define VERSIONS "?(_interleaved|_730|_800)"
 
 static const struct pattern of_hosts[] = {
-    {"@(mxFree|mxDestroyArray)" VERSIONS, HEAP_FREE},
+    {"mxFree" VERSIONS, HEAP_FREE},
+    {"mxDestroyArray" VERSIONS, HEAP_DESTROY_ARRAY},
     {"R_chk_realloc", HEAP_REALLOC},
     {"R_chk_calloc", HEAP_CALLOC},
     {"mxRealloc" VERSIONS, HEAP_MX_REALLOC},

@@ -61,7 +61,8 @@ static enum outcome arm(struct trace *trace, struct thread *thread, const struct
     else if (outcome == OUTCOME_DONE)
         outcome = patch_install(trace, thread, wanted, code, &error);
     space->misses_frees |= outcome == OUTCOME_REFUSED && hook->role == ROLE_HEAP &&
-                           (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC);
+                           (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC ||
+                            hook->function == HEAP_DESTROY_ARRAY);
     if (outcome == OUTCOME_REFUSED)
         queue_warning(trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
                       error.text, cost_of_missing(hook->role));

@@ -87,13 +87,17 @@ void stack_walk_catch_up(const struct annex *annex);
 /* heap_arrays.c */
 uint64_t heap_size_of_array(const struct annex *annex, uint64_t array);
 void heap_make_persistent(struct annex *annex, const struct hooked_call *call, uint64_t key);
+void heap_destroy_array(struct annex *annex, uint64_t array, uint64_t key);
 void heap_set_element(struct annex *annex, const struct hooked_call *call);
 
 /* heap_books.c. These give up, and count a lost event, rather than wait long. */
 void heap_add_block(struct annex_heap *heap, struct heap_block block);
 void heap_add_allocation(struct annex *annex, struct walked_stack *stack, struct heap_block block);
-bool heap_has_block(struct annex_heap *heap, uint64_t address);
+bool heap_find_block(struct annex_heap *heap, uint64_t address, struct heap_block *block);
 bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_block *block);
+
+/* Takes a block that is being freed in the call `key`. */
+bool heap_release_block(struct annex *annex, uint64_t address, uint64_t key, struct heap_block *block);
 void heap_note_failure(struct annex_heap *heap, uint64_t call);
 
 /* Neighbours share a cache line, so that the host's own frees stay cheap. */

@@ -20,21 +20,53 @@ uint64_t heap_size_of_array(const struct annex *annex, uint64_t array)
     return CALL_HOST(annex, mxGetNumberOfElements, array) * element;
 }
 
-/* Only for arrays made through the API: to look into Octave's own would convert them. An array that the host
- * will not destroy may point to destroyed ones, so with `only_tracked` those are not followed. */
+/* 0 unless it is a cell or a struct. Only for arrays made through the API: to look into Octave's own would
+ * convert them. */
+static uint64_t count_elements(const struct annex *annex, uint64_t array)
+{
+    uint64_t fields = (uint8_t)CALL_HOST(annex, mxIsStruct, array)
+                          ? (uint32_t)CALL_HOST(annex, mxGetNumberOfFields, array)
+                          : (uint8_t)CALL_HOST(annex, mxIsCell, array) != 0;
+    return fields ? fields * CALL_HOST(annex, mxGetNumberOfElements, array) : 0;
+}
+
+static uint64_t element_of(const struct annex *annex, uint64_t array, uint64_t number)
+{
+    if ((uint8_t)CALL_HOST(annex, mxIsCell, array))
+        return CALL_HOST(annex, mxGetCell, array, number);
+    uint64_t fields = (uint32_t)CALL_HOST(annex, mxGetNumberOfFields, array);
+    return fields ? CALL_HOST(annex, mxGetFieldByNumber, array, number / fields, number % fields) : 0;
+}
+
+/* Less what is live in its own right. With `only_tracked`, nothing is followed that may have been destroyed.
+ */
 static uint64_t size_of_contents(struct annex *annex, uint64_t array, int depth, bool only_tracked)
 {
-    bool is_cell = (uint8_t)CALL_HOST(annex, mxIsCell, array),
-         is_struct = (uint8_t)CALL_HOST(annex, mxIsStruct, array);
-    uint64_t fields = is_struct ? (uint32_t)CALL_HOST(annex, mxGetNumberOfFields, array) : is_cell, size = 0;
-    for (uint64_t i = depth ? fields * CALL_HOST(annex, mxGetNumberOfElements, array) : 0; i-- > 0;) {
-        uint64_t inner = is_cell ? CALL_HOST(annex, mxGetCell, array, i)
-                                 : CALL_HOST(annex, mxGetFieldByNumber, array, i / fields, i % fields);
-        if (inner && (!only_tracked || heap_has_block(&annex->heap, inner)))
+    uint64_t size = 0;
+    for (uint64_t i = depth ? count_elements(annex, array) : 0; i-- > 0;) {
+        uint64_t inner = element_of(annex, array, i);
+        struct heap_block block;
+        bool is_tracked = heap_find_block(&annex->heap, inner, &block);
+        if (inner && (!is_tracked || block.is_hosts) && (!only_tracked || (is_tracked && block.place)))
             size +=
                 heap_size_of_array(annex, inner) + size_of_contents(annex, inner, depth - 1, only_tracked);
     }
     return size;
+}
+
+/* The host may free the elements without any function that is hooked. */
+static void release_with_elements(struct annex *annex, uint64_t array, uint64_t key, int depth)
+{
+    struct heap_block block;
+    if (!heap_release_block(annex, array, key, &block) || block.is_hosts)
+        return;
+    for (uint64_t i = depth ? count_elements(annex, array) : 0; i-- > 0;)
+        release_with_elements(annex, element_of(annex, array, i), key, depth - 1);
+}
+
+void heap_destroy_array(struct annex *annex, uint64_t array, uint64_t key)
+{
+    release_with_elements(annex, array, key, DEEPEST_CELL);
 }
 
 static void measure_again(struct annex *annex, struct heap_block *block, bool only_tracked)
@@ -75,17 +107,19 @@ static void disown(struct annex *annex, uint64_t array, uint16_t place)
     heap_add_block(&annex->heap, block);
 }
 
-static void adopt(struct annex_heap *heap, uint64_t array, uint16_t place)
+static void adopt(struct annex *annex, uint64_t array, uint16_t place, bool is_hosts)
 {
     struct heap_block block;
-    if (!heap_take_block(heap, array, &block))
+    if (!heap_take_block(&annex->heap, array, &block))
         return;
     bool is_persistent = !block.is_hosts && !block.place;
     if (!is_persistent) {
-        block.is_hosts = true;
+        if (block.is_hosts && !is_hosts)
+            measure_again(annex, &block, true);
+        block.is_hosts = is_hosts;
         block.place = place;
     }
-    heap_add_block(heap, block);
+    heap_add_block(&annex->heap, block);
 }
 
 /* The host forgets an element that is replaced. One setter may call another, so this must bear repeating. */
@@ -94,7 +128,8 @@ void heap_set_element(struct annex *annex, const struct hooked_call *call)
     enum heap_function setter = call->slot->entry;
     bool is_cell = setter == HEAP_SET_CELL;
     uint64_t holder = call->arguments[0], index = call->arguments[1];
-    if (!heap_has_block(&annex->heap, holder) ||
+    struct heap_block known;
+    if (!heap_find_block(&annex->heap, holder, &known) ||
         !(uint8_t)(is_cell ? CALL_HOST(annex, mxIsCell, holder) : CALL_HOST(annex, mxIsStruct, holder)) ||
         index >= CALL_HOST(annex, mxGetNumberOfElements, holder))
         return;
@@ -110,5 +145,5 @@ void heap_set_element(struct annex *annex, const struct hooked_call *call)
            is_cell ? CALL_HOST(annex, mxGetCell, holder, index)
                    : CALL_HOST(annex, mxGetFieldByNumber, holder, index, field),
            place);
-    adopt(&annex->heap, call->arguments[is_cell ? 2 : 3], place);
+    adopt(annex, call->arguments[is_cell ? 2 : 3], place, known.is_hosts);
 }

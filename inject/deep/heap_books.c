@@ -107,15 +107,17 @@ static uint32_t *link_to(struct annex_heap *heap, uint32_t chain, uint64_t addre
     return NULL;
 }
 
-bool heap_has_block(struct annex_heap *heap, uint64_t address)
+bool heap_find_block(struct annex_heap *heap, uint64_t address, struct heap_block *block)
 {
     uint32_t chain = heap_chain_of(address);
     struct heap_lock *lock = lock_of(heap, chain);
     if (!address || !CHANNEL_READ(heap->chains[chain]) || !take_lock(heap, lock))
         return false;
-    bool found = link_to(heap, chain, address);
+    const uint32_t *link = link_to(heap, chain, address);
+    if (link)
+        *block = heap->blocks[*link % HEAP_BLOCKS];
     CHANNEL_WRITE(lock->is_held, false);
-    return found;
+    return link;
 }
 
 bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_block *taken)
@@ -138,6 +140,16 @@ bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_bloc
     if (link)
         count_live(heap, taken, UINT64_MAX);
     return link;
+}
+
+bool heap_release_block(struct annex *annex, uint64_t address, uint64_t key, struct heap_block *block)
+{
+    if (!heap_take_block(&annex->heap, address, block))
+        return false;
+    if (block->call != key)
+        ledger_raise(&annex->heap.sites[block->site % HEAP_SITES].longest_stay,
+                     annex_calls_like(annex, block->call) - CALL_NUMBER(block->call) ?: 1);
+    return true;
 }
 
 /* Spares go back to the lock that they were freed under, so once all are handed out, others are asked. */

@@ -6,13 +6,8 @@
 static bool release(const struct control_page *control, struct annex *annex, uint64_t address,
                     struct heap_block *block)
 {
-    if (USUALLY(!CHANNEL_READ(annex->heap.chains[heap_chain_of(address)])) ||
-        !heap_take_block(&annex->heap, address, block))
-        return false;
-    if (block->call != deep_current_call(control, annex))
-        ledger_raise(&annex->heap.sites[block->site % HEAP_SITES].longest_stay,
-                     annex_calls_like(annex, block->call) - CALL_NUMBER(block->call) ?: 1);
-    return true;
+    return RARELY(CHANNEL_READ(annex->heap.chains[heap_chain_of(address)])) &&
+           heap_release_block(annex, address, deep_current_call(control, annex), block);
 }
 
 static void describe_result(const struct annex *annex, const struct hooked_call *call,
@@ -51,6 +46,10 @@ bool heap_intercept(struct hooked_call *call, const struct control_page *control
     enum heap_function function = call->slot->entry;
     if (RARELY(!annex || !annex->wants_heap))
         return false;
+    if (function == HEAP_DESTROY_ARRAY) {
+        heap_destroy_array(annex, call->arguments[0], deep_current_call(control, annex));
+        return false;
+    }
     struct heap_block old;
     bool resizes = function == HEAP_REALLOC || function == HEAP_MX_REALLOC;
     bool had_block = (function == HEAP_FREE || resizes) && release(control, annex, call->arguments[0], &old);

@@ -151,8 +151,8 @@ def test_too_few_calls_to_judge_are_said_to_be(folder):
 def test_a_replaced_element_leaks_unless_it_is_destroyed_or_moved(folder):
     build(folder, "elements.c")
     report = profile_octave(folder, "for i = 1:6, s = elements(); end; disp(numel(s.a))", "--heap")
-    assert report.numbers() == [2] and len(leak_findings(report)) == 2
-    assert by_mark(report, "elements.c", "leaked_bytes") == {"overwritten": 5 * 800, "nested": 6 * 408}
+    assert report.numbers() == [2] and len(leak_findings(report)) == 4
+    assert by_mark(report, "elements.c", "growth_bytes") == {"overwritten": 800, "nested": 408, "filled": 240}
 
 
 @pytest.mark.parametrize("flags", [[], ["-s"]])
