@@ -167,7 +167,14 @@ static uint64_t list_calls(const struct annex *annex)
         R(Rf_unprotect, 3);
         question = call;
     }
-    return R(Rf_eval, question, base);
+    /* An interrupt or a time limit that fired in here would pass for an error of the entry's. */
+    static int *is_suspended, unknown;
+    is_suspended = is_suspended ?: dlsym(RTLD_DEFAULT, "R_interrupts_suspended") ?: &unknown;
+    int before = *is_suspended;
+    *is_suspended = true;
+    uint64_t calls = R(Rf_eval, question, base);
+    *is_suspended = before;
+    return calls;
 }
 
 /* Each context has always begun with a pointer to the one outside it. */
@@ -184,7 +191,6 @@ static bool is_too_deep(void)
 bool ask_r(const struct annex *annex, const struct caller_entry *entry, const uint64_t registers[6],
            uint64_t result, struct answer *answer)
 {
-
     for (int i = HOST_Rf_eval; i <= HOST_INTEGER_ELT; i++)
         if (!annex->host_functions[i])
             return false;
