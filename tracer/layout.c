@@ -12,6 +12,7 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
     struct layout *layout = memory_zeroed(sizeof *layout);
     *layout = (struct layout){.references = 1, .id = ++last_id, .mappings = mappings, .count = count};
     memory_sort(mappings, count, sizeof *mappings, range_compare);
+    bool has_ignored_mex = false;
     for (size_t i = 0; i < count; i++) {
         const struct module *module = mappings[i].module;
         if (module) {
@@ -22,6 +23,7 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
             if (module->converter.end)
                 layout->converter = (struct address_range){module->converter.start + mappings[i].bias,
                                                            module->converter.end + mappings[i].bias};
+            has_ignored_mex |= module->is_ignored_mex;
             layout->has_watched |= module->watched;
             layout->needs_ptrace |= module->needs_ptrace;
             layout->has_cuda_driver |= module->is_cuda_driver;
@@ -29,6 +31,9 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
             layout->has_entries |= module->entries != NULL;
         }
     }
+    /* Its calls pass through the converter unseen, and would be charged to the last one that was counted. */
+    if (has_ignored_mex)
+        layout->converter = (struct address_range){0};
     return layout;
 }
 

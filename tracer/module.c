@@ -208,6 +208,8 @@ static void choose_role(const struct tracer_options *options, struct module *mod
     module->watched =
         is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
                                                   : role->entry_count && !role->is_part_of_host);
+    module->is_ignored_mex =
+        !module->watched && role->entry_count && text_starts_with(role->entries->symbol, "mex");
     if (!module->watched)
         module_role_done(role);
     if (is_file)

@@ -41,7 +41,8 @@ struct module {
     bool watched_from_the_start;
     bool is_runtime; /* the loader or an allocator, from inside which nothing can be loaded */
     bool is_cuda_driver, is_gpu_agent;
-    bool needs_ptrace; /* it traces itself or its children, which it cannot while we do */
+    bool is_ignored_mex; /* left out by --module */
+    bool needs_ptrace;   /* it traces itself or its children, which it cannot while we do */
     const struct host *host;
     bool calls_routines, is_part_of_host;
     struct address_range converter;

@@ -3,6 +3,17 @@
 
 #include "tracer/unwind.h"
 
+enum {
+    MOST_NESTED_ENTRIES = 8
+};
+
+/* Each once, the outermost first. */
+struct nested_entries {
+    uint32_t ids[MOST_NESTED_ENTRIES];
+    size_t count;
+    uint32_t innermost; /* or 0; in a recursion it is not the last */
+};
+
 /* What the reporter remembers of a thread between samples. Only the atomic fields are the wait loop's to
  * touch. An uncounted call is one that no probe saw begin; only the stack shows it. */
 struct trail {
@@ -12,7 +23,7 @@ struct trail {
     _Atomic bool ended;
     pid_t pid, tid;
     bool counts_old_call;
-    uint32_t uncounted_entry, joined_entry;
+    struct nested_entries uncounted, joined;
 
     struct event_frame *frames; /* of its last sleep */
     size_t frame_count;

@@ -72,16 +72,23 @@ static uint32_t entry_of_frame(const struct reporter *reporter, const struct raw
     return 0;
 }
 
-/* The outermost entry on the stack that lies outside the thread's counted calls. */
-static uint32_t find_uncounted_entry(const struct reporter *reporter, const struct raw_sample *sample)
+/* The entries on the stack that lie outside the thread's counted calls. */
+static struct nested_entries find_uncounted_entries(const struct reporter *reporter,
+                                                    const struct raw_sample *sample)
 {
     const struct native_stack *stack = &reporter->stack;
+    struct nested_entries found = {0};
     for (size_t frame = stack->count; frame-- > 0 && stack->frames[frame].sp > sample->own.outermost_stack;) {
         uint32_t entry = entry_of_frame(reporter, sample, frame);
-        if (entry)
-            return entry;
+        size_t at = 0;
+        while (entry && at < found.count && found.ids[at] != entry)
+            at++;
+        if (!entry || at == MOST_NESTED_ENTRIES)
+            continue;
+        found.ids[at] = found.innermost = entry;
+        found.count = MAX(found.count, at + 1);
     }
-    return 0;
+    return found;
 }
 
 static void add_totals(struct reporter *reporter, const struct raw_sample *sample, struct event_totals totals)
@@ -92,30 +99,37 @@ static void add_totals(struct reporter *reporter, const struct raw_sample *sampl
 }
 
 /* A call that was under way at the attach counts as begun then, and ends when the stack says so. */
-static void follow_old_call(struct reporter *reporter, const struct raw_sample *sample, uint32_t entry)
+static void follow_old_calls(struct reporter *reporter, const struct raw_sample *sample,
+                             const struct nested_entries *found)
 {
     struct trail *trail = sample->trail;
-    if (trail->joined_entry && trail->joined_entry != entry) {
-        add_totals(reporter, sample, (struct event_totals){.entry = trail->joined_entry, .open = -1});
-        trail->joined_entry = 0;
-    } else if (entry && trail->counts_old_call) {
+    struct nested_entries *joined = &trail->joined;
+    size_t same = 0;
+    while (same < MIN(joined->count, found->count) && joined->ids[same] == found->ids[same])
+        same++;
+    while (joined->count > same)
         add_totals(reporter, sample,
-                   (struct event_totals){.entry = entry, .calls = 1, .open = 1, .joined = 1});
-        trail->joined_entry = entry;
+                   (struct event_totals){.entry = joined->ids[--joined->count], .open = -1});
+    if (trail->counts_old_call) {
+        *joined = *found;
+        for (size_t i = 0; i < found->count; i++)
+            add_totals(reporter, sample,
+                       (struct event_totals){.entry = found->ids[i], .calls = 1, .open = 1, .joined = 1});
     }
     trail->counts_old_call = false;
-    if (!entry)
+    if (!found->count)
         trail->may_be_in_old_call = false;
 }
 
 static void note_uncounted_entry(struct reporter *reporter, const struct raw_sample *sample)
 {
     struct trail *trail = sample->trail;
-    uint32_t entry = find_uncounted_entry(reporter, sample);
+    struct nested_entries found = find_uncounted_entries(reporter, sample);
+    uint32_t entry = found.innermost;
     if (!entry && reporter->stack.truncated)
         return;
-    follow_old_call(reporter, sample, entry);
-    trail->uncounted_entry = entry;
+    follow_old_calls(reporter, sample, &found);
+    trail->uncounted = found;
     trail->in_uncounted_call = entry != 0;
 
     for (size_t i = 0; i < reporter->in_uncounted_count; i++)
@@ -129,11 +143,11 @@ static uint32_t uncounted_entry_of_process(struct reporter *reporter, pid_t pid)
 {
     for (size_t i = reporter->in_uncounted_count; i-- > 0;) {
         struct trail *trail = reporter->in_uncounted_calls[i];
-        if (trail->ended || !trail->uncounted_entry) {
+        if (trail->ended || !trail->uncounted.count) {
             reporter->in_uncounted_calls[i] = reporter->in_uncounted_calls[--reporter->in_uncounted_count];
             trail_release(trail);
         } else if (trail->pid == pid) {
-            return trail->uncounted_entry;
+            return trail->uncounted.innermost;
         }
     }
     return 0;
@@ -217,13 +231,16 @@ static bool is_converting(const struct reporter *reporter, const struct raw_samp
 /* Sets the event's entry, and returns whether the sample is worth sending. */
 static bool attribute(struct reporter *reporter, const struct raw_sample *sample, struct event *event)
 {
-    uint32_t uncounted = sample->seek_uncounted_call ? sample->trail->uncounted_entry : 0;
-    if (uncounted)
+    struct nested_entries uncounted =
+        sample->seek_uncounted_call ? sample->trail->uncounted : (struct nested_entries){0};
+    event->sample.entry = sample->own.entry ?: uncounted.innermost;
+    for (const uint32_t *id = uncounted.ids; id < uncounted.ids + uncounted.count; id++)
         add_totals(reporter, sample,
-                   (struct event_totals){.entry = uncounted,
+                   (struct event_totals){.entry = *id,
                                          .total_ns = (int64_t)sample->wall_ns,
-                                         .self_ns = sample->own.entry ? 0 : (int64_t)sample->wall_ns});
-    event->sample.entry = sample->own.entry ?: uncounted;
+                                         .self_ns = !sample->own.entry && *id == uncounted.innermost
+                                                        ? (int64_t)sample->wall_ns
+                                                        : 0});
     event->sample.call_id = sample->own.id;
     if (event->sample.entry || sample->flags & SAMPLE_WAITING)
         return event->sample.entry;

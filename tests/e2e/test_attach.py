@@ -106,6 +106,19 @@ def test_a_call_under_way_ends_and_later_ones_count(folder, probes):
     assert report.entry("calls_back")["joined"] == 1
 
 
+def test_nested_calls_under_way_are_each_found(folder):
+    build_mex(folder, "calls_back.c")
+    build_mex(folder, "busy.c")
+    with Octave(folder) as octave:
+        octave.begin("calls_back('busy', 600, 'in');")
+        wait_until((folder / "in").exists)
+        with Attached(folder, octave.pid, "-d", 0.5) as attached:
+            report = attached.finish(None)
+    assert report.counts() == {"calls_back": (1, 0, 1), "busy": (1, 0, 1)}
+    assert report.entry("busy")["self_s"] == pytest.approx(report.entry("calls_back")["total_s"])
+    assert report.entry("calls_back")["self_s"] == 0
+
+
 def test_attach_ends_with_the_host(folder, octave):
     with Attached(folder, octave.pid) as attached:
         octave.send("trivial(1); exit(3)")

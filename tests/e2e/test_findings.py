@@ -60,6 +60,11 @@ def test_conversion_is_shown_beside_its_entry(built):
     assert report.entry("trivial")["conversion_s"] < 0.1 * entry["conversion_s"]
 
 
+def test_a_mex_file_that_is_left_out_is_not_taken_for_copying(built):
+    report = profile_octave(built, "for i = 1:10, trivial(1); busy(0.02); end", "-m", "trivial.mex")
+    assert report.entry("trivial")["conversion_s"] == 0 and not ids(report)
+
+
 def test_reference_blas(built):
     environment = {**os.environ, "LD_PRELOAD": "/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"}
     for script, expected in [("for i = 1:5, habits('multiplies', 3); end", ["reference-blas"]),
