@@ -46,11 +46,17 @@ enum {
     CALLBACK_PRIMARY_RELEASE_2 = 544,
     CALLBACK_CONTEXT_DESTROY = 11,
     CALLBACK_CONTEXT_DESTROY_2 = 322,
+    CALLBACK_COPY = 31,
+    CALLBACK_STREAM_WAIT = 131,
+    CALLBACK_DEVICE_WAIT = 165,
+    CALLBACK_DRIVER_CONTEXT_WAIT = 17,
+    CALLBACK_DRIVER_STREAM_WAIT = 126,
 };
 
 enum {
     SYSTEM_THREAD_IDS = 1,
     FLUSH_FORCED = 1,
+    SITE_EXIT = 1, /* the first word of an API callback's details */
     MEMORY_PAGEABLE = 1,
     MEMORY_PINNED = 2,
     OPERATION_ALLOCATION = 1,
@@ -121,6 +127,7 @@ struct cupti {
     int (*GetCallbackName)(uint32_t domain, uint32_t id, const char **name);
     int (*GetContextId)(void *context, uint32_t *id);
     int (*GetResultString)(int result, const char **text);
+    int (*ActivityEnableAndDump)(int kind);
     int (*ActivityDisable)(int kind);
     int (*Unsubscribe)(void *subscriber);
 };

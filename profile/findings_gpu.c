@@ -68,8 +68,9 @@ static bool resets_context(const struct usage *usage)
 
 static void judge_resets(const struct subject *subject, const struct usage *usage)
 {
-    struct cost resets = cost_of(subject, usage, SUM_API,
-                                 "@(cudaDeviceReset|cudaThreadExit|cuDevicePrimaryCtxRe*|cuCtxDestroy)");
+    struct cost resets =
+        cost_of(subject, usage, SUM_API,
+                "@(cudaDeviceReset|cudaThreadExit|cuDevicePrimaryCtxRe@(set|lease)|cuCtxDestroy)");
     struct cost work = cost_of(subject, usage, SUM_API, "@(*Synchronize|*Memcpy*)"),
                 all = cost_of(subject, usage, SUM_API, "*");
     if (resets_context(usage) && resets.count > 1)
@@ -81,21 +82,41 @@ static void judge_resets(const struct subject *subject, const struct usage *usag
                 usage->gpu->label, usage->gpu->contexts, usage->entry->calls, resets.first_name));
 }
 
+#define ALLOCATORS "@(cudaMalloc|cudaMallocHost|cudaHostAlloc|cudaMallocPitch|cudaMallocManaged|cuMemAlloc)"
+
+/* Where the first call only asked whether there is a GPU, a later call's allocation has made the context. */
+static uint64_t late_start_up_ns(const struct subject *subject, const struct usage *usage)
+{
+    const struct table *sums = &subject->model->gpu.sums;
+    uint64_t slowest_ns = 0;
+    bool is_late = false;
+    for (size_t i = 0; i < sums->count; i++) {
+        const struct gpu_sum *sum = table_row(sums, i);
+        if (sum->key.entry != usage->gpu->key || sum->key.in_first_call)
+            continue;
+        is_late |= sum->key.kind == SUM_CONTEXT && sum->count;
+        if (sum->key.kind == SUM_API && fnmatch(ALLOCATORS, sum->key.name, FNM_EXTMATCH) == 0)
+            slowest_ns = MAX(slowest_ns, sum->max_ns);
+    }
+    return is_late ? slowest_ns : 0;
+}
+
 static void judge_allocations(const struct subject *subject, const struct usage *usage)
 {
-    struct cost made =
-        cost_of(subject, usage, SUM_API,
-                "@(cudaMalloc|cudaMallocHost|cudaHostAlloc|cudaMallocPitch|cudaMallocManaged|cuMemAlloc)");
-    struct cost freed = cost_of(subject, usage, SUM_API, "@(cudaFree|cudaFreeHost|cuMemFree)");
-    uint64_t calls = usage->entry->calls,
-             ns = made.ns + MIN(freed.ns, made.ns); /* a free also waits for the GPU */
+    struct cost made = cost_of(subject, usage, SUM_API, ALLOCATORS),
+                freed = cost_of(subject, usage, SUM_API, "@(cudaFree|cudaFreeHost|cuMemFree)"),
+                kernels = cost_of(subject, usage, SUM_KERNEL, "*");
+    /* A free may have waited for the kernels. */
+    uint64_t calls = usage->entry->calls, ns = clock_between(late_start_up_ns(subject, usage), made.ns) +
+                                               clock_between(kernels.ns, freed.ns);
     if (calls >= FEWEST_CALLS && MIN(made.count, freed.count) * 2 > calls && percent(ns, usage) > 10 &&
         !resets_context(usage))
-        add_finding(subject, usage->entry->entry.name, ns,
-                    text_format("%s calls %s %" PRIu64 " times in %" PRIu64
-                                " calls, and allocating takes %.0f%% of its time. Keep the buffers between "
-                                "calls, or use cudaMallocAsync.",
-                                usage->gpu->label, made.first_name, made.count, calls, percent(ns, usage)));
+        add_finding(
+            subject, usage->entry->entry.name, ns,
+            text_format("%s calls %s %" PRIu64 " times in %" PRIu64
+                        " calls, and allocating takes at least %.0f%% of its time. Keep the buffers between "
+                        "calls, or use cudaMallocAsync.",
+                        usage->gpu->label, made.first_name, made.count, calls, percent(ns, usage)));
 }
 
 static void judge_transfers(const struct subject *subject, const struct usage *usage)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,6 +149,21 @@ void warn_about_crash(const struct subject *subject)
     free(stack);
 }
 
+/* Launches that are captured into a graph run no kernel by themselves. */
+static uint64_t count_missing_kernels(const struct gpu *gpu)
+{
+    uint64_t launches = 0, kernels = gpu->dropped;
+    bool captures = false;
+    for (size_t i = 0; i < gpu->sums.count; i++) {
+        const struct gpu_sum *sum = table_row(&gpu->sums, i);
+        kernels += sum->key.kind == SUM_KERNEL ? sum->count : 0;
+        if (sum->key.kind == SUM_API && fnmatch("cu?(da)Launch*Kernel*", sum->key.name, FNM_EXTMATCH) == 0)
+            launches += sum->count - MIN(sum->errors, sum->count);
+        captures |= sum->key.kind == SUM_API && strstr(sum->key.name, "BeginCapture");
+    }
+    return captures && kernels ? 0 : launches - MIN(kernels, launches);
+}
+
 void warn_about_gpu(const struct subject *subject)
 {
     const struct gpu *gpu = &subject->model->gpu;
@@ -160,7 +176,16 @@ void warn_about_gpu(const struct subject *subject)
     if (gpu->state != GPU_STATE_TRACING && gpu->is_expected)
         add_note(subject, text_format("There is no GPU data: %s.", gpu->reason));
     else if (gpu->state == GPU_STATE_TRACING && !records && subject->model->ended)
-        add_note(subject, text_copy("The GPU was traced, but the host made no CUDA call in that time."));
+        add_note(subject,
+                 text_format("The GPU was traced, but the host made no CUDA call in that time.%s",
+                             subject->model->settings->command
+                                 ? ""
+                                 : " Forked workers are traced only if the host is started under mextop."));
+    uint64_t missing = subject->model->ended ? count_missing_kernels(gpu) : 0;
+    if (missing)
+        add_note(subject, text_format("CUPTI gave no record for %" PRIu64
+                                      " launched kernels, so the GPU's counts and times are too low.",
+                                      missing));
     if (gpu->dropped)
         add_note(subject, text_format("%" PRIu64
                                       " GPU records were dropped, so the GPU's counts and times are too low.",

@@ -33,9 +33,11 @@ enum stage {
 static const int kinds[] = {KIND_RUNTIME, KIND_DRIVER, KIND_KERNEL,   KIND_COPY,  KIND_PEER_COPY,
                             KIND_MEMSET,  KIND_MEMORY, KIND_OVERHEAD, KIND_DEVICE};
 
-static const struct {
+struct callback {
     uint32_t domain, id;
-} callbacks[] = {
+};
+
+static const struct callback callbacks[] = {
     {DOMAIN_RUNTIME, CALLBACK_DEVICE_RESET},   {DOMAIN_RUNTIME, CALLBACK_THREAD_EXIT},
     {DOMAIN_DRIVER, CALLBACK_PRIMARY_RESET},   {DOMAIN_DRIVER, CALLBACK_PRIMARY_RESET_2},
     {DOMAIN_DRIVER, CALLBACK_PRIMARY_RELEASE}, {DOMAIN_DRIVER, CALLBACK_PRIMARY_RELEASE_2},
@@ -44,9 +46,35 @@ static const struct {
     {DOMAIN_STATE, CALLBACK_FATAL_ERROR},
 };
 
+/* CUPTI holds back a buffer while one kernel in it runs. On a busy GPU, none does only as one of these ends.
+ */
+static const struct callback waits[] = {
+    {DOMAIN_RUNTIME, CALLBACK_COPY},
+    {DOMAIN_RUNTIME, CALLBACK_STREAM_WAIT},
+    {DOMAIN_RUNTIME, CALLBACK_DEVICE_WAIT},
+    {DOMAIN_DRIVER, CALLBACK_DRIVER_CONTEXT_WAIT},
+    {DOMAIN_DRIVER, CALLBACK_DRIVER_STREAM_WAIT},
+};
+
 static _Atomic enum stage stage;
 static _Atomic bool flusher_is_in_cupti;
 static void *subscriber;
+static bool is_attach;
+
+/* CUPTI has been seen to hang when it is flushed before it has anything. */
+static void flush_records(uint32_t flags)
+{
+    if (records_have_begun())
+        cupti.ActivityFlushAll(flags);
+}
+
+static bool is_wait(uint32_t domain, uint32_t id)
+{
+    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
+        if (waits[i].domain == domain && waits[i].id == id)
+            return true;
+    return false;
+}
 
 static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *details)
 {
@@ -66,8 +94,11 @@ static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *
         if (cupti.GetContextId && details)
             cupti.GetContextId(*(void *const *)details, &message.context);
         link_send(message, NULL);
+    } else if (is_wait(domain, id)) {
+        if (stage == RUNNING && details && *(const uint32_t *)details == SITE_EXIT && records_are_overdue())
+            flush_records(0);
     } else if (stage == RUNNING) {
-        cupti.ActivityFlushAll(0); /* a reset would take the context's records with it */
+        flush_records(0); /* a reset would take the context's records with it */
     }
     errno = saved_errno;
 }
@@ -91,20 +122,29 @@ static bool explain_refusal(int result, const char *path, uint32_t version)
     return false;
 }
 
+/* Devices are told of as CUDA starts, which an attach has missed. */
+static int enable_kind(int kind)
+{
+    if (kind == KIND_DEVICE && is_attach && cupti.ActivityEnableAndDump &&
+        cupti.ActivityEnableAndDump(kind) == 0)
+        return 0;
+    return cupti.ActivityEnable(kind);
+}
+
 static bool enable_kinds(const char *path, uint32_t version)
 {
-    int first_failure = 0;
+    int results[sizeof kinds / sizeof *kinds];
     bool any = false;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        int result = cupti.ActivityEnable(kinds[i]);
-        first_failure = first_failure ?: result;
-        any |= !result;
-        if (result && any && kinds[i] != KIND_PEER_COPY)
+        results[i] = enable_kind(kinds[i]);
+        any |= !results[i];
+    }
+    for (size_t i = 0; any && i < sizeof kinds / sizeof *kinds; i++)
+        if (results[i] && kinds[i] != KIND_PEER_COPY)
             link_send_text((struct gpu_message){.kind = GPU_WARNING},
                            "CUPTI would not trace activity of kind %d (error %d), so that is missing.",
-                           kinds[i], result);
-    }
-    return any || explain_refusal(first_failure, path, version);
+                           kinds[i], results[i]);
+    return any || explain_refusal(results[0], path, version);
 }
 
 static bool start_tracing(char *candidates)
@@ -124,12 +164,15 @@ static bool start_tracing(char *candidates)
     if (result)
         return explain_refusal(result, path, version);
     records_match_clocks();
+    records_start_afresh();
     if (cupti.SetThreadIdType(SYSTEM_THREAD_IDS) != 0)
         link_send_text((struct gpu_message){.kind = GPU_WARNING},
                        "CUPTI would not give thread ids, so GPU work is matched to calls by time alone.");
     result = cupti.ActivityRegisterCallbacks(records_give_buffer, records_take_buffer);
     for (size_t i = 0; !result && i < sizeof callbacks / sizeof *callbacks; i++)
         cupti.EnableCallback(true, subscriber, callbacks[i].domain, callbacks[i].id);
+    for (size_t i = 0; !result && i < sizeof waits / sizeof *waits; i++)
+        cupti.EnableCallback(true, subscriber, waits[i].domain, waits[i].id);
     if (result ? !explain_refusal(result, path, version) : !enable_kinds(path, version)) {
         if (cupti.Unsubscribe)
             cupti.Unsubscribe(subscriber);
@@ -152,18 +195,26 @@ static void say_goodbye(void)
     link_close();
 }
 
+/* A kernel that is still running after the pause is given up as untimed, or it would keep its whole buffer.
+ */
+static void stop_tracing(void)
+{
+    for (size_t i = 0; cupti.ActivityDisable && i < sizeof kinds / sizeof *kinds; i++)
+        cupti.ActivityDisable(kinds[i]);
+    nanosleep(&(struct timespec){.tv_nsec = FLUSH_INTERVAL}, NULL);
+    flush_records(FLUSH_FORCED);
+    if (cupti.Unsubscribe)
+        cupti.Unsubscribe(subscriber);
+}
+
 static void flush(bool is_last)
 {
     flusher_is_in_cupti = true;
     if (stage == RUNNING) {
         records_match_clocks();
-        /* CUPTI has been seen to hang when it is flushed before it has anything. */
-        if (records_have_begun())
-            cupti.ActivityFlushAll(0);
-        for (size_t i = 0; is_last && cupti.ActivityDisable && i < sizeof kinds / sizeof *kinds; i++)
-            cupti.ActivityDisable(kinds[i]);
-        if (is_last && cupti.Unsubscribe)
-            cupti.Unsubscribe(subscriber);
+        flush_records(0);
+        if (is_last)
+            stop_tracing();
     }
     if (is_last && stage != EXITING) {
         say_goodbye();
@@ -202,8 +253,7 @@ static void at_exit(void)
     if (!link_is_open() || is_flushing())
         return;
     records_match_clocks();
-    if (records_have_begun())
-        cupti.ActivityFlushAll(FLUSH_FORCED);
+    flush_records(FLUSH_FORCED);
     say_goodbye();
 }
 
@@ -267,6 +317,7 @@ void GPU_START(const char *socket_name)
     if (!claim_start())
         return;
     snprintf(name, sizeof name, "%s", socket_name);
+    is_attach = true;
     if (start_thread(start, name))
         wait_while(is_starting, ATTACH_PATIENCE);
     else

@@ -32,5 +32,11 @@ void records_give_buffer(uint8_t **buffer, size_t *size, size_t *most_records);
 void records_take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used);
 bool records_have_begun(void);
 
+/* Work from before now is an earlier attach's, and is left out. */
+void records_start_afresh(void);
+
+/* Whether no kernel or copy has come for a while. It says so only once in that while. */
+bool records_are_overdue(void);
+
 /* library.c: fills `cupti`, and returns the file's path; or tells mextop why not. */
 const char *library_load(char *candidates);

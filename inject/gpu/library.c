@@ -23,7 +23,7 @@ static const struct {
     FUNCTION(GetTimestamp),     FUNCTION(ActivityGetNumDroppedRecords),
     FUNCTION(GetCallbackName),  FUNCTION(GetContextId),
     FUNCTION(GetResultString),  FUNCTION(ActivityDisable),
-    FUNCTION(Unsubscribe),
+    FUNCTION(Unsubscribe),      FUNCTION(ActivityEnableAndDump),
 };
 
 static int note_if_cupti(struct dl_phdr_info *library, size_t size, void *found)

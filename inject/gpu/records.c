@@ -11,8 +11,11 @@ enum {
     SPARE_BUFFERS = 8,
 };
 
+#define LONGEST_SILENCE (500 * MILLISECOND)
+
 static _Atomic(uint8_t *) spares[SPARE_BUFFERS];
 static _Atomic bool has_begun;
+static _Atomic uint64_t fresh_start, last_work;
 
 /* What to add to CUPTI's time, which is the wall clock's and may be stepped. */
 static _Atomic uint64_t offset, earlier_offset, last_match, before_step, after_step;
@@ -51,6 +54,24 @@ static void put_times(struct gpu_message *message, uint64_t start, uint64_t end)
 bool records_have_begun(void)
 {
     return has_begun;
+}
+
+void records_start_afresh(void)
+{
+    fresh_start = last_work = clock_now();
+}
+
+bool records_are_overdue(void)
+{
+    uint64_t now = clock_now(), last = last_work;
+    return now > last + LONGEST_SILENCE && atomic_compare_exchange_strong(&last_work, &last, now);
+}
+
+static void send_work(const struct gpu_message *message, const char *name)
+{
+    last_work = clock_now();
+    if (!message->end || message->end + MILLISECOND >= fresh_start)
+        link_send(*message, name);
 }
 
 void records_give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -121,7 +142,7 @@ static void send_kernel(const struct kernel_record *record)
     memcpy(message.geometry.grid, record->grid, sizeof record->grid);
     memcpy(message.geometry.block, record->block, sizeof record->block);
     put_times(&message, record->start, record->end);
-    link_send(message, record->name);
+    send_work(&message, record->name);
 }
 
 static uint8_t memory_of(uint32_t one, uint32_t other)
@@ -145,8 +166,8 @@ static void send_copy(const struct copy_record *record)
         .context = record->context,
         .bytes = record->bytes};
     put_times(&message, record->start, record->end);
-    link_send(
-        message,
+    send_work(
+        &message,
         is_memset
             ? "memset"
             : directions[record->direction < sizeof directions / sizeof *directions ? record->direction : 0]);

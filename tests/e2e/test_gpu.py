@@ -125,6 +125,11 @@ def test_simulated_obstacles_are_named(simulate, options, state, cause):
     assert report["gpu"]["state"] == state and any(cause in warning for warning in report["warnings"])
 
 
+@pytest.mark.parametrize("habit, note", [("no-kernels", "no record for 8 launched"), ("no-api", "kind 5 (error 14)")])
+def test_simulated_kinds_that_never_come_are_said(simulate, habit, note):
+    assert any(note in warning for warning in simulate("2:steady", habits=habit)["warnings"])
+
+
 def test_a_file_that_is_no_cupti_is_named(simulator):
     for library, cause in [(ROOT / "README.md", "no CUPTI could be loaded"),
                            ("/lib/x86_64-linux-gnu/libm.so.6", "has no")]:
@@ -186,7 +191,7 @@ def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):
     done = subprocess.run([ROOT / "scripts/gpu-check", alone, folder / "out", "--cupti", simulator], text=True,
                           capture_output=True, env={**os.environ, "NVCC_FLAGS": " ".join(flags_for(simulator)),
                                                     "PATH": f"{os.path.dirname(NVCC)}:{os.environ['PATH']}"})
-    assert done.returncode == 0 and done.stdout.count("ok  ") == 18, done.stdout + done.stderr
+    assert done.returncode == 0 and done.stdout.count("ok  ") == 20, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("steps, expected", [

@@ -102,7 +102,9 @@ void gpu_link_init(struct gpu_link *link, struct model *model, struct options *o
                       ? "the host never started CUDA"
                       : "the host never started CUDA, and this machine has no NVIDIA driver");
     } else {
-        set_state(link, GPU_STATE_UNUSED, "the agent is loaded at the next call of an entry, and none came");
+        set_state(link, GPU_STATE_UNUSED,
+                  "the agent is loaded at the next call of an entry, and none came, or only in forked "
+                  "workers, which are traced only if the host is started under mextop");
     }
 }
 
@@ -157,14 +159,19 @@ void gpu_link_note(struct gpu_link *link, const struct event *event)
         gpu->is_expected = symbolizer_uses_cuda(model_module(link->model, event->module.id)->symbolizer);
     if (event->type == EVENT_PROCESS && event->process.has_cuda_driver && event->process.of_interest) {
         gpu->is_expected |= may_expect && gpu->state == GPU_STATE_OFF;
-        if (gpu->state == GPU_STATE_UNUSED && link->options->tracer.command)
+        if (gpu->state == GPU_STATE_UNUSED && link->options->tracer.command && !link->agents.count)
             set_state(link, GPU_STATE_UNUSED,
                       "the host loaded libcuda but never started CUDA: it is a stub, has no driver to talk "
                       "to, or " GPU_INJECTION_VARIABLE " was removed on the way");
     }
     if (event->type == EVENT_PROCESS && event->process.has_gpu_agent && !event->process.is_copy &&
-        link->sources >= 0)
+        link->sources >= 0) {
         agent_of(link, event->pid);
+        if (gpu->state == GPU_STATE_UNUSED && link->options->tracer.command)
+            set_state(link, GPU_STATE_UNUSED,
+                      "the host loaded the GPU agent, but that has not reached mextop. It cannot from "
+                      "another network namespace, or while mextop is stopped");
+    }
     bool is_about_calls =
         event->type == EVENT_CALL || event->type == EVENT_OPEN_CALL || event->type == EVENT_CALLS_KNOWN;
     uint32_t row = is_about_calls ? table_find(&link->agents, &(int64_t){event->pid}) : TABLE_NONE;
@@ -275,9 +282,8 @@ static void read_from(const struct gpu_link *link, struct agent *agent)
         if (got < 0 && errno == EAGAIN)
             return;
         if (got <= 0) {
-            hang_up(
-                link, agent,
-                ", as after a crash or _exit. Its last 100 ms, and any kernel still running, are missing.");
+            hang_up(link, agent,
+                    ", as after a crash or _exit. The records that CUPTI still held are missing.");
             return;
         }
         size_t size = agent->inbox_size + (size_t)got, at = 0;
