@@ -3,7 +3,7 @@ import re
 
 import pytest
 from building import build_mex, marked_line
-from running import OCTAVE, Octave, Report, changed_code, tracer_of
+from running import OCTAVE, Octave, Report, changed_code, tracer_of, wait_until
 from terminal import Terminal
 
 
@@ -28,7 +28,8 @@ def test_counts_grow_live_and_the_view_outlasts_the_host(folder, terminal):
 
     (folder / "enough").touch()
     terminal.wait_for("host exited with status 3")
-    assert (folder / "live.json").exists() and "q quit" in terminal.screen()
+    wait_until((folder / "live.json").exists)  # the tracer ends a moment after the host
+    terminal.wait_for("q quit")
     terminal.press("q")
     assert terminal.wait_for_status() == 3
     assert "Hot lines" in terminal.history()
