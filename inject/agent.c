@@ -21,7 +21,8 @@ enum {
  */
 enum {
     ANCHOR_AT_START = 100000,
-    ANCHOR_AT_END = 2 * ANCHOR_AT_START
+    ANCHOR_AT_END = 2 * ANCHOR_AT_START,
+    SLOWEST_READING = 1000
 };
 
 struct kernel_time {
@@ -64,11 +65,13 @@ static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 {
     if (RARELY(!thread || !agent_control->cycle_ns))
         return agent_clock();
-    uint64_t age = __builtin_ia32_rdtsc() - thread->anchor_cycles;
+    uint64_t before = __builtin_ia32_rdtsc(), age = before - thread->anchor_cycles;
     if (USUALLY(age < oldest_anchor))
         return thread->anchor_ns + (age * agent_control->cycle_ns >> 32);
     thread->anchor_ns = agent_clock();
-    thread->anchor_cycles = __builtin_ia32_rdtsc();
+    /* An interrupted reading makes no anchor, since it would shift every time measured from it. */
+    uint64_t after = __builtin_ia32_rdtsc();
+    thread->anchor_cycles = after - before < SLOWEST_READING ? after : 0;
     return thread->anchor_ns;
 }
 

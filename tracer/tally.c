@@ -268,9 +268,10 @@ bool tally_next_call(struct tally *tally, struct event *event)
         bool written = CHANNEL_READ(place->sequence) == ++tally->ring_tail;
         struct channel_interval call = *place;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (!written || CHANNEL_READ(place->sequence) != tally->ring_tail || call.entry >= tally->count ||
-            tally->rows[call.entry].damaged || call.start_ns + SECOND < tally->began ||
-            call.duration_ns > clock_between(call.start_ns, now))
+        bool is_lost = !written || CHANNEL_READ(place->sequence) != tally->ring_tail;
+        tally->has_lost_calls |= is_lost;
+        if (is_lost || call.entry >= tally->count || tally->rows[call.entry].damaged ||
+            call.start_ns + SECOND < tally->began || call.duration_ns > clock_between(call.start_ns, now))
             continue;
         *event = (struct event){
             .type = EVENT_CALL,

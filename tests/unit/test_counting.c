@@ -150,6 +150,22 @@ TEST(a_scribbled_channel_gives_a_warning_and_no_wild_number)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(percentiles_are_within_2_percent_and_the_rest_exact),
+static void a_call_that_is_never_written_is_known_to_be_lost(void **state)
+{
+    (void)state;
+    CLEANUP(bench_done) struct bench bench;
+    bench_init(&bench);
+    struct event call;
+    bench.tally.channel->ring_head++;
+    assert_false(tally_next_call(&bench.tally, &call));
+    assert_false(bench.tally.has_lost_calls);
+
+    bench.tally.blocked_since -= SECOND;
+    assert_false(tally_next_call(&bench.tally, &call));
+    assert_true(bench.tally.has_lost_calls);
+}
+
+RUN_TESTS(cmocka_unit_test(a_call_that_is_never_written_is_known_to_be_lost),
+          cmocka_unit_test(percentiles_are_within_2_percent_and_the_rest_exact),
           cmocka_unit_test(calls_past_the_depth_limit_are_counted_and_said_to_be_untimed),
           cmocka_unit_test(a_scribbled_channel_gives_a_warning_and_no_wild_number))
