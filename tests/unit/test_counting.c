@@ -155,6 +155,7 @@ static void a_call_that_is_never_written_is_known_to_be_lost(void **state)
     (void)state;
     CLEANUP(bench_done) struct bench bench;
     bench_init(&bench);
+    bench_report(&bench);
     struct event call;
     bench.tally.channel->ring_head++;
     assert_false(tally_next_call(&bench.tally, &call));
