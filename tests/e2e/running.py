@@ -34,7 +34,10 @@ def status_field(pid, field):
 
 def tracer_of(pid):
     thread = int(status_field(pid, "TracerPid"))
-    return thread and int(status_field(thread, "Tgid"))
+    try:
+        return thread and int(status_field(thread, "Tgid"))
+    except (FileNotFoundError, ProcessLookupError):  # it ended between the two readings
+        return 0
 
 
 def is_gone(pid):
