@@ -22,9 +22,8 @@ static int fake_clock(int which, struct kernel_time *time)
     return 0;
 }
 
-static void an_interrupted_reading_shifts_no_later_time(void **state)
+TEST(an_interrupted_reading_shifts_no_later_time)
 {
-    (void)state;
     static struct control_page page = {.cycle_ns = 1};
     page.clock_gettime = (uintptr_t)fake_clock;
     agent_control = &page;

@@ -150,9 +150,8 @@ TEST(a_scribbled_channel_gives_a_warning_and_no_wild_number)
     }
 }
 
-static void a_call_that_is_never_written_is_known_to_be_lost(void **state)
+TEST(a_call_that_is_never_written_is_known_to_be_lost)
 {
-    (void)state;
     CLEANUP(bench_done) struct bench bench;
     bench_init(&bench);
     bench_report(&bench);
