@@ -63,8 +63,8 @@ add_room(symbols base PkgConfig::ELFUTILS PkgConfig::CAPSTONE stdc++)
 add_room(profile symbols m)
 add_room(recording profile PkgConfig::SQLITE)
 add_room(tracer symbols PkgConfig::UNWIND Threads::Threads)
-add_room(ui recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util
-  ${CMAKE_DL_LIBS})
+add_room(collect profile ${CMAKE_DL_LIBS})
+add_room(ui collect recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util)
 
 # For the source files that use base/embed.h.
 function(embed source)
@@ -77,7 +77,7 @@ embed(recording/recorder.c recording/schema.sql)
 embed(ui/export/html.c ui/export/page.html ui/export/page.css ui/export/page.js)
 
 # What runs inside a host travels inside mextop. The user's flags are kept from it, since they might break it.
-file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h base/*.h)
+file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h wire/*.h base/*.h)
 function(add_agent name macro)
   cmake_parse_arguments(PARSE_ARGV 2 agent "" "" "SOURCES;FLAGS")
   file(GLOB sources CONFIGURE_DEPENDS ${agent_SOURCES})
@@ -86,17 +86,17 @@ function(add_agent name macro)
     COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
       -I${PROJECT_SOURCE_DIR} -D_GNU_SOURCE -fvisibility=hidden -fPIC -shared -fasynchronous-unwind-tables
       -Wl,-z,defs,-z,now,-z,nodelete,-z,noexecstack,--build-id,--eh-frame-hdr ${sources} ${agent_FLAGS} -o ${library})
-  set_property(SOURCE inject/agent_image.S APPEND PROPERTY OBJECT_DEPENDS ${library})
-  set_property(SOURCE inject/agent_image.S APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${library}")
+  set_property(SOURCE inject/images.S APPEND PROPERTY OBJECT_DEPENDS ${library})
+  set_property(SOURCE inject/images.S APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${library}")
 endfunction()
 
 # The call agent needs nothing from the host, not even libc, and leaves the vector registers alone.
 set(plain_registers -ffreestanding -mgeneral-regs-only -fno-stack-protector -s)
-add_agent(mextop-agent.so AGENT_FILE SOURCES inject/agent.c inject/agent_wrapper.S FLAGS ${plain_registers} -nostdlib)
-add_agent(mextop-deep.so DEEP_AGENT_FILE SOURCES inject/agent.c inject/agent_wrapper.S inject/deep/*.[cS]
+add_agent(mextop-agent.so AGENT_FILE SOURCES inject/calls/agent.c inject/arch/call_wrapper.S FLAGS ${plain_registers} -nostdlib)
+add_agent(mextop-deep.so DEEP_AGENT_FILE SOURCES inject/calls/agent.c inject/arch/call_wrapper.S inject/full_agent.c inject/arch/heap_handler.S inject/heap/*.c inject/callers/*.c inject/hosts/*.c
   FLAGS ${plain_registers} -DAGENT_IS_DEEP -flto -static-libgcc -Wl,-Bsymbolic,--exclude-libs,ALL -ldl)
 add_agent(mextop-gpu.so GPU_AGENT_FILE SOURCES inject/gpu/*.c FLAGS -pthread -ldl)
-target_sources(tracer PRIVATE inject/stub.S inject/agent_image.S)
+target_sources(tracer PRIVATE inject/arch/stub.S inject/images.S)
 
 add_executable(mextop ui/cli/main.c)
 target_compile_definitions(mextop PRIVATE MEXTOP_VERSION="${PROJECT_VERSION}")

@@ -2,7 +2,7 @@
 
 #include "base/embed.h"
 #include "base/memory.h"
-#include "profile/query.h"
+#include "profile/query/profile.h"
 #include "recording/recorder_state.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/model.h"
+#include "profile/model/model.h"
 
 struct recorder;
 

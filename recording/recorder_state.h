@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "profile/model.h"
+#include "profile/model/model.h"
 #include "recording/database.h"
 
 /* A hash of each row as it was last written, or 0. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/model.h"
+#include "profile/model/model.h"
 
 struct recording {
     struct run_settings settings;

@@ -1,7 +1,7 @@
 /* The functions that --entry names. */
 #pragma once
 
-#include "symbols/extension.h"
+#include "symbols/hosts/hosts.h"
 
 /* Whether a user who gives `wanted` means `symbol`: the symbol itself, a C++ or Fortran name with or without
  * its scope and parameters, or a whole copy that the compiler made of such a function. */

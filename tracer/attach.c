@@ -3,11 +3,11 @@
 #include "base/memory.h"
 #include "base/old_systems.h"
 #include "base/text.h"
-#include "tracer/entries.h"
-#include "tracer/family.h"
-#include "tracer/probes.h"
-#include "tracer/r_list.h"
-#include "tracer/refusal.h"
+#include "tracer/discover/refusal.h"
+#include "tracer/discover/related_processes.h"
+#include "tracer/hosts/r_libraries.h"
+#include "tracer/probe/entries.h"
+#include "tracer/probe/probes.h"
 
 #include <errno.h>
 #include <string.h>

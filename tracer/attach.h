@@ -1,7 +1,7 @@
 /* Taking hold of a running process. Seizing stops none of its threads. */
 #pragma once
 
-#include "tracer/trace.h"
+#include "tracer/target/tracees.h"
 
 bool attach_to_process(struct trace *trace, pid_t pid, struct error *error);
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/dispatch.h"
-#include "tracer/hold.h"
-#include "tracer/patch.h"
-#include "tracer/probes.h"
+#include "tracer/probe/patch.h"
+#include "tracer/probe/probes.h"
+#include "tracer/probe/stop_all.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Letting go of the host. */
 #pragma once
 
-#include "tracer/trace.h"
+#include "tracer/target/tracees.h"
 
 /* Restores all code, detaches from the threads that are awake, and reports the final totals. Sleepers stay
  * traced until the calling thread exits: the kernel then releases them without waking them, which

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "tracer/interruption.h"
-#include "tracer/lineage.h"
-#include "tracer/privilege.h"
-#include "tracer/probes.h"
-#include "tracer/sampler.h"
+#include "tracer/follow.h"
+#include "tracer/probe/interruption.h"
+#include "tracer/probe/privilege.h"
+#include "tracer/probe/probes.h"
+#include "tracer/sample/sampler.h"
 
 static bool take_early_stop(struct trace *trace, pid_t tid, struct stop *stop)
 {

@@ -1,7 +1,7 @@
 /* What to do at each kind of stop. */
 #pragma once
 
-#include "tracer/trace.h"
+#include "tracer/target/tracees.h"
 
 /* Acts on the stop, and lets the thread go on. The thread's record may be gone afterwards. */
 void dispatch_stop(struct trace *trace, struct stop stop);

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "tracer/privilege.h"
-#include "tracer/refusal.h"
+#include "tracer/discover/refusal.h"
+#include "tracer/probe/privilege.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Starting a host. It is the tracer's child, because Yama lets a process trace its descendants. */
 #pragma once
 
-#include "tracer/trace.h"
+#include "tracer/target/tracees.h"
 
 struct launch {
     pid_t pid;

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "tracer/attach.h"
 #include "tracer/dispatch.h"
-#include "tracer/probes.h"
-#include "tracer/sampler.h"
+#include "tracer/probe/probes.h"
+#include "tracer/sample/sampler.h"
 
 #include <poll.h>
 

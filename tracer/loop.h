@@ -2,7 +2,7 @@
  * and waits for nobody. */
 #pragma once
 
-#include "tracer/trace.h"
+#include "tracer/target/tracees.h"
 
 /* Runs until the root process ends, the time is up, or the view or a signal says stop. */
 void loop_run(struct trace *trace, int socket);

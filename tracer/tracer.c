@@ -5,10 +5,10 @@
 #include "tracer/detach.h"
 #include "tracer/launch.h"
 #include "tracer/loop.h"
-#include "tracer/procfs.h"
-#include "tracer/punctuality.h"
-#include "tracer/reporter.h"
-#include "tracer/sampler.h"
+#include "tracer/os/priority.h"
+#include "tracer/os/procfs.h"
+#include "tracer/sample/sampler.h"
+#include "tracer/send/reporter.h"
 
 #include <fcntl.h>
 #include <string.h>

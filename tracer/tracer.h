@@ -2,7 +2,7 @@
  * Closing the socket, or just the other side's half for writing, makes it let go of the host. */
 #pragma once
 
-#include "profile/event.h"
+#include "wire/event.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "profile/diff.h"
+#include "profile/query/diff.h"
 #include "ui/grid.h"
 
 struct shown_change {

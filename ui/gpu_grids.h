@@ -1,7 +1,7 @@
 /* The GPU's lists, as the text report and the live view show them. */
 #pragma once
 
-#include "profile/query_gpu.h"
+#include "profile/query/gpu.h"
 #include "ui/grid.h"
 
 extern const struct grid_shape gpu_entry_grid;

@@ -2,8 +2,8 @@
 #include "ui/grid.h"
 
 #include "base/memory.h"
-#include "profile/query.h"
-#include "profile/query_callers.h"
+#include "profile/query/callers.h"
+#include "profile/query/profile.h"
 
 #define ENTRY(field) offsetof(struct entry_row, field)
 #define FUNCTION(field) offsetof(struct function_row, field)

@@ -2,8 +2,8 @@
  * Every `char *` is the caller's to free. */
 #pragma once
 
-#include "profile/notes.h"
-#include "profile/query_callers.h"
+#include "profile/findings/notes.h"
+#include "profile/query/callers.h"
 
 struct short_text word_duration(uint64_t ns);
 struct short_text word_count(uint64_t count);

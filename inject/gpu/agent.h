@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "inject/cupti.h"
-#include "inject/gpu_wire.h"
+#include "inject/gpu/cupti.h"
+#include "wire/gpu.h"
 
 #include <stdbool.h>
 

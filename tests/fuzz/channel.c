@@ -1,5 +1,5 @@
 #include "tests/fuzz/fuzz.h"
-#include "tracer/tally.h"
+#include "tracer/target/call_counters.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
-#include "symbols/extension_r.h"
 #include "symbols/frame_table.h"
+#include "symbols/hosts/r.h"
 #include "symbols/named_entries.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
-#include "profile/gpu_join.h"
+#include "collect/gpu_join.h"
 #include "tests/fuzz/fuzz.h"
 
-/* Small numbers, so that records meet. The kinds and times are as ui/cli/gpu_link.c lets them through. */
+/* Small numbers, so that records meet. The kinds and times are as collect/gpu_link.c lets them through. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(model_done) struct model model;

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 
 uint64_t agent_clock(void);
-#include "inject/agent.c"
+#include "inject/calls/agent.c"
 
 static uint64_t kernel_ns;
 static bool is_interrupted;

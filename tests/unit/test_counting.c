@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "inject/ledger.h"
-#include "profile/query.h"
-#include "tracer/tally.h"
+#include "profile/query/profile.h"
+#include "tracer/target/call_counters.h"
+#include "wire/channel_calls.h"
 
 #include <stdlib.h>
 #include <string.h>

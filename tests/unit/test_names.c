@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/demangle.h"
-#include "symbols/extension_r.h"
+#include "symbols/hosts/r.h"
 #include "symbols/named_entries.h"
 
 TEST(entries_are_found_by_the_names_that_people_use)

@@ -1,7 +1,7 @@
 /* The refusals that a test machine cannot be made to give: its kernel may have no Yama. */
 #include "unit.h"
 
-#include "tracer/refusal.h"
+#include "tracer/discover/refusal.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 /* One run, from the view's side: starts the tracer, feeds the model, answers signals, writes the outputs. */
 #pragma once
 
-#include "ui/cli/annexes.h"
-#include "ui/cli/event_stream.h"
-#include "ui/cli/gpu_link.h"
+#include "collect/event_stream.h"
+#include "collect/gpu_link.h"
+#include "collect/rebuilds.h"
+#include "collect/shared_tables.h"
 #include "ui/cli/guardian.h"
 #include "ui/cli/options.h"
-#include "ui/cli/rebuilds.h"
 #include "ui/cli/saving.h"
 
 #include <poll.h>

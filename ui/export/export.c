@@ -1,7 +1,7 @@
 #include "ui/export/export.h"
 
 #include "base/memory.h"
-#include "profile/query_calls.h"
+#include "profile/query/calls.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 
 #include "base/embed.h"
 #include "base/memory.h"
-#include "profile/query_calls.h"
-#include "profile/query_lines.h"
+#include "profile/query/calls.h"
+#include "profile/query/lines.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 

@@ -1,8 +1,8 @@
 /* A whole profile, with all that a report or an export needs. */
 #pragma once
 
-#include "profile/notes.h"
-#include "profile/query_callers.h"
+#include "profile/findings/notes.h"
+#include "profile/query/callers.h"
 
 #include <stdio.h>
 

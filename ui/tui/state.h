@@ -1,7 +1,7 @@
 /* What the live view is showing; shared by its keys, its frame and its views. */
 #pragma once
 
-#include "profile/notes.h"
+#include "profile/findings/notes.h"
 #include "ui/tui/list.h"
 #include "ui/tui/tui.h"
 

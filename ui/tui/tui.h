@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/model.h"
+#include "profile/model/model.h"
 
 #define TUI_MOUSE_OFF "\033[?1006l\033[?1000l\033[?2004l" /* and marks around pasted text */
 

@@ -1,7 +1,7 @@
 /* A function's instructions with their time, between the source lines that they come from. An inlined
  * function is shown in each of the functions that hold it. */
 #include "base/memory.h"
-#include "profile/query_addresses.h"
+#include "profile/query/addresses.h"
 #include "symbols/demangle.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/pages.h"

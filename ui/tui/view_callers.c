@@ -1,6 +1,6 @@
 /* One function, between those that call it and those that it calls. */
 #include "base/memory.h"
-#include "profile/query_calls.h"
+#include "profile/query/calls.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 

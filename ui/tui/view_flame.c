@@ -1,7 +1,7 @@
 /* A flame graph, hanging from its root. Boxes are in the order of their names, so that they stay where they
  * are. */
 #include "base/memory.h"
-#include "profile/query_calls.h"
+#include "profile/query/calls.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 

@@ -1,6 +1,6 @@
 /* A source file, with the time of each line. */
 #include "base/memory.h"
-#include "profile/query_lines.h"
+#include "profile/query/lines.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/pages.h"
 

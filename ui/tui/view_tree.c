@@ -1,7 +1,7 @@
 /* The call tree, from the entries down or from the hot functions up. */
 #include "base/memory.h"
-#include "profile/query_calls.h"
-#include "profile/query_tree.h"
+#include "profile/query/calls.h"
+#include "profile/query/tree.h"
 #include "ui/tui/pages.h"
 
 #include <curses.h>

@@ -1,0 +1,273 @@
+#include "collect/heap_scan.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CALLS_TO_FILL_A_TABLE = 100,
+};
+
+/* The live blocks of one site that come from finished calls of one outcome. */
+struct holding {
+    uint64_t bytes, oldest, newest, second_newest;
+    uint64_t calls[HEAP_CALLS_FOR_GROWTH]; /* the first few that differ */
+    unsigned call_count;
+};
+
+struct evidence {
+    struct holding returned, failed;
+};
+
+static void hold(struct holding *holding, const struct heap_block *block)
+{
+    uint64_t number = CALL_NUMBER(block->call);
+    holding->bytes += block->size;
+    holding->oldest = holding->call_count ? MIN(holding->oldest, number) : number;
+    if (number != holding->newest)
+        holding->second_newest = MAX(holding->second_newest, MIN(holding->newest, number));
+    holding->newest = MAX(holding->newest, number);
+    unsigned at = 0;
+    while (at < holding->call_count && holding->calls[at] != number)
+        at++;
+    if (at == holding->call_count && at < HEAP_CALLS_FOR_GROWTH)
+        holding->calls[holding->call_count++] = number;
+}
+
+static bool has_failed(const struct annex_heap *heap, uint64_t call)
+{
+    for (unsigned probe = 0; probe < HEAP_FAILURE_PROBES; probe++)
+        if (heap->failed_calls[heap_failure_slot(call, probe)] == call)
+            return true;
+    return false;
+}
+
+/* Counts each entry's finished calls. One that begins during the scan has a number above `begun`. */
+struct calls_seen {
+    struct table open;
+    uint64_t begun[CHANNEL_ENTRIES + 1], finished[CHANNEL_ENTRIES + 1]; /* the pauses first */
+};
+
+static size_t entry_of(uint64_t call)
+{
+    return (call >> 48) % (CHANNEL_ENTRIES + 1);
+}
+
+static void look_at_calls(const struct annex *annex, struct calls_seen *seen)
+{
+    table_init(&seen->open, sizeof(uint64_t), sizeof(uint64_t));
+    for (uint64_t i = 0; i <= CHANNEL_ENTRIES; i++)
+        seen->begun[i] = seen->finished[i] = annex_calls_like(annex, i << 48);
+    for (size_t depth = 0, before = SIZE_MAX; depth < CHANNEL_DEPTH && before != seen->open.count; depth++) {
+        before = seen->open.count;
+        for (size_t thread = 0; thread < CHANNEL_THREADS; thread++) {
+            uint64_t call = CHANNEL_READ(annex->open_calls[depth][thread]);
+            if (call && CALL_NUMBER(call) <= seen->begun[entry_of(call)]) {
+                table_intern(&seen->open, &call);
+                seen->finished[entry_of(call)] -= seen->finished[entry_of(call)] > 0;
+            }
+        }
+    }
+}
+
+static void gather_evidence(const struct annex_heap *heap, const struct calls_seen *seen,
+                            struct evidence *evidence, size_t site_count)
+{
+    uint64_t last_call = UINT64_MAX;
+    bool is_open = false, failed = false;
+    for (uint32_t i = 1, count = MIN(CHANNEL_READ(heap->block_count), HEAP_BLOCKS - 1); i <= count; i++) {
+        struct heap_block block = heap->blocks[i];
+        if (!block.address || block.is_hosts || block.site >= site_count)
+            continue;
+        if (block.call != last_call) {
+            last_call = block.call;
+            is_open = CALL_NUMBER(block.call) > seen->begun[entry_of(block.call)] ||
+                      table_find(&seen->open, &block.call) != TABLE_NONE;
+            failed = block.call && has_failed(heap, block.call);
+        }
+        if (!is_open)
+            hold(failed ? &evidence[block.site].failed : &evidence[block.site].returned, &block);
+    }
+}
+
+static bool is_unloaded(const struct annex *annex, const struct model *model, const struct heap_site *site)
+{
+    const struct annex_modules *loaded = &annex->modules[annex->epoch & 1];
+    for (uint32_t i = 0; i < MIN(site->frame_count, HEAP_FRAMES); i++) {
+        const struct model_module *module =
+            model_module(model, (uint32_t)(site->frames[i] >> HEAP_ADDRESS_BITS));
+        if (!module || !module->watched)
+            continue;
+        for (size_t j = 0; j < MIN(loaded->count, ANNEX_MODULES); j++)
+            if (loaded->sorted[j].id == module->id)
+                return false;
+        return true;
+    }
+    return false;
+}
+
+/* Where a stack leaves the user's source, and whether it may have made one of Octave's C++ arrays. Those
+ * count their references, so the script may be keeping them. */
+struct origin {
+    uint32_t line; /* or NONE */
+    bool is_array, may_be_array;
+};
+
+static struct origin origin_of(struct model *model, uint32_t stack)
+{
+    struct origin origin = {.line = NONE};
+    bool is_by_new = false;
+    for (uint32_t id = frames_of_stack(model, stack); id != NONE;
+         id = frames_at(&model->frames, id)->caller) {
+        const struct frame *frame = frames_at(&model->frames, id);
+        const struct function *function = table_row(&model->stacks.functions, frame->function);
+        const struct model_module *module = model_module(model, function->module);
+        const struct place *place = frame->place == NONE ? NULL : frames_place(&model->frames, frame->place);
+        if (place && place->is_users) {
+            origin.line = frame->line;
+            break;
+        }
+        is_by_new |= text_starts_with(function->name, "operator new");
+        origin.is_array |= place && strstr(place->file, "/include/octave-");
+        origin.may_be_array |= !place && is_by_new && module && text_ends_with(module->name, ".oct");
+    }
+    return origin;
+}
+
+/* A ring or a replaced buffer lets go of its oldest, after about as many calls as it has before. */
+static bool keeps_the_old(const struct heap_site *site, const struct holding *holding)
+{
+    return !site->longest_stay || site->live_allocations * 4 > site->allocations * 3 ||
+           (holding->newest - holding->oldest) / 2 > site->longest_stay;
+}
+
+/* A cache may happen to be made in a call that fails, if none has returned before it. */
+static bool may_be_cache(const struct annex_heap *heap, const struct heap_site *site,
+                         const struct holding *failed, uint64_t calls)
+{
+    if (failed->call_count > 1 || site->allocations != site->live_allocations || calls <= failed->oldest)
+        return false;
+    uint64_t number = 1;
+    while (number < MIN(failed->oldest, HEAP_FAILURES) && has_failed(heap, CALL_KEY(site->entry - 1, number)))
+        number++;
+    return number == failed->oldest;
+}
+
+static enum heap_verdict judge(const struct annex_heap *heap, const struct heap_site *site,
+                               const struct evidence *evidence, uint64_t calls)
+{
+    const struct holding *returned = &evidence->returned, *failed = &evidence->failed;
+    /* Where blocks are replaced, the newest may only be waiting for its turn. */
+    uint64_t newest = site->longest_stay ? returned->second_newest : returned->newest;
+    if (returned->call_count >= HEAP_CALLS_FOR_GROWTH && keeps_the_old(site, returned))
+        return newest * 2 > calls || newest - returned->oldest >= MAX(CALLS_TO_FILL_A_TABLE, calls / 10)
+                   ? HEAP_GROWS
+                   : HEAP_SETTLED;
+    if (returned->call_count < HEAP_CALLS_FOR_GROWTH && failed->call_count &&
+        (!site->longest_stay || (failed->call_count > 1 && keeps_the_old(site, failed))) &&
+        !may_be_cache(heap, site, failed, calls))
+        return HEAP_LOST_ON_ERROR;
+    return returned->call_count || failed->call_count ? HEAP_CACHE
+           : site->live_allocations                   ? HEAP_IN_USE
+                                                      : HEAP_FREED;
+}
+
+static bool add_sum(struct heap_scan *scan, const struct annex *annex, struct model *model, size_t index,
+                    bool is_last)
+{
+    const struct heap_site *site = &annex->heap.sites[index];
+    struct event_frame frames[HEAP_FRAMES];
+    size_t count = MIN(CHANNEL_READ(site->frame_count), HEAP_FRAMES);
+    uint32_t entry = site->entry ? annex->entries[(site->entry - 1) % CHANNEL_ENTRIES].id : 0;
+    bool knows_entry = table_find(&model->entries, &entry) != TABLE_NONE,
+         knows_all = knows_entry || !site->entry;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t frame = site->frames[i];
+        bool is_known = model_module(model, (uint32_t)(frame >> HEAP_ADDRESS_BITS));
+        frames[i] = is_known ? (struct event_frame){frame & ((UINT64_C(1) << HEAP_ADDRESS_BITS) - 1),
+                                                    (uint32_t)(frame >> HEAP_ADDRESS_BITS), FRAME_NATIVE}
+                             : (struct event_frame){0};
+        knows_all &= is_known;
+    }
+    if (!count || (!knows_all && !is_last))
+        return false;
+    *APPEND(model->heap.sums, model->heap.count) =
+        (struct heap_sum){.stack = stacks_intern(&model->stacks, frames, count, &(bool){false}),
+                          .entry = knows_entry ? entry : 0,
+                          .process = (int32_t)scan->annex_id};
+    scan->sum_of_site[index] = (uint32_t)model->heap.count;
+    return true;
+}
+
+static void update_sum(struct heap_sum *sum, const struct annex *annex, struct model *model,
+                       const struct heap_site *site, const struct evidence *evidence, uint64_t calls)
+{
+    sum->counts = (struct heap_counts){
+        site->allocations, site->bytes, site->live_allocations, site->live_bytes, site->peak_bytes, 0, 0};
+    sum->verdict = judge(&annex->heap, site, evidence, calls);
+    if (sum->verdict > HEAP_UNLOADED && annex->heap.lost)
+        sum->verdict = HEAP_CACHE;
+    else if (sum->verdict >= HEAP_CACHE && sum->verdict < HEAP_UNLOADED && is_unloaded(annex, model, site))
+        sum->verdict = HEAP_UNLOADED;
+    if (sum->verdict > HEAP_UNLOADED) {
+        sum->counts.leaked_bytes =
+            evidence->failed.bytes + (sum->verdict == HEAP_GROWS ? evidence->returned.bytes : 0);
+        sum->counts.growth_bytes = sum->counts.leaked_bytes / MAX(calls, 1);
+    }
+}
+
+/* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays
+ * by, the verdict waits for the unloading, which comes after Octave has cleared its variables at exit. */
+static void excuse_octaves_arrays(const struct heap_scan *scan, const struct annex *annex,
+                                  struct model *model)
+{
+    CLEANUP(table_done) struct table leaking;
+    table_init(&leaking, 2 * sizeof(uint32_t), 2 * sizeof(uint32_t));
+    for (int is_excusing = 0; is_excusing < 2; is_excusing++) {
+        for (size_t i = 0; i < scan->site_count; i++) {
+            struct heap_sum *sum = scan->sum_of_site[i] ? &model->heap.sums[scan->sum_of_site[i] - 1] : NULL;
+            if (!sum || sum->verdict < HEAP_CACHE)
+                continue;
+            struct origin origin = origin_of(model, sum->stack);
+            const uint32_t key[] = {sum->entry, origin.line};
+            bool is_array =
+                origin.is_array || (origin.may_be_array && !is_unloaded(annex, model, &annex->heap.sites[i]));
+            if (!is_excusing && !is_array && origin.line != NONE && sum->counts.leaked_bytes)
+                table_intern(&leaking, key);
+            if (is_excusing && is_array && table_find(&leaking, key) == TABLE_NONE) {
+                sum->verdict = HEAP_HANDED_OVER;
+                sum->counts.leaked_bytes = sum->counts.growth_bytes = 0;
+            }
+        }
+    }
+}
+
+void heap_scan_run(struct heap_scan *scan, const struct annex *annex, struct model *model, bool is_last)
+{
+    const struct annex_heap *heap = &annex->heap;
+    for (size_t count = MIN(CHANNEL_READ(heap->site_count), HEAP_SITES); scan->site_count < count;)
+        APPEND(scan->sum_of_site, scan->site_count);
+    AUTO_FREE struct evidence *evidence = memory_zeroed(scan->site_count * sizeof *evidence);
+    AUTO_FREE struct calls_seen *seen = memory_zeroed(sizeof *seen);
+    look_at_calls(annex, seen);
+    gather_evidence(heap, seen, evidence, scan->site_count);
+    table_done(&seen->open);
+    for (size_t i = 0; i < scan->site_count; i++) {
+        if (!scan->sum_of_site[i] && !add_sum(scan, annex, model, i, is_last))
+            continue;
+        update_sum(&model->heap.sums[scan->sum_of_site[i] - 1], annex, model, &heap->sites[i], &evidence[i],
+                   seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)]);
+    }
+    excuse_octaves_arrays(scan, annex, model);
+    uint64_t lost = heap->lost;
+    model->heap.lost += lost - scan->lost;
+    scan->lost = lost;
+    model->heap.peak_bytes = MAX(model->heap.peak_bytes, heap->peak_bytes);
+    model->heap.has_begun = true;
+}
+
+void heap_scan_done(struct heap_scan *scan)
+{
+    free(scan->sum_of_site);
+}

@@ -1,0 +1,124 @@
+/* The way from a hooked function's slot into C, and from C on to the function. See struct hooked_call. */
+#include "inject/arch/heap_handler_layout.h"
+#include "wire/stub.h"
+
+#define FRAME 72
+#define XMM0 48
+#define RBP 56
+#define SLOT 64
+
+.macro load_arguments from
+    movq XMM0(\from), %xmm0
+    mov 40(\from), %r9
+    mov 32(\from), %r8
+    mov 24(\from), %rcx
+    mov 16(\from), %rdx
+    mov 8(\from), %rsi
+    mov SLOT(\from), %r11
+    mov (\from), %rdi
+.endm
+
+/* Like the call agent's handler, which gets all other slots. */
+    .text
+    .globl DEEP_HANDLER
+    .hidden AGENT_HANDLER
+    .type DEEP_HANDLER, @function
+DEEP_HANDLER:
+    .cfi_startproc
+    .cfi_def_cfa_offset 24
+    cmpb $ROLE_HEAP, SLOT_ROLE(%r11)
+    jne AGENT_HANDLER
+    mov %rax, (%rsp) /* to these functions, rax, r10 and r11 mean nothing */
+    mov %r11, 8(%rsp)
+    cmpl $FUNCTION_FREE, SLOT_FUNCTION(%r11)
+    je is_it_tracked
+    cmpl $FUNCTION_CALLOC, SLOT_FUNCTION(%r11)
+    ja into_c
+    lea 16(%rsp), %r10
+    lea stack_walk_shortcuts(%rip), %r11
+whose_frame:
+    mov (%r10), %eax
+    and $SHORTCUTS - 1, %eax
+    mov (%r11, %rax, 8), %rax
+    xor (%r10), %rax
+    jz pass
+    rol $16, %rax
+    add %rax, %r10
+    shr $16, %rax
+    jz whose_frame
+    jmp into_c
+
+is_it_tracked: /* as heap_chain_of and stack_walk_note_free */
+    mov CONTROL_ANNEX(%rax), %rax
+    test %rax, %rax
+    jz pass
+    mov %rdi, %r10
+    shr $24, %r10
+    imul $CHAIN_MIXER, %r10d
+    mov %rdi, %r11
+    shr $4, %r11
+    add %r11d, %r10d
+    and $CHAIN_MASK, %r10d
+    cmpl $0, ANNEX_CHAINS(%rax, %r10, 4)
+    jne into_c
+    mov 16(%rsp), %r10
+    sub ANNEX_LOADER(%rax), %r10
+    cmp ANNEX_LOADER + 8(%rax), %r10
+    jb into_c
+pass:
+    mov 8(%rsp), %r11
+    .cfi_remember_state
+    add $16, %rsp
+    .cfi_def_cfa_offset 8
+    add $SLOT_MOVED, %r11
+    jmp *%r11
+
+into_c:
+    .cfi_restore_state
+    mov (%rsp), %rax
+    mov 8(%rsp), %r11
+    sub $FRAME, %rsp
+    .cfi_adjust_cfa_offset FRAME
+    .set offset, 0
+    .irp register, rdi, rsi, rdx, rcx, r8, r9
+    mov %\register, offset(%rsp)
+    .set offset, offset + 8
+    .endr
+    movq %xmm0, XMM0(%rsp)
+    mov %rbp, RBP(%rsp)
+    mov %r11, SLOT(%rsp)
+    mov %rsp, %rdi
+    mov %rax, %rsi
+    call heap_intercept
+    test %al, %al
+    jnz 1f
+    load_arguments %rsp
+    .cfi_remember_state
+    add $FRAME + 16, %rsp
+    .cfi_def_cfa_offset 8
+    add $SLOT_MOVED, %r11
+    jmp *%r11
+1:  .cfi_restore_state
+    mov FRAME(%rsp), %rax
+    add $FRAME + 16, %rsp
+    .cfi_def_cfa_offset 8
+    ret
+    .cfi_endproc
+    .size DEEP_HANDLER, . - DEEP_HANDLER
+
+    .globl DEEP_FORWARDER
+    .type DEEP_FORWARDER, @function
+DEEP_FORWARDER:
+    .cfi_startproc
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    load_arguments %rdi
+    add $SLOT_MOVED, %r11
+    call *%r11
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+    .size DEEP_FORWARDER, . - DEEP_FORWARDER
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,142 @@
+/* The call agent: counts and times calls from inside the host. It calls nothing but the kernel, has no
+ * thread-local storage and uses no vector register, so errno and floating-point arguments pass untouched. */
+#ifdef AGENT_IS_DEEP
+#include "inject/full_agent.h"
+#else
+#define deep_call_has_begun(...) ((void)0)
+#define deep_call_is_returning(...) ((void)0)
+#endif
+
+#include "wire/channel_calls.h"
+#include "wire/stub.h"
+
+#include <asm/unistd.h>
+#include <unwind.h>
+
+enum {
+    MONOTONIC_CLOCK = 1
+};
+
+/* In cycles. The end of a call accepts an older anchor, so that a short call has the same one at both ends.
+ */
+enum {
+    ANCHOR_AT_START = 100000,
+    ANCHOR_AT_END = 2 * ANCHOR_AT_START,
+    SLOWEST_READING = 1000
+};
+
+struct kernel_time {
+    int64_t seconds, nanoseconds;
+};
+
+/* Called from agent_wrapper.S. */
+bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
+                 const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument);
+void agent_leave(uint64_t stack);
+_Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions);
+
+const struct control_page *agent_control;
+
+static long system_call(long number, long first, void *second)
+{
+    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
+    return number;
+}
+
+static uint64_t thread_key(void)
+{
+    return ledger_thread_word(0);
+}
+
+__attribute__((noinline)) uint64_t agent_clock(void)
+{
+    struct kernel_time time = {0};
+    int (*vdso_clock)(int, struct kernel_time *) = (void *)agent_control->clock_gettime;
+    if (vdso_clock)
+        vdso_clock(MONOTONIC_CLOCK, &time);
+    else
+        system_call(__NR_clock_gettime, MONOTONIC_CLOCK, &time);
+    return (uint64_t)time.seconds * 1000000000 + (uint64_t)time.nanoseconds;
+}
+
+/* The kernel's clock costs 30 ns a reading and the cycle counter 12, so short spans are measured from an
+ * anchor by cycles. Over these spans the error stays within nanoseconds. */
+static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
+{
+    if (RARELY(!thread || !agent_control->cycle_ns))
+        return agent_clock();
+    uint64_t before = __builtin_ia32_rdtsc(), age = before - thread->anchor_cycles;
+    if (USUALLY(age < oldest_anchor))
+        return thread->anchor_ns + (age * agent_control->cycle_ns >> 32);
+    thread->anchor_ns = agent_clock();
+    /* An interrupted reading makes no anchor, since it would shift every time measured from it. */
+    uint64_t after = __builtin_ia32_rdtsc();
+    thread->anchor_cycles = after - before < SLOWEST_READING ? after : 0;
+    return thread->anchor_ns;
+}
+
+/* Read afresh at each step: since the call began, the process may have forked or the tracer left. */
+static struct channel *current_channel(void)
+{
+    return USUALLY(CHANNEL_READ(agent_control->state) == STATE_COUNTING)
+               ? (struct channel *)agent_control->channel
+               : NULL;
+}
+
+static void before_longjmp(struct channel *channel, struct channel_thread *thread, const uint64_t *buffer)
+{
+    if (ledger_depth(thread))
+        ledger_abandon_below(
+            channel, thread,
+            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], ledger_thread_word(POINTER_GUARD_OFFSET)),
+            now(thread, ANCHOR_AT_END));
+}
+
+/* Returns whether to wrap the call. `stack` is where the entry's return address will then lie. */
+__attribute__((flatten)) bool agent_enter(const struct control_page *page,
+                                          const struct slot_descriptor *probe, const uint64_t *return_slot,
+                                          uint64_t stack, const uint64_t *first_argument)
+{
+    if (RARELY(agent_control != page))
+        agent_control = page;
+    struct channel *channel = current_channel();
+    if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
+        return false;
+    struct channel_thread *thread = ledger_find_thread(channel, thread_key());
+    if (RARELY(probe->role != ROLE_ENTRY)) {
+        if (probe->role == ROLE_LONGJMP)
+            before_longjmp(channel, thread, first_argument);
+        return false;
+    }
+    if (RARELY(!thread))
+        thread = ledger_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
+    uint64_t start = now(thread, ANCHOR_AT_START);
+    ledger_abandon_below(channel, thread, (uint64_t)return_slot, start);
+    if (RARELY(!ledger_begin(channel, thread, probe->entry, stack, start)))
+        return false;
+    deep_call_has_begun(channel, thread);
+    return true;
+}
+
+__attribute__((flatten)) void agent_leave(uint64_t stack)
+{
+    struct channel *channel = current_channel();
+    struct channel_thread *thread = USUALLY(channel) ? ledger_find_thread(channel, thread_key()) : NULL;
+    if (RARELY(!thread))
+        return;
+    uint64_t end = now(thread, ANCHOR_AT_END);
+    deep_call_is_returning(thread, stack, end);
+    ledger_return(channel, thread, stack, end);
+}
+
+/* The unwinder calls this as it takes the wrapper's frame down. There is nothing to resume afterwards, so
+ * it works with whichever copy of libgcc threw. */
+_Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions)
+{
+    (void)version;
+    struct channel *channel = actions & _UA_CLEANUP_PHASE ? current_channel() : NULL;
+    struct channel_thread *thread = channel ? ledger_find_thread(channel, thread_key()) : NULL;
+    if (thread)
+        ledger_end_innermost(channel, thread, now(thread, ANCHOR_AT_END), true);
+    return _URC_CONTINUE_UNWIND;
+}

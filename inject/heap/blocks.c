@@ -1,0 +1,211 @@
+/* The tables of sites and of live blocks. */
+#include "inject/full_agent.h"
+
+#include <asm/unistd.h>
+
+enum {
+    MOST_YIELDS = 1 << 21, /* a second or so; the holder may be this very thread, under a signal handler */
+    SITES_WITH_WHOLE_STACKS = HEAP_SITES / 4 * 3,
+};
+
+static bool take_lock(struct annex_heap *heap, struct heap_lock *lock)
+{
+    for (unsigned tries = 0; RARELY(__atomic_exchange_n(&lock->is_held, true, __ATOMIC_ACQUIRE)); tries++) {
+        if (tries > (CHANNEL_READ(heap->lost) ? 100 : MOST_YIELDS)) {
+            CHANNEL_ADD(heap->lost, 1);
+            return false;
+        }
+        long number = __NR_sched_yield;
+        __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory");
+    }
+    return true;
+}
+
+static uint16_t *slot_of_site(struct annex_heap *heap, uint64_t hash)
+{
+    uint16_t *slot = NULL;
+    for (unsigned i = 0; i < 2 * HEAP_SITES; i++) {
+        slot = &heap->site_slots[((hash >> 32) + i) % (2 * (uint64_t)HEAP_SITES)];
+        uint16_t index = CHANNEL_READ(*slot);
+        if (!index || heap->sites[(index - 1) % HEAP_SITES].hash == hash)
+            break;
+    }
+    return slot;
+}
+
+static uint64_t hash_of(const struct walked_stack *stack, uint64_t call)
+{
+    uint64_t hash = call >> 48;
+    for (uint32_t i = 0; i < stack->count; i++)
+        hash = ((hash ^ hash >> 29) + stack->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash;
+}
+
+static void fill_site(struct annex *annex, struct heap_site *site, const struct walked_stack *stack,
+                      uint64_t call)
+{
+    site->hash = hash_of(stack, call);
+    site->entry = (uint32_t)(call >> 48);
+    site->frame_count = stack->count;
+    for (uint32_t i = 0; i < stack->count; i++) {
+        site->frames[i] = stack->frames[i];
+        annex->is_in_use[(stack->frames[i] >> HEAP_ADDRESS_BITS) % ANNEX_MODULE_IDS] = true;
+    }
+    CHANNEL_ADD(annex->modules_in_use, 1);
+}
+
+static bool find_site(struct annex *annex, struct walked_stack *stack, uint64_t call, uint16_t *site)
+{
+    struct annex_heap *heap = &annex->heap;
+    uint16_t index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
+    /* Recursion makes stacks without end, but few lines. */
+    if (RARELY(!index) && heap->site_count >= SITES_WITH_WHOLE_STACKS) {
+        stack->count = stack->through_watched;
+        index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
+    }
+    if (RARELY(!index) && take_lock(heap, &heap->site_lock)) {
+        uint16_t *slot = slot_of_site(heap, hash_of(stack, call));
+        uint32_t count = heap->site_count;
+        if (!*slot && count < HEAP_SITES) {
+            fill_site(annex, &heap->sites[count], stack, call);
+            CHANNEL_WRITE(heap->site_count, count + 1);
+            CHANNEL_WRITE(*slot, (uint16_t)(count + 1));
+        }
+        index = *slot;
+        CHANNEL_ADD(heap->lost, !index);
+        CHANNEL_WRITE(heap->site_lock.is_held, false);
+    }
+    *site = (uint16_t)(index - 1) % HEAP_SITES;
+    return index;
+}
+
+static void count_live(struct annex_heap *heap, const struct heap_block *block, uint64_t sign)
+{
+    struct heap_site *site = &heap->sites[block->site % HEAP_SITES];
+    uint64_t bytes = sign * block->size;
+    if (block->is_hosts)
+        return;
+    CHANNEL_ADD(site->live_allocations, sign);
+    ledger_raise(&site->peak_bytes, CHANNEL_ADD(site->live_bytes, bytes) + bytes);
+    ledger_raise(&heap->peak_bytes, CHANNEL_ADD(heap->live_bytes, bytes) + bytes);
+}
+
+static struct heap_lock *lock_of(struct annex_heap *heap, uint32_t chain)
+{
+    return &heap->locks[(chain ^ chain >> 9) % HEAP_LOCKS];
+}
+
+/* The link that leads to the block, or NULL. The chain's lock must be held. */
+static uint32_t *link_to(struct annex_heap *heap, uint32_t chain, uint64_t address)
+{
+    uint32_t *link = &heap->chains[chain];
+    for (uint32_t steps = 0, index; steps < HEAP_BLOCKS && (index = *link % HEAP_BLOCKS); steps++) {
+        if (heap->blocks[index].address == address)
+            return link;
+        link = &heap->blocks[index].next;
+    }
+    return NULL;
+}
+
+bool heap_find_block(struct annex_heap *heap, uint64_t address, struct heap_block *block)
+{
+    uint32_t chain = heap_chain_of(address);
+    struct heap_lock *lock = lock_of(heap, chain);
+    if (!address || !CHANNEL_READ(heap->chains[chain]) || !take_lock(heap, lock))
+        return false;
+    const uint32_t *link = link_to(heap, chain, address);
+    if (link)
+        *block = heap->blocks[*link % HEAP_BLOCKS];
+    CHANNEL_WRITE(lock->is_held, false);
+    return link;
+}
+
+bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_block *taken)
+{
+    uint32_t chain = heap_chain_of(address);
+    struct heap_lock *lock = lock_of(heap, chain);
+    if (!address || !CHANNEL_READ(heap->chains[chain]) || !take_lock(heap, lock))
+        return false;
+    uint32_t *link = link_to(heap, chain, address);
+    if (link) {
+        uint32_t index = *link % HEAP_BLOCKS;
+        struct heap_block *block = &heap->blocks[index];
+        *taken = *block;
+        *link = block->next;
+        block->address = 0;
+        block->next = lock->first_spare;
+        lock->first_spare = index;
+    }
+    CHANNEL_WRITE(lock->is_held, false);
+    if (link)
+        count_live(heap, taken, UINT64_MAX);
+    return link;
+}
+
+bool heap_release_block(struct annex *annex, uint64_t address, uint64_t key, struct heap_block *block)
+{
+    if (!heap_take_block(&annex->heap, address, block))
+        return false;
+    if (block->call != key)
+        ledger_raise(&annex->heap.sites[block->site % HEAP_SITES].longest_stay,
+                     annex_calls_like(annex, block->call) - CALL_NUMBER(block->call) ?: 1);
+    return true;
+}
+
+/* Spares go back to the lock that they were freed under, so once all are handed out, others are asked. */
+static uint32_t find_spare(struct annex_heap *heap, struct heap_lock *own)
+{
+    if (!own->first_spare && CHANNEL_READ(heap->block_count) < HEAP_BLOCKS - 1) {
+        uint32_t index = CHANNEL_ADD(heap->block_count, 1) + 1;
+        return index < HEAP_BLOCKS ? index : 0;
+    }
+    uint32_t index = 0;
+    for (unsigned i = 0; !index && i < 8; i++) {
+        struct heap_lock *lock = &heap->locks[((size_t)(own - heap->locks) + i) % HEAP_LOCKS];
+        if (lock != own && __atomic_exchange_n(&lock->is_held, true, __ATOMIC_ACQUIRE))
+            continue;
+        index = lock->first_spare % HEAP_BLOCKS;
+        lock->first_spare = index ? heap->blocks[index].next : 0;
+        if (lock != own)
+            CHANNEL_WRITE(lock->is_held, false);
+    }
+    return index;
+}
+
+void heap_add_block(struct annex_heap *heap, struct heap_block block)
+{
+    /* The host may have freed what was there in a way of its own. */
+    heap_take_block(heap, block.address, &(struct heap_block){0});
+    uint32_t chain = heap_chain_of(block.address);
+    struct heap_lock *lock = lock_of(heap, chain);
+    if (!take_lock(heap, lock))
+        return;
+    uint32_t index = find_spare(heap, lock);
+    if (index) {
+        block.next = heap->chains[chain];
+        heap->blocks[index] = block;
+        CHANNEL_WRITE(heap->chains[chain], index);
+    }
+    CHANNEL_WRITE(lock->is_held, false);
+    if (index)
+        count_live(heap, &block, 1);
+    else
+        CHANNEL_ADD(heap->lost, 1);
+}
+
+void heap_add_allocation(struct annex *annex, struct walked_stack *stack, struct heap_block block)
+{
+    if (!block.address || !find_site(annex, stack, block.call, &block.site))
+        return;
+    CHANNEL_ADD(annex->heap.sites[block.site].allocations, 1);
+    CHANNEL_ADD(annex->heap.sites[block.site].bytes, block.size);
+    heap_add_block(&annex->heap, block);
+}
+
+void heap_note_failure(struct annex_heap *heap, uint64_t call)
+{
+    unsigned probe = 0;
+    while (probe + 1 < HEAP_FAILURE_PROBES && heap->failed_calls[heap_failure_slot(call, probe)])
+        probe++;
+    heap->failed_calls[heap_failure_slot(call, probe)] = call;
+}

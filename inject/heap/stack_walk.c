@@ -1,0 +1,171 @@
+/* Walks the stack of an allocation in a few nanoseconds a frame, by remembering each return address's rule.
+ * The rules come from a private copy of libgcc's unwinder, which takes no lock of the host's and allocates
+ * nothing. */
+#include "inject/full_agent.h"
+
+enum {
+    RULES = 1 << 13,
+    LARGEST_FRAME = 1 << 30,
+    DWARF_RBP = 6,
+    DWARF_RSP = 7,
+    DWARF_RETURN = 16,
+    DWARF_COLUMNS = 18,
+    NOT_SAVED = 0,
+    SAVED_AT_OFFSET = 1,
+};
+
+/* libgcc keeps this layout fixed, for programs from before GCC 3. */
+struct gcc_frame_state {
+    void *cfa, *handler_data;
+    long cfa_offset, arguments_size, offsets[DWARF_COLUMNS];
+    unsigned short cfa_register, return_column;
+    char how_saved[DWARF_COLUMNS];
+};
+
+struct gcc_frame_state *gcc_frame_state_for(uint64_t pc,
+                                            struct gcc_frame_state *state) __asm__("__frame_state_for");
+const void *gcc_find_record(uint64_t pc, void *bases[3]) __asm__("_Unwind_Find_FDE");
+
+union step {
+    struct {
+        uint32_t cfa_offset; /* 0 if the walk cannot go on */
+        int16_t rbp_offset;  /* where it is saved; 0 if it is unchanged, and 1 if it is lost */
+        uint8_t cfa_is_from_rbp, kind;
+    };
+    uint64_t word;
+};
+
+/* Threads write these with no lock, so a torn one must fail its check. */
+static struct rule {
+    uint64_t check, step, frame;
+} rules[RULES];
+
+static uint64_t unloads, age_of_shortcuts;
+volatile uint64_t stack_walk_shortcuts[SHORTCUTS];
+
+static const struct annex_module *module_at(const struct annex *annex, uint64_t pc)
+{
+    const struct annex_modules *modules = &annex->modules[CHANNEL_READ(annex->epoch) & 1];
+    for (uint64_t low = 0, high = modules->count % (ANNEX_MODULES + 1); low < high;) {
+        const struct annex_module *middle = &modules->sorted[(low + high) / 2];
+        if (pc < middle->start)
+            high = (low + high) / 2;
+        else if (pc >= middle->end)
+            low = (low + high) / 2 + 1;
+        else
+            return middle;
+    }
+    return NULL;
+}
+
+static union step step_at(uint64_t pc)
+{
+    struct gcc_frame_state state;
+    if (!gcc_find_record(pc, (void *[3]){0}) || !gcc_frame_state_for(pc, &state) ||
+        state.how_saved[DWARF_RETURN] != SAVED_AT_OFFSET || state.offsets[DWARF_RETURN] != -8 ||
+        (state.cfa_register != DWARF_RSP && state.cfa_register != DWARF_RBP) || state.cfa_offset < 8 ||
+        state.cfa_offset > LARGEST_FRAME)
+        return (union step){0};
+    long offset = state.offsets[DWARF_RBP];
+    bool is_saved = state.how_saved[DWARF_RBP] == SAVED_AT_OFFSET && offset < 0 && offset > INT16_MIN;
+    return (union step){{(uint32_t)state.cfa_offset,
+                         (int16_t)(is_saved ? offset : state.how_saved[DWARF_RBP] != NOT_SAVED),
+                         state.cfa_register == DWARF_RBP, 0}};
+}
+
+__attribute__((noinline)) static struct rule learn_rule(struct annex *annex, uint64_t pc)
+{
+    const struct annex_module *module = module_at(annex, pc);
+    if (!module)
+        return (struct rule){0};
+    union step step = step_at(pc);
+    step.kind = (uint8_t)module->kind;
+    return (struct rule){0, step.word, (uint64_t)module->id << HEAP_ADDRESS_BITS | (pc - module->bias)};
+}
+
+static inline struct rule rule_at(struct annex *annex, uint64_t pc, uint64_t age)
+{
+    volatile struct rule *place = &rules[(pc ^ pc >> 13) % RULES];
+    struct rule rule = {place->check, place->step, place->frame};
+    if (USUALLY((rule.check ^ rule.step * 3 ^ rule.frame * 5) == (pc ^ age)))
+        return rule;
+    rule = learn_rule(annex, pc);
+    place->step = rule.step;
+    place->frame = rule.frame;
+    place->check = pc ^ age ^ rule.step * 3 ^ rule.frame * 5;
+    return rule;
+}
+
+/* A new annex starts from another epoch, so this also changes with the attach. */
+static uint64_t age_of_rules(const struct annex *annex)
+{
+    return (CHANNEL_READ(annex->epoch) + CHANNEL_READ(unloads)) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+void stack_walk_catch_up(const struct annex *annex)
+{
+    uint64_t age = age_of_rules(annex);
+    for (size_t i = 0; RARELY(age != age_of_shortcuts) && i < SHORTCUTS; i++)
+        stack_walk_shortcuts[i] = 0;
+    age_of_shortcuts = age;
+}
+
+void stack_walk_note_free(const struct annex *annex, uint64_t caller)
+{
+    if (caller - annex->heap.loader_start < annex->heap.loader_size) {
+        CHANNEL_ADD(unloads, 1);
+        stack_walk_catch_up(annex);
+    }
+}
+
+static void add_shortcut(uint64_t pc, union step step)
+{
+    bool is_plain = step.kind == MODULE_LIBRARY && step.cfa_offset && step.cfa_offset <= UINT16_MAX &&
+                    !step.cfa_is_from_rbp;
+    uint64_t shortcut = pc | (is_plain ? (uint64_t)step.cfa_offset << 48 : 0);
+    if ((is_plain || step.kind == MODULE_HOST) && stack_walk_shortcuts[pc % SHORTCUTS] != shortcut)
+        stack_walk_shortcuts[pc % SHORTCUTS] = shortcut;
+}
+
+bool stack_walk(struct annex *annex, const struct hooked_call *call, struct walked_stack *stack)
+{
+    uint64_t age = age_of_rules(annex), pc = call->return_address, rbp = call->rbp,
+             sp = (uint64_t)(&call->return_address + 1);
+    stack->through_watched = 0;
+    uint32_t kept = 0;
+    for (uint32_t count = 1; count < HEAP_FRAMES;) {
+        struct rule rule = rule_at(annex, pc - 1, age);
+        union step step = {.word = rule.step};
+        if (!kept)
+            add_shortcut(pc, step);
+        if (step.kind < (kept ? MODULE_HOST : MODULE_LIBRARY))
+            break;
+        stack->frames[count++] = rule.frame;
+        if (step.kind == MODULE_WATCHED) {
+            stack->through_watched = stack->through_watched ?: count;
+            kept = count;
+        }
+        uint64_t cfa = (step.cfa_is_from_rbp ? rbp : sp) + step.cfa_offset;
+        if (!step.cfa_offset || cfa <= sp || cfa - sp > LARGEST_FRAME)
+            break;
+        if (step.rbp_offset)
+            rbp = step.rbp_offset < 0 ? *(const uint64_t *)(cfa + (uint64_t)step.rbp_offset) : 0;
+        pc = ((const uint64_t *)cfa)[-1];
+        sp = cfa;
+    }
+    if (kept)
+        stack->frames[0] = rule_at(annex, call->slot->site, age).frame;
+    stack->count = kept;
+    return kept;
+}
+
+bool stack_of_entry(struct annex *annex, const struct hooked_call *call, uint64_t key,
+                    struct walked_stack *stack)
+{
+    uint64_t age = age_of_rules(annex);
+    stack->count = stack->through_watched = 2;
+    stack->frames[0] = rule_at(annex, call->slot->site, age).frame;
+    stack->frames[1] = annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame;
+    return key >> 48 &&
+           (union step){.word = rule_at(annex, call->return_address - 1, age).step}.kind == MODULE_OURS;
+}

@@ -1,0 +1,119 @@
+#include "profile/findings/rules.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct note *add_note(const struct subject *subject, char *text)
+{
+    struct note *note = APPEND(subject->notes->notes, subject->notes->count);
+    *note = (struct note){.id = subject->id, .text = text};
+    return note;
+}
+
+void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text)
+{
+    struct note *note = add_note(subject, text);
+    note->entry = entry;
+    note->at_stake_ns = at_stake_ns;
+}
+
+char *list_names(const char *const *names, size_t count)
+{
+    enum {
+        MOST_LISTED = 10
+    };
+    char *list = text_copy(count ? names[0] : "none");
+    for (size_t i = 1; i < MIN(count, MOST_LISTED + 1); i++) {
+        AUTO_FREE char *shorter = list;
+        list = i < MOST_LISTED ? text_format("%s, %s", shorter, names[i])
+                               : text_format("%s and %zu more", shorter, count - i);
+    }
+    return list;
+}
+
+/* Warnings are shown in this order. */
+static const struct {
+    const char *id;
+    note_rule *apply;
+    enum finding_need need;
+} rules[] = {
+    {"nothing-watched", find_nothing_watched, NEEDS_NOTHING},
+    {"stale-build", find_stale_builds, NEEDS_NOTHING},
+    {"leak", find_leaks, NEEDS_HEAP},
+    {"gpu-error-ignored", find_ignored_errors, NEEDS_NOTHING},
+    {"gpu-leak", find_device_leaks, NEEDS_NOTHING},
+    {"unoptimized", find_unoptimized, NEEDS_SAMPLES},
+    {"tiny-calls", find_tiny_calls, NEEDS_NOTHING},
+    {"host-copies", find_host_copies, NEEDS_SAMPLES},
+    {"callbacks", find_callbacks, NEEDS_SAMPLES},
+    {"worker-spin", find_worker_spin, NEEDS_SAMPLES},
+    {"reference-blas", find_reference_blas, NEEDS_SAMPLES},
+    {"gpu-context-reset", find_context_resets, NEEDS_NOTHING},
+    {"gpu-alloc-per-call", find_allocation_per_call, NEEDS_NOTHING},
+    {"gpu-transfer-bound", find_transfer_bound, NEEDS_NOTHING},
+    {"gpu-launch-bound", find_launch_bound, NEEDS_NOTHING},
+    {"gpu-outlives-call", find_outliving_work, NEEDS_NOTHING},
+    {"no-debug-info", find_missing_debug_info, NEEDS_SAMPLES},
+    {NULL, warn_about_crash, NEEDS_NOTHING},
+    {NULL, warn_if_empty, NEEDS_NOTHING},
+    {NULL, pass_on_warnings, NEEDS_NOTHING},
+    {NULL, warn_about_namesakes, NEEDS_NOTHING},
+    {NULL, warn_about_heap, NEEDS_NOTHING},
+    {NULL, warn_about_unjudged_memory, NEEDS_NOTHING},
+    {NULL, warn_about_callers, NEEDS_NOTHING},
+    {NULL, warn_about_gpu, NEEDS_NOTHING},
+    {NULL, warn_about_samples, NEEDS_NOTHING},
+    {NULL, warn_about_entries, NEEDS_NOTHING},
+    {NULL, warn_about_missing_entries, NEEDS_NOTHING},
+    {NULL, warn_about_queueing, NEEDS_NOTHING},
+};
+
+void notes_init(struct notes *notes, struct model *model, const struct profile *profile)
+{
+    *notes = (struct notes){0};
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        rules[i].apply(&(struct subject){model, profile, notes, rules[i].id});
+        notes->finding_count = rules[i].id ? notes->count : notes->finding_count;
+    }
+    for (size_t i = 1; i < notes->finding_count; i++) {
+        struct note note = notes->notes[i];
+        size_t place = i;
+        for (; place > 0 && notes->notes[place - 1].at_stake_ns < note.at_stake_ns; place--)
+            notes->notes[place] = notes->notes[place - 1];
+        notes->notes[place] = note;
+    }
+}
+
+void notes_done(struct notes *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        free(notes->notes[i].text);
+    free(notes->notes);
+    *notes = (struct notes){0};
+}
+
+bool notes_is_finding_id(const char *id)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].id && strcmp(rules[i].id, id) == 0)
+            return true;
+    return false;
+}
+
+enum finding_need notes_need_of_finding(const char *id)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].id && strcmp(rules[i].id, id) == 0)
+            return rules[i].need;
+    return NEEDS_NOTHING;
+}
+
+bool notes_have_finding(const struct notes *notes, const char *id)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        if (notes->notes[i].id && strcmp(notes->notes[i].id, id) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,267 @@
+/* What makes a figure less than it seems, or leaves it out. */
+#include "profile/findings/rules.h"
+
+#include "base/memory.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *explain_no_functions(const struct model *model, const struct profile *profile)
+{
+    if (!model->settings->rate_hz)
+        return text_copy("Sampling is off (-F 0), so there are no functions or lines.");
+    for (size_t i = 0; i < profile->entry_count; i++)
+        if (profile->entries[i].calls || profile->entries[i].entry.probe == PROBE_NONE)
+            return text_copy("No sample fell inside a call: the calls, if any, were too short or too few. "
+                             "Repeat them, or raise the rate with -F.");
+    AUTO_FREE const char **names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < profile->module_count; i++)
+        if (profile->modules[i].module.watched)
+            *APPEND(names, count) = profile->modules[i].module.name;
+    AUTO_FREE char *list = list_names(names, count);
+    return text_format("Loaded, but %s while mextop %s: %s. Run the code that calls %s.",
+                       model->ended ? "not called" : "not called yet", model->ended ? "watched" : "watches",
+                       list, count == 1 ? "it" : "them");
+}
+
+void warn_if_empty(const struct subject *subject)
+{
+    if (!subject->profile->function_count && subject->model->has_watched && subject->profile->is_whole)
+        add_note(subject, explain_no_functions(subject->model, subject->profile))->explains_emptiness = true;
+}
+
+void warn_about_missing_entries(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    for (size_t i = 0; i < model->settings->entry_name_count; i++) {
+        const char *name = model->settings->entry_names[i];
+        const struct model_entry *found = NULL;
+        for (size_t j = 0; j < model->entries.count && !(found && found->totals.calls); j++) {
+            const struct model_entry *entry = table_row(&model->entries, j);
+            if (strcmp(entry->name, name) == 0 || strcmp(entry->symbol, name) == 0)
+                found = entry;
+        }
+        if (!found)
+            add_note(
+                subject,
+                text_format("--entry %s: no module that %s has such a function. It may be inlined, or hidden "
+                            "in a stripped file; `nm -C FILE` lists the names.",
+                            name, model->ended ? "was loaded" : "is loaded so far"));
+        else if (model->ended && !found->totals.calls && found->probe != PROBE_NONE)
+            add_note(subject,
+                     text_format("--entry %s: it was never called. Where the compiler has inlined it, its "
+                                 "calls cannot be counted.",
+                                 name));
+    }
+    if (subject->profile->unseen_uncounted)
+        add_note(subject,
+                 text_format("%zu routine%s no probe and met no sample, so any calls are not listed.",
+                             subject->profile->unseen_uncounted,
+                             subject->profile->unseen_uncounted == 1 ? " has" : "s have"));
+}
+
+void warn_about_entries(const struct subject *subject)
+{
+    /* Under this, the two stops of a trapped call are more than a twentieth of its time. */
+    const uint64_t short_call = 400 * MICROSECOND;
+    const struct profile *profile = subject->profile;
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
+         row++) {
+        if (row->entry.probe == PROBE_NONE)
+            add_note(subject,
+                     text_format("Calls of %s are not counted, and its time is estimated from samples: %s.",
+                                 row->label, row->entry.reason));
+        if (row->entry.totals.joined)
+            add_note(subject,
+                     text_format("A call of %s was under way when mextop attached. It is counted; its time "
+                                 "runs from the attach, and is left out of min, p50, p99 and max.",
+                                 row->label));
+        if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
+            add_note(
+                subject,
+                text_format("Calls of %s are short, and a breakpoint adds tens of microseconds to each one's "
+                            "time. The count is exact.",
+                            row->label));
+    }
+}
+
+/* Only where there are samples enough, and calls long enough, for the gap to have no other cause. */
+void warn_about_queueing(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct profile *profile = subject->profile;
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
+         row++) {
+        uint64_t gap = clock_between(row->cpu_ns + row->wait_ns, row->self_ns);
+        if (gap > row->self_ns / 3 && clock_seconds(gap) * model->settings->rate_hz > 500 &&
+            row->self_ns > row->calls * MILLISECOND && !model->lost_samples && profile->is_whole)
+            add_note(subject,
+                     text_format(
+                         "For about %.0f%% of its time, %s was neither running nor blocked: the machine had "
+                         "no CPU free for it, or the host was stopped. That time is in no function's row.",
+                         100 * (double)gap / (double)row->self_ns, row->label));
+    }
+}
+
+void warn_about_samples(const struct subject *subject)
+{
+    const struct profile *profile = subject->profile;
+    if (subject->model->lost_samples)
+        add_note(subject,
+                 text_format("%" PRIu64 " samples were lost because mextop fell behind, so sampled times "
+                             "are too low. Counts and call times are exact.",
+                             subject->model->lost_samples));
+    if (profile->truncated * 100 > profile->in_scope)
+        add_note(subject,
+                 text_format("%" PRIu64 " of %" PRIu64 " stacks are truncated: too deep, or in code with "
+                             "no unwind tables. Self times are right; their callers' totals are too low.",
+                             profile->truncated, profile->in_scope));
+    if (profile->repaired * 100 > profile->in_scope)
+        add_note(subject,
+                 text_format("In %" PRIu64 " of %" PRIu64 " stacks the unwind tables gave out, as in "
+                             "hand-written BLAS kernels, and a caller was found by searching the stack.",
+                             profile->repaired, profile->in_scope));
+}
+
+void warn_about_crash(const struct subject *subject)
+{
+    const struct crash *crash = &subject->model->crash;
+    const struct profile *profile = subject->profile;
+    if (!crash->signal)
+        return;
+    enum {
+        MOST_NAMED = 5
+    };
+    char *stack = text_copy("");
+    for (size_t i = 0; i < MIN(profile->crash_frame_count, MOST_NAMED); i++) {
+        const struct crash_frame *frame = &profile->crash_frames[i];
+        AUTO_FREE char *shorter = stack;
+        AUTO_FREE char *place = frame->file ? text_format("%s:%u", text_file_name(frame->file), frame->line)
+                                            : text_copy(frame->module);
+        stack = text_format(*place ? "%s%s %s (%s)" : "%s%s %s%s", shorter, i ? ", called from" : " in",
+                            frame->function, place);
+    }
+    add_note(subject, text_format("Process %d crashed with %s%s.", crash->pid,
+                                  text_of_signal(crash->signal).text, stack));
+    free(stack);
+}
+
+/* Launches that are captured into a graph run no kernel by themselves. */
+static uint64_t count_missing_kernels(const struct gpu *gpu)
+{
+    uint64_t launches = 0, kernels = gpu->dropped;
+    bool captures = false;
+    for (size_t i = 0; i < gpu->sums.count; i++) {
+        const struct gpu_sum *sum = table_row(&gpu->sums, i);
+        kernels += sum->key.kind == SUM_KERNEL ? sum->count : 0;
+        if (sum->key.kind == SUM_API && fnmatch("cu?(da)Launch*Kernel*", sum->key.name, FNM_EXTMATCH) == 0)
+            launches += sum->count - MIN(sum->errors, sum->count);
+        captures |= sum->key.kind == SUM_API && strstr(sum->key.name, "BeginCapture");
+    }
+    return captures && kernels ? 0 : launches - MIN(kernels, launches);
+}
+
+void warn_about_gpu(const struct subject *subject)
+{
+    const struct gpu *gpu = &subject->model->gpu;
+    uint64_t unknown = 0, records = 0;
+    for (size_t i = 0; i < gpu->sums.count; i++) {
+        const struct gpu_sum *sum = table_row(&gpu->sums, i);
+        records += sum->key.kind <= SUM_API ? sum->count : 0;
+        unknown += sum->key.kind <= SUM_COPY && sum->key.entry == UNKNOWN_ENTRY ? sum->count : 0;
+    }
+    if (gpu->state != GPU_STATE_TRACING && gpu->is_expected)
+        add_note(subject, text_format("There is no GPU data: %s.", gpu->reason));
+    else if (gpu->state == GPU_STATE_TRACING && !records && subject->model->ended)
+        add_note(subject,
+                 text_format("The GPU was traced, but the host made no CUDA call in that time.%s",
+                             subject->model->settings->command
+                                 ? ""
+                                 : " Forked workers are traced only if the host is started under mextop."));
+    uint64_t missing = subject->model->ended ? count_missing_kernels(gpu) : 0;
+    if (missing)
+        add_note(subject, text_format("CUPTI gave no record for %" PRIu64
+                                      " launched kernels, so the GPU's counts and times are too low.",
+                                      missing));
+    if (gpu->dropped)
+        add_note(subject, text_format("%" PRIu64
+                                      " GPU records were dropped, so the GPU's counts and times are too low.",
+                                      gpu->dropped));
+    if (gpu->untimed)
+        add_note(subject,
+                 text_format("%" PRIu64
+                             " kernels or copies are counted but untimed: CUPTI gave no time for them.",
+                             gpu->untimed));
+    if (unknown)
+        add_note(
+            subject,
+            text_format(
+                "%" PRIu64
+                " kernels or copies are listed under (unknown): the API call that issued them was not seen.",
+                unknown));
+}
+
+/* They are numbered like builds of one file, which nothing else would explain. */
+void warn_about_namesakes(const struct subject *subject)
+{
+    const struct table *modules = &subject->model->modules;
+    for (size_t i = 0; i < modules->count; i++) {
+        const struct model_module *first = table_row(modules, i);
+        AUTO_FREE const char **paths = NULL;
+        size_t count = 0;
+        bool differ = false;
+        for (size_t j = 0;
+             first->watched && first->has_other_builds && first->build == 1 && j < modules->count; j++) {
+            const struct model_module *other = table_row(modules, j);
+            if (other->name != first->name || model_has_later_build(subject->model, other))
+                continue;
+            AUTO_FREE char *path = text_format("#%u is %s", other->build, other->path);
+            *APPEND(paths, count) = string_pool_add(&subject->model->strings, path);
+            differ |= other->path != first->path;
+        }
+        AUTO_FREE char *list = list_names(paths, count);
+        if (differ)
+            add_note(subject, text_format("Files in different folders are named %s: %s.", first->name, list));
+    }
+}
+
+void pass_on_warnings(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    if (model->is_cut_short)
+        add_note(subject,
+                 text_copy("This recording is unfinished: mextop was killed, or is still writing it."));
+    if (model->reset_at)
+        add_note(subject,
+                 text_format("The counts were reset %.1f s into the run, and cover only the time since.",
+                             clock_seconds(clock_between(model->started, model->reset_at))));
+    for (size_t i = 0; i < subject->model->warning_count; i++)
+        add_note(subject, text_copy(subject->model->warnings[i]));
+}
+
+void warn_about_callers(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct profile *profile = subject->profile;
+    for (const struct entry_row *row = profile->entries;
+         model->settings->callers && profile->is_whole && row < profile->entries + profile->entry_count;
+         row++) {
+        uint64_t known = 0;
+        for (size_t i = 0; i < model->callers.sums.count; i++) {
+            const struct caller_sum *sum = table_row(&model->callers.sums, i);
+            known += sum->entry == row->key ? sum->ns : 0;
+        }
+        if (!model_entry_has_callers(model, &row->entry))
+            add_note(subject, text_format("The callers of %s are not known: only MEX files with the C or "
+                                          "Fortran API, and R's routines, can ask for them.",
+                                          row->label));
+        else if (model->ended && known < row->total_ns / 10 * 9 && row->total_ns - known > 2 * MILLISECOND)
+            add_note(subject,
+                     text_format("For %.0f%% of the time of %s the caller is not known: those calls failed "
+                                 "or were under way at the attach, or the host would not say.",
+                                 100 - 100 * (double)known / (double)row->total_ns, row->label));
+    }
+}

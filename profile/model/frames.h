@@ -1,0 +1,98 @@
+/* The stacks again, as trees of source lines and of functions, with inlined code unfolded. They grow as
+ * queries meet new stacks. All that depends on a frame's callers is worked out once, here, so that a query is
+ * one pass over an array however deep the stacks are. A caller always comes before its callees. */
+#pragma once
+
+#include "base/table.h"
+#include "profile/model/activity.h"
+
+#include <stdbool.h>
+
+#define NONE TABLE_NONE
+
+/* Whose code it is. */
+enum code_kind {
+    CODE_OWN,
+    CODE_LIBRARY,
+    CODE_HOST, /* and whatever the host calls */
+    CODE_KINDS
+};
+
+/* The first four: no caller has the same, so that recursion counts once. */
+enum frame_flag {
+    FIRST_OF_FUNCTION = 1,
+    FIRST_OF_LINE = 2,
+    FIRST_OF_PLACE = 4,
+    FIRST_OF_CALL = 8,        /* from its caller's function to its own */
+    WATCHED_HAS_NO_LINE = 16, /* of the innermost frame in a watched module */
+};
+
+struct frame {
+    uint32_t caller, line; /* the key */
+    uint32_t function, place, path;
+    uint32_t charged; /* the place in the user's own source that its time is charged to */
+    uint32_t watched; /* the row of the innermost watched module */
+    uint8_t flags, kind, activity;
+};
+
+/* A line of a source file in one module, whatever functions the compiler made of it. */
+struct place {
+    const char *file;
+    uint32_t number, module; /* the key ends here */
+    bool is_users;
+    bool label_has_build;
+    const char *label; /* "via fir.c:31"; made on demand */
+};
+
+/* A chain of functions. */
+struct path {
+    uint32_t caller, function; /* the key */
+    uint32_t first_callee, next;
+    uint8_t kind;
+};
+
+struct function_facts {
+    const char *short_name;
+    const char *label; /* that, and whether it is inlined */
+    uint32_t module_row;
+    uint8_t activity;
+};
+
+struct frames {
+    struct table frames, places, paths;
+    uint32_t first_root; /* of the paths */
+    uint32_t *of_node;   /* the innermost frame + 1 of each stack node, or 0 */
+    size_t node_count;
+    struct function_facts *functions; /* by id */
+    size_t function_count;
+};
+
+struct model;
+
+void frames_init(struct frames *frames);
+void frames_done(struct frames *frames);
+
+/* Makes their ids void. */
+void frames_forget(struct model *model);
+
+/* The innermost frame of a stack. */
+uint32_t frames_of_stack(struct model *model, uint32_t stack);
+
+/* The same place, as "via fir.c:31" and as "fir.c:31". */
+const char *frames_way_label(struct model *model, uint32_t place);
+const char *frames_place_label(struct model *model, uint32_t place);
+
+static inline const struct frame *frames_at(const struct frames *frames, uint32_t id)
+{
+    return (const struct frame *)(const void *)frames->frames.rows + id;
+}
+
+static inline const struct place *frames_place(const struct frames *frames, uint32_t id)
+{
+    return table_row(&frames->places, id);
+}
+
+static inline const struct path *frames_path(const struct frames *frames, uint32_t id)
+{
+    return (const struct path *)(const void *)frames->paths.rows + id;
+}

@@ -1,0 +1,34 @@
+/* What the model has been told in the last few seconds, for views of just those. */
+#pragma once
+
+#include "base/clock.h"
+#include "wire/event.h"
+
+#define HISTORY_SPAN (5 * SECOND)
+
+/* Rows are those of the model's tables. */
+struct change {
+    uint64_t time;
+    enum {
+        CHANGE_CELL,
+        CHANGE_THREAD,
+        CHANGE_PROCESS,
+        CHANGE_CALLS,
+        CHANGE_ERRORS,
+        CHANGE_TOTAL,
+        CHANGE_SELF,
+        CHANGE_BUCKET,
+        CHANGE_SLOW_CALL
+    } kind;
+    uint32_t row;
+    int64_t amount;
+    uint64_t detail; /* a cell's samples, a bucket's number, or a call's start */
+};
+
+struct history {
+    bool is_kept;
+    struct change *changes; /* roughly in order of time, and some older than the span */
+    size_t count, tidy_at;
+};
+
+void history_add(struct history *history, struct change change);

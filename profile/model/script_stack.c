@@ -1,0 +1,131 @@
+#include "profile/model/script_stack.h"
+
+#include "base/memory.h"
+#include "wire/caller_table.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void add_script_module(struct model *model)
+{
+    struct model_module *module = table_intern_row(&model->modules, &(uint32_t){SCRIPT_MODULE});
+    const char *name = string_pool_add(&model->strings, "[script]");
+    if (!module->name)
+        *module = (struct model_module){
+            .id = SCRIPT_MODULE, .build = 1, .name = name, .path = name, .build_id = "", .root = ""};
+}
+
+static const char *next_string(struct model *model, const char **text, const char *end)
+{
+    int length = (int)strnlen(*text, (size_t)(end - *text));
+    AUTO_FREE char *copy = text_format("%.*s", length, *text);
+    *text = MIN(*text + length + 1, end);
+    return string_pool_add(&model->strings, copy);
+}
+
+/* These of R's only evaluate their caller's code, so a line inside them is their caller's. */
+static bool is_plumbing(const struct model *model, const char *function)
+{
+    return model->host == &r_host &&
+           fnmatch("@(eval|evalq|eval.parent|withVisible|try|tryCatch|tryCatchList|tryCatchOne|doTryCatch|"
+                   "withCallingHandlers|suppress*|system.time|local|force|print|cat|stopifnot)",
+                   function, FNM_EXTMATCH) == 0;
+}
+
+static struct event_frame intern_frame(struct model *model, struct source_frame frame)
+{
+    const uint64_t key[] = {(uintptr_t)frame.function, (uintptr_t)frame.file, frame.line};
+    struct event_frame where = {table_hash(key, sizeof key, 0) >> 24, SCRIPT_MODULE, FRAME_SCRIPT};
+    struct location *location = table_intern_row(&model->stacks.locations, &where);
+    frame.function_file = frame.file;
+    if (!location->line_count)
+        stacks_name(&model->stacks, location, &frame, 1);
+    return where;
+}
+
+uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
+{
+    add_script_module(model);
+    const char *top_level = string_pool_add(&model->strings, "(top level)");
+    struct event_frame frames[CALLER_FRAMES];
+    struct source_frame frame = {0};
+    size_t count = 0;
+    for (const char *end = text + size; text < end && count < CALLER_FRAMES;) {
+        const char *function = next_string(model, &text, end), *file = next_string(model, &text, end);
+        unsigned line = (unsigned)strtoul(next_string(model, &text, end), NULL, 10);
+        if (!frame.file && *file && line)
+            frame = (struct source_frame){.file = file, .line = line};
+        /* Octave names a script that it was started with by its path. */
+        frame.function = *function ? string_pool_add(&model->strings,
+                                                     *function == '/' ? text_file_name(function) : function)
+                                   : top_level;
+        if (!is_plumbing(model, function)) {
+            frames[count++] = intern_frame(model, frame);
+            frame = (struct source_frame){0};
+        }
+    }
+    if (!count)
+        frames[count++] = intern_frame(model, (struct source_frame){.function = top_level});
+    return stacks_intern(&model->stacks, frames, count, &(bool){false});
+}
+
+static uint32_t function_of(struct model *model, const struct event_frame *frame)
+{
+    size_t count;
+    const uint32_t *lines = model_lines_of(
+        model, &(struct stack_node){NO_STACK, table_intern(&model->stacks.locations, frame)}, &count);
+    return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
+}
+
+/* How many frames are within the innermost call, or 0 if that is not seen to be called back. An entry that
+ * has left by a jump is on no stack, so the innermost way into its module stands in. */
+static size_t frames_of_inner_call(struct model *model, const struct model_entry *entry,
+                                   const struct event_frame *frames, size_t count)
+{
+    size_t innermost = 0;
+    for (size_t i = 1; entry && i < count; i++) {
+        if (frames[i - 1].module != entry->module || frames[i].module == entry->module)
+            continue;
+        if (function_of(model, &frames[i - 1]) == model_function_of_entry(model, entry))
+            return i;
+        innermost = innermost ?: i;
+    }
+    return innermost;
+}
+
+/* Innermost first. */
+static size_t list_frames(const struct stacks *stacks, uint32_t stack,
+                          struct event_frame frames[CALLER_FRAMES])
+{
+    size_t count = 0;
+    while (stack != NO_STACK && count < CALLER_FRAMES) {
+        const struct stack_node *node = table_row(&stacks->nodes, stack);
+        frames[count++] = ((const struct location *)table_row(&stacks->locations, node->location))->frame;
+        stack = node->caller;
+    }
+    return count;
+}
+
+uint32_t script_stack_join(struct model *model, const struct event *sample, size_t count, bool *cut)
+{
+    struct stacks *stacks = &model->stacks;
+    const struct event_frame *frames = event_tail(sample);
+    uint32_t script = count ? sample->sample.script_stack - 1 : NO_STACK,
+             outer = sample->sample.outer_script_stack - 1;
+    size_t inner = outer == NO_STACK
+                       ? 0
+                       : frames_of_inner_call(model, model_entry(model, sample->sample.entry), frames, count);
+    if (!inner)
+        return stacks_intern_below(stacks, script, frames, count, cut);
+
+    /* The callback's own script frames go between the two calls. */
+    struct event_frame script_frames[CALLER_FRAMES];
+    size_t shared = list_frames(stacks, outer, script_frames),
+           all = list_frames(stacks, script, script_frames), between = all - MIN(shared, all);
+    AUTO_FREE struct event_frame *woven = memory_resize(NULL, (count + between) * sizeof *woven);
+    memcpy(woven, frames, inner * sizeof *woven);
+    memcpy(woven + inner, script_frames, between * sizeof *woven);
+    memcpy(woven + inner + between, frames + inner, (count - inner) * sizeof *woven);
+    return stacks_intern_below(stacks, outer, woven, count + between, cut);
+}

@@ -1,7 +1,0 @@
-/* The part of the model that counts calls. */
-#pragma once
-
-#include "profile/model.h"
-
-void model_apply_totals(struct model *model, const struct event *event);
-void model_apply_call(struct model *model, const struct event *event);

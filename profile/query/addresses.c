@@ -1,0 +1,108 @@
+#include "profile/query/addresses.h"
+
+#include "base/memory.h"
+
+static const struct stack_node *node_at(const struct stacks *stacks, uint32_t id)
+{
+    return table_row(&stacks->nodes, id);
+}
+
+static const struct line *line_of(const struct stacks *stacks, const struct location *location, size_t index)
+{
+    return table_row(&stacks->lines, stacks->location_lines[location->first_line + index]);
+}
+
+static bool is_recursive(const struct model *model, uint32_t id)
+{
+    /* An address that recurs has a function that does. */
+    uint32_t frame = model->frames.of_node[id] - 1;
+    if (frames_at(&model->frames, frame)->flags & FIRST_OF_FUNCTION)
+        return false;
+    const struct stack_node *node = node_at(&model->stacks, id), *outer = node;
+    do
+        outer = outer->caller == NO_STACK ? NULL : node_at(&model->stacks, outer->caller);
+    while (outer && outer->location != node->location);
+    return outer;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return COMPARE(((const struct address_row *)a)->address, ((const struct address_row *)b)->address);
+}
+
+static uint64_t *sum_nodes(const struct profile *profile, const struct model *model)
+{
+    uint64_t *node_ns = memory_zeroed(model->frames.node_count * sizeof *node_ns);
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
+        node_ns[leaf->stack] += times_sum(leaf->times);
+    for (uint32_t id = (uint32_t)model->frames.node_count; id-- > 0;)
+        if (node_at(&model->stacks, id)->caller != NO_STACK)
+            node_ns[node_at(&model->stacks, id)->caller] += node_ns[id];
+    return node_ns;
+}
+
+struct address_row *profile_addresses(const struct profile *profile, const struct model *model,
+                                      uint32_t function, size_t *count)
+{
+    const struct stacks *stacks = &model->stacks;
+    AUTO_FREE uint64_t *node_ns = sum_nodes(profile, model);
+    AUTO_FREE struct {
+        uint64_t self_ns, total_ns;
+    } *sums = memory_zeroed(stacks->locations.count * sizeof *sums);
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
+        sums[node_at(stacks, leaf->stack)->location].self_ns += leaf->times.cpu_ns;
+    for (uint32_t id = 0; id < model->frames.node_count; id++)
+        if (node_ns[id] && !is_recursive(model, id))
+            sums[node_at(stacks, id)->location].total_ns += node_ns[id];
+
+    uint32_t module = ((const struct function *)table_row(&stacks->functions, function))->module;
+    struct address_row *rows = NULL;
+    *count = 0;
+    for (uint32_t id = 0; id < stacks->locations.count; id++) {
+        const struct location *location = table_row(&stacks->locations, id);
+        if (!sums[id].total_ns || location->frame.module != module)
+            continue;
+        struct address_row *row = APPEND(rows, *count);
+        *row = (struct address_row){location->frame.address, sums[id].self_ns, sums[id].total_ns, id, false};
+        for (size_t i = 0; i < location->line_count; i++)
+            row->in_function |= line_of(stacks, location, i)->function == function;
+    }
+    memory_sort(rows, *count, sizeof *rows, compare_addresses);
+    return rows;
+}
+
+bool profile_address_is_at(const struct model *model, const struct address_row *row, const char *file,
+                           unsigned number)
+{
+    const struct location *location = table_row(&model->stacks.locations, row->location);
+
+    for (size_t i = 0; i < location->line_count; i++) {
+        const struct line *line = line_of(&model->stacks, location, i);
+        if (line->file == file && line->number == number)
+            return true;
+    }
+    return false;
+}
+
+uint32_t profile_callee_of_instruction(const struct profile *profile, const struct model *model,
+                                       uint32_t module, struct address_range instruction)
+{
+    const struct stacks *stacks = &model->stacks;
+    AUTO_FREE uint64_t *node_ns = sum_nodes(profile, model);
+    AUTO_FREE uint64_t *sums = memory_zeroed(stacks->functions.count * sizeof *sums);
+    uint32_t best = NONE;
+    for (uint32_t id = 0; id < model->frames.node_count; id++) {
+        const struct stack_node *node = node_at(stacks, id);
+        const struct location *site =
+            node_ns[id] && node->caller != NO_STACK
+                ? table_row(&stacks->locations, node_at(stacks, node->caller)->location)
+                : NULL;
+        if (!site || site->frame.module != module || !range_holds(instruction, site->frame.address))
+            continue;
+        const struct location *inside = table_row(&stacks->locations, node->location);
+        uint32_t callee = line_of(stacks, inside, inside->line_count - 1)->function;
+        sums[callee] += node_ns[id];
+        best = best == NONE || sums[callee] > sums[best] ? callee : best;
+    }
+    return best;
+}

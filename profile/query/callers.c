@@ -1,0 +1,162 @@
+#include "profile/query/callers.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct line *line_at(const struct model *model, uint32_t id)
+{
+    return table_row(&model->stacks.lines, id);
+}
+
+static const char *name_at(const struct model *model, uint32_t line)
+{
+    return ((const struct function *)table_row(&model->stacks.functions, line_at(model, line)->function))
+        ->name;
+}
+
+/* Rcpp writes an R function for each routine, and packages name theirs alike. */
+static bool is_wrapper(const struct model *model, uint32_t line, const char *entry)
+{
+    const char *file = line_at(model, line)->file, *name = name_at(model, line);
+    if (file)
+        return text_ends_with(file, ".cpp.R") || text_ends_with(file, "/RcppExports.R");
+    AUTO_FREE char *suffix = text_format("_%s", name);
+    return strcmp(entry, name) == 0 || text_ends_with(entry, suffix);
+}
+
+/* The innermost frame that has a line, or else the innermost; wrappers aside. */
+static uint32_t calling_line(struct model *model, uint32_t stack, const struct model_entry *entry)
+{
+    uint32_t chosen = NONE, line = NONE;
+    while (stack != NO_STACK) {
+        struct stack_node node = *(const struct stack_node *)table_row(&model->stacks.nodes, stack);
+        size_t count;
+        line = *model_lines_of(model, &node, &count);
+        stack = node.caller;
+        if (is_wrapper(model, line, entry->name))
+            continue;
+        if (line_at(model, line)->file)
+            return line;
+        chosen = chosen == NONE ? line : chosen;
+    }
+    return chosen == NONE ? line : chosen;
+}
+
+static struct caller_row row_for(struct model *model, const struct model_entry *entry, uint32_t id)
+{
+    struct line line = *line_at(model, id);
+    const char *name = name_at(model, id);
+    AUTO_FREE char *place =
+        line.file ? text_format("%s:%u", text_file_name(line.file), line.number) : text_copy("");
+    return (struct caller_row){
+        (uint64_t)entry->id << 32 | id,
+        0,
+        entry->id,
+        line.function,
+        model_label_with_build(model, entry->module, entry->name),
+        name,
+        line.file,
+        line.number,
+        string_pool_add(&model->strings, place),
+        line.file && model_module(model, SCRIPT_MODULE)
+            ? source_file_line(model_source(model, SCRIPT_MODULE, line.file), line.number)
+            : ""};
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct caller_row *left = a, *right = b;
+    return COMPARE(right->ns, left->ns) ?: COMPARE(left->entry, right->entry) ?: strcmp(left->place, right->place) ?: strcmp(left->function_name, right->function_name);
+}
+
+struct caller_row *callers_list(struct model *model, uint32_t entry_id, size_t *count)
+{
+    CLEANUP(table_done) struct table lines;
+    table_init(&lines, sizeof(uint64_t), sizeof(struct caller_row));
+    for (size_t i = 0; i < model->callers.sums.count; i++) {
+        const struct caller_sum *sum = table_row(&model->callers.sums, i);
+        if (!sum->ns || (entry_id && sum->entry != entry_id))
+            continue;
+        const struct model_entry *entry = model_entry(model, sum->entry);
+        uint32_t line = calling_line(model, sum->stack, entry);
+        struct caller_row *row = table_intern_row(&lines, &(uint64_t){(uint64_t)entry->id << 32 | line});
+        if (!row->place)
+            *row = row_for(model, entry, line);
+        row->ns += sum->ns;
+    }
+    struct caller_row *rows = NULL;
+    *count = 0;
+    for (size_t i = 0; i < lines.count; i++)
+        *APPEND(rows, *count) = *(const struct caller_row *)table_row(&lines, i);
+    memory_sort(rows, *count, sizeof *rows, compare_rows);
+    return rows;
+}
+
+const struct described_call *callers_find_call(const struct model *model, uint32_t entry, uint64_t start)
+{
+    for (size_t i = 0; i < model->callers.slowest_count; i++)
+        if (model->callers.slowest[i].entry == entry && model->callers.slowest[i].start == start)
+            return &model->callers.slowest[i];
+    return NULL;
+}
+
+char *callers_describe_call(struct model *model, const struct described_call *call)
+{
+    const struct model_entry *entry = model_entry(model, call->entry);
+    struct caller_row row = row_for(model, entry, calling_line(model, call->stack, entry));
+    char *text = text_copy("");
+    for (const char *rest = call->arguments, *end; (end = strchr(rest, '\n')); rest = end + 1) {
+        AUTO_FREE char *shorter = text;
+        text = text_format("%s%s%.*s", shorter, *shorter ? ", " : "", (int)(end - rest), rest);
+    }
+    AUTO_FREE char *arguments = text;
+    return text_format("from %s%s%s", row.file ? row.place : row.function_name, *arguments ? " with " : "",
+                       arguments);
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    return COMPARE(((const struct sized_call *)a)->elements, ((const struct sized_call *)b)->elements);
+}
+
+/* A straight line through the logarithms, if three sizes that span a factor of four lie close to one. */
+static void fit(struct scaling *scaling)
+{
+    /* Under this, a call's fixed cost hides its growth. */
+    uint64_t floor_ns = MAX(2 * MICROSECOND, scaling->points[scaling->count - 1].ns / 1000);
+    double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0, lowest = INFINITY, highest = 0;
+    for (const struct sized_call *point = scaling->points; point < scaling->points + scaling->count;
+         point++) {
+        if (point->ns < floor_ns || !point->elements)
+            continue;
+        double size = log2((double)point->elements), time = log2((double)point->ns);
+        count++, x += size, y += time, xx += size * size, xy += size * time, yy += time * time;
+        lowest = fmin(lowest, size);
+        highest = fmax(highest, size);
+    }
+    double across = count * xx - x * x, along = count * yy - y * y, both = count * xy - x * y;
+    scaling->has_exponent =
+        count >= 3 && highest - lowest >= 2 && both > 0.25 * across && both * both >= 0.95 * across * along;
+    scaling->exponent = scaling->has_exponent ? both / across : 0;
+}
+
+void scaling_init(struct scaling *scaling, const struct model *model, uint32_t entry)
+{
+    *scaling = (struct scaling){0};
+    for (size_t i = 0; i < model->callers.sizes.count; i++) {
+        const struct size_bin *bin = table_row(&model->callers.sizes, i);
+        if (bin->entry == entry)
+            *APPEND(scaling->points, scaling->count) = bin->typical;
+    }
+    memory_sort(scaling->points, scaling->count, sizeof *scaling->points, compare_sizes);
+    if (scaling->count)
+        fit(scaling);
+}
+
+void scaling_done(struct scaling *scaling)
+{
+    free(scaling->points);
+}

@@ -1,0 +1,164 @@
+#include "profile/query/code.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct function_sums {
+    struct times self, total;
+    uint32_t hottest_line; /* + 1 */
+    uint32_t main_way;     /* + 1 */
+};
+
+/* From a line of the user's into a function that is not theirs. */
+struct way {
+    uint32_t function, place; /* the key */
+    uint64_t ns;
+};
+
+static void add_times(struct times *sum, struct times more)
+{
+    sum->cpu_ns += more.cpu_ns;
+    sum->wait_ns += more.wait_ns;
+}
+
+static void sum_leaves(struct profile *profile, const struct frames *frames, struct function_sums *functions)
+{
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
+        const struct frame *frame = frames_at(frames, leaf->frame);
+        uint64_t weight = times_sum(leaf->times);
+        profile->selected_ns += weight;
+        add_times(&profile->frame_totals[leaf->frame], leaf->times);
+        add_times(&functions[frame->function].self, leaf->times);
+        profile->line_sums[frame->line].self_ns += leaf->times.cpu_ns;
+        if (frame->watched != NONE) {
+            profile->modules[frame->watched].reached_ns += weight;
+            profile->modules[frame->watched].ns_without_lines +=
+                frame->flags & WATCHED_HAS_NO_LINE ? weight : 0;
+        }
+    }
+}
+
+static void sum_callers(struct profile *profile, const struct frames *frames, struct function_sums *functions)
+{
+    for (uint32_t id = (uint32_t)profile->frame_count; id-- > 0;) {
+        struct times total = profile->frame_totals[id];
+        if (!times_sum(total))
+            continue;
+        const struct frame *frame = frames_at(frames, id);
+        if (frame->caller != NONE)
+            add_times(&profile->frame_totals[frame->caller], total);
+        if (frame->flags & FIRST_OF_FUNCTION)
+            add_times(&functions[frame->function].total, total);
+        if (frame->flags & FIRST_OF_LINE) {
+            add_times(&profile->line_sums[frame->line].total, total);
+            profile->line_sums[frame->line].place = frame->place;
+        }
+    }
+}
+
+static void find_main_ways(const struct profile *profile, const struct frames *frames,
+                           struct function_sums *functions, struct table *ways)
+{
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
+        const struct frame *frame = frames_at(frames, leaf->frame);
+        if (frame->charged == NONE || frame->charged == frame->place)
+            continue;
+        uint32_t id = table_intern(ways, (uint32_t[]){frame->function, frame->charged});
+        uint32_t *main_way = &functions[frame->function].main_way;
+        struct way *way = table_row(ways, id);
+        way->ns += times_sum(leaf->times);
+        if (!*main_way || way->ns > ((const struct way *)table_row(ways, *main_way - 1))->ns)
+            *main_way = id + 1;
+    }
+}
+
+static void find_hottest_lines(const struct profile *profile, const struct model *model,
+                               struct function_sums *functions)
+{
+    for (uint32_t id = 0; id < profile->line_sum_count; id++) {
+        const struct line_sums *sums = &profile->line_sums[id];
+        if (!times_sum(sums->total) || sums->place == NONE)
+            continue;
+        uint32_t *hottest =
+            &functions[((const struct line *)table_row(&model->stacks.lines, id))->function].hottest_line;
+        if (!*hottest || times_sum(sums->total) > times_sum(profile->line_sums[*hottest - 1].total))
+            *hottest = id + 1;
+    }
+}
+
+/* Rows are large, so their order is settled before they are made. */
+struct rank {
+    uint64_t self_ns, total_ns;
+    uint32_t function;
+};
+
+static int compare_ranks(const void *a, const void *b)
+{
+    const struct rank *left = a, *right = b;
+    return COMPARE(right->self_ns, left->self_ns) ?: COMPARE(right->total_ns, left->total_ns) ?: COMPARE(left->function, right->function);
+}
+
+static struct function_row row_for(struct profile *profile, struct model *model, uint32_t id,
+                                   const struct function_sums *sums, const char *const *module_labels,
+                                   const struct table *ways)
+{
+    const struct function_facts *facts = &model->frames.functions[id];
+    struct module_row *module = facts->module_row == NONE ? NULL : &profile->modules[facts->module_row];
+    uint32_t place = sums->hottest_line ? profile->line_sums[sums->hottest_line - 1].place : NONE;
+    const struct way *way = sums->main_way ? table_row(ways, sums->main_way - 1) : NULL;
+    bool is_users = place != NONE && frames_place(&model->frames, place)->is_users;
+    if (module)
+        module->self_ns += sums->self.cpu_ns;
+    return (struct function_row){
+        .key = id,
+        .function = *(const struct function *)table_row(&model->stacks.functions, id),
+        .label = facts->label,
+        .module = module ? module->module.name : "",
+        .module_label = module ? module_labels[facts->module_row] : "",
+        .build = module ? module->module.build : 1,
+        .self_ns = sums->self.cpu_ns,
+        .total_ns = sums->total.cpu_ns,
+        .wait_ns = sums->total.wait_ns,
+        .cost_ns = times_sum(sums->self),
+        .hottest = way && !is_users ? frames_way_label(model, way->place) : frames_place_label(model, place),
+        .shown_place = way && !is_users ? way->place : place,
+        .hottest_place = place,
+    };
+}
+
+static void list_functions(struct profile *profile, struct model *model, struct function_sums *functions)
+{
+    CLEANUP(table_done) struct table ways;
+    table_init(&ways, offsetof(struct way, ns), sizeof(struct way));
+    find_main_ways(profile, &model->frames, functions, &ways);
+    AUTO_FREE const char **module_labels = memory_zeroed(profile->module_count * sizeof *module_labels);
+    for (size_t i = 0; i < profile->module_count; i++)
+        module_labels[i] =
+            model_label_with_build(model, profile->modules[i].module.id, profile->modules[i].module.name);
+    AUTO_FREE struct rank *ranks = memory_resize(NULL, model->frames.function_count * sizeof *ranks);
+    for (uint32_t id = 0; id < model->frames.function_count; id++)
+        if (times_sum(functions[id].total))
+            ranks[profile->function_count++] =
+                (struct rank){functions[id].self.cpu_ns, times_sum(functions[id].total), id};
+    memory_sort(ranks, profile->function_count, sizeof *ranks, compare_ranks);
+    profile->functions = memory_resize(NULL, profile->function_count * sizeof *profile->functions);
+    for (size_t i = 0; i < profile->function_count; i++)
+        profile->functions[i] =
+            row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels, &ways);
+}
+
+void query_code(struct profile *profile, struct model *model)
+{
+    const struct frames *frames = &model->frames;
+    profile->frame_count = frames->frames.count;
+    profile->frame_totals = memory_zeroed(profile->frame_count * sizeof *profile->frame_totals);
+    profile->line_sum_count = model->stacks.lines.count;
+    profile->line_sums = memory_zeroed(profile->line_sum_count * sizeof *profile->line_sums);
+    AUTO_FREE struct function_sums *functions =
+        memory_zeroed(model->stacks.functions.count * sizeof *functions);
+    sum_leaves(profile, frames, functions);
+    sum_callers(profile, frames, functions);
+    find_hottest_lines(profile, model, functions);
+    list_functions(profile, model, functions);
+}

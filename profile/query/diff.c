@@ -1,0 +1,259 @@
+#include "profile/query/diff.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Among a hundred unchanged functions, two deviations would mark five. */
+#define DEVIATIONS 3
+
+/* A call's time is measured, not sampled. Its spread among calls may be that of the inputs, so it counts as
+ * noise only up to a point; and no machine repeats itself exactly. */
+#define LEAST_CALL_NOISE 0.03
+#define MOST_CALL_NOISE 0.2
+
+struct rows {
+    struct diff_row *rows;
+    size_t count;
+};
+
+static struct diff_row *add_row(struct rows *rows, const char *name, const char *module, const char *label)
+{
+    struct diff_row *row = APPEND(rows->rows, rows->count);
+    *row = (struct diff_row){.name = name, .module = module, .label = label};
+    return row;
+}
+
+static bool is_on(const struct diff_row *row, int side)
+{
+    return row->ns[side] || row->calls[side];
+}
+
+static void absorb(struct diff_row *row, const struct diff_row *other)
+{
+    for (int side = BEFORE; side <= AFTER; side++) {
+        row->ns[side] += other->ns[side];
+        row->calls[side] += other->calls[side];
+        row->per_call_ns[side] += other->per_call_ns[side];
+        row->is_uncounted[side] |= other->is_uncounted[side];
+        row->variance[side] += other->variance[side];
+        row->is_sum |= other->is_sum ||
+                       (row->files[side] && other->files[side] && row->files[side] != other->files[side]);
+        row->files[side] = row->files[side] ?: other->files[side];
+    }
+    row->module = is_on(other, AFTER) ? other->module : row->module;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    const struct diff_row *left = a, *right = b;
+    return strcmp(left->name, right->name) ?: strcmp(left->module, right->module);
+}
+
+/* By name and module; then by name alone, where a module has been renamed. */
+static void match(struct rows *rows)
+{
+    memory_sort(rows->rows, rows->count, sizeof *rows->rows, compare_names);
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        if (kept && compare_names(&rows->rows[kept - 1], &rows->rows[i]) == 0)
+            absorb(&rows->rows[kept - 1], &rows->rows[i]);
+        else
+            rows->rows[kept++] = rows->rows[i];
+    }
+    rows->count = kept;
+    kept = 0;
+    for (size_t first = 0, end; first < rows->count; first = end) {
+        struct diff_row *lonely[2] = {NULL, NULL};
+        size_t lonely_count = 0;
+        for (end = first; end < rows->count && strcmp(rows->rows[end].name, rows->rows[first].name) == 0;
+             end++) {
+            if (is_on(&rows->rows[end], BEFORE) != is_on(&rows->rows[end], AFTER)) {
+                lonely[is_on(&rows->rows[end], AFTER)] = &rows->rows[end];
+                lonely_count++;
+            }
+        }
+        bool pairs = lonely_count == 2 && lonely[BEFORE] && lonely[AFTER];
+        if (pairs)
+            absorb(lonely[BEFORE], lonely[AFTER]);
+        for (size_t i = first; i < end; i++)
+            if (!pairs || &rows->rows[i] != lonely[AFTER])
+                rows->rows[kept++] = rows->rows[i];
+    }
+    rows->count = kept;
+}
+
+static uint64_t distance(const uint64_t pair[2])
+{
+    return MAX(pair[BEFORE], pair[AFTER]) - MIN(pair[BEFORE], pair[AFTER]);
+}
+
+/* The sum of the squared differences from the mean, which can be added over builds. */
+static double scatter_of(const struct model_entry *entry)
+{
+    double count = 0, sum = 0, squares = 0;
+    for (unsigned bucket = 0; entry->buckets && bucket < LATENCY_BUCKETS; bucket++) {
+        double calls = (double)entry->buckets[bucket], ns = (double)latency_bucket_middle(bucket);
+        count += calls;
+        sum += calls * ns;
+        squares += calls * ns * ns;
+    }
+    return count > 0 ? MAX(squares - sum * sum / count, 0) : 0;
+}
+
+static void put_entry(struct diff_row *row, int side, const struct entry_row *entry)
+{
+    row->ns[side] = entry->total_ns;
+    row->calls[side] = entry->calls;
+    row->is_uncounted[side] = entry->entry.probe == PROBE_NONE;
+    row->variance[side] = scatter_of(&entry->entry);
+}
+
+static void judge_entry(struct diff_row *row)
+{
+    bool has_spread = true;
+    row->is_other_work = row->calls[BEFORE] != row->calls[AFTER];
+    for (int side = BEFORE; side <= AFTER; side++) {
+        double calls = (double)row->calls[side];
+        row->per_call_ns[side] = row->calls[side] ? row->ns[side] / row->calls[side] : 0;
+        row->variance[side] = calls > 1 ? row->variance[side] / (calls * (calls - 1)) : 0;
+        has_spread &= calls > 1;
+    }
+    double share = has_spread && row->per_call_ns[BEFORE]
+                       ? DEVIATIONS * sqrt(row->variance[BEFORE] + row->variance[AFTER]) /
+                             (double)row->per_call_ns[BEFORE]
+                       : MOST_CALL_NOISE / 2;
+    share = MAX(LEAST_CALL_NOISE, MIN(share, MOST_CALL_NOISE));
+    row->size_ns = distance(row->ns);
+    row->is_noise = (double)row->size_ns <= share * (double)row->ns[BEFORE];
+    row->per_call_is_noise = (double)distance(row->per_call_ns) <= share * (double)row->per_call_ns[BEFORE];
+}
+
+struct diff_row diff_of_entries(const struct entry_row *before, const struct entry_row *after)
+{
+    struct diff_row row = {
+        .key = after->key, .name = after->entry.name, .module = after->module, .label = after->label};
+    put_entry(&row, BEFORE, before);
+    put_entry(&row, AFTER, after);
+    judge_entry(&row);
+    return row;
+}
+
+static void judge_function(struct diff_row *row)
+{
+    row->size_ns = distance(row->ns);
+    row->is_noise = (double)row->size_ns <= DEVIATIONS * sqrt(row->variance[BEFORE] + row->variance[AFTER]);
+}
+
+/* Samples fall as a Poisson process does, so each adds the square of its weight to the variance. */
+static void add_functions(struct rows *rows, int side, const struct diff_side *from)
+{
+    const struct profile *profile = from->profile;
+    const struct frames *frames = &from->model->frames;
+    AUTO_FREE double *variances = memory_zeroed(frames->function_count * sizeof *variances);
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
+        variances[frames_at(frames, leaf->frame)->function] +=
+            (double)leaf->times.cpu_ns * (double)leaf->times.cpu_ns / (double)MAX(leaf->cell->samples, 1);
+    uint64_t calls = from->entry ? MAX(from->entry->calls, 1) : 1;
+    for (const struct function_row *function = profile->functions;
+         function < profile->functions + profile->function_count; function++) {
+        if (function->self_ns < calls)
+            continue;
+        struct diff_row *row = add_row(rows, function->function.name, function->module,
+                                       frames->functions[function->key].short_name);
+        row->files[side] = function->function.file;
+        row->ns[side] = function->self_ns / calls;
+        row->variance[side] = variances[function->key] / ((double)calls * (double)calls);
+    }
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+    const struct diff_row *left = a, *right = b;
+    return COMPARE(right->size_ns, left->size_ns) ?: compare_names(a, b);
+}
+
+static void finish(struct rows *rows, void (*judge)(struct diff_row *row))
+{
+    match(rows);
+    for (struct diff_row *row = rows->rows; row < rows->rows + rows->count; row++) {
+        row->key = table_hash(row->name, strlen(row->name), table_hash(row->module, strlen(row->module), 0));
+        judge(row);
+    }
+    memory_sort(rows->rows, rows->count, sizeof *rows->rows, compare_changes);
+}
+
+void diff_init(struct diff *diff, const struct diff_side sides[2])
+{
+    struct rows entries = {0}, functions = {0};
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct profile *profile = sides[side].profile;
+        for (const struct entry_row *entry = profile->entries;
+             entry < profile->entries + profile->entry_count; entry++) {
+            if (sides[side].entry && sides[side].entry->key != entry->key)
+                continue;
+            struct diff_row *row = add_row(&entries, entry->entry.name, entry->module, entry->entry.name);
+            const struct model_module *module = model_module(sides[side].model, entry->entry.module);
+            row->files[side] = module ? module->path : NULL;
+            put_entry(row, side, entry);
+        }
+        if (sides[BEFORE].model->settings->rate_hz && sides[AFTER].model->settings->rate_hz)
+            add_functions(&functions, side, &sides[side]);
+    }
+    finish(&entries, judge_entry);
+    finish(&functions, judge_function);
+    bool is_other_work = false;
+    for (size_t i = 0; i < entries.count && !sides[BEFORE].entry; i++)
+        is_other_work |= entries.rows[i].is_other_work;
+    for (size_t i = 0; i < functions.count; i++)
+        functions.rows[i].is_other_work = is_other_work;
+    *diff = (struct diff){entries.rows, functions.rows, entries.count, functions.count};
+}
+
+struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count)
+{
+    struct rows rows = {0};
+    for (int side = BEFORE; side <= AFTER; side++) {
+        for (const struct gpu_row *work = lists[side].rows; work < lists[side].rows + lists[side].count;
+             work++) {
+            struct diff_row *row = add_row(&rows, work->sum.key.name, work->entry_name ?: "", work->label);
+            row->ns[side] = work->sum.ns;
+            row->calls[side] = work->sum.count;
+        }
+    }
+    finish(&rows, judge_entry);
+    *count = rows.count;
+    return rows.rows;
+}
+
+static void judge_bytes(struct diff_row *row)
+{
+    row->size_ns = distance(row->ns) + distance(row->per_call_ns);
+    row->is_other_work = true;
+}
+
+struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count)
+{
+    struct rows rows = {0};
+    for (int side = BEFORE; side <= AFTER; side++) {
+        for (const struct heap_row *site = heaps[side].rows; site < heaps[side].rows + heaps[side].count;
+             site++) {
+            struct diff_row *row = add_row(&rows, site->function_name, site->module_name, site->label);
+            row->ns[side] = site->counts.bytes;
+            row->per_call_ns[side] = site->counts.live_bytes;
+            row->calls[side] = site->counts.allocations;
+        }
+    }
+    finish(&rows, judge_bytes);
+    *count = rows.count;
+    return rows.rows;
+}
+
+void diff_done(struct diff *diff)
+{
+    free(diff->entries);
+    free(diff->functions);
+    *diff = (struct diff){0};
+}

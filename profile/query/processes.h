@@ -1,0 +1,7 @@
+/* The part of a query that says which process the time went to. */
+#pragma once
+
+#include "profile/query/profile.h"
+
+/* Sums the profile's threads into processes, and drops those of a host's helpers. */
+void query_processes(struct profile *profile, struct model *model, const struct period *period);

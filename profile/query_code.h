@@ -1,7 +1,0 @@
-/* The part of a query that says where in the code the time went. */
-#pragma once
-
-#include "profile/query.h"
-
-/* From the profile's leaves, sums its frames, lines, functions and modules. */
-void query_code(struct profile *profile, struct model *model);

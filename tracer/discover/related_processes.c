@@ -1,0 +1,199 @@
+#include "tracer/discover/related_processes.h"
+
+#include "base/file.h"
+#include "base/old_systems.h"
+#include "base/text.h"
+#include "tracer/discover/connections.h"
+#include "tracer/os/procfs.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct relative {
+    pid_t pid, parent, session;
+    uint64_t started;
+    bool only_forked;
+    bool is_member;
+};
+
+struct census {
+    struct relative *all; /* oldest first */
+    size_t count;
+    const struct relative *root;
+};
+
+static bool read_relative(pid_t pid, struct relative *relative)
+{
+    enum {
+        PARENT = 4,
+        SESSION = 6,
+        FLAGS = 9,
+        STARTED = 22, /* fields of /proc/PID/stat */
+        FORKED_WITHOUT_EXEC = 0x40
+    };
+    AUTO_FREE char *line = procfs_read(pid, "stat", NULL);
+    char *next = line ? strrchr(line, ')') : NULL;
+    if (!next || strlen(next) < strlen(") S "))
+        return false;
+    uint64_t fields[STARTED + 1];
+    next += strlen(") S");
+    for (int i = PARENT; i <= STARTED; i++)
+        fields[i] = strtoull(next, &next, 10);
+    *relative = (struct relative){pid,
+                                  (pid_t)fields[PARENT],
+                                  (pid_t)fields[SESSION],
+                                  fields[STARTED],
+                                  fields[FLAGS] & FORKED_WITHOUT_EXEC,
+                                  false};
+    return true;
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    const struct relative *left = a, *right = b;
+    return COMPARE(left->started, right->started) ?: COMPARE(left->pid, right->pid);
+}
+
+static struct relative *find(const struct census *census, pid_t pid)
+{
+    for (size_t i = 0; i < census->count; i++)
+        if (census->all[i].pid == pid)
+            return &census->all[i];
+    return NULL;
+}
+
+static void take_census(struct census *census)
+{
+    DIR *folder = opendir("/proc");
+    struct relative relative;
+    for (const struct dirent *item; folder && (item = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(item->d_name, NULL, 10);
+        if (pid > 0 && pid != getpid() && pid != getppid() && read_relative(pid, &relative))
+            *APPEND(census->all, census->count) = relative;
+    }
+    if (folder)
+        closedir(folder);
+    memory_sort(census->all, census->count, sizeof *census->all, compare_ages);
+}
+
+bool family_looks_like_host(pid_t pid)
+{
+    static const char *const marks[] = {"/libmex.so", "/liboctinterp.so", "/libR.so", "/bin/exec/R\n",
+                                        ".mexa64"};
+    AUTO_FREE char *maps = procfs_read(pid, "maps", NULL);
+    for (size_t i = 0; maps && i < COUNT_OF(marks); i++)
+        if (strstr(maps, marks[i]))
+            return true;
+    return false;
+}
+
+static bool is_same_file(pid_t a, pid_t b, const char *name)
+{
+    AUTO_FREE char *first = text_format("/proc/%d/%s", a, name);
+    AUTO_FREE char *second = text_format("/proc/%d/%s", b, name);
+    struct stat left, right;
+    return stat(first, &left) == 0 && stat(second, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
+}
+
+static bool is_matlab_worker(pid_t pid)
+{
+    size_t size = 0;
+    AUTO_FREE char *arguments = procfs_read(pid, "cmdline", &size);
+    for (size_t at = 0; at < size; at += strlen(arguments + at) + 1)
+        if (text_starts_with(arguments + at, "-mpasessionid") || strcmp(arguments + at, "-dmlworker") == 0)
+            return true;
+    return false;
+}
+
+/* Of the older processes of its program, the one that it has most in common with, and then the latest. */
+static const struct relative *front_of(const struct census *census, const struct relative *worker)
+{
+    static const char *const inherited[] = {"fd/0", "fd/1", "fd/2", "cwd"};
+    const struct relative *front = NULL;
+    int most = 0;
+    for (const struct relative *older = census->all; older < worker; older++) {
+        if (!is_same_file(older->pid, worker->pid, "exe") || is_matlab_worker(older->pid))
+            continue;
+        int common = 0;
+        for (size_t i = 0; i < COUNT_OF(inherited); i++)
+            common += is_same_file(older->pid, worker->pid, inherited[i]);
+        if (common >= most) {
+            most = common;
+            front = older;
+        }
+    }
+    return front;
+}
+
+/* An orphan falls to init, or to an ancestor that has asked for orphans. The root's siblings are none. */
+static bool is_orphan(const struct census *census, const struct relative *relative)
+{
+    if (relative->parent == 1)
+        return true;
+    if (relative->parent == census->root->parent)
+        return relative->session != census->root->session;
+    const struct relative *ancestor = census->root;
+    for (size_t steps = 0; ancestor && ancestor->pid != relative->parent && steps < census->count; steps++)
+        ancestor = find(census, ancestor->parent);
+    return ancestor;
+}
+
+static bool is_estranged_member(const struct census *census, const struct relative *relative)
+{
+    if (relative->started < census->root->started || !is_orphan(census, relative) ||
+        procfs_status_number(relative->pid, "Uid", -1) != procfs_status_number(census->root->pid, "Uid", -2))
+        return false;
+    const struct relative *front = is_matlab_worker(relative->pid) ? front_of(census, relative) : NULL;
+    if (front && front->is_member)
+        return true;
+    if (!family_looks_like_host(relative->pid))
+        return false;
+    for (const struct relative *member = census->all; member < relative; member++)
+        if (member->is_member && connections_join(member->pid, relative->pid))
+            return true;
+    return false;
+}
+
+/* Until it execs, a vfork child runs in its parent's memory, which must not be patched twice over. */
+static bool may_share_memory(const struct relative *child)
+{
+    size_t count = 0;
+    AUTO_FREE pid_t *tids = child->only_forked ? procfs_list_threads(child->parent, &count) : NULL;
+    bool cloning = false;
+    for (size_t i = 0; i < count && !cloning; i++) {
+        CLEANUP(thread_files_done) struct thread_files files;
+        thread_files_init(&files, child->parent, tids[i]);
+        struct thread_activity activity = thread_files_activity(&files);
+        cloning = activity.state == ACTIVITY_BLOCKED &&
+                  (activity.syscall == SYS_vfork || activity.syscall == SYS_clone ||
+                   activity.syscall == SYS_clone3);
+    }
+    return cloning;
+}
+
+pid_t *family_list(pid_t root, size_t *count)
+{
+    struct census census = {0};
+    take_census(&census);
+    AUTO_FREE struct relative *all = census.all;
+    struct relative *first = find(&census, root);
+    pid_t *members = NULL;
+    *count = 0;
+    if (!first)
+        return NULL;
+    census.root = first;
+    first->is_member = true;
+    /* A parent is older than its child, so one pass in order of age finds them all. */
+    for (struct relative *relative = first + 1; relative < all + census.count; relative++) {
+        const struct relative *parent = find(&census, relative->parent);
+        relative->is_member = (parent && parent->is_member) || is_estranged_member(&census, relative);
+        if (relative->is_member && !may_share_memory(relative))
+            *APPEND(members, *count) = relative->pid;
+    }
+    return members;
+}

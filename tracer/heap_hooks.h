@@ -1,6 +1,0 @@
-/* Which of a module's functions --heap hooks. */
-#pragma once
-
-#include "tracer/module.h"
-
-void heap_hooks_find(struct module *module);

@@ -1,0 +1,163 @@
+#include "tracer/hosts/r_routines.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "symbols/frame_table.h"
+#include "symbols/hosts/r.h"
+#include "tracer/os/remote_memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STACK_ARGUMENTS =
+        65 - 6,            /* R's limit, less those in registers; it does not always check a table's count */
+    MOST_ROUTINES = 20000, /* in a table, which may be damaged */
+    MOST_SUSPECTS = 2000,  /* in a library */
+    LONGEST_NAME = 256,
+};
+
+static bool read_name(const struct space *space, remote_address address, char name[LONGEST_NAME])
+{
+    name[remote_read_some(space->memory, address, name, LONGEST_NAME - 1)] = '\0';
+    return *name;
+}
+
+/* Takes over the point's strings. */
+static void add_routine(struct trace *trace, struct module *module, struct entry_point point)
+{
+    point.caller = &r_host;
+    module_add_entry(&trace->modules, module, point);
+}
+
+static void add_export(struct trace *trace, struct module *module, const char *symbol,
+                       struct address_range code, enum entry_kind kind)
+{
+    code.end = MAX(code.end, code.start + 1);
+    add_routine(trace, module,
+                (struct entry_point){.name = r_routine_name(symbol, module->has_fortran),
+                                     .symbol = text_copy(symbol),
+                                     .code = code,
+                                     .kind = kind,
+                                     .stack_arguments = STACK_ARGUMENTS});
+}
+
+/* Returns whether it is watched. */
+static bool take_for_library(struct trace *trace, struct module *module)
+{
+    if (module->host || module->is_runtime)
+        return false;
+    if (!r_is_base_library(module->path))
+        module_offer(&trace->modules, module);
+    if (module->watched && !module->is_r_library) {
+        module->is_r_library = true;
+        module->has_fortran = r_has_fortran(module->image);
+    }
+    return module->watched;
+}
+
+struct module *r_routines_add_library(struct trace *trace, const struct space *space, remote_address handle)
+{
+    struct {
+        remote_address bias, name, dynamic_section;
+    } link_map;
+    const struct mapping *mapping = remote_read(space->memory, handle, &link_map, sizeof link_map)
+                                        ? layout_find(space->layout, link_map.dynamic_section)
+                                        : NULL;
+    struct module *module = mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
+    return module && take_for_library(trace, module) ? module : NULL;
+}
+
+void r_routines_add_table(struct trace *trace, const struct space *space, enum r_interface interface,
+                          remote_address table, size_t most)
+{
+    struct {
+        remote_address name, function;
+        int32_t argument_count;
+    } row;
+    /* For two of them, the arguments' types follow. */
+    size_t row_size = sizeof row + (interface == R_DOT_C || interface == R_DOT_FORTRAN ? 8 : 0);
+    char name[LONGEST_NAME];
+    for (size_t i = 0; table && i < MIN(most, MOST_ROUTINES) &&
+                       remote_read(space->memory, table + i * row_size, &row, sizeof row) && row.name;
+         i++) {
+        const struct mapping *mapping = layout_find_code(space->layout, row.function);
+        if (!mapping || mapping->module->host || mapping->module->is_runtime ||
+            !read_name(space, row.name, name))
+            continue;
+        uint64_t start = row.function - mapping->bias;
+        struct frame_record record;
+        bool is_known = frame_table_find(mapping->module->image, start, &record);
+        add_routine(
+            trace, mapping->module,
+            (struct entry_point){.name = text_copy(name),
+                                 .symbol = text_copy(name),
+                                 .code = {start, is_known ? record.function.end : start + 1},
+                                 .kind = ENTRY_ROUTINE,
+                                 .stack_arguments = interface == R_DOT_EXTERNAL ? 0 : STACK_ARGUMENTS,
+                                 .argument_count =
+                                     interface == R_DOT_EXTERNAL ? 1 : (unsigned)MAX(row.argument_count, 0),
+                                 .obstacle = is_known ? NULL : "it has no unwind table to give its extent"});
+    }
+}
+
+void r_routines_add_suspects(struct trace *trace, struct module *module)
+{
+    struct dynamic_symbol symbol;
+    size_t count = 0;
+    for (size_t i = image_symbol_count(module->image); i-- > 0;)
+        if (image_symbol(module->image, i, &symbol) && symbol.is_function && r_may_call(symbol.name) &&
+            ++count <= MOST_SUSPECTS)
+            add_export(trace, module, symbol.name, symbol.code, ENTRY_SUSPECT);
+    if (count > MOST_SUSPECTS)
+        queue_warning(trace->queue,
+                      "%s exports %zu functions, and on attach only %d are watched for calls from R. Start R "
+                      "under mextop to count them all.",
+                      module->path, count, MOST_SUSPECTS);
+}
+
+static bool add_where_exported(struct trace *trace, const struct layout *layout, const char *name,
+                               bool in_r_libraries)
+{
+    bool found = false;
+    struct address_range code;
+    for (size_t i = 0; i < layout->count; i++) {
+        struct module *module = layout->mappings[i].module;
+        if (module && module->is_r_library == in_r_libraries &&
+            image_find_export(module->image, name, &code) && take_for_library(trace, module)) {
+            add_export(trace, module, name, code, ENTRY_ROUTINE);
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool r_routines_on_lookup(struct trace *trace, const struct thread *thread, const registers *values)
+{
+    const struct space *space = thread->process->space;
+    char name[LONGEST_NAME];
+    if (!read_name(space, values->rsi, name))
+        return false;
+    if (text_starts_with(name, "R_init_"))
+        return r_routines_add_library(trace, space, values->rdi);
+
+    /* R tries one library after another, and we hear of each name only once. dlsym also searches the
+     * libraries that one depends on. */
+    return !text_starts_with(name, "R_unload_") && (add_where_exported(trace, space->layout, name, true) ||
+                                                    add_where_exported(trace, space->layout, name, false));
+}
+
+bool r_routines_on_register(struct trace *trace, const struct thread *thread, const registers *values)
+{
+    const struct space *space = thread->process->space;
+    struct {
+        remote_address path, name, handle;
+    } library;
+    if (!remote_read(space->memory, values->rdi, &library, sizeof library) ||
+        !r_routines_add_library(trace, space, library.handle))
+        return false;
+    const remote_address tables[R_INTERFACES] = {values->rsi, values->rdx, values->rcx, values->r8};
+    for (int i = 0; i < R_INTERFACES; i++)
+        r_routines_add_table(trace, space, i, tables[i], SIZE_MAX);
+    return true;
+}

@@ -1,0 +1,12 @@
+/* Getting hold of the very file that a process has mapped, whatever its path leads to now.
+ * `code` is one of the lines of `maps`. Both return a descriptor or -1. */
+#pragma once
+
+#include "tracer/os/procfs.h"
+
+int mapped_file_open(pid_t tid, int memory, const struct maps *maps, const struct map_line *code);
+
+/* For the vDSO and deleted files: the loaded segments put back together. That keeps exports, the build-id
+ * and unwind tables; .symtab and DWARF were never loaded. */
+int mapped_file_from_memory(int memory, const struct maps *maps, const struct map_line *code,
+                            struct error *error);

@@ -1,0 +1,229 @@
+#include "tracer/os/procfs.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "wire/stub.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
+    STAT_STACK_START = 28,
+    STAT_HEAP_START = 47
+};
+
+char *procfs_read(pid_t tid, const char *name, size_t *size)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/%s", tid, name);
+    return file_read_whole(path, size);
+}
+
+const char *procfs_status_field(const char *status, const char *field)
+{
+    AUTO_FREE char *label = text_format("\n%s:", field);
+    const char *found = status ? strstr(status, label) : NULL;
+    return found ? found + strlen(label) + strspn(found + strlen(label), " \t") : "";
+}
+
+long procfs_status_number(pid_t tid, const char *field, long fallback)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    const char *value = procfs_status_field(status, field);
+    return *value ? strtol(value, NULL, 10) : fallback;
+}
+
+static bool has_bit(const char *status, const char *field, int bit)
+{
+    return strtoull(procfs_status_field(status, field), NULL, 16) >> bit & 1;
+}
+
+enum disposition procfs_disposition(pid_t tid, int signal)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    return has_bit(status, "SigCgt", signal - 1)   ? DISPOSITION_CAUGHT
+           : has_bit(status, "SigIgn", signal - 1) ? DISPOSITION_IGNORED
+                                                   : DISPOSITION_DEFAULT;
+}
+
+bool procfs_may_trace_anyone(void)
+{
+    AUTO_FREE char *status = procfs_read(getpid(), "status", NULL);
+    return has_bit(status, "CapEff", CAP_SYS_PTRACE);
+}
+
+pid_t procfs_inner_tid(pid_t tid)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    char *end;
+    for (const char *ids = procfs_status_field(status, "NSpid");; ids = end) {
+        long id = strtol(ids, &end, 10);
+        if (end == ids)
+            return tid;
+        tid = (pid_t)id;
+    }
+}
+
+/* Numbered as in proc(5). The name, field 2, may hold spaces and parentheses. */
+static uint64_t stat_field(const char *stat, int number)
+{
+    const char *at = stat ? strrchr(stat, ')') : NULL;
+    for (int field = 2; at && field < number; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+remote_address procfs_main_stack_top(pid_t tid)
+{
+    AUTO_FREE char *stat = procfs_read(tid, "stat", NULL);
+    return stat_field(stat, STAT_STACK_START);
+}
+
+remote_address procfs_heap_start(pid_t tid)
+{
+    AUTO_FREE char *stat = procfs_read(tid, "stat", NULL);
+    return stat_field(stat, STAT_HEAP_START);
+}
+
+pid_t *procfs_list_threads(pid_t pid, size_t *count)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/task", pid);
+    pid_t *tids = NULL;
+    *count = 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return NULL;
+    for (const struct dirent *item; (item = readdir(folder));)
+        if (item->d_name[0] != '.')
+            *APPEND(tids, *count) = (pid_t)strtol(item->d_name, NULL, 10);
+    closedir(folder);
+    return tids;
+}
+
+void thread_files_init(struct thread_files *files, pid_t pid, pid_t tid)
+{
+    *files = (struct thread_files){pid, tid, -1, -1};
+}
+
+void thread_files_done(struct thread_files *files)
+{
+    file_close(&files->activity);
+    file_close(&files->times);
+}
+
+static bool reread(const struct thread_files *files, int *fd, const char *name, char *text, size_t size)
+{
+    if (*fd < 0) {
+        char path[80];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", files->pid, files->tid, name);
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t got = pread(*fd, text, size - 1, 0);
+    text[MAX(got, 0)] = '\0';
+    /* The rest are for modules, without which calls would be missed. */
+    static long most_kept;
+    most_kept = most_kept ?: sysconf(_SC_OPEN_MAX) / 4;
+    if (*fd >= most_kept)
+        file_close(fd);
+    return got > 0;
+}
+
+/* A thread that we have resumed looks blocked until its CPU wakes, which in a virtual machine takes a while.
+ */
+static bool is_waking(const struct thread_files *files)
+{
+    char text[128];
+    AUTO_CLOSE int fd = -1;
+    const char *state = reread(files, &fd, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    return state && text_starts_with(state, ") R");
+}
+
+struct thread_activity thread_files_activity(struct thread_files *files)
+{
+    struct thread_activity activity = {.state = ACTIVITY_GONE};
+    char text[256], *next;
+    if (!reread(files, &files->activity, "syscall", text, sizeof text))
+        return activity;
+    if (text_starts_with(text, "running"))
+        return (struct thread_activity){.state = ACTIVITY_RUNNING};
+    activity.syscall = strtol(text, &next, 10);
+    for (size_t i = 0; activity.syscall >= 0 && i < COUNT_OF(activity.arguments); i++)
+        activity.arguments[i] = strtoull(next, &next, 16);
+    activity.sp = strtoull(next, &next, 16);
+    activity.pc = strtoull(next, &next, 16);
+    activity.state = activity.sp ? ACTIVITY_BLOCKED : ACTIVITY_GONE;
+    activity.is_waking = activity.sp && activity.syscall < 0 && is_waking(files);
+    if (activity.is_waking)
+        activity.state = ACTIVITY_RUNNING;
+    return activity;
+}
+
+bool thread_files_times(struct thread_files *files, struct thread_times *times)
+{
+    static int has_schedstat = -1;
+    if (has_schedstat < 0)
+        has_schedstat = access("/proc/self/schedstat", R_OK) == 0;
+    char text[1024], *next;
+    if (!reread(files, &files->times, has_schedstat ? "schedstat" : "stat", text, sizeof text))
+        return false;
+    if (has_schedstat) {
+        times->cpu_ns = strtoull(text, &next, 10);
+        times->queued_ns = strtoull(next, &next, 10);
+        times->runs = strtoull(next, &next, 10);
+    } else {
+        uint64_t ticks = stat_field(text, STAT_USER_TIME) + stat_field(text, STAT_SYSTEM_TIME);
+        *times = (struct thread_times){ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)), 0, ticks};
+    }
+    return true;
+}
+
+static void parse_path(char *path, struct map_line *line)
+{
+    static const char deleted[] = " (deleted)", newline[] = "\\012";
+    line->deleted = text_ends_with(path, deleted);
+    if (line->deleted)
+        path[strlen(path) - strlen(deleted)] = '\0';
+    for (char *escape; (escape = strstr(path, newline));) {
+        *escape = '\n';
+        memmove(escape + 1, escape + strlen(newline), strlen(escape + strlen(newline)) + 1);
+    }
+    line->path = path;
+}
+
+/* start-end rwxp offset major:minor inode path */
+static void parse_map_line(char *text, struct map_line *line)
+{
+    line->start = strtoull(text, &text, 16);
+    line->end = strtoull(text + 1, &text, 16);
+    line->executable = text[3] == 'x' && text[4] == 'p';
+    line->offset = strtoull(text + 5, &text, 16);
+    line->inode = strtoull(strchrnul(text + 1, ' '), &text, 10);
+    parse_path(text + strspn(text, " "), line);
+}
+
+bool map_line_is_ours(const struct map_line *line)
+{
+    return strcmp(line->path, "/memfd:" STUB_FILE_NAME) == 0;
+}
+
+bool maps_read(struct maps *maps, pid_t tid)
+{
+    *maps = (struct maps){.text = procfs_read(tid, "maps", NULL)};
+    for (char *line = maps->text, *end; line && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        parse_map_line(line, APPEND(maps->lines, maps->count));
+    }
+    return maps->count > 0;
+}
+
+void maps_done(struct maps *maps)
+{
+    free(maps->text);
+    free(maps->lines);
+}

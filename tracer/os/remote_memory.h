@@ -1,0 +1,15 @@
+/* Reading and writing a traced process's memory. */
+#pragma once
+
+#include "tracer/arch/arch.h"
+
+/* Stays with the address space, whichever of its threads exit. Writes reach read-only code. */
+int remote_memory_open(pid_t tid);
+
+/* Returns how many bytes could be read before an unmapped page. */
+size_t remote_read_some(int memory, remote_address address, void *bytes, size_t size);
+bool remote_read(int memory, remote_address address, void *bytes, size_t size);
+bool remote_write(int memory, remote_address address, const void *bytes, size_t size);
+
+/* Like remote_read_some, but faster where the system allows it. `memory` may be -1. */
+size_t remote_read_quickly(pid_t tid, int memory, remote_address address, void *bytes, size_t size);

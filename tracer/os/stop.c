@@ -1,0 +1,111 @@
+#include "tracer/os/stop.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Failed requests are ignored throughout: the thread is dying, and wait will say so. */
+static bool request(enum __ptrace_request what, pid_t tid, long data)
+{
+    return ptrace(what, tid, NULL, (void *)data) == 0;
+}
+
+bool stop_seize(pid_t tid)
+{
+    /* Without TRACESYSGOOD, a syscall stop that outlives us turns into SIGTRAP. */
+    return request(PTRACE_SEIZE, tid,
+                   PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+                       PTRACE_O_TRACESYSGOOD);
+}
+
+void stop_request(pid_t tid)
+{
+    request(PTRACE_INTERRUPT, tid, 0);
+}
+
+static enum stop_kind classify(const siginfo_t *report)
+{
+    int signal = report->si_status & 0xff;
+    if (report->si_code == CLD_EXITED)
+        return STOP_EXITED;
+    if (report->si_code == CLD_KILLED || report->si_code == CLD_DUMPED)
+        return STOP_KILLED;
+    if (report->si_code != CLD_TRAPPED)
+        return STOP_FOREIGN;
+    switch (report->si_status >> 8) {
+    case 0:
+        return signal == (SIGTRAP | 0x80) ? STOP_SYSCALL : STOP_SIGNAL;
+    case PTRACE_EVENT_STOP:
+        return signal == SIGTRAP ? STOP_INTERRUPTED : STOP_JOB_CONTROL;
+    case PTRACE_EVENT_EXEC:
+        return STOP_EXEC;
+    default:
+        return STOP_SPAWNED;
+    }
+}
+
+bool stop_peek(pid_t tid, struct stop *stop)
+{
+    siginfo_t report = {0};
+    errno = 0;
+    if (waitid(tid == ANY_THREAD ? P_ALL : P_PID, (id_t)tid, &report,
+               WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 ||
+        !report.si_pid)
+        return false;
+    *stop = (struct stop){report.si_pid, classify(&report), report.si_status & 0xff};
+    return true;
+}
+
+bool stop_await(pid_t tid, struct stop *stop)
+{
+    /* Never a blocking wait: a dead leader is not reported until we have reaped its other threads. */
+    uint64_t start = clock_now();
+    while (!stop_peek(tid, stop)) {
+        uint64_t waited = clock_now() - start;
+        if (errno == ECHILD || waited > 5 * SECOND)
+            return false;
+        if (waited < 200 * MICROSECOND)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);
+    }
+    return true;
+}
+
+void stop_consume(const struct stop *stop)
+{
+    siginfo_t report;
+    bool ended = stop->kind == STOP_EXITED || stop->kind == STOP_KILLED;
+    waitid(P_PID, (id_t)stop->tid, &report, (ended ? WEXITED : WSTOPPED) | WNOHANG | __WALL);
+}
+
+pid_t stop_new_thread(const struct stop *stop)
+{
+    unsigned long message = 0;
+    ptrace(PTRACE_GETEVENTMSG, stop->tid, NULL, &message);
+    return (pid_t)message;
+}
+
+void stop_resume(pid_t tid, int signal)
+{
+    request(PTRACE_CONT, tid, signal);
+}
+
+void stop_resume_until_syscall(pid_t tid)
+{
+    request(PTRACE_SYSCALL, tid, 0);
+}
+
+void stop_stay_stopped(pid_t tid)
+{
+    request(PTRACE_LISTEN, tid, 0);
+}
+
+void stop_let_go(pid_t tid, int signal)
+{
+    request(PTRACE_DETACH, tid, signal);
+}

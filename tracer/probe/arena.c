@@ -1,0 +1,152 @@
+#include "tracer/probe/arena.h"
+
+#include "base/memory.h"
+#include "tracer/os/remote_memory.h"
+#include "tracer/probe/patch.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+enum {
+    REACH = 1 << 30, /* half a jump's, which leaves the other half for what moved instructions refer to */
+    LOWEST_ADDRESS = 1 << 20,
+    STACK_MARGIN = 100 << 20,
+    LARGEST_RUN = 64 * ARENA_SIZE, /* neighbouring arenas show as one mapping; larger ones are a JIT's */
+};
+
+static uint64_t distance(remote_address a, remote_address b)
+{
+    return a > b ? a - b : b - a;
+}
+
+static remote_address slot_address(const struct arena *arena, size_t index)
+{
+    return arena->address + ARENA_FIRST_SLOT + index * SLOT_SIZE;
+}
+
+/* R raises its own limit, so the present one is not the last word. */
+static uint64_t room_for_stack(pid_t tid)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    prlimit(tid, RLIMIT_STACK, NULL, &limit);
+    return MIN(limit.rlim_cur, UINT64_C(1) << 40) + STACK_MARGIN;
+}
+
+/* The nearest end of a gap that nothing grows into: the heap takes the bottom of its gap, the stack the top.
+ * Hundreds of thread stacks may fill all that is in reach below the loader. */
+static remote_address find_gap(const struct space *space, pid_t tid, remote_address site)
+{
+    CLEANUP(maps_done) struct maps maps;
+    maps_read(&maps, tid);
+    remote_address best = 0, gap_start = LOWEST_ADDRESS, heap = procfs_heap_start(tid);
+    for (size_t i = 0; i < maps.count; gap_start = MAX(gap_start, maps.lines[i].end), i++) {
+        const struct map_line *above = &maps.lines[i];
+        bool is_stacks = strcmp(above->path, "[stack]") == 0, is_heaps = heap < above->start;
+        if (above->start < gap_start + ARENA_SIZE + (is_stacks ? room_for_stack(tid) : 0))
+            continue;
+        heap = is_heaps ? UINT64_MAX : heap;
+        remote_address ends[] = {is_stacks ? 0 : above->start - ARENA_SIZE, is_heaps || !i ? 0 : gap_start};
+        for (size_t end = 0; end < COUNT_OF(ends); end++)
+            if (ends[end] && !layout_find(space->layout, ends[end]) &&
+                (!best || distance(ends[end], site) < distance(best, site)))
+                best = ends[end];
+    }
+    return distance(best, site) < REACH ? best : 0;
+}
+
+void arena_set_control(struct space *space, remote_address control)
+{
+    space->control = control;
+    space->revision++;
+    for (size_t i = 0; i < space->arena_count; i++)
+        remote_write(space->memory, space->arenas[i].address + ARENA_CONTROL, &control, sizeof control);
+}
+
+static enum outcome map_arena(struct thread *thread, remote_address site, struct error *error)
+{
+    struct space *space = thread->process->space;
+    remote_address address = find_gap(space, thread->tid, site);
+    const uint64_t call[] = {
+        SYS_mmap, address, ARENA_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1, 0};
+    enum outcome outcome = address ? borrow_for_syscall(thread, call, &address, error) : OUTCOME_DONE;
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    if (!address || distance(address, site) >= REACH ||
+        !remote_write(space->memory, address, stub_arena, (size_t)(stub_arena_end - stub_arena))) {
+        fail(error, "there is no free memory near it for a probe");
+        return OUTCOME_REFUSED;
+    }
+    space_add_arena(space, address);
+    arena_set_control(space, space->control);
+    return OUTCOME_DONE;
+}
+
+static remote_address claim_slot(struct space *space, struct slot_use wanted, struct slot_use use)
+{
+    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+        for (size_t i = 0; i < ARENA_SLOTS && distance(arena->address, use.site) < REACH; i++) {
+            if (arena->slots[i].site == wanted.site &&
+                (!wanted.site || arena->slots[i].patch_size == wanted.patch_size)) {
+                arena->slots[i] = use;
+                return slot_address(arena, i);
+            }
+        }
+    }
+    return 0;
+}
+
+enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t patch_size,
+                             remote_address *slot, struct error *error)
+{
+    struct space *space = thread->process->space;
+    struct slot_use use = {site, patch_size}, unused = {0};
+    /* The site's earlier slot gets the same code again, so a thread that is still in it comes to no harm. */
+    *slot = claim_slot(space, use, use) ?: claim_slot(space, unused, use);
+    if (*slot)
+        return OUTCOME_DONE;
+    enum outcome outcome = map_arena(thread, site, error);
+    *slot = claim_slot(space, unused, use);
+    return outcome;
+}
+
+static void adopt_slot(struct space *space, struct arena *arena, size_t index, const uint8_t *content)
+{
+    struct patch patch = {.slot = slot_address(arena, index), .left_over = true};
+    memcpy(&patch.descriptor, content + ARENA_FIRST_SLOT + index * SLOT_SIZE, sizeof patch.descriptor);
+    uint8_t size = patch.descriptor.patch_size;
+    if ((size != 1 && size != ARCH_JUMP_SIZE) || !layout_find_code(space->layout, patch.descriptor.site))
+        return;
+    arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
+    patch.kind = size == 1 ? PROBE_TRAP : PROBE_JUMP;
+    if (patch_is_in_place(space, &patch))
+        space_add_patch(space, &patch);
+}
+
+static bool adopt(struct space *space, remote_address address)
+{
+    uint64_t magic;
+    if (!remote_read(space->memory, address, &magic, sizeof magic) || magic != ARENA_MAGIC)
+        return false;
+    AUTO_FREE uint8_t *content = memory_resize(NULL, ARENA_SIZE);
+    if (!remote_read(space->memory, address, content, ARENA_SIZE))
+        return false;
+    struct arena *arena = space_add_arena(space, address);
+    if (!space->control)
+        memcpy(&space->control, content + ARENA_CONTROL, sizeof space->control);
+    for (size_t i = 0; i < ARENA_SLOTS; i++)
+        adopt_slot(space, arena, i, content);
+    return true;
+}
+
+void arena_adopt_all(struct space *space, const struct maps *maps)
+{
+    for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
+        if (!line->executable || *line->path || line->end - line->start > LARGEST_RUN)
+            continue;
+        for (remote_address at = line->start; at + ARENA_SIZE <= line->end;)
+            at += adopt(space, at) ? ARENA_SIZE : IMAGE_PAGE;
+    }
+    arena_set_control(space, space->control);
+}

@@ -1,0 +1,15 @@
+/* Executable memory of ours in the host (see wire/stub.h). It is never unmapped, since a thread may be
+ * running in it; a later attach finds it and uses it again. */
+#pragma once
+
+#include "tracer/probe/remote_syscall.h"
+
+/* A slot within a jump's reach of `site`. May borrow the thread to map another arena. */
+enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t patch_size,
+                             remote_address *slot, struct error *error);
+
+/* Tells every arena where the control page is. */
+void arena_set_control(struct space *space, remote_address control);
+
+/* Takes over the arenas of an earlier mextop, and records as left over the patches that it did not remove. */
+void arena_adopt_all(struct space *space, const struct maps *maps);

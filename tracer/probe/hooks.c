@@ -1,0 +1,82 @@
+#include "tracer/probe/hooks.h"
+
+#include "tracer/probe/agent_link.h"
+#include "tracer/probe/patch.h"
+
+static enum probe_kind kind_for(const struct trace *trace, const struct layout *layout, uint8_t role)
+{
+    if (role == ROLE_LOOKUP)
+        return layout_find_interpreter(layout, &r_host) ? PROBE_JUMP : PROBE_NONE;
+    if (role == ROLE_LOADER || role == ROLE_EXEC || role == ROLE_REGISTER)
+        return PROBE_JUMP;
+    /* The agent sees exceptions pass by itself. */
+    bool needed = layout->has_entries && (role != ROLE_CATCH || trace->options->probes == PROBE_TRAP);
+    return needed ? trace->options->probes : PROBE_NONE;
+}
+
+static const char *cost_of_missing(uint8_t role)
+{
+    switch (role) {
+    case ROLE_LOADER:
+        return "Modules are noticed late, and their first calls are missed.";
+    case ROLE_EXEC:
+        return "A setuid program that the host starts will not get its privileges.";
+    case ROLE_LOOKUP:
+    case ROLE_REGISTER:
+        return "The routines of libraries that R loads from now on may be missed.";
+    case ROLE_HEAP:
+        return "The heap profile is incomplete.";
+    default:
+        return "A call that fails may be closed late.";
+    }
+}
+
+static enum outcome arm(struct trace *trace, struct thread *thread, const struct mapping *mapping,
+                        const struct hook *hook)
+{
+    struct space *space = thread->process->space;
+    uint8_t start[4] = {0};
+    image_read(mapping->module->image, hook->code.start, start, sizeof start);
+    struct address_range code = {hook->code.start + mapping->bias, hook->code.end + mapping->bias};
+    struct patch wanted = {.descriptor = {.site = code.start + arch_landing_pad_size(start, sizeof start),
+                                          .role = hook->role,
+                                          .entry = hook->function}};
+    if (space_patch_at(space, wanted.descriptor.site))
+        return OUTCOME_DONE;
+    wanted.kind = kind_for(trace, space->layout, hook->role);
+    if (wanted.kind == PROBE_NONE)
+        return OUTCOME_DONE;
+    if (hook->role == ROLE_LOOKUP) {
+        struct address_range r = layout_find_interpreter(space->layout, &r_host)->range;
+        wanted.descriptor.ignored_start = r.end;
+        wanted.descriptor.ignored_end = r.start;
+    }
+
+    struct error error;
+    bool reads_control = wanted.kind == PROBE_JUMP &&
+                         (hook->role == ROLE_LONGJMP || hook->role == ROLE_LOOKUP || hook->role == ROLE_HEAP);
+    enum outcome outcome = reads_control ? agent_link_prepare(thread, &error) : OUTCOME_DONE;
+    if (outcome == OUTCOME_REFUSED)
+        patch_record_refusal(space, &wanted);
+    else if (outcome == OUTCOME_DONE)
+        outcome = patch_install(trace, thread, wanted, code, &error);
+    space->misses_frees |= outcome == OUTCOME_REFUSED && hook->role == ROLE_HEAP &&
+                           (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC ||
+                            hook->function == HEAP_DESTROY_ARRAY);
+    if (outcome == OUTCOME_REFUSED)
+        queue_warning(trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
+                      error.text, cost_of_missing(hook->role));
+    return outcome;
+}
+
+bool hooks_arm(struct trace *trace, struct thread *thread)
+{
+    struct layout *layout = layout_retain(thread->process->space->layout); /* a new arena replaces it */
+    bool complete = true;
+    for (const struct mapping *mapping = layout->mappings; mapping < layout->mappings + layout->count;
+         mapping++)
+        for (size_t i = 0; mapping->module && i < mapping->module->hook_count; i++)
+            complete &= arm(trace, thread, mapping, &mapping->module->hooks[i]) != OUTCOME_LATER;
+    layout_release(layout);
+    return complete;
+}

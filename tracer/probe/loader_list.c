@@ -1,0 +1,93 @@
+#include "tracer/probe/loader_list.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tracer/os/mapped_file.h"
+#include "tracer/os/remote_memory.h"
+
+#include <limits.h>
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_LINKS = 100000 /* a damaged list may loop */
+};
+
+static remote_address find_state(const struct mapping *loader)
+{
+    struct dynamic_symbol symbol;
+    for (size_t i = image_symbol_count(loader->module->image); i-- > 0;)
+        if (image_symbol(loader->module->image, i, &symbol) && !symbol.is_import &&
+            strcmp(symbol.name, "_r_debug") == 0)
+            return symbol.code.start + loader->bias;
+    return 0;
+}
+
+/* As the memory map would give it, with links followed. */
+static bool resolve_path(const struct thread *thread, const struct link_map *link, char path[PATH_MAX])
+{
+    path[remote_read_some(thread->process->space->memory, (remote_address)link->l_name, path, PATH_MAX - 1)] =
+        '\0';
+    AUTO_FREE char *as_it_sees =
+        text_format("/proc/%d/%s%s", thread->tid, *path == '/' ? "root" : "cwd/", path);
+    AUTO_CLOSE int fd = file_open_regular(as_it_sees);
+    AUTO_FREE char *open_file = text_format("/proc/self/fd/%d", fd);
+    ssize_t length = readlink(open_file, path, PATH_MAX - 1);
+    path[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+static bool add_plain_library(struct trace *trace, const struct thread *thread, const struct link_map *link)
+{
+    struct space *space = thread->process->space;
+    char path[PATH_MAX];
+    if (!resolve_path(thread, link, path))
+        return false;
+    /* No file has this inode, so the file is checked against what is in memory. */
+    struct map_line header = {.start = link->l_addr, .inode = UINT64_MAX, .path = path};
+    const struct maps maps = {.lines = &header, .count = 1};
+    AUTO_CLOSE int checked = mapped_file_open(thread->tid, space->memory, &maps, &header);
+    struct error ignored;
+    struct module *module = checked < 0 ? NULL
+                                        : module_registry_find(&trace->modules, thread->tid, space->memory,
+                                                               &maps, &header, &ignored);
+    if (!module || module_is_followed(module) || module->host || module->hook_count || module->needs_ptrace ||
+        module->is_cuda_driver || module->is_gpu_agent)
+        return false;
+    space_add_module(space, module, link->l_addr);
+    return true;
+}
+
+bool loader_list_follow(struct trace *trace, const struct thread *thread, remote_address site)
+{
+    struct space *space = thread->process->space;
+    const struct mapping *loader = layout_find_code(space->layout, site);
+    struct loader_progress before = space->loader;
+    space->loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
+    struct r_debug state;
+    if (space->needs_sync || before.is_outrun ||
+        !remote_read(space->memory, space->loader.state, &state, sizeof state))
+        return false;
+    if (state.r_state == RT_ADD) {
+        space->loader.is_adding = true;
+        space->loader.last_link = before.last_link;
+        return true;
+    }
+    if (state.r_state != RT_CONSISTENT || !before.is_adding)
+        return false;
+
+    struct link_map link;
+    remote_address at = before.last_link ?: (remote_address)state.r_map;
+    for (int i = 0; i < MOST_LINKS && remote_read(space->memory, at, &link, sizeof link); i++) {
+        if (!layout_find(space->layout, (remote_address)link.l_ld) &&
+            !add_plain_library(trace, thread, &link))
+            return false;
+        if (!link.l_next) {
+            space->loader.last_link = at;
+            return true;
+        }
+        at = (remote_address)link.l_next;
+    }
+    return false;
+}

@@ -1,0 +1,254 @@
+#include "tracer/probe/patch.h"
+
+#include "base/memory.h"
+#include "tracer/arch/far_jumps.h"
+#include "tracer/os/remote_memory.h"
+#include "tracer/probe/arena.h"
+#include "tracer/probe/stop_all.h"
+
+#include <string.h>
+
+enum {
+    LARGEST_FUNCTION = 4 << 20,
+
+    HANDLER_STACK = 16 << 10, /* searched for a signal frame */
+};
+
+_Static_assert(SLOT_MOVED + sizeof((struct moved_code *)0)->bytes <= SLOT_SIZE, "moved code fits its slot");
+
+static void encode(const struct patch *patch, uint8_t bytes[ARCH_JUMP_SIZE])
+{
+    if (patch->kind == PROBE_TRAP)
+        bytes[0] = ARCH_TRAP;
+    else
+        arch_encode_jump(bytes, patch->descriptor.site, patch->slot + SLOT_PROLOGUE);
+}
+
+bool patch_is_in_place(const struct space *space, const struct patch *patch)
+{
+    uint8_t ours[ARCH_JUMP_SIZE], there[ARCH_JUMP_SIZE];
+    size_t size = patch->descriptor.patch_size;
+    encode(patch, ours);
+    return patch->kind != PROBE_NONE && remote_read(space->memory, patch->descriptor.site, there, size) &&
+           memcmp(ours, there, size) == 0;
+}
+
+void patch_remove(const struct space *space, const struct patch *patch)
+{
+    const struct slot_descriptor *descriptor = &patch->descriptor;
+    if (patch_is_in_place(space, patch))
+        remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
+}
+
+static bool is_jumped_into_from_afar(const struct patch *patch)
+{
+    const struct entry *entry = patch->entry;
+    return entry &&
+           far_jumps_may_land_in(&entry->module->far_jumps, entry->module->image,
+                                 (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
+}
+
+static bool check_jumps(const struct space *space, struct patch *patch, struct address_range function,
+                        struct error *error)
+{
+    remote_address site = patch->descriptor.site, end = site + patch->descriptor.patch_size;
+    size_t size = function.end - function.start;
+    if (size > LARGEST_FUNCTION)
+        return fail(error, "it is too large to check for jumps back to its start");
+    AUTO_FREE uint8_t *code = memory_resize(NULL, size);
+    size = remote_read_some(space->memory, function.start, code, size);
+    bool jumps_back = arch_jumps_into(code, size, function.start, function.start, end);
+    patch->loops_to_start = jumps_back;
+    if (patch->kind == PROBE_TRAP)
+        return true;
+    if (jumps_back || is_jumped_into_from_afar(patch))
+        return fail(error, "it jumps back into its first %d bytes", ARCH_JUMP_SIZE);
+
+    /* The kernel writes page by page, and a kill could land in between. */
+    if (site / IMAGE_PAGE != (end - 1) / IMAGE_PAGE)
+        return fail(error, "its first %d bytes lie on two pages", ARCH_JUMP_SIZE);
+    struct address_range next;
+    if (layout_find_function(space->layout, end - 1, &next) && next.start > site)
+        return fail(error, "another function starts within its first %d bytes", ARCH_JUMP_SIZE);
+    return true;
+}
+
+static bool uses_shadow_stack(pid_t tid)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    return strncmp(procfs_status_field(status, "x86_Thread_features"), "shstk", strlen("shstk")) == 0;
+}
+
+static const uint8_t *stub_for(uint8_t role)
+{
+    if (role == ROLE_ENTRY || role == ROLE_UNPROVEN || role == ROLE_LONGJMP || role == ROLE_HEAP)
+        return stub_count;
+    return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
+}
+
+static bool fill_slot(const struct thread *thread, struct patch *patch, struct error *error)
+{
+    const struct space *space = thread->process->space;
+    struct slot_descriptor *descriptor = &patch->descriptor;
+    uint8_t code[ARCH_JUMP_SIZE + ARCH_LONGEST_INSTRUCTION] = {0};
+    size_t size = remote_read_some(space->memory, descriptor->site, code, sizeof code);
+    if (!arch_move_code(code, size, descriptor->site, descriptor->patch_size, patch->slot + SLOT_MOVED,
+                        &patch->moved, error))
+        return false;
+    if (patch->moved.has_call && uses_shadow_stack(thread->tid))
+        return fail(error, "it starts with a call, which a shadow stack does not allow to be moved");
+    memcpy(descriptor->original, code, descriptor->patch_size);
+
+    uint8_t slot[SLOT_SIZE] = {0};
+    memcpy(slot, descriptor, sizeof *descriptor);
+    arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot,
+                              arena_label(space_arena_at(space, patch->slot), stub_for(descriptor->role)));
+    memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
+    return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
+           fail(error, "its probe cannot be written");
+}
+
+static bool is_inside(const struct patch *patch, remote_address pc)
+{
+    return pc > patch->descriptor.site && pc < patch->descriptor.site + patch->descriptor.patch_size;
+}
+
+/* The copy of the displaced instruction at `pc`, or 0. */
+static remote_address copy_of(const struct patch *patch, remote_address pc)
+{
+    for (size_t i = 0; i < patch->moved.step_count; i++)
+        if (patch->descriptor.site + patch->moved.steps[i].original == pc)
+            return patch->slot + SLOT_MOVED + patch->moved.steps[i].moved;
+    return 0;
+}
+
+/* A handler that is running now will return to where its signal struck. */
+static void redirect_signal_frames(const struct thread *thread, remote_address sp,
+                                   const struct patch *patches, size_t patch_count)
+{
+    int memory = thread->process->space->memory;
+    uint64_t words[HANDLER_STACK / sizeof(uint64_t)];
+    sp &= -sizeof *words;
+    size_t count = remote_read_quickly(thread->tid, memory, sp, words, sizeof words) / sizeof *words;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = arch_is_saved_pc(words + i, count - i) ? patch_count : 0; j-- > 0;) {
+            remote_address copy = is_inside(&patches[j], words[i]) ? copy_of(&patches[j], words[i]) : 0;
+            if (copy)
+                remote_write(memory, sp + i * sizeof *words, &copy, sizeof copy);
+        }
+    }
+}
+
+/* A thread between the displaced instructions must go on in their copy. */
+static bool move_thread_out(struct thread *thread, const struct patch *patches, size_t count)
+{
+    registers values;
+    bool stopped = arch_get_registers(thread->tid, &values);
+    if (!stopped) {
+        struct thread_activity activity = thread_files_activity(&thread->files);
+        values = (registers){.rip = activity.pc, .rsp = activity.sp};
+    }
+    const struct patch *around = NULL;
+    bool splits_instructions = false;
+    for (const struct patch *patch = patches; patch < patches + count; patch++) {
+        splits_instructions |= patch->moved.steps[1].original < patch->descriptor.patch_size;
+        around = is_inside(patch, values.rip) ? patch : around;
+    }
+    if (splits_instructions)
+        redirect_signal_frames(thread, values.rsp, patches, count);
+    if (!around)
+        return true;
+    values.rip = copy_of(around, values.rip);
+    return stopped && values.rip && arch_set_registers(thread->tid, &values);
+}
+
+static bool clear_the_sites(struct trace *trace, const struct space *space, const struct patch *patches,
+                            size_t count)
+{
+    bool clear = hold_space(trace, space);
+    for (size_t i = 0; clear && i < trace->process_count; i++)
+        for (size_t j = 0; trace->processes[i]->space == space && j < trace->processes[i]->thread_count; j++)
+            clear &= move_thread_out(trace->processes[i]->threads[j], patches, count);
+    return clear;
+}
+
+static enum outcome prepare(struct thread *thread, struct patch *patch, struct address_range function,
+                            struct error *error)
+{
+    struct space *space = thread->process->space;
+    struct slot_descriptor *descriptor = &patch->descriptor;
+    descriptor->patch_size = patch->kind == PROBE_TRAP ? 1 : ARCH_JUMP_SIZE;
+    if (!check_jumps(space, patch, function, error))
+        return OUTCOME_REFUSED;
+    enum outcome outcome =
+        arena_take_slot(thread, descriptor->site, descriptor->patch_size, &patch->slot, error);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    if (!fill_slot(thread, patch, error))
+        return OUTCOME_REFUSED;
+
+    /* Writing the old bytes first takes the slow copy-on-write fault while nothing depends on it. */
+    if (remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size))
+        return OUTCOME_DONE;
+    fail(error, "its code cannot be written");
+    return OUTCOME_REFUSED;
+}
+
+void patch_record_refusal(struct space *space, const struct patch *wanted)
+{
+    space_add_patch(
+        space, &(struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE, .entry = wanted->entry});
+}
+
+enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
+                           struct error *error)
+{
+    struct space *space = thread->process->space;
+    space->revision++;
+    enum outcome outcome = prepare(thread, patch, function, error);
+    if (outcome == OUTCOME_REFUSED)
+        patch_record_refusal(space, patch);
+    return outcome;
+}
+
+bool patch_commit(struct trace *trace, struct space *space, const struct patch *patches, size_t count)
+{
+    if (count && patches->kind == PROBE_JUMP && !clear_the_sites(trace, space, patches, count))
+        return false;
+    for (const struct patch *patch = patches; patch < patches + count; patch++) {
+        uint8_t bytes[ARCH_JUMP_SIZE];
+        encode(patch, bytes);
+        remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size);
+    }
+    for (size_t i = 0; i < count; i++)
+        space_add_patch(space, &patches[i]);
+    return true;
+}
+
+enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
+                           struct address_range function, struct error *error)
+{
+    enum outcome outcome = patch_prepare(thread, &wanted, function, error);
+    return outcome != OUTCOME_DONE || patch_commit(trace, thread->process->space, &wanted, 1) ? outcome
+                                                                                              : OUTCOME_LATER;
+}
+
+bool patch_undo_displacement(const struct space *space, registers *values)
+{
+    const struct patch *trap = space_patch_at(space, values->rip - 1);
+    if (trap && trap->kind == PROBE_TRAP)
+        return false;
+    const struct mapping *mapping = layout_find(space->layout, values->rip);
+    if (!mapping || !mapping->ours)
+        return true;
+    const struct patch *patch = space_patch_with_slot(space, values->rip);
+    for (size_t i = 0; patch && patch->kind == PROBE_JUMP && i < patch->moved.step_count; i++) {
+        struct moved_step step = patch->moved.steps[i];
+        if (patch->slot + SLOT_MOVED + step.moved == values->rip) {
+            values->rip = patch->descriptor.site + step.original;
+            values->rsp += step.pushed;
+            return true;
+        }
+    }
+    return false;
+}

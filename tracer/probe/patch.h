@@ -1,0 +1,28 @@
+/* Changing a host's code, and changing it back. Either kind of patch runs the displaced instructions in a
+ * slot, so it never has to be lifted for a thread to pass. */
+#pragma once
+
+#include "tracer/probe/remote_syscall.h"
+
+/* `wanted` gives the kind and the descriptor, less its size and original bytes. `function` is the code
+ * around the site, or empty if no jump in it matters. A refusal is recorded, so that it is not tried again.
+ */
+enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
+                           struct address_range function, struct error *error);
+
+/* The same in two steps, so that many patches of one kind hold the space once. A commit that returns false
+ * has changed nothing, and the patches can be prepared again later. */
+enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
+                           struct error *error);
+bool patch_commit(struct trace *trace, struct space *space, const struct patch *patches, size_t count);
+
+void patch_record_refusal(struct space *space, const struct patch *wanted);
+
+bool patch_is_in_place(const struct space *space, const struct patch *patch);
+
+/* Restores the code if the patch is still there. For a jump, the space must be held. */
+void patch_remove(const struct space *space, const struct patch *patch);
+
+/* If the thread is among a patch's displaced instructions, makes `values` look as if it were at the
+ * originals. False if it is in other code of ours. */
+bool patch_undo_displacement(const struct space *space, registers *values);

@@ -1,0 +1,79 @@
+#include "tracer/probe/remote_syscall.h"
+
+#include "base/memory.h"
+#include "tracer/os/remote_memory.h"
+
+#include <string.h>
+
+/* The unused rest of the last page of some module's code. */
+static remote_address find_gadget_room(const struct layout *layout)
+{
+    for (size_t i = layout->count; i-- > 0;) {
+        const struct mapping *mapping = &layout->mappings[i];
+        const struct image *image = mapping->module && mapping->code.inode ? mapping->module->image : NULL;
+        for (size_t j = 0; image && j < image->segment_count; j++) {
+            const Elf64_Phdr *segment = &image->segments[j];
+            uint64_t end = segment->p_vaddr + segment->p_memsz;
+            uint64_t room = roundup(end, IMAGE_PAGE) - GADGET_ROOM;
+            if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && room >= end + ARCH_JUMP_SIZE)
+                return room + mapping->bias;
+        }
+    }
+    return 0;
+}
+
+/* Runs the thread to the end of the gadget's system call. Returns whether it is stopped, there or not. */
+static bool run_gadget(struct thread *thread, remote_address called, registers *after)
+{
+    for (int syscall_stops = 0; syscall_stops < 2;) {
+        struct stop stop;
+        stop_resume_until_syscall(thread->tid);
+        thread->stop_requested = false;
+        bool stopped = stop_await(thread->tid, &stop) && arch_get_registers(thread->tid, after);
+        if (!stopped || (stop.kind != STOP_SYSCALL && stop.kind != STOP_INTERRUPTED)) {
+            thread->moved_on = true;
+            return stopped;
+        }
+        /* Right after an exec, the first such stop is the end of execve. */
+        syscall_stops += stop.kind == STOP_SYSCALL && after->rip == called;
+    }
+    return true;
+}
+
+enum outcome borrow_for_syscall(struct thread *thread, const uint64_t call[7], uint64_t *result,
+                                struct error *error)
+{
+    const struct space *space = thread->process->space;
+    registers own, after;
+    if (thread->moved_on || !arch_get_registers(thread->tid, &own))
+        return OUTCOME_LATER;
+    arch_apply_restart(&own);
+
+    const uint64_t frame[] = {call[0], call[1], call[2], call[3], call[4], call[5], call[6], own.rax, own.rdi,
+                              own.rsi, own.rdx, own.r10, own.r8,  own.r9,  own.rcx, own.r11, own.rip};
+    registers borrowed = own;
+    borrowed.rip = find_gadget_room(space->layout);
+    borrowed.rsp -= ARCH_RED_ZONE + sizeof frame;
+    uint8_t padding[GADGET_ROOM];
+    size_t size = (size_t)(stub_gadget_end - stub_gadget);
+    if (!borrowed.rip || !remote_read(space->memory, borrowed.rip, padding, size) ||
+        !remote_write(space->memory, borrowed.rsp, frame, sizeof frame) ||
+        !remote_write(space->memory, borrowed.rip, stub_gadget, size) ||
+        !arch_set_registers(thread->tid, &borrowed)) {
+        fail(error, "the system does not let mextop write to the process's code");
+        return OUTCOME_REFUSED;
+    }
+
+    if (!run_gadget(thread, borrowed.rip + (remote_address)(stub_gadget_called - stub_gadget), &after))
+        return OUTCOME_LATER; /* dying or frozen; the gadget stays for it */
+    arch_set_registers(thread->tid, &own);
+    remote_write(space->memory, borrowed.rip, padding, size);
+    if (thread->moved_on)
+        return OUTCOME_LATER;
+    *result = after.rax;
+    if (*result > (uint64_t)-IMAGE_PAGE) {
+        fail(error, "system call %d failed in the process: %s", (int)call[0], strerror((int)-*result));
+        return OUTCOME_REFUSED;
+    }
+    return OUTCOME_DONE;
+}

@@ -1,0 +1,113 @@
+#include "tracer/probe/trap.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "tracer/os/remote_memory.h"
+#include "tracer/probe/entries.h"
+#include "tracer/probe/patch.h"
+#include "wire/channel_calls.h"
+
+#include <sys/ptrace.h>
+
+static uint64_t read_word(const struct thread *thread, remote_address address)
+{
+    uint64_t word = 0;
+    remote_read_quickly(thread->tid, thread->process->space->memory, address, &word, sizeof word);
+    return word;
+}
+
+static uint64_t key_of(const struct thread *thread)
+{
+    return CHANNEL_RELEASED + (uint64_t)thread->tid;
+}
+
+static enum outcome watch_return(struct trace *trace, struct thread *thread, remote_address site,
+                                 const registers *at_entry)
+{
+    const struct space *space = thread->process->space;
+    const struct patch *known = space_patch_at(space, site);
+    if (known)
+        return known->kind == PROBE_TRAP && known->descriptor.role == ROLE_RETURN ? OUTCOME_DONE
+                                                                                  : OUTCOME_REFUSED;
+    /* JIT code may be moved or rewritten under a breakpoint. */
+    if (!layout_find_code(space->layout, site))
+        return OUTCOME_REFUSED;
+    /* Should a signal interrupt the borrowing, the thread hits the entry's breakpoint again. */
+    arch_set_registers(thread->tid, at_entry);
+    struct error ignored;
+    struct patch wanted = {.kind = PROBE_TRAP, .descriptor = {.site = site, .role = ROLE_RETURN}};
+    return patch_install(trace, thread, wanted, (struct address_range){0}, &ignored);
+}
+
+/* False if the thread must come back to this breakpoint. */
+static bool begin_call(struct trace *trace, struct thread *thread, const struct patch *patch,
+                       const registers *values)
+{
+    const struct slot_descriptor *probe = &patch->descriptor;
+    struct tally *tally = &thread->process->space->tally;
+    remote_address caller = read_word(thread, values->rsp);
+    /* A routine that ends in a jump to another is one call. */
+    if (slot_ignores(probe, caller) ||
+        (patch->entry->point.caller && tally_has_call_at(tally, thread->inner_tid, values->rsp)))
+        return true;
+    enum outcome outcome = watch_return(trace, thread, caller, values);
+    if (outcome == OUTCOME_LATER)
+        return false;
+    if (!tally->channel && !tally_open_channel(tally, -1, 0))
+        return true;
+
+    struct channel *channel = tally->channel;
+    struct channel_thread *calls =
+        ledger_find_thread(channel, key_of(thread))
+            ?: ledger_add_thread(channel, key_of(thread), (uint32_t)thread->inner_tid);
+    const struct channel_call *open = ledger_innermost(calls);
+    bool same_frame = open && open->stack == values->rsp && open->entry == probe->entry;
+    if (same_frame && patch->loops_to_start)
+        return true;
+    uint64_t now = clock_now();
+    ledger_abandon_below(channel, calls, values->rsp + same_frame, now);
+    ledger_begin(channel, outcome == OUTCOME_DONE ? calls : NULL, probe->entry, values->rsp, now);
+    return true;
+}
+
+static void end_calls(const struct thread *thread, uint8_t role, const registers *values, uint64_t now)
+{
+    struct channel *channel = thread->process->space->tally.channel;
+    struct channel_thread *calls = channel ? ledger_find_thread(channel, key_of(thread)) : NULL;
+    if (!ledger_depth(calls))
+        return;
+    if (role == ROLE_RETURN) {
+        ledger_return(channel, calls, values->rsp - sizeof(remote_address), now);
+    } else if (role == ROLE_CATCH) {
+        /* The handler's frame calls this from the very place where it called the entry. */
+        ledger_abandon_below(channel, calls, values->rsp + 1, now);
+    } else {
+        uint64_t scrambled = read_word(thread, values->rdi + JMP_BUF_STACK_WORD * sizeof(uint64_t));
+        uint64_t guard = read_word(thread, values->fs_base + POINTER_GUARD_OFFSET);
+        ledger_abandon_below(channel, calls, ledger_longjmp_stack(scrambled, guard), now);
+    }
+}
+
+bool trap_claim(struct trace *trace, struct thread *thread, registers *values)
+{
+    uint64_t now = clock_now();
+    struct patch *found = space_patch_at(thread->process->space, values->rip - 1);
+    siginfo_t info;
+    if (!found || found->kind != PROBE_TRAP || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 ||
+        info.si_code != SI_KERNEL)
+        return false;
+
+    values->rip--;
+    bool passes = !trace->letting_go;
+    if (passes)
+        entries_prove(trace, thread, found, values);
+    const struct patch patch = *found; /* a new patch may move the list */
+    if (patch.descriptor.role == ROLE_ENTRY && patch.entry && passes)
+        passes = begin_call(trace, thread, &patch, values);
+    else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNPROVEN)
+        end_calls(thread, patch.descriptor.role, values, now);
+    if (passes)
+        values->rip = patch.slot + SLOT_MOVED;
+    arch_set_registers(thread->tid, values);
+    return true;
+}

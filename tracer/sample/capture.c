@@ -1,0 +1,132 @@
+#include "tracer/sample/capture.h"
+
+#include "base/memory.h"
+#include "tracer/os/remote_memory.h"
+#include "tracer/probe/interruption.h"
+#include "tracer/probe/patch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Copying more takes longer than unwinding in place, which reads only the pages that it needs. */
+    LARGEST_COPY = 128 << 10,
+    /* Enough of an interpreter's own stack to see whether an extension is near its top. */
+    GLIMPSE = 32 << 10,
+};
+
+_Static_assert(sizeof(struct native_stack) <= LARGEST_COPY, "frames fit where the copy would go");
+
+struct capture {
+    struct unwinder *unwinder;
+    struct raw_sample *sample;
+};
+
+struct capture *capture_new(void)
+{
+    struct capture *capture = memory_zeroed(sizeof *capture);
+    capture->unwinder = unwinder_new();
+    capture->sample = memory_zeroed(sizeof *capture->sample + LARGEST_COPY);
+    return capture;
+}
+
+void capture_free(struct capture *capture)
+{
+    unwinder_free(capture->unwinder);
+    free(capture->sample);
+    free(capture);
+}
+
+struct raw_sample *capture_begin(struct capture *capture, const struct thread *thread, uint64_t now)
+{
+    const struct space *space = thread->process->space;
+    struct raw_sample *sample = capture->sample;
+    *sample = (struct raw_sample){
+        .trail = thread->trail,
+        .view = {.layout = space->layout, .tid = thread->tid, .memory = -1},
+        .time = now,
+        .flags = layout_is_of_interest(space->layout) ? SAMPLE_FROM_HOST : 0,
+        .own = tally_calls_of_thread(&space->tally, thread->inner_tid),
+        .seek_uncounted_call = thread->trail->may_be_in_old_call || space->has_uncounted_entries,
+    };
+    if (!sample->own.entry)
+        sample->other = tally_newest_call(&space->tally);
+    return sample;
+}
+
+void capture_rehearse(struct capture *capture, const struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    struct address_range copy = thread->watch.last_copy;
+    registers values = {0};
+    patch_undo_displacement(space, &values);
+    remote_read_quickly(thread->tid, space->memory, copy.start, capture_begin(capture, thread, 0)->data,
+                        copy.end - copy.start);
+    struct stop stop;
+    stop_peek(thread->tid, &stop);
+}
+
+/* glibc keeps a thread's own record just above its stack; the main thread's is elsewhere. */
+static remote_address find_stack_top(const struct thread *thread, const registers *values)
+{
+    enum {
+        LARGEST_STACK = 1 << 30
+    };
+    return values->fs_base - values->rsp < LARGEST_STACK ? values->fs_base
+                                                         : procfs_main_stack_top(thread->tid);
+}
+
+void capture_stack(struct capture *capture, const struct trace *trace, struct thread *thread,
+                   registers values, bool only_sp_and_pc)
+{
+    const struct space *space = thread->process->space;
+    struct raw_sample *sample = capture->sample;
+    struct stack_view *view = &sample->view;
+    if (space->annex.annex)
+        space->annex.annex->callers.sampled_call = sample->own.id ?: sample->other.id;
+    interruption_undo_detour(thread, &values);
+    if (!only_sp_and_pc && (!arch_is_native(&values) || !patch_undo_displacement(space, &values)))
+        return;
+    if (!thread->stack_top && !only_sp_and_pc)
+        thread->stack_top = find_stack_top(thread, &values);
+
+    bool whole = trace->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
+    view->registers = values;
+    view->only_sp_and_pc = only_sp_and_pc;
+    view->ends_at_entry = sample->own.entry && !whole;
+    view->end = view->ends_at_entry ? sample->own.outermost_stack : thread->stack_top;
+    view->copy_start = values.rsp - ARCH_RED_ZONE;
+    /* On a signal stack or a coroutine's, this is huge. */
+    size_t size = view->end < values.rsp ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
+    sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
+    if (size > LARGEST_COPY && sample->is_host_time)
+        size = GLIMPSE;
+
+    if (size <= LARGEST_COPY) {
+        sample->stack = RAW_COPY;
+        sample->data_size =
+            remote_read_quickly(thread->tid, space->memory, view->copy_start, sample->data, size);
+        return;
+    }
+    struct stack_view live = *view;
+    struct native_stack *stack = (void *)sample->data;
+    live.memory = space->memory;
+    unwinder_walk(capture->unwinder, &live, stack);
+    sample->stack = RAW_FRAMES;
+    sample->data_size = offsetof(struct native_stack, frames) + stack->count * sizeof *stack->frames;
+}
+
+bool capture_submit(struct capture *capture, struct queue *queue)
+{
+    struct raw_sample *sample = capture->sample;
+    if (!queue_has_room(queue) && !sample->crash_signal) {
+        queue->lost_samples++;
+        return false;
+    }
+    struct job *job = job_new(JOB_SAMPLE, sizeof *sample + sample->data_size);
+    memcpy(job->payload, sample, job->size);
+    trail_retain(sample->trail);
+    layout_retain(sample->view.layout);
+    queue_add(queue, job);
+    return true;
+}

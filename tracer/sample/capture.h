@@ -1,0 +1,24 @@
+/* Taking a thread's stack for a sample. The thread stands still only while its stack is copied; the
+ * reporter unwinds the copy later. */
+#pragma once
+
+#include "tracer/target/tracees.h"
+
+struct capture;
+
+struct capture *capture_new(void);
+void capture_free(struct capture *capture);
+
+/* Starts a sample with no stack. It is valid until the next one starts. */
+struct raw_sample *capture_begin(struct capture *capture, const struct thread *thread, uint64_t now);
+
+/* Goes through the motions of a sample while the thread still runs. We have slept since the last one,
+ * and this moves the cache misses out of the pause. */
+void capture_rehearse(struct capture *capture, const struct thread *thread);
+
+/* Adds the stack of a thread that is stopped or, with `only_sp_and_pc`, blocked. */
+void capture_stack(struct capture *capture, const struct trace *trace, struct thread *thread,
+                   registers values, bool only_sp_and_pc);
+
+/* Queues the sample, or counts it as lost. */
+bool capture_submit(struct capture *capture, struct queue *queue);

@@ -1,0 +1,306 @@
+/* From a raw sample to its event. */
+#include "tracer/send/reporter.h"
+
+#include "base/memory.h"
+#include "wire/stub.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* A thread this near an entry's start may have yet to pass its probe. */
+enum {
+    BEFORE_PROBE = 4 + ARCH_JUMP_SIZE
+};
+
+/* Much cheaper than unwinding, which the interpreter's own time does not need. */
+static bool may_hold_watched_frame(const struct raw_sample *sample)
+{
+    remote_address word = sample->view.registers.rip;
+    for (size_t at = ARCH_RED_ZONE;
+         !layout_is_watched_code(sample->view.layout, word) &&
+         !(sample->own.last_gateway && range_holds(sample->view.layout->converter, word));
+         at += sizeof word) {
+        if (at + sizeof word > sample->data_size)
+            return false;
+        memcpy(&word, sample->data + at, sizeof word);
+    }
+    return true;
+}
+
+static void unwind(struct reporter *reporter, struct raw_sample *sample)
+{
+    sample->is_host_time &= !reporter->in_uncounted_count;
+    reporter->stack.count = 0;
+    reporter->stack.truncated = reporter->stack.repaired = false;
+    if (sample->stack == RAW_FRAMES) {
+        memcpy(&reporter->stack, sample->data, sample->data_size);
+    } else if (sample->stack == RAW_COPY && (!sample->is_host_time || may_hold_watched_frame(sample))) {
+        sample->view.copy = sample->data;
+        sample->view.copy_size = sample->data_size;
+        unwinder_walk(reporter->unwinder, &sample->view, &reporter->stack);
+    }
+}
+
+static const struct mapping *mapping_of(const struct reporter *reporter, const struct raw_sample *sample,
+                                        size_t frame)
+{
+    static const struct mapping unknown;
+    if (frame >= reporter->stack.count)
+        return &unknown;
+    return layout_find(sample->view.layout, reporter->stack.frames[frame].pc) ?: &unknown;
+}
+
+static uint32_t entry_of_frame(const struct reporter *reporter, const struct raw_sample *sample, size_t frame)
+{
+    const struct mapping *mapping = mapping_of(reporter, sample, frame);
+    const struct mapping *caller = mapping_of(reporter, sample, frame + 1);
+    const struct module *module = mapping->module;
+    if (!module || caller->ours)
+        return 0;
+    uint64_t address = reporter->stack.frames[frame].pc - mapping->bias;
+    const struct host *host = caller->module ? caller->module->host : NULL;
+    const struct entry *entry = module_entry_at(module, address);
+    if (entry) {
+        bool counts = entry->point.caller ? host == entry->point.caller
+                                          : entry->point.kind == ENTRY_NAMED || caller != mapping;
+        return counts && (frame > 0 || address >= entry->point.code.start + BEFORE_PROBE) ? entry->id : 0;
+    }
+    /* An entry that ends in a jump leaves no frame of its own. */
+    for (entry = host ? module->entries : NULL; entry; entry = entry->next)
+        if (entry->point.kind == ENTRY_GATEWAY)
+            return entry->id;
+    return 0;
+}
+
+/* The entries on the stack that lie outside the thread's counted calls. */
+static struct nested_entries find_uncounted_entries(const struct reporter *reporter,
+                                                    const struct raw_sample *sample)
+{
+    const struct native_stack *stack = &reporter->stack;
+    struct nested_entries found = {0};
+    for (size_t frame = stack->count; frame-- > 0 && stack->frames[frame].sp > sample->own.outermost_stack;) {
+        uint32_t entry = entry_of_frame(reporter, sample, frame);
+        size_t at = 0;
+        while (entry && at < found.count && found.ids[at] != entry)
+            at++;
+        if (!entry || at == MOST_NESTED_ENTRIES)
+            continue;
+        found.ids[at] = found.innermost = entry;
+        found.count = MAX(found.count, at + 1);
+    }
+    return found;
+}
+
+static void add_totals(struct reporter *reporter, const struct raw_sample *sample, struct event_totals totals)
+{
+    struct event event = {
+        .type = EVENT_TOTALS, .time = sample->time, .pid = sample->trail->pid, .totals = totals};
+    outbox_add(&reporter->outbox, &event, NULL);
+}
+
+/* A call that was under way at the attach counts as begun then, and ends when the stack says so. */
+static void follow_old_calls(struct reporter *reporter, const struct raw_sample *sample,
+                             const struct nested_entries *found)
+{
+    struct trail *trail = sample->trail;
+    struct nested_entries *joined = &trail->joined;
+    size_t same = 0;
+    while (same < MIN(joined->count, found->count) && joined->ids[same] == found->ids[same])
+        same++;
+    while (joined->count > same)
+        add_totals(reporter, sample,
+                   (struct event_totals){.entry = joined->ids[--joined->count], .open = -1});
+    if (trail->counts_old_call) {
+        *joined = *found;
+        for (size_t i = 0; i < found->count; i++)
+            add_totals(reporter, sample,
+                       (struct event_totals){.entry = found->ids[i], .calls = 1, .open = 1, .joined = 1});
+    }
+    trail->counts_old_call = false;
+    if (!found->count)
+        trail->may_be_in_old_call = false;
+}
+
+static void note_uncounted_entry(struct reporter *reporter, const struct raw_sample *sample)
+{
+    struct trail *trail = sample->trail;
+    struct nested_entries found = find_uncounted_entries(reporter, sample);
+    uint32_t entry = found.innermost;
+    if (!entry && reporter->stack.truncated)
+        return;
+    follow_old_calls(reporter, sample, &found);
+    trail->uncounted = found;
+    trail->in_uncounted_call = entry != 0;
+
+    for (size_t i = 0; i < reporter->in_uncounted_count; i++)
+        if (reporter->in_uncounted_calls[i] == trail)
+            return;
+    if (entry)
+        *APPEND(reporter->in_uncounted_calls, reporter->in_uncounted_count) = trail_retain(trail);
+}
+
+static uint32_t uncounted_entry_of_process(struct reporter *reporter, pid_t pid)
+{
+    for (size_t i = reporter->in_uncounted_count; i-- > 0;) {
+        struct trail *trail = reporter->in_uncounted_calls[i];
+        if (trail->ended || !trail->uncounted.count) {
+            reporter->in_uncounted_calls[i] = reporter->in_uncounted_calls[--reporter->in_uncounted_count];
+            trail_release(trail);
+        } else if (trail->pid == pid) {
+            return trail->uncounted.innermost;
+        }
+    }
+    return 0;
+}
+
+static void warn_if_no_helper(struct reporter *reporter, const struct raw_sample *sample)
+{
+    for (size_t frame = 0; frame + 1 < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        const struct module *caller = mapping_of(reporter, sample, frame + 1)->module;
+        struct entry *entry =
+            mapping->module && caller && caller->calls_routines
+                ? module_entry_at(mapping->module, reporter->stack.frames[frame].pc - mapping->bias)
+                : NULL;
+        if (entry && atomic_exchange(&entry->taken_for_helper, false))
+            queue_warning(
+                reporter->queue,
+                "%s was taken for a helper, since other code called it first, so R's calls of it are not "
+                "counted. Start R under mextop to count them.",
+                entry->point.symbol);
+    }
+}
+
+static bool is_forwarding(const struct mapping *mapping, remote_address pc)
+{
+    struct address_range code;
+    return mapping->module && image_find_export(mapping->module->image, NAME_OF(DEEP_FORWARDER), &code) &&
+           range_holds(code, pc - mapping->bias);
+}
+
+/* Whether the thread was running our code, or libc's on its behalf. */
+static bool is_our_overhead(const struct reporter *reporter, const struct raw_sample *sample)
+{
+    for (size_t frame = 0; frame < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        if (mapping->ours || module_is_followed(mapping->module))
+            return mapping->ours && !(frame && is_forwarding(mapping, reporter->stack.frames[frame].pc));
+    }
+    return false;
+}
+
+static size_t convert_frames(struct reporter *reporter, const struct raw_sample *sample, size_t first)
+{
+    size_t count = 0;
+    for (size_t frame = first; frame < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        if (mapping->ours)
+            continue;
+        struct event_frame *converted = &reporter->frames[count++];
+        *converted = (struct event_frame){.kind = FRAME_NATIVE};
+        if (mapping->module) {
+            reporter_announce_module(reporter, mapping->module);
+            converted->module = mapping->module->id;
+            converted->address = reporter->stack.frames[frame].pc - mapping->bias;
+        }
+    }
+    return count;
+}
+
+static void remember_sleep(struct trail *trail, const struct event_frame *frames, size_t count,
+                           uint32_t flags)
+{
+    trail->frames =
+        memcpy(memory_resize(trail->frames, count * sizeof *frames), frames, count * sizeof *frames);
+    trail->frame_count = count;
+    trail->frame_flags = flags;
+}
+
+static bool is_converting(const struct reporter *reporter, const struct raw_sample *sample)
+{
+    for (size_t frame = 0; sample->own.last_gateway && frame < reporter->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+        if (mapping->ours || module_is_followed(mapping->module))
+            break;
+        if (range_holds(sample->view.layout->converter, reporter->stack.frames[frame].pc))
+            return true;
+    }
+    return false;
+}
+
+/* Sets the event's entry, and returns whether the sample is worth sending. */
+static bool attribute(struct reporter *reporter, const struct raw_sample *sample, struct event *event)
+{
+    struct nested_entries uncounted =
+        sample->seek_uncounted_call ? sample->trail->uncounted : (struct nested_entries){0};
+    event->sample.entry = sample->own.entry ?: uncounted.innermost;
+    for (const uint32_t *id = uncounted.ids; id < uncounted.ids + uncounted.count; id++)
+        add_totals(reporter, sample,
+                   (struct event_totals){.entry = *id,
+                                         .total_ns = (int64_t)sample->wall_ns,
+                                         .self_ns = !sample->own.entry && *id == uncounted.innermost
+                                                        ? (int64_t)sample->wall_ns
+                                                        : 0});
+    event->sample.call_id = sample->own.id;
+    if (event->sample.entry || sample->flags & SAMPLE_WAITING)
+        return event->sample.entry;
+
+    event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(reporter, event->pid);
+    event->sample.call_id = sample->other.id;
+    if (event->sample.entry)
+        event->sample.flags |= SAMPLE_WORKER;
+    else if (is_converting(reporter, sample))
+        event->sample.converted_for = sample->own.last_gateway;
+    return true;
+}
+
+/* A crash handler's frames say nothing about the crash. */
+static size_t frame_that_faulted(const struct native_stack *stack)
+{
+    for (size_t frame = 0; frame < stack->count; frame++)
+        if (stack->frames[frame].interrupted)
+            return frame;
+    return 0;
+}
+
+void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
+{
+    struct trail *trail = sample->trail;
+    struct event event = {.time = sample->time, .pid = trail->pid, .tid = trail->tid};
+    unwind(reporter, sample);
+    if (sample->crash_signal) {
+        event.type = EVENT_CRASH;
+        event.crash.signal = sample->crash_signal;
+        size_t count = convert_frames(reporter, sample, frame_that_faulted(&reporter->stack));
+        event.tail_size = (uint32_t)(count * sizeof(struct event_frame));
+        outbox_add(&reporter->outbox, &event, reporter->frames);
+        return;
+    }
+
+    bool overhead = is_our_overhead(reporter, sample);
+    if (sample->seek_uncounted_call && reporter->stack.count && !overhead)
+        note_uncounted_entry(reporter, sample);
+    if (!sample->own.entry && sample->view.layout->host == &r_host)
+        warn_if_no_helper(reporter, sample);
+    const struct event_frame *frames = reporter->frames;
+    size_t count = overhead ? 0 : convert_frames(reporter, sample, 0);
+    uint32_t flags = (count && reporter->stack.truncated ? SAMPLE_TRUNCATED : 0) |
+                     (count && reporter->stack.repaired ? SAMPLE_REPAIRED : 0);
+    if (sample->stack == RAW_SAME_SLEEP) {
+        frames = trail->frames;
+        count = trail->frame_count;
+        flags = trail->frame_flags;
+    } else if (sample->flags & SAMPLE_WAITING) {
+        remember_sleep(trail, frames, count, flags);
+    }
+
+    event.type = EVENT_SAMPLE;
+    event.tail_size = (uint32_t)(count * sizeof *frames);
+    event.sample.flags = sample->flags | flags;
+    event.sample.weight_ns = sample->weight_ns;
+    /* No frames means the host's own time, or our probes', which is nobody's call either. */
+    bool in_no_call = !count && !(sample->flags & SAMPLE_UNSEEN);
+    bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(reporter, sample, &event);
+    if (wanted && !outbox_add(&reporter->outbox, &event, frames))
+        reporter->queue->lost_samples++;
+}

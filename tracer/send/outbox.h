@@ -1,0 +1,27 @@
+/* Events on their way to the view. A view that stops reading costs samples, never the host's time. */
+#pragma once
+
+#include "wire/event.h"
+
+struct outbox {
+    int socket;
+    char *bytes;
+    size_t size, capacity;
+    int *files; /* not owned; each leaves no later than the event that names it */
+    size_t file_count;
+    bool broken;
+};
+
+void outbox_done(struct outbox *outbox);
+
+bool outbox_is_crowded(const struct outbox *outbox);
+
+/* False if the event was dropped for lack of room. */
+bool outbox_add(struct outbox *outbox, const struct event *head, const void *tail);
+void outbox_add_file(struct outbox *outbox, int fd);
+
+/* Sends what the socket takes now. */
+void outbox_send(struct outbox *outbox);
+
+/* Sends everything, for as long as the view lives. */
+void outbox_send_all(struct outbox *outbox);

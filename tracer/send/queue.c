@@ -1,0 +1,113 @@
+#include "tracer/send/queue.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* About a second of one thread's deepest copied stacks. */
+enum {
+    QUEUE_BYTES = 16 << 20
+};
+
+void queue_init(struct queue *queue)
+{
+    *queue = (struct queue){.lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&queue->closing, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool queue_has_room(const struct queue *queue)
+{
+    return queue->bytes < QUEUE_BYTES;
+}
+
+struct job *job_new(enum job_kind kind, size_t size)
+{
+    struct job *job = memory_resize(NULL, sizeof *job + size);
+    *job = (struct job){.kind = kind, .size = size};
+    return job;
+}
+
+void queue_add(struct queue *queue, struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    *(queue->last ? &queue->last->next : &queue->first) = job;
+    queue->last = job;
+    queue->bytes += sizeof *job + job->size;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_event(struct queue *queue, struct event head, const void *tail, size_t tail_size)
+{
+    head.tail_size = (uint32_t)tail_size;
+    head.time = head.time ?: clock_now();
+    struct job *job = job_new(JOB_EVENT, sizeof head + tail_size);
+    memcpy(job->payload, &head, sizeof head);
+    if (tail_size)
+        memcpy(job->payload + sizeof head, tail, tail_size);
+    queue_add(queue, job);
+}
+
+void queue_event_strings(struct queue *queue, struct event head, const char *const *strings, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(strings[i]) + 1;
+    AUTO_FREE char *tail = memory_resize(NULL, size);
+    char *end = tail;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(end, strings[i]) + 1;
+    queue_event(queue, head, tail, size);
+}
+
+void queue_warning(struct queue *queue, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    queue_event(queue, (struct event){.type = EVENT_WARNING}, text, strlen(text) + 1);
+}
+
+void queue_module(struct queue *queue, struct module *module)
+{
+    struct job *job = job_new(JOB_MODULE, sizeof(struct module *));
+    *(struct module **)(void *)job->payload = module;
+    queue_add(queue, job);
+}
+
+void queue_annex(struct queue *queue, struct annex_job annex)
+{
+    struct job *job = job_new(JOB_ANNEX, sizeof(struct annex_job));
+    *(struct annex_job *)(void *)job->payload = annex;
+    queue_add(queue, job);
+}
+
+void queue_close(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->closed = true;
+    pthread_cond_signal(&queue->closing);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+struct job *queue_take_all(struct queue *queue, uint64_t wait_ns, bool *closed)
+{
+    struct timespec deadline = clock_to_timespec(clock_now() + wait_ns);
+    pthread_mutex_lock(&queue->lock);
+    if (!queue->closed)
+        pthread_cond_timedwait(&queue->closing, &queue->lock, &deadline);
+    struct job *jobs = queue->first;
+    queue->first = queue->last = NULL;
+    queue->bytes = 0;
+    *closed = queue->closed;
+    pthread_mutex_unlock(&queue->lock);
+    return jobs;
+}

@@ -1,0 +1,272 @@
+#include "tracer/target/address_space.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tracer/os/remote_memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct space *space_new(pid_t tid)
+{
+    struct space *space = memory_zeroed(sizeof *space);
+    space->users = 1;
+    space->memory = remote_memory_open(tid);
+    space->layout = layout_new(NULL, 0);
+    space->needs_sync = true;
+    return space;
+}
+
+struct space *space_copy(const struct space *parent, pid_t child, unsigned revision)
+{
+    struct space *space = space_new(child);
+    layout_release(space->layout);
+    space->layout = layout_retain(parent->layout);
+    space->agent_failure = parent->agent_failure;
+    space->needs_r_list = parent->needs_r_list;
+    space->r_list = parent->r_list;
+    space->misses_frees = parent->misses_frees;
+    space->has_uncounted_entries = parent->has_uncounted_entries;
+    if (revision != parent->revision || parent->needs_sync)
+        return space;
+
+    space->needs_sync = false;
+    space->surveyed = parent->surveyed;
+    space->control = parent->control;
+    for (size_t i = 0; i < parent->arena_count; i++)
+        *APPEND(space->arenas, space->arena_count) = parent->arenas[i];
+    for (size_t i = 0; i < parent->patch_count; i++)
+        *APPEND(space->patches, space->patch_count) = parent->patches[i];
+    tally_inherit(&space->tally, &parent->tally);
+    return space;
+}
+
+void space_release(struct space *space)
+{
+    if (--space->users)
+        return;
+    tally_done(&space->tally);
+    annex_link_close(&space->annex);
+    layout_release(space->layout);
+    file_close(&space->memory);
+    free(space->arenas);
+    free(space->patches);
+    free(space);
+}
+
+static struct mapping mapping_for_arena(remote_address address)
+{
+    return (struct mapping){.range = {address, address + ARENA_SIZE}, .ours = true};
+}
+
+static void replace_layout(struct space *space, struct mapping *mappings, size_t count)
+{
+    layout_release(space->layout);
+    space->layout = layout_new(mappings, count);
+    space->revision++;
+}
+
+static struct mapping *copy_mappings(const struct layout *layout, size_t *count)
+{
+    struct mapping *mappings = NULL;
+    *count = 0;
+    for (size_t i = 0; i < layout->count; i++)
+        *APPEND(mappings, *count) = layout->mappings[i];
+    return mappings;
+}
+
+void space_renew_layout(struct space *space)
+{
+    size_t count;
+    struct mapping *mappings = copy_mappings(space->layout, &count);
+    replace_layout(space, mappings, count);
+}
+
+void space_add_module(struct space *space, struct module *module, remote_address bias)
+{
+    size_t count;
+    struct mapping *mappings = copy_mappings(space->layout, &count);
+    struct address_range extent = module->image->extent;
+    *APPEND(mappings, count) = (struct mapping){.range = {extent.start + bias, extent.end + bias},
+                                                .bias = bias,
+                                                .module = module,
+                                                .unscanned = true,
+                                                .code.executable = true};
+    replace_layout(space, mappings, count);
+}
+
+struct arena *space_add_arena(struct space *space, remote_address address)
+{
+    size_t count;
+    struct mapping *mappings = copy_mappings(space->layout, &count);
+    *APPEND(mappings, count) = mapping_for_arena(address);
+    replace_layout(space, mappings, count);
+
+    struct arena *arena = APPEND(space->arenas, space->arena_count);
+    arena->address = address;
+    return arena;
+}
+
+static bool is_same_code(const struct mapping *mapping, const struct map_line *line)
+{
+    /* Nothing is unloaded without a scan, so this is still what the loader said. */
+    if (mapping && mapping->unscanned)
+        return true;
+    return mapping && mapping->code.executable && mapping->code.inode == line->inode &&
+           mapping->code.start - mapping->code.offset == line->start - line->offset;
+}
+
+/* With lld and gold, segments share pages of the file: only an executable one can be this mapping. */
+static bool place_module(struct mapping *mapping, struct module *module, const struct map_line *line)
+{
+    const struct image *image = module->image;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        struct address_range in_file = {segment->p_offset & -(uint64_t)IMAGE_PAGE,
+                                        segment->p_offset + segment->p_filesz};
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && range_holds(in_file, line->offset)) {
+            mapping->module = module;
+            mapping->bias = line->start - line->offset - (segment->p_vaddr - segment->p_offset);
+            mapping->range = (struct address_range){image->extent.start + mapping->bias,
+                                                    image->extent.end + mapping->bias};
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct mapping new_mapping(const struct space *space, struct module_registry *registry, pid_t tid,
+                                  const struct maps *maps, const struct map_line *line, struct queue *queue)
+{
+    struct mapping mapping = {.range = {line->start, line->end}};
+    mapping.ours = map_line_is_ours(line);
+    struct error error = {"its segments do not match its mapping"};
+    errno = 0;
+    struct module *module = module_registry_find(registry, tid, space->memory, maps, line, &error);
+    if (!module && errno == EMFILE)
+        fail(&error, "mextop has run out of descriptors; raise `ulimit -n`");
+    /* JIT compilers map deleted files that never were ELF. */
+    if ((!module || !place_module(&mapping, module, line)) && !line->deleted)
+        queue_warning(queue, "%s cannot be read, so its calls are not counted and its time has no names: %s.",
+                      line->path, error.text);
+    return mapping;
+}
+
+static void note_line(struct mapping *mapping, const struct map_line *line)
+{
+    mapping->code = *line;
+    mapping->code.path = NULL;
+    mapping->unscanned = false;
+}
+
+static void forget_code(struct space *space, struct address_range gone)
+{
+    for (size_t i = space->patch_count; i-- > 0;)
+        if (range_holds(gone, space->patches[i].descriptor.site))
+            space_drop_patch(space, i);
+    for (size_t i = 0; i < space->arena_count; i++)
+        for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
+            if (range_holds(gone, space->arenas[i].slots[slot].site))
+                space->arenas[i].slots[slot].site = 0;
+}
+
+void space_scan(struct space *space, struct module_registry *registry, pid_t tid, const struct maps *maps,
+                struct queue *queue)
+{
+    const struct layout *old = space->layout;
+    AUTO_FREE bool *still_there = memory_zeroed(old->count);
+    struct mapping *mappings = NULL;
+    size_t count = 0;
+    bool changed = !space->surveyed; /* an inherited layout may show arenas that are not there */
+    for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
+        bool is_file = line->inode || strcmp(line->path, "[vdso]") == 0;
+        if (!line->executable || !is_file || (count && line->start < mappings[count - 1].range.end))
+            continue;
+        const struct mapping *known = layout_find(old, line->start);
+        if (is_same_code(known, line))
+            still_there[known - old->mappings] = true;
+        else
+            known = NULL;
+        changed |= !known;
+        changed |= known && known->unscanned;
+        *APPEND(mappings, count) = known ? *known : new_mapping(space, registry, tid, maps, line, queue);
+        note_line(&mappings[count - 1], line);
+    }
+    for (size_t i = 0; i < old->count; i++) {
+        if (!still_there[i] && old->mappings[i].code.executable) {
+            forget_code(space, old->mappings[i].range);
+            changed = true;
+        }
+    }
+    for (size_t i = 0; i < space->arena_count; i++)
+        *APPEND(mappings, count) = mapping_for_arena(space->arenas[i].address);
+    if (changed)
+        replace_layout(space, mappings, count);
+    else
+        free(mappings);
+}
+
+static size_t first_patch_from(const struct space *space, remote_address site)
+{
+    size_t low = 0;
+    for (size_t high = space->patch_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (space->patches[middle].descriptor.site < site)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void space_add_patch(struct space *space, const struct patch *patch)
+{
+    size_t at = first_patch_from(space, patch->descriptor.site);
+    APPEND(space->patches, space->patch_count);
+    memmove(space->patches + at + 1, space->patches + at, (space->patch_count - 1 - at) * sizeof *patch);
+    space->patches[at] = *patch;
+}
+
+void space_drop_patch(struct space *space, size_t index)
+{
+    space->patch_count--;
+    memmove(space->patches + index, space->patches + index + 1,
+            (space->patch_count - index) * sizeof *space->patches);
+}
+
+struct patch *space_patch_at(const struct space *space, remote_address site)
+{
+    size_t at = first_patch_from(space, site);
+    return at < space->patch_count && space->patches[at].descriptor.site == site ? &space->patches[at] : NULL;
+}
+
+struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot)
+{
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (space->patches[i].slot && address_in_slot - space->patches[i].slot < SLOT_SIZE)
+            return &space->patches[i];
+    return NULL;
+}
+
+const struct arena *space_arena_at(const struct space *space, remote_address address)
+{
+    for (size_t i = 0; i < space->arena_count; i++)
+        if (address - space->arenas[i].address < ARENA_SIZE)
+            return &space->arenas[i];
+    return NULL;
+}
+
+bool space_is_at_stub(const struct space *space, remote_address pc, const uint8_t *label)
+{
+    const struct arena *arena = space_arena_at(space, pc);
+    return arena && pc == arena_label(arena, label);
+}
+
+bool space_has_patch(const struct space *space, uint8_t role)
+{
+    for (size_t i = 0; i < space->patch_count; i++)
+        if (space->patches[i].descriptor.role == role && space->patches[i].kind != PROBE_NONE)
+            return true;
+    return false;
+}

@@ -1,0 +1,121 @@
+/* The wait loop's state: the processes and threads that it follows. */
+#pragma once
+
+#include "tracer/arch/cycles.h"
+#include "tracer/os/stop.h"
+#include "tracer/target/address_space.h"
+
+/* The sampler's record of a thread. */
+struct thread_watch {
+    bool active; /* looked at on every tick; others only when unexplained CPU time shows up */
+    bool wants_sample;
+    uint64_t last_look; /* 0 before the first */
+    uint64_t not_before;
+    uint64_t owed_wait_ns;     /* of sleeps that ended before their stacks were read */
+    struct thread_times times; /* as last read */
+    uint64_t unreported_cpu_ns, unseen_cpu_ns, window_cpu_ns;
+    struct {
+        remote_address sp, pc;
+        uint64_t runs;
+    } sleep;                        /* the one last unwound */
+    struct address_range last_copy; /* of its stack, if it was running at the last look */
+    unsigned spared_stops;          /* in a row, while it was between calls */
+    uint64_t spared_ns;             /* what those stood for */
+    bool owes_spared_time;          /* the sample that is wanted stands for them too */
+    bool took_our_cpu;              /* when it was last resumed */
+    unsigned slow_stops;            /* in a row */
+    unsigned looks_asleep;          /* in a row */
+};
+
+struct thread {
+    pid_t tid;
+    pid_t inner_tid; /* in the host's pid namespace */
+    struct process *process;
+    struct thread_files files;
+    struct trail *trail;
+    remote_address stack_top; /* 0 until known */
+    struct thread_watch watch;
+    struct restarted_wait {
+        remote_address sp;
+        uint64_t since, runs;
+    } restarted; /* the last system call that we made start its time-out again */
+    char name[16];
+
+    unsigned space_revision; /* when it was last resumed */
+    bool stop_requested;
+    bool parked; /* in a stop that wait no longer reports */
+    bool job_stopped;
+    bool loading_agent, loading_gpu_agent;
+    bool leaving;  /* it is about to do something that it cannot while traced */
+    bool moved_on; /* while borrowed it reached a new stop, so the one being handled is over */
+};
+
+struct process {
+    pid_t pid;
+    struct space *space;
+    struct thread **threads;
+    size_t thread_count;
+    char *arguments; /* as in /proc/PID/cmdline; NULL while it is still a copy of mextop */
+    size_t arguments_size;
+    const struct host *announced_host;
+    bool announced_interest, announced_cuda_driver, announced_gpu_agent;
+    enum {
+        GPU_NOT_OFFERED,
+        GPU_LOADING,
+        GPU_STARTED
+    } gpu_offer;  /* on attach */
+    bool is_copy; /* of its parent */
+
+    clockid_t cpu_clock;
+    bool has_cpu_clock;
+    uint64_t clock_ns, explained_ns, next_sweep;
+};
+
+/* A new thread that stopped before its parent told us what it is. */
+struct early_stop {
+    struct stop stop;
+    uint64_t since;
+};
+
+struct trace {
+    const struct tracer_options *options;
+    struct queue *queue;
+    struct module_registry modules;
+    struct sampler *sampler;
+    struct process **processes;
+    size_t process_count;
+    struct early_stop *early_stops;
+    size_t early_stop_count;
+    struct cycle_reading began;
+    pid_t root;
+    bool root_ended;   /* or has left us */
+    bool has_interest; /* in some process, so that the others are no longer sampled */
+    bool letting_go;
+};
+
+struct thread *trace_find_thread(const struct trace *trace, pid_t tid);
+struct process *trace_find_process(const struct trace *trace, pid_t pid);
+
+/* Takes over a reference to `space`. */
+struct process *trace_add_process(struct trace *trace, pid_t pid, struct space *space);
+
+/* CPU time counts from now, or for a new thread from its birth. */
+struct thread *process_add_thread(struct process *process, pid_t tid, bool newborn);
+
+/* Reports what is left to report. The process goes with its last thread. */
+void trace_remove_thread(struct trace *trace, struct thread *thread);
+
+void process_read_arguments(struct process *process, pid_t live_tid);
+void process_announce(struct trace *trace, struct process *process);
+bool process_has_news(const struct process *process);
+
+/* Reads the thread's times, and returns how they have grown. */
+struct thread_times thread_advance_times(struct thread *thread);
+
+void thread_request_stop(struct thread *thread);
+
+/* Sends the calls and CPU time that have come since the last report. */
+void process_report(struct trace *trace, struct process *process);
+
+/* Only the finished calls. */
+void process_report_intervals(struct trace *trace, struct process *process);

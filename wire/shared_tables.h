@@ -1,0 +1,81 @@
+/* The annex: what --heap and --callers add to a process's channel. The deep agent writes it, the tracer tells
+ * it of modules, and the view reads it. Like the channel, it may be scribbled on, so every index is checked.
+ */
+#pragma once
+
+#include "wire/caller_table.h"
+#include "wire/heap_table.h"
+
+enum {
+    ANNEX_MODULES = 4096,
+    ANNEX_MODULE_IDS = 1 << 16,
+};
+
+enum annex_module_kind {
+    MODULE_UNKNOWN,
+    MODULE_OURS,
+    MODULE_HOST, /* or the loader, or the GPU driver: what they allocate is their own */
+    MODULE_LIBRARY,
+    MODULE_WATCHED,
+};
+
+struct annex_modules {
+    uint64_t count;
+    struct annex_module {
+        uint64_t start, end, bias;
+        uint32_t id, kind;
+    } sorted[ANNEX_MODULES];
+};
+
+/* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
+/* clang-format off */
+#define HOST_FUNCTIONS(X) \
+    X(mxIsCell) X(mxIsStruct) X(mxGetCell) X(mxGetNumberOfFields) X(mxGetFieldByNumber) X(mxGetFieldNumber) \
+    X(mxGetNumberOfElements) X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) \
+    X(mxGetNzmax) X(mxGetN) X(mxGetNumberOfDimensions) X(mxGetDimensions) X(mxGetField) X(mxGetString) \
+    X(mxGetData) X(mxCreateString) X(mxDestroyArray) X(mexCallMATLABWithTrap) X(Rf_eval) X(Rf_install) \
+    X(Rf_lang1) X(Rf_lang3) X(Rf_mkString) X(Rf_protect) X(Rf_unprotect) X(R_PreserveObject) \
+    X(R_FindNamespace) X(Rf_getAttrib) X(Rf_findVarInFrame) X(Rf_xlength) X(Rf_type2char) X(TYPEOF) X(CAR) \
+    X(CDR) X(PRINTNAME) X(R_CHAR) X(STRING_ELT) X(R_GetCurrentSrcref) X(INTEGER_ELT) X(__errno_location)
+/* clang-format on */
+
+#define HOST_FUNCTION_ID(name) HOST_##name,
+enum host_function {
+    HOST_FUNCTIONS(HOST_FUNCTION_ID) HOST_FUNCTION_COUNT
+};
+
+/* A call's key: its entry's index + 1, and above 0 its number among that entry's calls. The pauses between
+ * calls have keys too, as if of an entry with index -1. */
+#define CALL_KEY(entry, number) (((uint64_t)(entry) + 1) << 48 | (number))
+#define CALL_NUMBER(key) ((key) << 16 >> 16)
+
+struct annex_entry {
+    uint32_t id;    /* as in events; the tracer writes it, and... */
+    uint64_t frame; /* ...where the entry starts */
+    uint64_t calls;
+};
+
+struct annex {
+    struct annex_heap heap;
+
+    /* The tracer's. */
+    uint64_t epoch; /* its last bit says which list of modules holds */
+    struct annex_modules modules[2];
+    uint64_t host_functions[HOST_FUNCTION_COUNT]; /* or 0 */
+
+    uint64_t modules_in_use; /* how often the next has changed */
+    uint8_t is_in_use[ANNEX_MODULE_IDS];
+    struct annex_entry entries[CHANNEL_ENTRIES];
+    uint64_t newest_call; /* or pause; other threads' work belongs to it */
+    uint64_t pauses;
+    uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
+    uint8_t wants_heap; /* the tracer's; here, it shares a cache line with what each call reads next */
+    struct annex_callers callers;
+};
+
+/* How many have begun, of the calls or pauses that this key is one of. */
+static inline uint64_t annex_calls_like(const struct annex *annex, uint64_t key)
+{
+    return key >> 48 ? CHANNEL_READ(annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].calls)
+                     : CHANNEL_READ(annex->pauses);
+}
