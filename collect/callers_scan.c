@@ -41,18 +41,18 @@ void callers_scan_hold(struct callers_scan *scan, const struct event *sample)
 }
 
 /* NULL until the model knows its entry. */
-static struct caller_sum *sum_of(struct callers_scan *scan, const struct annex *annex, struct model *model,
-                                 uint32_t index)
+static struct caller_sum *sum_of(struct callers_scan *scan, const struct shared_tables *tables,
+                                 struct model *model, uint32_t index)
 {
     if (index >= scan->site_count)
         return NULL;
-    struct caller_site site = annex->callers.sites[index];
+    struct caller_site site = tables->callers.sites[index];
     struct site_seen *seen = &scan->sites[index];
-    uint32_t entry = annex->entries[site.entry % CHANNEL_ENTRIES].id;
+    uint32_t entry = tables->entries[site.entry % CHANNEL_ENTRIES].id;
     if (!model_entry(model, entry) || site.text > CALLER_TEXT || site.text_size > CALLER_TEXT - site.text)
         return NULL;
     seen->stack =
-        seen->stack ?: 1 + script_stack_intern(model, annex->callers.text + site.text, site.text_size);
+        seen->stack ?: 1 + script_stack_intern(model, tables->callers.text + site.text, site.text_size);
     return table_intern_row(&model->callers.sums, (uint32_t[]){seen->stack - 1, entry});
 }
 
@@ -93,7 +93,7 @@ static void take_note(struct callers_scan *scan, struct model *model, struct cal
 }
 
 /* False if it had to leave some for later. */
-static bool read_notes(struct callers_scan *scan, const struct annex *annex, struct model *model,
+static bool read_notes(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,
                        uint64_t count, bool is_last)
 {
     if (count - scan->notes_read > CALLER_NOTES) {
@@ -103,13 +103,13 @@ static bool read_notes(struct callers_scan *scan, const struct annex *annex, str
                 scan->open[scan->open_count - 1].duration_ns;
     }
     for (; scan->notes_read != count; scan->notes_read++) {
-        const struct caller_note *place = &annex->callers.notes[scan->notes_read % CALLER_NOTES];
+        const struct caller_note *place = &tables->callers.notes[scan->notes_read % CALLER_NOTES];
         struct caller_note note = *place;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (note.sequence != scan->notes_read + 1 || CHANNEL_READ(place->sequence) != note.sequence ||
             note.site >= scan->site_count)
             continue;
-        struct caller_sum *sum = sum_of(scan, annex, model, note.site);
+        struct caller_sum *sum = sum_of(scan, tables, model, note.site);
         if (!sum && !is_last)
             return false;
         if (sum)
@@ -118,18 +118,18 @@ static bool read_notes(struct callers_scan *scan, const struct annex *annex, str
     return true;
 }
 
-static void add_times(struct callers_scan *scan, const struct annex *annex, struct model *model,
+static void add_times(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,
                       const uint64_t *totals, uint64_t now)
 {
     for (uint32_t i = 0; i < scan->site_count; i++) {
-        struct caller_sum *sum = totals[i] > scan->sites[i].ns ? sum_of(scan, annex, model, i) : NULL;
+        struct caller_sum *sum = totals[i] > scan->sites[i].ns ? sum_of(scan, tables, model, i) : NULL;
         if (sum) {
             sum->ns += totals[i] - scan->sites[i].ns;
             scan->sites[i].ns = totals[i];
         }
     }
     for (struct caller_note *call = scan->open; call < scan->open + scan->open_count; call++) {
-        struct caller_sum *sum = sum_of(scan, annex, model, call->site);
+        struct caller_sum *sum = sum_of(scan, tables, model, call->site);
         uint64_t more = sum ? clock_between(call->start_ns + call->duration_ns, now) : 0;
         call->duration_ns += more;
         if (sum)
@@ -160,18 +160,18 @@ static void release_samples(struct callers_scan *scan, struct model *model, uint
     scan->held_count = kept;
 }
 
-void callers_scan_run(struct callers_scan *scan, const struct annex *annex, struct model *model, uint64_t now,
-                      bool is_last)
+void callers_scan_run(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,
+                      uint64_t now, bool is_last)
 {
     /* Sums first, so that no call is in one while it still counts as open here. */
-    size_t summed = MIN(CHANNEL_READ(annex->callers.site_count), CALLER_SITES);
+    size_t summed = MIN(CHANNEL_READ(tables->callers.site_count), CALLER_SITES);
     AUTO_FREE uint64_t *totals = memory_zeroed(CALLER_SITES * sizeof *totals);
     for (size_t i = 0; i < summed; i++)
-        totals[i] = CHANNEL_READ(annex->callers.sites[i].ns);
-    uint64_t count = CHANNEL_READ(annex->callers.note_count);
-    while (scan->site_count < MIN(CHANNEL_READ(annex->callers.site_count), CALLER_SITES))
+        totals[i] = CHANNEL_READ(tables->callers.sites[i].ns);
+    uint64_t count = CHANNEL_READ(tables->callers.note_count);
+    while (scan->site_count < MIN(CHANNEL_READ(tables->callers.site_count), CALLER_SITES))
         APPEND(scan->sites, scan->site_count);
-    if (read_notes(scan, annex, model, count, is_last))
-        add_times(scan, annex, model, totals, now);
+    if (read_notes(scan, tables, model, count, is_last))
+        add_times(scan, tables, model, totals, now);
     release_samples(scan, model, now, is_last);
 }

@@ -25,5 +25,5 @@ void callers_scan_done(struct callers_scan *scan);
 /* Takes a sample whose call may be told of later. */
 void callers_scan_hold(struct callers_scan *scan, const struct event *sample);
 
-void callers_scan_run(struct callers_scan *scan, const struct annex *annex, struct model *model, uint64_t now,
-                      bool is_last);
+void callers_scan_run(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,
+                      uint64_t now, bool is_last);

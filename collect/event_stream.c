@@ -73,7 +73,7 @@ const struct event *event_stream_next(struct event_stream *stream, int *fd)
     if (left < event_size(event))
         return NULL;
     stream->taken += event_size(event);
-    *fd = event->type == EVENT_MODULE || event->type == EVENT_ROOT || event->type == EVENT_ANNEX
+    *fd = event->type == EVENT_MODULE || event->type == EVENT_ROOT || event->type == EVENT_TABLES
               ? take_file(stream, event)
               : -1;
     return event;

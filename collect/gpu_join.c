@@ -40,7 +40,7 @@ struct issuer {
 
 struct keyed_spans {
     uint64_t key;
-    struct spans spans;
+    struct intervals intervals;
 };
 
 struct allocation {
@@ -77,7 +77,7 @@ struct gpu_join *gpu_join_new(struct model *model, int32_t pid)
 static void free_spans(struct table *table)
 {
     for (size_t i = 0; i < table->count; i++)
-        free(((struct keyed_spans *)table_row(table, i))->spans.spans);
+        free(((struct keyed_spans *)table_row(table, i))->intervals.intervals);
     table_done(table);
 }
 
@@ -95,9 +95,9 @@ void gpu_join_free(struct gpu_join *join)
     free(join);
 }
 
-static struct spans *spans_for(struct table *table, uint64_t key)
+static struct intervals *intervals_for(struct table *table, uint64_t key)
 {
-    return &((struct keyed_spans *)table_intern_row(table, &key))->spans;
+    return &((struct keyed_spans *)table_intern_row(table, &key))->intervals;
 }
 
 static uint32_t sum_for(const struct gpu_join *join, enum gpu_sum_kind kind, const char *name, uint8_t memory,
@@ -177,7 +177,7 @@ static const struct issuer *find_issuer(const struct gpu_join *join, const struc
     return NULL;
 }
 
-static void take_back(const struct gpu_join *join, const struct span_of_time *inner)
+static void take_back(const struct gpu_join *join, const struct interval *inner)
 {
     struct gpu_sum *sum = sum_at(join, inner->tag);
     sum->count -= sum->count > 0;
@@ -189,25 +189,26 @@ static void take_back(const struct gpu_join *join, const struct span_of_time *in
 static void count_api(struct gpu_join *join, const struct waiting *item, struct indexed_call call)
 {
     const struct gpu_message *record = &item->record;
-    struct spans *spans = spans_for(&join->api_spans, record->tid);
-    size_t first, last = spans_touching(spans, record->start, record->end, &first);
+    struct intervals *intervals = intervals_for(&join->api_spans, record->tid);
+    size_t first, last = intervals_touching(intervals, record->start, record->end, &first);
     for (size_t i = first; record->is_driver && i < last; i++)
-        if (spans->spans[i].start <= record->start && spans->spans[i].end >= record->end &&
-            spans->spans[i].end > record->start)
+        if (intervals->intervals[i].start <= record->start && intervals->intervals[i].end >= record->end &&
+            intervals->intervals[i].end > record->start)
             return;
-    while (first < last && spans->spans[first].start < record->start)
+    while (first < last && intervals->intervals[first].start < record->start)
         first++;
     size_t inner_end = first;
-    for (; !record->is_driver && inner_end < last && spans->spans[inner_end].end <= record->end &&
-           !text_starts_with(sum_at(join, spans->spans[inner_end].tag)->key.name, "cuda");
+    for (; !record->is_driver && inner_end < last && intervals->intervals[inner_end].end <= record->end &&
+           !text_starts_with(sum_at(join, intervals->intervals[inner_end].tag)->key.name, "cuda");
          inner_end++)
-        take_back(join, &spans->spans[inner_end]);
+        take_back(join, &intervals->intervals[inner_end]);
 
     uint32_t id = sum_for(join, SUM_API, item->name, 0, call),
              failed = record->result && record->result != CUDA_NOT_READY;
     add_to_sum(join, id, record->end - record->start, 0)->errors += failed;
     if (record->start)
-        spans_replace(spans, first, inner_end, (struct span_of_time){record->start, record->end, id, failed});
+        intervals_replace(intervals, first, inner_end,
+                          (struct interval){record->start, record->end, id, failed});
 }
 
 static bool settle_by_time(struct gpu_join *join, const struct waiting *item, uint64_t now, bool must)
@@ -250,7 +251,7 @@ static void count_work(struct gpu_join *join, const struct waiting *item, struct
     sum->outlived_ns += call.end ? clock_between(MAX(call.end, record->start), record->end) : 0;
     uint32_t busy = sum_for(join, SUM_BUSY, NULL, 0, call);
     sum_at(join, busy)->ns +=
-        spans_cover(spans_for(&join->busy_spans, call.entry), record->start, record->end);
+        intervals_cover(intervals_for(&join->busy_spans, call.entry), record->start, record->end);
     timeline_add(&gpu->timeline, (struct timed_call){0, record->start, ns, call.entry, join->pid,
                                                      (int32_t)record->stream, CALL_RETURNED, item->name, id});
 }

@@ -35,7 +35,7 @@ static void hold(struct holding *holding, const struct heap_block *block)
         holding->calls[holding->call_count++] = number;
 }
 
-static bool has_failed(const struct annex_heap *heap, uint64_t call)
+static bool has_failed(const struct heap_table *heap, uint64_t call)
 {
     for (unsigned probe = 0; probe < HEAP_FAILURE_PROBES; probe++)
         if (heap->failed_calls[heap_failure_slot(call, probe)] == call)
@@ -54,15 +54,15 @@ static size_t entry_of(uint64_t call)
     return (call >> 48) % (CHANNEL_ENTRIES + 1);
 }
 
-static void look_at_calls(const struct annex *annex, struct calls_seen *seen)
+static void look_at_calls(const struct shared_tables *tables, struct calls_seen *seen)
 {
     table_init(&seen->open, sizeof(uint64_t), sizeof(uint64_t));
     for (uint64_t i = 0; i <= CHANNEL_ENTRIES; i++)
-        seen->begun[i] = seen->finished[i] = annex_calls_like(annex, i << 48);
+        seen->begun[i] = seen->finished[i] = shared_tables_calls_like(tables, i << 48);
     for (size_t depth = 0, before = SIZE_MAX; depth < CHANNEL_DEPTH && before != seen->open.count; depth++) {
         before = seen->open.count;
         for (size_t thread = 0; thread < CHANNEL_THREADS; thread++) {
-            uint64_t call = CHANNEL_READ(annex->open_calls[depth][thread]);
+            uint64_t call = CHANNEL_READ(tables->open_calls[depth][thread]);
             if (call && CALL_NUMBER(call) <= seen->begun[entry_of(call)]) {
                 table_intern(&seen->open, &call);
                 seen->finished[entry_of(call)] -= seen->finished[entry_of(call)] > 0;
@@ -71,7 +71,7 @@ static void look_at_calls(const struct annex *annex, struct calls_seen *seen)
     }
 }
 
-static void gather_evidence(const struct annex_heap *heap, const struct calls_seen *seen,
+static void gather_evidence(const struct heap_table *heap, const struct calls_seen *seen,
                             struct evidence *evidence, size_t site_count)
 {
     uint64_t last_call = UINT64_MAX;
@@ -91,15 +91,16 @@ static void gather_evidence(const struct annex_heap *heap, const struct calls_se
     }
 }
 
-static bool is_unloaded(const struct annex *annex, const struct model *model, const struct heap_site *site)
+static bool is_unloaded(const struct shared_tables *tables, const struct model *model,
+                        const struct heap_site *site)
 {
-    const struct annex_modules *loaded = &annex->modules[annex->epoch & 1];
+    const struct listed_modules *loaded = &tables->modules[tables->epoch & 1];
     for (uint32_t i = 0; i < MIN(site->frame_count, HEAP_FRAMES); i++) {
         const struct model_module *module =
             model_module(model, (uint32_t)(site->frames[i] >> HEAP_ADDRESS_BITS));
         if (!module || !module->watched)
             continue;
-        for (size_t j = 0; j < MIN(loaded->count, ANNEX_MODULES); j++)
+        for (size_t j = 0; j < MIN(loaded->count, LISTED_MODULES); j++)
             if (loaded->sorted[j].id == module->id)
                 return false;
         return true;
@@ -143,7 +144,7 @@ static bool keeps_the_old(const struct heap_site *site, const struct holding *ho
 }
 
 /* A cache may happen to be made in a call that fails, if none has returned before it. */
-static bool may_be_cache(const struct annex_heap *heap, const struct heap_site *site,
+static bool may_be_cache(const struct heap_table *heap, const struct heap_site *site,
                          const struct holding *failed, uint64_t calls)
 {
     if (failed->call_count > 1 || site->allocations != site->live_allocations || calls <= failed->oldest)
@@ -154,7 +155,7 @@ static bool may_be_cache(const struct annex_heap *heap, const struct heap_site *
     return number == failed->oldest;
 }
 
-static enum heap_verdict judge(const struct annex_heap *heap, const struct heap_site *site,
+static enum heap_verdict judge(const struct heap_table *heap, const struct heap_site *site,
                                const struct evidence *evidence, uint64_t calls)
 {
     const struct holding *returned = &evidence->returned, *failed = &evidence->failed;
@@ -173,13 +174,13 @@ static enum heap_verdict judge(const struct annex_heap *heap, const struct heap_
                                                       : HEAP_FREED;
 }
 
-static bool add_sum(struct heap_scan *scan, const struct annex *annex, struct model *model, size_t index,
-                    bool is_last)
+static bool add_sum(struct heap_scan *scan, const struct shared_tables *tables, struct model *model,
+                    size_t index, bool is_last)
 {
-    const struct heap_site *site = &annex->heap.sites[index];
+    const struct heap_site *site = &tables->heap.sites[index];
     struct event_frame frames[HEAP_FRAMES];
     size_t count = MIN(CHANNEL_READ(site->frame_count), HEAP_FRAMES);
-    uint32_t entry = site->entry ? annex->entries[(site->entry - 1) % CHANNEL_ENTRIES].id : 0;
+    uint32_t entry = site->entry ? tables->entries[(site->entry - 1) % CHANNEL_ENTRIES].id : 0;
     bool knows_entry = table_find(&model->entries, &entry) != TABLE_NONE,
          knows_all = knows_entry || !site->entry;
     for (size_t i = 0; i < count; i++) {
@@ -195,20 +196,20 @@ static bool add_sum(struct heap_scan *scan, const struct annex *annex, struct mo
     *APPEND(model->heap.sums, model->heap.count) =
         (struct heap_sum){.stack = stacks_intern(&model->stacks, frames, count, &(bool){false}),
                           .entry = knows_entry ? entry : 0,
-                          .process = (int32_t)scan->annex_id};
+                          .process = (int32_t)scan->tables_id};
     scan->sum_of_site[index] = (uint32_t)model->heap.count;
     return true;
 }
 
-static void update_sum(struct heap_sum *sum, const struct annex *annex, struct model *model,
+static void update_sum(struct heap_sum *sum, const struct shared_tables *tables, struct model *model,
                        const struct heap_site *site, const struct evidence *evidence, uint64_t calls)
 {
     sum->counts = (struct heap_counts){
         site->allocations, site->bytes, site->live_allocations, site->live_bytes, site->peak_bytes, 0, 0};
-    sum->verdict = judge(&annex->heap, site, evidence, calls);
-    if (sum->verdict > HEAP_UNLOADED && annex->heap.lost)
+    sum->verdict = judge(&tables->heap, site, evidence, calls);
+    if (sum->verdict > HEAP_UNLOADED && tables->heap.lost)
         sum->verdict = HEAP_CACHE;
-    else if (sum->verdict >= HEAP_CACHE && sum->verdict < HEAP_UNLOADED && is_unloaded(annex, model, site))
+    else if (sum->verdict >= HEAP_CACHE && sum->verdict < HEAP_UNLOADED && is_unloaded(tables, model, site))
         sum->verdict = HEAP_UNLOADED;
     if (sum->verdict > HEAP_UNLOADED) {
         sum->counts.leaked_bytes =
@@ -219,7 +220,7 @@ static void update_sum(struct heap_sum *sum, const struct annex *annex, struct m
 
 /* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays
  * by, the verdict waits for the unloading, which comes after Octave has cleared its variables at exit. */
-static void excuse_octaves_arrays(const struct heap_scan *scan, const struct annex *annex,
+static void excuse_octaves_arrays(const struct heap_scan *scan, const struct shared_tables *tables,
                                   struct model *model)
 {
     CLEANUP(table_done) struct table leaking;
@@ -231,8 +232,8 @@ static void excuse_octaves_arrays(const struct heap_scan *scan, const struct ann
                 continue;
             struct origin origin = origin_of(model, sum->stack);
             const uint32_t key[] = {sum->entry, origin.line};
-            bool is_array =
-                origin.is_array || (origin.may_be_array && !is_unloaded(annex, model, &annex->heap.sites[i]));
+            bool is_array = origin.is_array ||
+                            (origin.may_be_array && !is_unloaded(tables, model, &tables->heap.sites[i]));
             if (!is_excusing && !is_array && origin.line != NONE && sum->counts.leaked_bytes)
                 table_intern(&leaking, key);
             if (is_excusing && is_array && table_find(&leaking, key) == TABLE_NONE) {
@@ -243,23 +244,24 @@ static void excuse_octaves_arrays(const struct heap_scan *scan, const struct ann
     }
 }
 
-void heap_scan_run(struct heap_scan *scan, const struct annex *annex, struct model *model, bool is_last)
+void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, struct model *model,
+                   bool is_last)
 {
-    const struct annex_heap *heap = &annex->heap;
+    const struct heap_table *heap = &tables->heap;
     for (size_t count = MIN(CHANNEL_READ(heap->site_count), HEAP_SITES); scan->site_count < count;)
         APPEND(scan->sum_of_site, scan->site_count);
     AUTO_FREE struct evidence *evidence = memory_zeroed(scan->site_count * sizeof *evidence);
     AUTO_FREE struct calls_seen *seen = memory_zeroed(sizeof *seen);
-    look_at_calls(annex, seen);
+    look_at_calls(tables, seen);
     gather_evidence(heap, seen, evidence, scan->site_count);
     table_done(&seen->open);
     for (size_t i = 0; i < scan->site_count; i++) {
-        if (!scan->sum_of_site[i] && !add_sum(scan, annex, model, i, is_last))
+        if (!scan->sum_of_site[i] && !add_sum(scan, tables, model, i, is_last))
             continue;
-        update_sum(&model->heap.sums[scan->sum_of_site[i] - 1], annex, model, &heap->sites[i], &evidence[i],
+        update_sum(&model->heap.sums[scan->sum_of_site[i] - 1], tables, model, &heap->sites[i], &evidence[i],
                    seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)]);
     }
-    excuse_octaves_arrays(scan, annex, model);
+    excuse_octaves_arrays(scan, tables, model);
     uint64_t lost = heap->lost;
     model->heap.lost += lost - scan->lost;
     scan->lost = lost;

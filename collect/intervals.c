@@ -8,45 +8,46 @@ enum {
     MOST_SPANS = 1 << 15
 };
 
-size_t spans_touching(const struct spans *spans, uint64_t start, uint64_t end, size_t *first)
+size_t intervals_touching(const struct intervals *intervals, uint64_t start, uint64_t end, size_t *first)
 {
     size_t low = 0;
-    for (size_t high = spans->count; low < high;) {
+    for (size_t high = intervals->count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (spans->spans[middle].end < start)
+        if (intervals->intervals[middle].end < start)
             low = middle + 1;
         else
             high = middle;
     }
     *first = low;
-    while (low < spans->count && spans->spans[low].start <= end)
+    while (low < intervals->count && intervals->intervals[low].start <= end)
         low++;
     return low;
 }
 
-void spans_replace(struct spans *spans, size_t first, size_t last, struct span_of_time span)
+void intervals_replace(struct intervals *intervals, size_t first, size_t last, struct interval interval)
 {
-    size_t after = spans->count - last;
+    size_t after = intervals->count - last;
     if (first == last)
-        APPEND(spans->spans, spans->count);
-    memmove(spans->spans + first + 1, spans->spans + last, after * sizeof span);
-    spans->spans[first] = span;
-    spans->count = first + 1 + after;
-    if (spans->count == MOST_SPANS) {
-        spans->count /= 2;
-        memmove(spans->spans, spans->spans + spans->count, spans->count * sizeof span);
+        APPEND(intervals->intervals, intervals->count);
+    memmove(intervals->intervals + first + 1, intervals->intervals + last, after * sizeof interval);
+    intervals->intervals[first] = interval;
+    intervals->count = first + 1 + after;
+    if (intervals->count == MOST_SPANS) {
+        intervals->count /= 2;
+        memmove(intervals->intervals, intervals->intervals + intervals->count,
+                intervals->count * sizeof interval);
     }
 }
 
-uint64_t spans_cover(struct spans *spans, uint64_t start, uint64_t end)
+uint64_t intervals_cover(struct intervals *intervals, uint64_t start, uint64_t end)
 {
-    size_t first, last = spans_touching(spans, start, end, &first);
+    size_t first, last = intervals_touching(intervals, start, end, &first);
     uint64_t covered = 0;
     for (size_t i = first; i < last; i++) {
-        start = MIN(start, spans->spans[i].start);
-        end = MAX(end, spans->spans[i].end);
-        covered += spans->spans[i].end - spans->spans[i].start;
+        start = MIN(start, intervals->intervals[i].start);
+        end = MAX(end, intervals->intervals[i].end);
+        covered += intervals->intervals[i].end - intervals->intervals[i].start;
     }
-    spans_replace(spans, first, last, (struct span_of_time){start, end, 0, 0});
+    intervals_replace(intervals, first, last, (struct interval){start, end, 0, 0});
     return end - start - covered;
 }

@@ -4,9 +4,9 @@
 #include "collect/callers_scan.h"
 #include "collect/heap_scan.h"
 
-struct annexes {
-    struct mapped_annex {
-        const struct annex *annex;
+struct table_readers {
+    struct table_reader {
+        const struct shared_tables *tables;
         int32_t pid;
         struct heap_scan heap;
         struct callers_scan callers;
@@ -15,14 +15,16 @@ struct annexes {
     uint64_t next_heap_scan, next_callers_scan;
 };
 
-/* Takes over the `fd` of an EVENT_ANNEX. */
-void annexes_note(struct annexes *annexes, struct model *model, const struct event *event, int fd);
+/* Takes over the `fd` of an EVENT_TABLES. */
+void table_readers_note(struct table_readers *readers, struct model *model, const struct event *event,
+                        int fd);
 
 /* Whether it has taken the event, to give it to the model once its callers are known. */
-bool annexes_hold_sample(struct annexes *annexes, const struct model *model, const struct event *event);
+bool table_readers_hold_sample(struct table_readers *readers, const struct model *model,
+                               const struct event *event);
 
 /* Does what is due, and returns when more is. */
-uint64_t annexes_keep_up(struct annexes *annexes, struct model *model);
+uint64_t table_readers_keep_up(struct table_readers *readers, struct model *model);
 
 /* Reads them for the last time, and lets go. */
-void annexes_finish(struct annexes *annexes, struct model *model);
+void table_readers_finish(struct table_readers *readers, struct model *model);

@@ -8,7 +8,7 @@
 
     .section .rodata
     file agent_image, AGENT_FILE
-    file deep_agent_image, DEEP_AGENT_FILE
+    file full_agent_image, FULL_AGENT_FILE
     file gpu_agent_image, GPU_AGENT_FILE
 
     .section .note.GNU-stack, "", @progbits

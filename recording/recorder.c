@@ -134,7 +134,7 @@ static void write_entries(struct recorder *recorder, const struct model *model, 
             NUMBER(totals->calls), NUMBER(totals->errors), NUMBER(totals->open), NUMBER(totals->joined),
             NUMBER(totals->total_ns), NUMBER(totals->self_ns), NUMBER(totals->min_ns), NUMBER(totals->max_ns),
             NUMBER(profile_percentile(entry, 50)), NUMBER(profile_percentile(entry, 99)),
-            NUMBER(entry->pace.gap_ns));
+            NUMBER(entry->call_gaps.gap_ns));
         write_entry_details(&recorder->database, model, entry);
     }
 }

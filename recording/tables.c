@@ -127,7 +127,7 @@ static void read_entry(struct reader *reader)
     row->name = text(reader);
     row->symbol = text(reader);
     row->address = number(reader);
-    row->kind = number_below(reader, ENTRY_SUSPECT + 1);
+    row->kind = number_below(reader, ENTRY_UNCONFIRMED + 1);
     row->probe = number_below(reader, PROBE_JUMP + 1);
     row->reason = text(reader);
     int64_t *sums[] = {&row->totals.calls,  &row->totals.errors,   &row->totals.open,
@@ -136,7 +136,7 @@ static void read_entry(struct reader *reader)
         *sums[i] = signed_number(reader);
     row->totals.min_ns = number(reader);
     row->totals.max_ns = number(reader);
-    row->pace.gap_ns = number(reader);
+    row->call_gaps.gap_ns = number(reader);
     reader->model->has_watched = true;
 }
 

@@ -33,24 +33,24 @@ static pid_t find_live_thread(pid_t pid)
 
 /* Opening hundreds of files takes a while. Done before the seize, it keeps no thread waiting for us, and
  * the probes are in place moments after the process shows as traced. */
-static void read_modules_ahead(struct trace *trace, pid_t tid)
+static void read_modules_ahead(struct tracees *tracees, pid_t tid)
 {
     CLEANUP(maps_done) struct maps maps = {0};
-    struct space *space = space_new(tid);
+    struct address_space *space = address_space_new(tid);
     if (space->memory >= 0 && maps_read(&maps, tid))
-        space_scan(space, &trace->modules, tid, &maps, trace->queue);
-    space_release(space);
+        address_space_scan(space, &tracees->modules, tid, &maps, tracees->queue);
+    address_space_release(space);
 }
 
 /* A thread that is seized reports its new ones, so this ends once a pass finds none. */
-static bool seize_other_threads(struct trace *trace, struct process *process, struct error *error)
+static bool seize_other_threads(struct tracees *tracees, struct process *process, struct error *error)
 {
     for (bool found = true; found;) {
         size_t count;
         AUTO_FREE pid_t *tids = procfs_list_threads(process->pid, &count);
         found = false;
         for (size_t i = 0; i < count; i++) {
-            if (trace_find_thread(trace, tids[i]))
+            if (tracees_find_thread(tracees, tids[i]))
                 continue;
             int cause = stop_seize(tids[i]) ? 0 : errno;
             if (cause && is_zombie(tids[i]))
@@ -64,35 +64,35 @@ static bool seize_other_threads(struct trace *trace, struct process *process, st
     return true;
 }
 
-static bool seize(struct trace *trace, pid_t pid, struct error *error)
+static bool seize(struct tracees *tracees, pid_t pid, struct error *error)
 {
     pid_t tid = find_live_thread(pid);
-    read_modules_ahead(trace, tid);
+    read_modules_ahead(tracees, tid);
     if (!stop_seize(tid))
         return refusal_explain(tid, errno, error);
-    struct process *process = trace_add_process(trace, pid, space_new(tid));
+    struct process *process = tracees_add_process(tracees, pid, address_space_new(tid));
     struct thread *first = process_add_thread(process, tid, false);
-    if (!seize_other_threads(trace, process, error))
+    if (!seize_other_threads(tracees, process, error))
         return false;
     attach_request_sync(process);
 
-    if (pid == trace->root)
-        queue_event(trace->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
+    if (pid == tracees->root)
+        queue_event(tracees->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
     process_read_arguments(process, tid);
-    process_announce(trace, process);
-    probes_scan(trace, first);
-    r_list_read(trace, first);
-    entries_report_new(trace, process->space);
+    process_announce(tracees, process);
+    probes_scan(tracees, first);
+    r_list_read(tracees, first);
+    entries_report_new(tracees, process->space);
     process->space->needs_r_list = true;
     for (size_t i = 0; process->space->layout->has_entries && i < process->thread_count; i++) {
-        process->threads[i]->trail->may_be_in_old_call = true;
-        process->threads[i]->trail->counts_old_call = trace->options->probes != PROBE_NONE;
+        process->threads[i]->shared->may_be_in_old_call = true;
+        process->threads[i]->shared->counts_old_call = tracees->options->probes != PROBE_NONE;
     }
     return true;
 }
 
 /* A process that is seized reports its new children, so this ends once a pass finds none. */
-static void seize_family(struct trace *trace)
+static void seize_related_processes(struct tracees *tracees)
 {
     enum {
         MOST_PASSES = 4
@@ -100,27 +100,27 @@ static void seize_family(struct trace *trace)
     bool found = true;
     for (int pass = 0; found && pass < MOST_PASSES; pass++) {
         size_t count;
-        AUTO_FREE pid_t *members = family_list(trace->root, &count);
+        AUTO_FREE pid_t *members = related_processes_list(tracees->root, &count);
         found = false;
         for (size_t i = 0; i < count; i++) {
             struct error error;
-            if (trace_find_process(trace, members[i]) ||
+            if (tracees_find_process(tracees, members[i]) ||
                 procfs_status_number(members[i], "TracerPid", 0) == thread_id())
                 continue;
-            if (seize(trace, members[i], &error))
+            if (seize(tracees, members[i], &error))
                 found = true;
-            else if (family_looks_like_host(members[i]))
-                queue_warning(trace->queue, "A worker is left out of the profile: %s.", error.text);
+            else if (process_looks_like_host(members[i]))
+                queue_warning(tracees->queue, "A worker is left out of the profile: %s.", error.text);
         }
     }
 }
 
-bool attach_to_process(struct trace *trace, pid_t pid, struct error *error)
+bool attach_to_process(struct tracees *tracees, pid_t pid, struct error *error)
 {
-    trace->root = (pid_t)procfs_status_number(pid, "Tgid", pid);
-    if (!seize(trace, trace->root, error))
+    tracees->root = (pid_t)procfs_status_number(pid, "Tgid", pid);
+    if (!seize(tracees, tracees->root, error))
         return false;
-    seize_family(trace);
+    seize_related_processes(tracees);
     return true;
 }
 
@@ -175,11 +175,11 @@ static enum disturbance disturbance_of(pid_t tid, const struct thread_activity *
     }
 }
 
-bool attach_is_settled(const struct trace *trace)
+bool attach_is_settled(const struct tracees *tracees)
 {
-    for (size_t i = 0; i < trace->process_count; i++) {
-        const struct process *process = trace->processes[i];
-        bool matters = process->pid == trace->root || process->announced_interest;
+    for (size_t i = 0; i < tracees->process_count; i++) {
+        const struct process *process = tracees->processes[i];
+        bool matters = process->pid == tracees->root || process->announced_interest;
         for (size_t j = 0; matters && process->space->needs_sync && j < process->thread_count; j++)
             if (process->threads[j]->stop_requested)
                 return false;

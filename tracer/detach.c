@@ -11,29 +11,29 @@
 
 #define PATIENCE (3 * SECOND)
 
-static pid_t *list_threads(const struct trace *trace, size_t *count)
+static pid_t *list_threads(const struct tracees *tracees, size_t *count)
 {
     pid_t *tids = NULL;
     *count = 0;
-    for (size_t i = 0; i < trace->process_count; i++)
-        for (size_t j = 0; j < trace->processes[i]->thread_count; j++)
-            *APPEND(tids, *count) = trace->processes[i]->threads[j]->tid;
+    for (size_t i = 0; i < tracees->process_count; i++)
+        for (size_t j = 0; j < tracees->processes[i]->thread_count; j++)
+            *APPEND(tids, *count) = tracees->processes[i]->threads[j]->tid;
     return tids;
 }
 
 /* A thread that is awake may have hit a trap that it has yet to report, so each is seen off at a stop.
  * Returns whether only sleepers were left. */
-static bool release_waking_threads(struct trace *trace)
+static bool release_waking_threads(struct tracees *tracees)
 {
     size_t count;
-    AUTO_FREE pid_t *tids = list_threads(trace, &count);
+    AUTO_FREE pid_t *tids = list_threads(tracees, &count);
     bool settled = true;
     for (size_t i = 0; i < count; i++) {
-        struct thread *thread = trace_find_thread(trace, tids[i]);
+        struct thread *thread = tracees_find_thread(tracees, tids[i]);
         struct stop stop;
-        bool still = !thread || hold_is_still(thread);
+        bool still = !thread || thread_is_still(thread);
         if (thread && stop_peek(tids[i], &stop))
-            dispatch_stop(trace, stop);
+            dispatch_stop(tracees, stop);
         else if (!still)
             thread_request_stop(thread);
         else
@@ -43,28 +43,28 @@ static bool release_waking_threads(struct trace *trace)
     return settled;
 }
 
-void detach_from_all(struct trace *trace)
+void detach_from_all(struct tracees *tracees)
 {
-    trace->letting_go = true;
-    for (size_t i = 0; i < trace->process_count; i++)
-        probes_remove_all(trace, trace->processes[i]->threads[0]);
-    for (uint64_t start = clock_now(); !release_waking_threads(trace) && clock_now() - start < PATIENCE;)
+    tracees->is_detaching = true;
+    for (size_t i = 0; i < tracees->process_count; i++)
+        probes_remove_all(tracees, tracees->processes[i]->threads[0]);
+    for (uint64_t start = clock_now(); !release_waking_threads(tracees) && clock_now() - start < PATIENCE;)
         nanosleep(&(struct timespec){.tv_nsec = 30 * MICROSECOND}, NULL);
-    dispatch_orphans(trace, 0);
-    while (trace->process_count)
-        trace_remove_thread(trace, trace->processes[0]->threads[0]);
-    free(trace->processes);
-    free(trace->early_stops);
+    dispatch_orphans(tracees, 0);
+    while (tracees->process_count)
+        tracees_remove_thread(tracees, tracees->processes[0]->threads[0]);
+    free(tracees->processes);
+    free(tracees->early_stops);
 }
 
-static const struct trace *crashing_trace;
+static const struct tracees *crashing_tracees;
 static struct sigaction earlier_actions[NSIG];
 
 static void remove_traps_and_crash(int signal)
 {
     sigaction(signal, &earlier_actions[signal], NULL);
-    for (size_t i = 0; i < crashing_trace->process_count; i++) {
-        const struct space *space = crashing_trace->processes[i]->space;
+    for (size_t i = 0; i < crashing_tracees->process_count; i++) {
+        const struct address_space *space = crashing_tracees->processes[i]->space;
         for (size_t j = 0; j < space->patch_count; j++)
             if (space->patches[j].kind == PROBE_TRAP)
                 patch_remove(space, &space->patches[j]);
@@ -72,10 +72,10 @@ static void remove_traps_and_crash(int signal)
     raise(signal);
 }
 
-void detach_on_crash(const struct trace *trace)
+void detach_on_crash(const struct tracees *tracees)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    crashing_trace = trace;
+    crashing_tracees = tracees;
     sigset_t caught;
     sigemptyset(&caught);
     for (size_t i = 0; i < COUNT_OF(crashes); i++) {

@@ -4,7 +4,7 @@
 #include "tracer/target/tracees.h"
 
 /* Acts on the stop, and lets the thread go on. The thread's record may be gone afterwards. */
-void dispatch_stop(struct trace *trace, struct stop stop);
+void dispatch_stop(struct tracees *tracees, struct stop stop);
 
 /* Takes on new threads whose parent died before telling us about them. */
-void dispatch_orphans(struct trace *trace, uint64_t waited_ns);
+void dispatch_orphans(struct tracees *tracees, uint64_t waited_ns);

@@ -37,35 +37,36 @@ static bool is_ours(pid_t tid)
     return stop_peek(tid, &stop) || errno != ECHILD;
 }
 
-static bool has_stopped_early(const struct trace *trace, pid_t tid)
+static bool has_stopped_early(const struct tracees *tracees, pid_t tid)
 {
-    for (size_t i = 0; i < trace->early_stop_count; i++)
-        if (trace->early_stops[i].stop.tid == tid)
+    for (size_t i = 0; i < tracees->early_stop_count; i++)
+        if (tracees->early_stops[i].stop.tid == tid)
             return true;
     return false;
 }
 
-struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid_t tid,
-                                 const registers *values)
+struct thread *follow_child(struct tracees *tracees, struct thread *parent, pid_t tid,
+                            const registers *values)
 {
-    if (!tid || trace_find_thread(trace, tid) || !is_ours(tid))
+    if (!tid || tracees_find_thread(tracees, tid) || !is_ours(tid))
         return NULL;
     struct clone_request request = read_request(parent, tid, values);
     uint64_t flags = request.flags;
     /* The agent knows a thread by this pointer, and its last owner's exit may not have reached us yet. */
     if (flags & CLONE_VM && flags & CLONE_SETTLS)
-        tally_end_thread_with_key(&parent->process->space->tally, request.thread_pointer);
+        counters_end_thread_with_key(&parent->process->space->counters, request.thread_pointer);
     const struct process *origin = parent->process;
     struct process *process = parent->process;
     if (!(flags & CLONE_THREAD)) {
         origin->space->users += (flags & CLONE_VM) != 0;
-        process = trace_add_process(
-            trace, tid,
-            flags & CLONE_VM ? origin->space : space_copy(origin->space, tid, parent->space_revision));
+        process = tracees_add_process(tracees, tid,
+                                      flags & CLONE_VM
+                                          ? origin->space
+                                          : address_space_copy(origin->space, tid, parent->space_revision));
     }
     struct thread *child = process_add_thread(process, tid, true);
     child->stop_requested = true; /* the kernel does that for us */
-    child->parked = has_stopped_early(trace, tid);
+    child->parked = has_stopped_early(tracees, tid);
     /* clone's child pops two words before it calls anything. */
     if (request.stack)
         child->stack_top = request.stack + request.stack_size + 2 * sizeof(uint64_t);
@@ -74,50 +75,50 @@ struct thread *lineage_add_child(struct trace *trace, struct thread *parent, pid
 
     process->is_copy = true;
     process_read_arguments(process, tid);
-    process_announce(trace, process);
+    process_announce(tracees, process);
     if (!(flags & CLONE_VM)) {
         agent_link_reset(process->space); /* kernels before 4.14 do not wipe the control page */
-        child->trail->may_be_in_old_call = origin->space->layout->has_entries;
+        child->shared->may_be_in_old_call = origin->space->layout->has_entries;
         /* The fork may have copied patches just before we removed the parent's. */
-        if (trace->letting_go)
-            probes_remove_all(trace, child);
+        if (tracees->is_detaching)
+            probes_remove_all(tracees, child);
     }
     return child;
 }
 
-struct thread *lineage_add_orphan(struct trace *trace, pid_t tid)
+struct thread *follow_orphan(struct tracees *tracees, pid_t tid)
 {
     pid_t pid = (pid_t)procfs_status_number(tid, "Tgid", tid);
-    struct process *process = trace_find_process(trace, pid);
+    struct process *process = tracees_find_process(tracees, pid);
     if (process)
         return process_add_thread(process, tid, true);
 
-    process = trace_add_process(trace, pid, space_new(tid));
+    process = tracees_add_process(tracees, pid, address_space_new(tid));
     struct thread *thread = process_add_thread(process, tid, true);
     thread->parked = true;
     process_read_arguments(process, tid);
-    process_announce(trace, process);
-    if (trace->letting_go)
-        probes_remove_all(trace, thread);
+    process_announce(tracees, process);
+    if (tracees->is_detaching)
+        probes_remove_all(tracees, thread);
     return thread;
 }
 
-struct thread *lineage_exec(struct trace *trace, const struct stop *stop)
+struct thread *follow_exec(struct tracees *tracees, const struct stop *stop)
 {
     pid_t pid = stop->tid;
     /* If the thread has changed its id, the kernel refuses every request until we have taken the news. */
     stop_consume(stop);
     /* A thread that execs takes the leader's id, and neither of the two reports an exit. */
-    for (struct process *old; (old = trace_find_process(trace, pid));) {
+    for (struct process *old; (old = tracees_find_process(tracees, pid));) {
         struct thread *thread = old->threads[0];
         if (old->thread_count > 1 || thread->tid != pid)
-            thread->watch.times.cpu_ns = UINT64_MAX; /* its files now describe another thread */
-        trace_remove_thread(trace, thread);
+            thread->sampling.times.cpu_ns = UINT64_MAX; /* its files now describe another thread */
+        tracees_remove_thread(tracees, thread);
     }
-    struct process *process = trace_add_process(trace, pid, space_new(pid));
+    struct process *process = tracees_add_process(tracees, pid, address_space_new(pid));
     struct thread *thread = process_add_thread(process, pid, false);
     thread->parked = true;
     process_read_arguments(process, pid);
-    process_announce(trace, process);
+    process_announce(tracees, process);
     return thread;
 }

@@ -51,10 +51,10 @@ bool launch_prepare(struct launch *launch, const struct tracer_options *options,
                 options->command[0], strerror(errno));
 }
 
-bool launch_start(struct launch *launch, struct trace *trace, struct error *error)
+bool launch_start(struct launch *launch, struct tracees *tracees, struct error *error)
 {
-    if (privilege_leave_command_alone(trace, trace->options->command[0])) {
-        trace->root = launch->pid;
+    if (privilege_leave_command_alone(tracees, tracees->options->command[0])) {
+        tracees->root = launch->pid;
         file_close(&launch->gate);
         return true;
     }
@@ -63,10 +63,10 @@ bool launch_start(struct launch *launch, struct trace *trace, struct error *erro
         kill(launch->pid, SIGKILL);
         return false;
     }
-    struct process *process = trace_add_process(trace, launch->pid, space_new(launch->pid));
+    struct process *process = tracees_add_process(tracees, launch->pid, address_space_new(launch->pid));
     process->space->needs_sync = false; /* until its exec it is a copy of mextop */
     process_add_thread(process, launch->pid, false);
-    trace->root = launch->pid;
+    tracees->root = launch->pid;
     file_close(&launch->gate);
     return true;
 }

@@ -14,7 +14,7 @@ bool launch_prepare(struct launch *launch, const struct tracer_options *options,
                     struct error *error);
 
 /* Seizes the child and lets it run the command. */
-bool launch_start(struct launch *launch, struct trace *trace, struct error *error);
+bool launch_start(struct launch *launch, struct tracees *tracees, struct error *error);
 
 /* 0 if the command ran; otherwise the exit status for mextop. */
 int launch_failure(struct launch *launch, const char *command, struct error *error);

@@ -28,54 +28,54 @@ enum {
 };
 
 /* False if more may be waiting. */
-static bool drain_stops(struct trace *trace)
+static bool drain_stops(struct tracees *tracees)
 {
     struct stop stop;
-    for (int i = 0; i < STOPS_AT_ONCE && !trace->root_ended; i++) {
+    for (int i = 0; i < STOPS_AT_ONCE && !tracees->root_ended; i++) {
         if (!stop_peek(ANY_THREAD, &stop))
             return true;
-        dispatch_stop(trace, stop);
+        dispatch_stop(tracees, stop);
     }
     return false;
 }
 
-static void take_samples(struct trace *trace)
+static void take_samples(struct tracees *tracees)
 {
     size_t count;
-    pid_t *awaited = sampler_tick(trace, &count);
+    pid_t *awaited = sampler_tick(tracees, &count);
     for (uint64_t start = clock_now(); count && clock_now() - start < SPIN_FOR_STOPS;) {
         struct stop stop;
         for (size_t i = count; i-- > 0;) {
-            struct thread *thread = trace_find_thread(trace, awaited[i]);
+            struct thread *thread = tracees_find_thread(tracees, awaited[i]);
             if (thread && stop_peek(awaited[i], &stop)) {
                 awaited[i] = awaited[--count];
-                thread->watch.slow_stops = 0;
-                dispatch_stop(trace, stop);
+                thread->sampling.slow_stops = 0;
+                dispatch_stop(tracees, stop);
             }
         }
     }
 }
 
-static void report_progress(struct trace *trace)
+static void report_progress(struct tracees *tracees)
 {
-    dispatch_orphans(trace, ORPHAN_PATIENCE);
-    for (size_t i = 0; i < trace->process_count; i++) {
-        struct process *process = trace->processes[i];
-        struct space *space = process->space;
+    dispatch_orphans(tracees, ORPHAN_PATIENCE);
+    for (size_t i = 0; i < tracees->process_count; i++) {
+        struct process *process = tracees->processes[i];
+        struct address_space *space = process->space;
         /* With no word from the loader, the next sample's stop looks for new modules. */
         if (process->arguments && !space->needs_sync && !space_has_patch(space, ROLE_LOADER))
             space->needs_sync = space->waits_for_a_stop = true;
-        if (!trace->queue->view_is_behind)
-            process_report(trace, process);
+        if (!tracees->queue->view_is_behind)
+            process_report(tracees, process);
     }
 }
 
 /* True if some process is still waiting for its patches. */
-static bool retry_syncs(struct trace *trace)
+static bool retry_syncs(struct tracees *tracees)
 {
     bool waiting = false;
-    for (size_t i = 0; i < trace->process_count; i++) {
-        struct process *process = trace->processes[i];
+    for (size_t i = 0; i < tracees->process_count; i++) {
+        struct process *process = tracees->processes[i];
         if (process->space->needs_sync && !process->space->waits_for_a_stop)
             waiting |= attach_request_sync(process);
     }
@@ -83,13 +83,13 @@ static bool retry_syncs(struct trace *trace)
 }
 
 /* True if some process lists every call, which fills its ring quickly. */
-static bool empty_busy_rings(struct trace *trace)
+static bool empty_busy_rings(struct tracees *tracees)
 {
     bool any = false;
-    for (size_t i = 0; i < trace->process_count && *trace->options->gpu_socket; i++) {
-        struct process *process = trace->processes[i];
+    for (size_t i = 0; i < tracees->process_count && *tracees->options->gpu_socket; i++) {
+        struct process *process = tracees->processes[i];
         if (process->announced_gpu_agent && process->space->users == 1) {
-            process_report_intervals(trace, process);
+            process_report_intervals(tracees, process);
             any = true;
         }
     }
@@ -120,32 +120,32 @@ static int open_signals(void)
     return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-void loop_run(struct trace *trace, int socket)
+void loop_run(struct tracees *tracees, int socket)
 {
     AUTO_CLOSE int signals = open_signals();
     uint64_t start = clock_now(), next_report = start, deadline;
-    uint64_t end = trace->options->duration_ns ? start + trace->options->duration_ns : UINT64_MAX;
-    bool attaching = !trace->options->command;
+    uint64_t end = tracees->options->duration_ns ? start + tracees->options->duration_ns : UINT64_MAX;
+    bool attaching = !tracees->options->command;
     do {
-        bool drained = drain_stops(trace);
+        bool drained = drain_stops(tracees);
         uint64_t now = clock_now();
-        if (trace->root_ended || now >= end)
+        if (tracees->root_ended || now >= end)
             return;
-        bool retrying = retry_syncs(trace);
-        if (attaching && attach_is_settled(trace)) {
-            queue_event(trace->queue, (struct event){.type = EVENT_ATTACHED}, NULL, 0);
+        bool retrying = retry_syncs(tracees);
+        if (attaching && attach_is_settled(tracees)) {
+            queue_event(tracees->queue, (struct event){.type = EVENT_ATTACHED}, NULL, 0);
             attaching = false;
         }
-        if (now >= sampler_next_tick(trace->sampler))
-            take_samples(trace);
+        if (now >= sampler_next_tick(tracees->sampler))
+            take_samples(tracees);
         if (now >= next_report) {
-            report_progress(trace);
+            report_progress(tracees);
             next_report = now + MIN(REPORT_INTERVAL,
                                     RING_INTERVAL + now - start); /* the first screen should not wait */
         }
         deadline =
-            MIN(MIN(end, sampler_next_tick(trace->sampler)), retrying ? now + RETRY_INTERVAL : next_report);
-        deadline = empty_busy_rings(trace) ? MIN(deadline, now + RING_INTERVAL) : deadline;
+            MIN(MIN(end, sampler_next_tick(tracees->sampler)), retrying ? now + RETRY_INTERVAL : next_report);
+        deadline = empty_busy_rings(tracees) ? MIN(deadline, now + RING_INTERVAL) : deadline;
         deadline = drained ? deadline : now;
     } while (signals >= 0 && wait_for_news(signals, socket, deadline));
 }

@@ -5,4 +5,4 @@
 #include "tracer/target/tracees.h"
 
 /* Runs until the root process ends, the time is up, or the view or a signal says stop. */
-void loop_run(struct trace *trace, int socket);
+void loop_run(struct tracees *tracees, int socket);

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 struct tracer {
-    struct trace trace;
+    struct tracees tracees;
     struct launch launch;
     int socket;
 };
@@ -32,25 +32,25 @@ static void report_failure(struct queue *queue, int exit_status, const struct er
 static void *follow_host(void *argument)
 {
     struct tracer *tracer = argument;
-    struct trace *trace = &tracer->trace;
-    const struct tracer_options *options = trace->options;
+    struct tracees *tracees = &tracer->tracees;
+    const struct tracer_options *options = tracees->options;
     struct error error;
-    punctuality_init();
+    priority_raise();
 
-    bool started = options->command ? launch_start(&tracer->launch, trace, &error)
-                                    : attach_to_process(trace, options->pid, &error);
-    trace->sampler = sampler_new(options->rate_hz);
+    bool started = options->command ? launch_start(&tracer->launch, tracees, &error)
+                                    : attach_to_process(tracees, options->pid, &error);
+    tracees->sampler = sampler_new(options->rate_hz);
     if (started)
-        loop_run(trace, tracer->socket);
-    detach_from_all(trace);
-    sampler_free(trace->sampler);
+        loop_run(tracees, tracer->socket);
+    detach_from_all(tracees);
+    sampler_free(tracees->sampler);
 
     int failure = started ? 0 : EXIT_MEXTOP_FAILED;
     if (started && options->command)
         failure = launch_failure(&tracer->launch, options->command[0], &error);
     if (failure)
-        report_failure(trace->queue, failure, &error);
-    queue_close(trace->queue);
+        report_failure(tracees->queue, failure, &error);
+    queue_close(tracees->queue);
     return NULL;
 }
 
@@ -82,14 +82,14 @@ void tracer_run(const struct tracer_options *options, int socket)
 {
     struct queue queue;
     queue_init(&queue);
-    struct tracer tracer = {.trace = {.options = options, .queue = &queue, .began = cycles_read()},
+    struct tracer tracer = {.tracees = {.options = options, .queue = &queue, .began = cycles_read()},
                             .socket = socket};
-    module_registry_init(&tracer.trace.modules, options);
+    module_registry_init(&tracer.tracees.modules, options);
     struct error error;
     bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);
     leave_the_terminal(options);
     prctl(PR_SET_NAME, "mextop-tracer");
-    detach_on_crash(&tracer.trace);
+    detach_on_crash(&tracer.tracees);
 
     pthread_t follower;
     int cause = ready ? pthread_create(&follower, NULL, follow_host, &tracer) : 0;
@@ -108,5 +108,5 @@ void tracer_run(const struct tracer_options *options, int socket)
     if (ready)
         pthread_join(follower, NULL);
     reporter_finish(reporter);
-    module_registry_done(&tracer.trace.modules);
+    module_registry_done(&tracer.tracees.modules);
 }

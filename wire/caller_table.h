@@ -46,7 +46,7 @@ struct caller_note {
     char arguments[LONGEST_ARGUMENTS]; /* a line for each */
 };
 
-struct annex_callers {
+struct caller_table {
     uint64_t sampled_call; /* the tracer's: the id of the last one that a sample fell in */
     uint64_t interpreter;  /* the key of the one thread that may be asked */
     uint64_t last_asked, cost_ns, random;

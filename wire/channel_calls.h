@@ -9,8 +9,8 @@
 /* The ring takes an entry's first calls, and then those that are slow or set a record: a loop of tiny
  * calls would only flush it. */
 enum {
-    LEDGER_FIRST_CALLS = 1024,
-    LEDGER_SLOW_NS = 20000
+    CHANNEL_FIRST_CALLS = 1024,
+    CHANNEL_SLOW_NS = 20000
 };
 
 /* An interpreter pushes the agent out of the branch predictor between calls, so the usual path, a call that
@@ -19,27 +19,27 @@ enum {
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 /* The deep agent hears of each end, whatever its cause. */
-#ifndef LEDGER_ON_END
-#define LEDGER_ON_END(channel, thread, depth, duration, failed)
+#ifndef CHANNEL_ON_CALL_END
+#define CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed)
 #endif
 
 /* In the agents: a word of the thread's record. The first is the record's own address, and the thread's key.
  */
-static inline uint64_t ledger_thread_word(uint64_t offset)
+static inline uint64_t arch_thread_word(uint64_t offset)
 {
     uint64_t word;
     __asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
     return word;
 }
 
-static inline unsigned ledger_home_of(uint64_t key)
+static inline unsigned channel_home_of(uint64_t key)
 {
     return (unsigned)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % CHANNEL_THREADS;
 }
 
-static inline struct channel_thread *ledger_find_thread(struct channel *channel, uint64_t key)
+static inline struct channel_thread *channel_find_thread(struct channel *channel, uint64_t key)
 {
-    for (unsigned i = 0, at = ledger_home_of(key); i < CHANNEL_THREADS;
+    for (unsigned i = 0, at = channel_home_of(key); i < CHANNEL_THREADS;
          i++, at = (at + 1) % CHANNEL_THREADS) {
         uint64_t owner = CHANNEL_READ(channel->owners[at]);
         if (USUALLY(owner == key))
@@ -50,9 +50,9 @@ static inline struct channel_thread *ledger_find_thread(struct channel *channel,
     return NULL;
 }
 
-static inline struct channel_thread *ledger_add_thread(struct channel *channel, uint64_t key, uint32_t tid)
+static inline struct channel_thread *channel_add_thread(struct channel *channel, uint64_t key, uint32_t tid)
 {
-    for (unsigned i = 0, at = ledger_home_of(key); i < CHANNEL_THREADS;
+    for (unsigned i = 0, at = channel_home_of(key); i < CHANNEL_THREADS;
          i++, at = (at + 1) % CHANNEL_THREADS) {
         uint64_t owner = CHANNEL_READ(channel->owners[at]);
         if (owner <= CHANNEL_RELEASED && __atomic_compare_exchange_n(&channel->owners[at], &owner, key, false,
@@ -65,20 +65,20 @@ static inline struct channel_thread *ledger_add_thread(struct channel *channel, 
     return NULL;
 }
 
-static inline uint32_t ledger_depth(const struct channel_thread *thread)
+static inline uint32_t channel_depth(const struct channel_thread *thread)
 {
     uint32_t depth = thread ? CHANNEL_READ(thread->depth) : 0;
     return depth <= CHANNEL_DEPTH ? depth : 0;
 }
 
-static inline struct channel_call *ledger_innermost(struct channel_thread *thread)
+static inline struct channel_call *channel_innermost(struct channel_thread *thread)
 {
-    uint32_t depth = ledger_depth(thread);
+    uint32_t depth = channel_depth(thread);
     return depth ? &thread->calls[depth - 1] : NULL;
 }
 
 /* Whether the call at `depth` lies inside another call of its own entry, whose time covers it. */
-static inline bool ledger_is_recursive(const struct channel_thread *thread, uint32_t depth)
+static inline bool channel_is_recursive(const struct channel_thread *thread, uint32_t depth)
 {
     for (uint32_t outer = 0; RARELY(outer < depth); outer++)
         if (thread->calls[outer].entry == thread->calls[depth].entry)
@@ -86,7 +86,7 @@ static inline bool ledger_is_recursive(const struct channel_thread *thread, uint
     return false;
 }
 
-static inline void ledger_raise(uint64_t *record, uint64_t value)
+static inline void channel_raise(uint64_t *record, uint64_t value)
 {
     uint64_t seen = __atomic_load_n(record, __ATOMIC_RELAXED);
     while (RARELY(value > seen) &&
@@ -95,12 +95,12 @@ static inline void ledger_raise(uint64_t *record, uint64_t value)
 }
 
 /* Counts a call, and returns whether it can be timed too. */
-static inline bool ledger_begin(struct channel *channel, struct channel_thread *thread, uint32_t entry,
-                                uint64_t stack, uint64_t now)
+static inline bool channel_begin_call(struct channel *channel, struct channel_thread *thread, uint32_t entry,
+                                      uint64_t stack, uint64_t now)
 {
     struct channel_totals *totals = &channel->totals[entry % CHANNEL_ENTRIES];
     CHANNEL_ADD(totals->calls, 1);
-    uint32_t depth = ledger_depth(thread);
+    uint32_t depth = channel_depth(thread);
     if (RARELY(!thread || depth == CHANNEL_DEPTH)) {
         CHANNEL_ADD(totals->untimed, 1);
         return false;
@@ -110,8 +110,8 @@ static inline bool ledger_begin(struct channel *channel, struct channel_thread *
     return true;
 }
 
-static inline void ledger_add_interval(struct channel *channel, const struct channel_thread *thread,
-                                       const struct channel_call *call, uint64_t duration, bool failed)
+static inline void channel_add_interval(struct channel *channel, const struct channel_thread *thread,
+                                        const struct channel_call *call, uint64_t duration, bool failed)
 {
     uint64_t position = CHANNEL_ADD(channel->ring_head, 1);
     struct channel_interval *interval = &channel->ring[position % CHANNEL_RING];
@@ -120,10 +120,10 @@ static inline void ledger_add_interval(struct channel *channel, const struct cha
     CHANNEL_WRITE(interval->sequence, position + 1);
 }
 
-static inline void ledger_end_innermost(struct channel *channel, struct channel_thread *thread, uint64_t now,
-                                        bool failed)
+static inline void channel_end_innermost(struct channel *channel, struct channel_thread *thread, uint64_t now,
+                                         bool failed)
 {
-    uint32_t depth = ledger_depth(thread);
+    uint32_t depth = channel_depth(thread);
     if (RARELY(!depth--))
         return;
     const struct channel_call *call = &thread->calls[depth];
@@ -132,7 +132,7 @@ static inline void ledger_end_innermost(struct channel *channel, struct channel_
     CHANNEL_WRITE(thread->depth, depth);
 
     CHANNEL_ADD(totals->sum_ns, duration);
-    if (RARELY(ledger_is_recursive(thread, depth)))
+    if (RARELY(channel_is_recursive(thread, depth)))
         CHANNEL_ADD(totals->recursive_ns, duration);
     if (RARELY(call->nested_ns))
         CHANNEL_ADD(totals->nested_ns, call->nested_ns < duration ? call->nested_ns : duration);
@@ -141,33 +141,33 @@ static inline void ledger_end_innermost(struct channel *channel, struct channel_
         CHANNEL_ADD(totals->errors, 1);
     if (RARELY(depth))
         thread->calls[depth - 1].nested_ns += duration;
-    if (RARELY(duration >= LEDGER_SLOW_NS) || RARELY(duration > CHANNEL_READ(totals->max_ns)) ||
+    if (RARELY(duration >= CHANNEL_SLOW_NS) || RARELY(duration > CHANNEL_READ(totals->max_ns)) ||
         RARELY(CHANNEL_READ(totals->calls) <= CHANNEL_READ(channel->calls_listed)))
-        ledger_add_interval(channel, thread, call, duration, failed);
-    ledger_raise(&totals->inverted_min_ns, ~duration);
-    ledger_raise(&totals->max_ns, duration);
-    LEDGER_ON_END(channel, thread, depth, duration, failed);
+        channel_add_interval(channel, thread, call, duration, failed);
+    channel_raise(&totals->inverted_min_ns, ~duration);
+    channel_raise(&totals->max_ns, duration);
+    CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed);
 }
 
 /* The thread's stack pointer is now `stack`: calls below it have left without returning. */
-static inline void ledger_abandon_below(struct channel *channel, struct channel_thread *thread,
-                                        uint64_t stack, uint64_t now)
+static inline void channel_abandon_below(struct channel *channel, struct channel_thread *thread,
+                                         uint64_t stack, uint64_t now)
 {
-    for (const struct channel_call *call; RARELY((call = ledger_innermost(thread)) && call->stack < stack);)
-        ledger_end_innermost(channel, thread, now, true);
+    for (const struct channel_call *call; RARELY((call = channel_innermost(thread)) && call->stack < stack);)
+        channel_end_innermost(channel, thread, now, true);
 }
 
 /* The return address at `stack` has been used. An entry that jumped to another shares it. */
-static inline void ledger_return(struct channel *channel, struct channel_thread *thread, uint64_t stack,
-                                 uint64_t now)
+static inline void channel_return(struct channel *channel, struct channel_thread *thread, uint64_t stack,
+                                  uint64_t now)
 {
-    if (USUALLY(ledger_depth(thread) == 1 && thread->calls[0].stack == stack)) {
-        ledger_end_innermost(channel, thread, now, false);
+    if (USUALLY(channel_depth(thread) == 1 && thread->calls[0].stack == stack)) {
+        channel_end_innermost(channel, thread, now, false);
         return;
     }
-    ledger_abandon_below(channel, thread, stack, now);
-    for (const struct channel_call *call; (call = ledger_innermost(thread)) && call->stack == stack;)
-        ledger_end_innermost(channel, thread, now, false);
+    channel_abandon_below(channel, thread, stack, now);
+    for (const struct channel_call *call; (call = channel_innermost(thread)) && call->stack == stack;)
+        channel_end_innermost(channel, thread, now, false);
 }
 
 /* glibc keeps a jmp_buf's stack pointer in this word, scrambled with the thread's pointer guard. */
@@ -176,7 +176,7 @@ enum {
     POINTER_GUARD_OFFSET = 0x30
 };
 
-static inline uint64_t ledger_longjmp_stack(uint64_t scrambled, uint64_t guard)
+static inline uint64_t jump_buffer_stack(uint64_t scrambled, uint64_t guard)
 {
     return (scrambled >> 17 | scrambled << 47) ^ guard;
 }

@@ -8,18 +8,18 @@
 #include <stdint.h>
 
 enum event_type {
-    EVENT_STARTED,    /* profiling began; pid is the launched or attached process */
-    EVENT_ATTACHED,   /* the probes are in place, or will be as soon as the host moves */
-    EVENT_PROCESS,    /* new, or changed. Tail: its host's id, then its arguments */
-    EVENT_THREAD,     /* tail: its name */
-    EVENT_ROOT,       /* the root folder of a container, or with no id what keeps it mounted; like a module */
-    EVENT_MODULE,     /* tail: path, build-id. Its open file travels beside the event */
-    EVENT_ANNEX,      /* a file that holds a struct annex; like a module */
-    EVENT_ANNEX_DONE, /* nothing more is written to it */
-    EVENT_ENTRY,      /* new, or no longer counted. Tail: name, symbol, why it is not counted */
-    EVENT_TOTALS,     /* exact. Tail: struct event_bucket[] */
-    EVENT_CALL,       /* one call, which began at `time`; small ones are left out */
-    EVENT_OPEN_CALL,  /* like EVENT_CALL, for one under way in a process with the GPU agent */
+    EVENT_STARTED,  /* profiling began; pid is the launched or attached process */
+    EVENT_ATTACHED, /* the probes are in place, or will be as soon as the host moves */
+    EVENT_PROCESS,  /* new, or changed. Tail: its host's id, then its arguments */
+    EVENT_THREAD,   /* tail: its name */
+    EVENT_ROOT,     /* the root folder of a container, or with no id what keeps it mounted; like a module */
+    EVENT_MODULE,   /* tail: path, build-id. Its open file travels beside the event */
+    EVENT_TABLES,   /* a file that holds a struct annex; like a module */
+    EVENT_TABLES_DONE, /* nothing more is written to it */
+    EVENT_ENTRY,       /* new, or no longer counted. Tail: name, symbol, why it is not counted */
+    EVENT_TOTALS,      /* exact. Tail: struct event_bucket[] */
+    EVENT_CALL,        /* one call, which began at `time`; small ones are left out */
+    EVENT_OPEN_CALL,   /* like EVENT_CALL, for one under way in a process with the GPU agent */
     EVENT_CALLS_KNOWN, /* of that process, each call that began before `time` is among those two kinds */
     EVENT_SAMPLE,      /* tail: struct event_frame[], innermost first */
     EVENT_CRASH,       /* the stack of the thread that took a fatal signal; tail as for a sample */

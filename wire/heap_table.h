@@ -24,11 +24,11 @@ enum heap_function {
     HEAP_DESTROY_ARRAY,
 
     /* The host frees what these return... */
-    HEAP_MX_MALLOC,
-    HEAP_MX_CALLOC,
-    HEAP_MX_REALLOC,
-    HEAP_MX_STRING,
-    HEAP_MX_CREATE,
+    HEAP_HOST_MALLOC,
+    HEAP_HOST_CALLOC,
+    HEAP_HOST_REALLOC,
+    HEAP_HOST_STRING,
+    HEAP_HOST_CREATE,
 
     /* ...unless it is made persistent, put into an array that is, or replaced in a cell or field. */
     HEAP_KEEP_MEMORY,
@@ -61,7 +61,7 @@ struct heap_block {
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each lock has a cache line of its own. */
-struct annex_heap {
+struct heap_table {
     uint64_t loader_start, loader_size; /* the tracer writes these */
     uint32_t chains[HEAP_CHAINS] __attribute__((aligned(64)));
     uint64_t lost; /* events; the tracer adds one if it cannot hook a way to free */

@@ -7,11 +7,11 @@
 #include "wire/heap_table.h"
 
 enum {
-    ANNEX_MODULES = 4096,
-    ANNEX_MODULE_IDS = 1 << 16,
+    LISTED_MODULES = 4096,
+    LISTED_MODULE_IDS = 1 << 16,
 };
 
-enum annex_module_kind {
+enum module_kind {
     MODULE_UNKNOWN,
     MODULE_OURS,
     MODULE_HOST, /* or the loader, or the GPU driver: what they allocate is their own */
@@ -19,12 +19,12 @@ enum annex_module_kind {
     MODULE_WATCHED,
 };
 
-struct annex_modules {
+struct listed_modules {
     uint64_t count;
-    struct annex_module {
+    struct listed_module {
         uint64_t start, end, bias;
         uint32_t id, kind;
-    } sorted[ANNEX_MODULES];
+    } sorted[LISTED_MODULES];
 };
 
 /* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
@@ -49,33 +49,33 @@ enum host_function {
 #define CALL_KEY(entry, number) (((uint64_t)(entry) + 1) << 48 | (number))
 #define CALL_NUMBER(key) ((key) << 16 >> 16)
 
-struct annex_entry {
+struct listed_entry {
     uint32_t id;    /* as in events; the tracer writes it, and... */
     uint64_t frame; /* ...where the entry starts */
     uint64_t calls;
 };
 
-struct annex {
-    struct annex_heap heap;
+struct shared_tables {
+    struct heap_table heap;
 
     /* The tracer's. */
     uint64_t epoch; /* its last bit says which list of modules holds */
-    struct annex_modules modules[2];
+    struct listed_modules modules[2];
     uint64_t host_functions[HOST_FUNCTION_COUNT]; /* or 0 */
 
     uint64_t modules_in_use; /* how often the next has changed */
-    uint8_t is_in_use[ANNEX_MODULE_IDS];
-    struct annex_entry entries[CHANNEL_ENTRIES];
+    uint8_t is_in_use[LISTED_MODULE_IDS];
+    struct listed_entry entries[CHANNEL_ENTRIES];
     uint64_t newest_call; /* or pause; other threads' work belongs to it */
     uint64_t pauses;
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
     uint8_t wants_heap; /* the tracer's; here, it shares a cache line with what each call reads next */
-    struct annex_callers callers;
+    struct caller_table callers;
 };
 
 /* How many have begun, of the calls or pauses that this key is one of. */
-static inline uint64_t annex_calls_like(const struct annex *annex, uint64_t key)
+static inline uint64_t shared_tables_calls_like(const struct shared_tables *tables, uint64_t key)
 {
-    return key >> 48 ? CHANNEL_READ(annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].calls)
-                     : CHANNEL_READ(annex->pauses);
+    return key >> 48 ? CHANNEL_READ(tables->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].calls)
+                     : CHANNEL_READ(tables->pauses);
 }

@@ -28,12 +28,12 @@
 #define ROLE_EXEC 2   /* execve */
 #define ROLE_ENTRY 3
 #define ROLE_LONGJMP 4
-#define ROLE_CATCH 5    /* __cxa_begin_catch */
-#define ROLE_RETURN 6   /* where an entry returns to */
-#define ROLE_UNPROVEN 7 /* becomes ROLE_ENTRY once the tracer has seen a call that counts */
-#define ROLE_LOOKUP 8   /* dlsym, in R */
-#define ROLE_REGISTER 9 /* R_registerRoutines */
-#define ROLE_HEAP 10    /* allocates or frees */
+#define ROLE_CATCH 5       /* __cxa_begin_catch */
+#define ROLE_RETURN 6      /* where an entry returns to */
+#define ROLE_UNCONFIRMED 7 /* becomes ROLE_ENTRY once the tracer has seen a call that counts */
+#define ROLE_LOOKUP 8      /* dlsym, in R */
+#define ROLE_REGISTER 9    /* R_registerRoutines */
+#define ROLE_HEAP 10       /* allocates or frees */
 
 /* The control page says what a probe does. The kernel wipes it in a forked child, which so asks for a
  * channel of its own. Any other state than these two means: ask the tracer. */
@@ -57,8 +57,8 @@
 /* Both the agent and the channel come as files in memory of this name. */
 #define STUB_FILE_NAME "mextop"
 #define AGENT_HANDLER mextop_agent_02
-#define DEEP_HANDLER mextop_deep_agent_01
-#define DEEP_FORWARDER mextop_forward /* the frame below a hooked function */
+#define FULL_AGENT_HANDLER mextop_deep_agent_01
+#define HEAP_FORWARDER mextop_forward /* the frame below a hooked function */
 
 /* The syscall gadget's place: this far before the end of a page of code. */
 #define GADGET_ROOM 48
@@ -88,7 +88,7 @@ struct control_page {
     uint64_t handler, channel, clock_gettime;
     uint64_t
         cycle_ns; /* nanoseconds for each time-stamp cycle, times 2^32; 0 if that counter is not to be used */
-    uint64_t annex; /* or 0 */
+    uint64_t tables; /* or 0 */
 };
 
 struct stub_answer {
@@ -124,6 +124,6 @@ extern const uint8_t stub_arena[], stub_count[], stub_lookup[], stub_notify[], s
 extern const uint8_t stub_finish[], stub_finished[];
 
 /* The agents' files, from agent_image.S. */
-extern const uint8_t agent_image[], agent_image_end[], deep_agent_image[], deep_agent_image_end[];
+extern const uint8_t agent_image[], agent_image_end[], full_agent_image[], full_agent_image_end[];
 
 #endif

@@ -20,10 +20,10 @@
 
 /* Like the call agent's handler, which gets all other slots. */
     .text
-    .globl DEEP_HANDLER
+    .globl FULL_AGENT_HANDLER
     .hidden AGENT_HANDLER
-    .type DEEP_HANDLER, @function
-DEEP_HANDLER:
+    .type FULL_AGENT_HANDLER, @function
+FULL_AGENT_HANDLER:
     .cfi_startproc
     .cfi_def_cfa_offset 24
     cmpb $ROLE_HEAP, SLOT_ROLE(%r11)
@@ -49,7 +49,7 @@ whose_frame:
     jmp into_c
 
 is_it_tracked: /* as heap_chain_of and stack_walk_note_free */
-    mov CONTROL_ANNEX(%rax), %rax
+    mov CONTROL_TABLES(%rax), %rax
     test %rax, %rax
     jz pass
     mov %rdi, %r10
@@ -59,11 +59,11 @@ is_it_tracked: /* as heap_chain_of and stack_walk_note_free */
     shr $4, %r11
     add %r11d, %r10d
     and $CHAIN_MASK, %r10d
-    cmpl $0, ANNEX_CHAINS(%rax, %r10, 4)
+    cmpl $0, TABLES_CHAINS(%rax, %r10, 4)
     jne into_c
     mov 16(%rsp), %r10
-    sub ANNEX_LOADER(%rax), %r10
-    cmp ANNEX_LOADER + 8(%rax), %r10
+    sub TABLES_LOADER(%rax), %r10
+    cmp TABLES_LOADER + 8(%rax), %r10
     jb into_c
 pass:
     mov 8(%rsp), %r11
@@ -104,11 +104,11 @@ into_c:
     .cfi_def_cfa_offset 8
     ret
     .cfi_endproc
-    .size DEEP_HANDLER, . - DEEP_HANDLER
+    .size FULL_AGENT_HANDLER, . - FULL_AGENT_HANDLER
 
-    .globl DEEP_FORWARDER
-    .type DEEP_FORWARDER, @function
-DEEP_FORWARDER:
+    .globl HEAP_FORWARDER
+    .type HEAP_FORWARDER, @function
+HEAP_FORWARDER:
     .cfi_startproc
     push %rax
     .cfi_adjust_cfa_offset 8
@@ -119,6 +119,6 @@ DEEP_FORWARDER:
     .cfi_adjust_cfa_offset -8
     ret
     .cfi_endproc
-    .size DEEP_FORWARDER, . - DEEP_FORWARDER
+    .size HEAP_FORWARDER, . - HEAP_FORWARDER
 
     .section .note.GNU-stack, "", @progbits

@@ -9,6 +9,6 @@
 #define FUNCTION_FREE 0
 #define FUNCTION_CALLOC 2 /* and malloc before it */
 #define SLOT_FUNCTION 0x10
-#define CONTROL_ANNEX 0x28
-#define ANNEX_LOADER 0 /* its start and size */
-#define ANNEX_CHAINS 0x40
+#define CONTROL_TABLES 0x28
+#define TABLES_LOADER 0 /* its start and size */
+#define TABLES_CHAINS 0x40

@@ -58,8 +58,8 @@ label stub_finished
 /* A slot's prologue leads to stub_count, stub_lookup or stub_notify. */
 label stub_count
     mov control(%rip), %rax
-    cmpb $ROLE_UNPROVEN, SLOT_ROLE(%r11)
-    je unproven
+    cmpb $ROLE_UNCONFIRMED, SLOT_ROLE(%r11)
+    je unconfirmed
     cmpb $STATE_COUNTING, CONTROL_STATE(%rax)
     jne not_counting
     jmp *CONTROL_HANDLER(%rax)
@@ -74,12 +74,12 @@ not_counting:
     call ask_tracer
     jmp stub_count
 
-unproven:
+unconfirmed:
     movzbl CONTROL_STATE(%rax), %eax
     cmp $STATE_PASSING, %al
     je pass
     call ask_tracer
-    cmpb $ROLE_UNPROVEN, SLOT_ROLE(%r11)
+    cmpb $ROLE_UNCONFIRMED, SLOT_ROLE(%r11)
     jne stub_count
     jmp pass
 
@@ -206,7 +206,7 @@ send_signal:
     syscall
 label stub_notified
 
-    cmpb $ROLE_UNPROVEN, ASKING_ROLE(%rsp)
+    cmpb $ROLE_UNCONFIRMED, ASKING_ROLE(%rsp)
     je 1f
     cmpb $ROLE_ENTRY, ASKING_ROLE(%rsp)
     jne asked

@@ -38,7 +38,7 @@ struct answer {
 };
 
 /* `result` is what the call has returned, or 0. These may leave by an exception or longjmp, as on Ctrl-C. */
-bool ask_mex_host(const struct annex *annex, const struct caller_entry *entry, const uint64_t registers[6],
-                  struct answer *answer);
-bool ask_r(const struct annex *annex, const struct caller_entry *entry, const uint64_t registers[6],
+bool ask_mex_host(const struct shared_tables *tables, const struct caller_entry *entry,
+                  const uint64_t registers[6], struct answer *answer);
+bool ask_r(const struct shared_tables *tables, const struct caller_entry *entry, const uint64_t registers[6],
            uint64_t result, struct answer *answer);

@@ -14,7 +14,7 @@ enum {
     LONGEST_STACK = 4096,
 };
 
-static bool find_site(struct annex_callers *callers, uint32_t entry, const struct text_buffer *stack,
+static bool find_site(struct caller_table *callers, uint32_t entry, const struct text_buffer *stack,
                       uint32_t *site)
 {
     uint64_t hash = entry + 1;
@@ -42,7 +42,7 @@ static bool find_site(struct annex_callers *callers, uint32_t entry, const struc
     return true;
 }
 
-static void tell(struct annex_callers *callers, const struct caller_note *note)
+static void tell(struct caller_table *callers, const struct caller_note *note)
 {
     uint64_t position = callers->note_count;
     struct caller_note *place = &callers->notes[position % CALLER_NOTES];
@@ -57,15 +57,15 @@ static uint64_t id_of(const struct channel_thread *thread, uint32_t depth)
 }
 
 /* How long to leave between two draws. */
-static uint64_t gap_of(const struct annex_callers *callers, const struct caller_entry *entry)
+static uint64_t gap_of(const struct caller_table *callers, const struct caller_entry *entry)
 {
     return callers->cost_ns * FIRST_SHARE * (DRAWS_PER_STEP + entry->draws) / DRAWS_PER_STEP;
 }
 
-__attribute__((noinline)) static void ask(struct annex *annex, const struct channel_thread *thread,
+__attribute__((noinline)) static void ask(struct shared_tables *tables, const struct channel_thread *thread,
                                           uint32_t depth, uint64_t result)
 {
-    struct annex_callers *callers = &annex->callers;
+    struct caller_table *callers = &tables->callers;
     struct open_question *open = &callers->open[depth];
     uint32_t index = thread->calls[depth].entry % CHANNEL_ENTRIES;
     const struct caller_entry *entry = &callers->entries[index];
@@ -74,9 +74,9 @@ __attribute__((noinline)) static void ask(struct annex *annex, const struct chan
     struct answer answer = {
         {stack, 0, sizeof stack}, {open->note.arguments, 0, sizeof open->note.arguments}, 0};
     const uint64_t *registers = open->registers, start = agent_clock();
-    int *error = (int *)CALL_HOST(annex, __errno_location, 0) ?: &(int){0}, saved_error = *error;
-    open->is_answered = (entry->style == STYLE_R ? ask_r(annex, entry, registers, result, &answer)
-                                                 : ask_mex_host(annex, entry, registers, &answer)) &&
+    int *error = (int *)CALL_HOST(tables, __errno_location, 0) ?: &(int){0}, saved_error = *error;
+    open->is_answered = (entry->style == STYLE_R ? ask_r(tables, entry, registers, result, &answer)
+                                                 : ask_mex_host(tables, entry, registers, &answer)) &&
                         find_site(callers, index, &answer.stack, &open->note.site);
     *error = saved_error;
     open->note.call_id = id_of(thread, depth);
@@ -86,12 +86,12 @@ __attribute__((noinline)) static void ask(struct annex *annex, const struct chan
     callers->cost_ns = callers->cost_ns && cost > 2 * callers->cost_ns ? callers->cost_ns * 9 / 8 : cost;
 }
 
-void callers_on_begin(struct annex *annex, struct channel_thread *thread, uint32_t depth)
+void callers_on_begin(struct shared_tables *tables, struct channel_thread *thread, uint32_t depth)
 {
-    struct annex_callers *callers = &annex->callers;
+    struct caller_table *callers = &tables->callers;
     struct channel_call *call = &thread->calls[depth];
-    callers->interpreter = callers->interpreter ?: ledger_thread_word(0);
-    if (RARELY(callers->interpreter != ledger_thread_word(0)))
+    callers->interpreter = callers->interpreter ?: arch_thread_word(0);
+    if (RARELY(callers->interpreter != arch_thread_word(0)))
         return;
     struct caller_entry *entry = &callers->entries[call->entry % CHANNEL_ENTRIES];
     struct open_question *open = &callers->open[depth];
@@ -102,15 +102,15 @@ void callers_on_begin(struct annex *annex, struct channel_thread *thread, uint32
                      call->start_ns - callers->last_asked > AHEAD_FACTOR * gap_of(callers, entry);
     if (USUALLY(!open->is_exact))
         return;
-    ask(annex, thread, depth, 0);
+    ask(tables, thread, depth, 0);
     open->note.start_ns = call->start_ns = agent_clock();
     open->note.duration_ns = 0;
-    if (open->is_answered && !ledger_is_recursive(thread, depth))
+    if (open->is_answered && !channel_is_recursive(thread, depth))
         tell(callers, &open->note);
 }
 
 /* The time that this call stands for, which is 0 unless it is drawn. */
-static uint64_t draw(struct annex_callers *callers, struct caller_entry *entry, uint64_t duration)
+static uint64_t draw(struct caller_table *callers, struct caller_entry *entry, uint64_t duration)
 {
     uint64_t weight = 0;
     entry->spent_ns += duration;
@@ -123,9 +123,10 @@ static uint64_t draw(struct annex_callers *callers, struct caller_entry *entry, 
     return weight;
 }
 
-void callers_on_return(struct annex *annex, const struct channel_thread *thread, uint32_t depth, uint64_t now)
+void callers_on_return(struct shared_tables *tables, const struct channel_thread *thread, uint32_t depth,
+                       uint64_t now)
 {
-    struct annex_callers *callers = &annex->callers;
+    struct caller_table *callers = &tables->callers;
     const struct channel_call *call = &thread->calls[depth];
     struct caller_entry *entry = &callers->entries[call->entry % CHANNEL_ENTRIES];
     struct open_question *open = &callers->open[depth];
@@ -142,13 +143,13 @@ void callers_on_return(struct annex *annex, const struct channel_thread *thread,
     } else if (USUALLY(duration <= *entry->records_ns && callers->sampled_call != id_of(thread, depth))) {
         return;
     }
-    ask(annex, thread, depth, ((const uint64_t *)call->stack)[WRAPPER_RESULT]);
+    ask(tables, thread, depth, ((const uint64_t *)call->stack)[WRAPPER_RESULT]);
 }
 
-void callers_on_end(struct annex *annex, const struct channel_thread *thread, uint32_t depth,
+void callers_on_end(struct shared_tables *tables, const struct channel_thread *thread, uint32_t depth,
                     uint64_t duration)
 {
-    struct annex_callers *callers = &annex->callers;
+    struct caller_table *callers = &tables->callers;
     struct caller_entry *entry = &callers->entries[thread->calls[depth].entry % CHANNEL_ENTRIES];
     struct open_question *open = &callers->open[depth];
     entry->last_ns = duration;
@@ -161,7 +162,7 @@ void callers_on_end(struct annex *annex, const struct channel_thread *thread, ui
     if (USUALLY(!open->is_answered))
         return;
     open->is_answered = false;
-    if (!ledger_is_recursive(thread, depth))
+    if (!channel_is_recursive(thread, depth))
         CHANNEL_ADD(callers->sites[open->note.site % CALLER_SITES].ns,
                     open->is_exact ? duration : open->weight_ns);
     open->note.start_ns = thread->calls[depth].start_ns;

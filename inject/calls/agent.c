@@ -1,10 +1,10 @@
 /* The call agent: counts and times calls from inside the host. It calls nothing but the kernel, has no
  * thread-local storage and uses no vector register, so errno and floating-point arguments pass untouched. */
-#ifdef AGENT_IS_DEEP
+#ifdef AGENT_IS_FULL
 #include "inject/full_agent.h"
 #else
-#define deep_call_has_begun(...) ((void)0)
-#define deep_call_is_returning(...) ((void)0)
+#define observe_call_has_begun(...) ((void)0)
+#define observe_call_is_returning(...) ((void)0)
 #endif
 
 #include "wire/channel_calls.h"
@@ -45,7 +45,7 @@ static long system_call(long number, long first, void *second)
 
 static uint64_t thread_key(void)
 {
-    return ledger_thread_word(0);
+    return arch_thread_word(0);
 }
 
 __attribute__((noinline)) uint64_t agent_clock(void)
@@ -85,10 +85,10 @@ static struct channel *current_channel(void)
 
 static void before_longjmp(struct channel *channel, struct channel_thread *thread, const uint64_t *buffer)
 {
-    if (ledger_depth(thread))
-        ledger_abandon_below(
+    if (channel_depth(thread))
+        channel_abandon_below(
             channel, thread,
-            ledger_longjmp_stack(buffer[JMP_BUF_STACK_WORD], ledger_thread_word(POINTER_GUARD_OFFSET)),
+            jump_buffer_stack(buffer[JMP_BUF_STACK_WORD], arch_thread_word(POINTER_GUARD_OFFSET)),
             now(thread, ANCHOR_AT_END));
 }
 
@@ -102,31 +102,31 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
     struct channel *channel = current_channel();
     if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
         return false;
-    struct channel_thread *thread = ledger_find_thread(channel, thread_key());
+    struct channel_thread *thread = channel_find_thread(channel, thread_key());
     if (RARELY(probe->role != ROLE_ENTRY)) {
         if (probe->role == ROLE_LONGJMP)
             before_longjmp(channel, thread, first_argument);
         return false;
     }
     if (RARELY(!thread))
-        thread = ledger_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
+        thread = channel_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
     uint64_t start = now(thread, ANCHOR_AT_START);
-    ledger_abandon_below(channel, thread, (uint64_t)return_slot, start);
-    if (RARELY(!ledger_begin(channel, thread, probe->entry, stack, start)))
+    channel_abandon_below(channel, thread, (uint64_t)return_slot, start);
+    if (RARELY(!channel_begin_call(channel, thread, probe->entry, stack, start)))
         return false;
-    deep_call_has_begun(channel, thread);
+    observe_call_has_begun(channel, thread);
     return true;
 }
 
 __attribute__((flatten)) void agent_leave(uint64_t stack)
 {
     struct channel *channel = current_channel();
-    struct channel_thread *thread = USUALLY(channel) ? ledger_find_thread(channel, thread_key()) : NULL;
+    struct channel_thread *thread = USUALLY(channel) ? channel_find_thread(channel, thread_key()) : NULL;
     if (RARELY(!thread))
         return;
     uint64_t end = now(thread, ANCHOR_AT_END);
-    deep_call_is_returning(thread, stack, end);
-    ledger_return(channel, thread, stack, end);
+    observe_call_is_returning(thread, stack, end);
+    channel_return(channel, thread, stack, end);
 }
 
 /* The unwinder calls this as it takes the wrapper's frame down. There is nothing to resume afterwards, so
@@ -135,8 +135,8 @@ _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions)
 {
     (void)version;
     struct channel *channel = actions & _UA_CLEANUP_PHASE ? current_channel() : NULL;
-    struct channel_thread *thread = channel ? ledger_find_thread(channel, thread_key()) : NULL;
+    struct channel_thread *thread = channel ? channel_find_thread(channel, thread_key()) : NULL;
     if (thread)
-        ledger_end_innermost(channel, thread, now(thread, ANCHOR_AT_END), true);
+        channel_end_innermost(channel, thread, now(thread, ANCHOR_AT_END), true);
     return _URC_CONTINUE_UNWIND;
 }

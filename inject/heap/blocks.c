@@ -8,7 +8,7 @@ enum {
     SITES_WITH_WHOLE_STACKS = HEAP_SITES / 4 * 3,
 };
 
-static bool take_lock(struct annex_heap *heap, struct heap_lock *lock)
+static bool take_lock(struct heap_table *heap, struct heap_lock *lock)
 {
     for (unsigned tries = 0; RARELY(__atomic_exchange_n(&lock->is_held, true, __ATOMIC_ACQUIRE)); tries++) {
         if (tries > (CHANNEL_READ(heap->lost) ? 100 : MOST_YIELDS)) {
@@ -21,7 +21,7 @@ static bool take_lock(struct annex_heap *heap, struct heap_lock *lock)
     return true;
 }
 
-static uint16_t *slot_of_site(struct annex_heap *heap, uint64_t hash)
+static uint16_t *slot_of_site(struct heap_table *heap, uint64_t hash)
 {
     uint16_t *slot = NULL;
     for (unsigned i = 0; i < 2 * HEAP_SITES; i++) {
@@ -41,7 +41,7 @@ static uint64_t hash_of(const struct walked_stack *stack, uint64_t call)
     return hash;
 }
 
-static void fill_site(struct annex *annex, struct heap_site *site, const struct walked_stack *stack,
+static void fill_site(struct shared_tables *tables, struct heap_site *site, const struct walked_stack *stack,
                       uint64_t call)
 {
     site->hash = hash_of(stack, call);
@@ -49,14 +49,14 @@ static void fill_site(struct annex *annex, struct heap_site *site, const struct 
     site->frame_count = stack->count;
     for (uint32_t i = 0; i < stack->count; i++) {
         site->frames[i] = stack->frames[i];
-        annex->is_in_use[(stack->frames[i] >> HEAP_ADDRESS_BITS) % ANNEX_MODULE_IDS] = true;
+        tables->is_in_use[(stack->frames[i] >> HEAP_ADDRESS_BITS) % LISTED_MODULE_IDS] = true;
     }
-    CHANNEL_ADD(annex->modules_in_use, 1);
+    CHANNEL_ADD(tables->modules_in_use, 1);
 }
 
-static bool find_site(struct annex *annex, struct walked_stack *stack, uint64_t call, uint16_t *site)
+static bool find_site(struct shared_tables *tables, struct walked_stack *stack, uint64_t call, uint16_t *site)
 {
-    struct annex_heap *heap = &annex->heap;
+    struct heap_table *heap = &tables->heap;
     uint16_t index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
     /* Recursion makes stacks without end, but few lines. */
     if (RARELY(!index) && heap->site_count >= SITES_WITH_WHOLE_STACKS) {
@@ -67,7 +67,7 @@ static bool find_site(struct annex *annex, struct walked_stack *stack, uint64_t 
         uint16_t *slot = slot_of_site(heap, hash_of(stack, call));
         uint32_t count = heap->site_count;
         if (!*slot && count < HEAP_SITES) {
-            fill_site(annex, &heap->sites[count], stack, call);
+            fill_site(tables, &heap->sites[count], stack, call);
             CHANNEL_WRITE(heap->site_count, count + 1);
             CHANNEL_WRITE(*slot, (uint16_t)(count + 1));
         }
@@ -79,24 +79,24 @@ static bool find_site(struct annex *annex, struct walked_stack *stack, uint64_t 
     return index;
 }
 
-static void count_live(struct annex_heap *heap, const struct heap_block *block, uint64_t sign)
+static void count_live(struct heap_table *heap, const struct heap_block *block, uint64_t sign)
 {
     struct heap_site *site = &heap->sites[block->site % HEAP_SITES];
     uint64_t bytes = sign * block->size;
     if (block->is_hosts)
         return;
     CHANNEL_ADD(site->live_allocations, sign);
-    ledger_raise(&site->peak_bytes, CHANNEL_ADD(site->live_bytes, bytes) + bytes);
-    ledger_raise(&heap->peak_bytes, CHANNEL_ADD(heap->live_bytes, bytes) + bytes);
+    channel_raise(&site->peak_bytes, CHANNEL_ADD(site->live_bytes, bytes) + bytes);
+    channel_raise(&heap->peak_bytes, CHANNEL_ADD(heap->live_bytes, bytes) + bytes);
 }
 
-static struct heap_lock *lock_of(struct annex_heap *heap, uint32_t chain)
+static struct heap_lock *lock_of(struct heap_table *heap, uint32_t chain)
 {
     return &heap->locks[(chain ^ chain >> 9) % HEAP_LOCKS];
 }
 
 /* The link that leads to the block, or NULL. The chain's lock must be held. */
-static uint32_t *link_to(struct annex_heap *heap, uint32_t chain, uint64_t address)
+static uint32_t *link_to(struct heap_table *heap, uint32_t chain, uint64_t address)
 {
     uint32_t *link = &heap->chains[chain];
     for (uint32_t steps = 0, index; steps < HEAP_BLOCKS && (index = *link % HEAP_BLOCKS); steps++) {
@@ -107,7 +107,7 @@ static uint32_t *link_to(struct annex_heap *heap, uint32_t chain, uint64_t addre
     return NULL;
 }
 
-bool heap_find_block(struct annex_heap *heap, uint64_t address, struct heap_block *block)
+bool heap_find_block(struct heap_table *heap, uint64_t address, struct heap_block *block)
 {
     uint32_t chain = heap_chain_of(address);
     struct heap_lock *lock = lock_of(heap, chain);
@@ -120,7 +120,7 @@ bool heap_find_block(struct annex_heap *heap, uint64_t address, struct heap_bloc
     return link;
 }
 
-bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_block *taken)
+bool heap_take_block(struct heap_table *heap, uint64_t address, struct heap_block *taken)
 {
     uint32_t chain = heap_chain_of(address);
     struct heap_lock *lock = lock_of(heap, chain);
@@ -142,18 +142,19 @@ bool heap_take_block(struct annex_heap *heap, uint64_t address, struct heap_bloc
     return link;
 }
 
-bool heap_release_block(struct annex *annex, uint64_t address, uint64_t key, struct heap_block *block)
+bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t key,
+                        struct heap_block *block)
 {
-    if (!heap_take_block(&annex->heap, address, block))
+    if (!heap_take_block(&tables->heap, address, block))
         return false;
     if (block->call != key)
-        ledger_raise(&annex->heap.sites[block->site % HEAP_SITES].longest_stay,
-                     annex_calls_like(annex, block->call) - CALL_NUMBER(block->call) ?: 1);
+        channel_raise(&tables->heap.sites[block->site % HEAP_SITES].longest_stay,
+                      shared_tables_calls_like(tables, block->call) - CALL_NUMBER(block->call) ?: 1);
     return true;
 }
 
 /* Spares go back to the lock that they were freed under, so once all are handed out, others are asked. */
-static uint32_t find_spare(struct annex_heap *heap, struct heap_lock *own)
+static uint32_t find_spare(struct heap_table *heap, struct heap_lock *own)
 {
     if (!own->first_spare && CHANNEL_READ(heap->block_count) < HEAP_BLOCKS - 1) {
         uint32_t index = CHANNEL_ADD(heap->block_count, 1) + 1;
@@ -172,7 +173,7 @@ static uint32_t find_spare(struct annex_heap *heap, struct heap_lock *own)
     return index;
 }
 
-void heap_add_block(struct annex_heap *heap, struct heap_block block)
+void heap_add_block(struct heap_table *heap, struct heap_block block)
 {
     /* The host may have freed what was there in a way of its own. */
     heap_take_block(heap, block.address, &(struct heap_block){0});
@@ -193,16 +194,16 @@ void heap_add_block(struct annex_heap *heap, struct heap_block block)
         CHANNEL_ADD(heap->lost, 1);
 }
 
-void heap_add_allocation(struct annex *annex, struct walked_stack *stack, struct heap_block block)
+void heap_add_allocation(struct shared_tables *tables, struct walked_stack *stack, struct heap_block block)
 {
-    if (!block.address || !find_site(annex, stack, block.call, &block.site))
+    if (!block.address || !find_site(tables, stack, block.call, &block.site))
         return;
-    CHANNEL_ADD(annex->heap.sites[block.site].allocations, 1);
-    CHANNEL_ADD(annex->heap.sites[block.site].bytes, block.size);
-    heap_add_block(&annex->heap, block);
+    CHANNEL_ADD(tables->heap.sites[block.site].allocations, 1);
+    CHANNEL_ADD(tables->heap.sites[block.site].bytes, block.size);
+    heap_add_block(&tables->heap, block);
 }
 
-void heap_note_failure(struct annex_heap *heap, uint64_t call)
+void heap_note_failure(struct heap_table *heap, uint64_t call)
 {
     unsigned probe = 0;
     while (probe + 1 < HEAP_FAILURE_PROBES && heap->failed_calls[heap_failure_slot(call, probe)])

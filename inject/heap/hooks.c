@@ -3,37 +3,37 @@
  * frame. */
 #include "inject/full_agent.h"
 
-static bool release(const struct control_page *control, struct annex *annex, uint64_t address,
+static bool release(const struct control_page *control, struct shared_tables *tables, uint64_t address,
                     struct heap_block *block)
 {
-    return RARELY(CHANNEL_READ(annex->heap.chains[heap_chain_of(address)])) &&
-           heap_release_block(annex, address, deep_current_call(control, annex), block);
+    return RARELY(CHANNEL_READ(tables->heap.chains[heap_chain_of(address)])) &&
+           heap_release_block(tables, address, heap_current_call(control, tables), block);
 }
 
-static void describe_result(const struct annex *annex, const struct hooked_call *call,
+static void describe_result(const struct shared_tables *tables, const struct hooked_call *call,
                             struct heap_block *block)
 {
     const uint64_t *arguments = call->arguments;
     block->address = call->result;
     switch (call->slot->entry) {
     case HEAP_MALLOC:
-    case HEAP_MX_MALLOC:
+    case HEAP_HOST_MALLOC:
         block->size = arguments[0];
         break;
     case HEAP_CALLOC:
-    case HEAP_MX_CALLOC:
+    case HEAP_HOST_CALLOC:
         block->size = arguments[0] * arguments[1];
         break;
     case HEAP_POSIX_MEMALIGN:
         block->address = (int)call->result ? 0 : *(const uint64_t *)arguments[0];
         block->size = arguments[2];
         break;
-    case HEAP_MX_STRING:
+    case HEAP_HOST_STRING:
         for (const char *text = (const char *)call->result; text && text[block->size++];) {
         }
         break;
-    case HEAP_MX_CREATE:
-        block->size = call->result ? heap_size_of_array(annex, call->result) : 0;
+    case HEAP_HOST_CREATE:
+        block->size = call->result ? heap_size_of_array(tables, call->result) : 0;
         break;
     default:
         block->size = arguments[1];
@@ -42,35 +42,35 @@ static void describe_result(const struct annex *annex, const struct hooked_call 
 
 bool heap_intercept(struct hooked_call *call, const struct control_page *control)
 {
-    struct annex *annex = annex_of(control);
+    struct shared_tables *tables = tables_of(control);
     enum heap_function function = call->slot->entry;
-    if (RARELY(!annex || !annex->wants_heap))
+    if (RARELY(!tables || !tables->wants_heap))
         return false;
     if (function == HEAP_DESTROY_ARRAY) {
-        heap_destroy_array(annex, call->arguments[0], deep_current_call(control, annex));
+        heap_destroy_array(tables, call->arguments[0], heap_current_call(control, tables));
         return false;
     }
     struct heap_block old;
-    bool resizes = function == HEAP_REALLOC || function == HEAP_MX_REALLOC;
-    bool had_block = (function == HEAP_FREE || resizes) && release(control, annex, call->arguments[0], &old);
+    bool resizes = function == HEAP_REALLOC || function == HEAP_HOST_REALLOC;
+    bool had_block = (function == HEAP_FREE || resizes) && release(control, tables, call->arguments[0], &old);
     if (function == HEAP_FREE) {
-        stack_walk_note_free(annex, call->return_address);
+        stack_walk_note_free(tables, call->return_address);
         return false;
     }
     struct walked_stack stack;
     if (function >= HEAP_SET_CELL)
-        heap_set_element(annex, call);
+        heap_set_element(tables, call);
     else if (function >= HEAP_KEEP_MEMORY)
-        heap_make_persistent(annex, call, deep_current_call(control, annex));
-    if (function >= HEAP_KEEP_MEMORY || !stack_walk(annex, call, &stack))
+        heap_make_persistent(tables, call, heap_current_call(control, tables));
+    if (function >= HEAP_KEEP_MEMORY || !stack_walk(tables, call, &stack))
         return false;
 
-    call->result = DEEP_FORWARDER(call);
-    struct heap_block block = {.call = deep_current_call(control, annex),
-                               .is_hosts = function >= HEAP_MX_MALLOC && (!had_block || old.is_hosts)};
-    describe_result(annex, call, &block);
+    call->result = HEAP_FORWARDER(call);
+    struct heap_block block = {.call = heap_current_call(control, tables),
+                               .is_hosts = function >= HEAP_HOST_MALLOC && (!had_block || old.is_hosts)};
+    describe_result(tables, call, &block);
     if (had_block && !block.address && block.size)
-        heap_add_block(&annex->heap, old);
-    heap_add_allocation(annex, &stack, block);
+        heap_add_block(&tables->heap, old);
+    heap_add_allocation(tables, &stack, block);
     return true;
 }

@@ -43,11 +43,11 @@ static struct rule {
 static uint64_t unloads, age_of_shortcuts;
 volatile uint64_t stack_walk_shortcuts[SHORTCUTS];
 
-static const struct annex_module *module_at(const struct annex *annex, uint64_t pc)
+static const struct listed_module *module_at(const struct shared_tables *tables, uint64_t pc)
 {
-    const struct annex_modules *modules = &annex->modules[CHANNEL_READ(annex->epoch) & 1];
-    for (uint64_t low = 0, high = modules->count % (ANNEX_MODULES + 1); low < high;) {
-        const struct annex_module *middle = &modules->sorted[(low + high) / 2];
+    const struct listed_modules *modules = &tables->modules[CHANNEL_READ(tables->epoch) & 1];
+    for (uint64_t low = 0, high = modules->count % (LISTED_MODULES + 1); low < high;) {
+        const struct listed_module *middle = &modules->sorted[(low + high) / 2];
         if (pc < middle->start)
             high = (low + high) / 2;
         else if (pc >= middle->end)
@@ -73,9 +73,9 @@ static union step step_at(uint64_t pc)
                          state.cfa_register == DWARF_RBP, 0}};
 }
 
-__attribute__((noinline)) static struct rule learn_rule(struct annex *annex, uint64_t pc)
+__attribute__((noinline)) static struct rule learn_rule(struct shared_tables *tables, uint64_t pc)
 {
-    const struct annex_module *module = module_at(annex, pc);
+    const struct listed_module *module = module_at(tables, pc);
     if (!module)
         return (struct rule){0};
     union step step = step_at(pc);
@@ -83,13 +83,13 @@ __attribute__((noinline)) static struct rule learn_rule(struct annex *annex, uin
     return (struct rule){0, step.word, (uint64_t)module->id << HEAP_ADDRESS_BITS | (pc - module->bias)};
 }
 
-static inline struct rule rule_at(struct annex *annex, uint64_t pc, uint64_t age)
+static inline struct rule rule_at(struct shared_tables *tables, uint64_t pc, uint64_t age)
 {
     volatile struct rule *place = &rules[(pc ^ pc >> 13) % RULES];
     struct rule rule = {place->check, place->step, place->frame};
     if (USUALLY((rule.check ^ rule.step * 3 ^ rule.frame * 5) == (pc ^ age)))
         return rule;
-    rule = learn_rule(annex, pc);
+    rule = learn_rule(tables, pc);
     place->step = rule.step;
     place->frame = rule.frame;
     place->check = pc ^ age ^ rule.step * 3 ^ rule.frame * 5;
@@ -97,24 +97,24 @@ static inline struct rule rule_at(struct annex *annex, uint64_t pc, uint64_t age
 }
 
 /* A new annex starts from another epoch, so this also changes with the attach. */
-static uint64_t age_of_rules(const struct annex *annex)
+static uint64_t age_of_rules(const struct shared_tables *tables)
 {
-    return (CHANNEL_READ(annex->epoch) + CHANNEL_READ(unloads)) * UINT64_C(0x9e3779b97f4a7c15);
+    return (CHANNEL_READ(tables->epoch) + CHANNEL_READ(unloads)) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-void stack_walk_catch_up(const struct annex *annex)
+void stack_walk_catch_up(const struct shared_tables *tables)
 {
-    uint64_t age = age_of_rules(annex);
+    uint64_t age = age_of_rules(tables);
     for (size_t i = 0; RARELY(age != age_of_shortcuts) && i < SHORTCUTS; i++)
         stack_walk_shortcuts[i] = 0;
     age_of_shortcuts = age;
 }
 
-void stack_walk_note_free(const struct annex *annex, uint64_t caller)
+void stack_walk_note_free(const struct shared_tables *tables, uint64_t caller)
 {
-    if (caller - annex->heap.loader_start < annex->heap.loader_size) {
+    if (caller - tables->heap.loader_start < tables->heap.loader_size) {
         CHANNEL_ADD(unloads, 1);
-        stack_walk_catch_up(annex);
+        stack_walk_catch_up(tables);
     }
 }
 
@@ -127,14 +127,14 @@ static void add_shortcut(uint64_t pc, union step step)
         stack_walk_shortcuts[pc % SHORTCUTS] = shortcut;
 }
 
-bool stack_walk(struct annex *annex, const struct hooked_call *call, struct walked_stack *stack)
+bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, struct walked_stack *stack)
 {
-    uint64_t age = age_of_rules(annex), pc = call->return_address, rbp = call->rbp,
+    uint64_t age = age_of_rules(tables), pc = call->return_address, rbp = call->rbp,
              sp = (uint64_t)(&call->return_address + 1);
     stack->through_watched = 0;
     uint32_t kept = 0;
     for (uint32_t count = 1; count < HEAP_FRAMES;) {
-        struct rule rule = rule_at(annex, pc - 1, age);
+        struct rule rule = rule_at(tables, pc - 1, age);
         union step step = {.word = rule.step};
         if (!kept)
             add_shortcut(pc, step);
@@ -154,18 +154,18 @@ bool stack_walk(struct annex *annex, const struct hooked_call *call, struct walk
         sp = cfa;
     }
     if (kept)
-        stack->frames[0] = rule_at(annex, call->slot->site, age).frame;
+        stack->frames[0] = rule_at(tables, call->slot->site, age).frame;
     stack->count = kept;
     return kept;
 }
 
-bool stack_of_entry(struct annex *annex, const struct hooked_call *call, uint64_t key,
+bool stack_of_entry(struct shared_tables *tables, const struct hooked_call *call, uint64_t key,
                     struct walked_stack *stack)
 {
-    uint64_t age = age_of_rules(annex);
+    uint64_t age = age_of_rules(tables);
     stack->count = stack->through_watched = 2;
-    stack->frames[0] = rule_at(annex, call->slot->site, age).frame;
-    stack->frames[1] = annex->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame;
+    stack->frames[0] = rule_at(tables, call->slot->site, age).frame;
+    stack->frames[1] = tables->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame;
     return key >> 48 &&
-           (union step){.word = rule_at(annex, call->return_address - 1, age).step}.kind == MODULE_OURS;
+           (union step){.word = rule_at(tables, call->return_address - 1, age).step}.kind == MODULE_OURS;
 }

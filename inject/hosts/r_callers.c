@@ -6,7 +6,7 @@
 #include <asm/unistd.h>
 #include <dlfcn.h>
 
-#define R(name, ...) CALL_HOST(annex, name, __VA_ARGS__)
+#define R(name, ...) CALL_HOST(tables, name, __VA_ARGS__)
 #define SYMBOL(name) R(Rf_install, (uint64_t)(name))
 
 enum {
@@ -27,7 +27,7 @@ enum {
     MOST_ARGUMENTS = 12,
 };
 
-static int type_of(const struct annex *annex, uint64_t object)
+static int type_of(const struct shared_tables *tables, uint64_t object)
 {
     return (int)R(TYPEOF, object);
 }
@@ -60,26 +60,26 @@ static bool is_linked(uint64_t node)
 
 /* Nothing says whether a routine was reached by .Call or by .C. Every object is in a doubly linked list, and
  * so are its attributes; a free block of malloc's is too, but has its size in their place. */
-static bool is_object(const struct annex *annex, uint64_t word)
+static bool is_object(const struct shared_tables *tables, uint64_t word)
 {
     uint64_t attributes = is_linked(word) ? word_of(word, ATTRIBUTES) : 0;
     return is_linked(attributes) &&
-           (type_of(annex, attributes) == NIL_TYPE || type_of(annex, attributes) == PAIRLIST_TYPE);
+           (type_of(tables, attributes) == NIL_TYPE || type_of(tables, attributes) == PAIRLIST_TYPE);
 }
 
-static const char *first_string(const struct annex *annex, uint64_t object)
+static const char *first_string(const struct shared_tables *tables, uint64_t object)
 {
-    bool is_text = type_of(annex, object) == STRING_TYPE && R(Rf_xlength, object);
+    bool is_text = type_of(tables, object) == STRING_TYPE && R(Rf_xlength, object);
     return is_text ? (const char *)R(R_CHAR, R(STRING_ELT, object, 0)) : NULL;
 }
 
-static void describe_object(const struct annex *annex, uint64_t object, struct answer *answer)
+static void describe_object(const struct shared_tables *tables, uint64_t object, struct answer *answer)
 {
     struct text_buffer *text = &answer->arguments;
-    int type = type_of(annex, object);
+    int type = type_of(tables, object);
     uint64_t dimensions = R(Rf_getAttrib, object, SYMBOL("dim")), elements = R(Rf_xlength, object);
-    uint64_t count = type_of(annex, dimensions) == INTEGER_TYPE ? R(Rf_xlength, dimensions) : 0;
-    text_put(text, first_string(annex, R(Rf_getAttrib, object, SYMBOL("class")))
+    uint64_t count = type_of(tables, dimensions) == INTEGER_TYPE ? R(Rf_xlength, dimensions) : 0;
+    text_put(text, first_string(tables, R(Rf_getAttrib, object, SYMBOL("class")))
                        ?: (const char *)R(Rf_type2char, (uint64_t)type));
     for (uint64_t i = 0; type != NIL_TYPE && i < (count ?: 1) && i < 8; i++) {
         text_put(text, i ? "x" : " ");
@@ -89,47 +89,47 @@ static void describe_object(const struct annex *annex, uint64_t object, struct a
     answer->elements = elements > answer->elements ? elements : answer->elements;
 }
 
-static void describe_arguments(const struct annex *annex, uint32_t count, const uint64_t registers[6],
-                               struct answer *answer)
+static void describe_arguments(const struct shared_tables *tables, uint32_t count,
+                               const uint64_t registers[6], struct answer *answer)
 {
-    if (count == 1 && is_object(annex, *registers) &&
-        type_of(annex, *registers) == PAIRLIST_TYPE) { /* .External */
+    if (count == 1 && is_object(tables, *registers) &&
+        type_of(tables, *registers) == PAIRLIST_TYPE) { /* .External */
         uint64_t rest = R(CDR, *registers);
-        for (int i = 0; i < MOST_ARGUMENTS && type_of(annex, rest) != NIL_TYPE; i++, rest = R(CDR, rest))
-            describe_object(annex, R(CAR, rest), answer);
+        for (int i = 0; i < MOST_ARGUMENTS && type_of(tables, rest) != NIL_TYPE; i++, rest = R(CDR, rest))
+            describe_object(tables, R(CAR, rest), answer);
         return;
     }
-    for (uint32_t i = 0; i < count && i < 6 && is_object(annex, registers[i]); i++)
-        describe_object(annex, registers[i], answer);
+    for (uint32_t i = 0; i < count && i < 6 && is_object(tables, registers[i]); i++)
+        describe_object(tables, registers[i], answer);
 }
 
-static const char *name_called_by(const struct annex *annex, uint64_t call)
+static const char *name_called_by(const struct shared_tables *tables, uint64_t call)
 {
     uint64_t function = R(CAR, call);
-    if (type_of(annex, function) == CALL_TYPE &&
+    if (type_of(tables, function) == CALL_TYPE &&
         (R(CAR, function) == SYMBOL("::") || R(CAR, function) == SYMBOL(":::") ||
          R(CAR, function) == SYMBOL("$")))
         function = R(CAR, R(CDR, R(CDR, function)));
-    return type_of(annex, function) == SYMBOL_TYPE ? (const char *)R(R_CHAR, R(PRINTNAME, function))
-                                                   : "(anonymous)";
+    return type_of(tables, function) == SYMBOL_TYPE ? (const char *)R(R_CHAR, R(PRINTNAME, function))
+                                                    : "(anonymous)";
 }
 
 /* These return a source reference, or 0. */
-static uint64_t checked(const struct annex *annex, uint64_t reference)
+static uint64_t checked(const struct shared_tables *tables, uint64_t reference)
 {
-    return type_of(annex, reference) == INTEGER_TYPE && R(Rf_xlength, reference) >= 4 ? reference : 0;
+    return type_of(tables, reference) == INTEGER_TYPE && R(Rf_xlength, reference) >= 4 ? reference : 0;
 }
 
-static uint64_t reference_of(const struct annex *annex, uint64_t call)
+static uint64_t reference_of(const struct shared_tables *tables, uint64_t call)
 {
-    return checked(annex, R(Rf_getAttrib, call, SYMBOL("srcref")));
+    return checked(tables, R(Rf_getAttrib, call, SYMBOL("srcref")));
 }
 
 /* Outside byte code, R hides the line from a foreign call. The nearest that it knows is ours, unless a caller
  * has it. */
-static uint64_t hidden_reference(const struct annex *annex, uint64_t callers)
+static uint64_t hidden_reference(const struct shared_tables *tables, uint64_t callers)
 {
-    uint64_t nearest = checked(annex, R(R_GetCurrentSrcref, 0));
+    uint64_t nearest = checked(tables, R(R_GetCurrentSrcref, 0));
     bool is_callers =
         nearest && callers &&
         R(Rf_getAttrib, nearest, SYMBOL("srcfile")) == R(Rf_getAttrib, callers, SYMBOL("srcfile"));
@@ -138,14 +138,14 @@ static uint64_t hidden_reference(const struct annex *annex, uint64_t callers)
     return is_callers ? 0 : nearest;
 }
 
-static void put_place(const struct annex *annex, uint64_t reference, struct text_buffer *text)
+static void put_place(const struct shared_tables *tables, uint64_t reference, struct text_buffer *text)
 {
     uint64_t file = reference ? R(Rf_getAttrib, reference, SYMBOL("srcfile")) : 0;
-    const char *name = file && type_of(annex, file) == ENVIRONMENT_TYPE
-                           ? first_string(annex, R(Rf_findVarInFrame, file, SYMBOL("filename")))
+    const char *name = file && type_of(tables, file) == ENVIRONMENT_TYPE
+                           ? first_string(tables, R(Rf_findVarInFrame, file, SYMBOL("filename")))
                            : NULL;
     const char *folder = name && *name && *name != '/' && *name != '<'
-                             ? first_string(annex, R(Rf_findVarInFrame, file, SYMBOL("wd")))
+                             ? first_string(tables, R(Rf_findVarInFrame, file, SYMBOL("wd")))
                              : NULL;
     text_put(text, folder);
     text_put(text, folder ? "/" : "");
@@ -156,7 +156,7 @@ static void put_place(const struct annex *annex, uint64_t reference, struct text
 }
 
 /* `(function() sys.calls())()`. Its own call is the last, and carries the line that we want. */
-static uint64_t list_calls(const struct annex *annex)
+static uint64_t list_calls(const struct shared_tables *tables)
 {
     static uint64_t question, base;
     if (!question) {
@@ -188,32 +188,32 @@ static bool is_too_deep(void)
     return depth == DEEPEST;
 }
 
-bool ask_r(const struct annex *annex, const struct caller_entry *entry, const uint64_t registers[6],
+bool ask_r(const struct shared_tables *tables, const struct caller_entry *entry, const uint64_t registers[6],
            uint64_t result, struct answer *answer)
 {
     for (int i = HOST_Rf_eval; i <= HOST_INTEGER_ELT; i++)
-        if (!annex->host_functions[i])
+        if (!tables->host_functions[i])
             return false;
     if (is_too_deep())
         return false;
-    bool holds_result = result && is_object(annex, result);
+    bool holds_result = result && is_object(tables, result);
     if (holds_result)
         R(Rf_protect, result);
     uint64_t calls[CALLER_FRAMES + 1], count = 0, last_reference = 0;
-    for (uint64_t rest = R(Rf_protect, list_calls(annex)); type_of(annex, rest) == PAIRLIST_TYPE;
+    for (uint64_t rest = R(Rf_protect, list_calls(tables)); type_of(tables, rest) == PAIRLIST_TYPE;
          rest = R(CDR, rest)) {
         calls[count++ % (CALLER_FRAMES + 1)] = R(CAR, rest);
-        last_reference = reference_of(annex, R(CAR, rest)) ?: last_reference;
+        last_reference = reference_of(tables, R(CAR, rest)) ?: last_reference;
     }
 
     for (uint64_t i = count; i > 0 && count - i < CALLER_FRAMES; i--) {
-        text_put(&answer->stack, i > 1 ? name_called_by(annex, calls[(i - 2) % (CALLER_FRAMES + 1)]) : "");
+        text_put(&answer->stack, i > 1 ? name_called_by(tables, calls[(i - 2) % (CALLER_FRAMES + 1)]) : "");
         text_end_string(&answer->stack);
-        uint64_t reference = reference_of(annex, calls[(i - 1) % (CALLER_FRAMES + 1)]);
-        put_place(annex, reference || i < count ? reference : hidden_reference(annex, last_reference),
+        uint64_t reference = reference_of(tables, calls[(i - 1) % (CALLER_FRAMES + 1)]);
+        put_place(tables, reference || i < count ? reference : hidden_reference(tables, last_reference),
                   &answer->stack);
     }
-    describe_arguments(annex, entry->argument_count, registers, answer);
+    describe_arguments(tables, entry->argument_count, registers, answer);
     R(Rf_unprotect, 1 + (uint64_t)holds_result);
     return true;
 }

@@ -185,7 +185,7 @@ void find_tiny_calls(const struct subject *subject)
         if (row->calls < FEWEST_CALLS || !row->p50_ns || row->p50_ns > SMALL_NS ||
             row->entry.kind == ENTRY_NAMED || !subject->model->host)
             continue;
-        uint64_t gap_ns = row->entry.pace.gap_ns;
+        uint64_t gap_ns = row->entry.call_gaps.gap_ns;
         if (gap_ns && row->p50_ns <= MAX(TINY_NS, 2 * gap_ns))
             add_finding(
                 subject, row->entry.name,

@@ -16,28 +16,28 @@ static uint64_t mean_of(const struct gaps *gaps)
                : 0;
 }
 
-static void add(struct pace *pace, struct gaps *gaps, uint64_t calls, uint64_t ns)
+static void add(struct call_gaps *call_gaps, struct gaps *gaps, uint64_t calls, uint64_t ns)
 {
     gaps->calls += calls;
     if (ns / calls <= LONGEST_GAP_NS) {
         gaps->tight_calls += calls;
         gaps->tight_ns += ns;
     }
-    uint64_t listed = mean_of(&pace->listed), summed = mean_of(&pace->summed);
-    pace->gap_ns = listed && summed ? MIN(listed, summed) : listed ?: summed;
+    uint64_t listed = mean_of(&call_gaps->listed), summed = mean_of(&call_gaps->summed);
+    call_gaps->gap_ns = listed && summed ? MIN(listed, summed) : listed ?: summed;
 }
 
-void pace_add_call(struct pace *pace, uint64_t gap_ns)
+void call_gaps_add_call(struct call_gaps *call_gaps, uint64_t gap_ns)
 {
-    if (pace->listed.calls < MOST_LISTED)
-        add(pace, &pace->listed, 1, gap_ns);
+    if (call_gaps->listed.calls < MOST_LISTED)
+        add(call_gaps, &call_gaps->listed, 1, gap_ns);
 }
 
-void pace_add_totals(struct pace *pace, const struct event *totals)
+void call_gaps_add_totals(struct call_gaps *call_gaps, const struct event *totals)
 {
-    if (totals->pid == pace->last_pid && totals->totals.calls > 0)
-        add(pace, &pace->summed, (uint64_t)totals->totals.calls,
-            clock_between(pace->last_totals + (uint64_t)MAX(totals->totals.total_ns, 0), totals->time));
-    pace->last_totals = totals->time;
-    pace->last_pid = totals->pid;
+    if (totals->pid == call_gaps->last_pid && totals->totals.calls > 0)
+        add(call_gaps, &call_gaps->summed, (uint64_t)totals->totals.calls,
+            clock_between(call_gaps->last_totals + (uint64_t)MAX(totals->totals.total_ns, 0), totals->time));
+    call_gaps->last_totals = totals->time;
+    call_gaps->last_pid = totals->pid;
 }

@@ -3,7 +3,7 @@
 
 #include "wire/event.h"
 
-struct pace {
+struct call_gaps {
     /* From the first calls, which are known singly; and from the totals, which also see a loop that starts
      * later, but count other entries' time into it. */
     struct gaps {
@@ -15,5 +15,5 @@ struct pace {
 };
 
 /* `gap_ns` runs from the end of the thread's last call, of any entry. */
-void pace_add_call(struct pace *pace, uint64_t gap_ns);
-void pace_add_totals(struct pace *pace, const struct event *totals);
+void call_gaps_add_call(struct call_gaps *call_gaps, uint64_t gap_ns);
+void call_gaps_add_totals(struct call_gaps *call_gaps, const struct event *totals);

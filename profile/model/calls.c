@@ -45,7 +45,7 @@ void model_apply_totals(struct model *model, const struct event *event)
         add(model, &((struct model_process *)table_row(&model->processes, process))->calls,
             (struct change){time, CHANGE_PROCESS, process, change->calls, 0});
     add_to_trend(entry, time / TREND_STEP, change->total_ns);
-    pace_add_totals(&entry->pace, event);
+    call_gaps_add_totals(&entry->call_gaps, event);
 
     const struct event_bucket *buckets = event_tail(event);
     for (size_t i = 0; i < event->tail_size / sizeof *buckets; i++) {
@@ -84,7 +84,7 @@ void model_apply_call(struct model *model, const struct event *event)
         return;
     struct model_entry *entry = table_row(&model->entries, row);
     if (event->tid == model->last_listed_tid && event->time >= model->last_listed_end)
-        pace_add_call(&entry->pace, event->time - model->last_listed_end);
+        call_gaps_add_call(&entry->call_gaps, event->time - model->last_listed_end);
     model->last_listed_tid = event->tid;
     model->last_listed_end = end;
     model_entry_add_call(entry, (struct finished_call){event->time, duration});

@@ -77,7 +77,7 @@ struct model_entry {
     size_t slowest_count;
     uint64_t trend_ns[TREND_STEPS]; /* its time in the steps up to `last_step`, as a ring */
     uint64_t last_step;
-    struct pace pace;
+    struct call_gaps call_gaps;
 };
 
 /* Beside the flags of enum sample_flag. */

@@ -22,10 +22,10 @@ const struct host *host_with_id(const char *id);
 char *host_rebuild_command(const struct host *host, const char *module_path, const char *sources);
 
 enum entry_kind {
-    ENTRY_GATEWAY, /* a MEX file's only one: every call from outside the file counts */
-    ENTRY_NAMED,   /* by --entry: every call counts */
-    ENTRY_ROUTINE, /* one of many: only the interpreter's calls count */
-    ENTRY_SUSPECT, /* a routine, if the interpreter turns out to call it */
+    ENTRY_GATEWAY,     /* a MEX file's only one: every call from outside the file counts */
+    ENTRY_NAMED,       /* by --entry: every call counts */
+    ENTRY_ROUTINE,     /* one of many: only the interpreter's calls count */
+    ENTRY_UNCONFIRMED, /* a routine, if the interpreter turns out to call it */
 };
 
 struct entry_point {

@@ -21,7 +21,7 @@ struct bench {
     struct period period;
     struct profile profile;
     struct queue queue;
-    struct tally tally;
+    struct call_counters counters;
     struct channel_thread *thread;
 };
 
@@ -30,11 +30,11 @@ static void bench_init(struct bench *bench)
     memset(bench, 0, sizeof *bench);
     model_init(&bench->model, &bench->settings);
     queue_init(&bench->queue);
-    assert_true(tally_open_channel(&bench->tally, -1, 0));
-    bench->tally.began = clock_now() - 100 * SECOND;
-    bench->thread = ledger_add_thread(bench->tally.channel, 0x1234, TID);
+    assert_true(counters_open_channel(&bench->counters, -1, 0));
+    bench->counters.began = clock_now() - 100 * SECOND;
+    bench->thread = channel_add_thread(bench->counters.channel, 0x1234, TID);
     static const struct entry fir = {.point.name = "fir", .id = 1};
-    assert_int_equal(tally_index_of(&bench->tally, &fir), 0);
+    assert_int_equal(counters_index_of(&bench->counters, &fir), 0);
     queue_event_strings(&bench->queue,
                         (struct event){.type = EVENT_ENTRY, .entry = {.id = 1, .probe = PROBE_TRAP}},
                         (const char *[]){"fir", "mexFunction", ""}, 3);
@@ -45,13 +45,13 @@ static void bench_done(struct bench *bench)
     profile_done(&bench->profile);
     period_done(&bench->period);
     model_done(&bench->model);
-    tally_done(&bench->tally);
+    counters_done(&bench->counters);
 }
 
 static const struct entry_row *bench_report(struct bench *bench)
 {
-    tally_report_totals(&bench->tally, 1, &bench->queue);
-    for (struct event event; tally_next_call(&bench->tally, &event);)
+    counters_report_totals(&bench->counters, 1, &bench->queue);
+    for (struct event event; counters_next_call(&bench->counters, &event);)
         queue_event(&bench->queue, event, NULL, 0);
     bool closed;
     for (struct job *job = queue_take_all(&bench->queue, 0, &closed), *next; job; job = next) {
@@ -68,9 +68,9 @@ static const struct entry_row *bench_report(struct bench *bench)
 
 static void call_for(struct bench *bench, uint64_t duration)
 {
-    uint64_t start = bench->tally.began;
-    ledger_begin(bench->tally.channel, bench->thread, 0, STACK, start);
-    ledger_return(bench->tally.channel, bench->thread, STACK, start + duration);
+    uint64_t start = bench->counters.began;
+    channel_begin_call(bench->counters.channel, bench->thread, 0, STACK, start);
+    channel_return(bench->counters.channel, bench->thread, STACK, start + duration);
 }
 
 static int compare_durations(const void *a, const void *b)
@@ -117,10 +117,10 @@ TEST(calls_past_the_depth_limit_are_counted_and_said_to_be_untimed)
     };
     uint64_t start = clock_now();
     for (uint64_t level = 0; level < DEPTH; level++)
-        ledger_begin(bench.tally.channel, bench.thread, 0, STACK - 16 * level, start);
+        channel_begin_call(bench.counters.channel, bench.thread, 0, STACK - 16 * level, start);
     assert_int_equal(bench_report(&bench)->open, CHANNEL_DEPTH);
     for (uint64_t level = DEPTH; level-- > 0;)
-        ledger_return(bench.tally.channel, bench.thread, STACK - 16 * level, start + 1000);
+        channel_return(bench.counters.channel, bench.thread, STACK - 16 * level, start + 1000);
     const struct entry_row *row = bench_report(&bench);
     assert_int_equal(row->calls, DEPTH);
     assert_int_equal(row->open + row->errors, 0);
@@ -135,14 +135,14 @@ TEST(a_scribbled_channel_gives_a_warning_and_no_wild_number)
         bench_init(&bench);
         call_for(&bench, 5000);
         bench_report(&bench);
-        uint64_t *words = (void *)bench.tally.channel;
+        uint64_t *words = (void *)bench.counters.channel;
         size_t end = offsetof(struct channel, totals[1]) / sizeof *words;
         for (size_t i = round % 2 ? end - 2000 : 0; i < end; i++)
             words[i] = round < 2 ? 0 : next_random() >> next_random() % 64;
 
         call_for(&bench, 7000);
-        tally_newest_call(&bench.tally);
-        tally_end_thread(&bench.tally, TID);
+        counters_newest_call(&bench.counters);
+        counters_end_thread(&bench.counters, TID);
         const struct entry_row *row = bench_report(&bench);
         assert_int_equal(row->calls, 1);
         assert_int_equal(row->total_ns, 5000);
@@ -156,13 +156,13 @@ TEST(a_call_that_is_never_written_is_known_to_be_lost)
     bench_init(&bench);
     bench_report(&bench);
     struct event call;
-    bench.tally.channel->ring_head++;
-    assert_false(tally_next_call(&bench.tally, &call));
-    assert_false(bench.tally.has_lost_calls);
+    bench.counters.channel->ring_head++;
+    assert_false(counters_next_call(&bench.counters, &call));
+    assert_false(bench.counters.has_lost_calls);
 
-    bench.tally.blocked_since -= SECOND;
-    assert_false(tally_next_call(&bench.tally, &call));
-    assert_true(bench.tally.has_lost_calls);
+    bench.counters.blocked_since -= SECOND;
+    assert_false(counters_next_call(&bench.counters, &call));
+    assert_true(bench.counters.has_lost_calls);
 }
 
 RUN_TESTS(cmocka_unit_test(a_call_that_is_never_written_is_known_to_be_lost),

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool checkup_can_attach(struct error *error)
+bool inspect_can_attach(struct error *error)
 {
     pid_t subject = fork();
     if (subject == 0) {
@@ -36,7 +36,7 @@ bool checkup_can_attach(struct error *error)
 }
 
 /* Opening its memory takes the same permission. */
-bool checkup_can_attach_to(pid_t pid, struct error *error)
+bool inspect_can_attach_to(pid_t pid, struct error *error)
 {
     AUTO_CLOSE int memory = remote_memory_open(pid);
     int cause = memory < 0 ? errno : EPERM;
@@ -46,7 +46,7 @@ bool checkup_can_attach_to(pid_t pid, struct error *error)
            refusal_explain(pid, cause, error);
 }
 
-void checkup_visit_modules(pid_t pid, checkup_visitor *visit, void *context)
+void inspect_visit_modules(pid_t pid, inspect_visitor *visit, void *context)
 {
     AUTO_CLOSE int memory = remote_memory_open(pid);
     CLEANUP(maps_done) struct maps maps = {0};

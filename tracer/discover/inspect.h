@@ -7,11 +7,11 @@
 #include <sys/types.h>
 
 /* Tries it on a child of our own, from another child. */
-bool checkup_can_attach(struct error *error);
+bool inspect_can_attach(struct error *error);
 
-bool checkup_can_attach_to(pid_t pid, struct error *error);
+bool inspect_can_attach_to(pid_t pid, struct error *error);
 
 /* For each ELF file that the process has mapped. */
-typedef void checkup_visitor(const char *path, struct image *image, const struct module_role *role,
+typedef void inspect_visitor(const char *path, struct image *image, const struct module_role *role,
                              void *context);
-void checkup_visit_modules(pid_t pid, checkup_visitor *visit, void *context);
+void inspect_visit_modules(pid_t pid, inspect_visitor *visit, void *context);

@@ -13,20 +13,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct relative {
+struct listed_process {
     pid_t pid, parent, session;
     uint64_t started;
     bool only_forked;
     bool is_member;
 };
 
-struct census {
-    struct relative *all; /* oldest first */
+struct process_list {
+    struct listed_process *all; /* oldest first */
     size_t count;
-    const struct relative *root;
+    const struct listed_process *root;
 };
 
-static bool read_relative(pid_t pid, struct relative *relative)
+static bool read_process(pid_t pid, struct listed_process *process)
 {
     enum {
         PARENT = 4,
@@ -43,44 +43,44 @@ static bool read_relative(pid_t pid, struct relative *relative)
     next += strlen(") S");
     for (int i = PARENT; i <= STARTED; i++)
         fields[i] = strtoull(next, &next, 10);
-    *relative = (struct relative){pid,
-                                  (pid_t)fields[PARENT],
-                                  (pid_t)fields[SESSION],
-                                  fields[STARTED],
-                                  fields[FLAGS] & FORKED_WITHOUT_EXEC,
-                                  false};
+    *process = (struct listed_process){pid,
+                                       (pid_t)fields[PARENT],
+                                       (pid_t)fields[SESSION],
+                                       fields[STARTED],
+                                       fields[FLAGS] & FORKED_WITHOUT_EXEC,
+                                       false};
     return true;
 }
 
 static int compare_ages(const void *a, const void *b)
 {
-    const struct relative *left = a, *right = b;
+    const struct listed_process *left = a, *right = b;
     return COMPARE(left->started, right->started) ?: COMPARE(left->pid, right->pid);
 }
 
-static struct relative *find(const struct census *census, pid_t pid)
+static struct listed_process *find(const struct process_list *list, pid_t pid)
 {
-    for (size_t i = 0; i < census->count; i++)
-        if (census->all[i].pid == pid)
-            return &census->all[i];
+    for (size_t i = 0; i < list->count; i++)
+        if (list->all[i].pid == pid)
+            return &list->all[i];
     return NULL;
 }
 
-static void take_census(struct census *census)
+static void list_processes(struct process_list *list)
 {
     DIR *folder = opendir("/proc");
-    struct relative relative;
+    struct listed_process process;
     for (const struct dirent *item; folder && (item = readdir(folder));) {
         pid_t pid = (pid_t)strtol(item->d_name, NULL, 10);
-        if (pid > 0 && pid != getpid() && pid != getppid() && read_relative(pid, &relative))
-            *APPEND(census->all, census->count) = relative;
+        if (pid > 0 && pid != getpid() && pid != getppid() && read_process(pid, &process))
+            *APPEND(list->all, list->count) = process;
     }
     if (folder)
         closedir(folder);
-    memory_sort(census->all, census->count, sizeof *census->all, compare_ages);
+    memory_sort(list->all, list->count, sizeof *list->all, compare_ages);
 }
 
-bool family_looks_like_host(pid_t pid)
+bool process_looks_like_host(pid_t pid)
 {
     static const char *const marks[] = {"/libmex.so", "/liboctinterp.so", "/libR.so", "/bin/exec/R\n",
                                         ".mexa64"};
@@ -111,12 +111,13 @@ static bool is_matlab_worker(pid_t pid)
 }
 
 /* Of the older processes of its program, the one that it has most in common with, and then the latest. */
-static const struct relative *front_of(const struct census *census, const struct relative *worker)
+static const struct listed_process *front_of(const struct process_list *list,
+                                             const struct listed_process *worker)
 {
     static const char *const inherited[] = {"fd/0", "fd/1", "fd/2", "cwd"};
-    const struct relative *front = NULL;
+    const struct listed_process *front = NULL;
     int most = 0;
-    for (const struct relative *older = census->all; older < worker; older++) {
+    for (const struct listed_process *older = list->all; older < worker; older++) {
         if (!is_same_file(older->pid, worker->pid, "exe") || is_matlab_worker(older->pid))
             continue;
         int common = 0;
@@ -131,36 +132,36 @@ static const struct relative *front_of(const struct census *census, const struct
 }
 
 /* An orphan falls to init, or to an ancestor that has asked for orphans. The root's siblings are none. */
-static bool is_orphan(const struct census *census, const struct relative *relative)
+static bool is_orphan(const struct process_list *list, const struct listed_process *process)
 {
-    if (relative->parent == 1)
+    if (process->parent == 1)
         return true;
-    if (relative->parent == census->root->parent)
-        return relative->session != census->root->session;
-    const struct relative *ancestor = census->root;
-    for (size_t steps = 0; ancestor && ancestor->pid != relative->parent && steps < census->count; steps++)
-        ancestor = find(census, ancestor->parent);
+    if (process->parent == list->root->parent)
+        return process->session != list->root->session;
+    const struct listed_process *ancestor = list->root;
+    for (size_t steps = 0; ancestor && ancestor->pid != process->parent && steps < list->count; steps++)
+        ancestor = find(list, ancestor->parent);
     return ancestor;
 }
 
-static bool is_estranged_member(const struct census *census, const struct relative *relative)
+static bool is_orphaned_member(const struct process_list *list, const struct listed_process *process)
 {
-    if (relative->started < census->root->started || !is_orphan(census, relative) ||
-        procfs_status_number(relative->pid, "Uid", -1) != procfs_status_number(census->root->pid, "Uid", -2))
+    if (process->started < list->root->started || !is_orphan(list, process) ||
+        procfs_status_number(process->pid, "Uid", -1) != procfs_status_number(list->root->pid, "Uid", -2))
         return false;
-    const struct relative *front = is_matlab_worker(relative->pid) ? front_of(census, relative) : NULL;
+    const struct listed_process *front = is_matlab_worker(process->pid) ? front_of(list, process) : NULL;
     if (front && front->is_member)
         return true;
-    if (!family_looks_like_host(relative->pid))
+    if (!process_looks_like_host(process->pid))
         return false;
-    for (const struct relative *member = census->all; member < relative; member++)
-        if (member->is_member && connections_join(member->pid, relative->pid))
+    for (const struct listed_process *member = list->all; member < process; member++)
+        if (member->is_member && connections_join(member->pid, process->pid))
             return true;
     return false;
 }
 
 /* Until it execs, a vfork child runs in its parent's memory, which must not be patched twice over. */
-static bool may_share_memory(const struct relative *child)
+static bool may_share_memory(const struct listed_process *child)
 {
     size_t count = 0;
     AUTO_FREE pid_t *tids = child->only_forked ? procfs_list_threads(child->parent, &count) : NULL;
@@ -176,24 +177,24 @@ static bool may_share_memory(const struct relative *child)
     return cloning;
 }
 
-pid_t *family_list(pid_t root, size_t *count)
+pid_t *related_processes_list(pid_t root, size_t *count)
 {
-    struct census census = {0};
-    take_census(&census);
-    AUTO_FREE struct relative *all = census.all;
-    struct relative *first = find(&census, root);
+    struct process_list list = {0};
+    list_processes(&list);
+    AUTO_FREE struct listed_process *all = list.all;
+    struct listed_process *first = find(&list, root);
     pid_t *members = NULL;
     *count = 0;
     if (!first)
         return NULL;
-    census.root = first;
+    list.root = first;
     first->is_member = true;
     /* A parent is older than its child, so one pass in order of age finds them all. */
-    for (struct relative *relative = first + 1; relative < all + census.count; relative++) {
-        const struct relative *parent = find(&census, relative->parent);
-        relative->is_member = (parent && parent->is_member) || is_estranged_member(&census, relative);
-        if (relative->is_member && !may_share_memory(relative))
-            *APPEND(members, *count) = relative->pid;
+    for (struct listed_process *process = first + 1; process < all + list.count; process++) {
+        const struct listed_process *parent = find(&list, process->parent);
+        process->is_member = (parent && parent->is_member) || is_orphaned_member(&list, process);
+        if (process->is_member && !may_share_memory(process))
+            *APPEND(members, *count) = process->pid;
     }
     return members;
 }

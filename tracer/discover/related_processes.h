@@ -7,7 +7,7 @@
 
 /* Its descendants, and the hosts that it started and that were then orphaned, parents first. Never mextop's
  * own processes. The caller frees them. */
-pid_t *family_list(pid_t root, size_t *count);
+pid_t *related_processes_list(pid_t root, size_t *count);
 
 /* Going by the names in its memory map, which takes no right to trace it. */
-bool family_looks_like_host(pid_t pid);
+bool process_looks_like_host(pid_t pid);

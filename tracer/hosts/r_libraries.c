@@ -29,20 +29,20 @@ struct library_record {
     int32_t forces_symbols;
 };
 
-static bool may_be_heap(const struct space *space, remote_address word)
+static bool may_be_heap(const struct address_space *space, remote_address word)
 {
     return word >= LOWEST_POINTER && word >> 47 == 0 && word % sizeof word == 0 &&
            !layout_find(space->layout, word);
 }
 
-static bool is_base(const struct space *space, remote_address text)
+static bool is_base(const struct address_space *space, remote_address text)
 {
     char found[sizeof "base"];
     return remote_read(space->memory, text, found, sizeof found) && memcmp(found, "base", sizeof found) == 0;
 }
 
 /* How many pointers lie between `address`, which holds `word`, and the first record; or -1. */
-static int distance_to_base(const struct space *space, remote_address address, remote_address word)
+static int distance_to_base(const struct address_space *space, remote_address address, remote_address word)
 {
     for (int distance = 0; distance <= MOST_POINTERS && may_be_heap(space, word); distance++) {
         remote_address next, name;
@@ -59,21 +59,22 @@ static int distance_to_base(const struct space *space, remote_address address, r
     return -1;
 }
 
-static void add_library(struct trace *trace, const struct space *space, const struct library_record *record)
+static void add_library(struct tracees *tracees, const struct address_space *space,
+                        const struct library_record *record)
 {
-    struct module *module = r_routines_add_library(trace, space, record->handle);
+    struct module *module = r_routines_add_library(tracees, space, record->handle);
     if (!module)
         return;
-    r_routines_add_table(trace, space, R_DOT_C, record->c_table, (size_t)MAX(record->c_count, 0));
+    r_routines_add_table(tracees, space, R_DOT_C, record->c_table, (size_t)MAX(record->c_count, 0));
     for (int i = R_DOT_CALL; i < R_INTERFACES; i++)
-        r_routines_add_table(trace, space, i, record->others[i - 1].table,
+        r_routines_add_table(tracees, space, i, record->others[i - 1].table,
                              (size_t)MAX(record->others[i - 1].count, 0));
     if (record->looks_up_by_name)
-        r_routines_add_suspects(trace, module);
+        r_routines_add_suspects(tracees, module);
 }
 
 /* Returns how many records follow that of "base". */
-static size_t read_list(struct trace *trace, const struct space *space, remote_address address,
+static size_t read_list(struct tracees *tracees, const struct address_space *space, remote_address address,
                         remote_address word)
 {
     int distance = distance_to_base(space, address, word);
@@ -84,14 +85,14 @@ static size_t read_list(struct trace *trace, const struct space *space, remote_a
              !remote_read(space->memory, word + (count + 1) * sizeof place, &place, sizeof place)) ||
             !remote_read(space->memory, place, &record, sizeof record) || !may_be_heap(space, record.path))
             break;
-        add_library(trace, space, &record);
+        add_library(tracees, space, &record);
     }
     return count;
 }
 
 /* Other variables may lead to the first record too; the list is the one that goes on. */
-static bool search_segment(struct trace *trace, struct space *space, remote_address start, size_t size,
-                           size_t *longest)
+static bool search_segment(struct tracees *tracees, struct address_space *space, remote_address start,
+                           size_t size, size_t *longest)
 {
     size = MIN(size, LARGEST_DATA);
     AUTO_FREE remote_address *words = memory_resize(NULL, size);
@@ -101,7 +102,7 @@ static bool search_segment(struct trace *trace, struct space *space, remote_addr
         remote_address address = start + i * sizeof *words;
         if (distance_to_base(space, address, words[i]) < 0)
             continue;
-        size_t length = read_list(trace, space, address, words[i]);
+        size_t length = read_list(tracees, space, address, words[i]);
         if (length > *longest)
             space->r_list = address;
         *longest = MAX(*longest, length);
@@ -110,7 +111,7 @@ static bool search_segment(struct trace *trace, struct space *space, remote_addr
     return found;
 }
 
-static bool search(struct trace *trace, struct space *space, const struct mapping *r)
+static bool search(struct tracees *tracees, struct address_space *space, const struct mapping *r)
 {
     const struct image *image = r->module->image;
     size_t longest = 0;
@@ -118,8 +119,9 @@ static bool search(struct trace *trace, struct space *space, const struct mappin
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count;
          segment++)
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-            found |= search_segment(trace, space, roundup(segment->p_vaddr + r->bias, sizeof(remote_address)),
-                                    segment->p_memsz, &longest);
+            found |=
+                search_segment(tracees, space, roundup(segment->p_vaddr + r->bias, sizeof(remote_address)),
+                               segment->p_memsz, &longest);
     return found;
 }
 
@@ -131,20 +133,20 @@ static bool has_loaded_a_library(const struct layout *layout)
     return false;
 }
 
-void r_list_read(struct trace *trace, const struct thread *thread)
+void r_list_read(struct tracees *tracees, const struct thread *thread)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     const struct mapping *r = layout_find_interpreter(space->layout, &r_host);
     remote_address word;
     if (!r)
         return;
     if (space->r_list && remote_read(space->memory, space->r_list, &word, sizeof word))
-        read_list(trace, space, space->r_list, word);
-    else if (!search(trace, space, r) && has_loaded_a_library(space->layout))
+        read_list(tracees, space, space->r_list, word);
+    else if (!search(tracees, space, r) && has_loaded_a_library(space->layout))
         queue_warning(
-            trace->queue,
+            tracees->queue,
             "The list of libraries in R (process %d) was not found, so those that it has already loaded "
             "are missed. Start R under mextop instead.",
             thread->process->pid);
-    space_renew_layout(space);
+    address_space_renew_layout(space);
 }

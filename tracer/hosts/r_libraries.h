@@ -4,4 +4,4 @@
 #include "tracer/target/tracees.h"
 
 /* Does nothing in a process with no R. */
-void r_list_read(struct trace *trace, const struct thread *thread);
+void r_list_read(struct tracees *tracees, const struct thread *thread);

@@ -17,24 +17,24 @@ enum {
     LONGEST_NAME = 256,
 };
 
-static bool read_name(const struct space *space, remote_address address, char name[LONGEST_NAME])
+static bool read_name(const struct address_space *space, remote_address address, char name[LONGEST_NAME])
 {
     name[remote_read_some(space->memory, address, name, LONGEST_NAME - 1)] = '\0';
     return *name;
 }
 
 /* Takes over the point's strings. */
-static void add_routine(struct trace *trace, struct module *module, struct entry_point point)
+static void add_routine(struct tracees *tracees, struct module *module, struct entry_point point)
 {
     point.caller = &r_host;
-    module_add_entry(&trace->modules, module, point);
+    module_add_entry(&tracees->modules, module, point);
 }
 
-static void add_export(struct trace *trace, struct module *module, const char *symbol,
+static void add_export(struct tracees *tracees, struct module *module, const char *symbol,
                        struct address_range code, enum entry_kind kind)
 {
     code.end = MAX(code.end, code.start + 1);
-    add_routine(trace, module,
+    add_routine(tracees, module,
                 (struct entry_point){.name = r_routine_name(symbol, module->has_fortran),
                                      .symbol = text_copy(symbol),
                                      .code = code,
@@ -43,12 +43,12 @@ static void add_export(struct trace *trace, struct module *module, const char *s
 }
 
 /* Returns whether it is watched. */
-static bool take_for_library(struct trace *trace, struct module *module)
+static bool take_for_library(struct tracees *tracees, struct module *module)
 {
     if (module->host || module->is_runtime)
         return false;
     if (!r_is_base_library(module->path))
-        module_offer(&trace->modules, module);
+        module_offer(&tracees->modules, module);
     if (module->watched && !module->is_r_library) {
         module->is_r_library = true;
         module->has_fortran = r_has_fortran(module->image);
@@ -56,7 +56,8 @@ static bool take_for_library(struct trace *trace, struct module *module)
     return module->watched;
 }
 
-struct module *r_routines_add_library(struct trace *trace, const struct space *space, remote_address handle)
+struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
+                                      remote_address handle)
 {
     struct {
         remote_address bias, name, dynamic_section;
@@ -65,11 +66,11 @@ struct module *r_routines_add_library(struct trace *trace, const struct space *s
                                         ? layout_find(space->layout, link_map.dynamic_section)
                                         : NULL;
     struct module *module = mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
-    return module && take_for_library(trace, module) ? module : NULL;
+    return module && take_for_library(tracees, module) ? module : NULL;
 }
 
-void r_routines_add_table(struct trace *trace, const struct space *space, enum r_interface interface,
-                          remote_address table, size_t most)
+void r_routines_add_table(struct tracees *tracees, const struct address_space *space,
+                          enum r_interface interface, remote_address table, size_t most)
 {
     struct {
         remote_address name, function;
@@ -89,7 +90,7 @@ void r_routines_add_table(struct trace *trace, const struct space *space, enum r
         struct frame_record record;
         bool is_known = frame_table_find(mapping->module->image, start, &record);
         add_routine(
-            trace, mapping->module,
+            tracees, mapping->module,
             (struct entry_point){.name = text_copy(name),
                                  .symbol = text_copy(name),
                                  .code = {start, is_known ? record.function.end : start + 1},
@@ -101,22 +102,22 @@ void r_routines_add_table(struct trace *trace, const struct space *space, enum r
     }
 }
 
-void r_routines_add_suspects(struct trace *trace, struct module *module)
+void r_routines_add_suspects(struct tracees *tracees, struct module *module)
 {
     struct dynamic_symbol symbol;
     size_t count = 0;
     for (size_t i = image_symbol_count(module->image); i-- > 0;)
         if (image_symbol(module->image, i, &symbol) && symbol.is_function && r_may_call(symbol.name) &&
             ++count <= MOST_SUSPECTS)
-            add_export(trace, module, symbol.name, symbol.code, ENTRY_SUSPECT);
+            add_export(tracees, module, symbol.name, symbol.code, ENTRY_UNCONFIRMED);
     if (count > MOST_SUSPECTS)
-        queue_warning(trace->queue,
+        queue_warning(tracees->queue,
                       "%s exports %zu functions, and on attach only %d are watched for calls from R. Start R "
                       "under mextop to count them all.",
                       module->path, count, MOST_SUSPECTS);
 }
 
-static bool add_where_exported(struct trace *trace, const struct layout *layout, const char *name,
+static bool add_where_exported(struct tracees *tracees, const struct layout *layout, const char *name,
                                bool in_r_libraries)
 {
     bool found = false;
@@ -124,40 +125,40 @@ static bool add_where_exported(struct trace *trace, const struct layout *layout,
     for (size_t i = 0; i < layout->count; i++) {
         struct module *module = layout->mappings[i].module;
         if (module && module->is_r_library == in_r_libraries &&
-            image_find_export(module->image, name, &code) && take_for_library(trace, module)) {
-            add_export(trace, module, name, code, ENTRY_ROUTINE);
+            image_find_export(module->image, name, &code) && take_for_library(tracees, module)) {
+            add_export(tracees, module, name, code, ENTRY_ROUTINE);
             found = true;
         }
     }
     return found;
 }
 
-bool r_routines_on_lookup(struct trace *trace, const struct thread *thread, const registers *values)
+bool r_routines_on_lookup(struct tracees *tracees, const struct thread *thread, const registers *values)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     char name[LONGEST_NAME];
     if (!read_name(space, values->rsi, name))
         return false;
     if (text_starts_with(name, "R_init_"))
-        return r_routines_add_library(trace, space, values->rdi);
+        return r_routines_add_library(tracees, space, values->rdi);
 
     /* R tries one library after another, and we hear of each name only once. dlsym also searches the
      * libraries that one depends on. */
-    return !text_starts_with(name, "R_unload_") && (add_where_exported(trace, space->layout, name, true) ||
-                                                    add_where_exported(trace, space->layout, name, false));
+    return !text_starts_with(name, "R_unload_") && (add_where_exported(tracees, space->layout, name, true) ||
+                                                    add_where_exported(tracees, space->layout, name, false));
 }
 
-bool r_routines_on_register(struct trace *trace, const struct thread *thread, const registers *values)
+bool r_routines_on_register(struct tracees *tracees, const struct thread *thread, const registers *values)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     struct {
         remote_address path, name, handle;
     } library;
     if (!remote_read(space->memory, values->rdi, &library, sizeof library) ||
-        !r_routines_add_library(trace, space, library.handle))
+        !r_routines_add_library(tracees, space, library.handle))
         return false;
     const remote_address tables[R_INTERFACES] = {values->rsi, values->rdx, values->rcx, values->r8};
     for (int i = 0; i < R_INTERFACES; i++)
-        r_routines_add_table(trace, space, i, tables[i], SIZE_MAX);
+        r_routines_add_table(tracees, space, i, tables[i], SIZE_MAX);
     return true;
 }

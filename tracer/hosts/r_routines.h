@@ -6,8 +6,8 @@
 
 /* The thread is at the start of dlsym or R_registerRoutines. These return whether there may be new entries.
  */
-bool r_routines_on_lookup(struct trace *trace, const struct thread *thread, const registers *values);
-bool r_routines_on_register(struct trace *trace, const struct thread *thread, const registers *values);
+bool r_routines_on_lookup(struct tracees *tracees, const struct thread *thread, const registers *values);
+bool r_routines_on_register(struct tracees *tracees, const struct thread *thread, const registers *values);
 
 /* R's four interfaces, in the order of its own arguments and fields. */
 enum r_interface {
@@ -19,11 +19,12 @@ enum r_interface {
 };
 
 /* Marks the library that dlopen gave this handle for as one of R's. Returns it if it is watched. */
-struct module *r_routines_add_library(struct trace *trace, const struct space *space, remote_address handle);
+struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
+                                      remote_address handle);
 
 /* Reads a table up to its empty row, or its `most` rows. */
-void r_routines_add_table(struct trace *trace, const struct space *space, enum r_interface interface,
-                          remote_address table, size_t most);
+void r_routines_add_table(struct tracees *tracees, const struct address_space *space,
+                          enum r_interface interface, remote_address table, size_t most);
 
 /* Takes every exported function that R might know by name already for a suspect. */
-void r_routines_add_suspects(struct trace *trace, struct module *module);
+void r_routines_add_suspects(struct tracees *tracees, struct module *module);

@@ -16,7 +16,7 @@ struct scheduling {
     uint64_t runtime, deadline, period;
 };
 
-void punctuality_init(void)
+void priority_raise(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
     /* Since Linux 6.12, a thread that asks for short turns gets its CPU at once when it wakes. */

@@ -3,4 +3,4 @@
 #pragma once
 
 /* For the calling thread. None of it needs privileges. */
-void punctuality_init(void);
+void priority_raise(void);

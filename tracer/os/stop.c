@@ -105,7 +105,7 @@ void stop_stay_stopped(pid_t tid)
     request(PTRACE_LISTEN, tid, 0);
 }
 
-void stop_let_go(pid_t tid, int signal)
+void stop_detach(pid_t tid, int signal)
 {
     request(PTRACE_DETACH, tid, signal);
 }

@@ -44,4 +44,4 @@ pid_t stop_new_thread(const struct stop *stop);
 void stop_resume(pid_t tid, int signal);
 void stop_resume_until_syscall(pid_t tid);
 void stop_stay_stopped(pid_t tid);
-void stop_let_go(pid_t tid, int signal);
+void stop_detach(pid_t tid, int signal);

@@ -20,62 +20,61 @@
  * was held up inside the agent since then finishes its writes where nobody reads them. */
 #define CHANNEL_SIZE roundup(sizeof(struct channel), IMAGE_PAGE)
 
-static bool is_deep(const struct trace *trace)
+static bool needs_full_agent(const struct tracees *tracees)
 {
-    return trace->options->heap || trace->options->callers;
+    return tracees->options->heap || tracees->options->callers;
 }
 
-static size_t half_of_file(const struct trace *trace)
+static size_t half_of_file(const struct tracees *tracees)
 {
-    return CHANNEL_SIZE + (is_deep(trace) ? roundup(sizeof(struct annex), IMAGE_PAGE) : 0);
+    return CHANNEL_SIZE + (needs_full_agent(tracees) ? roundup(sizeof(struct shared_tables), IMAGE_PAGE) : 0);
 }
 
-static uint8_t state_of(const struct space *space)
+static uint8_t state_of(const struct address_space *space)
 {
     uint8_t state = STATE_PASSING;
     remote_read(space->memory, space->control + CONTROL_STATE, &state, sizeof state);
     return state;
 }
 
-static void set_state(const struct space *space, uint8_t state)
+static void set_state(const struct address_space *space, uint8_t state)
 {
     if (space->control)
         remote_write(space->memory, space->control + CONTROL_STATE, &state, sizeof state);
 }
 
-void agent_link_reset(const struct space *space)
+void agent_link_reset(const struct address_space *space)
 {
     /* A new value, so that a thread that an earlier tracer left unanswered does not give up on us. */
     uint8_t old = space->control ? state_of(space) : 0;
     set_state(space, old == STATE_PASSING + 1 ? STATE_PASSING + 2 : STATE_PASSING + 1);
 }
 
-void agent_link_forget_lookups(const struct space *space)
+void agent_link_forget_lookups(const struct address_space *space)
 {
     static const uint64_t none[LOOKUP_COUNT];
     if (space->control)
         remote_write(space->memory, space->control + CONTROL_LOOKUPS, none, sizeof none);
 }
 
-void agent_link_stop(const struct space *space)
+void agent_link_stop(const struct address_space *space)
 {
     set_state(space, STATE_PASSING);
 }
 
 enum outcome agent_link_prepare(struct thread *thread, struct error *error)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     if (space->control)
         return OUTCOME_DONE;
     remote_address page, ignored;
     const uint64_t map[] = {SYS_mmap,     0, IMAGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
                             (uint64_t)-1, 0};
-    enum outcome outcome = borrow_for_syscall(thread, map, &page, error);
+    enum outcome outcome = remote_syscall(thread, map, &page, error);
     if (outcome != OUTCOME_DONE)
         return outcome;
     /* Unlike pthread_atfork, this also works for _Fork and a raw clone. Where it fails, we do the wiping. */
-    borrow_for_syscall(thread, (uint64_t[7]){SYS_madvise, page, IMAGE_PAGE, MADV_WIPEONFORK}, &ignored,
-                       error);
+    remote_syscall(thread, (uint64_t[7]){SYS_madvise, page, IMAGE_PAGE, MADV_WIPEONFORK}, &ignored, error);
     arena_set_control(space, page);
     return OUTCOME_DONE;
 }
@@ -119,16 +118,16 @@ static void offer_call(const struct layout *layout, struct stub_answer *answer, 
 
 /* For --gpu on with -p: has the thread load the GPU agent if it is not there, then start it. False when done.
  */
-static bool offer_gpu_agent(struct trace *trace, struct thread *thread, int file, int number,
+static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int file, int number,
                             struct stub_answer *answer)
 {
     struct process *process = thread->process;
-    if (trace->options->command || !*trace->options->gpu_socket || process->gpu_offer == GPU_STARTED ||
+    if (tracees->options->command || !*tracees->options->gpu_socket || process->gpu_offer == GPU_STARTED ||
         process->is_copy)
         return false;
     if (process->gpu_offer == GPU_LOADING && !thread->loading_gpu_agent)
         return false;
-    probes_scan(trace, thread);
+    probes_scan(tracees, thread);
     const struct layout *layout = process->space->layout;
     remote_address start = find_export(layout, "", NAME_OF(GPU_START));
     if (!start && process->gpu_offer == GPU_NOT_OFFERED &&
@@ -141,14 +140,15 @@ static bool offer_gpu_agent(struct trace *trace, struct thread *thread, int file
     }
     process->gpu_offer = GPU_STARTED;
     if (!start)
-        queue_warning(trace->queue, "Process %d could not load the GPU agent, so its GPU work is not traced.",
+        queue_warning(tracees->queue,
+                      "Process %d could not load the GPU agent, so its GPU work is not traced.",
                       process->pid);
-    snprintf(answer->path, sizeof answer->path, "%s", trace->options->gpu_socket);
+    snprintf(answer->path, sizeof answer->path, "%s", tracees->options->gpu_socket);
     offer_call(layout, answer, start);
     return true;
 }
 
-static const char *offer_agent(const struct trace *trace, struct thread *thread, int file, int number,
+static const char *offer_agent(const struct tracees *tracees, struct thread *thread, int file, int number,
                                struct stub_answer *answer)
 {
     const struct layout *layout = thread->process->space->layout;
@@ -157,11 +157,11 @@ static const char *offer_agent(const struct trace *trace, struct thread *thread,
     offer_call(layout, answer, find_in_libc(layout, "dlopen"));
     if (!answer->dlopen)
         return "the process has no dlopen to load the call agent with" TRY_TRAPS;
-    const uint8_t *image = is_deep(trace) ? deep_agent_image : agent_image,
-                  *end = is_deep(trace) ? deep_agent_image_end : agent_image_end;
+    const uint8_t *image = needs_full_agent(tracees) ? full_agent_image : agent_image,
+                  *end = needs_full_agent(tracees) ? full_agent_image_end : agent_image_end;
     if (!file_write(file, image, (size_t)(end - image)))
         return "a limit on file size (ulimit -f) leaves no room for the call agent" TRY_TRAPS;
-    name_descriptor(answer, number, is_deep(trace) ? "././././" : "././");
+    name_descriptor(answer, number, needs_full_agent(tracees) ? "././././" : "././");
     thread->loading_agent = true;
     return NULL;
 }
@@ -177,11 +177,11 @@ static remote_address find_old_channel(pid_t tid, size_t size)
     return 0;
 }
 
-static const char *connect_channel(struct trace *trace, struct thread *thread, int file, int number,
+static const char *connect_channel(struct tracees *tracees, struct thread *thread, int file, int number,
                                    remote_address handler)
 {
-    struct space *space = thread->process->space;
-    size_t half = half_of_file(trace), size = 2 * half;
+    struct address_space *space = thread->process->space;
+    size_t half = half_of_file(tracees), size = 2 * half;
     if (ftruncate(file, (off_t)size) != 0)
         return "a limit on file size (ulimit -f) leaves no room for the call agent's counters" TRY_TRAPS;
     fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* or the host could give us SIGBUS */
@@ -193,23 +193,23 @@ static const char *connect_channel(struct trace *trace, struct thread *thread, i
     struct control_page control = {.handler = handler,
                                    .clock_gettime =
                                        find_export(space->layout, "[vdso]", "__vdso_clock_gettime"),
-                                   .cycle_ns = cycles_length_since(trace->began)};
+                                   .cycle_ns = cycles_length_since(tracees->began)};
     const uint64_t map[] = {
         SYS_mmap,         place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
         (uint64_t)number, 0};
     struct error ignored;
-    enum outcome outcome = borrow_for_syscall(thread, map, &place, &ignored);
+    enum outcome outcome = remote_syscall(thread, map, &place, &ignored);
     control.channel = place + offset;
-    control.annex = is_deep(trace) ? control.channel + CHANNEL_SIZE : 0;
+    control.tables = needs_full_agent(tracees) ? control.channel + CHANNEL_SIZE : 0;
     if (outcome == OUTCOME_LATER)
         return NULL; /* it asks again */
-    if (outcome == OUTCOME_REFUSED || space->tally.channel ||
-        !tally_open_channel(&space->tally, file, offset) ||
-        (control.annex && !annex_link_open(trace, thread->process, file, offset + CHANNEL_SIZE)))
+    if (outcome == OUTCOME_REFUSED || space->counters.channel ||
+        !counters_open_channel(&space->counters, file, offset) ||
+        (control.tables && !table_link_open(tracees, thread->process, file, offset + CHANNEL_SIZE)))
         return "there is no memory for the call agent's counters" TRY_TRAPS;
-    if (control.annex) /* or a core file would grow by all of it */
-        borrow_for_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP},
-                           &(remote_address){0}, &ignored);
+    if (control.tables) /* or a core file would grow by all of it */
+        remote_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP}, &(remote_address){0},
+                       &ignored);
     remote_write(space->memory, space->control + CONTROL_HANDLER, &control.handler,
                  sizeof control - CONTROL_HANDLER);
     set_state(space, STATE_COUNTING);
@@ -218,51 +218,52 @@ static const char *connect_channel(struct trace *trace, struct thread *thread, i
 
 /* The agent shows among the modules before its dlopen has finished. A thread that cannot be sure loads a
  * copy of its own, since waiting for the other could deadlock. */
-static remote_address find_handler(struct trace *trace, struct thread *thread)
+static remote_address find_handler(struct tracees *tracees, struct thread *thread)
 {
     const struct process *process = thread->process;
     if (thread->loading_agent)
-        probes_scan(trace, thread);
+        probes_scan(tracees, thread);
     for (size_t i = 0; i < process->thread_count && !thread->loading_agent; i++)
         if (process->threads[i]->loading_agent)
             return 0;
     return find_export(process->space->layout, "memfd:" STUB_FILE_NAME,
-                       is_deep(trace) ? NAME_OF(DEEP_HANDLER) : NAME_OF(AGENT_HANDLER));
+                       needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER));
 }
 
 /* Returns why not, or NULL. */
-static const char *serve(struct trace *trace, struct thread *thread, int number, struct stub_answer *answer)
+static const char *serve(struct tracees *tracees, struct thread *thread, int number,
+                         struct stub_answer *answer)
 {
     AUTO_FREE char *path = text_format("/proc/%d/fd/%d", thread->tid, number);
     AUTO_CLOSE int file = number < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
     if (file < 0 || fchmod(file, 0600) != 0)
         return "the process could not make a file in memory for the call agent" TRY_TRAPS;
-    remote_address handler = find_handler(trace, thread);
-    if (handler && offer_gpu_agent(trace, thread, file, number, answer))
+    remote_address handler = find_handler(tracees, thread);
+    if (handler && offer_gpu_agent(tracees, thread, file, number, answer))
         return NULL;
-    return handler ? connect_channel(trace, thread, file, number, handler)
-                   : offer_agent(trace, thread, file, number, answer);
+    return handler ? connect_channel(tracees, thread, file, number, handler)
+                   : offer_agent(tracees, thread, file, number, answer);
 }
 
-static void give_up(struct trace *trace, struct space *space, const char *reason)
+static void give_up(struct tracees *tracees, struct address_space *space, const char *reason)
 {
     space->agent_failure = reason;
     agent_link_stop(space);
     for (size_t i = 0; i < space->patch_count; i++)
         if (space->patches[i].kind == PROBE_JUMP && space->patches[i].entry)
-            entries_report_uncounted(trace, space, space->patches[i].entry, reason);
+            entries_report_uncounted(tracees, space, space->patches[i].entry, reason);
 }
 
-void agent_link_answer(struct trace *trace, struct thread *thread, const registers *values)
+void agent_link_answer(struct tracees *tracees, struct thread *thread, const registers *values)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     struct stub_answer answer = {.given = true};
     uint8_t state = state_of(space);
     bool settled = state == STATE_COUNTING || state == STATE_PASSING;
-    const char *failure = settled ? NULL : space->agent_failure ?: serve(trace, thread, (int)values->r13, &answer);
+    const char *failure = settled ? NULL : space->agent_failure ?: serve(tracees, thread, (int)values->r13, &answer);
     if (failure) {
         answer.dlopen = 0;
-        give_up(trace, space, failure);
+        give_up(tracees, space, failure);
     }
     thread->loading_agent &= state_of(space) != STATE_COUNTING;
     remote_write(space->memory, values->rsp, &answer, sizeof answer);

@@ -8,13 +8,13 @@
 enum outcome agent_link_prepare(struct thread *thread, struct error *error);
 
 /* Answers an entry that has stopped to ask. */
-void agent_link_answer(struct trace *trace, struct thread *thread, const registers *values);
+void agent_link_answer(struct tracees *tracees, struct thread *thread, const registers *values);
 
 /* Makes the next call ask again. */
-void agent_link_reset(const struct space *space);
+void agent_link_reset(const struct address_space *space);
 
 /* Makes the next dlsym of any name stop for us again. */
-void agent_link_forget_lookups(const struct space *space);
+void agent_link_forget_lookups(const struct address_space *space);
 
 /* Makes calls pass uncounted, and those under way end unrecorded. */
-void agent_link_stop(const struct space *space);
+void agent_link_stop(const struct address_space *space);

@@ -36,7 +36,7 @@ static uint64_t room_for_stack(pid_t tid)
 
 /* The nearest end of a gap that nothing grows into: the heap takes the bottom of its gap, the stack the top.
  * Hundreds of thread stacks may fill all that is in reach below the loader. */
-static remote_address find_gap(const struct space *space, pid_t tid, remote_address site)
+static remote_address find_gap(const struct address_space *space, pid_t tid, remote_address site)
 {
     CLEANUP(maps_done) struct maps maps;
     maps_read(&maps, tid);
@@ -56,7 +56,7 @@ static remote_address find_gap(const struct space *space, pid_t tid, remote_addr
     return distance(best, site) < REACH ? best : 0;
 }
 
-void arena_set_control(struct space *space, remote_address control)
+void arena_set_control(struct address_space *space, remote_address control)
 {
     space->control = control;
     space->revision++;
@@ -66,11 +66,11 @@ void arena_set_control(struct space *space, remote_address control)
 
 static enum outcome map_arena(struct thread *thread, remote_address site, struct error *error)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     remote_address address = find_gap(space, thread->tid, site);
     const uint64_t call[] = {
         SYS_mmap, address, ARENA_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1, 0};
-    enum outcome outcome = address ? borrow_for_syscall(thread, call, &address, error) : OUTCOME_DONE;
+    enum outcome outcome = address ? remote_syscall(thread, call, &address, error) : OUTCOME_DONE;
     if (outcome != OUTCOME_DONE)
         return outcome;
     if (!address || distance(address, site) >= REACH ||
@@ -78,12 +78,12 @@ static enum outcome map_arena(struct thread *thread, remote_address site, struct
         fail(error, "there is no free memory near it for a probe");
         return OUTCOME_REFUSED;
     }
-    space_add_arena(space, address);
+    address_space_add_arena(space, address);
     arena_set_control(space, space->control);
     return OUTCOME_DONE;
 }
 
-static remote_address claim_slot(struct space *space, struct slot_use wanted, struct slot_use use)
+static remote_address claim_slot(struct address_space *space, struct slot_use wanted, struct slot_use use)
 {
     for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
         for (size_t i = 0; i < ARENA_SLOTS && distance(arena->address, use.site) < REACH; i++) {
@@ -100,7 +100,7 @@ static remote_address claim_slot(struct space *space, struct slot_use wanted, st
 enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t patch_size,
                              remote_address *slot, struct error *error)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     struct slot_use use = {site, patch_size}, unused = {0};
     /* The site's earlier slot gets the same code again, so a thread that is still in it comes to no harm. */
     *slot = claim_slot(space, use, use) ?: claim_slot(space, unused, use);
@@ -111,7 +111,7 @@ enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t
     return outcome;
 }
 
-static void adopt_slot(struct space *space, struct arena *arena, size_t index, const uint8_t *content)
+static void adopt_slot(struct address_space *space, struct arena *arena, size_t index, const uint8_t *content)
 {
     struct patch patch = {.slot = slot_address(arena, index), .left_over = true};
     memcpy(&patch.descriptor, content + ARENA_FIRST_SLOT + index * SLOT_SIZE, sizeof patch.descriptor);
@@ -124,7 +124,7 @@ static void adopt_slot(struct space *space, struct arena *arena, size_t index, c
         space_add_patch(space, &patch);
 }
 
-static bool adopt(struct space *space, remote_address address)
+static bool adopt(struct address_space *space, remote_address address)
 {
     uint64_t magic;
     if (!remote_read(space->memory, address, &magic, sizeof magic) || magic != ARENA_MAGIC)
@@ -132,7 +132,7 @@ static bool adopt(struct space *space, remote_address address)
     AUTO_FREE uint8_t *content = memory_resize(NULL, ARENA_SIZE);
     if (!remote_read(space->memory, address, content, ARENA_SIZE))
         return false;
-    struct arena *arena = space_add_arena(space, address);
+    struct arena *arena = address_space_add_arena(space, address);
     if (!space->control)
         memcpy(&space->control, content + ARENA_CONTROL, sizeof space->control);
     for (size_t i = 0; i < ARENA_SLOTS; i++)
@@ -140,7 +140,7 @@ static bool adopt(struct space *space, remote_address address)
     return true;
 }
 
-void arena_adopt_all(struct space *space, const struct maps *maps)
+void arena_adopt_all(struct address_space *space, const struct maps *maps)
 {
     for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
         if (!line->executable || *line->path || line->end - line->start > LARGEST_RUN)

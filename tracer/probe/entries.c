@@ -19,45 +19,46 @@ enum {
     DISPATCH_STACK = 64 << 10, /* R's frames from a routine up to Rf_eval take less */
 };
 
-static void report(struct trace *trace, const struct entry *entry, enum probe_kind probe, const char *reason)
+static void report(struct tracees *tracees, const struct entry *entry, enum probe_kind probe,
+                   const char *reason)
 {
     const struct entry_point *point = &entry->point;
     struct event event = {.type = EVENT_ENTRY,
                           .entry = {entry->id, entry->module->id, probe, point->kind, point->code.start}};
-    queue_event_strings(trace->queue, event, (const char *[]){point->name, point->symbol, reason}, 3);
+    queue_event_strings(tracees->queue, event, (const char *[]){point->name, point->symbol, reason}, 3);
 }
 
-void entries_report_uncounted(struct trace *trace, struct space *space, const struct entry *entry,
+void entries_report_uncounted(struct tracees *tracees, struct address_space *space, const struct entry *entry,
                               const char *reason)
 {
     space->has_uncounted_entries |= !entry->suspect;
-    report(trace, entry, PROBE_NONE, reason);
+    report(tracees, entry, PROBE_NONE, reason);
 }
 
-static void report_module(struct trace *trace, struct module *module)
+static void report_module(struct tracees *tracees, struct module *module)
 {
     module->loaded_before = true;
-    queue_module(trace->queue, module);
+    queue_module(tracees->queue, module);
     if (!module->built)
         queue_warning(
-            trace->queue,
+            tracees->queue,
             "%s was deleted or rebuilt before mextop attached, so only its exported names are known. "
             "Have the host load it afresh to see the rest.",
             module->path);
 }
 
-void entries_report_new(struct trace *trace, struct space *space)
+void entries_report_new(struct tracees *tracees, struct address_space *space)
 {
-    enum probe_kind probe = trace->options->probes;
+    enum probe_kind probe = tracees->options->probes;
     for (size_t i = 0; i < space->layout->count; i++) {
         struct module *module = space->layout->mappings[i].module;
         if (!module_is_followed(module))
             continue;
         if (!module->loaded_before)
-            report_module(trace, module);
+            report_module(tracees, module);
         for (struct entry *entry = module->entries; entry; entry = entry->next) {
             if (!entry->reported)
-                report(trace, entry, probe, probe == PROBE_NONE ? "--probes off was given" : "");
+                report(tracees, entry, probe, probe == PROBE_NONE ? "--probes off was given" : "");
             entry->reported = true;
         }
     }
@@ -76,9 +77,9 @@ static struct address_range ignored_callers(const struct layout *layout, const s
                        : mapping->range;
 }
 
-static bool take_place_in_channel(struct space *space, struct patch *patch, struct error *error)
+static bool take_place_in_channel(struct address_space *space, struct patch *patch, struct error *error)
 {
-    int index = tally_index_of(&space->tally, patch->entry);
+    int index = counters_index_of(&space->counters, patch->entry);
     if (index < 0)
         return fail(error, "the process has used more than %d entries", CHANNEL_ENTRIES);
     patch->descriptor.entry = (uint32_t)index;
@@ -86,7 +87,7 @@ static bool take_place_in_channel(struct space *space, struct patch *patch, stru
     return true;
 }
 
-static bool can_be_probed(struct space *space, struct patch *patch, struct error *error)
+static bool can_be_probed(struct address_space *space, struct patch *patch, struct error *error)
 {
     const struct entry *entry = patch->entry;
     if (entry->point.obstacle)
@@ -100,15 +101,15 @@ static bool can_be_probed(struct space *space, struct patch *patch, struct error
     return entry->point.caller || take_place_in_channel(space, patch, error);
 }
 
-static enum outcome prepare(struct trace *trace, struct thread *thread, const struct mapping *mapping,
+static enum outcome prepare(struct tracees *tracees, struct thread *thread, const struct mapping *mapping,
                             struct entry *entry, struct patch *patch)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     struct address_range ignored = ignored_callers(space->layout, mapping, entry), code = entry->point.code;
-    *patch = (struct patch){.kind = trace->options->probes,
+    *patch = (struct patch){.kind = tracees->options->probes,
                             .entry = entry,
                             .descriptor = {.site = entry->site + mapping->bias,
-                                           .role = ROLE_UNPROVEN,
+                                           .role = ROLE_UNCONFIRMED,
                                            .stack_arguments = entry->point.stack_arguments,
                                            .ignored_start = ignored.start,
                                            .ignored_end = ignored.end}};
@@ -123,11 +124,12 @@ static enum outcome prepare(struct trace *trace, struct thread *thread, const st
                                 (struct address_range){code.start + mapping->bias, code.end + mapping->bias},
                                 &error);
     if (outcome == OUTCOME_REFUSED)
-        entries_report_uncounted(trace, space, entry, error.text);
+        entries_report_uncounted(tracees, space, entry, error.text);
     return outcome;
 }
 
-static bool needs_probe(struct trace *trace, struct space *space, struct entry *entry, remote_address site)
+static bool needs_probe(struct tracees *tracees, struct address_space *space, struct entry *entry,
+                        remote_address site)
 {
     struct patch *known = space_patch_at(space, site);
     if (known && known->dismissed && known->foreign_calls && !entry->suspect) {
@@ -137,15 +139,15 @@ static bool needs_probe(struct trace *trace, struct space *space, struct entry *
     }
     if (known && !known->entry && !known->left_over) {
         known->entry = entry;
-        entries_report_uncounted(trace, space, entry, "mextop has a probe of its own there");
+        entries_report_uncounted(tracees, space, entry, "mextop has a probe of its own there");
     }
     return !known;
 }
 
-bool entries_arm(struct trace *trace, struct thread *thread)
+bool entries_arm(struct tracees *tracees, struct thread *thread)
 {
-    struct space *space = thread->process->space;
-    if (trace->options->probes == PROBE_NONE)
+    struct address_space *space = thread->process->space;
+    if (tracees->options->probes == PROBE_NONE)
         return true;
     struct layout *layout = layout_retain(space->layout); /* a new arena replaces it */
     struct patch batch[BATCH];
@@ -155,26 +157,26 @@ bool entries_arm(struct trace *trace, struct thread *thread)
          mapping++) {
         for (struct entry *entry = mapping->module ? mapping->module->entries : NULL; entry && complete;
              entry = entry->next) {
-            if (!needs_probe(trace, space, entry, entry->site + mapping->bias))
+            if (!needs_probe(tracees, space, entry, entry->site + mapping->bias))
                 continue;
-            enum outcome outcome = prepare(trace, thread, mapping, entry, &batch[count]);
+            enum outcome outcome = prepare(tracees, thread, mapping, entry, &batch[count]);
             count += outcome == OUTCOME_DONE;
             complete = outcome != OUTCOME_LATER;
             if (count == BATCH) {
-                complete &= patch_commit(trace, space, batch, count);
+                complete &= patch_commit(tracees, space, batch, count);
                 count = 0;
             }
         }
     }
     layout_release(layout);
-    return patch_commit(trace, space, batch, count) && complete;
+    return patch_commit(tracees, space, batch, count) && complete;
 }
 
 /* R also calls a library's finalizers, ALTREP methods and objective functions. Each of those is reached
  * through an exported function of its own. */
 static bool is_dispatched_by_r(const struct thread *thread, const registers *at_entry)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     const struct mapping *r = layout_find_interpreter(space->layout, &r_host);
     struct stack_view view = {.layout = space->layout,
                               .registers = *at_entry,
@@ -195,9 +197,9 @@ static bool is_dispatched_by_r(const struct thread *thread, const registers *at_
     return true;
 }
 
-static void dismiss(struct trace *trace, struct space *space, struct patch *patch)
+static void dismiss(struct tracees *tracees, struct address_space *space, struct patch *patch)
 {
-    if (patch->kind == PROBE_JUMP && !hold_space(trace, space))
+    if (patch->kind == PROBE_JUMP && !stop_all_threads(tracees, space))
         return;
     patch_remove(space, patch);
     /* A thread may be on its way through a jump's slot, or have hit the trap, so the record must still serve.
@@ -205,22 +207,23 @@ static void dismiss(struct trace *trace, struct space *space, struct patch *patc
     patch->dismissed = true;
 }
 
-void entries_prove(struct trace *trace, struct thread *thread, struct patch *patch, const registers *at_entry)
+void entries_confirm(struct tracees *tracees, struct thread *thread, struct patch *patch,
+                     const registers *at_entry)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     struct entry *entry = patch->entry;
-    if (patch->descriptor.role != ROLE_UNPROVEN || !entry || patch->dismissed)
+    if (patch->descriptor.role != ROLE_UNCONFIRMED || !entry || patch->dismissed)
         return;
     space->revision++;
     remote_address caller = 0;
     remote_read(space->memory, at_entry->rsp, &caller, sizeof caller);
     if (entry->suspect && (slot_ignores(&patch->descriptor, caller) ||
-                           tally_has_call_at(&space->tally, thread->inner_tid, at_entry->rsp) ||
+                           counters_has_call_at(&space->counters, thread->inner_tid, at_entry->rsp) ||
                            !is_dispatched_by_r(thread, at_entry))) {
         unsigned most =
             ++space->foreign_calls < FOREIGN_CALLS_OF_ALL ? FOREIGN_CALLS_OF_ONE : FOREIGN_CALLS_AFTER_THAT;
         if (++patch->foreign_calls >= most) {
-            dismiss(trace, space, patch);
+            dismiss(tracees, space, patch);
             entry->taken_for_helper = true;
         }
         return;
@@ -228,9 +231,9 @@ void entries_prove(struct trace *trace, struct thread *thread, struct patch *pat
     entry->suspect = false;
     struct error error;
     if (!take_place_in_channel(space, patch, &error)) {
-        entries_report_uncounted(trace, space, entry, error.text);
+        entries_report_uncounted(tracees, space, entry, error.text);
         patch->foreign_calls = 0;
-        dismiss(trace, space, patch);
+        dismiss(tracees, space, patch);
         return;
     }
     const struct slot_descriptor *descriptor = &patch->descriptor;

@@ -4,16 +4,16 @@
 #include "tracer/probe/remote_syscall.h"
 
 /* Announces the layout's modules and entries that the view has yet to hear of. */
-void entries_report_new(struct trace *trace, struct space *space);
+void entries_report_new(struct tracees *tracees, struct address_space *space);
 
 /* Says that an entry's calls will not be counted, and why. */
-void entries_report_uncounted(struct trace *trace, struct space *space, const struct entry *entry,
+void entries_report_uncounted(struct tracees *tracees, struct address_space *space, const struct entry *entry,
                               const char *reason);
 
 /* Adds the probes that are missing. False if some have to wait. */
-bool entries_arm(struct trace *trace, struct thread *thread);
+bool entries_arm(struct tracees *tracees, struct thread *thread);
 
 /* A routine takes a place in the channel only when it is first called, and a suspect only when the
  * interpreter calls it. The thread has reached such a probe, with these registers.  */
-void entries_prove(struct trace *trace, struct thread *thread, struct patch *patch,
-                   const registers *at_entry);
+void entries_confirm(struct tracees *tracees, struct thread *thread, struct patch *patch,
+                     const registers *at_entry);

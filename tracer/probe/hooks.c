@@ -3,15 +3,15 @@
 #include "tracer/probe/agent_link.h"
 #include "tracer/probe/patch.h"
 
-static enum probe_kind kind_for(const struct trace *trace, const struct layout *layout, uint8_t role)
+static enum probe_kind kind_for(const struct tracees *tracees, const struct layout *layout, uint8_t role)
 {
     if (role == ROLE_LOOKUP)
         return layout_find_interpreter(layout, &r_host) ? PROBE_JUMP : PROBE_NONE;
     if (role == ROLE_LOADER || role == ROLE_EXEC || role == ROLE_REGISTER)
         return PROBE_JUMP;
     /* The agent sees exceptions pass by itself. */
-    bool needed = layout->has_entries && (role != ROLE_CATCH || trace->options->probes == PROBE_TRAP);
-    return needed ? trace->options->probes : PROBE_NONE;
+    bool needed = layout->has_entries && (role != ROLE_CATCH || tracees->options->probes == PROBE_TRAP);
+    return needed ? tracees->options->probes : PROBE_NONE;
 }
 
 static const char *cost_of_missing(uint8_t role)
@@ -31,10 +31,10 @@ static const char *cost_of_missing(uint8_t role)
     }
 }
 
-static enum outcome arm(struct trace *trace, struct thread *thread, const struct mapping *mapping,
+static enum outcome arm(struct tracees *tracees, struct thread *thread, const struct mapping *mapping,
                         const struct hook *hook)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     uint8_t start[4] = {0};
     image_read(mapping->module->image, hook->code.start, start, sizeof start);
     struct address_range code = {hook->code.start + mapping->bias, hook->code.end + mapping->bias};
@@ -43,7 +43,7 @@ static enum outcome arm(struct trace *trace, struct thread *thread, const struct
                                           .entry = hook->function}};
     if (space_patch_at(space, wanted.descriptor.site))
         return OUTCOME_DONE;
-    wanted.kind = kind_for(trace, space->layout, hook->role);
+    wanted.kind = kind_for(tracees, space->layout, hook->role);
     if (wanted.kind == PROBE_NONE)
         return OUTCOME_DONE;
     if (hook->role == ROLE_LOOKUP) {
@@ -59,24 +59,24 @@ static enum outcome arm(struct trace *trace, struct thread *thread, const struct
     if (outcome == OUTCOME_REFUSED)
         patch_record_refusal(space, &wanted);
     else if (outcome == OUTCOME_DONE)
-        outcome = patch_install(trace, thread, wanted, code, &error);
+        outcome = patch_install(tracees, thread, wanted, code, &error);
     space->misses_frees |= outcome == OUTCOME_REFUSED && hook->role == ROLE_HEAP &&
                            (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC ||
                             hook->function == HEAP_DESTROY_ARRAY);
     if (outcome == OUTCOME_REFUSED)
-        queue_warning(trace->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
+        queue_warning(tracees->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
                       error.text, cost_of_missing(hook->role));
     return outcome;
 }
 
-bool hooks_arm(struct trace *trace, struct thread *thread)
+bool hooks_arm(struct tracees *tracees, struct thread *thread)
 {
     struct layout *layout = layout_retain(thread->process->space->layout); /* a new arena replaces it */
     bool complete = true;
     for (const struct mapping *mapping = layout->mappings; mapping < layout->mappings + layout->count;
          mapping++)
         for (size_t i = 0; mapping->module && i < mapping->module->hook_count; i++)
-            complete &= arm(trace, thread, mapping, &mapping->module->hooks[i]) != OUTCOME_LATER;
+            complete &= arm(tracees, thread, mapping, &mapping->module->hooks[i]) != OUTCOME_LATER;
     layout_release(layout);
     return complete;
 }

@@ -4,4 +4,4 @@
 #include "tracer/target/tracees.h"
 
 /* Adds those that are missing. False if some have to wait. */
-bool hooks_arm(struct trace *trace, struct thread *thread);
+bool hooks_arm(struct tracees *tracees, struct thread *thread);

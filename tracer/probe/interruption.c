@@ -105,7 +105,7 @@ static bool can_go_on(const struct thread *thread, const registers *values)
 }
 
 /* False if nothing is left. */
-static bool skip_what_is_done(const struct space *space, const registers *values, registers *next,
+static bool skip_what_is_done(const struct address_space *space, const registers *values, registers *next,
                               struct detour_frame *frame)
 {
     uint64_t done = values->rax;
@@ -131,7 +131,7 @@ static bool skip_what_is_done(const struct space *space, const registers *values
 
 /* A second stop can come after the kernel has wound a call back to start it again. The result register then
  * holds the call's number, which looks like a count of bytes. */
-static bool is_wound_back(const struct space *space, const registers *values)
+static bool is_wound_back(const struct address_space *space, const registers *values)
 {
     uint8_t code[2];
     return values->rax == values->orig_rax && remote_read(space->memory, values->rip, code, sizeof code) &&
@@ -141,7 +141,7 @@ static bool is_wound_back(const struct space *space, const registers *values)
 void interruption_finish_transfer(const struct thread *thread, const struct stop *stop,
                                   const registers *values)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     long done = (long)values->rax;
     if ((long)values->orig_rax < 0 || !space->arena_count || !arch_is_native(values) ||
         is_wound_back(space, values))
@@ -180,7 +180,7 @@ void interruption_finish_transfer(const struct thread *thread, const struct stop
 
 void interruption_undo_detour(const struct thread *thread, registers *values)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     struct detour_frame frame;
     if ((space_is_at_stub(space, values->rip, stub_finished) ||
          space_is_at_stub(space, values->rip, stub_finish)) &&

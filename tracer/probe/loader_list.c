@@ -38,9 +38,10 @@ static bool resolve_path(const struct thread *thread, const struct link_map *lin
     return length > 0;
 }
 
-static bool add_plain_library(struct trace *trace, const struct thread *thread, const struct link_map *link)
+static bool add_plain_library(struct tracees *tracees, const struct thread *thread,
+                              const struct link_map *link)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     char path[PATH_MAX];
     if (!resolve_path(thread, link, path))
         return false;
@@ -50,18 +51,18 @@ static bool add_plain_library(struct trace *trace, const struct thread *thread, 
     AUTO_CLOSE int checked = mapped_file_open(thread->tid, space->memory, &maps, &header);
     struct error ignored;
     struct module *module = checked < 0 ? NULL
-                                        : module_registry_find(&trace->modules, thread->tid, space->memory,
+                                        : module_registry_find(&tracees->modules, thread->tid, space->memory,
                                                                &maps, &header, &ignored);
     if (!module || module_is_followed(module) || module->host || module->hook_count || module->needs_ptrace ||
         module->is_cuda_driver || module->is_gpu_agent)
         return false;
-    space_add_module(space, module, link->l_addr);
+    address_space_add_module(space, module, link->l_addr);
     return true;
 }
 
-bool loader_list_follow(struct trace *trace, const struct thread *thread, remote_address site)
+bool loader_list_follow(struct tracees *tracees, const struct thread *thread, remote_address site)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     const struct mapping *loader = layout_find_code(space->layout, site);
     struct loader_progress before = space->loader;
     space->loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
@@ -81,7 +82,7 @@ bool loader_list_follow(struct trace *trace, const struct thread *thread, remote
     remote_address at = before.last_link ?: (remote_address)state.r_map;
     for (int i = 0; i < MOST_LINKS && remote_read(space->memory, at, &link, sizeof link); i++) {
         if (!layout_find(space->layout, (remote_address)link.l_ld) &&
-            !add_plain_library(trace, thread, &link))
+            !add_plain_library(tracees, thread, &link))
             return false;
         if (!link.l_next) {
             space->loader.last_link = at;

@@ -6,4 +6,4 @@
 
 /* The thread has reached the loader's probe at `site`. Returns false if it takes a whole scan to know more.
  */
-bool loader_list_follow(struct trace *trace, const struct thread *thread, remote_address site);
+bool loader_list_follow(struct tracees *tracees, const struct thread *thread, remote_address site);

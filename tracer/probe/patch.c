@@ -24,7 +24,7 @@ static void encode(const struct patch *patch, uint8_t bytes[ARCH_JUMP_SIZE])
         arch_encode_jump(bytes, patch->descriptor.site, patch->slot + SLOT_PROLOGUE);
 }
 
-bool patch_is_in_place(const struct space *space, const struct patch *patch)
+bool patch_is_in_place(const struct address_space *space, const struct patch *patch)
 {
     uint8_t ours[ARCH_JUMP_SIZE], there[ARCH_JUMP_SIZE];
     size_t size = patch->descriptor.patch_size;
@@ -33,7 +33,7 @@ bool patch_is_in_place(const struct space *space, const struct patch *patch)
            memcmp(ours, there, size) == 0;
 }
 
-void patch_remove(const struct space *space, const struct patch *patch)
+void patch_remove(const struct address_space *space, const struct patch *patch)
 {
     const struct slot_descriptor *descriptor = &patch->descriptor;
     if (patch_is_in_place(space, patch))
@@ -48,7 +48,7 @@ static bool is_jumped_into_from_afar(const struct patch *patch)
                                  (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
 }
 
-static bool check_jumps(const struct space *space, struct patch *patch, struct address_range function,
+static bool check_jumps(const struct address_space *space, struct patch *patch, struct address_range function,
                         struct error *error)
 {
     remote_address site = patch->descriptor.site, end = site + patch->descriptor.patch_size;
@@ -81,14 +81,14 @@ static bool uses_shadow_stack(pid_t tid)
 
 static const uint8_t *stub_for(uint8_t role)
 {
-    if (role == ROLE_ENTRY || role == ROLE_UNPROVEN || role == ROLE_LONGJMP || role == ROLE_HEAP)
+    if (role == ROLE_ENTRY || role == ROLE_UNCONFIRMED || role == ROLE_LONGJMP || role == ROLE_HEAP)
         return stub_count;
     return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
 }
 
 static bool fill_slot(const struct thread *thread, struct patch *patch, struct error *error)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
     uint8_t code[ARCH_JUMP_SIZE + ARCH_LONGEST_INSTRUCTION] = {0};
     size_t size = remote_read_some(space->memory, descriptor->site, code, sizeof code);
@@ -162,20 +162,21 @@ static bool move_thread_out(struct thread *thread, const struct patch *patches, 
     return stopped && values.rip && arch_set_registers(thread->tid, &values);
 }
 
-static bool clear_the_sites(struct trace *trace, const struct space *space, const struct patch *patches,
-                            size_t count)
+static bool clear_the_sites(struct tracees *tracees, const struct address_space *space,
+                            const struct patch *patches, size_t count)
 {
-    bool clear = hold_space(trace, space);
-    for (size_t i = 0; clear && i < trace->process_count; i++)
-        for (size_t j = 0; trace->processes[i]->space == space && j < trace->processes[i]->thread_count; j++)
-            clear &= move_thread_out(trace->processes[i]->threads[j], patches, count);
+    bool clear = stop_all_threads(tracees, space);
+    for (size_t i = 0; clear && i < tracees->process_count; i++)
+        for (size_t j = 0; tracees->processes[i]->space == space && j < tracees->processes[i]->thread_count;
+             j++)
+            clear &= move_thread_out(tracees->processes[i]->threads[j], patches, count);
     return clear;
 }
 
 static enum outcome prepare(struct thread *thread, struct patch *patch, struct address_range function,
                             struct error *error)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
     descriptor->patch_size = patch->kind == PROBE_TRAP ? 1 : ARCH_JUMP_SIZE;
     if (!check_jumps(space, patch, function, error))
@@ -194,7 +195,7 @@ static enum outcome prepare(struct thread *thread, struct patch *patch, struct a
     return OUTCOME_REFUSED;
 }
 
-void patch_record_refusal(struct space *space, const struct patch *wanted)
+void patch_record_refusal(struct address_space *space, const struct patch *wanted)
 {
     space_add_patch(
         space, &(struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE, .entry = wanted->entry});
@@ -203,7 +204,7 @@ void patch_record_refusal(struct space *space, const struct patch *wanted)
 enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
                            struct error *error)
 {
-    struct space *space = thread->process->space;
+    struct address_space *space = thread->process->space;
     space->revision++;
     enum outcome outcome = prepare(thread, patch, function, error);
     if (outcome == OUTCOME_REFUSED)
@@ -211,9 +212,10 @@ enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct ad
     return outcome;
 }
 
-bool patch_commit(struct trace *trace, struct space *space, const struct patch *patches, size_t count)
+bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
+                  size_t count)
 {
-    if (count && patches->kind == PROBE_JUMP && !clear_the_sites(trace, space, patches, count))
+    if (count && patches->kind == PROBE_JUMP && !clear_the_sites(tracees, space, patches, count))
         return false;
     for (const struct patch *patch = patches; patch < patches + count; patch++) {
         uint8_t bytes[ARCH_JUMP_SIZE];
@@ -225,15 +227,16 @@ bool patch_commit(struct trace *trace, struct space *space, const struct patch *
     return true;
 }
 
-enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
+enum outcome patch_install(struct tracees *tracees, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error)
 {
     enum outcome outcome = patch_prepare(thread, &wanted, function, error);
-    return outcome != OUTCOME_DONE || patch_commit(trace, thread->process->space, &wanted, 1) ? outcome
-                                                                                              : OUTCOME_LATER;
+    return outcome != OUTCOME_DONE || patch_commit(tracees, thread->process->space, &wanted, 1)
+               ? outcome
+               : OUTCOME_LATER;
 }
 
-bool patch_undo_displacement(const struct space *space, registers *values)
+bool patch_undo_displacement(const struct address_space *space, registers *values)
 {
     const struct patch *trap = space_patch_at(space, values->rip - 1);
     if (trap && trap->kind == PROBE_TRAP)

@@ -7,22 +7,23 @@
 /* `wanted` gives the kind and the descriptor, less its size and original bytes. `function` is the code
  * around the site, or empty if no jump in it matters. A refusal is recorded, so that it is not tried again.
  */
-enum outcome patch_install(struct trace *trace, struct thread *thread, struct patch wanted,
+enum outcome patch_install(struct tracees *tracees, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error);
 
 /* The same in two steps, so that many patches of one kind hold the space once. A commit that returns false
  * has changed nothing, and the patches can be prepared again later. */
 enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
                            struct error *error);
-bool patch_commit(struct trace *trace, struct space *space, const struct patch *patches, size_t count);
+bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
+                  size_t count);
 
-void patch_record_refusal(struct space *space, const struct patch *wanted);
+void patch_record_refusal(struct address_space *space, const struct patch *wanted);
 
-bool patch_is_in_place(const struct space *space, const struct patch *patch);
+bool patch_is_in_place(const struct address_space *space, const struct patch *patch);
 
 /* Restores the code if the patch is still there. For a jump, the space must be held. */
-void patch_remove(const struct space *space, const struct patch *patch);
+void patch_remove(const struct address_space *space, const struct patch *patch);
 
 /* If the thread is among a patch's displaced instructions, makes `values` look as if it were at the
  * originals. False if it is in other code of ours. */
-bool patch_undo_displacement(const struct space *space, registers *values);
+bool patch_undo_displacement(const struct address_space *space, registers *values);

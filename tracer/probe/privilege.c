@@ -21,15 +21,15 @@ static bool would_lose_privileges(const char *path)
     return privileged && !procfs_may_trace_anyone();
 }
 
-static void warn_not_profiled(struct trace *trace, const char *program)
+static void warn_not_profiled(struct tracees *tracees, const char *program)
 {
-    queue_warning(trace->queue,
+    queue_warning(tracees->queue,
                   "%s needs its setuid privileges, which tracing would take away, so neither it nor "
                   "what it starts is profiled. Run mextop as root, or inside it.",
                   program);
 }
 
-void privilege_before_exec(struct trace *trace, struct thread *thread, remote_address path)
+void privilege_before_exec(struct tracees *tracees, struct thread *thread, remote_address path)
 {
     struct process *process = thread->process;
     char name[PATH_MAX] = "";
@@ -41,18 +41,18 @@ void privilege_before_exec(struct trace *trace, struct thread *thread, remote_ad
     thread->leaving = true;
     /* The exec may fail. A vfork child then only exits, and its memory is its parent's. */
     if (process->space->users == 1)
-        probes_remove_all(trace, thread);
-    if (process->pid == trace->root) {
-        warn_not_profiled(trace, name);
-        trace->root_ended = true;
+        probes_remove_all(tracees, thread);
+    if (process->pid == tracees->root) {
+        warn_not_profiled(tracees, name);
+        tracees->root_ended = true;
     }
 }
 
-void privilege_after_exec(struct trace *trace, const struct thread *thread)
+void privilege_after_exec(struct tracees *tracees, const struct thread *thread)
 {
     AUTO_FREE char *program = text_format("/proc/%d/exe", thread->tid);
     if (would_lose_privileges(program))
-        queue_warning(trace->queue,
+        queue_warning(tracees->queue,
                       "%s ran without its setuid privileges: it was not started through libc's "
                       "execve, so mextop could not let go in time.",
                       thread->process->arguments);
@@ -71,11 +71,11 @@ static char *find_on_path(const char *command)
     return text_copy(command);
 }
 
-bool privilege_leave_command_alone(struct trace *trace, const char *command)
+bool privilege_leave_command_alone(struct tracees *tracees, const char *command)
 {
     AUTO_FREE char *path = find_on_path(command);
     if (!would_lose_privileges(path))
         return false;
-    warn_not_profiled(trace, command);
+    warn_not_profiled(tracees, command);
     return true;
 }

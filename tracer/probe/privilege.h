@@ -5,10 +5,10 @@
 #include "tracer/target/tracees.h"
 
 /* The thread is at the start of execve. Sets thread->leaving if it must go. */
-void privilege_before_exec(struct trace *trace, struct thread *thread, remote_address path);
+void privilege_before_exec(struct tracees *tracees, struct thread *thread, remote_address path);
 
 /* Warns if a program got past that, by a raw system call, and lost its privileges. */
-void privilege_after_exec(struct trace *trace, const struct thread *thread);
+void privilege_after_exec(struct tracees *tracees, const struct thread *thread);
 
 /* Whether the command to launch must run untraced. Warns if so. */
-bool privilege_leave_command_alone(struct trace *trace, const char *command);
+bool privilege_leave_command_alone(struct tracees *tracees, const char *command);

@@ -40,10 +40,10 @@ static bool run_gadget(struct thread *thread, remote_address called, registers *
     return true;
 }
 
-enum outcome borrow_for_syscall(struct thread *thread, const uint64_t call[7], uint64_t *result,
-                                struct error *error)
+enum outcome remote_syscall(struct thread *thread, const uint64_t call[7], uint64_t *result,
+                            struct error *error)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     registers own, after;
     if (thread->moved_on || !arch_get_registers(thread->tid, &own))
         return OUTCOME_LATER;
@@ -51,23 +51,23 @@ enum outcome borrow_for_syscall(struct thread *thread, const uint64_t call[7], u
 
     const uint64_t frame[] = {call[0], call[1], call[2], call[3], call[4], call[5], call[6], own.rax, own.rdi,
                               own.rsi, own.rdx, own.r10, own.r8,  own.r9,  own.rcx, own.r11, own.rip};
-    registers borrowed = own;
-    borrowed.rip = find_gadget_room(space->layout);
-    borrowed.rsp -= ARCH_RED_ZONE + sizeof frame;
+    registers diverted = own;
+    diverted.rip = find_gadget_room(space->layout);
+    diverted.rsp -= ARCH_RED_ZONE + sizeof frame;
     uint8_t padding[GADGET_ROOM];
     size_t size = (size_t)(stub_gadget_end - stub_gadget);
-    if (!borrowed.rip || !remote_read(space->memory, borrowed.rip, padding, size) ||
-        !remote_write(space->memory, borrowed.rsp, frame, sizeof frame) ||
-        !remote_write(space->memory, borrowed.rip, stub_gadget, size) ||
-        !arch_set_registers(thread->tid, &borrowed)) {
+    if (!diverted.rip || !remote_read(space->memory, diverted.rip, padding, size) ||
+        !remote_write(space->memory, diverted.rsp, frame, sizeof frame) ||
+        !remote_write(space->memory, diverted.rip, stub_gadget, size) ||
+        !arch_set_registers(thread->tid, &diverted)) {
         fail(error, "the system does not let mextop write to the process's code");
         return OUTCOME_REFUSED;
     }
 
-    if (!run_gadget(thread, borrowed.rip + (remote_address)(stub_gadget_called - stub_gadget), &after))
+    if (!run_gadget(thread, diverted.rip + (remote_address)(stub_gadget_called - stub_gadget), &after))
         return OUTCOME_LATER; /* dying or frozen; the gadget stays for it */
     arch_set_registers(thread->tid, &own);
-    remote_write(space->memory, borrowed.rip, padding, size);
+    remote_write(space->memory, diverted.rip, padding, size);
     if (thread->moved_on)
         return OUTCOME_LATER;
     *result = after.rax;

@@ -12,5 +12,5 @@ enum outcome {
 
 /* `call` is the number and six arguments. The thread must be in a stop that it may leave with no signal.
  * A signal that arrives first gives OUTCOME_LATER and sets thread->moved_on. A failed call is refused. */
-enum outcome borrow_for_syscall(struct thread *thread, const uint64_t call[7], uint64_t *result,
-                                struct error *error);
+enum outcome remote_syscall(struct thread *thread, const uint64_t call[7], uint64_t *result,
+                            struct error *error);

@@ -17,7 +17,7 @@ static bool is_forking(const struct thread *thread, const struct thread_activity
            ((call == SYS_clone || call == SYS_clone3) && thread->process->space->users == 1);
 }
 
-bool hold_is_still(struct thread *thread)
+bool thread_is_still(struct thread *thread)
 {
     struct stop stop;
     if (thread->job_stopped || thread->parked || stop_peek(thread->tid, &stop) || errno == ECHILD)
@@ -31,7 +31,7 @@ static bool request_stops(struct process *process)
 {
     bool all_still = true;
     for (size_t i = 0; i < process->thread_count; i++) {
-        if (!hold_is_still(process->threads[i])) {
+        if (!thread_is_still(process->threads[i])) {
             thread_request_stop(process->threads[i]);
             all_still = false;
         }
@@ -39,13 +39,13 @@ static bool request_stops(struct process *process)
     return all_still;
 }
 
-bool hold_space(struct trace *trace, const struct space *space)
+bool stop_all_threads(struct tracees *tracees, const struct address_space *space)
 {
     for (uint64_t start = clock_now(); clock_now() - start < PATIENCE;) {
         bool all_still = true;
-        for (size_t i = 0; i < trace->process_count; i++)
-            if (trace->processes[i]->space == space)
-                all_still &= request_stops(trace->processes[i]);
+        for (size_t i = 0; i < tracees->process_count; i++)
+            if (tracees->processes[i]->space == space)
+                all_still &= request_stops(tracees->processes[i]);
         if (all_still)
             return true;
         nanosleep(&(struct timespec){.tv_nsec = 30 * MICROSECOND}, NULL);

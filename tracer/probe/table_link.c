@@ -10,19 +10,20 @@
 #include <string.h>
 #include <sys/mman.h>
 
-bool annex_link_open(struct trace *trace, const struct process *process, int file, size_t offset)
+bool table_link_open(struct tracees *tracees, const struct process *process, int file, size_t offset)
 {
     static uint32_t last_id;
-    struct space *space = process->space;
-    struct annex *annex = mmap(NULL, sizeof *annex, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
-    if (annex == MAP_FAILED)
+    struct address_space *space = process->space;
+    struct shared_tables *tables =
+        mmap(NULL, sizeof *tables, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    if (tables == MAP_FAILED)
         return false;
-    space->annex = (struct annex_link){.annex = annex, .queue = trace->queue, .id = ++last_id};
-    annex->epoch = clock_now();
-    annex->wants_heap = trace->options->heap;
-    annex_link_update(trace, space);
-    queue_annex(trace->queue,
-                (struct annex_job){last_id, process->pid, fcntl(file, F_DUPFD_CLOEXEC, 0), offset});
+    space->table_link = (struct table_link){.tables = tables, .queue = tracees->queue, .id = ++last_id};
+    tables->epoch = clock_now();
+    tables->wants_heap = tracees->options->heap;
+    table_link_update(tracees, space);
+    queue_tables(tracees->queue,
+                 (struct tables_job){last_id, process->pid, fcntl(file, F_DUPFD_CLOEXEC, 0), offset});
     return true;
 }
 
@@ -31,10 +32,10 @@ static bool is_loader(const struct module *module)
     return module->hook_count && module->hooks->role == ROLE_LOADER;
 }
 
-static enum annex_module_kind kind_of(const struct mapping *mapping)
+static enum module_kind kind_of(const struct mapping *mapping)
 {
     const struct module *module = mapping->module;
-    if (mapping->ours || !module || module->id >= ANNEX_MODULE_IDS)
+    if (mapping->ours || !module || module->id >= LISTED_MODULE_IDS)
         return mapping->ours ? MODULE_OURS : MODULE_UNKNOWN;
     if (module->watched)
         return MODULE_WATCHED;
@@ -43,39 +44,39 @@ static enum annex_module_kind kind_of(const struct mapping *mapping)
                : MODULE_LIBRARY;
 }
 
-static void find_host_functions(struct annex *annex, const struct mapping *mapping)
+static void find_host_functions(struct shared_tables *tables, const struct mapping *mapping)
 {
 #define NAME(name) #name,
     static const char *const names[] = {HOST_FUNCTIONS(NAME)};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct address_range code;
         AUTO_FREE char *wide = text_format("%s_730", names[i]);
-        if (!annex->host_functions[i] && (image_find_export(mapping->module->image, wide, &code) ||
-                                          image_find_export(mapping->module->image, names[i], &code)))
-            annex->host_functions[i] = code.start + mapping->bias;
+        if (!tables->host_functions[i] && (image_find_export(mapping->module->image, wide, &code) ||
+                                           image_find_export(mapping->module->image, names[i], &code)))
+            tables->host_functions[i] = code.start + mapping->bias;
     }
 }
 
-static void list_modules(struct annex *annex, const struct layout *layout)
+static void list_modules(struct shared_tables *tables, const struct layout *layout)
 {
-    uint64_t epoch = annex->epoch + 1;
-    struct annex_modules *list = &annex->modules[epoch & 1];
-    size_t count = MIN(layout->count, ANNEX_MODULES);
+    uint64_t epoch = tables->epoch + 1;
+    struct listed_modules *list = &tables->modules[epoch & 1];
+    size_t count = MIN(layout->count, LISTED_MODULES);
     for (size_t i = 0; i < count; i++) {
         const struct mapping *mapping = &layout->mappings[i];
         const struct module *module = mapping->module;
-        list->sorted[i] = (struct annex_module){mapping->range.start, mapping->range.end, mapping->bias,
-                                                module ? module->id : 0, kind_of(mapping)};
+        list->sorted[i] = (struct listed_module){mapping->range.start, mapping->range.end, mapping->bias,
+                                                 module ? module->id : 0, kind_of(mapping)};
         if (module && is_loader(module)) {
-            annex->heap.loader_start = mapping->range.start;
-            annex->heap.loader_size = mapping->range.end - mapping->range.start;
+            tables->heap.loader_start = mapping->range.start;
+            tables->heap.loader_size = mapping->range.end - mapping->range.start;
         }
         if (module && (module->host || module->is_runtime ||
                        text_starts_with(text_file_name(module->path), "libmx.so")))
-            find_host_functions(annex, mapping);
+            find_host_functions(tables, mapping);
     }
     list->count = count;
-    CHANNEL_WRITE(annex->epoch, epoch);
+    CHANNEL_WRITE(tables->epoch, epoch);
 }
 
 static void choose_style(struct caller_entry *style, const struct entry *entry, const struct host *host)
@@ -92,38 +93,38 @@ static void choose_style(struct caller_entry *style, const struct entry *entry, 
                                                                           : STYLE_NONE;
 }
 
-void annex_link_update(struct trace *trace, struct space *space)
+void table_link_update(struct tracees *tracees, struct address_space *space)
 {
-    struct annex_link *link = &space->annex;
-    struct annex *annex = link->annex;
-    if (!annex)
+    struct table_link *link = &space->table_link;
+    struct shared_tables *tables = link->tables;
+    if (!tables)
         return;
     if (link->layout_id != space->layout->id)
-        list_modules(annex, space->layout);
+        list_modules(tables, space->layout);
     link->layout_id = space->layout->id;
-    for (; link->entry_count < space->tally.count; link->entry_count++) {
-        const struct entry *entry = space->tally.rows[link->entry_count].entry;
-        annex->entries[link->entry_count].id = entry->id;
-        annex->entries[link->entry_count].frame =
+    for (; link->entry_count < space->counters.count; link->entry_count++) {
+        const struct entry *entry = space->counters.rows[link->entry_count].entry;
+        tables->entries[link->entry_count].id = entry->id;
+        tables->entries[link->entry_count].frame =
             (uint64_t)entry->module->id << HEAP_ADDRESS_BITS | entry->point.code.start;
-        if (trace->options->callers)
-            choose_style(&annex->callers.entries[link->entry_count], entry, space->layout->host);
+        if (tracees->options->callers)
+            choose_style(&tables->callers.entries[link->entry_count], entry, space->layout->host);
     }
-    if ((space->misses_frees || space->layout->count > ANNEX_MODULES) && !annex->heap.lost)
-        annex->heap.lost = 1;
+    if ((space->misses_frees || space->layout->count > LISTED_MODULES) && !tables->heap.lost)
+        tables->heap.lost = 1;
 
-    uint64_t in_use = CHANNEL_READ(annex->modules_in_use);
-    for (size_t i = 0; in_use != link->modules_in_use && i < MIN(trace->modules.count, ANNEX_MODULE_IDS - 1);
-         i++)
-        if (annex->is_in_use[i + 1])
-            queue_module(trace->queue, trace->modules.modules[i]);
+    uint64_t in_use = CHANNEL_READ(tables->modules_in_use);
+    for (size_t i = 0;
+         in_use != link->modules_in_use && i < MIN(tracees->modules.count, LISTED_MODULE_IDS - 1); i++)
+        if (tables->is_in_use[i + 1])
+            queue_module(tracees->queue, tracees->modules.modules[i]);
     link->modules_in_use = in_use;
 }
 
-void annex_link_close(struct annex_link *link)
+void table_link_close(struct table_link *link)
 {
-    if (!link->annex)
+    if (!link->tables)
         return;
-    munmap(link->annex, sizeof *link->annex);
-    queue_event(link->queue, (struct event){EVENT_ANNEX_DONE, .module.id = link->id}, NULL, 0);
+    munmap(link->tables, sizeof *link->tables);
+    queue_event(link->queue, (struct event){EVENT_TABLES_DONE, .module.id = link->id}, NULL, 0);
 }

@@ -5,21 +5,21 @@
 #include "tracer/send/queue.h"
 #include "wire/shared_tables.h"
 
-struct trace;
+struct tracees;
 struct process;
-struct space;
+struct address_space;
 
-struct annex_link {
-    struct annex *annex; /* or NULL */
+struct table_link {
+    struct shared_tables *tables; /* or NULL */
     struct queue *queue;
     uint32_t id;
     uint64_t layout_id, modules_in_use; /* as last seen */
     size_t entry_count;
 };
 
-bool annex_link_open(struct trace *trace, const struct process *process, int file, size_t offset);
+bool table_link_open(struct tracees *tracees, const struct process *process, int file, size_t offset);
 
 /* Before a thread goes on that may have loaded something. It is cheap if nothing has changed. */
-void annex_link_update(struct trace *trace, struct space *space);
+void table_link_update(struct tracees *tracees, struct address_space *space);
 
-void annex_link_close(struct annex_link *link);
+void table_link_close(struct table_link *link);

@@ -21,10 +21,10 @@ static uint64_t key_of(const struct thread *thread)
     return CHANNEL_RELEASED + (uint64_t)thread->tid;
 }
 
-static enum outcome watch_return(struct trace *trace, struct thread *thread, remote_address site,
+static enum outcome watch_return(struct tracees *tracees, struct thread *thread, remote_address site,
                                  const registers *at_entry)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     const struct patch *known = space_patch_at(space, site);
     if (known)
         return known->kind == PROBE_TRAP && known->descriptor.role == ROLE_RETURN ? OUTCOME_DONE
@@ -36,59 +36,59 @@ static enum outcome watch_return(struct trace *trace, struct thread *thread, rem
     arch_set_registers(thread->tid, at_entry);
     struct error ignored;
     struct patch wanted = {.kind = PROBE_TRAP, .descriptor = {.site = site, .role = ROLE_RETURN}};
-    return patch_install(trace, thread, wanted, (struct address_range){0}, &ignored);
+    return patch_install(tracees, thread, wanted, (struct address_range){0}, &ignored);
 }
 
 /* False if the thread must come back to this breakpoint. */
-static bool begin_call(struct trace *trace, struct thread *thread, const struct patch *patch,
+static bool begin_call(struct tracees *tracees, struct thread *thread, const struct patch *patch,
                        const registers *values)
 {
     const struct slot_descriptor *probe = &patch->descriptor;
-    struct tally *tally = &thread->process->space->tally;
+    struct call_counters *counters = &thread->process->space->counters;
     remote_address caller = read_word(thread, values->rsp);
     /* A routine that ends in a jump to another is one call. */
     if (slot_ignores(probe, caller) ||
-        (patch->entry->point.caller && tally_has_call_at(tally, thread->inner_tid, values->rsp)))
+        (patch->entry->point.caller && counters_has_call_at(counters, thread->inner_tid, values->rsp)))
         return true;
-    enum outcome outcome = watch_return(trace, thread, caller, values);
+    enum outcome outcome = watch_return(tracees, thread, caller, values);
     if (outcome == OUTCOME_LATER)
         return false;
-    if (!tally->channel && !tally_open_channel(tally, -1, 0))
+    if (!counters->channel && !counters_open_channel(counters, -1, 0))
         return true;
 
-    struct channel *channel = tally->channel;
+    struct channel *channel = counters->channel;
     struct channel_thread *calls =
-        ledger_find_thread(channel, key_of(thread))
-            ?: ledger_add_thread(channel, key_of(thread), (uint32_t)thread->inner_tid);
-    const struct channel_call *open = ledger_innermost(calls);
+        channel_find_thread(channel, key_of(thread))
+            ?: channel_add_thread(channel, key_of(thread), (uint32_t)thread->inner_tid);
+    const struct channel_call *open = channel_innermost(calls);
     bool same_frame = open && open->stack == values->rsp && open->entry == probe->entry;
     if (same_frame && patch->loops_to_start)
         return true;
     uint64_t now = clock_now();
-    ledger_abandon_below(channel, calls, values->rsp + same_frame, now);
-    ledger_begin(channel, outcome == OUTCOME_DONE ? calls : NULL, probe->entry, values->rsp, now);
+    channel_abandon_below(channel, calls, values->rsp + same_frame, now);
+    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, probe->entry, values->rsp, now);
     return true;
 }
 
 static void end_calls(const struct thread *thread, uint8_t role, const registers *values, uint64_t now)
 {
-    struct channel *channel = thread->process->space->tally.channel;
-    struct channel_thread *calls = channel ? ledger_find_thread(channel, key_of(thread)) : NULL;
-    if (!ledger_depth(calls))
+    struct channel *channel = thread->process->space->counters.channel;
+    struct channel_thread *calls = channel ? channel_find_thread(channel, key_of(thread)) : NULL;
+    if (!channel_depth(calls))
         return;
     if (role == ROLE_RETURN) {
-        ledger_return(channel, calls, values->rsp - sizeof(remote_address), now);
+        channel_return(channel, calls, values->rsp - sizeof(remote_address), now);
     } else if (role == ROLE_CATCH) {
         /* The handler's frame calls this from the very place where it called the entry. */
-        ledger_abandon_below(channel, calls, values->rsp + 1, now);
+        channel_abandon_below(channel, calls, values->rsp + 1, now);
     } else {
         uint64_t scrambled = read_word(thread, values->rdi + JMP_BUF_STACK_WORD * sizeof(uint64_t));
         uint64_t guard = read_word(thread, values->fs_base + POINTER_GUARD_OFFSET);
-        ledger_abandon_below(channel, calls, ledger_longjmp_stack(scrambled, guard), now);
+        channel_abandon_below(channel, calls, jump_buffer_stack(scrambled, guard), now);
     }
 }
 
-bool trap_claim(struct trace *trace, struct thread *thread, registers *values)
+bool trap_claim(struct tracees *tracees, struct thread *thread, registers *values)
 {
     uint64_t now = clock_now();
     struct patch *found = space_patch_at(thread->process->space, values->rip - 1);
@@ -98,13 +98,13 @@ bool trap_claim(struct trace *trace, struct thread *thread, registers *values)
         return false;
 
     values->rip--;
-    bool passes = !trace->letting_go;
+    bool passes = !tracees->is_detaching;
     if (passes)
-        entries_prove(trace, thread, found, values);
+        entries_confirm(tracees, thread, found, values);
     const struct patch patch = *found; /* a new patch may move the list */
     if (patch.descriptor.role == ROLE_ENTRY && patch.entry && passes)
-        passes = begin_call(trace, thread, &patch, values);
-    else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNPROVEN)
+        passes = begin_call(tracees, thread, &patch, values);
+    else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNCONFIRMED)
         end_calls(thread, patch.descriptor.role, values, now);
     if (passes)
         values->rip = patch.slot + SLOT_MOVED;

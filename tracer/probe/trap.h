@@ -5,4 +5,4 @@
 #include "tracer/target/tracees.h"
 
 /* Handles a SIGTRAP stop if the breakpoint is ours. */
-bool trap_claim(struct trace *trace, struct thread *thread, registers *values);
+bool trap_claim(struct tracees *tracees, struct thread *thread, registers *values);

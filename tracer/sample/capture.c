@@ -39,25 +39,25 @@ void capture_free(struct capture *capture)
 
 struct raw_sample *capture_begin(struct capture *capture, const struct thread *thread, uint64_t now)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     *sample = (struct raw_sample){
-        .trail = thread->trail,
+        .shared = thread->shared,
         .view = {.layout = space->layout, .tid = thread->tid, .memory = -1},
         .time = now,
         .flags = layout_is_of_interest(space->layout) ? SAMPLE_FROM_HOST : 0,
-        .own = tally_calls_of_thread(&space->tally, thread->inner_tid),
-        .seek_uncounted_call = thread->trail->may_be_in_old_call || space->has_uncounted_entries,
+        .own = counters_calls_of_thread(&space->counters, thread->inner_tid),
+        .seek_uncounted_call = thread->shared->may_be_in_old_call || space->has_uncounted_entries,
     };
     if (!sample->own.entry)
-        sample->other = tally_newest_call(&space->tally);
+        sample->other = counters_newest_call(&space->counters);
     return sample;
 }
 
 void capture_rehearse(struct capture *capture, const struct thread *thread)
 {
-    const struct space *space = thread->process->space;
-    struct address_range copy = thread->watch.last_copy;
+    const struct address_space *space = thread->process->space;
+    struct address_range copy = thread->sampling.last_copy;
     registers values = {0};
     patch_undo_displacement(space, &values);
     remote_read_quickly(thread->tid, space->memory, copy.start, capture_begin(capture, thread, 0)->data,
@@ -76,21 +76,21 @@ static remote_address find_stack_top(const struct thread *thread, const register
                                                          : procfs_main_stack_top(thread->tid);
 }
 
-void capture_stack(struct capture *capture, const struct trace *trace, struct thread *thread,
+void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc)
 {
-    const struct space *space = thread->process->space;
+    const struct address_space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
-    if (space->annex.annex)
-        space->annex.annex->callers.sampled_call = sample->own.id ?: sample->other.id;
+    if (space->table_link.tables)
+        space->table_link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
     interruption_undo_detour(thread, &values);
     if (!only_sp_and_pc && (!arch_is_native(&values) || !patch_undo_displacement(space, &values)))
         return;
     if (!thread->stack_top && !only_sp_and_pc)
         thread->stack_top = find_stack_top(thread, &values);
 
-    bool whole = trace->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
+    bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
     view->registers = values;
     view->only_sp_and_pc = only_sp_and_pc;
     view->ends_at_entry = sample->own.entry && !whole;
@@ -125,7 +125,7 @@ bool capture_submit(struct capture *capture, struct queue *queue)
     }
     struct job *job = job_new(JOB_SAMPLE, sizeof *sample + sample->data_size);
     memcpy(job->payload, sample, job->size);
-    trail_retain(sample->trail);
+    shared_thread_retain(sample->shared);
     layout_retain(sample->view.layout);
     queue_add(queue, job);
     return true;

@@ -17,7 +17,7 @@ struct raw_sample *capture_begin(struct capture *capture, const struct thread *t
 void capture_rehearse(struct capture *capture, const struct thread *thread);
 
 /* Adds the stack of a thread that is stopped or, with `only_sp_and_pc`, blocked. */
-void capture_stack(struct capture *capture, const struct trace *trace, struct thread *thread,
+void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc);
 
 /* Queues the sample, or counts it as lost. */

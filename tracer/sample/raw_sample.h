@@ -16,7 +16,7 @@ struct nested_entries {
 
 /* What the reporter remembers of a thread between samples. Only the atomic fields are the wait loop's to
  * touch. An uncounted call is one that no probe saw begin; only the stack shows it. */
-struct trail {
+struct shared_thread {
     _Atomic unsigned references;
     _Atomic bool may_be_in_old_call; /* one from before the attach or fork */
     _Atomic bool in_uncounted_call;
@@ -30,9 +30,9 @@ struct trail {
     uint32_t frame_flags;
 };
 
-struct trail *trail_new(pid_t pid, pid_t tid);
-struct trail *trail_retain(struct trail *trail);
-void trail_release(struct trail *trail);
+struct shared_thread *shared_thread_new(pid_t pid, pid_t tid);
+struct shared_thread *shared_thread_retain(struct shared_thread *shared);
+void shared_thread_release(struct shared_thread *shared);
 
 /* A thread's counted calls. */
 struct open_calls {
@@ -50,8 +50,8 @@ enum raw_stack {
 };
 
 struct raw_sample {
-    struct trail *trail;    /* a reference */
-    struct stack_view view; /* with a reference to its layout */
+    struct shared_thread *shared; /* a reference */
+    struct stack_view view;       /* with a reference to its layout */
     uint64_t time, weight_ns, wall_ns;
     uint32_t flags;
     int crash_signal;

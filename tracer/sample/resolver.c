@@ -94,7 +94,7 @@ static struct nested_entries find_uncounted_entries(const struct reporter *repor
 static void add_totals(struct reporter *reporter, const struct raw_sample *sample, struct event_totals totals)
 {
     struct event event = {
-        .type = EVENT_TOTALS, .time = sample->time, .pid = sample->trail->pid, .totals = totals};
+        .type = EVENT_TOTALS, .time = sample->time, .pid = sample->shared->pid, .totals = totals};
     outbox_add(&reporter->outbox, &event, NULL);
 }
 
@@ -102,52 +102,52 @@ static void add_totals(struct reporter *reporter, const struct raw_sample *sampl
 static void follow_old_calls(struct reporter *reporter, const struct raw_sample *sample,
                              const struct nested_entries *found)
 {
-    struct trail *trail = sample->trail;
-    struct nested_entries *joined = &trail->joined;
+    struct shared_thread *shared = sample->shared;
+    struct nested_entries *joined = &shared->joined;
     size_t same = 0;
     while (same < MIN(joined->count, found->count) && joined->ids[same] == found->ids[same])
         same++;
     while (joined->count > same)
         add_totals(reporter, sample,
                    (struct event_totals){.entry = joined->ids[--joined->count], .open = -1});
-    if (trail->counts_old_call) {
+    if (shared->counts_old_call) {
         *joined = *found;
         for (size_t i = 0; i < found->count; i++)
             add_totals(reporter, sample,
                        (struct event_totals){.entry = found->ids[i], .calls = 1, .open = 1, .joined = 1});
     }
-    trail->counts_old_call = false;
+    shared->counts_old_call = false;
     if (!found->count)
-        trail->may_be_in_old_call = false;
+        shared->may_be_in_old_call = false;
 }
 
 static void note_uncounted_entry(struct reporter *reporter, const struct raw_sample *sample)
 {
-    struct trail *trail = sample->trail;
+    struct shared_thread *shared = sample->shared;
     struct nested_entries found = find_uncounted_entries(reporter, sample);
     uint32_t entry = found.innermost;
     if (!entry && reporter->stack.truncated)
         return;
     follow_old_calls(reporter, sample, &found);
-    trail->uncounted = found;
-    trail->in_uncounted_call = entry != 0;
+    shared->uncounted = found;
+    shared->in_uncounted_call = entry != 0;
 
     for (size_t i = 0; i < reporter->in_uncounted_count; i++)
-        if (reporter->in_uncounted_calls[i] == trail)
+        if (reporter->in_uncounted_calls[i] == shared)
             return;
     if (entry)
-        *APPEND(reporter->in_uncounted_calls, reporter->in_uncounted_count) = trail_retain(trail);
+        *APPEND(reporter->in_uncounted_calls, reporter->in_uncounted_count) = shared_thread_retain(shared);
 }
 
 static uint32_t uncounted_entry_of_process(struct reporter *reporter, pid_t pid)
 {
     for (size_t i = reporter->in_uncounted_count; i-- > 0;) {
-        struct trail *trail = reporter->in_uncounted_calls[i];
-        if (trail->ended || !trail->uncounted.count) {
+        struct shared_thread *shared = reporter->in_uncounted_calls[i];
+        if (shared->ended || !shared->uncounted.count) {
             reporter->in_uncounted_calls[i] = reporter->in_uncounted_calls[--reporter->in_uncounted_count];
-            trail_release(trail);
-        } else if (trail->pid == pid) {
-            return trail->uncounted.innermost;
+            shared_thread_release(shared);
+        } else if (shared->pid == pid) {
+            return shared->uncounted.innermost;
         }
     }
     return 0;
@@ -174,7 +174,7 @@ static void warn_if_no_helper(struct reporter *reporter, const struct raw_sample
 static bool is_forwarding(const struct mapping *mapping, remote_address pc)
 {
     struct address_range code;
-    return mapping->module && image_find_export(mapping->module->image, NAME_OF(DEEP_FORWARDER), &code) &&
+    return mapping->module && image_find_export(mapping->module->image, NAME_OF(HEAP_FORWARDER), &code) &&
            range_holds(code, pc - mapping->bias);
 }
 
@@ -207,13 +207,13 @@ static size_t convert_frames(struct reporter *reporter, const struct raw_sample 
     return count;
 }
 
-static void remember_sleep(struct trail *trail, const struct event_frame *frames, size_t count,
+static void remember_sleep(struct shared_thread *shared, const struct event_frame *frames, size_t count,
                            uint32_t flags)
 {
-    trail->frames =
-        memcpy(memory_resize(trail->frames, count * sizeof *frames), frames, count * sizeof *frames);
-    trail->frame_count = count;
-    trail->frame_flags = flags;
+    shared->frames =
+        memcpy(memory_resize(shared->frames, count * sizeof *frames), frames, count * sizeof *frames);
+    shared->frame_count = count;
+    shared->frame_flags = flags;
 }
 
 static bool is_converting(const struct reporter *reporter, const struct raw_sample *sample)
@@ -232,7 +232,7 @@ static bool is_converting(const struct reporter *reporter, const struct raw_samp
 static bool attribute(struct reporter *reporter, const struct raw_sample *sample, struct event *event)
 {
     struct nested_entries uncounted =
-        sample->seek_uncounted_call ? sample->trail->uncounted : (struct nested_entries){0};
+        sample->seek_uncounted_call ? sample->shared->uncounted : (struct nested_entries){0};
     event->sample.entry = sample->own.entry ?: uncounted.innermost;
     for (const uint32_t *id = uncounted.ids; id < uncounted.ids + uncounted.count; id++)
         add_totals(reporter, sample,
@@ -265,8 +265,8 @@ static size_t frame_that_faulted(const struct native_stack *stack)
 
 void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
 {
-    struct trail *trail = sample->trail;
-    struct event event = {.time = sample->time, .pid = trail->pid, .tid = trail->tid};
+    struct shared_thread *shared = sample->shared;
+    struct event event = {.time = sample->time, .pid = shared->pid, .tid = shared->tid};
     unwind(reporter, sample);
     if (sample->crash_signal) {
         event.type = EVENT_CRASH;
@@ -287,11 +287,11 @@ void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
     uint32_t flags = (count && reporter->stack.truncated ? SAMPLE_TRUNCATED : 0) |
                      (count && reporter->stack.repaired ? SAMPLE_REPAIRED : 0);
     if (sample->stack == RAW_SAME_SLEEP) {
-        frames = trail->frames;
-        count = trail->frame_count;
-        flags = trail->frame_flags;
+        frames = shared->frames;
+        count = shared->frame_count;
+        flags = shared->frame_flags;
     } else if (sample->flags & SAMPLE_WAITING) {
-        remember_sleep(trail, frames, count, flags);
+        remember_sleep(shared, frames, count, flags);
     }
 
     event.type = EVENT_SAMPLE;

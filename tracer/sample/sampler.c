@@ -98,15 +98,15 @@ static uint64_t weigh(const struct sampler *sampler, uint64_t interval, uint64_t
     return MIN(interval, measured + 2 * sampler->period);
 }
 
-static void sample_sleeper(struct trace *trace, struct thread *thread, const struct thread_activity *activity,
-                           uint64_t now)
+static void sample_sleeper(struct tracees *tracees, struct thread *thread,
+                           const struct thread_activity *activity, uint64_t now)
 {
-    struct sampler *sampler = trace->sampler;
-    struct thread_watch *watch = &thread->watch;
+    struct sampler *sampler = tracees->sampler;
+    struct sampling_state *sampling = &thread->sampling;
     struct thread_times growth = thread_advance_times(thread);
-    uint64_t interval = clock_between(watch->last_look, now);
-    watch->last_look = now;
-    watch->unseen_cpu_ns = 0;
+    uint64_t interval = clock_between(sampling->last_look, now);
+    sampling->last_look = now;
+    sampling->unseen_cpu_ns = 0;
 
     struct raw_sample *sample = capture_begin(sampler->capture, thread, now);
     struct stop stop;
@@ -115,103 +115,103 @@ static void sample_sleeper(struct trace *trace, struct thread *thread, const str
     sample->flags |= SAMPLE_WAITING;
     sample->wall_ns = interval;
     sample->weight_ns = weigh(sampler, interval, clock_between(growth.cpu_ns + growth.queued_ns, interval));
-    sample->weight_ns += watch->owed_wait_ns;
-    sample->wall_ns += watch->owed_wait_ns;
-    watch->owed_wait_ns = 0;
-    if (watch->sleep.sp == activity->sp && watch->sleep.pc == activity->pc &&
-        watch->sleep.runs == watch->times.runs) {
+    sample->weight_ns += sampling->owed_wait_ns;
+    sample->wall_ns += sampling->owed_wait_ns;
+    sampling->owed_wait_ns = 0;
+    if (sampling->sleep.sp == activity->sp && sampling->sleep.pc == activity->pc &&
+        sampling->sleep.runs == sampling->times.runs) {
         sample->stack = RAW_SAME_SLEEP;
-        capture_submit(sampler->capture, trace->queue);
+        capture_submit(sampler->capture, tracees->queue);
         return;
     }
 
-    capture_stack(sampler->capture, trace, thread, (registers){.rsp = activity->sp, .rip = activity->pc},
+    capture_stack(sampler->capture, tracees, thread, (registers){.rsp = activity->sp, .rip = activity->pc},
                   true);
-    struct thread_times after = watch->times;
+    struct thread_times after = sampling->times;
     thread_files_times(&thread->files, &after);
-    if (after.runs != watch->times.runs) {
-        watch->owed_wait_ns = sample->weight_ns;
-    } else if (capture_submit(sampler->capture, trace->queue)) {
-        watch->sleep.sp = activity->sp;
-        watch->sleep.pc = activity->pc;
-        watch->sleep.runs = after.runs;
+    if (after.runs != sampling->times.runs) {
+        sampling->owed_wait_ns = sample->weight_ns;
+    } else if (capture_submit(sampler->capture, tracees->queue)) {
+        sampling->sleep.sp = activity->sp;
+        sampling->sleep.pc = activity->pc;
+        sampling->sleep.runs = after.runs;
     }
 }
 
-static bool is_between_calls(const struct trace *trace, const struct thread *thread)
+static bool is_between_calls(const struct tracees *tracees, const struct thread *thread)
 {
-    const struct space *space = thread->process->space;
-    return space->layout->host && !trace->options->whole_stacks && !space->has_uncounted_entries &&
-           !thread->trail->may_be_in_old_call && tally_has_thread(&space->tally, thread->inner_tid) &&
-           !tally_newest_call(&space->tally).entry;
+    const struct address_space *space = thread->process->space;
+    return space->layout->host && !tracees->options->whole_stacks && !space->has_uncounted_entries &&
+           !thread->shared->may_be_in_old_call && counters_has_thread(&space->counters, thread->inner_tid) &&
+           !counters_newest_call(&space->counters).entry;
 }
 
-static void spare_a_stop(struct trace *trace, struct thread *thread, uint64_t now)
+static void spare_a_stop(struct tracees *tracees, struct thread *thread, uint64_t now)
 {
-    struct sampler *sampler = trace->sampler;
-    struct thread_watch *watch = &thread->watch;
+    struct sampler *sampler = tracees->sampler;
+    struct sampling_state *sampling = &thread->sampling;
     struct thread_times growth = thread_advance_times(thread);
-    watch->spared_ns +=
-        weigh(sampler, clock_between(watch->last_look, now), growth.cpu_ns + growth.queued_ns);
-    watch->spared_stops++;
-    watch->last_look = now;
+    sampling->spared_ns +=
+        weigh(sampler, clock_between(sampling->last_look, now), growth.cpu_ns + growth.queued_ns);
+    sampling->spared_stops++;
+    sampling->last_look = now;
     capture_begin(sampler->capture, thread, now);
-    capture_submit(sampler->capture, trace->queue);
+    capture_submit(sampler->capture, tracees->queue);
 }
 
 static void ask_for_sample(struct sampler *sampler, struct thread *thread)
 {
-    struct thread_watch *watch = &thread->watch;
+    struct sampling_state *sampling = &thread->sampling;
     thread_request_stop(thread);
-    watch->wants_sample = true;
+    sampling->wants_sample = true;
     sampler->running_count++;
-    if (watch->slow_stops < SLOW_STOPS_TO_GIVE_UP)
+    if (sampling->slow_stops < SLOW_STOPS_TO_GIVE_UP)
         *APPEND(sampler->prompt, sampler->prompt_count) = thread->tid;
-    watch->slow_stops =
-        watch->slow_stops < SLOW_STOPS_TO_RETRY ? watch->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
+    sampling->slow_stops =
+        sampling->slow_stops < SLOW_STOPS_TO_RETRY ? sampling->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
 }
 
 static bool is_unused(const struct thread *thread)
 {
-    const struct space *space = thread->process->space;
-    return thread->watch.looks_asleep >= LOOKS_AT_A_NEW_SLEEPER &&
-           thread->watch.times.cpu_ns < BUSY_IN_WINDOW && !thread->trail->in_uncounted_call &&
-           !space->has_uncounted_entries && !tally_has_thread(&space->tally, thread->inner_tid);
+    const struct address_space *space = thread->process->space;
+    return thread->sampling.looks_asleep >= LOOKS_AT_A_NEW_SLEEPER &&
+           thread->sampling.times.cpu_ns < BUSY_IN_WINDOW && !thread->shared->in_uncounted_call &&
+           !space->has_uncounted_entries && !counters_has_thread(&space->counters, thread->inner_tid);
 }
 
-static void look_at(struct trace *trace, struct thread *thread, uint64_t now)
+static void look_at(struct tracees *tracees, struct thread *thread, uint64_t now)
 {
-    struct thread_watch *watch = &thread->watch;
+    struct sampling_state *sampling = &thread->sampling;
     /* Not its birth: a thread that lives for less than a tick stands for those like it that we miss. */
-    if (!watch->last_look)
-        watch->last_look = trace->sampler->last_tick;
+    if (!sampling->last_look)
+        sampling->last_look = tracees->sampler->last_tick;
     if (thread->job_stopped)
-        watch->last_look = now;
-    if (thread->job_stopped || watch->wants_sample || now < watch->not_before)
+        sampling->last_look = now;
+    if (thread->job_stopped || sampling->wants_sample || now < sampling->not_before)
         return;
-    watch->owes_spared_time = is_between_calls(trace, thread);
-    bool spared = watch->owes_spared_time && watch->spared_stops + 1 < LOOKS_FOR_A_STOP_BETWEEN_CALLS;
-    if (!spared && watch->last_copy.end && watch->slow_stops < SLOW_STOPS_TO_GIVE_UP)
-        capture_rehearse(trace->sampler->capture, thread);
+    sampling->owes_spared_time = is_between_calls(tracees, thread);
+    bool spared = sampling->owes_spared_time && sampling->spared_stops + 1 < LOOKS_FOR_A_STOP_BETWEEN_CALLS;
+    if (!spared && sampling->last_copy.end && sampling->slow_stops < SLOW_STOPS_TO_GIVE_UP)
+        capture_rehearse(tracees->sampler->capture, thread);
 
     /* Last, and acted on at once: a thread that blocks between the look and the request is disturbed. */
     struct thread_activity activity = thread_files_activity(&thread->files);
-    watch->looks_asleep = activity.state == ACTIVITY_BLOCKED ? watch->looks_asleep + 1 : 0;
+    sampling->looks_asleep = activity.state == ACTIVITY_BLOCKED ? sampling->looks_asleep + 1 : 0;
     if (activity.is_waking) {
-        watch->last_look = now; /* neither work nor waiting */
+        sampling->last_look = now; /* neither work nor waiting */
     } else if (activity.state == ACTIVITY_RUNNING && !spared) {
-        ask_for_sample(trace->sampler, thread);
+        ask_for_sample(tracees->sampler, thread);
     } else if (activity.state == ACTIVITY_RUNNING) {
-        spare_a_stop(trace, thread, now);
+        spare_a_stop(tracees, thread, now);
     } else if (activity.state == ACTIVITY_BLOCKED) {
-        if (watch->took_our_cpu && ++trace->sampler->misses >= MISSES_IN_WINDOW)
-            trace->sampler->shared_cpu_until = now + SHARED_CPU_SPELL;
-        watch->took_our_cpu = false;
-        watch->last_copy.end = 0;
-        sample_sleeper(trace, thread, &activity, now);
-        trace->sampler->sleeping_count += watch->times.cpu_ns >= BUSY_IN_WINDOW;
+        if (sampling->took_our_cpu && ++tracees->sampler->misses >= MISSES_IN_WINDOW)
+            tracees->sampler->shared_cpu_until = now + SHARED_CPU_SPELL;
+        sampling->took_our_cpu = false;
+        sampling->last_copy.end = 0;
+        sample_sleeper(tracees, thread, &activity, now);
+        tracees->sampler->sleeping_count += sampling->times.cpu_ns >= BUSY_IN_WINDOW;
         if (is_unused(thread))
-            watch->active = false;
+            sampling->active = false;
     }
 }
 
@@ -220,29 +220,29 @@ static bool is_ours(const struct thread *thread)
     return thread->process->announced_gpu_agent && strcmp(thread->name, GPU_THREAD_NAME) == 0;
 }
 
-static void report_unseen_time(struct trace *trace, struct thread *thread, uint64_t now)
+static void report_unseen_time(struct tracees *tracees, struct thread *thread, uint64_t now)
 {
-    struct raw_sample *sample = capture_begin(trace->sampler->capture, thread, now);
+    struct raw_sample *sample = capture_begin(tracees->sampler->capture, thread, now);
     sample->flags |= SAMPLE_UNSEEN;
-    sample->weight_ns = thread->watch.unseen_cpu_ns;
-    thread->watch.unseen_cpu_ns = 0;
-    capture_submit(trace->sampler->capture, trace->queue);
+    sample->weight_ns = thread->sampling.unseen_cpu_ns;
+    thread->sampling.unseen_cpu_ns = 0;
+    capture_submit(tracees->sampler->capture, tracees->queue);
 }
 
-static void check_idle_thread(struct trace *trace, struct thread *thread, uint64_t now)
+static void check_idle_thread(struct tracees *tracees, struct thread *thread, uint64_t now)
 {
-    struct thread_watch *watch = &thread->watch;
+    struct sampling_state *sampling = &thread->sampling;
     struct thread_times growth = thread_advance_times(thread);
     if ((!growth.cpu_ns && !growth.runs) || is_ours(thread))
         return;
-    watch->unseen_cpu_ns += growth.cpu_ns;
-    watch->last_look = now;
+    sampling->unseen_cpu_ns += growth.cpu_ns;
+    sampling->last_look = now;
     bool running = thread_files_activity(&thread->files).state == ACTIVITY_RUNNING;
     /* With no probe to say so, only its stack shows that it went to sleep inside a call. */
-    watch->active =
-        running || watch->window_cpu_ns >= BUSY_IN_WINDOW || thread->process->space->has_uncounted_entries;
-    if (!running && watch->unseen_cpu_ns >= (watch->active ? 1 : WORTH_REPORTING))
-        report_unseen_time(trace, thread, now);
+    sampling->active =
+        running || sampling->window_cpu_ns >= BUSY_IN_WINDOW || thread->process->space->has_uncounted_entries;
+    if (!running && sampling->unseen_cpu_ns >= (sampling->active ? 1 : WORTH_REPORTING))
+        report_unseen_time(tracees, thread, now);
 }
 
 static uint64_t read_cpu_clock(const struct process *process)
@@ -253,7 +253,7 @@ static uint64_t read_cpu_clock(const struct process *process)
 }
 
 /* The clock is a tick old when it is compared, so that the running threads' own times have caught up. */
-static void look_for_woken_threads(struct trace *trace, struct process *process, uint64_t now,
+static void look_for_woken_threads(struct tracees *tracees, struct process *process, uint64_t now,
                                    bool window_ends)
 {
     uint64_t unexplained = clock_between(process->explained_ns, process->clock_ns);
@@ -261,41 +261,41 @@ static void look_for_woken_threads(struct trace *trace, struct process *process,
         (window_ends && (unexplained || process->space->has_uncounted_entries))) {
         uint64_t floor = process->clock_ns == UINT64_MAX ? 0 : process->clock_ns;
         for (size_t i = 0; i < process->thread_count; i++)
-            if (!process->threads[i]->watch.active)
-                check_idle_thread(trace, process->threads[i], now);
+            if (!process->threads[i]->sampling.active)
+                check_idle_thread(tracees, process->threads[i], now);
         process->explained_ns = MAX(process->explained_ns, floor);
         process->next_sweep = now + (clock_now() - now) * PAUSE_SHARE;
     }
     process->clock_ns = read_cpu_clock(process);
 }
 
-static void sample_process(struct trace *trace, struct process *process, uint64_t now, bool window_ends)
+static void sample_process(struct tracees *tracees, struct process *process, uint64_t now, bool window_ends)
 {
     bool has_idle_threads = false;
     for (size_t i = 0; i < process->thread_count; i++) {
         struct thread *thread = process->threads[i];
-        struct thread_watch *watch = &thread->watch;
+        struct sampling_state *sampling = &thread->sampling;
         if (window_ends) {
-            watch->active &= watch->window_cpu_ns >= BUSY_IN_WINDOW || thread->trail->in_uncounted_call ||
-                             watch->wants_sample;
-            watch->window_cpu_ns = 0;
+            sampling->active &= sampling->window_cpu_ns >= BUSY_IN_WINDOW ||
+                                thread->shared->in_uncounted_call || sampling->wants_sample;
+            sampling->window_cpu_ns = 0;
         }
-        if (!watch->active && tally_has_thread(&process->space->tally, thread->inner_tid)) {
-            watch->active = true;
-            watch->last_look = MAX(watch->last_look, now - trace->sampler->period);
+        if (!sampling->active && counters_has_thread(&process->space->counters, thread->inner_tid)) {
+            sampling->active = true;
+            sampling->last_look = MAX(sampling->last_look, now - tracees->sampler->period);
         }
-        has_idle_threads |= !watch->active;
+        has_idle_threads |= !sampling->active;
     }
     if (has_idle_threads)
-        look_for_woken_threads(trace, process, now, window_ends);
+        look_for_woken_threads(tracees, process, now, window_ends);
     for (size_t i = 0; i < process->thread_count; i++) {
         struct thread *thread = process->threads[i];
-        if (!thread->watch.active || is_ours(thread))
+        if (!thread->sampling.active || is_ours(thread))
             continue;
-        if (thread->watch.looks_asleep || !thread->watch.last_look)
-            look_at(trace, thread, now);
+        if (thread->sampling.looks_asleep || !thread->sampling.last_look)
+            look_at(tracees, thread, now);
         else
-            *APPEND(trace->sampler->runners, trace->sampler->runner_count) = thread;
+            *APPEND(tracees->sampler->runners, tracees->sampler->runner_count) = thread;
     }
 }
 
@@ -303,12 +303,12 @@ static void sample_process(struct trace *trace, struct process *process, uint64_
 static void pass_over(struct process *process)
 {
     for (size_t i = 0; i < process->thread_count; i++)
-        process->threads[i]->watch.last_look = 0;
+        process->threads[i]->sampling.last_look = 0;
 }
 
-static void plan_next_tick(struct trace *trace, uint64_t now)
+static void plan_next_tick(struct tracees *tracees, uint64_t now)
 {
-    struct sampler *sampler = trace->sampler;
+    struct sampler *sampler = tracees->sampler;
     size_t others = sampler->running_count ? sampler->running_count - 1 : 0;
     sampler->period = MAX(sampler->asked_period, others * PERIOD_FOR_EACH_THREAD +
                                                      sampler->sleeping_count * PERIOD_FOR_EACH_SLEEPER);
@@ -316,7 +316,7 @@ static void plan_next_tick(struct trace *trace, uint64_t now)
         sampler->period = MAX(sampler->period, PERIOD_ON_SHARED_CPU);
     if (sampler->period > sampler->asked_period && !sampler->slowdown_noted) {
         sampler->slowdown_noted = true;
-        queue_warning(trace->queue,
+        queue_warning(tracees->queue,
                       "For a time, threads were sampled less often than asked, because many were running or "
                       "mextop had to share their CPUs. Times are weighted to match.");
     }
@@ -326,9 +326,9 @@ static void plan_next_tick(struct trace *trace, uint64_t now)
     sampler->next_tick = MAX(sampler->next_tick + gap, now + gap / 2);
 }
 
-pid_t *sampler_tick(struct trace *trace, size_t *count)
+pid_t *sampler_tick(struct tracees *tracees, size_t *count)
 {
-    struct sampler *sampler = trace->sampler;
+    struct sampler *sampler = tracees->sampler;
     uint64_t now = clock_now();
     bool window_ends = now >= sampler->window_end;
     if (window_ends) {
@@ -336,68 +336,69 @@ pid_t *sampler_tick(struct trace *trace, size_t *count)
         sampler->misses = 0;
     }
     sampler->running_count = sampler->sleeping_count = sampler->runner_count = sampler->prompt_count = 0;
-    for (size_t i = 0; i < trace->process_count; i++) {
-        struct process *process = trace->processes[i];
+    for (size_t i = 0; i < tracees->process_count; i++) {
+        struct process *process = tracees->processes[i];
         /* With no word from the loader, only a sample's stop can find that it has become of interest. */
-        if (trace->has_interest && !process->announced_interest && !process->space->waits_for_a_stop &&
-            process->pid != trace->root)
+        if (tracees->has_interest && !process->announced_interest && !process->space->waits_for_a_stop &&
+            process->pid != tracees->root)
             pass_over(process);
         else if (process->arguments)
-            sample_process(trace, process, now, window_ends);
+            sample_process(tracees, process, now, window_ends);
     }
     /* These come last, since a stopped thread waits until all have been looked at. */
     for (size_t i = 0; i < sampler->runner_count; i++)
-        look_at(trace, sampler->runners[i], now);
+        look_at(tracees, sampler->runners[i], now);
     sampler->last_tick = now;
-    plan_next_tick(trace, clock_now());
+    plan_next_tick(tracees, clock_now());
     *count = sampler->prompt_count;
     return sampler->prompt;
 }
 
-void sampler_capture(struct trace *trace, struct thread *thread, const registers *values)
+void sampler_capture(struct tracees *tracees, struct thread *thread, const registers *values)
 {
-    struct sampler *sampler = trace->sampler;
+    struct sampler *sampler = tracees->sampler;
     sampler->pending = capture_begin(sampler->capture, thread, clock_now());
-    capture_stack(sampler->capture, trace, thread, *values, false);
+    capture_stack(sampler->capture, tracees, thread, *values, false);
     sampler->captured = clock_now();
 }
 
-void sampler_submit(struct trace *trace, struct thread *thread)
+void sampler_submit(struct tracees *tracees, struct thread *thread)
 {
-    struct sampler *sampler = trace->sampler;
-    struct thread_watch *watch = &thread->watch;
+    struct sampler *sampler = tracees->sampler;
+    struct sampling_state *sampling = &thread->sampling;
     struct raw_sample *sample = sampler->pending;
     uint64_t now = sampler->captured, pause = now - sample->time;
-    watch->took_our_cpu = clock_now() - now > LOST_THE_CPU;
+    sampling->took_our_cpu = clock_now() - now > LOST_THE_CPU;
     struct thread_times growth = thread_advance_times(thread);
-    sample->wall_ns = clock_between(watch->last_look, now);
+    sample->wall_ns = clock_between(sampling->last_look, now);
 
     /* Time spent queueing for a CPU is neither work nor waiting. */
     uint64_t ready = growth.cpu_ns + growth.queued_ns;
-    uint64_t weight = weigh(sampler, clock_between(watch->last_look, sample->time), ready);
-    if (watch->owes_spared_time) {
-        weight += watch->spared_ns;
-        watch->spared_ns = watch->spared_stops = 0;
+    uint64_t weight = weigh(sampler, clock_between(sampling->last_look, sample->time), ready);
+    if (sampling->owes_spared_time) {
+        weight += sampling->spared_ns;
+        sampling->spared_ns = sampling->spared_stops = 0;
     }
     if (growth.queued_ns)
         weight = (uint64_t)((double)weight * (double)growth.cpu_ns / (double)ready);
-    sample->weight_ns = weight + watch->unseen_cpu_ns;
-    capture_submit(sampler->capture, trace->queue);
+    sample->weight_ns = weight + sampling->unseen_cpu_ns;
+    capture_submit(sampler->capture, tracees->queue);
 
-    watch->last_copy =
+    sampling->last_copy =
         sample->stack == RAW_COPY
             ? (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size}
             : (struct address_range){0};
-    watch->unseen_cpu_ns = 0;
-    watch->last_look = now;
-    watch->not_before =
+    sampling->unseen_cpu_ns = 0;
+    sampling->last_look = now;
+    sampling->not_before =
         sample->stack == RAW_FRAMES && pause > SHORT_PAUSE ? now + MIN(pause, MILLISECOND) * PAUSE_SHARE : 0;
 }
 
-void sampler_capture_crash(struct trace *trace, struct thread *thread, const registers *values, int signal)
+void sampler_capture_crash(struct tracees *tracees, struct thread *thread, const registers *values,
+                           int signal)
 {
-    struct capture *capture = trace->sampler->capture;
+    struct capture *capture = tracees->sampler->capture;
     capture_begin(capture, thread, clock_now())->crash_signal = signal;
-    capture_stack(capture, trace, thread, *values, false);
-    capture_submit(capture, trace->queue);
+    capture_stack(capture, tracees, thread, *values, false);
+    capture_submit(capture, tracees->queue);
 }

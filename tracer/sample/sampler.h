@@ -12,10 +12,11 @@ uint64_t sampler_next_tick(const struct sampler *sampler);
 /* Samples the blocked threads that matter, and asks the running ones to stop. Returns those that are
  * worth spinning for, in a list that the caller may change and that lasts until the next tick. The caller
  * zeroes `slow_stops` of each that stops during the spin. */
-pid_t *sampler_tick(struct trace *trace, size_t *count);
+pid_t *sampler_tick(struct tracees *tracees, size_t *count);
 
 /* The two halves of a running thread's sample: while it is stopped, and once it has been resumed. */
-void sampler_capture(struct trace *trace, struct thread *thread, const registers *values);
-void sampler_submit(struct trace *trace, struct thread *thread);
+void sampler_capture(struct tracees *tracees, struct thread *thread, const registers *values);
+void sampler_submit(struct tracees *tracees, struct thread *thread);
 
-void sampler_capture_crash(struct trace *trace, struct thread *thread, const registers *values, int signal);
+void sampler_capture_crash(struct tracees *tracees, struct thread *thread, const registers *values,
+                           int signal);

@@ -83,10 +83,10 @@ void queue_module(struct queue *queue, struct module *module)
     queue_add(queue, job);
 }
 
-void queue_annex(struct queue *queue, struct annex_job annex)
+void queue_tables(struct queue *queue, struct tables_job tables)
 {
-    struct job *job = job_new(JOB_ANNEX, sizeof(struct annex_job));
-    *(struct annex_job *)(void *)job->payload = annex;
+    struct job *job = job_new(JOB_TABLES, sizeof(struct tables_job));
+    *(struct tables_job *)(void *)job->payload = tables;
     queue_add(queue, job);
 }
 

@@ -10,10 +10,10 @@ enum job_kind {
     JOB_EVENT,  /* the payload is an event */
     JOB_MODULE, /* a pointer to a module to announce */
     JOB_SAMPLE, /* a struct raw_sample */
-    JOB_ANNEX,  /* a struct annex_job */
+    JOB_TABLES, /* a struct tables_job */
 };
 
-struct annex_job {
+struct tables_job {
     uint32_t id;
     int32_t pid;
     int file; /* the job's to close */
@@ -53,7 +53,7 @@ void queue_event_strings(struct queue *queue, struct event head, const char *con
 void queue_warning(struct queue *queue, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void queue_module(struct queue *queue, struct module *module);
-void queue_annex(struct queue *queue, struct annex_job annex);
+void queue_tables(struct queue *queue, struct tables_job tables);
 
 void queue_close(struct queue *queue);
 

@@ -75,17 +75,17 @@ static void do_job(struct reporter *reporter, struct job *job)
         outbox_add(&reporter->outbox, event, event_tail(event));
     } else if (job->kind == JOB_MODULE) {
         reporter_announce_module(reporter, *(struct module **)(void *)job->payload);
-    } else if (job->kind == JOB_ANNEX) {
-        const struct annex_job *annex = (const void *)job->payload;
+    } else if (job->kind == JOB_TABLES) {
+        const struct tables_job *tables = (const void *)job->payload;
         send_file(reporter,
-                  (struct event){EVENT_ANNEX, .pid = annex->pid,
-                                 .module = {.id = annex->id, .offset = annex->offset}},
-                  annex->file);
-        *APPEND(reporter->own_files, reporter->own_file_count) = annex->file;
+                  (struct event){EVENT_TABLES, .pid = tables->pid,
+                                 .module = {.id = tables->id, .offset = tables->offset}},
+                  tables->file);
+        *APPEND(reporter->own_files, reporter->own_file_count) = tables->file;
     } else {
         struct raw_sample *sample = (void *)job->payload;
         reporter_add_sample(reporter, sample);
-        trail_release(sample->trail);
+        shared_thread_release(sample->shared);
         layout_release(sample->view.layout);
     }
 }
@@ -121,7 +121,7 @@ void reporter_finish(struct reporter *reporter)
     outbox_add(&reporter->outbox, &(struct event){.type = EVENT_ENDED, .time = clock_now()}, NULL);
     outbox_send_all(&reporter->outbox);
     for (size_t i = 0; i < reporter->in_uncounted_count; i++)
-        trail_release(reporter->in_uncounted_calls[i]);
+        shared_thread_release(reporter->in_uncounted_calls[i]);
     free(reporter->in_uncounted_calls);
     free(reporter->own_files);
     outbox_done(&reporter->outbox);

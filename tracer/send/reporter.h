@@ -11,7 +11,7 @@ struct reporter {
     struct unwinder *unwinder;
     struct native_stack stack;
     struct event_frame frames[MOST_FRAMES];
-    struct trail **in_uncounted_calls;
+    struct shared_thread **in_uncounted_calls;
     size_t in_uncounted_count;
     int *own_files; /* until they have been sent */
     size_t own_file_count;

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct space *space_new(pid_t tid)
+struct address_space *address_space_new(pid_t tid)
 {
-    struct space *space = memory_zeroed(sizeof *space);
+    struct address_space *space = memory_zeroed(sizeof *space);
     space->users = 1;
     space->memory = remote_memory_open(tid);
     space->layout = layout_new(NULL, 0);
@@ -18,9 +18,9 @@ struct space *space_new(pid_t tid)
     return space;
 }
 
-struct space *space_copy(const struct space *parent, pid_t child, unsigned revision)
+struct address_space *address_space_copy(const struct address_space *parent, pid_t child, unsigned revision)
 {
-    struct space *space = space_new(child);
+    struct address_space *space = address_space_new(child);
     layout_release(space->layout);
     space->layout = layout_retain(parent->layout);
     space->agent_failure = parent->agent_failure;
@@ -38,16 +38,16 @@ struct space *space_copy(const struct space *parent, pid_t child, unsigned revis
         *APPEND(space->arenas, space->arena_count) = parent->arenas[i];
     for (size_t i = 0; i < parent->patch_count; i++)
         *APPEND(space->patches, space->patch_count) = parent->patches[i];
-    tally_inherit(&space->tally, &parent->tally);
+    counters_inherit(&space->counters, &parent->counters);
     return space;
 }
 
-void space_release(struct space *space)
+void address_space_release(struct address_space *space)
 {
     if (--space->users)
         return;
-    tally_done(&space->tally);
-    annex_link_close(&space->annex);
+    counters_done(&space->counters);
+    table_link_close(&space->table_link);
     layout_release(space->layout);
     file_close(&space->memory);
     free(space->arenas);
@@ -60,7 +60,7 @@ static struct mapping mapping_for_arena(remote_address address)
     return (struct mapping){.range = {address, address + ARENA_SIZE}, .ours = true};
 }
 
-static void replace_layout(struct space *space, struct mapping *mappings, size_t count)
+static void replace_layout(struct address_space *space, struct mapping *mappings, size_t count)
 {
     layout_release(space->layout);
     space->layout = layout_new(mappings, count);
@@ -76,14 +76,14 @@ static struct mapping *copy_mappings(const struct layout *layout, size_t *count)
     return mappings;
 }
 
-void space_renew_layout(struct space *space)
+void address_space_renew_layout(struct address_space *space)
 {
     size_t count;
     struct mapping *mappings = copy_mappings(space->layout, &count);
     replace_layout(space, mappings, count);
 }
 
-void space_add_module(struct space *space, struct module *module, remote_address bias)
+void address_space_add_module(struct address_space *space, struct module *module, remote_address bias)
 {
     size_t count;
     struct mapping *mappings = copy_mappings(space->layout, &count);
@@ -96,7 +96,7 @@ void space_add_module(struct space *space, struct module *module, remote_address
     replace_layout(space, mappings, count);
 }
 
-struct arena *space_add_arena(struct space *space, remote_address address)
+struct arena *address_space_add_arena(struct address_space *space, remote_address address)
 {
     size_t count;
     struct mapping *mappings = copy_mappings(space->layout, &count);
@@ -136,8 +136,9 @@ static bool place_module(struct mapping *mapping, struct module *module, const s
     return false;
 }
 
-static struct mapping new_mapping(const struct space *space, struct module_registry *registry, pid_t tid,
-                                  const struct maps *maps, const struct map_line *line, struct queue *queue)
+static struct mapping new_mapping(const struct address_space *space, struct module_registry *registry,
+                                  pid_t tid, const struct maps *maps, const struct map_line *line,
+                                  struct queue *queue)
 {
     struct mapping mapping = {.range = {line->start, line->end}};
     mapping.ours = map_line_is_ours(line);
@@ -160,7 +161,7 @@ static void note_line(struct mapping *mapping, const struct map_line *line)
     mapping->unscanned = false;
 }
 
-static void forget_code(struct space *space, struct address_range gone)
+static void forget_code(struct address_space *space, struct address_range gone)
 {
     for (size_t i = space->patch_count; i-- > 0;)
         if (range_holds(gone, space->patches[i].descriptor.site))
@@ -171,8 +172,8 @@ static void forget_code(struct space *space, struct address_range gone)
                 space->arenas[i].slots[slot].site = 0;
 }
 
-void space_scan(struct space *space, struct module_registry *registry, pid_t tid, const struct maps *maps,
-                struct queue *queue)
+void address_space_scan(struct address_space *space, struct module_registry *registry, pid_t tid,
+                        const struct maps *maps, struct queue *queue)
 {
     const struct layout *old = space->layout;
     AUTO_FREE bool *still_there = memory_zeroed(old->count);
@@ -207,7 +208,7 @@ void space_scan(struct space *space, struct module_registry *registry, pid_t tid
         free(mappings);
 }
 
-static size_t first_patch_from(const struct space *space, remote_address site)
+static size_t first_patch_from(const struct address_space *space, remote_address site)
 {
     size_t low = 0;
     for (size_t high = space->patch_count; low < high;) {
@@ -220,7 +221,7 @@ static size_t first_patch_from(const struct space *space, remote_address site)
     return low;
 }
 
-void space_add_patch(struct space *space, const struct patch *patch)
+void space_add_patch(struct address_space *space, const struct patch *patch)
 {
     size_t at = first_patch_from(space, patch->descriptor.site);
     APPEND(space->patches, space->patch_count);
@@ -228,20 +229,20 @@ void space_add_patch(struct space *space, const struct patch *patch)
     space->patches[at] = *patch;
 }
 
-void space_drop_patch(struct space *space, size_t index)
+void space_drop_patch(struct address_space *space, size_t index)
 {
     space->patch_count--;
     memmove(space->patches + index, space->patches + index + 1,
             (space->patch_count - index) * sizeof *space->patches);
 }
 
-struct patch *space_patch_at(const struct space *space, remote_address site)
+struct patch *space_patch_at(const struct address_space *space, remote_address site)
 {
     size_t at = first_patch_from(space, site);
     return at < space->patch_count && space->patches[at].descriptor.site == site ? &space->patches[at] : NULL;
 }
 
-struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot)
+struct patch *space_patch_with_slot(const struct address_space *space, remote_address address_in_slot)
 {
     for (size_t i = 0; i < space->patch_count; i++)
         if (space->patches[i].slot && address_in_slot - space->patches[i].slot < SLOT_SIZE)
@@ -249,7 +250,7 @@ struct patch *space_patch_with_slot(const struct space *space, remote_address ad
     return NULL;
 }
 
-const struct arena *space_arena_at(const struct space *space, remote_address address)
+const struct arena *space_arena_at(const struct address_space *space, remote_address address)
 {
     for (size_t i = 0; i < space->arena_count; i++)
         if (address - space->arenas[i].address < ARENA_SIZE)
@@ -257,13 +258,13 @@ const struct arena *space_arena_at(const struct space *space, remote_address add
     return NULL;
 }
 
-bool space_is_at_stub(const struct space *space, remote_address pc, const uint8_t *label)
+bool space_is_at_stub(const struct address_space *space, remote_address pc, const uint8_t *label)
 {
     const struct arena *arena = space_arena_at(space, pc);
     return arena && pc == arena_label(arena, label);
 }
 
-bool space_has_patch(const struct space *space, uint8_t role)
+bool space_has_patch(const struct address_space *space, uint8_t role)
 {
     for (size_t i = 0; i < space->patch_count; i++)
         if (space->patches[i].descriptor.role == role && space->patches[i].kind != PROBE_NONE)

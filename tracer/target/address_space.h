@@ -36,7 +36,7 @@ struct patch {
     bool left_over;      /* from an earlier mextop */
 };
 
-struct space {
+struct address_space {
     unsigned users;
     int memory;
     struct layout *layout;
@@ -44,8 +44,8 @@ struct space {
     size_t arena_count;
     struct patch *patches; /* sorted by site */
     size_t patch_count;
-    struct tally tally;
-    struct annex_link annex;
+    struct call_counters counters;
+    struct table_link table_link;
     bool misses_frees;
     remote_address control;    /* the control page, or 0 */
     const char *agent_failure; /* why the call agent cannot be used here, or NULL */
@@ -68,30 +68,30 @@ struct space {
     unsigned foreign_calls; /* of all suspects */
 };
 
-struct space *space_new(pid_t tid);
+struct address_space *address_space_new(pid_t tid);
 
 /* The space of a forked child: the same modules and patches, and no calls yet. If the parent's has been
  * revised since `revision`, the fork may have come before or after that, so the child's must be surveyed. */
-struct space *space_copy(const struct space *parent, pid_t child, unsigned revision);
+struct address_space *address_space_copy(const struct address_space *parent, pid_t child, unsigned revision);
 
-void space_release(struct space *space);
+void address_space_release(struct address_space *space);
 
 /* Brings the layout up to date with `maps`, and forgets the patches of modules that have gone. */
-void space_scan(struct space *space, struct module_registry *registry, pid_t tid, const struct maps *maps,
-                struct queue *queue);
+void address_space_scan(struct address_space *space, struct module_registry *registry, pid_t tid,
+                        const struct maps *maps, struct queue *queue);
 
-struct arena *space_add_arena(struct space *space, remote_address address);
+struct arena *address_space_add_arena(struct address_space *space, remote_address address);
 
 /* Without a scan, on the loader's word. */
-void space_add_module(struct space *space, struct module *module, remote_address bias);
+void address_space_add_module(struct address_space *space, struct module *module, remote_address bias);
 
 /* After a module in it has become watched or gained entries. */
-void space_renew_layout(struct space *space);
+void address_space_renew_layout(struct address_space *space);
 
-void space_add_patch(struct space *space, const struct patch *patch);
-void space_drop_patch(struct space *space, size_t index);
-struct patch *space_patch_at(const struct space *space, remote_address site);
-struct patch *space_patch_with_slot(const struct space *space, remote_address address_in_slot);
-const struct arena *space_arena_at(const struct space *space, remote_address address);
-bool space_is_at_stub(const struct space *space, remote_address pc, const uint8_t *label);
-bool space_has_patch(const struct space *space, uint8_t role);
+void space_add_patch(struct address_space *space, const struct patch *patch);
+void space_drop_patch(struct address_space *space, size_t index);
+struct patch *space_patch_at(const struct address_space *space, remote_address site);
+struct patch *space_patch_with_slot(const struct address_space *space, remote_address address_in_slot);
+const struct arena *space_arena_at(const struct address_space *space, remote_address address);
+bool space_is_at_stub(const struct address_space *space, remote_address pc, const uint8_t *label);
+bool space_has_patch(const struct address_space *space, uint8_t role);

@@ -7,72 +7,72 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-void tally_inherit(struct tally *tally, const struct tally *parent)
+void counters_inherit(struct call_counters *counters, const struct call_counters *parent)
 {
-    *tally = (struct tally){0};
+    *counters = (struct call_counters){0};
     for (size_t i = 0; i < parent->count; i++)
-        *APPEND(tally->rows, tally->count) = (struct tally_row){.entry = parent->rows[i].entry};
+        *APPEND(counters->rows, counters->count) = (struct counter_row){.entry = parent->rows[i].entry};
 }
 
-void tally_done(struct tally *tally)
+void counters_done(struct call_counters *counters)
 {
-    if (tally->channel)
-        munmap(tally->channel, sizeof *tally->channel);
-    for (size_t i = 0; i < tally->count; i++)
-        free(tally->rows[i].reported_buckets);
-    free(tally->rows);
+    if (counters->channel)
+        munmap(counters->channel, sizeof *counters->channel);
+    for (size_t i = 0; i < counters->count; i++)
+        free(counters->rows[i].reported_buckets);
+    free(counters->rows);
 }
 
-bool tally_open_channel(struct tally *tally, int fd, size_t offset)
+bool counters_open_channel(struct call_counters *counters, int fd, size_t offset)
 {
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
     struct channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
     if (channel == MAP_FAILED)
         return false;
     channel->magic = CHANNEL_MAGIC;
-    channel->calls_listed = LEDGER_FIRST_CALLS;
-    tally->channel = channel;
-    tally->began = clock_now();
+    channel->calls_listed = CHANNEL_FIRST_CALLS;
+    counters->channel = channel;
+    counters->began = clock_now();
     return true;
 }
 
-int tally_index_of(struct tally *tally, const struct entry *entry)
+int counters_index_of(struct call_counters *counters, const struct entry *entry)
 {
-    for (size_t i = 0; i < tally->count; i++)
-        if (tally->rows[i].entry->id == entry->id)
+    for (size_t i = 0; i < counters->count; i++)
+        if (counters->rows[i].entry->id == entry->id)
             return (int)i;
-    if (tally->count == CHANNEL_ENTRIES)
+    if (counters->count == CHANNEL_ENTRIES)
         return -1;
-    *APPEND(tally->rows, tally->count) = (struct tally_row){.entry = entry};
-    return (int)tally->count - 1;
+    *APPEND(counters->rows, counters->count) = (struct counter_row){.entry = entry};
+    return (int)counters->count - 1;
 }
 
 /* The first thread in use at or after `*at`. */
-static struct channel_thread *next_thread(const struct tally *tally, unsigned *at)
+static struct channel_thread *next_thread(const struct call_counters *counters, unsigned *at)
 {
-    for (; tally->channel && *at < CHANNEL_THREADS; ++*at)
-        if (CHANNEL_READ(tally->channel->owners[*at]) > CHANNEL_RELEASED)
-            return &tally->channel->threads[(*at)++];
+    for (; counters->channel && *at < CHANNEL_THREADS; ++*at)
+        if (CHANNEL_READ(counters->channel->owners[*at]) > CHANNEL_RELEASED)
+            return &counters->channel->threads[(*at)++];
     return NULL;
 }
 
-static struct channel_thread *find_thread(const struct tally *tally, pid_t tid)
+static struct channel_thread *find_thread(const struct call_counters *counters, pid_t tid)
 {
     unsigned at = 0;
     struct channel_thread *thread;
-    while ((thread = next_thread(tally, &at)) && CHANNEL_READ(thread->tid) != (uint32_t)tid) {
+    while ((thread = next_thread(counters, &at)) && CHANNEL_READ(thread->tid) != (uint32_t)tid) {
     }
     return thread;
 }
 
-bool tally_has_thread(const struct tally *tally, pid_t tid)
+bool counters_has_thread(const struct call_counters *counters, pid_t tid)
 {
-    return find_thread(tally, tid);
+    return find_thread(counters, tid);
 }
 
-bool tally_has_call_at(const struct tally *tally, pid_t tid, remote_address stack)
+bool counters_has_call_at(const struct call_counters *counters, pid_t tid, remote_address stack)
 {
-    const struct channel_call *open = ledger_innermost(find_thread(tally, tid));
+    const struct channel_call *open = channel_innermost(find_thread(counters, tid));
     return open && open->stack == stack;
 }
 
@@ -81,33 +81,33 @@ static uint64_t call_id(uint32_t tid, uint32_t serial)
     return (uint64_t)tid << 32 | serial;
 }
 
-static struct open_calls calls_of(const struct tally *tally, const struct channel_thread *thread)
+static struct open_calls calls_of(const struct call_counters *counters, const struct channel_thread *thread)
 {
-    uint32_t depth = ledger_depth(thread);
+    uint32_t depth = channel_depth(thread);
     uint32_t index = depth ? CHANNEL_READ(thread->calls[depth - 1].entry) : CHANNEL_ENTRIES;
-    if (index >= tally->count || tally->rows[index].damaged)
+    if (index >= counters->count || counters->rows[index].damaged)
         return (struct open_calls){0};
     const struct channel_call *call = &thread->calls[depth - 1];
-    return (struct open_calls){tally->rows[index].entry->id, call_id(thread->tid, call->serial),
+    return (struct open_calls){counters->rows[index].entry->id, call_id(thread->tid, call->serial),
                                call->start_ns, thread->calls[0].stack, 0};
 }
 
-struct open_calls tally_calls_of_thread(const struct tally *tally, pid_t tid)
+struct open_calls counters_calls_of_thread(const struct call_counters *counters, pid_t tid)
 {
-    const struct channel_thread *thread = find_thread(tally, tid);
-    struct open_calls calls = calls_of(tally, thread);
+    const struct channel_thread *thread = find_thread(counters, tid);
+    struct open_calls calls = calls_of(counters, thread);
     uint32_t last = thread && !calls.entry ? CHANNEL_READ(thread->calls[0].entry) : CHANNEL_ENTRIES;
-    if (last < tally->count && tally->rows[last].entry->point.kind == ENTRY_GATEWAY)
-        calls.last_gateway = tally->rows[last].entry->id;
+    if (last < counters->count && counters->rows[last].entry->point.kind == ENTRY_GATEWAY)
+        calls.last_gateway = counters->rows[last].entry->id;
     return calls;
 }
 
-struct open_calls tally_newest_call(const struct tally *tally)
+struct open_calls counters_newest_call(const struct call_counters *counters)
 {
     struct open_calls newest = {0};
     unsigned at = 0;
-    for (const struct channel_thread *thread; (thread = next_thread(tally, &at));) {
-        struct open_calls calls = calls_of(tally, thread);
+    for (const struct channel_thread *thread; (thread = next_thread(counters, &at));) {
+        struct open_calls calls = calls_of(counters, thread);
         if (calls.start_ns > newest.start_ns)
             newest = calls;
     }
@@ -115,18 +115,18 @@ struct open_calls tally_newest_call(const struct tally *tally)
 }
 
 /* Adds the time so far of a thread's open calls to `sums`, which has a place for each row. */
-static void add_open_calls(const struct tally *tally, const struct channel_thread *thread, uint64_t now,
-                           struct event_totals *sums)
+static void add_open_calls(const struct call_counters *counters, const struct channel_thread *thread,
+                           uint64_t now, struct event_totals *sums)
 {
     uint64_t inner_ns = 0;
-    for (uint32_t depth = ledger_depth(thread); depth-- > 0;) {
+    for (uint32_t depth = channel_depth(thread); depth-- > 0;) {
         uint32_t index = CHANNEL_READ(thread->calls[depth].entry);
         uint64_t start = CHANNEL_READ(thread->calls[depth].start_ns);
-        if (index >= tally->count || start + SECOND < tally->began)
+        if (index >= counters->count || start + SECOND < counters->began)
             continue;
         uint64_t elapsed = clock_between(start, now);
         sums[index].open++;
-        sums[index].total_ns += ledger_is_recursive(thread, depth) ? 0 : (int64_t)elapsed;
+        sums[index].total_ns += channel_is_recursive(thread, depth) ? 0 : (int64_t)elapsed;
         sums[index].self_ns += (int64_t)clock_between(thread->calls[depth].nested_ns + inner_ns, elapsed);
         inner_ns = elapsed;
     }
@@ -139,41 +139,41 @@ static void add_times(struct event_totals *sum, const struct event_totals *more)
     sum->self_ns += more->self_ns;
 }
 
-static void end_thread(struct tally *tally, struct channel_thread *thread)
+static void end_thread(struct call_counters *counters, struct channel_thread *thread)
 {
     if (!thread)
         return;
-    AUTO_FREE struct event_totals *open = memory_zeroed(tally->count * sizeof *open);
-    add_open_calls(tally, thread, clock_now(), open);
-    for (size_t i = 0; i < tally->count; i++)
-        add_times(&tally->rows[i].stranded, &open[i]);
+    AUTO_FREE struct event_totals *open = memory_zeroed(counters->count * sizeof *open);
+    add_open_calls(counters, thread, clock_now(), open);
+    for (size_t i = 0; i < counters->count; i++)
+        add_times(&counters->rows[i].stranded, &open[i]);
     CHANNEL_WRITE(thread->tid, 0);
-    CHANNEL_WRITE(tally->channel->owners[thread - tally->channel->threads], CHANNEL_RELEASED);
+    CHANNEL_WRITE(counters->channel->owners[thread - counters->channel->threads], CHANNEL_RELEASED);
 }
 
-void tally_end_thread(struct tally *tally, pid_t tid)
+void counters_end_thread(struct call_counters *counters, pid_t tid)
 {
-    end_thread(tally, find_thread(tally, tid));
+    end_thread(counters, find_thread(counters, tid));
 }
 
-void tally_end_thread_with_key(struct tally *tally, uint64_t key)
+void counters_end_thread_with_key(struct call_counters *counters, uint64_t key)
 {
-    if (tally->channel && key > CHANNEL_RELEASED)
-        end_thread(tally, ledger_find_thread(tally->channel, key));
+    if (counters->channel && key > CHANNEL_RELEASED)
+        end_thread(counters, channel_find_thread(counters->channel, key));
 }
 
 /* Reads the ends of calls before their beginnings, so that a running host cannot make them disagree. */
-static bool read_totals(const struct tally *tally, size_t index, struct event_totals *now,
+static bool read_totals(const struct call_counters *counters, size_t index, struct event_totals *now,
                         struct event_bucket **changes, size_t *change_count)
 {
-    const struct channel_totals *totals = &tally->channel->totals[index];
-    struct tally_row *row = &tally->rows[index];
+    const struct channel_totals *totals = &counters->channel->totals[index];
+    struct counter_row *row = &counters->rows[index];
     row->reported_buckets = row->reported_buckets ?: memory_zeroed(sizeof totals->buckets);
     uint64_t errors = CHANNEL_READ(totals->errors), longest = CHANNEL_READ(totals->max_ns);
     uint64_t recursive = CHANNEL_READ(totals->recursive_ns), nested = CHANNEL_READ(totals->nested_ns);
     uint64_t sum = CHANNEL_READ(totals->sum_ns), total = sum - recursive, self = sum - nested;
     uint64_t shortest = ~CHANNEL_READ(totals->inverted_min_ns), finished = 0;
-    bool plausible = CHANNEL_READ(tally->channel->magic) == CHANNEL_MAGIC;
+    bool plausible = CHANNEL_READ(counters->channel->magic) == CHANNEL_MAGIC;
     for (unsigned bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
         uint64_t count = CHANNEL_READ(totals->buckets[bucket]), before = row->reported_buckets[bucket];
         plausible &= count >= before && !__builtin_add_overflow(finished, count, &finished);
@@ -181,7 +181,7 @@ static bool read_totals(const struct tally *tally, size_t index, struct event_to
             *APPEND(*changes, *change_count) = (struct event_bucket){bucket, count - before};
         row->reported_buckets[bucket] = count;
     }
-    uint64_t calls = CHANNEL_READ(totals->calls), lifetime = clock_now() - tally->began + SECOND;
+    uint64_t calls = CHANNEL_READ(totals->calls), lifetime = clock_now() - counters->began + SECOND;
     uint64_t most_time = lifetime * CHANNEL_THREADS;
     *now = (struct event_totals){.calls = (int64_t)calls,
                                  .errors = (int64_t)errors,
@@ -194,18 +194,18 @@ static bool read_totals(const struct tally *tally, size_t index, struct event_to
            now->min_ns <= lifetime;
 }
 
-static void report_row(struct tally *tally, size_t index, const struct event_totals *open, pid_t pid,
-                       struct queue *queue)
+static void report_row(struct call_counters *counters, size_t index, const struct event_totals *open,
+                       pid_t pid, struct queue *queue)
 {
-    struct tally_row *row = &tally->rows[index];
-    const struct channel_totals *totals = &tally->channel->totals[index];
+    struct counter_row *row = &counters->rows[index];
+    const struct channel_totals *totals = &counters->channel->totals[index];
     if (row->damaged || (!CHANNEL_READ(totals->calls) && !row->reported.calls))
         return;
 
     struct event_totals now;
     AUTO_FREE struct event_bucket *changes = NULL;
     size_t change_count = 0;
-    if (!read_totals(tally, index, &now, &changes, &change_count)) {
+    if (!read_totals(counters, index, &now, &changes, &change_count)) {
         row->damaged = true;
         queue_warning(queue,
                       "Process %d wrote over mextop's call counters, which points to a stray pointer. The "
@@ -236,48 +236,48 @@ static void report_row(struct tally *tally, size_t index, const struct event_tot
     }
 }
 
-void tally_report_totals(struct tally *tally, pid_t pid, struct queue *queue)
+void counters_report_totals(struct call_counters *counters, pid_t pid, struct queue *queue)
 {
-    if (!tally->channel)
+    if (!counters->channel)
         return;
-    AUTO_FREE struct event_totals *open = memory_zeroed(tally->count * sizeof *open);
+    AUTO_FREE struct event_totals *open = memory_zeroed(counters->count * sizeof *open);
     uint64_t now = clock_now();
     unsigned at = 0;
-    for (const struct channel_thread *thread; (thread = next_thread(tally, &at));)
-        add_open_calls(tally, thread, now, open);
-    for (size_t i = 0; i < tally->count; i++)
-        report_row(tally, i, &open[i], pid, queue);
+    for (const struct channel_thread *thread; (thread = next_thread(counters, &at));)
+        add_open_calls(counters, thread, now, open);
+    for (size_t i = 0; i < counters->count; i++)
+        report_row(counters, i, &open[i], pid, queue);
 }
 
-bool tally_next_call(struct tally *tally, struct event *event)
+bool counters_next_call(struct call_counters *counters, struct event *event)
 {
-    uint64_t head = tally->channel ? CHANNEL_READ(tally->channel->ring_head) : 0, now = clock_now();
-    if (head - tally->ring_tail > CHANNEL_RING) {
-        tally->ring_tail = head - CHANNEL_RING;
-        tally->has_lost_calls = true;
+    uint64_t head = counters->channel ? CHANNEL_READ(counters->channel->ring_head) : 0, now = clock_now();
+    if (head - counters->ring_tail > CHANNEL_RING) {
+        counters->ring_tail = head - CHANNEL_RING;
+        counters->has_lost_calls = true;
     }
-    while (tally->channel && tally->ring_tail != head) {
-        const struct channel_interval *place = &tally->channel->ring[tally->ring_tail % CHANNEL_RING];
+    while (counters->channel && counters->ring_tail != head) {
+        const struct channel_interval *place = &counters->channel->ring[counters->ring_tail % CHANNEL_RING];
         /* Its writer has taken the place and has yet to fill it, or has died. */
-        if (CHANNEL_READ(place->sequence) <= tally->ring_tail) {
-            tally->blocked_since = tally->blocked_since ?: now;
-            if (now - tally->blocked_since < 20 * MILLISECOND)
+        if (CHANNEL_READ(place->sequence) <= counters->ring_tail) {
+            counters->blocked_since = counters->blocked_since ?: now;
+            if (now - counters->blocked_since < 20 * MILLISECOND)
                 return false;
         }
-        tally->blocked_since = 0;
-        bool written = CHANNEL_READ(place->sequence) == ++tally->ring_tail;
+        counters->blocked_since = 0;
+        bool written = CHANNEL_READ(place->sequence) == ++counters->ring_tail;
         struct channel_interval call = *place;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        bool is_lost = !written || CHANNEL_READ(place->sequence) != tally->ring_tail;
-        tally->has_lost_calls |= is_lost;
-        if (is_lost || call.entry >= tally->count || tally->rows[call.entry].damaged ||
-            call.start_ns + SECOND < tally->began || call.duration_ns > clock_between(call.start_ns, now))
+        bool is_lost = !written || CHANNEL_READ(place->sequence) != counters->ring_tail;
+        counters->has_lost_calls |= is_lost;
+        if (is_lost || call.entry >= counters->count || counters->rows[call.entry].damaged ||
+            call.start_ns + SECOND < counters->began || call.duration_ns > clock_between(call.start_ns, now))
             continue;
         *event = (struct event){
             .type = EVENT_CALL,
             .time = call.start_ns,
             .tid = (int32_t)call.tid,
-            .call = {tally->rows[call.entry].entry->id, call.failed, false, call_id(call.tid, call.serial),
+            .call = {counters->rows[call.entry].entry->id, call.failed, false, call_id(call.tid, call.serial),
                      call.duration_ns},
         };
         return true;
@@ -285,26 +285,26 @@ bool tally_next_call(struct tally *tally, struct event *event)
     return false;
 }
 
-bool tally_open_call(const struct tally *tally, pid_t tid, uint32_t depth, struct event *event)
+bool counters_open_call(const struct call_counters *counters, pid_t tid, uint32_t depth, struct event *event)
 {
-    const struct channel_thread *thread = find_thread(tally, tid);
-    if (depth >= ledger_depth(thread))
+    const struct channel_thread *thread = find_thread(counters, tid);
+    if (depth >= channel_depth(thread))
         return false;
     struct channel_call call = thread->calls[depth];
-    if (call.entry >= tally->count || tally->rows[call.entry].damaged ||
-        call.start_ns + SECOND < tally->began)
+    if (call.entry >= counters->count || counters->rows[call.entry].damaged ||
+        call.start_ns + SECOND < counters->began)
         return false;
     *event = (struct event){.type = EVENT_CALL,
                             .time = call.start_ns,
-                            .call = {tally->rows[call.entry].entry->id, false, true,
+                            .call = {counters->rows[call.entry].entry->id, false, true,
                                      call_id(thread->tid, call.serial),
                                      clock_between(call.start_ns, clock_now())}};
     return true;
 }
 
-void tally_list_every_call(struct tally *tally)
+void counters_list_every_call(struct call_counters *counters)
 {
-    if (tally->channel && !tally->lists_every_call)
-        CHANNEL_WRITE(tally->channel->calls_listed, UINT64_MAX);
-    tally->lists_every_call = tally->channel;
+    if (counters->channel && !counters->lists_every_call)
+        CHANNEL_WRITE(counters->channel->calls_listed, UINT64_MAX);
+    counters->lists_every_call = counters->channel;
 }

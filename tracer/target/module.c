@@ -177,7 +177,7 @@ struct entry *module_add_entry(struct module_registry *registry, struct module *
                             .module = module,
                             .id = id ?: ++registry->entry_count,
                             .site = point.code.start + arch_landing_pad_size(start, sizeof start),
-                            .suspect = point.kind == ENTRY_SUSPECT,
+                            .suspect = point.kind == ENTRY_UNCONFIRMED,
                             .next = module->entries};
     module->entries = entry;
     return entry;

@@ -5,23 +5,23 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-struct trail *trail_new(pid_t pid, pid_t tid)
+struct shared_thread *shared_thread_new(pid_t pid, pid_t tid)
 {
-    struct trail *trail = memory_zeroed(sizeof *trail);
-    *trail = (struct trail){.references = 1, .pid = pid, .tid = tid};
-    return trail;
+    struct shared_thread *shared = memory_zeroed(sizeof *shared);
+    *shared = (struct shared_thread){.references = 1, .pid = pid, .tid = tid};
+    return shared;
 }
 
-struct trail *trail_retain(struct trail *trail)
+struct shared_thread *shared_thread_retain(struct shared_thread *shared)
 {
-    atomic_fetch_add(&trail->references, 1);
-    return trail;
+    atomic_fetch_add(&shared->references, 1);
+    return shared;
 }
 
-void trail_release(struct trail *trail)
+void shared_thread_release(struct shared_thread *shared)
 {
-    if (atomic_fetch_sub(&trail->references, 1) == 1) {
-        free(trail->frames);
-        free(trail);
+    if (atomic_fetch_sub(&shared->references, 1) == 1) {
+        free(shared->frames);
+        free(shared);
     }
 }

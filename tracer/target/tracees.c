@@ -6,30 +6,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct thread *trace_find_thread(const struct trace *trace, pid_t tid)
+struct thread *tracees_find_thread(const struct tracees *tracees, pid_t tid)
 {
-    for (size_t i = 0; i < trace->process_count; i++)
-        for (size_t j = 0; j < trace->processes[i]->thread_count; j++)
-            if (trace->processes[i]->threads[j]->tid == tid)
-                return trace->processes[i]->threads[j];
+    for (size_t i = 0; i < tracees->process_count; i++)
+        for (size_t j = 0; j < tracees->processes[i]->thread_count; j++)
+            if (tracees->processes[i]->threads[j]->tid == tid)
+                return tracees->processes[i]->threads[j];
     return NULL;
 }
 
-struct process *trace_find_process(const struct trace *trace, pid_t pid)
+struct process *tracees_find_process(const struct tracees *tracees, pid_t pid)
 {
-    for (size_t i = 0; i < trace->process_count; i++)
-        if (trace->processes[i]->pid == pid)
-            return trace->processes[i];
+    for (size_t i = 0; i < tracees->process_count; i++)
+        if (tracees->processes[i]->pid == pid)
+            return tracees->processes[i];
     return NULL;
 }
 
-struct process *trace_add_process(struct trace *trace, pid_t pid, struct space *space)
+struct process *tracees_add_process(struct tracees *tracees, pid_t pid, struct address_space *space)
 {
     struct process *process = memory_zeroed(sizeof *process);
     process->pid = pid;
     process->space = space;
     process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
-    *APPEND(trace->processes, trace->process_count) = process;
+    *APPEND(tracees->processes, tracees->process_count) = process;
     return process;
 }
 
@@ -39,25 +39,25 @@ struct thread *process_add_thread(struct process *process, pid_t tid, bool newbo
     *thread = (struct thread){.tid = tid,
                               .inner_tid = procfs_inner_tid(tid),
                               .process = process,
-                              .trail = trail_new(process->pid, tid),
-                              .watch.active = true};
+                              .shared = shared_thread_new(process->pid, tid),
+                              .sampling.active = true};
     thread_files_init(&thread->files, process->pid, tid);
     if (!newborn)
-        thread_files_times(&thread->files, &thread->watch.times);
+        thread_files_times(&thread->files, &thread->sampling.times);
     *APPEND(process->threads, process->thread_count) = thread;
     return thread;
 }
 
 struct thread_times thread_advance_times(struct thread *thread)
 {
-    struct thread_watch *watch = &thread->watch;
-    struct thread_times before = watch->times;
-    thread_files_times(&thread->files, &watch->times);
-    struct thread_times growth = {clock_between(before.cpu_ns, watch->times.cpu_ns),
-                                  clock_between(before.queued_ns, watch->times.queued_ns),
-                                  watch->times.runs - before.runs};
-    watch->unreported_cpu_ns += growth.cpu_ns;
-    watch->window_cpu_ns += growth.cpu_ns;
+    struct sampling_state *sampling = &thread->sampling;
+    struct thread_times before = sampling->times;
+    thread_files_times(&thread->files, &sampling->times);
+    struct thread_times growth = {clock_between(before.cpu_ns, sampling->times.cpu_ns),
+                                  clock_between(before.queued_ns, sampling->times.queued_ns),
+                                  sampling->times.runs - before.runs};
+    sampling->unreported_cpu_ns += growth.cpu_ns;
+    sampling->window_cpu_ns += growth.cpu_ns;
     thread->process->explained_ns += growth.cpu_ns;
     return growth;
 }
@@ -69,9 +69,9 @@ void thread_request_stop(struct thread *thread)
     thread->stop_requested = true;
 }
 
-static void report_thread(struct trace *trace, struct thread *thread)
+static void report_thread(struct tracees *tracees, struct thread *thread)
 {
-    if (!thread->process->arguments || (thread->name[0] && !thread->watch.unreported_cpu_ns))
+    if (!thread->process->arguments || (thread->name[0] && !thread->sampling.unreported_cpu_ns))
         return;
     AUTO_FREE char *name = procfs_read(thread->tid, "comm", NULL);
     if (name)
@@ -79,9 +79,9 @@ static void report_thread(struct trace *trace, struct thread *thread)
     struct event event = {.type = EVENT_THREAD,
                           .pid = thread->process->pid,
                           .tid = thread->tid,
-                          .thread = {thread->watch.unreported_cpu_ns}};
-    queue_event(trace->queue, event, thread->name, strlen(thread->name) + 1);
-    thread->watch.unreported_cpu_ns = 0;
+                          .thread = {thread->sampling.unreported_cpu_ns}};
+    queue_event(tracees->queue, event, thread->name, strlen(thread->name) + 1);
+    thread->sampling.unreported_cpu_ns = 0;
 }
 
 static pid_t outer_tid(const struct process *process, pid_t inner_tid)
@@ -92,98 +92,98 @@ static pid_t outer_tid(const struct process *process, pid_t inner_tid)
     return inner_tid;
 }
 
-void process_report_intervals(struct trace *trace, struct process *process)
+void process_report_intervals(struct tracees *tracees, struct process *process)
 {
-    struct tally *tally = &process->space->tally;
-    if (process->announced_gpu_agent && *trace->options->gpu_socket)
-        tally_list_every_call(tally);
-    for (struct event event; tally_next_call(tally, &event);) {
+    struct call_counters *counters = &process->space->counters;
+    if (process->announced_gpu_agent && *tracees->options->gpu_socket)
+        counters_list_every_call(counters);
+    for (struct event event; counters_next_call(counters, &event);) {
         event.pid = process->pid;
         event.tid = outer_tid(process, event.tid);
-        if (queue_has_room(trace->queue))
-            queue_event(trace->queue, event, NULL, 0);
+        if (queue_has_room(tracees->queue))
+            queue_event(tracees->queue, event, NULL, 0);
         else
-            tally->has_lost_calls = true;
+            counters->has_lost_calls = true;
     }
 }
 
-static void report_open_calls(struct trace *trace, const struct thread *thread, enum event_type type)
+static void report_open_calls(struct tracees *tracees, const struct thread *thread, enum event_type type)
 {
     struct event call;
-    for (uint32_t depth = 0; tally_open_call(&thread->process->space->tally, thread->inner_tid, depth, &call);
-         depth++) {
+    for (uint32_t depth = 0;
+         counters_open_call(&thread->process->space->counters, thread->inner_tid, depth, &call); depth++) {
         call.type = type;
         call.pid = thread->process->pid;
         call.tid = thread->tid;
-        queue_event(trace->queue, call, NULL, 0);
+        queue_event(tracees->queue, call, NULL, 0);
     }
 }
 
 /* Open calls are read first, so one that ends meanwhile is told twice and not never. */
-static void report_calls(struct trace *trace, struct process *process)
+static void report_calls(struct tracees *tracees, struct process *process)
 {
-    struct tally *tally = &process->space->tally;
+    struct call_counters *counters = &process->space->counters;
     bool is_for_gpu = process->announced_gpu_agent && process->space->users == 1;
     uint64_t settled = clock_now() - 30 * MILLISECOND; /* a thread may be held up between the two */
-    tally_report_totals(tally, process->pid, trace->queue);
-    annex_link_update(trace, process->space);
+    counters_report_totals(counters, process->pid, tracees->queue);
+    table_link_update(tracees, process->space);
     for (size_t i = 0; is_for_gpu && i < process->thread_count; i++)
-        report_open_calls(trace, process->threads[i], EVENT_OPEN_CALL);
-    process_report_intervals(trace, process);
+        report_open_calls(tracees, process->threads[i], EVENT_OPEN_CALL);
+    process_report_intervals(tracees, process);
     if (is_for_gpu)
-        queue_event(trace->queue,
+        queue_event(tracees->queue,
                     (struct event){EVENT_CALLS_KNOWN, .time = settled, .pid = process->pid,
-                                   .calls_known = {tally->lists_every_call && tally->has_lost_calls}},
+                                   .calls_known = {counters->lists_every_call && counters->has_lost_calls}},
                     NULL, 0);
-    tally->has_lost_calls = false;
+    counters->has_lost_calls = false;
 }
 
-void process_report(struct trace *trace, struct process *process)
+void process_report(struct tracees *tracees, struct process *process)
 {
-    report_calls(trace, process);
+    report_calls(tracees, process);
     for (size_t i = 0; i < process->thread_count; i++) {
         /* With no samples, nothing else reads the times. */
-        if (!trace->options->rate_hz)
+        if (!tracees->options->rate_hz)
             thread_advance_times(process->threads[i]);
-        report_thread(trace, process->threads[i]);
+        report_thread(tracees, process->threads[i]);
     }
 }
 
-static void remove_process(struct trace *trace, struct process *process)
+static void remove_process(struct tracees *tracees, struct process *process)
 {
     if (process->space->users == 1)
-        report_calls(trace, process);
-    space_release(process->space);
+        report_calls(tracees, process);
+    address_space_release(process->space);
     size_t at = 0;
-    while (trace->processes[at] != process)
+    while (tracees->processes[at] != process)
         at++;
-    trace->processes[at] = trace->processes[--trace->process_count];
+    tracees->processes[at] = tracees->processes[--tracees->process_count];
     free(process->arguments);
     free(process->threads);
     free(process);
 }
 
-void trace_remove_thread(struct trace *trace, struct thread *thread)
+void tracees_remove_thread(struct tracees *tracees, struct thread *thread)
 {
     struct process *process = thread->process;
     thread_advance_times(thread);
-    report_thread(trace, thread);
-    if (tally_has_thread(&process->space->tally, thread->inner_tid)) {
-        process_report_intervals(trace, process);
-        report_open_calls(trace, thread, EVENT_CALL);
+    report_thread(tracees, thread);
+    if (counters_has_thread(&process->space->counters, thread->inner_tid)) {
+        process_report_intervals(tracees, process);
+        report_open_calls(tracees, thread, EVENT_CALL);
     }
-    tally_end_thread(&process->space->tally, thread->inner_tid);
+    counters_end_thread(&process->space->counters, thread->inner_tid);
 
     size_t at = 0;
     while (process->threads[at] != thread)
         at++;
     process->threads[at] = process->threads[--process->thread_count];
-    thread->trail->ended = true;
-    trail_release(thread->trail);
+    thread->shared->ended = true;
+    shared_thread_release(thread->shared);
     thread_files_done(&thread->files);
     free(thread);
     if (!process->thread_count)
-        remove_process(trace, process);
+        remove_process(tracees, process);
 }
 
 void process_read_arguments(struct process *process, pid_t live_tid)
@@ -210,7 +210,7 @@ bool process_has_news(const struct process *process)
            layout->has_gpu_agent != process->announced_gpu_agent;
 }
 
-void process_announce(struct trace *trace, struct process *process)
+void process_announce(struct tracees *tracees, struct process *process)
 {
     process->announced_cuda_driver = process->space->layout->has_cuda_driver;
     process->announced_gpu_agent = process->space->layout->has_gpu_agent;
@@ -224,5 +224,5 @@ void process_announce(struct trace *trace, struct process *process)
                           .pid = process->pid,
                           .process = {process->announced_interest, process->is_copy,
                                       process->announced_cuda_driver, process->announced_gpu_agent}};
-    queue_event(trace->queue, event, tail, size);
+    queue_event(tracees->queue, event, tail, size);
 }

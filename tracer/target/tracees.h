@@ -6,7 +6,7 @@
 #include "tracer/target/address_space.h"
 
 /* The sampler's record of a thread. */
-struct thread_watch {
+struct sampling_state {
     bool active; /* looked at on every tick; others only when unexplained CPU time shows up */
     bool wants_sample;
     uint64_t last_look; /* 0 before the first */
@@ -32,9 +32,9 @@ struct thread {
     pid_t inner_tid; /* in the host's pid namespace */
     struct process *process;
     struct thread_files files;
-    struct trail *trail;
+    struct shared_thread *shared;
     remote_address stack_top; /* 0 until known */
-    struct thread_watch watch;
+    struct sampling_state sampling;
     struct restarted_wait {
         remote_address sp;
         uint64_t since, runs;
@@ -52,7 +52,7 @@ struct thread {
 
 struct process {
     pid_t pid;
-    struct space *space;
+    struct address_space *space;
     struct thread **threads;
     size_t thread_count;
     char *arguments; /* as in /proc/PID/cmdline; NULL while it is still a copy of mextop */
@@ -77,7 +77,7 @@ struct early_stop {
     uint64_t since;
 };
 
-struct trace {
+struct tracees {
     const struct tracer_options *options;
     struct queue *queue;
     struct module_registry modules;
@@ -90,23 +90,23 @@ struct trace {
     pid_t root;
     bool root_ended;   /* or has left us */
     bool has_interest; /* in some process, so that the others are no longer sampled */
-    bool letting_go;
+    bool is_detaching;
 };
 
-struct thread *trace_find_thread(const struct trace *trace, pid_t tid);
-struct process *trace_find_process(const struct trace *trace, pid_t pid);
+struct thread *tracees_find_thread(const struct tracees *tracees, pid_t tid);
+struct process *tracees_find_process(const struct tracees *tracees, pid_t pid);
 
 /* Takes over a reference to `space`. */
-struct process *trace_add_process(struct trace *trace, pid_t pid, struct space *space);
+struct process *tracees_add_process(struct tracees *tracees, pid_t pid, struct address_space *space);
 
 /* CPU time counts from now, or for a new thread from its birth. */
 struct thread *process_add_thread(struct process *process, pid_t tid, bool newborn);
 
 /* Reports what is left to report. The process goes with its last thread. */
-void trace_remove_thread(struct trace *trace, struct thread *thread);
+void tracees_remove_thread(struct tracees *tracees, struct thread *thread);
 
 void process_read_arguments(struct process *process, pid_t live_tid);
-void process_announce(struct trace *trace, struct process *process);
+void process_announce(struct tracees *tracees, struct process *process);
 bool process_has_news(const struct process *process);
 
 /* Reads the thread's times, and returns how they have grown. */
@@ -115,7 +115,7 @@ struct thread_times thread_advance_times(struct thread *thread);
 void thread_request_stop(struct thread *thread);
 
 /* Sends the calls and CPU time that have come since the last report. */
-void process_report(struct trace *trace, struct process *process);
+void process_report(struct tracees *tracees, struct process *process);
 
 /* Only the finished calls. */
-void process_report_intervals(struct trace *trace, struct process *process);
+void process_report_intervals(struct tracees *tracees, struct process *process);

@@ -109,8 +109,8 @@ static bool check_launching(void)
         samples ? "Starting a host and sampling it." : "A busy test program gave no samples.");
     const char *reason = why_not_counted(report);
     say(reason ? BROKEN : WORKS, reason ? "Counting calls: %s." : "Counting calls.", reason);
-    json_auto_t *deep = reason ? NULL : profile_patient("--heap", &error);
-    reason = reason ? "they need counted calls" : deep ? why_not_counted(deep) : error.text;
+    json_auto_t *with_heap = reason ? NULL : profile_patient("--heap", &error);
+    reason = reason ? "they need counted calls" : with_heap ? why_not_counted(with_heap) : error.text;
     say(reason ? LIMITED : WORKS, reason ? "No --heap or --callers: %s." : "--heap and --callers.", reason);
     return samples;
 }
@@ -175,13 +175,13 @@ static void check_module(const char *path, struct image *image, const struct mod
 static bool check_process(pid_t pid)
 {
     struct error error;
-    if (!checkup_can_attach_to(pid, &error)) {
+    if (!inspect_can_attach_to(pid, &error)) {
         say(BROKEN, "Attaching: %s.", error.text);
         return false;
     }
     say(WORKS, "Attaching to process %d.", pid);
     struct inventory inventory = {0};
-    checkup_visit_modules(pid, check_module, &inventory);
+    inspect_visit_modules(pid, check_module, &inventory);
     if (!inventory.host)
         say(LIMITED, "It is not MATLAB, Octave or R. mextop looks for those among its children, or else "
                      "profiles it whole.");
@@ -198,7 +198,7 @@ int doctor_run(pid_t pid)
     bool works = check_launching();
     if (pid)
         works = check_process(pid);
-    else if (checkup_can_attach(&error))
+    else if (inspect_can_attach(&error))
         say(WORKS, "Attaching with -p.");
     else
         say(LIMITED, "No attaching with -p: %s.", error.text);

@@ -161,10 +161,10 @@ static void receive_events(struct run *run)
     event_stream_receive(&run->events);
     int fd;
     for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
-        if (!annexes_hold_sample(&run->annexes, &run->model, event))
+        if (!table_readers_hold_sample(&run->readers, &run->model, event))
             model_apply(&run->model, event, fd);
         gpu_link_note(&run->gpu, event);
-        annexes_note(&run->annexes, &run->model, event, fd);
+        table_readers_note(&run->readers, &run->model, event, fd);
         run->attached |= event->type == EVENT_ATTACHED;
         if (event->type == EVENT_STARTED && run->options->tracer.command)
             run->fate->pid = event->pid;
@@ -176,7 +176,7 @@ static void receive_events(struct run *run)
     name_new_stacks(run);
     if (!run_is_profiling(run)) {
         gpu_link_finish(&run->gpu);
-        annexes_finish(&run->annexes, &run->model);
+        table_readers_finish(&run->readers, &run->model);
         rebuilds_look(&run->rebuilds, &run->model, true);
         note_end_of_events(run);
     }
@@ -237,7 +237,7 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
         sources[OWN + i] = others[i];
     if (run_is_profiling(run)) {
         rebuilds_look(&run->rebuilds, &run->model, false);
-        uint64_t reading = annexes_keep_up(&run->annexes, &run->model),
+        uint64_t reading = table_readers_keep_up(&run->readers, &run->model),
                  saving = saving_keep_up(&run->saving, &run->model);
         wait_ns = MIN(wait_ns, clock_between(clock_now(), MIN(reading, saving)));
     }

@@ -24,7 +24,7 @@ struct run {
     bool attached;
     uint64_t stop_at; /* or 0 */
     struct gpu_link gpu;
-    struct annexes annexes;
+    struct table_readers readers;
     struct rebuilds rebuilds;
     struct saving saving;
     bool has_screen; /* the live view is up */
