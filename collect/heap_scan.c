@@ -130,8 +130,9 @@ static struct origin origin_of(struct model *model, uint32_t stack)
             break;
         }
         is_by_new |= text_starts_with(function->name, "operator new");
-        origin.is_array |= place && strstr(place->file, "/include/octave-");
-        origin.may_be_array |= !place && is_by_new && module && text_ends_with(module->name, ".oct");
+        origin.is_array |= place && hosts_recognise(NAME_OF_ARRAY_HEADER, place->file);
+        origin.may_be_array |=
+            !place && is_by_new && module && hosts_recognise(NAME_OF_ARRAY_USER, module->name);
     }
     return origin;
 }
@@ -220,8 +221,8 @@ static void update_sum(struct heap_sum *sum, const struct shared_tables *tables,
 
 /* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays
  * by, the verdict waits for the unloading, which comes after Octave has cleared its variables at exit. */
-static void excuse_octaves_arrays(const struct heap_scan *scan, const struct shared_tables *tables,
-                                  struct model *model)
+static void excuse_hosts_arrays(const struct heap_scan *scan, const struct shared_tables *tables,
+                                struct model *model)
 {
     CLEANUP(table_done) struct table leaking;
     table_init(&leaking, 2 * sizeof(uint32_t), 2 * sizeof(uint32_t));
@@ -261,7 +262,7 @@ void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, s
         update_sum(&model->heap.sums[scan->sum_of_site[i] - 1], tables, model, &heap->sites[i], &evidence[i],
                    seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)]);
     }
-    excuse_octaves_arrays(scan, tables, model);
+    excuse_hosts_arrays(scan, tables, model);
     uint64_t lost = heap->lost;
     model->heap.lost += lost - scan->lost;
     scan->lost = lost;

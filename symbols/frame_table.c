@@ -8,11 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The linker's sorted table where there is one; otherwise our own, from a scan of .eh_frame. */
+/* This is the linker's sorted table where there is one, and otherwise our own, from a scan of .eh_frame.
+ * It is a single block, which the image frees. */
 struct frame_table {
     uint64_t header, rows;
     size_t count;
-    struct frame_record *scanned;
+    bool is_scanned;
+    struct frame_record scanned[];
 };
 
 struct reader {
@@ -118,8 +120,10 @@ static struct address_range find_section(const struct image *image, const char *
     return range;
 }
 
-static void scan_records(struct image *image, struct address_range section, struct frame_table *table)
+static struct frame_table *scan_records(struct image *image, struct address_range section)
 {
+    AUTO_FREE struct frame_record *records = NULL;
+    size_t count = 0;
     struct reader reader = {image, section.start, false};
     while (reader.at < section.end) {
         uint64_t address = reader.at, size = read_unsigned(&reader, 4);
@@ -127,15 +131,19 @@ static void scan_records(struct image *image, struct address_range section, stru
             break;
         struct frame_record record;
         if (read_record(image, address, &record) && image_is_code(image, record.function.start))
-            *APPEND(table->scanned, table->count) = record;
+            *APPEND(records, count) = record;
         reader.at += size;
     }
-    memory_sort(table->scanned, table->count, sizeof *table->scanned, range_compare);
+    memory_sort(records, count, sizeof *records, range_compare);
+    struct frame_table *table = memory_zeroed(sizeof *table + count * sizeof *records);
+    *table = (struct frame_table){.count = count, .is_scanned = true};
+    for (size_t i = 0; i < count; i++)
+        table->scanned[i] = records[i];
+    return table;
 }
 
 static struct frame_table *load_table(struct image *image)
 {
-    struct frame_table *table = memory_zeroed(sizeof *table);
     struct address_range section = {0};
     const Elf64_Phdr *segment = image_segment_of_type(image, PT_GNU_EH_FRAME);
     uint8_t header[4]; /* version, then the encodings of .eh_frame's address, the count and the rows */
@@ -144,13 +152,13 @@ static struct frame_table *load_table(struct image *image)
         section = (struct address_range){read_encoded(&reader, header[1]), image->extent.end};
         uint64_t count = read_encoded(&reader, header[2]);
         if (!reader.failed && header[3] == (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
+            struct frame_table *table = memory_zeroed(sizeof *table);
             *table = (struct frame_table){.header = segment->p_vaddr, .rows = reader.at, .count = count};
             return table;
         }
     }
     struct address_range named = find_section(image, ".eh_frame");
-    scan_records(image, named.end ? named : section, table);
-    return table;
+    return scan_records(image, named.end ? named : section);
 }
 
 static const struct frame_table *table_of(struct image *image)
@@ -161,14 +169,14 @@ static const struct frame_table *table_of(struct image *image)
     struct frame_table *fresh = load_table(image);
     if (atomic_compare_exchange_strong(&image->frames, &table, fresh))
         return fresh;
-    frame_table_free(fresh);
+    free(fresh);
     return table;
 }
 
 /* Only the function's start and the record's address are filled in. */
 static struct frame_record row_at(struct image *image, const struct frame_table *table, size_t index)
 {
-    if (table->scanned)
+    if (table->is_scanned)
         return table->scanned[index];
     int32_t offsets[2] = {0};
     image_read(image, table->rows + index * sizeof offsets, offsets, sizeof offsets);
@@ -189,11 +197,4 @@ bool frame_table_find(struct image *image, uint64_t address, struct frame_record
     }
     return low > 0 && read_record(image, row_at(image, table, low - 1).address, record) &&
            range_holds(record->function, address);
-}
-
-void frame_table_free(struct frame_table *table)
-{
-    if (table)
-        free(table->scanned);
-    free(table);
 }

@@ -10,5 +10,3 @@ struct frame_record {
 };
 
 bool frame_table_find(struct image *image, uint64_t address, struct frame_record *record);
-
-void frame_table_free(struct frame_table *table);

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/table.h"
-#include "symbols/frame_table.h"
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
@@ -102,7 +101,7 @@ void image_close(struct image *image)
     if (!image)
         return;
     image_forget_pages(image);
-    frame_table_free(image->frames);
+    free(image->frames);
     file_close(&image->fd);
     free((void *)image->pages);
     free(image->segments);

@@ -1,7 +1,8 @@
 /* The functions that --entry names. */
 #pragma once
 
-#include "symbols/hosts/hosts.h"
+#include "symbols/exports.h"
+#include "symbols/module_role.h"
 
 /* Whether a user who gives `wanted` means `symbol`: the symbol itself, a C++ or Fortran name with or without
  * its scope and parameters, or a whole copy that the compiler made of such a function. */

@@ -1,8 +1,8 @@
 /* Turns a module's addresses into functions and lines, from whatever the file and its debug file offer. */
 #pragma once
 
+#include "symbols/arch/machine_code.h"
 #include "symbols/image.h"
-#include "symbols/machine_code.h"
 #include "symbols/source_frame.h"
 
 struct symbolizer;

@@ -14,14 +14,6 @@ enum {
     LONGEST_ARGUMENTS = 208,
 };
 
-/* How an entry can be asked about its call. */
-enum caller_style {
-    STYLE_NONE,
-    STYLE_MEX,
-    STYLE_FORTRAN_MEX,
-    STYLE_R,
-};
-
 struct caller_entry {
     uint32_t style, argument_count; /* the tracer's; the second is R's, and 0 if it is not known */
     uint64_t calls, last_ns;

@@ -36,6 +36,14 @@ enum probe_kind {
     PROBE_JUMP
 };
 
+/* Recordings hold these numbers. */
+enum entry_kind {
+    ENTRY_GATEWAY,     /* It is its file's only entry, and every call from outside the file counts. */
+    ENTRY_NAMED,       /* The user named it with --entry, and every call counts. */
+    ENTRY_ROUTINE,     /* It is one of many in its file, and only the interpreter's calls count. */
+    ENTRY_UNCONFIRMED, /* It is a routine if the interpreter turns out to call it. */
+};
+
 enum sample_flag {
     SAMPLE_WAITING = 1,    /* blocked; otherwise on a CPU */
     SAMPLE_WORKER = 2,     /* the call is another thread's */

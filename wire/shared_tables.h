@@ -5,6 +5,7 @@
 
 #include "wire/caller_table.h"
 #include "wire/heap_table.h"
+#include "wire/hosts/hosts.h"
 
 enum {
     LISTED_MODULES = 4096,
@@ -25,23 +26,6 @@ struct listed_modules {
         uint64_t start, end, bias;
         uint32_t id, kind;
     } sorted[LISTED_MODULES];
-};
-
-/* The host's functions that the agent calls. MATLAB's plain names may be for 32-bit sizes. */
-/* clang-format off */
-#define HOST_FUNCTIONS(X) \
-    X(mxIsCell) X(mxIsStruct) X(mxGetCell) X(mxGetNumberOfFields) X(mxGetFieldByNumber) X(mxGetFieldNumber) \
-    X(mxGetNumberOfElements) X(mxGetElementSize) X(mxGetClassName) X(mxIsComplex) X(mxIsSparse) \
-    X(mxGetNzmax) X(mxGetN) X(mxGetNumberOfDimensions) X(mxGetDimensions) X(mxGetField) X(mxGetString) \
-    X(mxGetData) X(mxCreateString) X(mxDestroyArray) X(mexCallMATLABWithTrap) X(Rf_eval) X(Rf_install) \
-    X(Rf_lang1) X(Rf_lang3) X(Rf_mkString) X(Rf_protect) X(Rf_unprotect) X(R_PreserveObject) \
-    X(R_FindNamespace) X(Rf_getAttrib) X(Rf_findVarInFrame) X(Rf_xlength) X(Rf_type2char) X(TYPEOF) X(CAR) \
-    X(CDR) X(PRINTNAME) X(R_CHAR) X(STRING_ELT) X(R_GetCurrentSrcref) X(INTEGER_ELT) X(__errno_location)
-/* clang-format on */
-
-#define HOST_FUNCTION_ID(name) HOST_##name,
-enum host_function {
-    HOST_FUNCTIONS(HOST_FUNCTION_ID) HOST_FUNCTION_COUNT
 };
 
 /* A call's key: its entry's index + 1, and above 0 its number among that entry's calls. The pauses between

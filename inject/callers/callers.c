@@ -74,7 +74,8 @@ __attribute__((noinline)) static void ask(struct shared_tables *tables, const st
     struct answer answer = {
         {stack, 0, sizeof stack}, {open->note.arguments, 0, sizeof open->note.arguments}, 0};
     const uint64_t *registers = open->registers, start = agent_clock();
-    int *error = (int *)CALL_HOST(tables, __errno_location, 0) ?: &(int){0}, saved_error = *error;
+    int *error = (int *)call_host(tables, HOST_ERRNO_LOCATION, (const uint64_t[5]){0}) ?: &(int){0},
+        saved_error = *error;
     open->is_answered = (entry->style == STYLE_R ? ask_r(tables, entry, registers, result, &answer)
                                                  : ask_mex_host(tables, entry, registers, &answer)) &&
                         find_site(callers, index, &answer.stack, &open->note.site);

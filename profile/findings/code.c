@@ -63,6 +63,7 @@ void find_nothing_watched(const struct subject *subject)
     AUTO_FREE char *programs = list_names(model->programs, model->program_count);
     AUTO_FREE char *patterns =
         list_names((const char **)settings->module_patterns, settings->module_pattern_count);
+    AUTO_FREE char *titles = hosts_list_titles();
     const char *tense = model->ended ? "was loaded" : "has been loaded yet";
     char *text;
     if (settings->module_pattern_count)
@@ -76,11 +77,11 @@ void find_nothing_watched(const struct subject *subject)
             "Use --all to profile %s's own code, or --module for another library.",
             model->host->extension, tense, programs, model->host->how_to_load, model->host->title);
     else
-        text = text_format(
-            "No extension %s, and no MATLAB, Octave or R did the work, so everything is profiled; "
-            "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
-            "work to a process that it did not start, try attaching to that one with -p PID.",
-            tense, programs);
+        text =
+            text_format("No extension %s, and no %s did the work, so everything is profiled; "
+                        "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
+                        "work to a process that it did not start, try attaching to that one with -p PID.",
+                        tense, titles, programs);
     add_note(subject, text)->explains_emptiness = true;
 }
 
@@ -103,7 +104,7 @@ static bool is_bystander(const struct subject *subject, const struct module_row 
         all_ns += ns;
     }
     return has_routines && (own_ns < all_ns / 10 || !is_share(subject, row->reached_ns, 0, 0) ||
-                            strcmp(row->module.name, "Rcpp.so") == 0);
+                            hosts_recognise(NAME_OF_SUPPORT_LIBRARY, row->module.name));
 }
 
 void find_missing_debug_info(const struct subject *subject)
@@ -164,9 +165,7 @@ void find_stale_builds(const struct subject *subject)
         if (!module->stale_since)
             continue;
         AUTO_FREE char *remedy =
-            model->host == &r_host ? text_format("Restart R, or dyn.unload and dyn.load %s", module->path)
-            : model->host ? text_format("Type `clear %.*s`", (int)strcspn(module->name, "."), module->name)
-                          : text_copy("Restart the program");
+            model->host ? model->host->reload_advice(module->path) : text_copy("Restart the program");
         add_finding(subject, first_entry_in(subject, module->id),
                     model_time_in_module_since(model, module->id, module->stale_since),
                     text_format("%s on disk is newer than the code that runs. %s to load the new build.",
@@ -200,21 +199,21 @@ void find_tiny_calls(const struct subject *subject)
 
 void find_host_copies(const struct subject *subject)
 {
+    const struct host *host = hosts_copier();
     for (const struct entry_row *row = subject->profile->entries; row < end_of_entries(subject); row++) {
         uint64_t inside = row->activity_ns[ACTIVITY_COPYING], ns = row->conversion_ns + inside,
                  whole = row->total_ns + row->conversion_ns;
         if (!is_share(subject, ns, whole, 0.2) || ns < row->calls * 20 * MICROSECOND)
             continue;
         AUTO_FREE char *line = name_main_line(subject, row, ACTIVITY_COPYING);
-        add_finding(
-            subject, row->entry.name, ns,
-            inside > row->conversion_ns
-                ? text_format("Octave spends %.0f%% of the cost of %s copying its arguments%s. Pass plain "
-                              "real arrays, or for complex ones build with mkoctfile --mex -R2018a.",
-                              percent(ns, whole), row->label, line)
-                : text_format("Octave spends %.0f%% of the cost of %s copying its results, after it has "
-                              "returned. Return less, or write it as an .oct file, which shares its arrays.",
-                              percent(ns, whole), row->label));
+        add_finding(subject, row->entry.name, ns,
+                    inside > row->conversion_ns
+                        ? text_format("%s spends %.0f%% of the cost of %s copying its arguments%s. %s",
+                                      host->title, percent(ns, whole), row->label, line,
+                                      host->argument_copy_advice)
+                        : text_format("%s spends %.0f%% of the cost of %s copying its results, after it has "
+                                      "returned. %s",
+                                      host->title, percent(ns, whole), row->label, host->result_copy_advice));
     }
 }
 

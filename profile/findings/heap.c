@@ -9,22 +9,20 @@
 
 static const char *remedy_for(const struct model *model, const struct heap_row *row)
 {
-    const char *allocator = row->allocator;
-    bool is_in_r = model->host == &r_host, is_in_mex = strstr(row->module_name, ".mex");
-    if (text_starts_with(allocator, "mx") || text_starts_with(allocator, "mex"))
-        return "The host frees nothing that is persistent or has been replaced in a cell or field, so "
-               "release it with mxFree or mxDestroyArray.";
+    const char *advice = hosts_allocator_advice(row->allocator);
+    if (advice)
+        return advice;
     if (row->file && fnmatch("*.f?(or|9?|0?)", row->file, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
         return "DEALLOCATE it on every way out.";
     if (!row->entry_name)
         return "Free it when its work is done.";
-    if (row->verdict == HEAP_GROWS)
-        return is_in_r ? "Free it before the call returns. If a finalizer does, end the script with rm() and "
-                         "gc() to show that."
+    bool is_on_error = row->verdict != HEAP_GROWS;
+    const struct host *host = host_of_extension(model->host, row->module_name);
+    advice = host && host->leak_advice ? host->leak_advice(row->module_name, is_on_error) : NULL;
+    if (advice)
+        return advice;
+    return is_on_error ? "Free it before the error is raised, or use a C++ container."
                        : "Free it before the call returns, or keep one and use it again.";
-    return is_in_r     ? "Free it before the error is raised, or use R_alloc, which R frees."
-           : is_in_mex ? "Free it before the error is raised, or use mxMalloc or a C++ container."
-                       : "Free it before the error is raised, or use a C++ container.";
 }
 
 static char *describe_leak(const struct model *model, const struct heap_row *row)

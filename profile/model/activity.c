@@ -1,6 +1,7 @@
 #include "profile/model/activity.h"
 
 #include "base/text.h"
+#include "symbols/hosts/hosts.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -14,12 +15,9 @@ enum activity activity_of_function(const char *name, const char *module_path, bo
 {
     const char *module = text_file_name(module_path);
     if (is_hosts)
-        return strstr(name, "as_mxArray") ? ACTIVITY_COPYING
-               : matches("@(mexCallMATLAB|mexEvalString|Rf_eval|R_tryEval|R_forceAndCall|octave::?("
-                         "interpreter::)feval)*",
-                         name)
-                   ? ACTIVITY_CALLBACK
-                   : ACTIVITY_OTHER;
+        return hosts_recognise(NAME_OF_ARGUMENT_COPIER, name) ? ACTIVITY_COPYING
+               : hosts_recognise(NAME_OF_CALLBACK, name)      ? ACTIVITY_CALLBACK
+                                                              : ACTIVITY_OTHER;
     if (!text_starts_with(module, "lib") && *module != '[')
         return ACTIVITY_OTHER;
     if (matches("lib@(gomp|omp|iomp5)[.-]*", module) || strcmp(name, "blas_thread_server") == 0 ||

@@ -4,7 +4,6 @@
 #include "profile/model/model.h"
 #include "symbols/demangle.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +35,7 @@ static bool is_system_path(const char *path)
 {
     return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
            text_starts_with(path, "/lib") || strstr(path, "/include/c++/") || strstr(path, "/lib/gcc/") ||
-           fnmatch("*/@(Rcpp*|BH|cpp11)/include/*", path, FNM_EXTMATCH) == 0;
+           hosts_recognise(NAME_OF_LIBRARY_HEADER, path);
 }
 
 static bool is_users_module(const struct model *model, const struct model_module *module)

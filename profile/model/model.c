@@ -147,8 +147,7 @@ bool model_has_later_build(const struct model *model, const struct model_module 
 
 bool model_entry_has_callers(const struct model *model, const struct model_entry *entry)
 {
-    bool is_mex = entry->kind == ENTRY_GATEWAY && strcmp(entry->symbol, "mexFunctionAdapter") != 0;
-    return model->host && (model->host == &r_host ? entry->kind >= ENTRY_ROUTINE : is_mex);
+    return host_caller_style(model->host, entry->kind, entry->symbol) != STYLE_NONE;
 }
 
 bool model_is_of_a_program(const struct model *model)

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "wire/caller_table.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,15 +21,6 @@ static const char *next_string(struct model *model, const char **text, const cha
     AUTO_FREE char *copy = text_format("%.*s", length, *text);
     *text = MIN(*text + length + 1, end);
     return string_pool_add(&model->strings, copy);
-}
-
-/* These of R's only evaluate their caller's code, so a line inside them is their caller's. */
-static bool is_plumbing(const struct model *model, const char *function)
-{
-    return model->host == &r_host &&
-           fnmatch("@(eval|evalq|eval.parent|withVisible|try|tryCatch|tryCatchList|tryCatchOne|doTryCatch|"
-                   "withCallingHandlers|suppress*|system.time|local|force|print|cat|stopifnot)",
-                   function, FNM_EXTMATCH) == 0;
 }
 
 static struct event_frame intern_frame(struct model *model, struct source_frame frame)
@@ -60,7 +50,8 @@ uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
         frame.function = *function ? string_pool_add(&model->strings,
                                                      *function == '/' ? text_file_name(function) : function)
                                    : top_level;
-        if (!is_plumbing(model, function)) {
+        /* A line inside an evaluator is its caller's. */
+        if (!host_recognises(model->host, NAME_OF_EVALUATOR, function)) {
             frames[count++] = intern_frame(model, frame);
             frame = (struct source_frame){0};
         }

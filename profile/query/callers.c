@@ -22,7 +22,7 @@ static bool is_wrapper(const struct model *model, uint32_t line, const char *ent
 {
     const char *file = line_at(model, line)->file, *name = name_at(model, line);
     if (file)
-        return text_ends_with(file, ".cpp.R") || text_ends_with(file, "/RcppExports.R");
+        return hosts_recognise(NAME_OF_GENERATED_SCRIPT, file);
     AUTO_FREE char *suffix = text_format("_%s", name);
     return strcmp(entry, name) == 0 || text_ends_with(entry, suffix);
 }

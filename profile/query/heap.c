@@ -8,7 +8,7 @@
 const struct heap_verdict_words heap_verdict_words[] = {
     {"freed", ""},
     {"in-use", "in use"},
-    {"handed-over", "Octave's"},
+    {"handed-over", NULL /* The host has the word for this. */},
     {"cache", "kept"},
     {"settled", "stopped growing"},
     {"live-at-unload", "live at unload"},
@@ -147,7 +147,7 @@ void heap_profile_init(struct heap_profile *profile, struct model *model, const 
     for (size_t i = 0; i < groups.count; i++) {
         struct grouped *group = table_row(&groups, i);
         group->row.counts.growth_bytes /= MAX(group->processes, 1);
-        group->row.verdict_text = heap_verdict_words[group->row.verdict].text;
+        group->row.verdict_text = heap_verdict_words[group->row.verdict].text ?: hosts_array_owner();
         *APPEND(profile->rows, profile->count) = group->row;
     }
     memory_sort(profile->rows, profile->count, sizeof *profile->rows, compare_rows);

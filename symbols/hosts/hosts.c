@@ -2,53 +2,104 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/hosts/matlab.h"
+#include "symbols/hosts/octave.h"
+#include "symbols/hosts/r.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static extension_kind *const kinds[] = {inspect_for_mex, inspect_for_oct, inspect_for_r};
-static const struct host *const hosts[] = {&matlab_host, &octave_host, &r_host};
-
-void module_role_init(struct module_role *role, struct image *image, const char *file_name)
-{
-    *role = (struct module_role){0};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        kinds[i](image, file_name, role);
-}
-
-void entry_point_done(struct entry_point *point)
-{
-    free(point->name);
-    free(point->symbol);
-}
-
-void module_role_done(struct module_role *role)
-{
-    for (size_t i = 0; i < role->entry_count; i++)
-        entry_point_done(&role->entries[i]);
-    free(role->entries);
-    role->entries = NULL;
-    role->entry_count = 0;
-}
+const struct host *const hosts[] = {&matlab_host, &octave_host, &r_host, NULL};
 
 const struct host *host_with_id(const char *id)
 {
-    for (size_t i = 0; i < COUNT_OF(hosts); i++)
-        if (strcmp(hosts[i]->id, id) == 0)
-            return hosts[i];
-    return NULL;
+    const struct host *const *host = hosts;
+    while (*host && strcmp((*host)->id, id) != 0)
+        host++;
+    return *host;
 }
 
-char *host_rebuild_command(const struct host *host, const char *module_path, const char *sources)
+void hosts_inspect(struct module_role *role, struct image *image, const char *file_name)
 {
-    const char *name = text_file_name(module_path);
-    int stem = (int)strcspn(name, ".");
-    bool is_oct = text_ends_with(name, ".oct");
-    if (!host || (host != &r_host && !is_oct && !strstr(name, ".mex")))
-        return text_copy("-g added to the compiler's options");
-    if (host == &r_host && strstr(module_path, "/libs/"))
-        return text_copy(
-            "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars");
-    AUTO_FREE char *guess = text_format("%.*s.%s", stem, name, is_oct ? "cc" : "c");
-    return text_format("%s %s", is_oct ? "mkoctfile -g -O2" : host->debug_build, sources ?: guess);
+    *role = (struct module_role){0};
+    for (const struct host *const *host = hosts; *host; host++)
+        (*host)->inspect(image, file_name, role);
+    role->api_of = role->host ?: role->api_of;
+}
+
+bool host_recognises(const struct host *host, enum host_name what, const char *text)
+{
+    return host && host->recognises[what] && host->recognises[what](text);
+}
+
+const struct host *hosts_recognise(enum host_name what, const char *text)
+{
+    const struct host *const *host = hosts;
+    while (*host && !host_recognises(*host, what, text))
+        host++;
+    return *host;
+}
+
+const struct host *host_of_extension(const struct host *host_of_run, const char *file_name)
+{
+    if (host_recognises(host_of_run, NAME_OF_EXTENSION, file_name))
+        return host_of_run;
+    return hosts_recognise(NAME_OF_EXTENSION, file_name) ?: host_of_run;
+}
+
+enum caller_style host_caller_style(const struct host *host, enum entry_kind kind, const char *symbol)
+{
+    return host && host->caller_style ? host->caller_style(kind, symbol) : STYLE_NONE;
+}
+
+char *host_rebuild_command(const struct host *host_of_run, const char *module_path, const char *sources)
+{
+    const struct host *host =
+        host_of_run ? host_of_extension(host_of_run, text_file_name(module_path)) : NULL;
+    char *command = host ? host->rebuild_command(module_path, sources) : NULL;
+    return command ?: text_copy("-g added to the compiler's options");
+}
+
+const char *hosts_allocator_advice(const char *allocator)
+{
+    const char *advice = NULL;
+    for (const struct host *const *host = hosts; *host && !advice; host++)
+        advice = (*host)->allocator_advice ? (*host)->allocator_advice(allocator) : NULL;
+    return advice;
+}
+
+const struct host *hosts_copier(void)
+{
+    const struct host *const *host = hosts;
+    while (host[1] && !(*host)->argument_copy_advice)
+        host++;
+    return *host;
+}
+
+const char *hosts_array_owner(void)
+{
+    const char *owner = NULL;
+    for (const struct host *const *host = hosts; *host && !owner; host++)
+        owner = (*host)->array_owner;
+    return owner;
+}
+
+static char *list_hosts(bool by_program)
+{
+    char *list = text_copy("");
+    for (const struct host *const *host = hosts; *host; host++) {
+        AUTO_FREE char *shorter = list;
+        const char *separator = host == hosts ? "" : host[1] ? ", " : " or ";
+        list = text_format("%s%s%s", shorter, separator, by_program ? (*host)->program : (*host)->title);
+    }
+    return list;
+}
+
+char *hosts_list_titles(void)
+{
+    return list_hosts(false);
+}
+
+char *hosts_list_programs(void)
+{
+    return list_hosts(true);
 }

@@ -1,60 +1,42 @@
-/* The kinds of extension and their hosts. Each kind is one row of one table, with one file behind it. */
+/* This is the list of hosts. Code outside the hosts/ folders learns about them only from here. */
 #pragma once
 
-#include "symbols/exports.h"
+#include "symbols/hosts/host.h"
 
-/* An interpreter. */
-struct host {
-    const char *id; /* as in the JSON report */
-    const char *title;
-    const char *extension;   /* what its users call one */
-    const char *how_to_load; /* advice for a run that loaded none */
-                             /* What builds one optimised and with line information; the sources follow. */
-    const char *debug_build;
-};
+/* The list ends with NULL. */
+extern const struct host *const hosts[];
 
-extern const struct host matlab_host, octave_host, r_host;
-
-/* NULL for an ordinary program. */
+/* Returns NULL for an ordinary program. */
 const struct host *host_with_id(const char *id);
 
-/* `host` and `sources` may be NULL. The caller frees it. */
-char *host_rebuild_command(const struct host *host, const char *module_path, const char *sources);
+/* Asks every host what the file is to it. */
+void hosts_inspect(struct module_role *role, struct image *image, const char *file_name);
 
-enum entry_kind {
-    ENTRY_GATEWAY,     /* a MEX file's only one: every call from outside the file counts */
-    ENTRY_NAMED,       /* by --entry: every call counts */
-    ENTRY_ROUTINE,     /* one of many: only the interpreter's calls count */
-    ENTRY_UNCONFIRMED, /* a routine, if the interpreter turns out to call it */
-};
+/* `host` may be NULL, and then recognises nothing. */
+bool host_recognises(const struct host *host, enum host_name what, const char *text);
 
-struct entry_point {
-    char *name; /* what the user types */
-    char *symbol;
-    struct address_range code;
-    enum entry_kind kind;
-    unsigned stack_arguments;  /* words that the caller may pass on the stack */
-    unsigned argument_count;   /* as R has it registered, or 0 */
-    const struct host *caller; /* of a routine or a suspect */
-    const char *obstacle;      /* why no probe can count it, or NULL */
-};
+/* Returns the first host that recognises the text, or NULL. */
+const struct host *hosts_recognise(enum host_name what, const char *text);
 
-/* What a file is to us. */
-struct module_role {
-    const struct host *host;        /* set for a library that calls extensions */
-    bool calls_routines;            /* it is the interpreter itself */
-    bool is_part_of_host;           /* its time is the host's, and it is watched only if --module names it */
-    struct address_range converter; /* the function that converts arguments and results around a gateway */
-    struct entry_point *entries;
-    size_t entry_count;
-};
+/* Returns the host whose advice fits an extension. That is the host of the run, which may be NULL, unless the
+ * file's name shows it to be another's. */
+const struct host *host_of_extension(const struct host *host_of_run, const char *file_name);
 
-void module_role_init(struct module_role *role, struct image *image, const char *file_name);
+/* `host` may be NULL, and then cannot be asked. */
+enum caller_style host_caller_style(const struct host *host, enum entry_kind kind, const char *symbol);
 
-/* Frees the entries that are still in it. */
-void module_role_done(struct module_role *role);
+/* Gives text to follow "rebuild with". `host_of_run` and `sources` may be NULL. The caller frees it. */
+char *host_rebuild_command(const struct host *host_of_run, const char *module_path, const char *sources);
 
-void entry_point_done(struct entry_point *point);
+/* Gives the remedy for a leak from a function of some host's API, or NULL for any other allocator. */
+const char *hosts_allocator_advice(const char *allocator);
 
-typedef void extension_kind(struct image *image, const char *file_name, struct module_role *role);
-extension_kind inspect_for_mex, inspect_for_oct, inspect_for_r;
+/* Returns the host that copies arguments and results around a call. */
+const struct host *hosts_copier(void);
+
+/* Returns the label for arrays that a script holds. */
+const char *hosts_array_owner(void);
+
+/* These name all hosts for a message, as in "A, B or C". The caller frees the result. */
+char *hosts_list_titles(void);
+char *hosts_list_programs(void);

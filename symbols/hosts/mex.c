@@ -1,26 +1,52 @@
-/* MEX files, in MATLAB and Octave. */
-#include "symbols/hosts/hosts.h"
+#include "symbols/hosts/mex.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
-const struct host matlab_host = {
-    .id = "matlab",
-    .title = "MATLAB",
-    .extension = "MEX file",
-    .how_to_load = "`which NAME` in MATLAB gives a MEX file and not an .m file",
-    /* Plain `mex -g` turns optimisation off, which would change what is measured. */
-    .debug_build = "mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g'",
-};
-
-/* In order of preference: a C++ Data API file also exports an empty mexFunction. */
+/* The first one found is the entry, since a C++ Data API file also exports an empty mexFunction. */
 static const struct {
     const char *symbol;
     unsigned stack_arguments;
-} gateways[] = {{"mexFunctionAdapter", 1}, {"mexFunction", 0}, {"mexfunction_", 0}};
+    enum caller_style style;
+} gateways[] = {
+    {"mexFunctionAdapter", 1, STYLE_NONE},
+    {"mexFunction", 0, STYLE_MEX},
+    {"mexfunction_", 0, STYLE_FORTRAN_MEX},
+};
+
+#define VERSIONS "?(_interleaved|_730|_800)"
+
+static const struct heap_pattern heap_patterns[] = {
+    {"mxFree" VERSIONS, HEAP_FREE},
+    {"mxDestroyArray" VERSIONS, HEAP_DESTROY_ARRAY},
+    {"mxRealloc" VERSIONS, HEAP_HOST_REALLOC},
+    {"mxMalloc" VERSIONS, HEAP_HOST_MALLOC},
+    {"mxArrayTo?(UTF8)String" VERSIONS, HEAP_HOST_STRING},
+    {"mxCalloc" VERSIONS, HEAP_HOST_CALLOC},
+    {"@(mxCreate?(Uninit)@(Cell|Char|Double|Logical|Numeric|Struct)@(Array|Matrix|Scalar)|mxCreate@(String|"
+     "Sparse|SparseLogicalMatrix|CharMatrixFromStrings)|mxDuplicateArray)" VERSIONS,
+     HEAP_HOST_CREATE},
+    {"mexMakeMemoryPersistent" VERSIONS, HEAP_KEEP_MEMORY},
+    {"mexMakeArrayPersistent" VERSIONS, HEAP_KEEP_ARRAY},
+    {"mxSetCell" VERSIONS, HEAP_SET_CELL},
+    {"mxSetField" VERSIONS, HEAP_SET_FIELD},
+    {"mxSetFieldByNumber" VERSIONS, HEAP_SET_FIELD_BY_NUMBER},
+};
+
+static bool may_be_heap_function(const char *symbol)
+{
+    return symbol[0] == 'm' &&
+           ((symbol[1] == 'x' && strchr("ACDFMRS", symbol[2])) || strstr(symbol, "Persistent"));
+}
+
+const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
+
+static const struct agent_function agent_functions[] = {MEX_FUNCTIONS(AGENT_FUNCTION)};
+
+/* MATLAB's plain names may be for 32-bit sizes. */
+const struct agent_api mex_agent_api = {agent_functions, COUNT_OF(agent_functions), "_730"};
 
 static char *without_extension(const char *file_name)
 {
@@ -29,28 +55,66 @@ static char *without_extension(const char *file_name)
                                    : text_copy(file_name);
 }
 
-void inspect_for_mex(struct image *image, const char *file_name, struct module_role *role)
+void mex_find_gateway(struct image *image, const char *file_name, struct module_role *role)
 {
-    if (text_starts_with(file_name, "liboctmex.so"))
-        role->host = &octave_host;
-    else if (text_starts_with(file_name, "libmex.so"))
-        role->host = &matlab_host;
-
-    if (text_starts_with(file_name, "liboct"))
-        image_find_export(image, "_Z8call_mexR19octave_mex_functionRK17octave_value_listi", &role->converter);
-    role->is_part_of_host |=
-        fnmatch("@(libmx.so|libmw|libut.so|libMatlab|liboctave.so)*", file_name, FNM_EXTMATCH) == 0;
-
     struct address_range code;
-    for (size_t i = 0; i < COUNT_OF(gateways); i++) {
-        if (image_find_export(image, gateways[i].symbol, &code)) {
+    for (size_t i = 0; i < COUNT_OF(gateways) && !role->entry_count; i++)
+        if (image_find_export(image, gateways[i].symbol, &code))
             *APPEND(role->entries, role->entry_count) =
                 (struct entry_point){.name = without_extension(file_name),
                                      .symbol = text_copy(gateways[i].symbol),
                                      .code = code,
                                      .kind = ENTRY_GATEWAY,
                                      .stack_arguments = gateways[i].stack_arguments};
-            return;
-        }
-    }
+}
+
+void mex_mark_host_library(const struct host *host, struct image *image, struct module_role *role)
+{
+    role->is_part_of_host = true;
+    if (image_exports(image, "mxMalloc"))
+        role->api_of = host;
+}
+
+bool mex_is_file(const char *file_name)
+{
+    return strstr(file_name, ".mex");
+}
+
+bool mex_is_gateway(const char *function)
+{
+    return strcasecmp(function, "mexFunction") == 0 || strcmp(function, "mexfunction_") == 0;
+}
+
+bool mex_is_callback(const char *function)
+{
+    return text_starts_with(function, "mexCallMATLAB") || text_starts_with(function, "mexEvalString");
+}
+
+char *mex_reload_advice(const char *module_path)
+{
+    const char *name = text_file_name(module_path);
+    return text_format("Type `clear %.*s`", (int)strcspn(name, "."), name);
+}
+
+const char *mex_allocator_advice(const char *allocator)
+{
+    if (!text_starts_with(allocator, "mx") && !text_starts_with(allocator, "mex"))
+        return NULL;
+    return "The host frees nothing that is persistent or has been replaced in a cell or field, so "
+           "release it with mxFree or mxDestroyArray.";
+}
+
+const char *mex_leak_advice(const char *module_name, bool is_on_error)
+{
+    if (!is_on_error || !mex_is_file(module_name))
+        return NULL;
+    return "Free it before the error is raised, or use mxMalloc or a C++ container.";
+}
+
+enum caller_style mex_caller_style(enum entry_kind kind, const char *symbol)
+{
+    for (size_t i = 0; kind == ENTRY_GATEWAY && i < COUNT_OF(gateways); i++)
+        if (strcmp(symbol, gateways[i].symbol) == 0)
+            return gateways[i].style;
+    return STYLE_NONE;
 }

@@ -1,24 +1,16 @@
-/* Octave's .oct files. For each function NAME, one exports an installer GNAME, which hands Octave the
- * address of the function itself. That one is often hidden, so the installer's code is the way to it. */
-#include "symbols/hosts/hosts.h"
+#include "symbols/hosts/octave.h"
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/arch/reference.h"
 #include "symbols/frame_table.h"
+#include "symbols/hosts/build_command.h"
+#include "symbols/hosts/mex.h"
 
 #include <string.h>
 
-const struct host octave_host = {
-    .id = "octave",
-    .title = "Octave",
-    .extension = "MEX or .oct file",
-    .how_to_load = "`which NAME` in Octave gives such a file and not an .m file",
-    .debug_build = "mkoctfile --mex -g -O2",
-};
-
 enum {
-    LONGEST_INSTALLER = 4096,
-    REFERENCE_SIZE = 7
+    LONGEST_INSTALLER = 4096
 };
 
 static bool starts_function(struct image *image, uint64_t address, struct address_range *function)
@@ -30,21 +22,8 @@ static bool starts_function(struct image *image, uint64_t address, struct addres
     return true;
 }
 
-/* The address that a rip-relative lea or mov at `code` puts in a register, or 0. */
-static uint64_t address_taken(struct image *image, const uint8_t code[REFERENCE_SIZE], uint64_t at)
-{
-    enum {
-        LEA = 0x8d,
-        MOV = 0x8b
-    };
-    if ((code[0] & 0xfb) != 0x48 || (code[1] != LEA && code[1] != MOV) || (code[2] & 0xc7) != 0x05)
-        return 0;
-    int32_t distance;
-    memcpy(&distance, code + 3, sizeof distance);
-    uint64_t operand = at + REFERENCE_SIZE + (uint64_t)distance;
-    return code[1] == LEA ? operand : image_pointer_at(image, operand);
-}
-
+/* For each function NAME, an .oct file exports an installer GNAME, which hands Octave the function's address.
+ * The function itself is often hidden, so the installer's code is the way to it. */
 static bool find_installed(struct image *image, struct address_range installer,
                            struct address_range *function)
 {
@@ -53,7 +32,7 @@ static bool find_installed(struct image *image, struct address_range installer,
     if (!image_read(image, installer.start, code, size))
         return false;
     for (size_t at = 0; at + REFERENCE_SIZE <= size; at++) {
-        uint64_t taken = address_taken(image, code + at, installer.start + at);
+        uint64_t taken = reference_target(image, code + at, installer.start + at);
         if (taken && starts_function(image, taken, function))
             return true;
     }
@@ -73,16 +52,10 @@ static char *find_exported(struct image *image, const char *name, struct address
     return NULL;
 }
 
-void inspect_for_oct(struct image *image, const char *file_name, struct module_role *role)
+static void find_oct_functions(struct image *image, struct module_role *role)
 {
-    if (text_starts_with(file_name, "liboctinterp.so")) {
-        role->host = &octave_host;
-        role->calls_routines = true;
-    }
-    /* Octave asks its graphics toolkits a question at every start. */
-    role->is_part_of_host |= text_starts_with(file_name, "__init_") && text_ends_with(file_name, "__.oct");
     struct dynamic_symbol installer;
-    for (size_t i = text_ends_with(file_name, ".oct") ? image_symbol_count(image) : 0; i-- > 0;) {
+    for (size_t i = image_symbol_count(image); i-- > 0;) {
         if (!image_symbol(image, i, &installer) || !installer.is_function || installer.name[0] != 'G')
             continue;
         const char *name = installer.name + 1;
@@ -97,3 +70,91 @@ void inspect_for_oct(struct image *image, const char *file_name, struct module_r
                                      .caller = &octave_host};
     }
 }
+
+static bool is_oct_file(const char *file_name)
+{
+    return text_ends_with(file_name, ".oct");
+}
+
+static void inspect(struct image *image, const char *file_name, struct module_role *role)
+{
+    bool is_interpreter = text_starts_with(file_name, "liboctinterp.so");
+    if (is_interpreter || text_starts_with(file_name, "liboctmex.so"))
+        role->host = &octave_host;
+    role->calls_routines |= is_interpreter;
+    if (text_starts_with(file_name, "liboct"))
+        image_find_export(image, "_Z8call_mexR19octave_mex_functionRK17octave_value_listi", &role->converter);
+
+    /* Octave asks its graphics toolkits a question at every start, so they count as part of it. */
+    if (text_starts_with(file_name, "liboctave.so") ||
+        (text_starts_with(file_name, "__init_") && text_ends_with(file_name, "__.oct")))
+        mex_mark_host_library(&octave_host, image, role);
+
+    mex_find_gateway(image, file_name, role);
+    if (is_oct_file(file_name))
+        find_oct_functions(image, role);
+}
+
+static char *rebuild_command(const char *module_path, const char *sources)
+{
+    const char *name = text_file_name(module_path);
+    if (is_oct_file(name))
+        return build_command("mkoctfile -g -O2", module_path, sources, "cc");
+    return mex_is_file(name) ? build_command("mkoctfile --mex -g -O2", module_path, sources, "c") : NULL;
+}
+
+static bool is_memory_map(const char *map)
+{
+    return strstr(map, "/liboctinterp.so");
+}
+
+static bool is_extension(const char *file_name)
+{
+    return mex_is_file(file_name) || is_oct_file(file_name);
+}
+
+static bool is_callback(const char *function)
+{
+    return mex_is_callback(function) || text_starts_with(function, "octave::feval") ||
+           text_starts_with(function, "octave::interpreter::feval");
+}
+
+static bool is_argument_copier(const char *function)
+{
+    return strstr(function, "as_mxArray");
+}
+
+/* Octave's C++ arrays count their references, so one that an .oct function made may live on in a variable. */
+static bool is_array_header(const char *path)
+{
+    return strstr(path, "/include/octave-");
+}
+
+const struct host octave_host = {
+    .id = "octave",
+    .title = "Octave",
+    .program = "octave",
+    .extension = "MEX or .oct file",
+    .how_to_load = "`which NAME` in Octave gives such a file and not an .m file",
+    .inspect = inspect,
+    .rebuild_command = rebuild_command,
+    .reload_advice = mex_reload_advice,
+    .recognises =
+        {
+            [NAME_OF_MEMORY_MAP] = is_memory_map,
+            [NAME_OF_EXTENSION] = is_extension,
+            [NAME_OF_GATEWAY] = mex_is_gateway,
+            [NAME_OF_CALLBACK] = is_callback,
+            [NAME_OF_ARGUMENT_COPIER] = is_argument_copier,
+            [NAME_OF_ARRAY_HEADER] = is_array_header,
+            [NAME_OF_ARRAY_USER] = is_oct_file,
+        },
+    .heap_api = &mex_heap_api,
+    .array_owner = "Octave's",
+    .allocator_advice = mex_allocator_advice,
+    .leak_advice = mex_leak_advice,
+    .agent_api = &mex_agent_api,
+    .caller_style = mex_caller_style,
+    .argument_copy_advice = "Pass plain real arrays, or for complex ones build with mkoctfile --mex -R2018a.",
+    .result_copy_advice = "Return less, or write it as an .oct file, which shares its arrays.",
+};

@@ -3,27 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/file_symbols.h"
+#include "symbols/hosts/build_command.h"
 
 #include <fnmatch.h>
 #include <string.h>
-
-const struct host r_host = {
-    .id = "r",
-    .title = "R",
-    .extension = "compiled package or library",
-    .how_to_load = "it is not in one of R's base packages, which count as R itself",
-    .debug_build = "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean",
-};
-
-/* R may be libR.so or part of any program. */
-void inspect_for_r(struct image *image, const char *file_name, struct module_role *role)
-{
-    (void)file_name;
-    if (image_exports(image, "R_registerRoutines") && image_exports(image, "Rf_eval")) {
-        role->host = &r_host;
-        role->calls_routines = true;
-    }
-}
 
 bool r_is_base_library(const char *path)
 {
@@ -91,3 +74,121 @@ char *r_routine_name(const char *symbol, bool has_fortran)
                       strspn(symbol, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
     return text_format("%.*s", (int)(length - is_fortran), symbol);
 }
+
+/* R may be libR.so or part of any program. */
+static void inspect(struct image *image, const char *file_name, struct module_role *role)
+{
+    (void)file_name;
+    if (image_exports(image, r_host.registration_function) && image_exports(image, "Rf_eval")) {
+        role->host = &r_host;
+        role->calls_routines = true;
+    }
+}
+
+static char *rebuild_command(const char *module_path, const char *sources)
+{
+    if (strstr(module_path, "/libs/"))
+        return text_copy(
+            "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars");
+    return build_command("PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean", module_path,
+                         sources, "c");
+}
+
+static char *reload_advice(const char *module_path)
+{
+    return text_format("Restart R, or dyn.unload and dyn.load %s", module_path);
+}
+
+static bool is_memory_map(const char *map)
+{
+    return strstr(map, "/libR.so") || strstr(map, "/bin/exec/R\n");
+}
+
+static bool is_package_library(const char *path)
+{
+    return strstr(path, "/libs/") && !r_is_base_library(path);
+}
+
+static bool is_support_library(const char *file_name)
+{
+    return strcmp(file_name, "Rcpp.so") == 0;
+}
+
+static bool is_library_header(const char *path)
+{
+    return fnmatch("*/@(Rcpp*|BH|cpp11)/include/*", path, FNM_EXTMATCH) == 0;
+}
+
+static bool is_callback(const char *function)
+{
+    return fnmatch("@(Rf_eval|R_tryEval|R_forceAndCall)*", function, FNM_EXTMATCH) == 0;
+}
+
+/* Rcpp writes an R function for each routine. */
+static bool is_generated_script(const char *path)
+{
+    return text_ends_with(path, ".cpp.R") || text_ends_with(path, "/RcppExports.R");
+}
+
+static bool is_evaluator(const char *function)
+{
+    return fnmatch("@(eval|evalq|eval.parent|withVisible|try|tryCatch|tryCatchList|tryCatchOne|doTryCatch|"
+                   "withCallingHandlers|suppress*|system.time|local|force|print|cat|stopifnot)",
+                   function, FNM_EXTMATCH) == 0;
+}
+
+static const struct heap_pattern heap_patterns[] = {
+    {"R_chk_realloc", HEAP_REALLOC},
+    {"R_chk_calloc", HEAP_CALLOC},
+};
+
+static bool may_be_heap_function(const char *symbol)
+{
+    return text_starts_with(symbol, "R_chk_");
+}
+
+static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
+
+static const char *leak_advice(const char *module_name, bool is_on_error)
+{
+    (void)module_name;
+    return is_on_error ? "Free it before the error is raised, or use R_alloc, which R frees."
+                       : "Free it before the call returns. If a finalizer does, end the script with rm() and "
+                         "gc() to show that.";
+}
+
+static const struct agent_function agent_functions[] = {R_FUNCTIONS(AGENT_FUNCTION)};
+static const struct agent_api agent_api = {agent_functions, COUNT_OF(agent_functions), NULL};
+
+static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
+{
+    (void)symbol;
+    return kind >= ENTRY_ROUTINE ? STYLE_R : STYLE_NONE;
+}
+
+const struct host r_host = {
+    .id = "r",
+    .title = "R",
+    .program = "R",
+    .extension = "compiled package or library",
+    .how_to_load = "it is not in one of R's base packages, which count as R itself",
+    .inspect = inspect,
+    .rebuild_command = rebuild_command,
+    .reload_advice = reload_advice,
+    .recognises =
+        {
+            [NAME_OF_MEMORY_MAP] = is_memory_map,
+            [NAME_OF_PACKAGE_LIBRARY] = is_package_library,
+            [NAME_OF_SUPPORT_LIBRARY] = is_support_library,
+            [NAME_OF_LIBRARY_HEADER] = is_library_header,
+            [NAME_OF_CALLBACK] = is_callback,
+            [NAME_OF_GENERATED_SCRIPT] = is_generated_script,
+            [NAME_OF_EVALUATOR] = is_evaluator,
+        },
+    .registration_function = "R_registerRoutines",
+    .heap_api = &heap_api,
+    .leak_advice = leak_advice,
+    .agent_api = &agent_api,
+    .caller_style = caller_style,
+    .needs_argument_count = true,
+};

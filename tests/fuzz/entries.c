@@ -1,4 +1,5 @@
 #include "symbols/frame_table.h"
+#include "symbols/hosts/hosts.h"
 #include "symbols/hosts/r.h"
 #include "symbols/named_entries.h"
 #include "tests/fuzz/fuzz.h"
@@ -11,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!image)
         return 0;
     CLEANUP(module_role_done) struct module_role role;
-    module_role_init(&role, image, "module.oct");
+    hosts_inspect(&role, image, "module.oct");
     named_entries_find(image, (char *[]){"work", "Fpair"}, 2, 64, &role);
     r_has_fortran(image);
     image_content_hash(image);

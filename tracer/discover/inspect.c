@@ -61,7 +61,7 @@ void inspect_visit_modules(pid_t pid, inspect_visitor *visit, void *context)
         if (!image)
             continue;
         CLEANUP(module_role_done) struct module_role role;
-        module_role_init(&role, image, text_file_name(line->path));
+        hosts_inspect(&role, image, text_file_name(line->path));
         visit(line->path, image, &role, context);
         image_close(image);
     }

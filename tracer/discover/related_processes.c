@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/old_systems.h"
 #include "base/text.h"
+#include "symbols/hosts/hosts.h"
 #include "tracer/discover/connections.h"
 #include "tracer/os/procfs.h"
 
@@ -82,13 +83,9 @@ static void list_processes(struct process_list *list)
 
 bool process_looks_like_host(pid_t pid)
 {
-    static const char *const marks[] = {"/libmex.so", "/liboctinterp.so", "/libR.so", "/bin/exec/R\n",
-                                        ".mexa64"};
+
     AUTO_FREE char *maps = procfs_read(pid, "maps", NULL);
-    for (size_t i = 0; maps && i < COUNT_OF(marks); i++)
-        if (strstr(maps, marks[i]))
-            return true;
-    return false;
+    return maps && hosts_recognise(NAME_OF_MEMORY_MAP, maps);
 }
 
 static bool is_same_file(pid_t a, pid_t b, const char *name)
@@ -100,12 +97,12 @@ static bool is_same_file(pid_t a, pid_t b, const char *name)
            left.st_ino == right.st_ino;
 }
 
-static bool is_matlab_worker(pid_t pid)
+static bool is_marked_as_worker(pid_t pid)
 {
     size_t size = 0;
     AUTO_FREE char *arguments = procfs_read(pid, "cmdline", &size);
     for (size_t at = 0; at < size; at += strlen(arguments + at) + 1)
-        if (text_starts_with(arguments + at, "-mpasessionid") || strcmp(arguments + at, "-dmlworker") == 0)
+        if (hosts_recognise(NAME_OF_WORKER_ARGUMENT, arguments + at))
             return true;
     return false;
 }
@@ -118,7 +115,7 @@ static const struct listed_process *front_of(const struct process_list *list,
     const struct listed_process *front = NULL;
     int most = 0;
     for (const struct listed_process *older = list->all; older < worker; older++) {
-        if (!is_same_file(older->pid, worker->pid, "exe") || is_matlab_worker(older->pid))
+        if (!is_same_file(older->pid, worker->pid, "exe") || is_marked_as_worker(older->pid))
             continue;
         int common = 0;
         for (size_t i = 0; i < COUNT_OF(inherited); i++)
@@ -149,7 +146,7 @@ static bool is_orphaned_member(const struct process_list *list, const struct lis
     if (process->started < list->root->started || !is_orphan(list, process) ||
         procfs_status_number(process->pid, "Uid", -1) != procfs_status_number(list->root->pid, "Uid", -2))
         return false;
-    const struct listed_process *front = is_matlab_worker(process->pid) ? front_of(list, process) : NULL;
+    const struct listed_process *front = is_marked_as_worker(process->pid) ? front_of(list, process) : NULL;
     if (front && front->is_member)
         return true;
     if (!process_looks_like_host(process->pid))

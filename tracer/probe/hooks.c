@@ -1,5 +1,6 @@
 #include "tracer/probe/hooks.h"
 
+#include "symbols/hosts/r.h"
 #include "tracer/probe/agent_link.h"
 #include "tracer/probe/patch.h"
 

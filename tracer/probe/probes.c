@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "symbols/hosts/r.h"
 #include "tracer/hosts/r_libraries.h"
 #include "tracer/hosts/r_routines.h"
 #include "tracer/os/remote_memory.h"

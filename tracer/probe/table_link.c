@@ -44,16 +44,25 @@ static enum module_kind kind_of(const struct mapping *mapping)
                : MODULE_LIBRARY;
 }
 
+/* The first module that has a function keeps it, as with the loader. */
+static void find_function(uint64_t *address, const struct mapping *mapping, const char *symbol)
+{
+    struct address_range code;
+    if (!*address && image_find_export(mapping->module->image, symbol, &code))
+        *address = code.start + mapping->bias;
+}
+
 static void find_host_functions(struct shared_tables *tables, const struct mapping *mapping)
 {
-#define NAME(name) #name,
-    static const char *const names[] = {HOST_FUNCTIONS(NAME)};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct address_range code;
-        AUTO_FREE char *wide = text_format("%s_730", names[i]);
-        if (!tables->host_functions[i] && (image_find_export(mapping->module->image, wide, &code) ||
-                                           image_find_export(mapping->module->image, names[i], &code)))
-            tables->host_functions[i] = code.start + mapping->bias;
+    const struct module *module = mapping->module;
+    if (module->is_runtime)
+        find_function(&tables->host_functions[HOST_ERRNO_LOCATION], mapping, "__errno_location");
+    const struct agent_api *api = module->api_of ? module->api_of->agent_api : NULL;
+    for (size_t i = 0; api && i < api->function_count; i++) {
+        const struct agent_function *function = &api->functions[i];
+        AUTO_FREE char *preferred = text_format("%s%s", function->symbol, api->preferred_suffix ?: "");
+        find_function(&tables->host_functions[function->id], mapping, preferred);
+        find_function(&tables->host_functions[function->id], mapping, function->symbol);
     }
 }
 
@@ -71,26 +80,23 @@ static void list_modules(struct shared_tables *tables, const struct layout *layo
             tables->heap.loader_start = mapping->range.start;
             tables->heap.loader_size = mapping->range.end - mapping->range.start;
         }
-        if (module && (module->host || module->is_runtime ||
-                       text_starts_with(text_file_name(module->path), "libmx.so")))
+        if (module)
             find_host_functions(tables, mapping);
     }
     list->count = count;
     CHANNEL_WRITE(tables->epoch, epoch);
 }
 
-static void choose_style(struct caller_entry *style, const struct entry *entry, const struct host *host)
+static void choose_style(struct caller_entry *style, const struct entry *entry,
+                         const struct host *host_of_process)
 {
     const struct entry_point *point = &entry->point;
     style->argument_count = point->argument_count;
-    if (point->caller == &r_host && !point->argument_count && !module_is_huge(entry->module))
+    if (point->caller && point->caller->needs_argument_count && !point->argument_count &&
+        !module_is_huge(entry->module))
         style->argument_count =
             (uint32_t)named_entry_parameter_words(entry->module->image, point->code.start);
-    bool is_mex = point->kind == ENTRY_GATEWAY && host && host != &r_host;
-    style->style = point->caller == &r_host                               ? STYLE_R
-                   : is_mex && strcmp(point->symbol, "mexFunction") == 0  ? STYLE_MEX
-                   : is_mex && strcmp(point->symbol, "mexfunction_") == 0 ? STYLE_FORTRAN_MEX
-                                                                          : STYLE_NONE;
+    style->style = host_caller_style(point->caller ?: host_of_process, point->kind, point->symbol);
 }
 
 void table_link_update(struct tracees *tracees, struct address_space *space)

@@ -1,7 +1,8 @@
 /* From a raw sample to its event. */
-#include "tracer/send/reporter.h"
 
+#include "symbols/hosts/r.h"
 #include "base/memory.h"
+#include "tracer/send/reporter.h"
 #include "wire/stub.h"
 
 #include <stdatomic.h>

@@ -30,7 +30,7 @@ static const struct {
 } runtime_hooks[] = {
     {"_dl_debug_state", ROLE_LOADER},  {"execve", ROLE_EXEC},        {"longjmp", ROLE_LONGJMP},
     {"_longjmp", ROLE_LONGJMP},        {"siglongjmp", ROLE_LONGJMP}, {"__longjmp_chk", ROLE_LONGJMP},
-    {"__cxa_begin_catch", ROLE_CATCH}, {"dlsym", ROLE_LOOKUP},       {"R_registerRoutines", ROLE_REGISTER},
+    {"__cxa_begin_catch", ROLE_CATCH}, {"dlsym", ROLE_LOOKUP},
 };
 
 void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
@@ -100,11 +100,13 @@ static void find_hooks(struct module *module)
     for (size_t i = 0; i < COUNT_OF(runtime_hooks); i++) {
         uint8_t role = runtime_hooks[i].role;
         /* Wrappers elsewhere end up in libc's, and may have another jmp_buf. */
-        if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH ||
-             (role == ROLE_REGISTER && module->host == &r_host)) &&
+        if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH) &&
             image_find_export(module->image, runtime_hooks[i].symbol, &code))
             *APPEND(module->hooks, module->hook_count) = (struct hook){code, role, 0};
     }
+    const char *registration = module->host ? module->host->registration_function : NULL;
+    if (registration && image_find_export(module->image, registration, &code))
+        *APPEND(module->hooks, module->hook_count) = (struct hook){code, ROLE_REGISTER, 0};
 }
 
 /* Users rebuild watched files, and `cp` rewrites them in place. If no copy can be made, the open file is
@@ -194,8 +196,9 @@ static bool is_same_build(const struct module *a, const struct module *b)
 /* Leaves in `role` the entries that are wanted. */
 static void choose_role(const struct tracer_options *options, struct module *module, struct module_role *role)
 {
-    module_role_init(role, module->image, text_file_name(module->path));
+    hosts_inspect(role, module->image, text_file_name(module->path));
     module->host = role->host;
+    module->api_of = role->api_of;
     module->calls_routines = role->calls_routines;
     module->converter = role->converter;
     module->is_part_of_host = role->host || role->is_part_of_host;
@@ -208,8 +211,7 @@ static void choose_role(const struct tracer_options *options, struct module *mod
     module->watched =
         is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
                                                   : role->entry_count && !role->is_part_of_host);
-    module->is_ignored_mex =
-        !module->watched && role->entry_count && text_starts_with(role->entries->symbol, "mex");
+    module->is_ignored_mex = !module->watched && role->entry_count && role->entries->kind == ENTRY_GATEWAY;
     if (!module->watched)
         module_role_done(role);
     if (is_file)

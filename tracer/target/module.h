@@ -43,7 +43,7 @@ struct module {
     bool is_cuda_driver, is_gpu_agent;
     bool is_ignored_mex; /* left out by --module */
     bool needs_ptrace;   /* it traces itself or its children, which it cannot while we do */
-    const struct host *host;
+    const struct host *host, *api_of;
     bool calls_routines, is_part_of_host;
     struct address_range converter;
     _Atomic(struct entry *) entries;

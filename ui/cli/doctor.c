@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/gpu_files.h"
-#include "symbols/hosts/r.h"
+#include "symbols/hosts/hosts.h"
 #include "symbols/symbolizer.h"
 #include "tracer/discover/inspect.h"
 #include "tracer/tracer.h"
@@ -117,13 +117,13 @@ static bool check_launching(void)
 
 static void check_hosts(void)
 {
-    static const char *const programs[] = {"matlab", "octave", "R"};
+    AUTO_FREE char *programs = hosts_list_programs();
     bool any = false;
-    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+    for (const struct host *const *host = hosts; *host; host++) {
         AUTO_FREE char *folders = text_copy(getenv("PATH") ?: "");
         char *rest = folders;
         for (const char *folder; (folder = strsep(&rest, ":"));) {
-            AUTO_FREE char *path = text_format("%s/%s", folder, programs[i]);
+            AUTO_FREE char *path = text_format("%s/%s", folder, (*host)->program);
             if (access(path, X_OK) == 0) {
                 say(WORKS, "Found %s.", path);
                 any = true;
@@ -132,7 +132,7 @@ static void check_hosts(void)
         }
     }
     if (!any)
-        say(LIMITED, "No matlab, octave or R is on PATH. Load its module, or give its whole path after --.");
+        say(LIMITED, "No %s is on PATH. Load its module, or give its whole path after --.", programs);
 }
 
 static void check_gpu(void)
@@ -159,7 +159,7 @@ static void check_module(const char *path, struct image *image, const struct mod
 {
     struct inventory *inventory = context;
     inventory->host = inventory->host ?: role->host;
-    if (role->is_part_of_host || (!role->entry_count && (!strstr(path, "/libs/") || r_is_base_library(path))))
+    if (role->is_part_of_host || (!role->entry_count && !hosts_recognise(NAME_OF_PACKAGE_LIBRARY, path)))
         return;
     inventory->extensions++;
     CLEANUP(string_pool_done) struct string_pool strings;
@@ -182,9 +182,10 @@ static bool check_process(pid_t pid)
     say(WORKS, "Attaching to process %d.", pid);
     struct inventory inventory = {0};
     inspect_visit_modules(pid, check_module, &inventory);
+    AUTO_FREE char *titles = hosts_list_titles();
     if (!inventory.host)
-        say(LIMITED, "It is not MATLAB, Octave or R. mextop looks for those among its children, or else "
-                     "profiles it whole.");
+        say(LIMITED, "It is not %s. mextop looks for those among its children, or else profiles it whole.",
+            titles);
     else
         say(inventory.extensions ? WORKS : LIMITED, "It is %s%s.", inventory.host->title,
             inventory.extensions ? "" : ", and has loaded no extension yet");

@@ -127,7 +127,7 @@ static const char *label_of(const struct tui *tui, uint32_t path)
 static char *label_of_box(const struct tui *tui, const struct box *box)
 {
     const char *label = label_of(tui, box->path);
-    if (strcasecmp(label, "mexFunction") != 0 && strcmp(label, "mexfunction_") != 0)
+    if (!hosts_recognise(NAME_OF_GATEWAY, label))
         return text_copy(label);
     return text_format(
         "%s %s", label,

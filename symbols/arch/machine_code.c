@@ -1,4 +1,4 @@
-#include "symbols/machine_code.h"
+#include "symbols/arch/machine_code.h"
 
 #include "base/memory.h"
 

@@ -1,0 +1,19 @@
+#include "symbols/arch/reference.h"
+
+#include "symbols/exports.h"
+
+#include <string.h>
+
+uint64_t reference_target(struct image *image, const uint8_t code[REFERENCE_SIZE], uint64_t at)
+{
+    enum {
+        LEA = 0x8d,
+        MOV = 0x8b
+    };
+    if ((code[0] & 0xfb) != 0x48 || (code[1] != LEA && code[1] != MOV) || (code[2] & 0xc7) != 0x05)
+        return 0;
+    int32_t distance;
+    memcpy(&distance, code + 3, sizeof distance);
+    uint64_t operand = at + REFERENCE_SIZE + (uint64_t)distance;
+    return code[1] == LEA ? operand : image_pointer_at(image, operand);
+}

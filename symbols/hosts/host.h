@@ -1,0 +1,86 @@
+/* A host is an interpreter that calls native extensions. This table of operations holds all that is known of
+ * one without a live process: how to recognise its files, its API's names, and the advice for its users.
+ * An operation may be NULL unless its comment says otherwise. */
+#pragma once
+
+#include "symbols/exports.h"
+#include "symbols/module_role.h"
+#include "wire/heap_table.h"
+#include "wire/hosts/hosts.h"
+
+/* A host can be asked whether a piece of text is one of these. */
+enum host_name {
+    NAME_OF_MEMORY_MAP,       /* It is a process's whole memory map, and shows this host. */
+    NAME_OF_WORKER_ARGUMENT,  /* The argument marks a process that works for an older one of its program. */
+    NAME_OF_EXTENSION,        /* The file name shows that this host loads the file. */
+    NAME_OF_PACKAGE_LIBRARY,  /* The path is an extension's, although the file shows no entry. */
+    NAME_OF_SUPPORT_LIBRARY,  /* The extension serves others, so its user has no reason to rebuild it. */
+    NAME_OF_LIBRARY_HEADER,   /* The source file is compiled into extensions, but is not the user's. */
+    NAME_OF_GATEWAY,          /* Every extension has a function of this name. */
+    NAME_OF_CALLBACK,         /* The host's function runs script code for an extension. */
+    NAME_OF_ARGUMENT_COPIER,  /* The host's function copies a value for an extension. */
+    NAME_OF_ARRAY_HEADER,     /* The source file allocates arrays that a script may go on holding. */
+    NAME_OF_ARRAY_USER,       /* The extension's file name shows that it may use such arrays. */
+    NAME_OF_GENERATED_SCRIPT, /* The script file holds generated wrappers of entries. */
+    NAME_OF_EVALUATOR,        /* The script function only evaluates code that its caller has written. */
+    HOST_NAMES
+};
+
+/* These are the functions of an allocator, or of a host's API, that --heap hooks. */
+struct heap_api {
+    const struct heap_pattern {
+        const char *names; /* It is a pattern for fnmatch with FNM_EXTMATCH. */
+        enum heap_function function;
+    } * patterns;
+    size_t pattern_count;
+    /* The host waits during the search, so this quick test spares most symbols the slow patterns. */
+    bool (*may_match)(const char *symbol);
+};
+
+/* These are the functions of a host's API that the full agent calls. */
+struct agent_api {
+    const struct agent_function {
+        enum host_function id;
+        const char *symbol;
+    } * functions;
+    size_t function_count;
+    const char *preferred_suffix; /* A symbol with this ending is taken before the plain one. */
+};
+
+#define AGENT_FUNCTION(name) {HOST_##name, #name},
+
+struct host {
+    /* Every host has these. */
+    const char *id; /* The JSON report and recordings hold it. */
+    const char *title;
+    const char *program;     /* Users start the host with this command. */
+    const char *extension;   /* This is what its users call an extension. */
+    const char *how_to_load; /* This follows "Check that" in the advice for a run that loaded none. */
+    /* Adds to `role` what the file is to this host. */
+    void (*inspect)(struct image *image, const char *file_name, struct module_role *role);
+    /* Gives the command that builds the module optimised and with line information, or NULL if there is
+     * none. `sources` may be NULL. The caller frees the result. */
+    char *(*rebuild_command)(const char *module_path, const char *sources);
+    /* Tells the user how to load a new build of the module. The caller frees the result. */
+    char *(*reload_advice)(const char *module_path);
+
+    bool (*recognises[HOST_NAMES])(const char *text);
+
+    /* Extensions tell the host of their routines by calling this function. */
+    const char *registration_function;
+
+    /* These serve --heap. */
+    const struct heap_api *heap_api;
+    const char *array_owner; /* The heap's list shows this beside arrays that a script holds. */
+    /* These give the remedy for a leak, or NULL if the general one fits. */
+    const char *(*allocator_advice)(const char *allocator);
+    const char *(*leak_advice)(const char *module_name, bool is_on_error);
+
+    /* These serve --callers, and the first also --heap. */
+    const struct agent_api *agent_api;
+    enum caller_style (*caller_style)(enum entry_kind kind, const char *symbol);
+    bool needs_argument_count; /* Nothing in a call says how many arguments it has. */
+
+    /* These tell the user how to avoid the host's copies around a call. */
+    const char *argument_copy_advice, *result_copy_advice;
+};
