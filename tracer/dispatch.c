@@ -100,7 +100,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
 
     sampled &= !thread->moved_on && !thread->leaving;
     if (sampled) {
-        probes_search_for(tracees, thread, at_stop.rip);
+        probes_search_for(tracees, thread, arch_pc(&at_stop));
         sampler_capture(tracees, thread, &at_stop);
     }
     resume(tracees, thread, stop, signal);

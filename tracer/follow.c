@@ -1,8 +1,6 @@
 #include "tracer/follow.h"
 
-#include "base/memory.h"
 #include "base/old_systems.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/agent_link.h"
 #include "tracer/probe/probes.h"
 
@@ -21,12 +19,14 @@ static struct clone_request read_request(const struct thread *parent, pid_t chil
     struct clone_request request = {0};
     if (!arch_is_native(values))
         request.flags = procfs_status_number(child, "Tgid", child) == child ? 0 : CLONE_VM | CLONE_THREAD;
-    else if (values->orig_rax == SYS_clone3)
-        remote_read(parent->process->space->memory, values->rdi, &request, sizeof request);
-    else if (values->orig_rax == SYS_clone)
-        request =
-            (struct clone_request){.flags = values->rdi, .stack = values->rsi, .thread_pointer = values->r8};
-    else if (values->orig_rax == SYS_vfork)
+    else if (arch_syscall_number(values) == SYS_clone3)
+        remote_read(parent->process->space->memory, arch_syscall_argument(values, 0), &request,
+                    sizeof request);
+    else if (arch_syscall_number(values) == SYS_clone)
+        request = (struct clone_request){.flags = arch_syscall_argument(values, 0),
+                                         .stack = arch_syscall_argument(values, 1),
+                                         .thread_pointer = arch_syscall_argument(values, 4)};
+    else if (arch_syscall_number(values) == SYS_vfork)
         request.flags = CLONE_VM;
     return request;
 }

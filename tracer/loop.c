@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "tracer/attach.h"
 #include "tracer/dispatch.h"
-#include "tracer/probe/probes.h"
 #include "tracer/sample/sampler.h"
 
 #include <poll.h>

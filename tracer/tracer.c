@@ -6,7 +6,6 @@
 #include "tracer/launch.h"
 #include "tracer/loop.h"
 #include "tracer/os/priority.h"
-#include "tracer/os/procfs.h"
 #include "tracer/sample/sampler.h"
 #include "tracer/send/reporter.h"
 

@@ -99,16 +99,6 @@ struct stub_answer {
     uint8_t given;
 };
 
-/* The stack of a thread that has stopped to ask. */
-struct stub_frame {
-    struct stub_answer answer;
-    uint8_t scratch[ASKING_SCRATCH - 1];
-    uint8_t role; /* of the slot, when the thread decided what to ask */
-    uint64_t r15, r14, r13, r12, rbx, r11, r10, r9, r8, rcx, rdx, rsi, rdi, rax;
-    uint64_t into_stub, own_rax, own_r11;
-};
-
-_Static_assert(offsetof(struct stub_frame, role) == ASKING_ROLE, "stub.S writes it");
 _Static_assert(offsetof(struct slot_descriptor, ignored_start) == SLOT_IGNORED, "stub.S reads it");
 _Static_assert(offsetof(struct control_page, handler) == CONTROL_HANDLER, "stub.S reads it");
 _Static_assert(offsetof(struct stub_answer, given) == ANSWER_GIVEN, "stub.S reads it");

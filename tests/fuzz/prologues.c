@@ -1,5 +1,5 @@
 #include "tests/fuzz/fuzz.h"
-#include "tracer/arch/arch.h"
+#include "tracer/arch/relocate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

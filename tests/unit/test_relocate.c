@@ -1,7 +1,7 @@
 /* Moved instructions are run, and must give what the originals give. */
 #include "unit.h"
 
-#include "tracer/arch/arch.h"
+#include "tracer/arch/relocate.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,5 +1,4 @@
-/* The few instruction patterns that are written or recognised without a disassembler. */
-#include "tracer/arch/arch.h"
+#include "tracer/arch/encoding.h"
 
 #include "wire/stub.h"
 
@@ -98,4 +97,9 @@ bool arch_linker_stub_pointer(const uint8_t code[16], remote_address address, re
 bool arch_saves_frame_pointer_first(const uint8_t code[16])
 {
     return code[arch_landing_pad_size(code, 16)] == 0x55;
+}
+
+bool arch_is_syscall(const uint8_t code[ARCH_SYSCALL_SIZE])
+{
+    return code[0] == 0x0f && code[1] == 0x05;
 }

@@ -1,7 +1,7 @@
 #include "tracer/arch/far_jumps.h"
 
 #include "base/file.h"
-#include "tracer/arch/arch.h"
+#include "tracer/arch/encoding.h"
 
 #include <stdlib.h>
 

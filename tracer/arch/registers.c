@@ -1,6 +1,6 @@
-#include "tracer/arch/arch.h"
+#include "tracer/arch/registers.h"
 
-#include "wire/stub.h"
+#include "tracer/arch/encoding.h"
 
 #include <cpuid.h>
 #include <errno.h>
@@ -14,9 +14,6 @@ enum {
     ERESTARTNOHAND = 514,
     ERESTART_RESTARTBLOCK = 516
 };
-enum {
-    SYSCALL_SIZE = 2
-};
 
 bool arch_get_registers(pid_t tid, registers *values)
 {
@@ -26,6 +23,33 @@ bool arch_get_registers(pid_t tid, registers *values)
 bool arch_set_registers(pid_t tid, const registers *values)
 {
     return ptrace(PTRACE_SETREGS, tid, NULL, values) == 0;
+}
+
+uint64_t arch_dwarf_register(const registers *values, unsigned number)
+{
+    const registers *r = values;
+    const uint64_t words[ARCH_DWARF_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                                  r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                                  r->r12, r->r13, r->r14, r->r15, r->rip};
+    return words[number];
+}
+
+uint64_t arch_argument(const registers *values, unsigned index)
+{
+    return index == 3 ? values->rcx : arch_syscall_argument(values, index);
+}
+
+uint64_t arch_syscall_argument(const registers *values, unsigned index)
+{
+    const uint64_t words[] = {values->rdi, values->rsi, values->rdx, values->r10, values->r8, values->r9};
+    return words[index];
+}
+
+void arch_set_syscall_argument(registers *values, unsigned index, uint64_t value)
+{
+    unsigned long long *places[] = {&values->rdi, &values->rsi, &values->rdx,
+                                    &values->r10, &values->r8,  &values->r9};
+    *places[index] = value;
 }
 
 bool arch_is_saved_pc(const uint64_t *words, size_t count)
@@ -57,24 +81,7 @@ void arch_apply_restart(registers *values)
     if ((long long)values->orig_rax >= 0 && (result == -ERESTARTSYS || result == -ERESTARTNOINTR ||
                                              result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK)) {
         values->rax = result == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : values->orig_rax;
-        values->rip -= SYSCALL_SIZE;
+        values->rip -= ARCH_SYSCALL_SIZE;
     }
-    values->orig_rax = (unsigned long long)-1;
-}
-
-void arch_leave_stub(registers *values, const struct stub_frame *frame, remote_address site)
-{
-    values->rip = site;
-    values->rsp += sizeof *frame;
-    values->rdi = frame->rdi;
-    values->rsi = frame->rsi;
-    values->rdx = frame->rdx;
-    values->rcx = frame->rcx;
-    values->r8 = frame->r8;
-    values->r9 = frame->r9;
-    values->rbx = frame->rbx;
-    values->r12 = frame->r12;
-    values->r13 = frame->r13;
-    values->r14 = frame->r14;
-    values->r15 = frame->r15;
+    arch_leave_syscall(values);
 }

@@ -1,5 +1,4 @@
-/* Moving instructions, with Capstone. */
-#include "tracer/arch/arch.h"
+#include "tracer/arch/relocate.h"
 
 #include "base/memory.h"
 

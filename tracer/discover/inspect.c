@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "tracer/discover/refusal.h"
 #include "tracer/os/mapped_file.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/os/stop.h"
 
 #include <errno.h>

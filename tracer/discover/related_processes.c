@@ -1,6 +1,6 @@
 #include "tracer/discover/related_processes.h"
 
-#include "base/file.h"
+#include "base/memory.h"
 #include "base/old_systems.h"
 #include "base/text.h"
 #include "symbols/hosts/hosts.h"

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "symbols/hosts/r.h"
 #include "tracer/hosts/r_routines.h"
-#include "tracer/os/remote_memory.h"
 
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "symbols/frame_table.h"
 #include "symbols/hosts/r.h"
-#include "tracer/os/remote_memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -137,10 +136,10 @@ bool r_routines_on_lookup(struct tracees *tracees, const struct thread *thread, 
 {
     const struct address_space *space = thread->process->space;
     char name[LONGEST_NAME];
-    if (!read_name(space, values->rsi, name))
+    if (!read_name(space, arch_argument(values, 1), name))
         return false;
     if (text_starts_with(name, "R_init_"))
-        return r_routines_add_library(tracees, space, values->rdi);
+        return r_routines_add_library(tracees, space, arch_argument(values, 0));
 
     /* R tries one library after another, and we hear of each name only once. dlsym also searches the
      * libraries that one depends on. */
@@ -154,11 +153,11 @@ bool r_routines_on_register(struct tracees *tracees, const struct thread *thread
     struct {
         remote_address path, name, handle;
     } library;
-    if (!remote_read(space->memory, values->rdi, &library, sizeof library) ||
+    if (!remote_read(space->memory, arch_argument(values, 0), &library, sizeof library) ||
         !r_routines_add_library(tracees, space, library.handle))
         return false;
-    const remote_address tables[R_INTERFACES] = {values->rsi, values->rdx, values->rcx, values->r8};
+
     for (int i = 0; i < R_INTERFACES; i++)
-        r_routines_add_table(tracees, space, i, tables[i], SIZE_MAX);
+        r_routines_add_table(tracees, space, i, arch_argument(values, 1 + (unsigned)i), SIZE_MAX);
     return true;
 }

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/image.h"
-#include "tracer/os/remote_memory.h"
 
 #include <inttypes.h>
 #include <string.h>

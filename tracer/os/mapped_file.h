@@ -2,6 +2,7 @@
  * `code` is one of the lines of `maps`. Both return a descriptor or -1. */
 #pragma once
 
+#include "base/error.h"
 #include "tracer/os/procfs.h"
 
 int mapped_file_open(pid_t tid, int memory, const struct maps *maps, const struct map_line *code);

@@ -2,7 +2,7 @@
  * Ask through a live thread: once a leader has exited, most of its files are empty. */
 #pragma once
 
-#include "tracer/arch/arch.h"
+#include "tracer/os/remote_memory.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,13 @@
 /* Reading and writing a traced process's memory. */
 #pragma once
 
-#include "tracer/arch/arch.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* An address in a traced process has its own type, since it is never a pointer of ours. */
+typedef uint64_t remote_address;
 
 /* Stays with the address space, whichever of its threads exit. Writes reach read-only code. */
 int remote_memory_open(pid_t tid);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "tracer/os/remote_memory.h"
+#include "tracer/arch/stubs.h"
 #include "tracer/probe/arena.h"
 #include "tracer/probe/entries.h"
 #include "tracer/probe/probes.h"
@@ -260,11 +260,11 @@ void agent_link_answer(struct tracees *tracees, struct thread *thread, const reg
     struct stub_answer answer = {.given = true};
     uint8_t state = state_of(space);
     bool settled = state == STATE_COUNTING || state == STATE_PASSING;
-    const char *failure = settled ? NULL : space->agent_failure ?: serve(tracees, thread, (int)values->r13, &answer);
+    const char *failure = settled ? NULL : space->agent_failure ?: serve(tracees, thread, arch_asking_file(values), &answer);
     if (failure) {
         answer.dlopen = 0;
         give_up(tracees, space, failure);
     }
     thread->loading_agent &= state_of(space) != STATE_COUNTING;
-    remote_write(space->memory, values->rsp, &answer, sizeof answer);
+    remote_write(space->memory, arch_sp(values), &answer, sizeof answer);
 }

@@ -1,7 +1,6 @@
 #include "tracer/probe/arena.h"
 
 #include "base/memory.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/patch.h"
 
 #include <string.h>

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "symbols/hosts/r.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/agent_link.h"
 #include "tracer/probe/patch.h"
 #include "tracer/probe/stop_all.h"
@@ -180,7 +179,7 @@ static bool is_dispatched_by_r(const struct thread *thread, const registers *at_
     const struct mapping *r = layout_find_interpreter(space->layout, &r_host);
     struct stack_view view = {.layout = space->layout,
                               .registers = *at_entry,
-                              .end = at_entry->rsp + DISPATCH_STACK,
+                              .end = arch_sp(at_entry) + DISPATCH_STACK,
                               .tid = thread->tid,
                               .memory = space->memory};
     AUTO_FREE struct native_stack *stack = memory_zeroed(sizeof *stack);
@@ -216,9 +215,9 @@ void entries_confirm(struct tracees *tracees, struct thread *thread, struct patc
         return;
     space->revision++;
     remote_address caller = 0;
-    remote_read(space->memory, at_entry->rsp, &caller, sizeof caller);
+    remote_read(space->memory, arch_sp(at_entry), &caller, sizeof caller);
     if (entry->suspect && (slot_ignores(&patch->descriptor, caller) ||
-                           counters_has_call_at(&space->counters, thread->inner_tid, at_entry->rsp) ||
+                           counters_has_call_at(&space->counters, thread->inner_tid, arch_sp(at_entry)) ||
                            !is_dispatched_by_r(thread, at_entry))) {
         unsigned most =
             ++space->foreign_calls < FOREIGN_CALLS_OF_ALL ? FOREIGN_CALLS_OF_ONE : FOREIGN_CALLS_AFTER_THAT;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "tracer/os/remote_memory.h"
+#include "tracer/arch/stubs.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,11 +13,14 @@
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
-/* What stub_finish pops, and what lies between that and the red zone. */
-struct detour_frame {
-    uint64_t rbx, rsi, rdx, address_of_rip;
-    struct iovec pieces[64]; /* what is left of a writev */
-    uint64_t rip;
+/* A transfer has its first arguments in this order, and a wait has its time-out in one of the last two. */
+enum {
+    DESCRIPTOR,
+    BUFFER,
+    LENGTH,
+    FLAGS,
+    SIGNAL_TIMEOUT = 2,
+    TIMEOUT = 3
 };
 
 enum {
@@ -39,14 +42,15 @@ static bool is_our_doing(const struct thread *thread, const struct stop *stop)
 /* UINT64_MAX if it has none that we can read. */
 static uint64_t timeout_of(const struct thread *thread, const registers *values, long *result)
 {
-    long call = (long)values->orig_rax;
+    long call = arch_syscall_number(values);
     *result = call == SYS_rt_sigtimedwait || call == SYS_semtimedop ? -EAGAIN : 0;
+    uint64_t argument = arch_syscall_argument(values, call == SYS_rt_sigtimedwait ? SIGNAL_TIMEOUT : TIMEOUT);
     if (call == SYS_epoll_wait || call == SYS_epoll_pwait)
-        return (int)values->r10 < 0 ? UINT64_MAX : (uint32_t)values->r10 * MILLISECOND;
+        return (int)argument < 0 ? UINT64_MAX : (uint32_t)argument * MILLISECOND;
     struct timespec timeout;
-    remote_address address = call == SYS_rt_sigtimedwait ? values->rdx : values->r10;
-    bool known =
-        *result && address && remote_read(thread->process->space->memory, address, &timeout, sizeof timeout);
+
+    bool known = *result && argument &&
+                 remote_read(thread->process->space->memory, argument, &timeout, sizeof timeout);
     return known && timeout.tv_sec < INT32_MAX ? clock_from_timespec(timeout) : UINT64_MAX;
 }
 
@@ -57,8 +61,8 @@ static bool has_timed_out(struct thread *thread, const registers *values, long *
     thread_files_times(&thread->files, &times);
     uint64_t now = clock_now();
     /* One turn on a CPU to go back to sleep and one to come here: it is still the same call. */
-    if (thread->restarted.sp != values->rsp || times.runs - thread->restarted.runs > 2)
-        thread->restarted = (struct restarted_wait){.sp = values->rsp, .since = now};
+    if (thread->restarted.sp != arch_sp(values) || times.runs - thread->restarted.runs > 2)
+        thread->restarted = (struct restarted_wait){.sp = arch_sp(values), .since = now};
     thread->restarted.runs = times.runs;
     if (now - thread->restarted.since <= timeout_of(thread, values, result))
         return false;
@@ -73,7 +77,7 @@ void interruption_hide_error(struct thread *thread, const struct stop *stop, reg
         return;
     long result;
     if (has_timed_out(thread, values, &result))
-        hidden.rax = (uint64_t)result;
+        arch_set_syscall_result(&hidden, result);
     *values = hidden;
     arch_set_registers(thread->tid, values);
 }
@@ -88,13 +92,15 @@ static bool is_stream_socket(const char *path)
 /* Only where a call that nothing interrupts transfers everything, so that going on changes no meaning. */
 static bool can_go_on(const struct thread *thread, const registers *values)
 {
-    long call = (long)values->orig_rax;
-    bool waits_for_all = (values->r10 & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL;
+    long call = arch_syscall_number(values);
+    bool waits_for_all =
+        (arch_syscall_argument(values, FLAGS) & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL;
     if (call != SYS_write && call != SYS_writev && call != SYS_sendto && call != SYS_read &&
         !(call == SYS_recvfrom && waits_for_all))
         return false;
     struct stat status;
-    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", thread->tid, (int)values->rdi);
+    AUTO_FREE char *path =
+        text_format("/proc/%d/fd/%d", thread->tid, (int)arch_syscall_argument(values, DESCRIPTOR));
     if (stat(path, &status) != 0)
         return false;
     if (call == SYS_read)
@@ -104,89 +110,74 @@ static bool can_go_on(const struct thread *thread, const registers *values)
     return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode);
 }
 
-/* False if nothing is left. */
+/* Returns false if nothing is left. */
 static bool skip_what_is_done(const struct address_space *space, const registers *values, registers *next,
                               struct detour_frame *frame)
 {
-    uint64_t done = values->rax;
-    if (values->orig_rax != SYS_writev) {
-        next->rsi += done;
-        next->rdx -= done;
-        return done < values->rdx;
+    uint64_t done = (uint64_t)arch_syscall_result(values);
+    uint64_t buffer = arch_syscall_argument(values, BUFFER), length = arch_syscall_argument(values, LENGTH);
+    if (arch_syscall_number(values) != SYS_writev) {
+        arch_set_syscall_argument(next, BUFFER, buffer + done);
+        arch_set_syscall_argument(next, LENGTH, length - done);
+        return done < length;
     }
     struct iovec pieces[COUNT_OF(frame->pieces)];
-    next->rdx = 0;
-    if (values->rdx > COUNT_OF(pieces) ||
-        !remote_read(space->memory, values->rsi, pieces, values->rdx * sizeof *pieces))
+    if (length > COUNT_OF(pieces) || !remote_read(space->memory, buffer, pieces, length * sizeof *pieces))
         return false;
-    for (size_t i = 0; i < values->rdx; i++) {
+    size_t left = 0;
+    for (size_t i = 0; i < length; i++) {
         size_t skipped = MIN(done, pieces[i].iov_len);
         done -= skipped;
         if (skipped < pieces[i].iov_len)
-            frame->pieces[next->rdx++] = (struct iovec){(void *)((uintptr_t)pieces[i].iov_base + skipped),
-                                                        pieces[i].iov_len - skipped};
+            frame->pieces[left++] = (struct iovec){(void *)((uintptr_t)pieces[i].iov_base + skipped),
+                                                   pieces[i].iov_len - skipped};
     }
-    return next->rdx > 0;
+    arch_set_syscall_argument(next, LENGTH, left);
+    return left > 0;
 }
 
 /* A second stop can come after the kernel has wound a call back to start it again. The result register then
  * holds the call's number, which looks like a count of bytes. */
 static bool is_wound_back(const struct address_space *space, const registers *values)
 {
-    uint8_t code[2];
-    return values->rax == values->orig_rax && remote_read(space->memory, values->rip, code, sizeof code) &&
-           code[0] == 0x0f && code[1] == 0x05;
+    uint8_t code[ARCH_SYSCALL_SIZE];
+    return arch_syscall_result(values) == arch_syscall_number(values) &&
+           remote_read(space->memory, arch_pc(values), code, sizeof code) && arch_is_syscall(code);
 }
 
 void interruption_finish_transfer(const struct thread *thread, const struct stop *stop,
                                   const registers *values)
 {
     const struct address_space *space = thread->process->space;
-    long done = (long)values->rax;
-    if ((long)values->orig_rax < 0 || !space->arena_count || !arch_is_native(values) ||
+    long done = arch_syscall_result(values);
+    if (arch_syscall_number(values) < 0 || !space->arena_count || !arch_is_native(values) ||
         is_wound_back(space, values))
         return;
-    bool in_detour = space_is_at_stub(space, values->rip, stub_finished);
+    bool in_detour = space_is_at_stub(space, arch_pc(values), stub_finished);
     registers next = *values;
-    next.orig_rax = (uint64_t)-1;
+    arch_leave_syscall(&next);
     if (in_detour && done < 0 && stop->kind == STOP_SIGNAL && !is_our_doing(thread, stop)) {
         /* The host's own signal ends the call with the bytes so far, even under SA_RESTART. */
-        next.rax = 0;
+        arch_set_syscall_result(&next, 0);
         arch_set_registers(thread->tid, &next);
     }
-    struct detour_frame frame = {
-        .rbx = values->rbx, .rsi = values->rsi, .rdx = values->rdx, .rip = values->rip};
+    struct detour_frame frame = arch_detour_frame(values);
     if (done <= 0 || done >= LARGEST_TRANSFER || !skip_what_is_done(space, values, &next, &frame) ||
         !can_go_on(thread, values) || !is_our_doing(thread, stop))
         return;
 
     if (!in_detour) {
-        next.rsp -= ARCH_RED_ZONE + sizeof frame;
-        next.rbx = 0;
-        frame.address_of_rip = next.rsp + offsetof(struct detour_frame, rip);
-        if (!remote_write(space->memory, next.rsp, &frame, sizeof frame))
+        arch_begin_detour(&next, &frame);
+        if (!remote_write(space->memory, arch_sp(&next), &frame, sizeof frame))
             return;
     }
-    if (values->orig_rax == SYS_writev) {
-        next.rsi = next.rsp + offsetof(struct detour_frame, pieces);
-        if (in_detour && !remote_write(space->memory, next.rsi, frame.pieces, sizeof frame.pieces))
+    if (arch_syscall_number(values) == SYS_writev) {
+        remote_address pieces = arch_sp(&next) + offsetof(struct detour_frame, pieces);
+        arch_set_syscall_argument(&next, BUFFER, pieces);
+        if (in_detour && !remote_write(space->memory, pieces, frame.pieces, sizeof frame.pieces))
             return;
     }
-    next.rip = arena_label(&space->arenas[0], stub_finish);
-    next.rax = values->orig_rax;
-    next.rbx += (uint64_t)done;
+    arch_repeat_transfer(&next, arena_label(&space->arenas[0], stub_finish), arch_syscall_number(values),
+                         (uint64_t)done);
     arch_set_registers(thread->tid, &next);
-}
-
-void interruption_undo_detour(const struct thread *thread, registers *values)
-{
-    const struct address_space *space = thread->process->space;
-    struct detour_frame frame;
-    if ((space_is_at_stub(space, values->rip, stub_finished) ||
-         space_is_at_stub(space, values->rip, stub_finish)) &&
-        remote_read(space->memory, values->rsp, &frame, sizeof frame)) {
-        values->rsp += ARCH_RED_ZONE + sizeof frame;
-        values->rip = frame.rip;
-        values->rbx = frame.rbx;
-    }
 }

@@ -10,6 +10,3 @@ void interruption_hide_error(struct thread *thread, const struct stop *stop, reg
 /* Has a write or receive that was cut short go on with the rest, through stub_finish. */
 void interruption_finish_transfer(const struct thread *thread, const struct stop *stop,
                                   const registers *values);
-
-/* If the thread is in stub_finish, makes `values` look as if it were in its own system call. */
-void interruption_undo_detour(const struct thread *thread, registers *values);

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tracer/os/mapped_file.h"
-#include "tracer/os/remote_memory.h"
 
 #include <limits.h>
 #include <link.h>

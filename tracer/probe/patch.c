@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "tracer/arch/far_jumps.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/arena.h"
 #include "tracer/probe/stop_all.h"
 
@@ -146,20 +145,21 @@ static bool move_thread_out(struct thread *thread, const struct patch *patches, 
     bool stopped = arch_get_registers(thread->tid, &values);
     if (!stopped) {
         struct thread_activity activity = thread_files_activity(&thread->files);
-        values = (registers){.rip = activity.pc, .rsp = activity.sp};
+        values = arch_registers_at(activity.pc, activity.sp);
     }
     const struct patch *around = NULL;
     bool splits_instructions = false;
     for (const struct patch *patch = patches; patch < patches + count; patch++) {
         splits_instructions |= patch->moved.steps[1].original < patch->descriptor.patch_size;
-        around = is_inside(patch, values.rip) ? patch : around;
+        around = is_inside(patch, arch_pc(&values)) ? patch : around;
     }
     if (splits_instructions)
-        redirect_signal_frames(thread, values.rsp, patches, count);
+        redirect_signal_frames(thread, arch_sp(&values), patches, count);
     if (!around)
         return true;
-    values.rip = copy_of(around, values.rip);
-    return stopped && values.rip && arch_set_registers(thread->tid, &values);
+    remote_address copy = copy_of(around, arch_pc(&values));
+    arch_set_pc(&values, copy);
+    return stopped && copy && arch_set_registers(thread->tid, &values);
 }
 
 static bool clear_the_sites(struct tracees *tracees, const struct address_space *space,
@@ -178,7 +178,7 @@ static enum outcome prepare(struct thread *thread, struct patch *patch, struct a
 {
     struct address_space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
-    descriptor->patch_size = patch->kind == PROBE_TRAP ? 1 : ARCH_JUMP_SIZE;
+    descriptor->patch_size = patch->kind == PROBE_TRAP ? ARCH_TRAP_SIZE : ARCH_JUMP_SIZE;
     if (!check_jumps(space, patch, function, error))
         return OUTCOME_REFUSED;
     enum outcome outcome =
@@ -234,24 +234,4 @@ enum outcome patch_install(struct tracees *tracees, struct thread *thread, struc
     return outcome != OUTCOME_DONE || patch_commit(tracees, thread->process->space, &wanted, 1)
                ? outcome
                : OUTCOME_LATER;
-}
-
-bool patch_undo_displacement(const struct address_space *space, registers *values)
-{
-    const struct patch *trap = space_patch_at(space, values->rip - 1);
-    if (trap && trap->kind == PROBE_TRAP)
-        return false;
-    const struct mapping *mapping = layout_find(space->layout, values->rip);
-    if (!mapping || !mapping->ours)
-        return true;
-    const struct patch *patch = space_patch_with_slot(space, values->rip);
-    for (size_t i = 0; patch && patch->kind == PROBE_JUMP && i < patch->moved.step_count; i++) {
-        struct moved_step step = patch->moved.steps[i];
-        if (patch->slot + SLOT_MOVED + step.moved == values->rip) {
-            values->rip = patch->descriptor.site + step.original;
-            values->rsp += step.pushed;
-            return true;
-        }
-    }
-    return false;
 }

@@ -23,7 +23,3 @@ bool patch_is_in_place(const struct address_space *space, const struct patch *pa
 
 /* Restores the code if the patch is still there. For a jump, the space must be held. */
 void patch_remove(const struct address_space *space, const struct patch *patch);
-
-/* If the thread is among a patch's displaced instructions, makes `values` look as if it were at the
- * originals. False if it is in other code of ours. */
-bool patch_undo_displacement(const struct address_space *space, registers *values);

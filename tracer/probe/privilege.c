@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/probes.h"
 
 #include <limits.h>

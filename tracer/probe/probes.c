@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "symbols/hosts/r.h"
+#include "tracer/arch/stubs.h"
 #include "tracer/hosts/r_libraries.h"
 #include "tracer/hosts/r_routines.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/agent_link.h"
 #include "tracer/probe/arena.h"
 #include "tracer/probe/entries.h"
@@ -157,10 +157,10 @@ static void answer_unconfirmed(struct tracees *tracees, struct thread *thread, c
                                const registers *at_site)
 {
     struct address_space *space = thread->process->space;
-    struct patch *patch = space_patch_at(space, at_site->rip);
+    struct patch *patch = space_patch_at(space, arch_pc(at_site));
     if (patch)
         entries_confirm(tracees, thread, patch, at_site);
-    remote_write(space->memory, values->rsp, &(struct stub_answer){.given = true},
+    remote_write(space->memory, arch_sp(values), &(struct stub_answer){.given = true},
                  sizeof(struct stub_answer));
 }
 
@@ -181,15 +181,16 @@ static void answer_notification(struct tracees *tracees, struct thread *thread, 
     struct address_space *space = thread->process->space;
     struct stub_frame frame;
     remote_address site;
-    if (!remote_read(space->memory, values->rsp, &frame, sizeof frame) ||
-        !remote_read(space->memory, frame.r11 + offsetof(struct slot_descriptor, site), &site, sizeof site))
+    if (!remote_read(space->memory, arch_sp(values), &frame, sizeof frame) ||
+        !remote_read(space->memory, arch_asking_slot(&frame) + offsetof(struct slot_descriptor, site), &site,
+                     sizeof site))
         return;
     registers at_site = *values;
     arch_leave_stub(&at_site, &frame, site);
     if (frame.role == ROLE_LOADER)
         answer_loader(tracees, thread, site);
     else if (frame.role == ROLE_EXEC)
-        privilege_before_exec(tracees, thread, at_site.rdi);
+        privilege_before_exec(tracees, thread, arch_argument(&at_site, 0));
     else if (!catch_up(tracees, thread))
         return;
     else if (frame.role == ROLE_ENTRY)
@@ -205,9 +206,9 @@ bool probes_claim_signal(struct tracees *tracees, struct thread *thread, int sig
     if (signal == SIGTRAP)
         return trap_claim(tracees, thread, values);
     siginfo_t info;
-    if (!space_is_at_stub(thread->process->space, values->rip, stub_notified) ||
-        values->rdx != (uint64_t)signal || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 ||
-        info.si_code != SI_TKILL)
+    if (!space_is_at_stub(thread->process->space, arch_pc(values), stub_notified) ||
+        arch_asking_signal(values) != (uint64_t)signal ||
+        ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 || info.si_code != SI_TKILL)
         return false;
     answer_notification(tracees, thread, values);
     table_link_update(tracees, thread->process->space);
@@ -219,11 +220,11 @@ bool probes_signal_is_due(const struct thread *thread)
     registers values;
     if (!arch_get_registers(thread->tid, &values))
         return false;
-    bool notifying = space_is_at_stub(thread->process->space, values.rip, stub_notified);
+    bool notifying = space_is_at_stub(thread->process->space, arch_pc(&values), stub_notified);
     siginfo_t waiting[32];
     struct __ptrace_peeksiginfo_args which = {.nr = COUNT_OF(waiting)};
     for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &which, waiting); i-- > 0;) {
-        if (notifying ? waiting[i].si_signo == (int)values.rdx
+        if (notifying ? waiting[i].si_signo == (int)arch_asking_signal(&values)
                       : waiting[i].si_signo == SIGTRAP && waiting[i].si_code == SI_KERNEL)
             return true;
     }

@@ -1,7 +1,7 @@
 #include "tracer/probe/remote_syscall.h"
 
 #include "base/memory.h"
-#include "tracer/os/remote_memory.h"
+#include "tracer/arch/stubs.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static bool run_gadget(struct thread *thread, remote_address called, registers *
             return stopped;
         }
         /* Right after an exec, the first such stop is the end of execve. */
-        syscall_stops += stop.kind == STOP_SYSCALL && after->rip == called;
+        syscall_stops += stop.kind == STOP_SYSCALL && arch_pc(after) == called;
     }
     return true;
 }
@@ -49,28 +49,30 @@ enum outcome remote_syscall(struct thread *thread, const uint64_t call[7], uint6
         return OUTCOME_LATER;
     arch_apply_restart(&own);
 
-    const uint64_t frame[] = {call[0], call[1], call[2], call[3], call[4], call[5], call[6], own.rax, own.rdi,
-                              own.rsi, own.rdx, own.r10, own.r8,  own.r9,  own.rcx, own.r11, own.rip};
+    const struct gadget_frame frame = arch_gadget_frame(call, &own);
+    remote_address gadget = find_gadget_room(space->layout),
+                   sp = arch_sp(&own) - ARCH_RED_ZONE - sizeof frame;
     registers diverted = own;
-    diverted.rip = find_gadget_room(space->layout);
-    diverted.rsp -= ARCH_RED_ZONE + sizeof frame;
+    arch_set_pc(&diverted, gadget);
+    arch_set_sp(&diverted, sp);
+
     uint8_t padding[GADGET_ROOM];
     size_t size = (size_t)(stub_gadget_end - stub_gadget);
-    if (!diverted.rip || !remote_read(space->memory, diverted.rip, padding, size) ||
-        !remote_write(space->memory, diverted.rsp, frame, sizeof frame) ||
-        !remote_write(space->memory, diverted.rip, stub_gadget, size) ||
+    if (!gadget || !remote_read(space->memory, gadget, padding, size) ||
+        !remote_write(space->memory, sp, &frame, sizeof frame) ||
+        !remote_write(space->memory, gadget, stub_gadget, size) ||
         !arch_set_registers(thread->tid, &diverted)) {
         fail(error, "the system does not let mextop write to the process's code");
         return OUTCOME_REFUSED;
     }
 
-    if (!run_gadget(thread, diverted.rip + (remote_address)(stub_gadget_called - stub_gadget), &after))
+    if (!run_gadget(thread, gadget + (remote_address)(stub_gadget_called - stub_gadget), &after))
         return OUTCOME_LATER; /* dying or frozen; the gadget stays for it */
     arch_set_registers(thread->tid, &own);
-    remote_write(space->memory, diverted.rip, padding, size);
+    remote_write(space->memory, gadget, padding, size);
     if (thread->moved_on)
         return OUTCOME_LATER;
-    *result = after.rax;
+    *result = (uint64_t)arch_syscall_result(&after);
     if (*result > (uint64_t)-IMAGE_PAGE) {
         fail(error, "system call %d failed in the process: %s", (int)call[0], strerror((int)-*result));
         return OUTCOME_REFUSED;

@@ -1,8 +1,6 @@
 #include "tracer/probe/trap.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/probe/entries.h"
 #include "tracer/probe/patch.h"
 #include "wire/channel_calls.h"
@@ -45,10 +43,10 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
 {
     const struct slot_descriptor *probe = &patch->descriptor;
     struct call_counters *counters = &thread->process->space->counters;
-    remote_address caller = read_word(thread, values->rsp);
+    remote_address caller = read_word(thread, arch_sp(values));
     /* A routine that ends in a jump to another is one call. */
     if (slot_ignores(probe, caller) ||
-        (patch->entry->point.caller && counters_has_call_at(counters, thread->inner_tid, values->rsp)))
+        (patch->entry->point.caller && counters_has_call_at(counters, thread->inner_tid, arch_sp(values))))
         return true;
     enum outcome outcome = watch_return(tracees, thread, caller, values);
     if (outcome == OUTCOME_LATER)
@@ -61,12 +59,12 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
         channel_find_thread(channel, key_of(thread))
             ?: channel_add_thread(channel, key_of(thread), (uint32_t)thread->inner_tid);
     const struct channel_call *open = channel_innermost(calls);
-    bool same_frame = open && open->stack == values->rsp && open->entry == probe->entry;
+    bool same_frame = open && open->stack == arch_sp(values) && open->entry == probe->entry;
     if (same_frame && patch->loops_to_start)
         return true;
     uint64_t now = clock_now();
-    channel_abandon_below(channel, calls, values->rsp + same_frame, now);
-    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, probe->entry, values->rsp, now);
+    channel_abandon_below(channel, calls, arch_sp(values) + same_frame, now);
+    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, probe->entry, arch_sp(values), now);
     return true;
 }
 
@@ -77,13 +75,14 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
     if (!channel_depth(calls))
         return;
     if (role == ROLE_RETURN) {
-        channel_return(channel, calls, values->rsp - sizeof(remote_address), now);
+        channel_return(channel, calls, arch_sp(values) - sizeof(remote_address), now);
     } else if (role == ROLE_CATCH) {
         /* The handler's frame calls this from the very place where it called the entry. */
-        channel_abandon_below(channel, calls, values->rsp + 1, now);
+        channel_abandon_below(channel, calls, arch_sp(values) + 1, now);
     } else {
-        uint64_t scrambled = read_word(thread, values->rdi + JMP_BUF_STACK_WORD * sizeof(uint64_t));
-        uint64_t guard = read_word(thread, values->fs_base + POINTER_GUARD_OFFSET);
+        uint64_t scrambled =
+            read_word(thread, arch_argument(values, 0) + JMP_BUF_STACK_WORD * sizeof(uint64_t));
+        uint64_t guard = read_word(thread, arch_thread_pointer(values) + POINTER_GUARD_OFFSET);
         channel_abandon_below(channel, calls, jump_buffer_stack(scrambled, guard), now);
     }
 }
@@ -91,13 +90,13 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
 bool trap_claim(struct tracees *tracees, struct thread *thread, registers *values)
 {
     uint64_t now = clock_now();
-    struct patch *found = space_patch_at(thread->process->space, values->rip - 1);
+    struct patch *found = space_patch_at(thread->process->space, arch_pc(values) - ARCH_TRAP_SIZE);
     siginfo_t info;
     if (!found || found->kind != PROBE_TRAP || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 ||
         info.si_code != SI_KERNEL)
         return false;
 
-    values->rip--;
+    arch_set_pc(values, found->descriptor.site);
     bool passes = !tracees->is_detaching;
     if (passes)
         entries_confirm(tracees, thread, found, values);
@@ -107,7 +106,7 @@ bool trap_claim(struct tracees *tracees, struct thread *thread, registers *value
     else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNCONFIRMED)
         end_calls(thread, patch.descriptor.role, values, now);
     if (passes)
-        values->rip = patch.slot + SLOT_MOVED;
+        arch_set_pc(values, patch.slot + SLOT_MOVED);
     arch_set_registers(thread->tid, values);
     return true;
 }

@@ -1,9 +1,7 @@
 #include "tracer/sample/capture.h"
 
 #include "base/memory.h"
-#include "tracer/os/remote_memory.h"
-#include "tracer/probe/interruption.h"
-#include "tracer/probe/patch.h"
+#include "tracer/sample/host_registers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +57,7 @@ void capture_rehearse(struct capture *capture, const struct thread *thread)
     const struct address_space *space = thread->process->space;
     struct address_range copy = thread->sampling.last_copy;
     registers values = {0};
-    patch_undo_displacement(space, &values);
+    host_registers_undo_displacement(space, &values);
     remote_read_quickly(thread->tid, space->memory, copy.start, capture_begin(capture, thread, 0)->data,
                         copy.end - copy.start);
     struct stop stop;
@@ -72,8 +70,8 @@ static remote_address find_stack_top(const struct thread *thread, const register
     enum {
         LARGEST_STACK = 1 << 30
     };
-    return values->fs_base - values->rsp < LARGEST_STACK ? values->fs_base
-                                                         : procfs_main_stack_top(thread->tid);
+    return arch_thread_pointer(values) - arch_sp(values) < LARGEST_STACK ? arch_thread_pointer(values)
+                                                                         : procfs_main_stack_top(thread->tid);
 }
 
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
@@ -84,8 +82,8 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     struct stack_view *view = &sample->view;
     if (space->table_link.tables)
         space->table_link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
-    interruption_undo_detour(thread, &values);
-    if (!only_sp_and_pc && (!arch_is_native(&values) || !patch_undo_displacement(space, &values)))
+    host_registers_undo_detour(space, &values);
+    if (!only_sp_and_pc && (!arch_is_native(&values) || !host_registers_undo_displacement(space, &values)))
         return;
     if (!thread->stack_top && !only_sp_and_pc)
         thread->stack_top = find_stack_top(thread, &values);
@@ -95,9 +93,10 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     view->only_sp_and_pc = only_sp_and_pc;
     view->ends_at_entry = sample->own.entry && !whole;
     view->end = view->ends_at_entry ? sample->own.outermost_stack : thread->stack_top;
-    view->copy_start = values.rsp - ARCH_RED_ZONE;
+    view->copy_start = arch_sp(&values) - ARCH_RED_ZONE;
     /* On a signal stack or a coroutine's, this is huge. */
-    size_t size = view->end < values.rsp ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
+    size_t size =
+        view->end < arch_sp(&values) ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
     sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
     if (size > LARGEST_COPY && sample->is_host_time)
         size = GLIMPSE;

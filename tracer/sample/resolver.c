@@ -10,13 +10,13 @@
 
 /* A thread this near an entry's start may have yet to pass its probe. */
 enum {
-    BEFORE_PROBE = 4 + ARCH_JUMP_SIZE
+    BEFORE_PROBE = ARCH_LANDING_PAD_SIZE + ARCH_JUMP_SIZE
 };
 
 /* Much cheaper than unwinding, which the interpreter's own time does not need. */
 static bool may_hold_watched_frame(const struct raw_sample *sample)
 {
-    remote_address word = sample->view.registers.rip;
+    remote_address word = arch_pc(&sample->view.registers);
     for (size_t at = ARCH_RED_ZONE;
          !layout_is_watched_code(sample->view.layout, word) &&
          !(sample->own.last_gateway && range_holds(sample->view.layout->converter, word));

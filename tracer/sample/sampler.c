@@ -125,8 +125,7 @@ static void sample_sleeper(struct tracees *tracees, struct thread *thread,
         return;
     }
 
-    capture_stack(sampler->capture, tracees, thread, (registers){.rsp = activity->sp, .rip = activity->pc},
-                  true);
+    capture_stack(sampler->capture, tracees, thread, arch_registers_at(activity->pc, activity->sp), true);
     struct thread_times after = sampling->times;
     thread_files_times(&thread->files, &after);
     if (after.runs != sampling->times.runs) {

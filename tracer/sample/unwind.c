@@ -1,10 +1,8 @@
-/* Unwind tables give out in three ordinary cases: a blocked thread's frame needs rbp, which /proc does
- * not show; hand-written kernels (BLAS) have wrong tables; and JIT code and lld's stubs have none.
+/* Unwind tables give out in three ordinary cases: a blocked thread's frame needs its frame pointer, which
+ * /proc does not show; hand-written kernels (BLAS) have wrong tables; and JIT code and lld's stubs have none.
  * Then the stack is searched for the return address. */
 #include "tracer/sample/unwind.h"
 
-#include "base/memory.h"
-#include "tracer/os/remote_memory.h"
 #include "tracer/sample/unwind_tables.h"
 
 enum {

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "symbols/frame_table.h"
-#include "tracer/os/remote_memory.h"
 
 #include <libunwind.h>
 #include <stdlib.h>
@@ -85,18 +84,18 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 {
     (void)space;
     const struct unwinder *unwinder = argument;
-    const registers *r = &unwinder->view->registers;
+    const registers *values = &unwinder->view->registers;
     const struct resume_point *from = unwinder->from;
-    const unw_word_t values[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
-                                 r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip};
-    if (write || number < 0 || (size_t)number >= COUNT_OF(values))
+    if (write || number < 0 || number >= ARCH_DWARF_REGISTERS)
         return -UNW_EBADREG;
-    if (number == UNW_X86_64_RIP || number == UNW_X86_64_RSP)
-        *word = !from ? values[number] : number == UNW_X86_64_RIP ? from->pc : from->sp;
-    else if (from && number == UNW_X86_64_RBP && from->frame_pointer)
+    if (number == ARCH_DWARF_PC || number == ARCH_DWARF_SP)
+        *word = !from                     ? arch_dwarf_register(values, (unsigned)number)
+                : number == ARCH_DWARF_PC ? from->pc
+                                          : from->sp;
+    else if (from && number == ARCH_DWARF_FRAME_POINTER && from->frame_pointer)
         *word = from->frame_pointer;
     else if (!from && !unwinder->view->only_sp_and_pc)
-        *word = values[number];
+        *word = arch_dwarf_register(values, (unsigned)number);
     else
         return -UNW_EBADREG;
     return 0;
@@ -196,8 +195,8 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
                             struct native_stack *stack)
 {
     const struct stack_view *view = unwinder->view;
-    struct native_frame frame = {from ? from->pc : view->registers.rip, from ? from->sp : view->registers.rsp,
-                                 false};
+    struct native_frame frame = {from ? from->pc : arch_pc(&view->registers),
+                                 from ? from->sp : arch_sp(&view->registers), false};
     unwinder->from = from;
     unw_cursor_t cursor;
     bool usable = unwinder->cache->space && unw_init_remote(&cursor, unwinder->cache->space, unwinder) == 0;

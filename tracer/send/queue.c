@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tracer/target/module.h"
 
 #include <stdarg.h>
 #include <stdio.h>

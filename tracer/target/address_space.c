@@ -1,8 +1,6 @@
 #include "tracer/target/address_space.h"
 
 #include "base/file.h"
-#include "base/text.h"
-#include "tracer/os/remote_memory.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "tracer/target/hook_sites.h"
 
 #include "base/memory.h"
-#include "wire/heap_table.h"
 #include "wire/stub.h"
 
 #include <fnmatch.h>

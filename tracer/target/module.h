@@ -4,6 +4,8 @@
 
 #include "base/table.h"
 #include "symbols/hosts/hosts.h"
+#include "tracer/arch/registers.h"
+#include "tracer/arch/relocate.h"
 #include "tracer/os/procfs.h"
 #include "tracer/target/container.h"
 #include "tracer/tracer.h"

@@ -1,6 +1,6 @@
-#include "tracer/sample/raw_sample.h"
 
 #include "base/memory.h"
+#include "tracer/sample/raw_sample.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,0 +1,27 @@
+/* This moves instructions to another address, and finds the jumps among them, with Capstone. */
+#pragma once
+
+#include "base/error.h"
+#include "tracer/arch/encoding.h"
+
+/* Instructions that were displaced by a patch, rewritten to run at another address. */
+struct moved_code {
+    uint8_t bytes[96];
+    uint8_t size;
+    uint8_t taken; /* how many original bytes they stand for */
+    bool has_call;
+    uint8_t step_count;
+    struct moved_step {
+        uint8_t original, moved; /* offsets of one instruction in the two places */
+        uint8_t pushed;          /* bytes on the stack that the original has not pushed yet */
+    } steps[12];
+};
+
+/* Moves the instructions that cover `needed` bytes at `from`, and adds a jump back. Where control leaves
+ * sooner, the rest must be padding. */
+bool arch_move_code(const uint8_t *code, size_t size, remote_address from, size_t needed, remote_address to,
+                    struct moved_code *moved, struct error *error);
+
+/* Whether a jump in `code`, which lies at `address`, lands in [low, high). */
+bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
+                     remote_address high);
