@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "tracer/discover/refusal.h"
 #include "tracer/discover/related_processes.h"
-#include "tracer/hosts/r_libraries.h"
-#include "tracer/probe/entries.h"
-#include "tracer/probe/probes.h"
+#include "tracer/hosts/hosts.h"
+#include "tracer/probe/entry_events.h"
+#include "tracer/probe/scan.h"
 
 #include <errno.h>
 #include <string.h>
@@ -80,13 +80,13 @@ static bool seize(struct tracees *tracees, pid_t pid, struct error *error)
         queue_event(tracees->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
     process_read_arguments(process, tid);
     process_announce(tracees, process);
-    probes_scan(tracees, first);
-    r_list_read(tracees, first);
-    entries_report_new(tracees, process->space);
-    process->space->needs_r_list = true;
+    scan_modules(tracees, first);
+    live_host_find_loaded(tracees, first);
+    entry_events_report_new(tracees, process->space);
+    process->space->routines.has_unseen_libraries = true;
     for (size_t i = 0; process->space->layout->has_entries && i < process->thread_count; i++) {
         process->threads[i]->shared->may_be_in_old_call = true;
-        process->threads[i]->shared->counts_old_call = tracees->options->probes != PROBE_NONE;
+        process->threads[i]->shared->reporter.counts_old_call = tracees->options->probes != PROBE_NONE;
     }
     return true;
 }
@@ -180,7 +180,7 @@ bool attach_is_settled(const struct tracees *tracees)
     for (size_t i = 0; i < tracees->process_count; i++) {
         const struct process *process = tracees->processes[i];
         bool matters = process->pid == tracees->root || process->announced_interest;
-        for (size_t j = 0; matters && process->space->needs_sync && j < process->thread_count; j++)
+        for (size_t j = 0; matters && process->space->sync.is_needed && j < process->thread_count; j++)
             if (process->threads[j]->stop_requested)
                 return false;
     }

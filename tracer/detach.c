@@ -6,6 +6,7 @@
 #include "tracer/probe/patch.h"
 #include "tracer/probe/probes.h"
 #include "tracer/probe/stop_all.h"
+#include "tracer/progress.h"
 
 #include <stdlib.h>
 
@@ -52,7 +53,7 @@ void detach_from_all(struct tracees *tracees)
         nanosleep(&(struct timespec){.tv_nsec = 30 * MICROSECOND}, NULL);
     dispatch_orphans(tracees, 0);
     while (tracees->process_count)
-        tracees_remove_thread(tracees, tracees->processes[0]->threads[0]);
+        progress_end_thread(tracees, tracees->processes[0]->threads[0]);
     free(tracees->processes);
     free(tracees->early_stops);
 }
@@ -65,9 +66,9 @@ static void remove_traps_and_crash(int signal)
     sigaction(signal, &earlier_actions[signal], NULL);
     for (size_t i = 0; i < crashing_tracees->process_count; i++) {
         const struct address_space *space = crashing_tracees->processes[i]->space;
-        for (size_t j = 0; j < space->patch_count; j++)
-            if (space->patches[j].kind == PROBE_TRAP)
-                patch_remove(space, &space->patches[j]);
+        for (size_t j = 0; j < space->patches.count; j++)
+            if (space->patches.list[j].kind == PROBE_TRAP)
+                patch_remove(space, &space->patches.list[j]);
     }
     raise(signal);
 }

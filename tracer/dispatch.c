@@ -4,8 +4,11 @@
 #include "base/memory.h"
 #include "tracer/follow.h"
 #include "tracer/probe/interruption.h"
+#include "tracer/probe/notification.h"
 #include "tracer/probe/privilege.h"
 #include "tracer/probe/probes.h"
+#include "tracer/probe/scan.h"
+#include "tracer/progress.h"
 #include "tracer/sample/sampler.h"
 
 static bool take_early_stop(struct tracees *tracees, pid_t tid, struct stop *stop)
@@ -28,7 +31,7 @@ static void on_end(struct tracees *tracees, struct thread *thread, const struct 
     bool ends_root = stop->tid == tracees->root ||
                      (thread && thread->process->pid == tracees->root && thread->process->thread_count == 1);
     if (thread)
-        tracees_remove_thread(tracees, thread);
+        progress_end_thread(tracees, thread);
     /* The root is not reaped here: it falls to the view, which so learns its status even if we are killed. */
     if (stop->tid != tracees->root)
         stop_consume(stop);
@@ -56,9 +59,9 @@ static void resume(struct tracees *tracees, struct thread *thread, const struct 
     if (thread->moved_on)
         return;
     if (thread->leaving ||
-        (tracees->is_detaching && (stop->kind == STOP_JOB_CONTROL || !probes_signal_is_due(thread)))) {
+        (tracees->is_detaching && (stop->kind == STOP_JOB_CONTROL || !notification_is_due(thread)))) {
         stop_detach(thread->tid, signal);
-        tracees_remove_thread(tracees, thread);
+        progress_end_thread(tracees, thread);
     } else if (stop->kind == STOP_JOB_CONTROL) {
         stop_stay_stopped(thread->tid);
     } else {
@@ -82,12 +85,12 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
     const registers at_stop = values;
     int signal = 0;
     struct thread *child = NULL;
-    if (stop->kind == STOP_SIGNAL && !probes_claim_signal(tracees, thread, stop->value, &values))
+    if (stop->kind == STOP_SIGNAL && !notification_claim(tracees, thread, stop->value, &values))
         signal = stop->value;
     else if (stop->kind == STOP_SPAWNED)
         child = follow_child(tracees, thread, stop_new_thread(stop), &values);
     else if (stop->kind == STOP_EXEC ||
-             (stop->kind == STOP_INTERRUPTED && thread->process->space->needs_sync))
+             (stop->kind == STOP_INTERRUPTED && thread->process->space->sync.is_needed))
         probes_sync(tracees, thread);
 
     if (stop->kind == STOP_EXEC)
@@ -100,7 +103,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
 
     sampled &= !thread->moved_on && !thread->leaving;
     if (sampled) {
-        probes_search_for(tracees, thread, arch_pc(&at_stop));
+        scan_for_address(tracees, thread, arch_pc(&at_stop));
         sampler_capture(tracees, thread, &at_stop);
     }
     resume(tracees, thread, stop, signal);

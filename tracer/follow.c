@@ -1,8 +1,9 @@
 #include "tracer/follow.h"
 
 #include "base/old_systems.h"
-#include "tracer/probe/agent_link.h"
+#include "tracer/probe/control_page.h"
 #include "tracer/probe/probes.h"
+#include "tracer/progress.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -77,7 +78,7 @@ struct thread *follow_child(struct tracees *tracees, struct thread *parent, pid_
     process_read_arguments(process, tid);
     process_announce(tracees, process);
     if (!(flags & CLONE_VM)) {
-        agent_link_reset(process->space); /* kernels before 4.14 do not wipe the control page */
+        control_page_reset(process->space); /* kernels before 4.14 do not wipe the control page */
         child->shared->may_be_in_old_call = origin->space->layout->has_entries;
         /* The fork may have copied patches just before we removed the parent's. */
         if (tracees->is_detaching)
@@ -113,7 +114,7 @@ struct thread *follow_exec(struct tracees *tracees, const struct stop *stop)
         struct thread *thread = old->threads[0];
         if (old->thread_count > 1 || thread->tid != pid)
             thread->sampling.times.cpu_ns = UINT64_MAX; /* its files now describe another thread */
-        tracees_remove_thread(tracees, thread);
+        progress_end_thread(tracees, thread);
     }
     struct process *process = tracees_add_process(tracees, pid, address_space_new(pid));
     struct thread *thread = process_add_thread(process, pid, false);

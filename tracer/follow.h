@@ -1,6 +1,7 @@
 /* Following a host through clone, fork and exec. */
 #pragma once
 
+#include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
 /* `values` are the parent's registers inside the call. NULL if the child is known or already gone. */

@@ -64,7 +64,7 @@ bool launch_start(struct launch *launch, struct tracees *tracees, struct error *
         return false;
     }
     struct process *process = tracees_add_process(tracees, launch->pid, address_space_new(launch->pid));
-    process->space->needs_sync = false; /* until its exec it is a copy of mextop */
+    process->space->sync.is_needed = false; /* until its exec it is a copy of mextop */
     process_add_thread(process, launch->pid, false);
     tracees->root = launch->pid;
     file_close(&launch->gate);

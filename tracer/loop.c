@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "tracer/attach.h"
 #include "tracer/dispatch.h"
+#include "tracer/progress.h"
 #include "tracer/sample/sampler.h"
 
 #include <poll.h>
@@ -55,17 +56,17 @@ static void take_samples(struct tracees *tracees)
     }
 }
 
-static void report_progress(struct tracees *tracees)
+static void report_all(struct tracees *tracees)
 {
     dispatch_orphans(tracees, ORPHAN_PATIENCE);
     for (size_t i = 0; i < tracees->process_count; i++) {
         struct process *process = tracees->processes[i];
         struct address_space *space = process->space;
         /* With no word from the loader, the next sample's stop looks for new modules. */
-        if (process->arguments && !space->needs_sync && !space_has_patch(space, ROLE_LOADER))
-            space->needs_sync = space->waits_for_a_stop = true;
+        if (process->arguments && !space->sync.is_needed && !patch_set_has_role(&space->patches, ROLE_LOADER))
+            space->sync.is_needed = space->sync.waits_for_a_stop = true;
         if (!tracees->queue->view_is_behind)
-            process_report(tracees, process);
+            progress_report(tracees, process);
     }
 }
 
@@ -75,7 +76,7 @@ static bool retry_syncs(struct tracees *tracees)
     bool waiting = false;
     for (size_t i = 0; i < tracees->process_count; i++) {
         struct process *process = tracees->processes[i];
-        if (process->space->needs_sync && !process->space->waits_for_a_stop)
+        if (process->space->sync.is_needed && !process->space->sync.waits_for_a_stop)
             waiting |= attach_request_sync(process);
     }
     return waiting;
@@ -88,7 +89,7 @@ static bool empty_busy_rings(struct tracees *tracees)
     for (size_t i = 0; i < tracees->process_count && *tracees->options->gpu_socket; i++) {
         struct process *process = tracees->processes[i];
         if (process->announced_gpu_agent && process->space->users == 1) {
-            process_report_intervals(tracees, process);
+            progress_report_intervals(tracees, process);
             any = true;
         }
     }
@@ -138,7 +139,7 @@ void loop_run(struct tracees *tracees, int socket)
         if (now >= sampler_next_tick(tracees->sampler))
             take_samples(tracees);
         if (now >= next_report) {
-            report_progress(tracees);
+            report_all(tracees);
             next_report = now + MIN(REPORT_INTERVAL,
                                     RING_INTERVAL + now - start); /* the first screen should not wait */
         }

@@ -17,6 +17,7 @@
 struct tracer {
     struct tracees tracees;
     struct launch launch;
+    struct resolver *resolver;
     int socket;
 };
 
@@ -38,7 +39,7 @@ static void *follow_host(void *argument)
 
     bool started = options->command ? launch_start(&tracer->launch, tracees, &error)
                                     : attach_to_process(tracees, options->pid, &error);
-    tracees->sampler = sampler_new(options->rate_hz);
+    tracees->sampler = sampler_new(options->rate_hz, tracer->resolver);
     if (started)
         loop_run(tracees, tracer->socket);
     detach_from_all(tracees);
@@ -81,8 +82,12 @@ void tracer_run(const struct tracer_options *options, int socket)
 {
     struct queue queue;
     queue_init(&queue);
-    struct tracer tracer = {.tracees = {.options = options, .queue = &queue, .began = cycles_read()},
-                            .socket = socket};
+    struct outbox outbox = {.socket = socket};
+    struct announcer *announcer = announcer_new();
+    struct tracer tracer = {
+        .tracees = {.options = options, .queue = &queue, .announcer = announcer, .began = cycles_read()},
+        .resolver = resolver_new(&queue, &outbox, announcer),
+        .socket = socket};
     module_registry_init(&tracer.tracees.modules, options);
     struct error error;
     bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);
@@ -102,10 +107,12 @@ void tracer_run(const struct tracer_options *options, int socket)
         queue_close(&queue);
     }
 
-    struct reporter *reporter = reporter_new(&queue, socket);
-    reporter_run(reporter);
+    reporter_run(&queue, &outbox);
     if (ready)
         pthread_join(follower, NULL);
-    reporter_finish(reporter);
+    reporter_finish(&outbox);
+    resolver_free(tracer.resolver);
+    announcer_free(announcer);
+    outbox_done(&outbox);
     module_registry_done(&tracer.tracees.modules);
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/hosts/hosts.h"
 #include "tracer/discover/refusal.h"
 #include "tracer/os/mapped_file.h"
 #include "tracer/os/stop.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/hosts/hosts.h"
+#include "symbols/hosts/host.h"
 
 #include <sys/types.h>
 

@@ -61,7 +61,7 @@ static int distance_to_base(const struct address_space *space, remote_address ad
 static void add_library(struct tracees *tracees, const struct address_space *space,
                         const struct library_record *record)
 {
-    struct module *module = r_routines_add_library(tracees, space, record->handle);
+    const struct module *module = r_routines_add_library(tracees, space, record->handle);
     if (!module)
         return;
     r_routines_add_table(tracees, space, R_DOT_C, record->c_table, (size_t)MAX(record->c_count, 0));
@@ -69,7 +69,7 @@ static void add_library(struct tracees *tracees, const struct address_space *spa
         r_routines_add_table(tracees, space, i, record->others[i - 1].table,
                              (size_t)MAX(record->others[i - 1].count, 0));
     if (record->looks_up_by_name)
-        r_routines_add_suspects(tracees, module);
+        r_routines_add_unconfirmed(tracees, module);
 }
 
 /* Returns how many records follow that of "base". */
@@ -103,7 +103,7 @@ static bool search_segment(struct tracees *tracees, struct address_space *space,
             continue;
         size_t length = read_list(tracees, space, address, words[i]);
         if (length > *longest)
-            space->r_list = address;
+            space->routines.library_list = address;
         *longest = MAX(*longest, length);
         found = true;
     }
@@ -132,15 +132,15 @@ static bool has_loaded_a_library(const struct layout *layout)
     return false;
 }
 
-void r_list_read(struct tracees *tracees, const struct thread *thread)
+void r_libraries_read(struct tracees *tracees, const struct thread *thread)
 {
     struct address_space *space = thread->process->space;
     const struct mapping *r = layout_find_interpreter(space->layout, &r_host);
     remote_address word;
-    if (!r)
-        return;
-    if (space->r_list && remote_read(space->memory, space->r_list, &word, sizeof word))
-        read_list(tracees, space, space->r_list, word);
+
+    if (space->routines.library_list &&
+        remote_read(space->memory, space->routines.library_list, &word, sizeof word))
+        read_list(tracees, space, space->routines.library_list, word);
     else if (!search(tracees, space, r) && has_loaded_a_library(space->layout))
         queue_warning(
             tracees->queue,

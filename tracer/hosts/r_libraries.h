@@ -3,5 +3,5 @@
 
 #include "tracer/target/tracees.h"
 
-/* Does nothing in a process with no R. */
-void r_list_read(struct tracees *tracees, const struct thread *thread);
+/* The thread's process must have R mapped. */
+void r_libraries_read(struct tracees *tracees, const struct thread *thread);

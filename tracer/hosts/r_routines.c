@@ -12,7 +12,7 @@ enum {
     STACK_ARGUMENTS =
         65 - 6,            /* R's limit, less those in registers; it does not always check a table's count */
     MOST_ROUTINES = 20000, /* in a table, which may be damaged */
-    MOST_SUSPECTS = 2000,  /* in a library */
+    MOST_UNCONFIRMED = 2000, /* in a library */
     LONGEST_NAME = 256,
 };
 
@@ -23,40 +23,43 @@ static bool read_name(const struct address_space *space, remote_address address,
 }
 
 /* Takes over the point's strings. */
-static void add_routine(struct tracees *tracees, struct module *module, struct entry_point point)
+static void add_routine(struct tracees *tracees, const struct module *module, struct entry_point point)
 {
     point.caller = &r_host;
-    module_add_entry(&tracees->modules, module, point);
+    module_registry_add_entry(&tracees->modules, module, point);
 }
 
-static void add_export(struct tracees *tracees, struct module *module, const char *symbol,
+static void add_export(struct tracees *tracees, const struct module *module, const char *symbol,
                        struct address_range code, enum entry_kind kind)
 {
     code.end = MAX(code.end, code.start + 1);
-    add_routine(tracees, module,
-                (struct entry_point){.name = r_routine_name(symbol, module->has_fortran),
-                                     .symbol = text_copy(symbol),
-                                     .code = code,
-                                     .kind = kind,
-                                     .stack_arguments = STACK_ARGUMENTS});
+    add_routine(
+        tracees, module,
+        (struct entry_point){
+            .name = r_routine_name(symbol, module_registry_record(&tracees->modules, module)->has_fortran),
+            .symbol = text_copy(symbol),
+            .code = code,
+            .kind = kind,
+            .stack_arguments = STACK_ARGUMENTS});
 }
 
 /* Returns whether it is watched. */
-static bool take_for_library(struct tracees *tracees, struct module *module)
+static bool take_for_library(struct tracees *tracees, const struct module *module)
 {
-    if (module->host || module->is_runtime)
+    if (module->traits.host || module->traits.is_runtime)
         return false;
     if (!r_is_base_library(module->path))
-        module_offer(&tracees->modules, module);
-    if (module->watched && !module->is_r_library) {
-        module->is_r_library = true;
-        module->has_fortran = r_has_fortran(module->image);
+        module_registry_watch(&tracees->modules, module);
+    struct module_record *record = module_registry_record(&tracees->modules, module);
+    if (module->watched && record->library_of != &r_host) {
+        record->library_of = &r_host;
+        record->has_fortran = r_has_fortran(module->image);
     }
     return module->watched;
 }
 
-struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
-                                      remote_address handle)
+const struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
+                                            remote_address handle)
 {
     struct {
         remote_address bias, name, dynamic_section;
@@ -64,7 +67,7 @@ struct module *r_routines_add_library(struct tracees *tracees, const struct addr
     const struct mapping *mapping = remote_read(space->memory, handle, &link_map, sizeof link_map)
                                         ? layout_find(space->layout, link_map.dynamic_section)
                                         : NULL;
-    struct module *module = mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
+    const struct module *module = mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
     return module && take_for_library(tracees, module) ? module : NULL;
 }
 
@@ -82,7 +85,7 @@ void r_routines_add_table(struct tracees *tracees, const struct address_space *s
                        remote_read(space->memory, table + i * row_size, &row, sizeof row) && row.name;
          i++) {
         const struct mapping *mapping = layout_find_code(space->layout, row.function);
-        if (!mapping || mapping->module->host || mapping->module->is_runtime ||
+        if (!mapping || mapping->module->traits.host || mapping->module->traits.is_runtime ||
             !read_name(space, row.name, name))
             continue;
         uint64_t start = row.function - mapping->bias;
@@ -101,19 +104,19 @@ void r_routines_add_table(struct tracees *tracees, const struct address_space *s
     }
 }
 
-void r_routines_add_suspects(struct tracees *tracees, struct module *module)
+void r_routines_add_unconfirmed(struct tracees *tracees, const struct module *module)
 {
     struct dynamic_symbol symbol;
     size_t count = 0;
     for (size_t i = image_symbol_count(module->image); i-- > 0;)
         if (image_symbol(module->image, i, &symbol) && symbol.is_function && r_may_call(symbol.name) &&
-            ++count <= MOST_SUSPECTS)
+            ++count <= MOST_UNCONFIRMED)
             add_export(tracees, module, symbol.name, symbol.code, ENTRY_UNCONFIRMED);
-    if (count > MOST_SUSPECTS)
+    if (count > MOST_UNCONFIRMED)
         queue_warning(tracees->queue,
                       "%s exports %zu functions, and on attach only %d are watched for calls from R. Start R "
                       "under mextop to count them all.",
-                      module->path, count, MOST_SUSPECTS);
+                      module->path, count, MOST_UNCONFIRMED);
 }
 
 static bool add_where_exported(struct tracees *tracees, const struct layout *layout, const char *name,
@@ -122,8 +125,9 @@ static bool add_where_exported(struct tracees *tracees, const struct layout *lay
     bool found = false;
     struct address_range code;
     for (size_t i = 0; i < layout->count; i++) {
-        struct module *module = layout->mappings[i].module;
-        if (module && module->is_r_library == in_r_libraries &&
+        const struct module *module = layout->mappings[i].module;
+        if (module &&
+            (module_registry_record(&tracees->modules, module)->library_of == &r_host) == in_r_libraries &&
             image_find_export(module->image, name, &code) && take_for_library(tracees, module)) {
             add_export(tracees, module, name, code, ENTRY_ROUTINE);
             found = true;

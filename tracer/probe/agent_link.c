@@ -3,9 +3,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tracer/arch/stubs.h"
-#include "tracer/probe/arena.h"
-#include "tracer/probe/entries.h"
-#include "tracer/probe/probes.h"
+#include "tracer/probe/control_page.h"
+#include "tracer/probe/entry_events.h"
+#include "tracer/probe/scan.h"
+#include "tracer/probe/table_link.h"
 #include "wire/gpu.h"
 
 #include <fcntl.h>
@@ -30,61 +31,12 @@ static size_t half_of_file(const struct tracees *tracees)
     return CHANNEL_SIZE + (needs_full_agent(tracees) ? roundup(sizeof(struct shared_tables), IMAGE_PAGE) : 0);
 }
 
-static uint8_t state_of(const struct address_space *space)
-{
-    uint8_t state = STATE_PASSING;
-    remote_read(space->memory, space->control + CONTROL_STATE, &state, sizeof state);
-    return state;
-}
-
-static void set_state(const struct address_space *space, uint8_t state)
-{
-    if (space->control)
-        remote_write(space->memory, space->control + CONTROL_STATE, &state, sizeof state);
-}
-
-void agent_link_reset(const struct address_space *space)
-{
-    /* A new value, so that a thread that an earlier tracer left unanswered does not give up on us. */
-    uint8_t old = space->control ? state_of(space) : 0;
-    set_state(space, old == STATE_PASSING + 1 ? STATE_PASSING + 2 : STATE_PASSING + 1);
-}
-
-void agent_link_forget_lookups(const struct address_space *space)
-{
-    static const uint64_t none[LOOKUP_COUNT];
-    if (space->control)
-        remote_write(space->memory, space->control + CONTROL_LOOKUPS, none, sizeof none);
-}
-
-void agent_link_stop(const struct address_space *space)
-{
-    set_state(space, STATE_PASSING);
-}
-
-enum outcome agent_link_prepare(struct thread *thread, struct error *error)
-{
-    struct address_space *space = thread->process->space;
-    if (space->control)
-        return OUTCOME_DONE;
-    remote_address page, ignored;
-    const uint64_t map[] = {SYS_mmap,     0, IMAGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                            (uint64_t)-1, 0};
-    enum outcome outcome = remote_syscall(thread, map, &page, error);
-    if (outcome != OUTCOME_DONE)
-        return outcome;
-    /* Unlike pthread_atfork, this also works for _Fork and a raw clone. Where it fails, we do the wiping. */
-    remote_syscall(thread, (uint64_t[7]){SYS_madvise, page, IMAGE_PAGE, MADV_WIPEONFORK}, &ignored, error);
-    arena_set_control(space, page);
-    return OUTCOME_DONE;
-}
-
 /* From the highest address down, which meets the first copy of libc first. */
 static remote_address find_export(const struct layout *layout, const char *file_prefix, const char *name)
 {
     struct address_range code;
     for (size_t i = layout->count; i-- > 0;) {
-        struct module *module = layout->mappings[i].module;
+        const struct module *module = layout->mappings[i].module;
         if (module && text_starts_with(text_file_name(module->path), file_prefix) &&
             image_find_export(module->image, name, &code))
             return code.start + layout->mappings[i].bias;
@@ -127,7 +79,7 @@ static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int 
         return false;
     if (process->gpu_offer == GPU_LOADING && !thread->loading_gpu_agent)
         return false;
-    probes_scan(tracees, thread);
+    scan_modules(tracees, thread);
     const struct layout *layout = process->space->layout;
     remote_address start = find_export(layout, "", NAME_OF(GPU_START));
     if (!start && process->gpu_offer == GPU_NOT_OFFERED &&
@@ -187,7 +139,7 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* or the host could give us SIGBUS */
 
     struct control_page old = {0};
-    remote_read(space->memory, space->control, &old, sizeof old);
+    remote_read(space->memory, space->agent.control, &old, sizeof old);
     remote_address place = find_old_channel(thread->tid, size);
     size_t offset = place && old.channel == place ? half : 0;
     struct control_page control = {.handler = handler,
@@ -210,9 +162,9 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     if (control.tables) /* or a core file would grow by all of it */
         remote_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP}, &(remote_address){0},
                        &ignored);
-    remote_write(space->memory, space->control + CONTROL_HANDLER, &control.handler,
+    remote_write(space->memory, space->agent.control + CONTROL_HANDLER, &control.handler,
                  sizeof control - CONTROL_HANDLER);
-    set_state(space, STATE_COUNTING);
+    control_page_set_state(space, STATE_COUNTING);
     return NULL;
 }
 
@@ -222,7 +174,7 @@ static remote_address find_handler(struct tracees *tracees, struct thread *threa
 {
     const struct process *process = thread->process;
     if (thread->loading_agent)
-        probes_scan(tracees, thread);
+        scan_modules(tracees, thread);
     for (size_t i = 0; i < process->thread_count && !thread->loading_agent; i++)
         if (process->threads[i]->loading_agent)
             return 0;
@@ -247,24 +199,24 @@ static const char *serve(struct tracees *tracees, struct thread *thread, int num
 
 static void give_up(struct tracees *tracees, struct address_space *space, const char *reason)
 {
-    space->agent_failure = reason;
-    agent_link_stop(space);
-    for (size_t i = 0; i < space->patch_count; i++)
-        if (space->patches[i].kind == PROBE_JUMP && space->patches[i].entry)
-            entries_report_uncounted(tracees, space, space->patches[i].entry, reason);
+    space->agent.failure = reason;
+    control_page_stop_counting(space);
+    for (size_t i = 0; i < space->patches.count; i++)
+        if (space->patches.list[i].kind == PROBE_JUMP && space->patches.list[i].entry)
+            entry_events_report_uncounted(tracees, space, space->patches.list[i].entry, reason);
 }
 
 void agent_link_answer(struct tracees *tracees, struct thread *thread, const registers *values)
 {
     struct address_space *space = thread->process->space;
     struct stub_answer answer = {.given = true};
-    uint8_t state = state_of(space);
+    uint8_t state = control_page_state(space);
     bool settled = state == STATE_COUNTING || state == STATE_PASSING;
-    const char *failure = settled ? NULL : space->agent_failure ?: serve(tracees, thread, arch_asking_file(values), &answer);
+    const char *failure = settled ? NULL : space->agent.failure ?: serve(tracees, thread, arch_asking_file(values), &answer);
     if (failure) {
         answer.dlopen = 0;
         give_up(tracees, space, failure);
     }
-    thread->loading_agent &= state_of(space) != STATE_COUNTING;
+    thread->loading_agent &= control_page_state(space) != STATE_COUNTING;
     remote_write(space->memory, arch_sp(values), &answer, sizeof answer);
 }

@@ -1,7 +1,6 @@
 #include "tracer/probe/arena.h"
 
 #include "base/memory.h"
-#include "tracer/probe/patch.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -12,17 +11,11 @@ enum {
     REACH = 1 << 30, /* half a jump's, which leaves the other half for what moved instructions refer to */
     LOWEST_ADDRESS = 1 << 20,
     STACK_MARGIN = 100 << 20,
-    LARGEST_RUN = 64 * ARENA_SIZE, /* neighbouring arenas show as one mapping; larger ones are a JIT's */
 };
 
 static uint64_t distance(remote_address a, remote_address b)
 {
     return a > b ? a - b : b - a;
-}
-
-static remote_address slot_address(const struct arena *arena, size_t index)
-{
-    return arena->address + ARENA_FIRST_SLOT + index * SLOT_SIZE;
 }
 
 /* R raises its own limit, so the present one is not the last word. */
@@ -57,10 +50,11 @@ static remote_address find_gap(const struct address_space *space, pid_t tid, rem
 
 void arena_set_control(struct address_space *space, remote_address control)
 {
-    space->control = control;
+    space->agent.control = control;
     space->revision++;
-    for (size_t i = 0; i < space->arena_count; i++)
-        remote_write(space->memory, space->arenas[i].address + ARENA_CONTROL, &control, sizeof control);
+    for (size_t i = 0; i < space->patches.arena_count; i++)
+        remote_write(space->memory, space->patches.arenas[i].address + ARENA_CONTROL, &control,
+                     sizeof control);
 }
 
 static enum outcome map_arena(struct thread *thread, remote_address site, struct error *error)
@@ -78,18 +72,19 @@ static enum outcome map_arena(struct thread *thread, remote_address site, struct
         return OUTCOME_REFUSED;
     }
     address_space_add_arena(space, address);
-    arena_set_control(space, space->control);
+    arena_set_control(space, space->agent.control);
     return OUTCOME_DONE;
 }
 
 static remote_address claim_slot(struct address_space *space, struct slot_use wanted, struct slot_use use)
 {
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+    for (struct arena *arena = space->patches.arenas;
+         arena < space->patches.arenas + space->patches.arena_count; arena++) {
         for (size_t i = 0; i < ARENA_SLOTS && distance(arena->address, use.site) < REACH; i++) {
             if (arena->slots[i].site == wanted.site &&
                 (!wanted.site || arena->slots[i].patch_size == wanted.patch_size)) {
                 arena->slots[i] = use;
-                return slot_address(arena, i);
+                return arena_slot(arena, i);
             }
         }
     }
@@ -108,44 +103,4 @@ enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t
     enum outcome outcome = map_arena(thread, site, error);
     *slot = claim_slot(space, unused, use);
     return outcome;
-}
-
-static void adopt_slot(struct address_space *space, struct arena *arena, size_t index, const uint8_t *content)
-{
-    struct patch patch = {.slot = slot_address(arena, index), .left_over = true};
-    memcpy(&patch.descriptor, content + ARENA_FIRST_SLOT + index * SLOT_SIZE, sizeof patch.descriptor);
-    uint8_t size = patch.descriptor.patch_size;
-    if ((size != 1 && size != ARCH_JUMP_SIZE) || !layout_find_code(space->layout, patch.descriptor.site))
-        return;
-    arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
-    patch.kind = size == 1 ? PROBE_TRAP : PROBE_JUMP;
-    if (patch_is_in_place(space, &patch))
-        space_add_patch(space, &patch);
-}
-
-static bool adopt(struct address_space *space, remote_address address)
-{
-    uint64_t magic;
-    if (!remote_read(space->memory, address, &magic, sizeof magic) || magic != ARENA_MAGIC)
-        return false;
-    AUTO_FREE uint8_t *content = memory_resize(NULL, ARENA_SIZE);
-    if (!remote_read(space->memory, address, content, ARENA_SIZE))
-        return false;
-    struct arena *arena = address_space_add_arena(space, address);
-    if (!space->control)
-        memcpy(&space->control, content + ARENA_CONTROL, sizeof space->control);
-    for (size_t i = 0; i < ARENA_SLOTS; i++)
-        adopt_slot(space, arena, i, content);
-    return true;
-}
-
-void arena_adopt_all(struct address_space *space, const struct maps *maps)
-{
-    for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
-        if (!line->executable || *line->path || line->end - line->start > LARGEST_RUN)
-            continue;
-        for (remote_address at = line->start; at + ARENA_SIZE <= line->end;)
-            at += adopt(space, at) ? ARENA_SIZE : IMAGE_PAGE;
-    }
-    arena_set_control(space, space->control);
 }

@@ -10,6 +10,3 @@ enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t
 
 /* Tells every arena where the control page is. */
 void arena_set_control(struct address_space *space, remote_address control);
-
-/* Takes over the arenas of an earlier mextop, and records as left over the patches that it did not remove. */
-void arena_adopt_all(struct address_space *space, const struct maps *maps);

@@ -1,14 +1,8 @@
 /* Entries in an address space: their probes, and what the view is told of them. */
 #pragma once
 
+#include "tracer/arch/registers.h"
 #include "tracer/probe/remote_syscall.h"
-
-/* Announces the layout's modules and entries that the view has yet to hear of. */
-void entries_report_new(struct tracees *tracees, struct address_space *space);
-
-/* Says that an entry's calls will not be counted, and why. */
-void entries_report_uncounted(struct tracees *tracees, struct address_space *space, const struct entry *entry,
-                              const char *reason);
 
 /* Adds the probes that are missing. False if some have to wait. */
 bool entries_arm(struct tracees *tracees, struct thread *thread);

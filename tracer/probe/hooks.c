@@ -1,13 +1,15 @@
 #include "tracer/probe/hooks.h"
 
-#include "symbols/hosts/r.h"
-#include "tracer/probe/agent_link.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "tracer/hosts/hosts.h"
+#include "tracer/probe/control_page.h"
 #include "tracer/probe/patch.h"
 
 static enum probe_kind kind_for(const struct tracees *tracees, const struct layout *layout, uint8_t role)
 {
     if (role == ROLE_LOOKUP)
-        return layout_find_interpreter(layout, &r_host) ? PROBE_JUMP : PROBE_NONE;
+        return live_host_in(layout) ? PROBE_JUMP : PROBE_NONE;
     if (role == ROLE_LOADER || role == ROLE_EXEC || role == ROLE_REGISTER)
         return PROBE_JUMP;
     /* The agent sees exceptions pass by itself. */
@@ -15,20 +17,23 @@ static enum probe_kind kind_for(const struct tracees *tracees, const struct layo
     return needed ? tracees->options->probes : PROBE_NONE;
 }
 
-static const char *cost_of_missing(uint8_t role)
+/* The caller frees the result. */
+static char *cost_of_missing(const struct layout *layout, uint8_t role)
 {
+    const struct live_host *live = live_host_in(layout);
     switch (role) {
     case ROLE_LOADER:
-        return "Modules are noticed late, and their first calls are missed.";
+        return text_copy("Modules are noticed late, and their first calls are missed.");
     case ROLE_EXEC:
-        return "A setuid program that the host starts will not get its privileges.";
+        return text_copy("A setuid program that the host starts will not get its privileges.");
     case ROLE_LOOKUP:
     case ROLE_REGISTER:
-        return "The routines of libraries that R loads from now on may be missed.";
+        return text_format("The routines of libraries that %s loads from now on may be missed.",
+                           (live ? live->host : layout->host)->title);
     case ROLE_HEAP:
-        return "The heap profile is incomplete.";
+        return text_copy("The heap profile is incomplete.");
     default:
-        return "A call that fails may be closed late.";
+        return text_copy("A call that fails may be closed late.");
     }
 }
 
@@ -42,31 +47,34 @@ static enum outcome arm(struct tracees *tracees, struct thread *thread, const st
     struct patch wanted = {.descriptor = {.site = code.start + arch_landing_pad_size(start, sizeof start),
                                           .role = hook->role,
                                           .entry = hook->function}};
-    if (space_patch_at(space, wanted.descriptor.site))
+    if (patch_set_at(&space->patches, wanted.descriptor.site))
         return OUTCOME_DONE;
     wanted.kind = kind_for(tracees, space->layout, hook->role);
     if (wanted.kind == PROBE_NONE)
         return OUTCOME_DONE;
     if (hook->role == ROLE_LOOKUP) {
-        struct address_range r = layout_find_interpreter(space->layout, &r_host)->range;
-        wanted.descriptor.ignored_start = r.end;
-        wanted.descriptor.ignored_end = r.start;
+        const struct host *host = live_host_in(space->layout)->host;
+        struct address_range interpreter = layout_find_interpreter(space->layout, host)->range;
+        wanted.descriptor.ignored_start = interpreter.end;
+        wanted.descriptor.ignored_end = interpreter.start;
     }
 
     struct error error;
     bool reads_control = wanted.kind == PROBE_JUMP &&
                          (hook->role == ROLE_LONGJMP || hook->role == ROLE_LOOKUP || hook->role == ROLE_HEAP);
-    enum outcome outcome = reads_control ? agent_link_prepare(thread, &error) : OUTCOME_DONE;
+    enum outcome outcome = reads_control ? control_page_prepare(thread, &error) : OUTCOME_DONE;
     if (outcome == OUTCOME_REFUSED)
         patch_record_refusal(space, &wanted);
     else if (outcome == OUTCOME_DONE)
         outcome = patch_install(tracees, thread, wanted, code, &error);
-    space->misses_frees |= outcome == OUTCOME_REFUSED && hook->role == ROLE_HEAP &&
-                           (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC ||
-                            hook->function == HEAP_DESTROY_ARRAY);
-    if (outcome == OUTCOME_REFUSED)
+    space->agent.misses_frees |= outcome == OUTCOME_REFUSED && hook->role == ROLE_HEAP &&
+                                 (hook->function == HEAP_FREE || hook->function == HEAP_REALLOC ||
+                                  hook->function == HEAP_DESTROY_ARRAY);
+    if (outcome == OUTCOME_REFUSED) {
+        AUTO_FREE char *cost = cost_of_missing(space->layout, hook->role);
         queue_warning(tracees->queue, "A function of %s cannot be watched: %s. %s", mapping->module->path,
-                      error.text, cost_of_missing(hook->role));
+                      error.text, cost);
+    }
     return outcome;
 }
 

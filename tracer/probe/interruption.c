@@ -150,10 +150,10 @@ void interruption_finish_transfer(const struct thread *thread, const struct stop
 {
     const struct address_space *space = thread->process->space;
     long done = arch_syscall_result(values);
-    if (arch_syscall_number(values) < 0 || !space->arena_count || !arch_is_native(values) ||
+    if (arch_syscall_number(values) < 0 || !space->patches.arena_count || !arch_is_native(values) ||
         is_wound_back(space, values))
         return;
-    bool in_detour = space_is_at_stub(space, arch_pc(values), stub_finished);
+    bool in_detour = patch_set_is_at_stub(&space->patches, arch_pc(values), stub_finished);
     registers next = *values;
     arch_leave_syscall(&next);
     if (in_detour && done < 0 && stop->kind == STOP_SIGNAL && !is_our_doing(thread, stop)) {
@@ -177,7 +177,7 @@ void interruption_finish_transfer(const struct thread *thread, const struct stop
         if (in_detour && !remote_write(space->memory, pieces, frame.pieces, sizeof frame.pieces))
             return;
     }
-    arch_repeat_transfer(&next, arena_label(&space->arenas[0], stub_finish), arch_syscall_number(values),
-                         (uint64_t)done);
+    arch_repeat_transfer(&next, arena_label(&space->patches.arenas[0], stub_finish),
+                         arch_syscall_number(values), (uint64_t)done);
     arch_set_registers(thread->tid, &next);
 }

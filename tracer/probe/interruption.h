@@ -2,6 +2,7 @@
  * signal that it ignores, which wakes it only because it is traced. */
 #pragma once
 
+#include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
 /* Turns EINTR into a restart. Changes `values` and the thread alike. */

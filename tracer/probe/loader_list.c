@@ -49,11 +49,11 @@ static bool add_plain_library(struct tracees *tracees, const struct thread *thre
     const struct maps maps = {.lines = &header, .count = 1};
     AUTO_CLOSE int checked = mapped_file_open(thread->tid, space->memory, &maps, &header);
     struct error ignored;
-    struct module *module = checked < 0 ? NULL
-                                        : module_registry_find(&tracees->modules, thread->tid, space->memory,
-                                                               &maps, &header, &ignored);
-    if (!module || module_is_followed(module) || module->host || module->hook_count || module->needs_ptrace ||
-        module->is_cuda_driver || module->is_gpu_agent)
+    const struct module *module = checked < 0 ? NULL
+                                              : module_registry_find(&tracees->modules, thread->tid,
+                                                                     space->memory, &maps, &header, &ignored);
+    if (!module || module_is_followed(module) || module->traits.host || module->hook_count ||
+        module->traits.needs_ptrace || module->traits.is_cuda_driver || module->traits.is_gpu_agent)
         return false;
     address_space_add_module(space, module, link->l_addr);
     return true;
@@ -63,15 +63,15 @@ bool loader_list_follow(struct tracees *tracees, const struct thread *thread, re
 {
     struct address_space *space = thread->process->space;
     const struct mapping *loader = layout_find_code(space->layout, site);
-    struct loader_progress before = space->loader;
-    space->loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
+    struct loader_progress before = space->sync.loader;
+    space->sync.loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
     struct r_debug state;
-    if (space->needs_sync || before.is_outrun ||
-        !remote_read(space->memory, space->loader.state, &state, sizeof state))
+    if (space->sync.is_needed || before.is_outrun ||
+        !remote_read(space->memory, space->sync.loader.state, &state, sizeof state))
         return false;
     if (state.r_state == RT_ADD) {
-        space->loader.is_adding = true;
-        space->loader.last_link = before.last_link;
+        space->sync.loader.is_adding = true;
+        space->sync.loader.last_link = before.last_link;
         return true;
     }
     if (state.r_state != RT_CONSISTENT || !before.is_adding)
@@ -84,7 +84,7 @@ bool loader_list_follow(struct tracees *tracees, const struct thread *thread, re
             !add_plain_library(tracees, thread, &link))
             return false;
         if (!link.l_next) {
-            space->loader.last_link = at;
+            space->sync.loader.last_link = at;
             return true;
         }
         at = (remote_address)link.l_next;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "tracer/arch/far_jumps.h"
+#include "tracer/arch/registers.h"
 #include "tracer/probe/arena.h"
 #include "tracer/probe/stop_all.h"
 
@@ -39,16 +40,16 @@ void patch_remove(const struct address_space *space, const struct patch *patch)
         remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
 }
 
-static bool is_jumped_into_from_afar(const struct patch *patch)
+static bool is_jumped_into_from_afar(const struct module_registry *registry, const struct patch *patch)
 {
     const struct entry *entry = patch->entry;
-    return entry &&
-           far_jumps_may_land_in(&entry->module->far_jumps, entry->module->image,
-                                 (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
+    return entry && far_jumps_may_land_in(
+                        &module_registry_record(registry, entry->module)->far_jumps, entry->module->image,
+                        (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
 }
 
-static bool check_jumps(const struct address_space *space, struct patch *patch, struct address_range function,
-                        struct error *error)
+static bool check_jumps(const struct tracees *tracees, const struct address_space *space, struct patch *patch,
+                        struct address_range function, struct error *error)
 {
     remote_address site = patch->descriptor.site, end = site + patch->descriptor.patch_size;
     size_t size = function.end - function.start;
@@ -60,7 +61,7 @@ static bool check_jumps(const struct address_space *space, struct patch *patch, 
     patch->loops_to_start = jumps_back;
     if (patch->kind == PROBE_TRAP)
         return true;
-    if (jumps_back || is_jumped_into_from_afar(patch))
+    if (jumps_back || is_jumped_into_from_afar(&tracees->modules, patch))
         return fail(error, "it jumps back into its first %d bytes", ARCH_JUMP_SIZE);
 
     /* The kernel writes page by page, and a kill could land in between. */
@@ -100,8 +101,9 @@ static bool fill_slot(const struct thread *thread, struct patch *patch, struct e
 
     uint8_t slot[SLOT_SIZE] = {0};
     memcpy(slot, descriptor, sizeof *descriptor);
-    arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot,
-                              arena_label(space_arena_at(space, patch->slot), stub_for(descriptor->role)));
+    arch_encode_slot_prologue(
+        slot + SLOT_PROLOGUE, patch->slot,
+        arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_for(descriptor->role)));
     memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
     return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
            fail(error, "its probe cannot be written");
@@ -173,13 +175,13 @@ static bool clear_the_sites(struct tracees *tracees, const struct address_space 
     return clear;
 }
 
-static enum outcome prepare(struct thread *thread, struct patch *patch, struct address_range function,
-                            struct error *error)
+static enum outcome prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
+                            struct address_range function, struct error *error)
 {
     struct address_space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
     descriptor->patch_size = patch->kind == PROBE_TRAP ? ARCH_TRAP_SIZE : ARCH_JUMP_SIZE;
-    if (!check_jumps(space, patch, function, error))
+    if (!check_jumps(tracees, space, patch, function, error))
         return OUTCOME_REFUSED;
     enum outcome outcome =
         arena_take_slot(thread, descriptor->site, descriptor->patch_size, &patch->slot, error);
@@ -197,16 +199,17 @@ static enum outcome prepare(struct thread *thread, struct patch *patch, struct a
 
 void patch_record_refusal(struct address_space *space, const struct patch *wanted)
 {
-    space_add_patch(
-        space, &(struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE, .entry = wanted->entry});
+    patch_set_add(
+        &space->patches,
+        &(struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE, .entry = wanted->entry});
 }
 
-enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
-                           struct error *error)
+enum outcome patch_prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
+                           struct address_range function, struct error *error)
 {
     struct address_space *space = thread->process->space;
     space->revision++;
-    enum outcome outcome = prepare(thread, patch, function, error);
+    enum outcome outcome = prepare(tracees, thread, patch, function, error);
     if (outcome == OUTCOME_REFUSED)
         patch_record_refusal(space, patch);
     return outcome;
@@ -223,14 +226,14 @@ bool patch_commit(struct tracees *tracees, struct address_space *space, const st
         remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size);
     }
     for (size_t i = 0; i < count; i++)
-        space_add_patch(space, &patches[i]);
+        patch_set_add(&space->patches, &patches[i]);
     return true;
 }
 
 enum outcome patch_install(struct tracees *tracees, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error)
 {
-    enum outcome outcome = patch_prepare(thread, &wanted, function, error);
+    enum outcome outcome = patch_prepare(tracees, thread, &wanted, function, error);
     return outcome != OUTCOME_DONE || patch_commit(tracees, thread->process->space, &wanted, 1)
                ? outcome
                : OUTCOME_LATER;

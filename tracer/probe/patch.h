@@ -12,8 +12,8 @@ enum outcome patch_install(struct tracees *tracees, struct thread *thread, struc
 
 /* The same in two steps, so that many patches of one kind hold the space once. A commit that returns false
  * has changed nothing, and the patches can be prepared again later. */
-enum outcome patch_prepare(struct thread *thread, struct patch *patch, struct address_range function,
-                           struct error *error);
+enum outcome patch_prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
+                           struct address_range function, struct error *error);
 bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
                   size_t count);
 

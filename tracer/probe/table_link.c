@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/hosts/hosts.h"
 #include "symbols/named_entries.h"
-#include "tracer/target/tracees.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -18,18 +18,15 @@ bool table_link_open(struct tracees *tracees, const struct process *process, int
         mmap(NULL, sizeof *tables, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
     if (tables == MAP_FAILED)
         return false;
-    space->table_link = (struct table_link){.tables = tables, .queue = tracees->queue, .id = ++last_id};
+    space->agent.link = (struct table_link){.tables = tables, .queue = tracees->queue, .id = ++last_id};
     tables->epoch = clock_now();
     tables->wants_heap = tracees->options->heap;
     table_link_update(tracees, space);
-    queue_tables(tracees->queue,
-                 (struct tables_job){last_id, process->pid, fcntl(file, F_DUPFD_CLOEXEC, 0), offset});
+    queue_event_with_file(
+        tracees->queue,
+        (struct event){EVENT_TABLES, .pid = process->pid, .module = {.id = last_id, .offset = offset}},
+        fcntl(file, F_DUPFD_CLOEXEC, 0));
     return true;
-}
-
-static bool is_loader(const struct module *module)
-{
-    return module->hook_count && module->hooks->role == ROLE_LOADER;
 }
 
 static enum module_kind kind_of(const struct mapping *mapping)
@@ -39,7 +36,8 @@ static enum module_kind kind_of(const struct mapping *mapping)
         return mapping->ours ? MODULE_OURS : MODULE_UNKNOWN;
     if (module->watched)
         return MODULE_WATCHED;
-    return module->is_part_of_host || module->is_cuda_driver || module->is_gpu_agent || is_loader(module)
+    return module->traits.is_part_of_host || module->traits.is_cuda_driver || module->traits.is_gpu_agent ||
+                   module->traits.is_loader
                ? MODULE_HOST
                : MODULE_LIBRARY;
 }
@@ -55,9 +53,9 @@ static void find_function(uint64_t *address, const struct mapping *mapping, cons
 static void find_host_functions(struct shared_tables *tables, const struct mapping *mapping)
 {
     const struct module *module = mapping->module;
-    if (module->is_runtime)
+    if (module->traits.is_runtime)
         find_function(&tables->host_functions[HOST_ERRNO_LOCATION], mapping, "__errno_location");
-    const struct agent_api *api = module->api_of ? module->api_of->agent_api : NULL;
+    const struct agent_api *api = module->traits.api_of ? module->traits.api_of->agent_api : NULL;
     for (size_t i = 0; api && i < api->function_count; i++) {
         const struct agent_function *function = &api->functions[i];
         AUTO_FREE char *preferred = text_format("%s%s", function->symbol, api->preferred_suffix ?: "");
@@ -76,7 +74,7 @@ static void list_modules(struct shared_tables *tables, const struct layout *layo
         const struct module *module = mapping->module;
         list->sorted[i] = (struct listed_module){mapping->range.start, mapping->range.end, mapping->bias,
                                                  module ? module->id : 0, kind_of(mapping)};
-        if (module && is_loader(module)) {
+        if (module && module->traits.is_loader) {
             tables->heap.loader_start = mapping->range.start;
             tables->heap.loader_size = mapping->range.end - mapping->range.start;
         }
@@ -101,7 +99,7 @@ static void choose_style(struct caller_entry *style, const struct entry *entry,
 
 void table_link_update(struct tracees *tracees, struct address_space *space)
 {
-    struct table_link *link = &space->table_link;
+    struct table_link *link = &space->agent.link;
     struct shared_tables *tables = link->tables;
     if (!tables)
         return;
@@ -116,21 +114,13 @@ void table_link_update(struct tracees *tracees, struct address_space *space)
         if (tracees->options->callers)
             choose_style(&tables->callers.entries[link->entry_count], entry, space->layout->host);
     }
-    if ((space->misses_frees || space->layout->count > LISTED_MODULES) && !tables->heap.lost)
+    if ((space->agent.misses_frees || space->layout->count > LISTED_MODULES) && !tables->heap.lost)
         tables->heap.lost = 1;
 
     uint64_t in_use = CHANNEL_READ(tables->modules_in_use);
     for (size_t i = 0;
          in_use != link->modules_in_use && i < MIN(tracees->modules.count, LISTED_MODULE_IDS - 1); i++)
         if (tables->is_in_use[i + 1])
-            queue_module(tracees->queue, tracees->modules.modules[i]);
+            announcer_send_later(tracees->announcer, tracees->queue, &tracees->modules.records[i]->module);
     link->modules_in_use = in_use;
-}
-
-void table_link_close(struct table_link *link)
-{
-    if (!link->tables)
-        return;
-    munmap(link->tables, sizeof *link->tables);
-    queue_event(link->queue, (struct event){EVENT_TABLES_DONE, .module.id = link->id}, NULL, 0);
 }

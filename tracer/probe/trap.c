@@ -23,7 +23,7 @@ static enum outcome watch_return(struct tracees *tracees, struct thread *thread,
                                  const registers *at_entry)
 {
     const struct address_space *space = thread->process->space;
-    const struct patch *known = space_patch_at(space, site);
+    const struct patch *known = patch_set_at(&space->patches, site);
     if (known)
         return known->kind == PROBE_TRAP && known->descriptor.role == ROLE_RETURN ? OUTCOME_DONE
                                                                                   : OUTCOME_REFUSED;
@@ -90,7 +90,7 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
 bool trap_claim(struct tracees *tracees, struct thread *thread, registers *values)
 {
     uint64_t now = clock_now();
-    struct patch *found = space_patch_at(thread->process->space, arch_pc(values) - ARCH_TRAP_SIZE);
+    struct patch *found = patch_set_at(&thread->process->space->patches, arch_pc(values) - ARCH_TRAP_SIZE);
     siginfo_t info;
     if (!found || found->kind != PROBE_TRAP || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0 ||
         info.si_code != SI_KERNEL)

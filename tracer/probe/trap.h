@@ -2,6 +2,7 @@
  * end is a breakpoint at the place it returns to, matched by stack pointer. */
 #pragma once
 
+#include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
 /* Handles a SIGTRAP stop if the breakpoint is ours. */

@@ -16,13 +16,15 @@ enum {
 _Static_assert(sizeof(struct native_stack) <= LARGEST_COPY, "frames fit where the copy would go");
 
 struct capture {
+    struct resolver *resolver;
     struct unwinder *unwinder;
     struct raw_sample *sample;
 };
 
-struct capture *capture_new(void)
+struct capture *capture_new(struct resolver *resolver)
 {
     struct capture *capture = memory_zeroed(sizeof *capture);
+    capture->resolver = resolver;
     capture->unwinder = unwinder_new();
     capture->sample = memory_zeroed(sizeof *capture->sample + LARGEST_COPY);
     return capture;
@@ -80,8 +82,8 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     const struct address_space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
-    if (space->table_link.tables)
-        space->table_link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
+    if (space->agent.link.tables)
+        space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
     host_registers_undo_detour(space, &values);
     if (!only_sp_and_pc && (!arch_is_native(&values) || !host_registers_undo_displacement(space, &values)))
         return;
@@ -122,10 +124,6 @@ bool capture_submit(struct capture *capture, struct queue *queue)
         queue->lost_samples++;
         return false;
     }
-    struct job *job = job_new(JOB_SAMPLE, sizeof *sample + sample->data_size);
-    memcpy(job->payload, sample, job->size);
-    shared_thread_retain(sample->shared);
-    layout_retain(sample->view.layout);
-    queue_add(queue, job);
+    resolver_queue(capture->resolver, sample);
     return true;
 }

@@ -2,11 +2,12 @@
  * reporter unwinds the copy later. */
 #pragma once
 
+#include "tracer/sample/resolver.h"
 #include "tracer/target/tracees.h"
 
 struct capture;
 
-struct capture *capture_new(void);
+struct capture *capture_new(struct resolver *resolver);
 void capture_free(struct capture *capture);
 
 /* Starts a sample with no stack. It is valid until the next one starts. */

@@ -2,6 +2,7 @@
  * the host's own code. */
 #pragma once
 
+#include "tracer/arch/registers.h"
 #include "tracer/target/address_space.h"
 
 /* Puts a thread that is finishing a transfer in stub_finish back into its own system call. */

@@ -1,17 +1,47 @@
-/* From a raw sample to its event. */
+#include "tracer/sample/resolver.h"
 
-#include "symbols/hosts/r.h"
 #include "base/memory.h"
-#include "tracer/send/reporter.h"
+#include "tracer/arch/encoding.h"
 #include "wire/stub.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A thread this near an entry's start may have yet to pass its probe. */
 enum {
     BEFORE_PROBE = ARCH_LANDING_PAD_SIZE + ARCH_JUMP_SIZE
 };
+
+struct resolver {
+    struct queue *queue;
+    struct outbox *outbox;
+    struct announcer *announcer;
+    struct unwinder *unwinder;
+    struct native_stack stack;
+    struct event_frame frames[MOST_FRAMES];
+    struct shared_thread **in_uncounted_calls;
+    size_t in_uncounted_count;
+};
+
+struct resolver *resolver_new(struct queue *queue, struct outbox *outbox, struct announcer *announcer)
+{
+    struct resolver *resolver = memory_zeroed(sizeof *resolver);
+    resolver->queue = queue;
+    resolver->outbox = outbox;
+    resolver->announcer = announcer;
+    resolver->unwinder = unwinder_new();
+    return resolver;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    for (size_t i = 0; i < resolver->in_uncounted_count; i++)
+        shared_thread_release(resolver->in_uncounted_calls[i]);
+    free(resolver->in_uncounted_calls);
+    unwinder_free(resolver->unwinder);
+    free(resolver);
+}
 
 /* Much cheaper than unwinding, which the interpreter's own time does not need. */
 static bool may_hold_watched_frame(const struct raw_sample *sample)
@@ -28,38 +58,38 @@ static bool may_hold_watched_frame(const struct raw_sample *sample)
     return true;
 }
 
-static void unwind(struct reporter *reporter, struct raw_sample *sample)
+static void unwind(struct resolver *resolver, struct raw_sample *sample)
 {
-    sample->is_host_time &= !reporter->in_uncounted_count;
-    reporter->stack.count = 0;
-    reporter->stack.truncated = reporter->stack.repaired = false;
+    sample->is_host_time &= !resolver->in_uncounted_count;
+    resolver->stack.count = 0;
+    resolver->stack.truncated = resolver->stack.repaired = false;
     if (sample->stack == RAW_FRAMES) {
-        memcpy(&reporter->stack, sample->data, sample->data_size);
+        memcpy(&resolver->stack, sample->data, sample->data_size);
     } else if (sample->stack == RAW_COPY && (!sample->is_host_time || may_hold_watched_frame(sample))) {
         sample->view.copy = sample->data;
         sample->view.copy_size = sample->data_size;
-        unwinder_walk(reporter->unwinder, &sample->view, &reporter->stack);
+        unwinder_walk(resolver->unwinder, &sample->view, &resolver->stack);
     }
 }
 
-static const struct mapping *mapping_of(const struct reporter *reporter, const struct raw_sample *sample,
+static const struct mapping *mapping_of(const struct resolver *resolver, const struct raw_sample *sample,
                                         size_t frame)
 {
     static const struct mapping unknown;
-    if (frame >= reporter->stack.count)
+    if (frame >= resolver->stack.count)
         return &unknown;
-    return layout_find(sample->view.layout, reporter->stack.frames[frame].pc) ?: &unknown;
+    return layout_find(sample->view.layout, resolver->stack.frames[frame].pc) ?: &unknown;
 }
 
-static uint32_t entry_of_frame(const struct reporter *reporter, const struct raw_sample *sample, size_t frame)
+static uint32_t entry_of_frame(const struct resolver *resolver, const struct raw_sample *sample, size_t frame)
 {
-    const struct mapping *mapping = mapping_of(reporter, sample, frame);
-    const struct mapping *caller = mapping_of(reporter, sample, frame + 1);
+    const struct mapping *mapping = mapping_of(resolver, sample, frame);
+    const struct mapping *caller = mapping_of(resolver, sample, frame + 1);
     const struct module *module = mapping->module;
     if (!module || caller->ours)
         return 0;
-    uint64_t address = reporter->stack.frames[frame].pc - mapping->bias;
-    const struct host *host = caller->module ? caller->module->host : NULL;
+    uint64_t address = resolver->stack.frames[frame].pc - mapping->bias;
+    const struct host *host = caller->module ? caller->module->traits.host : NULL;
     const struct entry *entry = module_entry_at(module, address);
     if (entry) {
         bool counts = entry->point.caller ? host == entry->point.caller
@@ -74,13 +104,13 @@ static uint32_t entry_of_frame(const struct reporter *reporter, const struct raw
 }
 
 /* The entries on the stack that lie outside the thread's counted calls. */
-static struct nested_entries find_uncounted_entries(const struct reporter *reporter,
+static struct nested_entries find_uncounted_entries(const struct resolver *resolver,
                                                     const struct raw_sample *sample)
 {
-    const struct native_stack *stack = &reporter->stack;
+    const struct native_stack *stack = &resolver->stack;
     struct nested_entries found = {0};
     for (size_t frame = stack->count; frame-- > 0 && stack->frames[frame].sp > sample->own.outermost_stack;) {
-        uint32_t entry = entry_of_frame(reporter, sample, frame);
+        uint32_t entry = entry_of_frame(resolver, sample, frame);
         size_t at = 0;
         while (entry && at < found.count && found.ids[at] != entry)
             at++;
@@ -92,83 +122,83 @@ static struct nested_entries find_uncounted_entries(const struct reporter *repor
     return found;
 }
 
-static void add_totals(struct reporter *reporter, const struct raw_sample *sample, struct event_totals totals)
+static void add_totals(struct resolver *resolver, const struct raw_sample *sample, struct event_totals totals)
 {
     struct event event = {
         .type = EVENT_TOTALS, .time = sample->time, .pid = sample->shared->pid, .totals = totals};
-    outbox_add(&reporter->outbox, &event, NULL);
+    outbox_add(resolver->outbox, &event, NULL);
 }
 
 /* A call that was under way at the attach counts as begun then, and ends when the stack says so. */
-static void follow_old_calls(struct reporter *reporter, const struct raw_sample *sample,
+static void follow_old_calls(struct resolver *resolver, const struct raw_sample *sample,
                              const struct nested_entries *found)
 {
     struct shared_thread *shared = sample->shared;
-    struct nested_entries *joined = &shared->joined;
+    struct nested_entries *joined = &shared->reporter.joined;
     size_t same = 0;
     while (same < MIN(joined->count, found->count) && joined->ids[same] == found->ids[same])
         same++;
     while (joined->count > same)
-        add_totals(reporter, sample,
+        add_totals(resolver, sample,
                    (struct event_totals){.entry = joined->ids[--joined->count], .open = -1});
-    if (shared->counts_old_call) {
+    if (shared->reporter.counts_old_call) {
         *joined = *found;
         for (size_t i = 0; i < found->count; i++)
-            add_totals(reporter, sample,
+            add_totals(resolver, sample,
                        (struct event_totals){.entry = found->ids[i], .calls = 1, .open = 1, .joined = 1});
     }
-    shared->counts_old_call = false;
+    shared->reporter.counts_old_call = false;
     if (!found->count)
         shared->may_be_in_old_call = false;
 }
 
-static void note_uncounted_entry(struct reporter *reporter, const struct raw_sample *sample)
+static void note_uncounted_entry(struct resolver *resolver, const struct raw_sample *sample)
 {
     struct shared_thread *shared = sample->shared;
-    struct nested_entries found = find_uncounted_entries(reporter, sample);
+    struct nested_entries found = find_uncounted_entries(resolver, sample);
     uint32_t entry = found.innermost;
-    if (!entry && reporter->stack.truncated)
+    if (!entry && resolver->stack.truncated)
         return;
-    follow_old_calls(reporter, sample, &found);
-    shared->uncounted = found;
+    follow_old_calls(resolver, sample, &found);
+    shared->reporter.uncounted = found;
     shared->in_uncounted_call = entry != 0;
 
-    for (size_t i = 0; i < reporter->in_uncounted_count; i++)
-        if (reporter->in_uncounted_calls[i] == shared)
+    for (size_t i = 0; i < resolver->in_uncounted_count; i++)
+        if (resolver->in_uncounted_calls[i] == shared)
             return;
     if (entry)
-        *APPEND(reporter->in_uncounted_calls, reporter->in_uncounted_count) = shared_thread_retain(shared);
+        *APPEND(resolver->in_uncounted_calls, resolver->in_uncounted_count) = shared_thread_retain(shared);
 }
 
-static uint32_t uncounted_entry_of_process(struct reporter *reporter, pid_t pid)
+static uint32_t uncounted_entry_of_process(struct resolver *resolver, pid_t pid)
 {
-    for (size_t i = reporter->in_uncounted_count; i-- > 0;) {
-        struct shared_thread *shared = reporter->in_uncounted_calls[i];
-        if (shared->ended || !shared->uncounted.count) {
-            reporter->in_uncounted_calls[i] = reporter->in_uncounted_calls[--reporter->in_uncounted_count];
+    for (size_t i = resolver->in_uncounted_count; i-- > 0;) {
+        struct shared_thread *shared = resolver->in_uncounted_calls[i];
+        if (shared->ended || !shared->reporter.uncounted.count) {
+            resolver->in_uncounted_calls[i] = resolver->in_uncounted_calls[--resolver->in_uncounted_count];
             shared_thread_release(shared);
         } else if (shared->pid == pid) {
-            return shared->uncounted.innermost;
+            return shared->reporter.uncounted.innermost;
         }
     }
     return 0;
 }
 
-static void warn_if_no_helper(struct reporter *reporter, const struct raw_sample *sample)
+static void warn_if_no_helper(struct resolver *resolver, const struct raw_sample *sample)
 {
-    for (size_t frame = 0; frame + 1 < reporter->stack.count; frame++) {
-        const struct mapping *mapping = mapping_of(reporter, sample, frame);
-        const struct module *caller = mapping_of(reporter, sample, frame + 1)->module;
+    for (size_t frame = 0; frame + 1 < resolver->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(resolver, sample, frame);
+        const struct module *caller = mapping_of(resolver, sample, frame + 1)->module;
         struct entry *entry =
-            mapping->module && caller && caller->calls_routines
-                ? module_entry_at(mapping->module, reporter->stack.frames[frame].pc - mapping->bias)
+            mapping->module && caller && caller->traits.calls_routines
+                ? module_entry_at(mapping->module, resolver->stack.frames[frame].pc - mapping->bias)
                 : NULL;
         if (entry && atomic_exchange(&entry->taken_for_helper, false))
             queue_warning(
-                reporter->queue,
-                "%s was taken for a helper, since other code called it first, so R's calls of it are not "
-                "counted. Start R under mextop to count them.",
-                entry->point.symbol);
+                resolver->queue,
+                "%s was taken for a helper, since other code called it first, so %s's calls of it are not "
+                "counted. Start %s under mextop to count them.",
+                entry->point.symbol, entry->point.caller->title, entry->point.caller->title);
     }
 }
 
@@ -180,29 +210,29 @@ static bool is_forwarding(const struct mapping *mapping, remote_address pc)
 }
 
 /* Whether the thread was running our code, or libc's on its behalf. */
-static bool is_our_overhead(const struct reporter *reporter, const struct raw_sample *sample)
+static bool is_our_overhead(const struct resolver *resolver, const struct raw_sample *sample)
 {
-    for (size_t frame = 0; frame < reporter->stack.count; frame++) {
-        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+    for (size_t frame = 0; frame < resolver->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(resolver, sample, frame);
         if (mapping->ours || module_is_followed(mapping->module))
-            return mapping->ours && !(frame && is_forwarding(mapping, reporter->stack.frames[frame].pc));
+            return mapping->ours && !(frame && is_forwarding(mapping, resolver->stack.frames[frame].pc));
     }
     return false;
 }
 
-static size_t convert_frames(struct reporter *reporter, const struct raw_sample *sample, size_t first)
+static size_t convert_frames(struct resolver *resolver, const struct raw_sample *sample, size_t first)
 {
     size_t count = 0;
-    for (size_t frame = first; frame < reporter->stack.count; frame++) {
-        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+    for (size_t frame = first; frame < resolver->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(resolver, sample, frame);
         if (mapping->ours)
             continue;
-        struct event_frame *converted = &reporter->frames[count++];
+        struct event_frame *converted = &resolver->frames[count++];
         *converted = (struct event_frame){.kind = FRAME_NATIVE};
         if (mapping->module) {
-            reporter_announce_module(reporter, mapping->module);
+            announcer_send(resolver->announcer, resolver->outbox, mapping->module);
             converted->module = mapping->module->id;
-            converted->address = reporter->stack.frames[frame].pc - mapping->bias;
+            converted->address = resolver->stack.frames[frame].pc - mapping->bias;
         }
     }
     return count;
@@ -211,32 +241,32 @@ static size_t convert_frames(struct reporter *reporter, const struct raw_sample 
 static void remember_sleep(struct shared_thread *shared, const struct event_frame *frames, size_t count,
                            uint32_t flags)
 {
-    shared->frames =
-        memcpy(memory_resize(shared->frames, count * sizeof *frames), frames, count * sizeof *frames);
-    shared->frame_count = count;
-    shared->frame_flags = flags;
+    shared->reporter.frames = memcpy(memory_resize(shared->reporter.frames, count * sizeof *frames), frames,
+                                     count * sizeof *frames);
+    shared->reporter.frame_count = count;
+    shared->reporter.frame_flags = flags;
 }
 
-static bool is_converting(const struct reporter *reporter, const struct raw_sample *sample)
+static bool is_converting(const struct resolver *resolver, const struct raw_sample *sample)
 {
-    for (size_t frame = 0; sample->own.last_gateway && frame < reporter->stack.count; frame++) {
-        const struct mapping *mapping = mapping_of(reporter, sample, frame);
+    for (size_t frame = 0; sample->own.last_gateway && frame < resolver->stack.count; frame++) {
+        const struct mapping *mapping = mapping_of(resolver, sample, frame);
         if (mapping->ours || module_is_followed(mapping->module))
             break;
-        if (range_holds(sample->view.layout->converter, reporter->stack.frames[frame].pc))
+        if (range_holds(sample->view.layout->converter, resolver->stack.frames[frame].pc))
             return true;
     }
     return false;
 }
 
 /* Sets the event's entry, and returns whether the sample is worth sending. */
-static bool attribute(struct reporter *reporter, const struct raw_sample *sample, struct event *event)
+static bool attribute(struct resolver *resolver, const struct raw_sample *sample, struct event *event)
 {
     struct nested_entries uncounted =
-        sample->seek_uncounted_call ? sample->shared->uncounted : (struct nested_entries){0};
+        sample->seek_uncounted_call ? sample->shared->reporter.uncounted : (struct nested_entries){0};
     event->sample.entry = sample->own.entry ?: uncounted.innermost;
     for (const uint32_t *id = uncounted.ids; id < uncounted.ids + uncounted.count; id++)
-        add_totals(reporter, sample,
+        add_totals(resolver, sample,
                    (struct event_totals){.entry = *id,
                                          .total_ns = (int64_t)sample->wall_ns,
                                          .self_ns = !sample->own.entry && *id == uncounted.innermost
@@ -246,11 +276,11 @@ static bool attribute(struct reporter *reporter, const struct raw_sample *sample
     if (event->sample.entry || sample->flags & SAMPLE_WAITING)
         return event->sample.entry;
 
-    event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(reporter, event->pid);
+    event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(resolver, event->pid);
     event->sample.call_id = sample->other.id;
     if (event->sample.entry)
         event->sample.flags |= SAMPLE_WORKER;
-    else if (is_converting(reporter, sample))
+    else if (is_converting(resolver, sample))
         event->sample.converted_for = sample->own.last_gateway;
     return true;
 }
@@ -264,33 +294,33 @@ static size_t frame_that_faulted(const struct native_stack *stack)
     return 0;
 }
 
-void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
+static void resolve(struct resolver *resolver, struct raw_sample *sample)
 {
     struct shared_thread *shared = sample->shared;
     struct event event = {.time = sample->time, .pid = shared->pid, .tid = shared->tid};
-    unwind(reporter, sample);
+    unwind(resolver, sample);
     if (sample->crash_signal) {
         event.type = EVENT_CRASH;
         event.crash.signal = sample->crash_signal;
-        size_t count = convert_frames(reporter, sample, frame_that_faulted(&reporter->stack));
+        size_t count = convert_frames(resolver, sample, frame_that_faulted(&resolver->stack));
         event.tail_size = (uint32_t)(count * sizeof(struct event_frame));
-        outbox_add(&reporter->outbox, &event, reporter->frames);
+        outbox_add(resolver->outbox, &event, resolver->frames);
         return;
     }
 
-    bool overhead = is_our_overhead(reporter, sample);
-    if (sample->seek_uncounted_call && reporter->stack.count && !overhead)
-        note_uncounted_entry(reporter, sample);
-    if (!sample->own.entry && sample->view.layout->host == &r_host)
-        warn_if_no_helper(reporter, sample);
-    const struct event_frame *frames = reporter->frames;
-    size_t count = overhead ? 0 : convert_frames(reporter, sample, 0);
-    uint32_t flags = (count && reporter->stack.truncated ? SAMPLE_TRUNCATED : 0) |
-                     (count && reporter->stack.repaired ? SAMPLE_REPAIRED : 0);
+    bool overhead = is_our_overhead(resolver, sample);
+    if (sample->seek_uncounted_call && resolver->stack.count && !overhead)
+        note_uncounted_entry(resolver, sample);
+    if (!sample->own.entry && sample->view.layout->host)
+        warn_if_no_helper(resolver, sample);
+    const struct event_frame *frames = resolver->frames;
+    size_t count = overhead ? 0 : convert_frames(resolver, sample, 0);
+    uint32_t flags = (count && resolver->stack.truncated ? SAMPLE_TRUNCATED : 0) |
+                     (count && resolver->stack.repaired ? SAMPLE_REPAIRED : 0);
     if (sample->stack == RAW_SAME_SLEEP) {
-        frames = shared->frames;
-        count = shared->frame_count;
-        flags = shared->frame_flags;
+        frames = shared->reporter.frames;
+        count = shared->reporter.frame_count;
+        flags = shared->reporter.frame_flags;
     } else if (sample->flags & SAMPLE_WAITING) {
         remember_sleep(shared, frames, count, flags);
     }
@@ -301,7 +331,26 @@ void reporter_add_sample(struct reporter *reporter, struct raw_sample *sample)
     event.sample.weight_ns = sample->weight_ns;
     /* No frames means the host's own time, or our probes', which is nobody's call either. */
     bool in_no_call = !count && !(sample->flags & SAMPLE_UNSEEN);
-    bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(reporter, sample, &event);
-    if (wanted && !outbox_add(&reporter->outbox, &event, frames))
-        reporter->queue->lost_samples++;
+    bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(resolver, sample, &event);
+    if (wanted && !outbox_add(resolver->outbox, &event, frames))
+        resolver->queue->lost_samples++;
+}
+
+static void run_job(void *payload, struct outbox *outbox)
+{
+    (void)outbox;
+    struct raw_sample *sample = payload;
+    resolve(sample->resolver, sample);
+    shared_thread_release(sample->shared);
+    layout_release(sample->view.layout);
+}
+
+void resolver_queue(struct resolver *resolver, const struct raw_sample *sample)
+{
+    struct job *job = job_new(run_job, sizeof *sample + sample->data_size);
+    struct raw_sample *copy = memcpy(job->payload, sample, job->size);
+    copy->resolver = resolver;
+    shared_thread_retain(sample->shared);
+    layout_retain(sample->view.layout);
+    queue_add(resolver->queue, job);
 }

@@ -65,7 +65,7 @@ struct sampler {
     bool slowdown_noted;
 };
 
-struct sampler *sampler_new(unsigned rate_hz)
+struct sampler *sampler_new(unsigned rate_hz, struct resolver *resolver)
 {
     struct sampler *sampler = memory_zeroed(sizeof *sampler);
     uint64_t now = clock_now();
@@ -74,7 +74,7 @@ struct sampler *sampler_new(unsigned rate_hz)
     sampler->last_tick = now;
     sampler->window_end = now + WINDOW;
     sampler->random = now;
-    sampler->capture = capture_new();
+    sampler->capture = capture_new(resolver);
     return sampler;
 }
 
@@ -338,7 +338,7 @@ pid_t *sampler_tick(struct tracees *tracees, size_t *count)
     for (size_t i = 0; i < tracees->process_count; i++) {
         struct process *process = tracees->processes[i];
         /* With no word from the loader, only a sample's stop can find that it has become of interest. */
-        if (tracees->has_interest && !process->announced_interest && !process->space->waits_for_a_stop &&
+        if (tracees->has_interest && !process->announced_interest && !process->space->sync.waits_for_a_stop &&
             process->pid != tracees->root)
             pass_over(process);
         else if (process->arguments)

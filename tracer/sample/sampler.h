@@ -1,9 +1,11 @@
 /* Decides which threads to sample and when, and how much time each sample stands for. */
 #pragma once
 
+#include "tracer/arch/registers.h"
+#include "tracer/sample/resolver.h"
 #include "tracer/target/tracees.h"
 
-struct sampler *sampler_new(unsigned rate_hz);
+struct sampler *sampler_new(unsigned rate_hz, struct resolver *resolver);
 void sampler_free(struct sampler *sampler);
 
 /* UINT64_MAX if sampling is off. */

@@ -3,7 +3,7 @@
  * Then the stack is searched for the return address. */
 #include "tracer/sample/unwind.h"
 
-#include "tracer/sample/unwind_tables.h"
+#include "tracer/arch/encoding.h"
 
 enum {
     SEARCH_BYTES = 16 << 20, /* twice the usual limit of a whole stack */

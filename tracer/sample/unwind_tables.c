@@ -1,6 +1,7 @@
 #include "tracer/sample/unwind_tables.h"
 
 #include "base/memory.h"
+#include "base/table.h"
 #include "symbols/frame_table.h"
 
 #include <libunwind.h>

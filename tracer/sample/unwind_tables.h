@@ -1,7 +1,13 @@
 /* The part of unwinding that follows the modules' unwind tables: all that touches libunwind. */
 #pragma once
 
-#include "tracer/sample/unwind.h"
+#include "tracer/sample/stack.h"
+
+/* One for each thread of ours that unwinds. */
+struct unwinder;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
 
 /* Where a walk starts, if not from the view's registers. */
 struct resume_point {

@@ -1,12 +1,13 @@
 #include "tracer/send/outbox.h"
 
-#include "base/memory.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 enum {
     ROOM_FOR_SAMPLES = 8 << 20, /* a minute of one thread's */
@@ -18,6 +19,7 @@ void outbox_done(struct outbox *outbox)
 {
     free(outbox->bytes);
     free(outbox->files);
+    free(outbox->own_files);
 }
 
 bool outbox_is_crowded(const struct outbox *outbox)
@@ -52,6 +54,22 @@ bool outbox_add(struct outbox *outbox, const struct event *head, const void *tai
 void outbox_add_file(struct outbox *outbox, int fd)
 {
     *APPEND(outbox->files, outbox->file_count) = fd;
+}
+
+void outbox_add_with_file(struct outbox *outbox, struct event event, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return;
+    event.module.device = status.st_dev;
+    event.module.inode = status.st_ino;
+    if (outbox_add(outbox, &event, NULL))
+        outbox_add_file(outbox, fd);
+}
+
+void outbox_close_when_sent(struct outbox *outbox, int fd)
+{
+    *APPEND(outbox->own_files, outbox->own_file_count) = fd;
 }
 
 static ssize_t send_some(struct outbox *outbox, size_t offset)
@@ -89,6 +107,8 @@ void outbox_send(struct outbox *outbox)
     outbox->size -= done;
     if (done)
         memmove(outbox->bytes, outbox->bytes + done, outbox->size);
+    while (!outbox->file_count && outbox->own_file_count)
+        file_close(&outbox->own_files[--outbox->own_file_count]);
 }
 
 void outbox_send_all(struct outbox *outbox)

@@ -9,6 +9,8 @@ struct outbox {
     size_t size, capacity;
     int *files; /* not owned; each leaves no later than the event that names it */
     size_t file_count;
+    int *own_files; /* These are closed once all files have been sent. */
+    size_t own_file_count;
     bool broken;
 };
 
@@ -19,6 +21,12 @@ bool outbox_is_crowded(const struct outbox *outbox);
 /* False if the event was dropped for lack of room. */
 bool outbox_add(struct outbox *outbox, const struct event *head, const void *tail);
 void outbox_add_file(struct outbox *outbox, int fd);
+
+/* Adds an event with no tail, and the file that it is about. */
+void outbox_add_with_file(struct outbox *outbox, struct event event, int fd);
+
+/* Takes over the descriptor. */
+void outbox_close_when_sent(struct outbox *outbox, int fd);
 
 /* Sends what the socket takes now. */
 void outbox_send(struct outbox *outbox);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "tracer/target/module.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -28,10 +27,10 @@ bool queue_has_room(const struct queue *queue)
     return queue->bytes < QUEUE_BYTES;
 }
 
-struct job *job_new(enum job_kind kind, size_t size)
+struct job *job_new(job_function *run, size_t size)
 {
     struct job *job = memory_resize(NULL, sizeof *job + size);
-    *job = (struct job){.kind = kind, .size = size};
+    *job = (struct job){.run = run, .size = size};
     return job;
 }
 
@@ -44,11 +43,16 @@ void queue_add(struct queue *queue, struct job *job)
     pthread_mutex_unlock(&queue->lock);
 }
 
+static void send_event(void *payload, struct outbox *outbox)
+{
+    outbox_add(outbox, payload, event_tail(payload));
+}
+
 void queue_event(struct queue *queue, struct event head, const void *tail, size_t tail_size)
 {
     head.tail_size = (uint32_t)tail_size;
     head.time = head.time ?: clock_now();
-    struct job *job = job_new(JOB_EVENT, sizeof head + tail_size);
+    struct job *job = job_new(send_event, sizeof head + tail_size);
     memcpy(job->payload, &head, sizeof head);
     if (tail_size)
         memcpy(job->payload + sizeof head, tail, tail_size);
@@ -77,17 +81,22 @@ void queue_warning(struct queue *queue, const char *format, ...)
     queue_event(queue, (struct event){.type = EVENT_WARNING}, text, strlen(text) + 1);
 }
 
-void queue_module(struct queue *queue, struct module *module)
+struct file_job {
+    struct event event;
+    int fd;
+};
+
+static void send_file(void *payload, struct outbox *outbox)
 {
-    struct job *job = job_new(JOB_MODULE, sizeof(struct module *));
-    *(struct module **)(void *)job->payload = module;
-    queue_add(queue, job);
+    const struct file_job *job = payload;
+    outbox_add_with_file(outbox, job->event, job->fd);
+    outbox_close_when_sent(outbox, job->fd);
 }
 
-void queue_tables(struct queue *queue, struct tables_job tables)
+void queue_event_with_file(struct queue *queue, struct event event, int fd)
 {
-    struct job *job = job_new(JOB_TABLES, sizeof(struct tables_job));
-    *(struct tables_job *)(void *)job->payload = tables;
+    struct job *job = job_new(send_file, sizeof(struct file_job));
+    *(struct file_job *)(void *)job->payload = (struct file_job){event, fd};
     queue_add(queue, job);
 }
 

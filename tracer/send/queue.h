@@ -2,29 +2,16 @@
  * Adding never waits for the reporter. */
 #pragma once
 
-#include "wire/event.h"
+#include "tracer/send/outbox.h"
 
 #include <pthread.h>
 
-enum job_kind {
-    JOB_EVENT,  /* the payload is an event */
-    JOB_MODULE, /* a pointer to a module to announce */
-    JOB_SAMPLE, /* a struct raw_sample */
-    JOB_TABLES, /* a struct tables_job */
-};
-
-struct tables_job {
-    uint32_t id;
-    int32_t pid;
-    int file; /* the job's to close */
-    uint64_t offset;
-};
-
-struct module;
+/* The reporter thread calls this to do a job. */
+typedef void job_function(void *payload, struct outbox *outbox);
 
 struct job {
     struct job *next;
-    enum job_kind kind;
+    job_function *run;
     size_t size;
     _Alignas(16) char payload[];
 };
@@ -44,7 +31,7 @@ void queue_init(struct queue *queue);
 bool queue_has_room(const struct queue *queue);
 
 /* The payload is not cleared. */
-struct job *job_new(enum job_kind kind, size_t size);
+struct job *job_new(job_function *run, size_t size);
 void queue_add(struct queue *queue, struct job *job);
 
 /* A zero `time` means now. */
@@ -52,8 +39,8 @@ void queue_event(struct queue *queue, struct event head, const void *tail, size_
 void queue_event_strings(struct queue *queue, struct event head, const char *const *strings, size_t count);
 void queue_warning(struct queue *queue, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-void queue_module(struct queue *queue, struct module *module);
-void queue_tables(struct queue *queue, struct tables_job tables);
+/* Sends a file beside the event, and closes it afterwards. */
+void queue_event_with_file(struct queue *queue, struct event event, int fd);
 
 void queue_close(struct queue *queue);
 

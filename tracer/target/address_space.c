@@ -12,7 +12,7 @@ struct address_space *address_space_new(pid_t tid)
     space->users = 1;
     space->memory = remote_memory_open(tid);
     space->layout = layout_new(NULL, 0);
-    space->needs_sync = true;
+    space->sync.is_needed = true;
     return space;
 }
 
@@ -21,21 +21,18 @@ struct address_space *address_space_copy(const struct address_space *parent, pid
     struct address_space *space = address_space_new(child);
     layout_release(space->layout);
     space->layout = layout_retain(parent->layout);
-    space->agent_failure = parent->agent_failure;
-    space->needs_r_list = parent->needs_r_list;
-    space->r_list = parent->r_list;
-    space->misses_frees = parent->misses_frees;
+    space->agent.failure = parent->agent.failure;
+    space->routines.has_unseen_libraries = parent->routines.has_unseen_libraries;
+    space->routines.library_list = parent->routines.library_list;
+    space->agent.misses_frees = parent->agent.misses_frees;
     space->has_uncounted_entries = parent->has_uncounted_entries;
-    if (revision != parent->revision || parent->needs_sync)
+    if (revision != parent->revision || parent->sync.is_needed)
         return space;
 
-    space->needs_sync = false;
-    space->surveyed = parent->surveyed;
-    space->control = parent->control;
-    for (size_t i = 0; i < parent->arena_count; i++)
-        *APPEND(space->arenas, space->arena_count) = parent->arenas[i];
-    for (size_t i = 0; i < parent->patch_count; i++)
-        *APPEND(space->patches, space->patch_count) = parent->patches[i];
+    space->sync.is_needed = false;
+    space->sync.has_adopted_leftovers = parent->sync.has_adopted_leftovers;
+    space->agent.control = parent->agent.control;
+    patch_set_copy(&space->patches, &parent->patches);
     counters_inherit(&space->counters, &parent->counters);
     return space;
 }
@@ -45,11 +42,10 @@ void address_space_release(struct address_space *space)
     if (--space->users)
         return;
     counters_done(&space->counters);
-    table_link_close(&space->table_link);
+    agent_state_done(&space->agent);
     layout_release(space->layout);
     file_close(&space->memory);
-    free(space->arenas);
-    free(space->patches);
+    patch_set_done(&space->patches);
     free(space);
 }
 
@@ -81,7 +77,7 @@ void address_space_renew_layout(struct address_space *space)
     replace_layout(space, mappings, count);
 }
 
-void address_space_add_module(struct address_space *space, struct module *module, remote_address bias)
+void address_space_add_module(struct address_space *space, const struct module *module, remote_address bias)
 {
     size_t count;
     struct mapping *mappings = copy_mappings(space->layout, &count);
@@ -101,7 +97,7 @@ struct arena *address_space_add_arena(struct address_space *space, remote_addres
     *APPEND(mappings, count) = mapping_for_arena(address);
     replace_layout(space, mappings, count);
 
-    struct arena *arena = APPEND(space->arenas, space->arena_count);
+    struct arena *arena = APPEND(space->patches.arenas, space->patches.arena_count);
     arena->address = address;
     return arena;
 }
@@ -116,7 +112,7 @@ static bool is_same_code(const struct mapping *mapping, const struct map_line *l
 }
 
 /* With lld and gold, segments share pages of the file: only an executable one can be this mapping. */
-static bool place_module(struct mapping *mapping, struct module *module, const struct map_line *line)
+static bool place_module(struct mapping *mapping, const struct module *module, const struct map_line *line)
 {
     const struct image *image = module->image;
     for (size_t i = 0; i < image->segment_count; i++) {
@@ -142,7 +138,7 @@ static struct mapping new_mapping(const struct address_space *space, struct modu
     mapping.ours = map_line_is_ours(line);
     struct error error = {"its segments do not match its mapping"};
     errno = 0;
-    struct module *module = module_registry_find(registry, tid, space->memory, maps, line, &error);
+    const struct module *module = module_registry_find(registry, tid, space->memory, maps, line, &error);
     if (!module && errno == EMFILE)
         fail(&error, "mextop has run out of descriptors; raise `ulimit -n`");
     /* JIT compilers map deleted files that never were ELF. */
@@ -159,17 +155,6 @@ static void note_line(struct mapping *mapping, const struct map_line *line)
     mapping->unscanned = false;
 }
 
-static void forget_code(struct address_space *space, struct address_range gone)
-{
-    for (size_t i = space->patch_count; i-- > 0;)
-        if (range_holds(gone, space->patches[i].descriptor.site))
-            space_drop_patch(space, i);
-    for (size_t i = 0; i < space->arena_count; i++)
-        for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
-            if (range_holds(gone, space->arenas[i].slots[slot].site))
-                space->arenas[i].slots[slot].site = 0;
-}
-
 void address_space_scan(struct address_space *space, struct module_registry *registry, pid_t tid,
                         const struct maps *maps, struct queue *queue)
 {
@@ -177,7 +162,8 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
     AUTO_FREE bool *still_there = memory_zeroed(old->count);
     struct mapping *mappings = NULL;
     size_t count = 0;
-    bool changed = !space->surveyed; /* an inherited layout may show arenas that are not there */
+    bool changed =
+        !space->sync.has_adopted_leftovers; /* an inherited layout may show arenas that are not there */
     for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
         bool is_file = line->inode || strcmp(line->path, "[vdso]") == 0;
         if (!line->executable || !is_file || (count && line->start < mappings[count - 1].range.end))
@@ -194,78 +180,14 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
     }
     for (size_t i = 0; i < old->count; i++) {
         if (!still_there[i] && old->mappings[i].code.executable) {
-            forget_code(space, old->mappings[i].range);
+            patch_set_forget_code(&space->patches, old->mappings[i].range);
             changed = true;
         }
     }
-    for (size_t i = 0; i < space->arena_count; i++)
-        *APPEND(mappings, count) = mapping_for_arena(space->arenas[i].address);
+    for (size_t i = 0; i < space->patches.arena_count; i++)
+        *APPEND(mappings, count) = mapping_for_arena(space->patches.arenas[i].address);
     if (changed)
         replace_layout(space, mappings, count);
     else
         free(mappings);
-}
-
-static size_t first_patch_from(const struct address_space *space, remote_address site)
-{
-    size_t low = 0;
-    for (size_t high = space->patch_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (space->patches[middle].descriptor.site < site)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-void space_add_patch(struct address_space *space, const struct patch *patch)
-{
-    size_t at = first_patch_from(space, patch->descriptor.site);
-    APPEND(space->patches, space->patch_count);
-    memmove(space->patches + at + 1, space->patches + at, (space->patch_count - 1 - at) * sizeof *patch);
-    space->patches[at] = *patch;
-}
-
-void space_drop_patch(struct address_space *space, size_t index)
-{
-    space->patch_count--;
-    memmove(space->patches + index, space->patches + index + 1,
-            (space->patch_count - index) * sizeof *space->patches);
-}
-
-struct patch *space_patch_at(const struct address_space *space, remote_address site)
-{
-    size_t at = first_patch_from(space, site);
-    return at < space->patch_count && space->patches[at].descriptor.site == site ? &space->patches[at] : NULL;
-}
-
-struct patch *space_patch_with_slot(const struct address_space *space, remote_address address_in_slot)
-{
-    for (size_t i = 0; i < space->patch_count; i++)
-        if (space->patches[i].slot && address_in_slot - space->patches[i].slot < SLOT_SIZE)
-            return &space->patches[i];
-    return NULL;
-}
-
-const struct arena *space_arena_at(const struct address_space *space, remote_address address)
-{
-    for (size_t i = 0; i < space->arena_count; i++)
-        if (address - space->arenas[i].address < ARENA_SIZE)
-            return &space->arenas[i];
-    return NULL;
-}
-
-bool space_is_at_stub(const struct address_space *space, remote_address pc, const uint8_t *label)
-{
-    const struct arena *arena = space_arena_at(space, pc);
-    return arena && pc == arena_label(arena, label);
-}
-
-bool space_has_patch(const struct address_space *space, uint8_t role)
-{
-    for (size_t i = 0; i < space->patch_count; i++)
-        if (space->patches[i].descriptor.role == role && space->patches[i].kind != PROBE_NONE)
-            return true;
-    return false;
 }

@@ -2,9 +2,18 @@
  * It trusts nothing that it reads there. */
 #pragma once
 
-#include "tracer/sample/raw_sample.h"
+#include "tracer/os/remote_memory.h"
 #include "tracer/send/queue.h"
+#include "tracer/target/module.h"
 #include "wire/channel.h"
+
+/* A thread's counted calls. */
+struct open_calls {
+    uint32_t entry; /* of the innermost, or 0 */
+    uint64_t id, start_ns;
+    remote_address outermost_stack;
+    uint32_t last_gateway; /* with none open: the entry last called, if it is a MEX file's */
+};
 
 struct counter_row {
     const struct entry *entry;

@@ -10,7 +10,7 @@ struct container {
     uint32_t id;
     ino_t namespace_inode;
     int namespace, root;
-    bool announced; /* the reporter's */
+
     struct container *next;
 };
 

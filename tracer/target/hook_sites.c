@@ -1,10 +1,38 @@
 #include "tracer/target/hook_sites.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "wire/stub.h"
 
 #include <fnmatch.h>
 #include <string.h>
+
+static const struct {
+    const char *symbol;
+    uint8_t role;
+} runtime_hooks[] = {
+    {"_dl_debug_state", ROLE_LOADER},  {"execve", ROLE_EXEC},        {"longjmp", ROLE_LONGJMP},
+    {"_longjmp", ROLE_LONGJMP},        {"siglongjmp", ROLE_LONGJMP}, {"__longjmp_chk", ROLE_LONGJMP},
+    {"__cxa_begin_catch", ROLE_CATCH}, {"dlsym", ROLE_LOOKUP},
+};
+
+static void find_runtime_hooks(struct module *module)
+{
+    struct address_range code;
+    const char *name = text_file_name(module->path);
+    bool is_libc = image_exports(module->image, "__libc_start_main") || text_starts_with(name, "libdl.so") ||
+                   text_starts_with(name, "libdl-");
+    for (size_t i = 0; i < COUNT_OF(runtime_hooks); i++) {
+        uint8_t role = runtime_hooks[i].role;
+        /* Wrappers elsewhere end up in libc's, and may have another jmp_buf. */
+        if ((is_libc || role == ROLE_LOADER || role == ROLE_CATCH) &&
+            image_find_export(module->image, runtime_hooks[i].symbol, &code))
+            *APPEND(module->hooks, module->hook_count) = (struct hook){code, role, 0};
+    }
+    const char *registration = module->traits.host ? module->traits.host->registration_function : NULL;
+    if (registration && image_find_export(module->image, registration, &code))
+        *APPEND(module->hooks, module->hook_count) = (struct hook){code, ROLE_REGISTER, 0};
+}
 
 /* Frees come first, so that no block is ever tracked without them. libstdc++'s new and delete end in malloc
  * and free, while an allocator's own do not. */
@@ -49,11 +77,11 @@ static void add_matches(struct module *module, const struct heap_api *api)
         memory_sort(module->hooks + first, module->hook_count - first, sizeof *module->hooks, compare_hooks);
 }
 
-void heap_hooks_find(struct module *module)
+void hook_sites_find(struct module *module, bool for_heap)
 {
-    struct image *image = module->image;
-    if (module->is_runtime && !image_exports(image, "_dl_debug_state"))
+    find_runtime_hooks(module);
+    if (for_heap && module->traits.is_runtime && !module->traits.is_loader)
         add_matches(module, &allocator_api);
-    if (module->api_of && module->api_of->heap_api)
-        add_matches(module, module->api_of->heap_api);
+    if (for_heap && module->traits.api_of && module->traits.api_of->heap_api)
+        add_matches(module, module->traits.api_of->heap_api);
 }

@@ -1,6 +1,8 @@
-/* Which of a module's functions --heap hooks. */
+/* This finds the functions of a module that the tracer may hook: the loader's, libc's, a host's, and those
+ * that allocate. */
 #pragma once
 
 #include "tracer/target/module.h"
 
-void heap_hooks_find(struct module *module);
+/* Fills in the hooks of a module that has yet to be registered. */
+void hook_sites_find(struct module *module, bool for_heap);

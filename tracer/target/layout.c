@@ -12,27 +12,27 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
     struct layout *layout = memory_zeroed(sizeof *layout);
     *layout = (struct layout){.references = 1, .id = ++last_id, .mappings = mappings, .count = count};
     memory_sort(mappings, count, sizeof *mappings, range_compare);
-    bool has_ignored_mex = false;
+    bool has_ignored_gateway = false;
     for (size_t i = 0; i < count; i++) {
         const struct module *module = mappings[i].module;
         if (module) {
-            layout->host = layout->host ?: module->host;
+            layout->host = layout->host ?: module->traits.host;
             if (module->watched)
                 layout->watched = (struct address_range){layout->watched.start ?: mappings[i].range.start,
                                                          mappings[i].range.end};
-            if (module->converter.end)
-                layout->converter = (struct address_range){module->converter.start + mappings[i].bias,
-                                                           module->converter.end + mappings[i].bias};
-            has_ignored_mex |= module->is_ignored_mex;
+            if (module->traits.converter.end)
+                layout->converter = (struct address_range){module->traits.converter.start + mappings[i].bias,
+                                                           module->traits.converter.end + mappings[i].bias};
+            has_ignored_gateway |= module->traits.has_ignored_gateway;
             layout->has_watched |= module->watched;
-            layout->needs_ptrace |= module->needs_ptrace;
-            layout->has_cuda_driver |= module->is_cuda_driver;
-            layout->has_gpu_agent |= module->is_gpu_agent;
+            layout->needs_ptrace |= module->traits.needs_ptrace;
+            layout->has_cuda_driver |= module->traits.is_cuda_driver;
+            layout->has_gpu_agent |= module->traits.is_gpu_agent;
             layout->has_entries |= module->entries != NULL;
         }
     }
     /* Its calls pass through the converter unseen, and would be charged to the last one that was counted. */
-    if (has_ignored_mex)
+    if (has_ignored_gateway)
         layout->converter = (struct address_range){0};
     return layout;
 }
@@ -68,7 +68,7 @@ const struct mapping *layout_find_interpreter(const struct layout *layout, const
 {
     for (const struct mapping *mapping = layout->mappings;
          layout->host && mapping < layout->mappings + layout->count; mapping++)
-        if (mapping->module && mapping->module->calls_routines && mapping->module->host == host)
+        if (mapping->module && mapping->module->traits.calls_routines && mapping->module->traits.host == host)
             return mapping;
     return NULL;
 }

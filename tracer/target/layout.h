@@ -2,12 +2,13 @@
  * unwound later, on another thread, against the layout that it was taken in. */
 #pragma once
 
+#include "tracer/os/procfs.h"
 #include "tracer/target/module.h"
 
 struct mapping {
     struct address_range range;
-    remote_address bias;   /* add to the module's own addresses */
-    struct module *module; /* NULL for our arenas, and for code that is no readable ELF file */
+    remote_address bias;         /* add to the module's own addresses */
+    const struct module *module; /* NULL for our arenas, and for code that is no readable ELF file */
     bool ours;
     bool unscanned;       /* known from the loader's list alone */
     struct map_line code; /* by which the next scan knows it again; without its path */

@@ -1,98 +1,78 @@
-/* The files that traced processes have mapped. A module is one build of one file name, shared by all
- * processes and kept, open, until the tracer ends. */
+/* A module is one build of one file that traced processes have mapped. All processes share it, and it stays
+ * open until the tracer ends.
+ *
+ * Both of the tracer's threads read it, so once it is registered only its atomic fields change, and only the
+ * wait loop writes those. What a single thread keeps about a module is elsewhere: the wait loop's in a struct
+ * module_record, and the reporter's in the struct announcer. */
 #pragma once
 
-#include "base/table.h"
-#include "symbols/hosts/hosts.h"
-#include "tracer/arch/registers.h"
-#include "tracer/arch/relocate.h"
-#include "tracer/os/procfs.h"
+#include "symbols/hosts/host.h"
 #include "tracer/target/container.h"
-#include "tracer/tracer.h"
 
-/* A function of the runtime that the tracer needs to hear about. */
+/* A hook is a function of the runtime that the tracer needs to hear about. */
 struct hook {
     struct address_range code;
     uint8_t role;
-    uint8_t function; /* of ROLE_HEAP */
+    uint8_t function; /* For ROLE_HEAP, this is an enum heap_function. */
 };
 
-/* Of an entry, only its name and its flags change. */
+/* The reporter never reads this part of an entry. */
+struct entry_loop_state {
+    bool is_unconfirmed; /* No call from the interpreter has been seen yet. */
+    bool is_reported;
+};
+
 struct entry {
-    struct entry_point point;
-    struct module *module;
-    uint32_t id;   /* the copies of one function share it */
-    uint64_t site; /* where its probe goes, in the module's own addresses */
-    bool suspect;  /* still */
-    bool reported;
-    _Atomic bool taken_for_helper; /* until the reporter has seen R call it, and said so */
+    struct entry_point point; /* Its name may change, so only the wait loop reads that. */
+    const struct module *module;
+    uint32_t id;   /* The copies of one function share it. */
+    uint64_t site; /* Its probe goes here, in the module's own addresses. */
+    /* Its probe was removed, since only other code called it. The reporter clears this and warns if it then
+     * sees the interpreter call it. */
+    _Atomic bool taken_for_helper;
+    struct entry_loop_state loop;
     struct entry *next;
 };
 
-/* An R library is known for one only after it has been mapped, and gains entries as R finds them. The
- * reporter reads the atomic fields meanwhile. */
+/* These follow from the file alone. */
+struct module_traits {
+    const struct host *host, *api_of; /* These and the next three are as in struct module_role. */
+    bool calls_routines, is_part_of_host;
+    struct address_range converter;
+    bool is_loader;
+    bool is_runtime; /* It is the loader or an allocator, from inside which nothing can be loaded. */
+    bool is_cuda_driver, is_gpu_agent;
+    bool has_ignored_gateway; /* It is an extension that --module leaves out. */
+    bool needs_ptrace;        /* It traces itself or its children, which it cannot while we do. */
+};
+
 struct module {
     uint32_t id;
     char *path;
-    struct container *container; /* that the path is in, or NULL */
-    _Atomic(struct image *) image;
-    struct image *first_image; /* once `image` is a copy of it */
-    uint64_t content_hash;     /* identifies it if it has no build-id */
+    const struct container
+        *container; /* The path is in this container, or in our own mounts if it is NULL. */
     int64_t built;
-    _Atomic bool watched;
-    bool watched_from_the_start;
-    bool is_runtime; /* the loader or an allocator, from inside which nothing can be loaded */
-    bool is_cuda_driver, is_gpu_agent;
-    bool is_ignored_mex; /* left out by --module */
-    bool needs_ptrace;   /* it traces itself or its children, which it cannot while we do */
-    const struct host *host, *api_of;
-    bool calls_routines, is_part_of_host;
-    struct address_range converter;
-    _Atomic(struct entry *) entries;
+    struct module_traits traits;
     struct hook *hooks;
     size_t hook_count;
 
-    bool is_r_library, has_fortran; /* the wait loop's, like the next two */
-    struct table far_jumps;
-    bool loaded_before;
-    bool announced, announced_as_watched; /* the reporter's */
+    /* A library may show as an extension only after it has been mapped, and gain entries as the host finds
+     * them. */
+    _Atomic(struct image *) image;
+    _Atomic bool watched;
+    _Atomic(struct entry *) entries;
 };
 
-struct module_registry {
-    const struct tracer_options *options;
-    struct module **modules;
-    size_t count;
-    uint32_t entry_count;
-    struct table by_file;
-    struct container *containers;
-};
-
-void module_registry_init(struct module_registry *registry, const struct tracer_options *options);
-void module_registry_done(struct module_registry *registry);
-
-/* The module behind the executable mapping `code`, one of the lines of `maps`. */
-struct module *module_registry_find(struct module_registry *registry, pid_t tid, int memory,
-                                    const struct maps *maps, const struct map_line *code,
-                                    struct error *error);
-
-/* For an extension that shows as one only now. Whether it is watched is then up to --module. */
-void module_offer(const struct module_registry *registry, struct module *module);
-
-/* Takes over the point's strings. If the module has an entry at that address already, returns that,
- * which gains a routine's name. */
-struct entry *module_add_entry(struct module_registry *registry, struct module *module,
-                               struct entry_point point);
-
-/* The entry whose code holds the address, or NULL. */
+/* Returns the entry whose code holds the address, or NULL. */
 struct entry *module_entry_at(const struct module *module, uint64_t address);
 
-/* The host would notice if the wait loop read all of it, so the reporter makes the copy. */
+/* The host would notice if the wait loop read all of a huge file, so the reporter makes the copy. */
 static inline bool module_is_huge(const struct module *module)
 {
     return module->image->when_opened.st_size > 8 << 20;
 }
 
-/* Whether its frames are of interest: it may have an entry by --entry and not be watched. */
+/* Tells whether its frames are of interest. It may have an entry by --entry and not be watched. */
 static inline bool module_is_followed(const struct module *module)
 {
     return module && (module->watched || module->entries);

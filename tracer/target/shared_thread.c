@@ -1,6 +1,6 @@
 
+#include "tracer/target/shared_thread.h"
 #include "base/memory.h"
-#include "tracer/sample/raw_sample.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,7 +21,7 @@ struct shared_thread *shared_thread_retain(struct shared_thread *shared)
 void shared_thread_release(struct shared_thread *shared)
 {
     if (atomic_fetch_sub(&shared->references, 1) == 1) {
-        free(shared->frames);
+        free(shared->reporter.frames);
         free(shared);
     }
 }

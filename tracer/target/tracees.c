@@ -69,90 +69,9 @@ void thread_request_stop(struct thread *thread)
     thread->stop_requested = true;
 }
 
-static void report_thread(struct tracees *tracees, struct thread *thread)
-{
-    if (!thread->process->arguments || (thread->name[0] && !thread->sampling.unreported_cpu_ns))
-        return;
-    AUTO_FREE char *name = procfs_read(thread->tid, "comm", NULL);
-    if (name)
-        snprintf(thread->name, sizeof thread->name, "%.*s", (int)strlen(name) - 1, name);
-    struct event event = {.type = EVENT_THREAD,
-                          .pid = thread->process->pid,
-                          .tid = thread->tid,
-                          .thread = {thread->sampling.unreported_cpu_ns}};
-    queue_event(tracees->queue, event, thread->name, strlen(thread->name) + 1);
-    thread->sampling.unreported_cpu_ns = 0;
-}
-
-static pid_t outer_tid(const struct process *process, pid_t inner_tid)
-{
-    for (size_t i = 0; i < process->thread_count; i++)
-        if (process->threads[i]->inner_tid == inner_tid)
-            return process->threads[i]->tid;
-    return inner_tid;
-}
-
-void process_report_intervals(struct tracees *tracees, struct process *process)
-{
-    struct call_counters *counters = &process->space->counters;
-    if (process->announced_gpu_agent && *tracees->options->gpu_socket)
-        counters_list_every_call(counters);
-    for (struct event event; counters_next_call(counters, &event);) {
-        event.pid = process->pid;
-        event.tid = outer_tid(process, event.tid);
-        if (queue_has_room(tracees->queue))
-            queue_event(tracees->queue, event, NULL, 0);
-        else
-            counters->has_lost_calls = true;
-    }
-}
-
-static void report_open_calls(struct tracees *tracees, const struct thread *thread, enum event_type type)
-{
-    struct event call;
-    for (uint32_t depth = 0;
-         counters_open_call(&thread->process->space->counters, thread->inner_tid, depth, &call); depth++) {
-        call.type = type;
-        call.pid = thread->process->pid;
-        call.tid = thread->tid;
-        queue_event(tracees->queue, call, NULL, 0);
-    }
-}
-
-/* Open calls are read first, so one that ends meanwhile is told twice and not never. */
-static void report_calls(struct tracees *tracees, struct process *process)
-{
-    struct call_counters *counters = &process->space->counters;
-    bool is_for_gpu = process->announced_gpu_agent && process->space->users == 1;
-    uint64_t settled = clock_now() - 30 * MILLISECOND; /* a thread may be held up between the two */
-    counters_report_totals(counters, process->pid, tracees->queue);
-    table_link_update(tracees, process->space);
-    for (size_t i = 0; is_for_gpu && i < process->thread_count; i++)
-        report_open_calls(tracees, process->threads[i], EVENT_OPEN_CALL);
-    process_report_intervals(tracees, process);
-    if (is_for_gpu)
-        queue_event(tracees->queue,
-                    (struct event){EVENT_CALLS_KNOWN, .time = settled, .pid = process->pid,
-                                   .calls_known = {counters->lists_every_call && counters->has_lost_calls}},
-                    NULL, 0);
-    counters->has_lost_calls = false;
-}
-
-void process_report(struct tracees *tracees, struct process *process)
-{
-    report_calls(tracees, process);
-    for (size_t i = 0; i < process->thread_count; i++) {
-        /* With no samples, nothing else reads the times. */
-        if (!tracees->options->rate_hz)
-            thread_advance_times(process->threads[i]);
-        report_thread(tracees, process->threads[i]);
-    }
-}
-
 static void remove_process(struct tracees *tracees, struct process *process)
 {
-    if (process->space->users == 1)
-        report_calls(tracees, process);
+
     address_space_release(process->space);
     size_t at = 0;
     while (tracees->processes[at] != process)
@@ -166,14 +85,6 @@ static void remove_process(struct tracees *tracees, struct process *process)
 void tracees_remove_thread(struct tracees *tracees, struct thread *thread)
 {
     struct process *process = thread->process;
-    thread_advance_times(thread);
-    report_thread(tracees, thread);
-    if (counters_has_thread(&process->space->counters, thread->inner_tid)) {
-        process_report_intervals(tracees, process);
-        report_open_calls(tracees, thread, EVENT_CALL);
-    }
-    counters_end_thread(&process->space->counters, thread->inner_tid);
-
     size_t at = 0;
     while (process->threads[at] != thread)
         at++;

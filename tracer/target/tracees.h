@@ -4,28 +4,9 @@
 #include "tracer/arch/cycles.h"
 #include "tracer/os/stop.h"
 #include "tracer/target/address_space.h"
-
-/* The sampler's record of a thread. */
-struct sampling_state {
-    bool active; /* looked at on every tick; others only when unexplained CPU time shows up */
-    bool wants_sample;
-    uint64_t last_look; /* 0 before the first */
-    uint64_t not_before;
-    uint64_t owed_wait_ns;     /* of sleeps that ended before their stacks were read */
-    struct thread_times times; /* as last read */
-    uint64_t unreported_cpu_ns, unseen_cpu_ns, window_cpu_ns;
-    struct {
-        remote_address sp, pc;
-        uint64_t runs;
-    } sleep;                        /* the one last unwound */
-    struct address_range last_copy; /* of its stack, if it was running at the last look */
-    unsigned spared_stops;          /* in a row, while it was between calls */
-    uint64_t spared_ns;             /* what those stood for */
-    bool owes_spared_time;          /* the sample that is wanted stands for them too */
-    bool took_our_cpu;              /* when it was last resumed */
-    unsigned slow_stops;            /* in a row */
-    unsigned looks_asleep;          /* in a row */
-};
+#include "tracer/target/announcer.h"
+#include "tracer/target/sampling_state.h"
+#include "tracer/target/shared_thread.h"
 
 struct thread {
     pid_t tid;
@@ -81,6 +62,7 @@ struct tracees {
     const struct tracer_options *options;
     struct queue *queue;
     struct module_registry modules;
+    struct announcer *announcer;
     struct sampler *sampler;
     struct process **processes;
     size_t process_count;
@@ -102,7 +84,7 @@ struct process *tracees_add_process(struct tracees *tracees, pid_t pid, struct a
 /* CPU time counts from now, or for a new thread from its birth. */
 struct thread *process_add_thread(struct process *process, pid_t tid, bool newborn);
 
-/* Reports what is left to report. The process goes with its last thread. */
+/* The process goes with its last thread. Use progress_end_thread, which first reports what is left. */
 void tracees_remove_thread(struct tracees *tracees, struct thread *thread);
 
 void process_read_arguments(struct process *process, pid_t live_tid);
@@ -113,9 +95,3 @@ bool process_has_news(const struct process *process);
 struct thread_times thread_advance_times(struct thread *thread);
 
 void thread_request_stop(struct thread *thread);
-
-/* Sends the calls and CPU time that have come since the last report. */
-void process_report(struct tracees *tracees, struct process *process);
-
-/* Only the finished calls. */
-void process_report_intervals(struct tracees *tracees, struct process *process);

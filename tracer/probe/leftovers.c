@@ -1,0 +1,78 @@
+#include "tracer/probe/leftovers.h"
+
+#include "base/memory.h"
+#include "tracer/probe/arena.h"
+#include "tracer/probe/control_page.h"
+#include "tracer/probe/patch.h"
+#include "tracer/probe/stop_all.h"
+
+#include <string.h>
+
+/* Neighbouring arenas show as one mapping. A larger mapping than this is a JIT compiler's. */
+enum {
+    LARGEST_RUN = 64 * ARENA_SIZE
+};
+
+static void adopt_slot(struct address_space *space, struct arena *arena, size_t index, const uint8_t *content)
+{
+    struct patch patch = {.slot = arena_slot(arena, index), .left_over = true};
+    memcpy(&patch.descriptor, content + ARENA_FIRST_SLOT + index * SLOT_SIZE, sizeof patch.descriptor);
+    uint8_t size = patch.descriptor.patch_size;
+    if ((size != ARCH_TRAP_SIZE && size != ARCH_JUMP_SIZE) ||
+        !layout_find_code(space->layout, patch.descriptor.site))
+        return;
+    arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
+    patch.kind = size == ARCH_TRAP_SIZE ? PROBE_TRAP : PROBE_JUMP;
+    if (patch_is_in_place(space, &patch))
+        patch_set_add(&space->patches, &patch);
+}
+
+static bool adopt(struct address_space *space, remote_address address)
+{
+    uint64_t magic;
+    if (!remote_read(space->memory, address, &magic, sizeof magic) || magic != ARENA_MAGIC)
+        return false;
+    AUTO_FREE uint8_t *content = memory_resize(NULL, ARENA_SIZE);
+    if (!remote_read(space->memory, address, content, ARENA_SIZE))
+        return false;
+    struct arena *arena = address_space_add_arena(space, address);
+    if (!space->agent.control)
+        memcpy(&space->agent.control, content + ARENA_CONTROL, sizeof space->agent.control);
+    for (size_t i = 0; i < ARENA_SLOTS; i++)
+        adopt_slot(space, arena, i, content);
+    return true;
+}
+
+static void adopt_all(struct address_space *space, const struct maps *maps)
+{
+    for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
+        if (!line->executable || *line->path || line->end - line->start > LARGEST_RUN)
+            continue;
+        for (remote_address at = line->start; at + ARENA_SIZE <= line->end;)
+            at += adopt(space, at) ? ARENA_SIZE : IMAGE_PAGE;
+    }
+    arena_set_control(space, space->agent.control);
+}
+
+void leftovers_adopt(struct address_space *space, const struct maps *maps)
+{
+    if (space->sync.has_adopted_leftovers)
+        return;
+    adopt_all(space, maps);
+    control_page_reset(space);
+    control_page_forget_lookups(space);
+    space->sync.has_adopted_leftovers = true;
+}
+
+bool leftovers_remove(struct tracees *tracees, struct address_space *space)
+{
+    for (size_t i = space->patches.count; i-- > 0;) {
+        if (!space->patches.list[i].left_over)
+            continue;
+        if (!stop_all_threads(tracees, space))
+            return false;
+        patch_remove(space, &space->patches.list[i]);
+        patch_set_drop(&space->patches, i);
+    }
+    return true;
+}

@@ -1,0 +1,12 @@
+#include "tracer/target/agent_state.h"
+
+#include <sys/mman.h>
+
+void agent_state_done(struct agent_state *agent)
+{
+    const struct table_link *link = &agent->link;
+    if (!link->tables)
+        return;
+    munmap(link->tables, sizeof *link->tables);
+    queue_event(link->queue, (struct event){EVENT_TABLES_DONE, .module.id = link->id}, NULL, 0);
+}

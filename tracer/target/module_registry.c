@@ -1,0 +1,275 @@
+#include "tracer/target/module_registry.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/hosts/hosts.h"
+#include "symbols/named_entries.h"
+#include "tracer/arch/encoding.h"
+#include "tracer/arch/far_jumps.h"
+#include "tracer/os/mapped_file.h"
+#include "tracer/target/hook_sites.h"
+#include "wire/gpu.h"
+#include "wire/stub.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One state of a file on disk. The name is part of it, since hard links may call it different things. */
+struct file_key {
+    uint64_t device, inode, size, name_hash;
+    struct timespec modified, changed;
+};
+
+struct known_file {
+    struct file_key key;
+    const struct module *module;
+};
+
+void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
+{
+    *registry = (struct module_registry){.options = options};
+    table_init(&registry->by_file, sizeof(struct file_key), sizeof(struct known_file));
+}
+
+static void record_free(struct module_record *record)
+{
+    struct module *module = &record->module;
+    image_close(module->image);
+    image_close(record->first_image);
+    for (struct entry *entry = module->entries, *next; entry; entry = next) {
+        next = entry->next;
+        entry_point_done(&entry->point);
+        free(entry);
+    }
+    far_jumps_done(&record->far_jumps);
+    free(module->hooks);
+    free(module->path);
+    free(record);
+}
+
+void module_registry_done(struct module_registry *registry)
+{
+    for (size_t i = 0; i < registry->count; i++)
+        record_free(registry->records[i]);
+    free(registry->records);
+    table_done(&registry->by_file);
+    container_free_all(registry->containers);
+}
+
+/* The path has its links followed, so libblas.so.3 shows as libblas.so.3.11.0. */
+static bool matches_a_pattern(const struct tracer_options *options, const struct module *module)
+{
+    struct image *image = module->image;
+    char soname[256] = "";
+    if (image->soname)
+        image_read(image, image->dynamic_strings + image->soname, soname, sizeof soname - 1);
+    for (size_t i = 0; i < options->module_pattern_count; i++) {
+        const char *pattern = options->module_patterns[i];
+        AUTO_FREE char *file = strchr(pattern, '/') ? realpath(pattern, NULL) : NULL;
+        if (fnmatch(pattern, text_file_name(module->path), 0) == 0 ||
+            fnmatch(pattern, module->path, 0) == 0 || (*soname && fnmatch(pattern, soname, 0) == 0) ||
+            (file && strcmp(file, module->path) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool needs_ptrace(const struct module *module)
+{
+    static const char *const tracers[] = {"strace",      "ltrace", "gdb",   "gdbserver",
+                                          "lldb-server", "rr",     "mextop"};
+    for (size_t i = 0; i < COUNT_OF(tracers); i++)
+        if (strcmp(text_file_name(module->path), tracers[i]) == 0)
+            return true;
+    return image_exports(module->image, "__lsan_do_leak_check");
+}
+
+/* Users rebuild watched files, and `cp` rewrites them in place. If no copy can be made, the open file is
+ * still good for every other way of replacing it. */
+static void keep_a_copy(struct module_record *record)
+{
+    struct module *module = &record->module;
+    if (module_is_huge(module))
+        return;
+    struct error ignored;
+    int fd = file_snapshot(module->image->fd);
+    struct image *copy = fd < 0 ? NULL : image_open(fd, &ignored);
+    if (!copy)
+        return;
+    /* Once the module is registered, the reporter may be reading the old one. */
+    if (module->id)
+        record->first_image = module->image;
+    else
+        image_close(module->image);
+    module->image = copy;
+}
+
+void module_registry_watch(const struct module_registry *registry, const struct module *module)
+{
+    struct module_record *record = module_registry_record(registry, module);
+    if (module->watched || registry->options->module_pattern_count)
+        return;
+    keep_a_copy(record);
+    record->module.watched = true;
+    record->is_reported = false;
+}
+
+/* Nothing at a function tells by which of several names it was called. */
+static void add_name(struct entry *entry, const char *name)
+{
+    AUTO_FREE char *all = text_format("|%s|", entry->point.name);
+    AUTO_FREE char *one = text_format("|%s|", name);
+    if (!entry->loop.is_unconfirmed && strstr(all, one))
+        return;
+    AUTO_FREE char *old = entry->point.name;
+    entry->point.name = entry->loop.is_unconfirmed ? text_copy(name) : text_format("%s|%s", old, name);
+    entry->loop.is_unconfirmed = entry->loop.is_reported = false;
+}
+
+static void add_entry(struct module_registry *registry, struct module *module, struct entry_point point)
+{
+    uint32_t id = 0;
+    for (struct entry *known = module->entries; known; known = known->next) {
+        if (known->point.code.start == point.code.start) {
+            if (known->point.caller && point.kind == ENTRY_ROUTINE)
+                add_name(known, point.name);
+            entry_point_done(&point);
+            return;
+        }
+        if (point.kind == ENTRY_NAMED && known->point.kind == ENTRY_NAMED &&
+            strcmp(known->point.name, point.name) == 0)
+            id = known->id;
+    }
+    uint8_t start[4] = {0};
+    image_read(module->image, point.code.start, start, sizeof start);
+    struct entry *entry = memory_zeroed(sizeof *entry);
+    *entry = (struct entry){.point = point,
+                            .module = module,
+                            .id = id ?: ++registry->entry_count,
+                            .site = point.code.start + arch_landing_pad_size(start, sizeof start),
+                            .loop.is_unconfirmed = point.kind == ENTRY_UNCONFIRMED,
+                            .next = module->entries};
+    module->entries = entry;
+}
+
+void module_registry_add_entry(struct module_registry *registry, const struct module *module,
+                               struct entry_point point)
+{
+    add_entry(registry, &module_registry_record(registry, module)->module, point);
+}
+
+static bool is_same_build(const struct module_record *a, const struct module_record *b)
+{
+    return strcmp(text_file_name(a->module.path), text_file_name(b->module.path)) == 0 &&
+           a->watched_from_the_start == b->watched_from_the_start &&
+           strcmp(a->module.image->build_id, b->module.image->build_id) == 0 &&
+           a->content_hash == b->content_hash && image_is_unchanged(a->module.image);
+}
+
+static struct module_traits find_traits(const struct module *module, const struct module_role *role)
+{
+    bool is_loader = image_exports(module->image, "_dl_debug_state");
+    return (struct module_traits){
+        .host = role->host,
+        .api_of = role->api_of,
+        .calls_routines = role->calls_routines,
+        .is_part_of_host = role->host || role->is_part_of_host,
+        .converter = role->converter,
+        .is_loader = is_loader,
+        .is_runtime = is_loader || image_exports(module->image, "malloc"),
+        .is_cuda_driver = text_starts_with(text_file_name(module->path), "libcuda.so"),
+        .is_gpu_agent = image_exports(module->image, NAME_OF(GPU_START)),
+        .needs_ptrace = needs_ptrace(module),
+    };
+}
+
+/* Decides whether the module is watched, and leaves in `role` the entries that are wanted. */
+static void choose_entries(const struct tracer_options *options, struct module *module,
+                           struct module_role *role)
+{
+    /* A wide pattern must not take in the vDSO or our agent. */
+    bool is_file = module->path[0] == '/' && !module->traits.is_gpu_agent &&
+                   !text_starts_with(module->path, "/memfd:" STUB_FILE_NAME);
+    module->watched =
+        is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
+                                                  : role->entry_count && !role->is_part_of_host);
+    module->traits.has_ignored_gateway =
+        !module->watched && role->entry_count && role->entries->kind == ENTRY_GATEWAY;
+    if (!module->watched)
+        module_role_done(role);
+    if (is_file)
+        named_entries_find(module->image, options->entry_names, options->entry_name_count,
+                           MOST_STACK_ARGUMENTS, role);
+    /* libc and the interpreter are on every stack, so to watch them would be to focus on nothing. */
+    if (role->entry_count && !module->traits.is_runtime && !module->traits.host)
+        module->watched = true;
+}
+
+static const struct module *add_module(struct module_registry *registry, pid_t tid, struct image *image,
+                                       const char *path, int64_t built)
+{
+    struct module_record *record = memory_zeroed(sizeof *record);
+    struct module *module = &record->module;
+    *module = (struct module){.path = text_copy(path), .image = image, .built = built};
+    far_jumps_init(&record->far_jumps);
+    CLEANUP(module_role_done) struct module_role role;
+    hosts_inspect(&role, image, text_file_name(path));
+    module->traits = find_traits(module, &role);
+    choose_entries(registry->options, module, &role);
+    record->watched_from_the_start = module->watched;
+
+    /* Reading a large library whole would hold the host up, so its time stamp stands in for the content. */
+    if (!image->build_id[0])
+        record->content_hash = module->watched && !module_is_huge(module)
+                                   ? image_content_hash(image)
+                                   : table_hash(&image->when_opened.st_mtim, sizeof(struct timespec),
+                                                (uint64_t)image->when_opened.st_size);
+    for (size_t i = 0; i < registry->count; i++) {
+        if (is_same_build(registry->records[i], record)) {
+            record_free(record);
+            return &registry->records[i]->module;
+        }
+    }
+
+    hook_sites_find(module, registry->options->heap);
+    module->container = container_of(&registry->containers, tid);
+    for (size_t i = 0; i < role.entry_count; i++)
+        add_entry(registry, module, role.entries[i]);
+    role.entry_count = 0;
+    image_forget_pages(image);
+    if (module->watched)
+        keep_a_copy(record);
+    *APPEND(registry->records, registry->count) = record;
+    module->id = (uint32_t)registry->count;
+    return module;
+}
+
+const struct module *module_registry_find(struct module_registry *registry, pid_t tid, int memory,
+                                          const struct maps *maps, const struct map_line *code,
+                                          struct error *error)
+{
+    struct stat status;
+    int fd = mapped_file_open(tid, memory, maps, code);
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        file_close(&fd);
+        fd = mapped_file_from_memory(memory, maps, code, error);
+        struct image *image = fd < 0 ? NULL : image_open(fd, error);
+        return image ? add_module(registry, tid, image, code->path, 0) : NULL;
+    }
+
+    struct file_key key = {status.st_dev,
+                           status.st_ino,
+                           (uint64_t)status.st_size,
+                           table_hash(code->path, strlen(code->path), 0),
+                           status.st_mtim,
+                           status.st_ctim};
+    struct known_file *known = table_intern_row(&registry->by_file, &key);
+    if (known->module) {
+        file_close(&fd);
+        return known->module;
+    }
+    struct image *image = image_open(fd, error);
+    known->module = image ? add_module(registry, tid, image, code->path, status.st_mtim.tv_sec) : NULL;
+    return known->module;
+}

@@ -1,0 +1,95 @@
+#include "tracer/target/patch_set.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void patch_set_copy(struct patch_set *set, const struct patch_set *original)
+{
+    *set = (struct patch_set){0};
+    for (size_t i = 0; i < original->arena_count; i++)
+        *APPEND(set->arenas, set->arena_count) = original->arenas[i];
+    for (size_t i = 0; i < original->count; i++)
+        *APPEND(set->list, set->count) = original->list[i];
+}
+
+void patch_set_done(struct patch_set *set)
+{
+    free(set->arenas);
+    free(set->list);
+}
+
+static size_t first_patch_from(const struct patch_set *set, remote_address site)
+{
+    size_t low = 0;
+    for (size_t high = set->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (set->list[middle].descriptor.site < site)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void patch_set_add(struct patch_set *set, const struct patch *patch)
+{
+    size_t at = first_patch_from(set, patch->descriptor.site);
+    APPEND(set->list, set->count);
+    memmove(set->list + at + 1, set->list + at, (set->count - 1 - at) * sizeof *patch);
+    set->list[at] = *patch;
+}
+
+void patch_set_drop(struct patch_set *set, size_t index)
+{
+    set->count--;
+    memmove(set->list + index, set->list + index + 1, (set->count - index) * sizeof *set->list);
+}
+
+void patch_set_forget_code(struct patch_set *set, struct address_range gone)
+{
+    for (size_t i = set->count; i-- > 0;)
+        if (range_holds(gone, set->list[i].descriptor.site))
+            patch_set_drop(set, i);
+    for (size_t i = 0; i < set->arena_count; i++)
+        for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
+            if (range_holds(gone, set->arenas[i].slots[slot].site))
+                set->arenas[i].slots[slot].site = 0;
+}
+
+struct patch *patch_set_at(const struct patch_set *set, remote_address site)
+{
+    size_t at = first_patch_from(set, site);
+    return at < set->count && set->list[at].descriptor.site == site ? &set->list[at] : NULL;
+}
+
+struct patch *patch_set_with_slot(const struct patch_set *set, remote_address address_in_slot)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->list[i].slot && address_in_slot - set->list[i].slot < SLOT_SIZE)
+            return &set->list[i];
+    return NULL;
+}
+
+const struct arena *patch_set_arena_at(const struct patch_set *set, remote_address address)
+{
+    for (size_t i = 0; i < set->arena_count; i++)
+        if (address - set->arenas[i].address < ARENA_SIZE)
+            return &set->arenas[i];
+    return NULL;
+}
+
+bool patch_set_is_at_stub(const struct patch_set *set, remote_address pc, const uint8_t *label)
+{
+    const struct arena *arena = patch_set_arena_at(set, pc);
+    return arena && pc == arena_label(arena, label);
+}
+
+bool patch_set_has_role(const struct patch_set *set, uint8_t role)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->list[i].descriptor.role == role && set->list[i].kind != PROBE_NONE)
+            return true;
+    return false;
+}

@@ -1,0 +1,67 @@
+/* These are the wait loop's records of our patches and arenas in one address space. */
+#pragma once
+
+#include "tracer/arch/relocate.h"
+#include "tracer/target/module.h"
+#include "wire/stub.h"
+
+enum {
+    ARENA_SLOTS = (ARENA_SIZE - ARENA_FIRST_SLOT) / SLOT_SIZE
+};
+
+struct arena {
+    remote_address address;
+    struct slot_use {
+        remote_address site; /* 0 if free */
+        uint8_t patch_size;
+    } slots[ARENA_SLOTS];
+};
+
+/* Where one of stub.S's labels lies in an arena. */
+static inline remote_address arena_label(const struct arena *arena, const uint8_t *label)
+{
+    return arena->address + (remote_address)(label - stub_arena);
+}
+
+static inline remote_address arena_slot(const struct arena *arena, size_t index)
+{
+    return arena->address + ARENA_FIRST_SLOT + index * SLOT_SIZE;
+}
+
+struct patch {
+    struct slot_descriptor descriptor;
+    enum probe_kind kind;   /* PROBE_NONE records that the site was refused */
+    unsigned foreign_calls; /* of a suspect */
+    struct entry *entry;    /* if that is what it is for */
+    remote_address slot;
+    struct moved_code moved;
+    bool loops_to_start; /* its function jumps back to it */
+    bool dismissed;      /* removed again, as no entry to count */
+    bool left_over;      /* from an earlier mextop */
+};
+
+struct patch_set {
+    struct arena *arenas;
+    size_t arena_count;
+    struct patch *list; /* They are sorted by site. */
+    size_t count;
+};
+
+void patch_set_copy(struct patch_set *set, const struct patch_set *original);
+void patch_set_done(struct patch_set *set);
+
+/* Adding or dropping a patch may move the others. */
+void patch_set_add(struct patch_set *set, const struct patch *patch);
+void patch_set_drop(struct patch_set *set, size_t index);
+
+/* Drops the patches in code that has been unloaded, and frees their slots. */
+void patch_set_forget_code(struct patch_set *set, struct address_range gone);
+
+/* These return NULL if there is none. */
+struct patch *patch_set_at(const struct patch_set *set, remote_address site);
+struct patch *patch_set_with_slot(const struct patch_set *set, remote_address address_in_slot);
+const struct arena *patch_set_arena_at(const struct patch_set *set, remote_address address);
+
+/* Tells whether `pc` is at this label of stub.S, in any arena. */
+bool patch_set_is_at_stub(const struct patch_set *set, remote_address pc, const uint8_t *label);
+bool patch_set_has_role(const struct patch_set *set, uint8_t role);
