@@ -32,7 +32,7 @@ MAY_INCLUDE = {
     "tracer/sample": TARGET,
     "tracer/hosts": f"{TARGET} tracer/sample",
     "tracer/probe": f"{TARGET} tracer/hosts",
-    "tracer": f"{TARGET} tracer/discover tracer/sample tracer/probe",
+    "tracer": f"{TARGET} tracer/discover tracer/sample tracer/hosts tracer/probe",
     "profile/model": SYMBOLS,
     "profile/query": f"{SYMBOLS} profile/model -profile/model/update",
     "profile/findings": f"{SYMBOLS} profile/model profile/query -profile/model/update",

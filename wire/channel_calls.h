@@ -23,15 +23,6 @@ enum {
 #define CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed)
 #endif
 
-/* In the agents: a word of the thread's record. The first is the record's own address, and the thread's key.
- */
-static inline uint64_t arch_thread_word(uint64_t offset)
-{
-    uint64_t word;
-    __asm__ volatile("mov %%fs:(%1), %0" : "=r"(word) : "r"(offset));
-    return word;
-}
-
 static inline unsigned channel_home_of(uint64_t key)
 {
     return (unsigned)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % CHANNEL_THREADS;
@@ -168,15 +159,4 @@ static inline void channel_return(struct channel *channel, struct channel_thread
     channel_abandon_below(channel, thread, stack, now);
     for (const struct channel_call *call; (call = channel_innermost(thread)) && call->stack == stack;)
         channel_end_innermost(channel, thread, now, false);
-}
-
-/* glibc keeps a jmp_buf's stack pointer in this word, scrambled with the thread's pointer guard. */
-enum {
-    JMP_BUF_STACK_WORD = 6,
-    POINTER_GUARD_OFFSET = 0x30
-};
-
-static inline uint64_t jump_buffer_stack(uint64_t scrambled, uint64_t guard)
-{
-    return (scrambled >> 17 | scrambled << 47) ^ guard;
 }

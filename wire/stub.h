@@ -56,6 +56,8 @@
 
 /* Both the agent and the channel come as files in memory of this name. */
 #define STUB_FILE_NAME "mextop"
+/* These names stay as they were released, since an attach looks for the agents that an earlier mextop left.
+ */
 #define AGENT_HANDLER mextop_agent_02
 #define FULL_AGENT_HANDLER mextop_deep_agent_01
 #define HEAP_FORWARDER mextop_forward /* the frame below a hooked function */

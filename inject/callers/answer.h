@@ -1,7 +1,7 @@
 /* What an interpreter says about a call: its script stack, and its arguments' classes and sizes. */
 #pragma once
 
-#include "inject/full_agent.h"
+#include "inject/calls/tables.h"
 
 /* It keeps room for a last NUL, and drops what does not fit. */
 struct text_buffer {
@@ -37,8 +37,10 @@ struct answer {
     uint64_t elements;
 };
 
-/* `result` is what the call has returned, or 0. These may leave by an exception or longjmp, as on Ctrl-C. */
-bool ask_mex_host(const struct shared_tables *tables, const struct caller_entry *entry,
-                  const uint64_t registers[6], struct answer *answer);
-bool ask_r(const struct shared_tables *tables, const struct caller_entry *entry, const uint64_t registers[6],
-           uint64_t result, struct answer *answer);
+/* `registers` hold the call's first arguments, and `result` is what it has returned, or 0. Returns false if
+ * the host would not say. It may also leave by an exception or longjmp, as on Ctrl-C. */
+typedef bool host_asker(const struct shared_tables *tables, const struct caller_entry *entry,
+                        const uint64_t registers[6], uint64_t result, struct answer *answer);
+
+/* inject/hosts/hosts.c has one for each enum caller_style but STYLE_NONE. */
+extern host_asker *const host_askers[STYLE_COUNT];

@@ -1,6 +1,6 @@
-/* Which calls to ask the interpreter about. Asking takes microseconds, so it is done for every slow call, and
- * for short ones by a draw in proportion to their time. A call that fails cannot be asked about at its end,
- * so calls are asked about as they begin whenever that is affordable. */
+#include "inject/callers/callers.h"
+
+#include "inject/arch/machine.h"
 #include "inject/callers/answer.h"
 
 enum {
@@ -76,8 +76,8 @@ __attribute__((noinline)) static void ask(struct shared_tables *tables, const st
     const uint64_t *registers = open->registers, start = agent_clock();
     int *error = (int *)call_host(tables, HOST_ERRNO_LOCATION, (const uint64_t[5]){0}) ?: &(int){0},
         saved_error = *error;
-    open->is_answered = (entry->style == STYLE_R ? ask_r(tables, entry, registers, result, &answer)
-                                                 : ask_mex_host(tables, entry, registers, &answer)) &&
+    host_asker *ask_host = host_askers[entry->style % STYLE_COUNT];
+    open->is_answered = ask_host && ask_host(tables, entry, registers, result, &answer) &&
                         find_site(callers, index, &answer.stack, &open->note.site);
     *error = saved_error;
     open->note.call_id = id_of(thread, depth);
@@ -91,8 +91,8 @@ void callers_on_begin(struct shared_tables *tables, struct channel_thread *threa
 {
     struct caller_table *callers = &tables->callers;
     struct channel_call *call = &thread->calls[depth];
-    callers->interpreter = callers->interpreter ?: arch_thread_word(0);
-    if (RARELY(callers->interpreter != arch_thread_word(0)))
+    callers->interpreter = callers->interpreter ?: arch_thread_key();
+    if (RARELY(callers->interpreter != arch_thread_key()))
         return;
     struct caller_entry *entry = &callers->entries[call->entry % CHANNEL_ENTRIES];
     struct open_question *open = &callers->open[depth];

@@ -1,14 +1,7 @@
-/* The call agent: counts and times calls from inside the host. It calls nothing but the kernel, has no
- * thread-local storage and uses no vector register, so errno and floating-point arguments pass untouched. */
-#ifdef AGENT_IS_FULL
-#include "inject/full_agent.h"
-#else
-#define observe_call_has_begun(...) ((void)0)
-#define observe_call_is_returning(...) ((void)0)
-#endif
+#include "inject/calls/agent.h"
 
-#include "wire/channel_calls.h"
-#include "wire/stub.h"
+#include "inject/arch/machine.h"
+#include "wire/jump_buffer.h"
 
 #include <asm/unistd.h>
 #include <unwind.h>
@@ -29,24 +22,13 @@ struct kernel_time {
     int64_t seconds, nanoseconds;
 };
 
-/* Called from agent_wrapper.S. */
+/* Called from call_wrapper.S. */
 bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
                  const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument);
 void agent_leave(uint64_t stack);
 _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions);
 
 const struct control_page *agent_control;
-
-static long system_call(long number, long first, void *second)
-{
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
-    return number;
-}
-
-static uint64_t thread_key(void)
-{
-    return arch_thread_word(0);
-}
 
 __attribute__((noinline)) uint64_t agent_clock(void)
 {
@@ -55,7 +37,7 @@ __attribute__((noinline)) uint64_t agent_clock(void)
     if (vdso_clock)
         vdso_clock(MONOTONIC_CLOCK, &time);
     else
-        system_call(__NR_clock_gettime, MONOTONIC_CLOCK, &time);
+        arch_system_call(__NR_clock_gettime, MONOTONIC_CLOCK, (long)&time, 0, 0);
     return (uint64_t)time.seconds * 1000000000 + (uint64_t)time.nanoseconds;
 }
 
@@ -65,12 +47,12 @@ static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
 {
     if (RARELY(!thread || !agent_control->cycle_ns))
         return agent_clock();
-    uint64_t before = __builtin_ia32_rdtsc(), age = before - thread->anchor_cycles;
+    uint64_t before = arch_cycles(), age = before - thread->anchor_cycles;
     if (USUALLY(age < oldest_anchor))
         return thread->anchor_ns + (age * agent_control->cycle_ns >> 32);
     thread->anchor_ns = agent_clock();
     /* An interrupted reading makes no anchor, since it would shift every time measured from it. */
-    uint64_t after = __builtin_ia32_rdtsc();
+    uint64_t after = arch_cycles();
     thread->anchor_cycles = after - before < SLOWEST_READING ? after : 0;
     return thread->anchor_ns;
 }
@@ -102,14 +84,15 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
     struct channel *channel = current_channel();
     if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
         return false;
-    struct channel_thread *thread = channel_find_thread(channel, thread_key());
+    struct channel_thread *thread = channel_find_thread(channel, arch_thread_key());
     if (RARELY(probe->role != ROLE_ENTRY)) {
         if (probe->role == ROLE_LONGJMP)
             before_longjmp(channel, thread, first_argument);
         return false;
     }
     if (RARELY(!thread))
-        thread = channel_add_thread(channel, thread_key(), (uint32_t)system_call(__NR_gettid, 0, NULL));
+        thread = channel_add_thread(channel, arch_thread_key(),
+                                    (uint32_t)arch_system_call(__NR_gettid, 0, 0, 0, 0));
     uint64_t start = now(thread, ANCHOR_AT_START);
     channel_abandon_below(channel, thread, (uint64_t)return_slot, start);
     if (RARELY(!channel_begin_call(channel, thread, probe->entry, stack, start)))
@@ -121,7 +104,7 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
 __attribute__((flatten)) void agent_leave(uint64_t stack)
 {
     struct channel *channel = current_channel();
-    struct channel_thread *thread = USUALLY(channel) ? channel_find_thread(channel, thread_key()) : NULL;
+    struct channel_thread *thread = USUALLY(channel) ? channel_find_thread(channel, arch_thread_key()) : NULL;
     if (RARELY(!thread))
         return;
     uint64_t end = now(thread, ANCHOR_AT_END);
@@ -135,7 +118,7 @@ _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions)
 {
     (void)version;
     struct channel *channel = actions & _UA_CLEANUP_PHASE ? current_channel() : NULL;
-    struct channel_thread *thread = channel ? channel_find_thread(channel, thread_key()) : NULL;
+    struct channel_thread *thread = channel ? channel_find_thread(channel, arch_thread_key()) : NULL;
     if (thread)
         channel_end_innermost(channel, thread, now(thread, ANCHOR_AT_END), true);
     return _URC_CONTINUE_UNWIND;

@@ -1,5 +1,6 @@
-/* The tables of sites and of live blocks. */
-#include "inject/full_agent.h"
+#include "inject/heap/blocks.h"
+
+#include "inject/arch/machine.h"
 
 #include <asm/unistd.h>
 
@@ -15,8 +16,7 @@ static bool take_lock(struct heap_table *heap, struct heap_lock *lock)
             CHANNEL_ADD(heap->lost, 1);
             return false;
         }
-        long number = __NR_sched_yield;
-        __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory");
+        arch_system_call(__NR_sched_yield, 0, 0, 0, 0);
     }
     return true;
 }

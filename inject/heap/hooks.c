@@ -1,7 +1,8 @@
-/* What each hooked function means for the books. A block leaves them before it is freed, since another thread
- * may be given its address at once. An allocator that calls another is seen once: the inner walk meets our
- * frame. */
-#include "inject/full_agent.h"
+#include "inject/heap/hooks.h"
+
+#include "inject/heap/arrays.h"
+#include "inject/heap/blocks.h"
+#include "inject/heap/open_calls.h"
 
 static bool release(const struct control_page *control, struct shared_tables *tables, uint64_t address,
                     struct heap_block *block)
@@ -33,7 +34,7 @@ static void describe_result(const struct shared_tables *tables, const struct hoo
         }
         break;
     case HEAP_HOST_CREATE:
-        block->size = call->result ? heap_size_of_array(tables, call->result) : 0;
+        block->size = call->result ? host_arrays.size(tables, call->result) : 0;
         break;
     default:
         block->size = arguments[1];
@@ -47,7 +48,7 @@ bool heap_intercept(struct hooked_call *call, const struct control_page *control
     if (RARELY(!tables || !tables->wants_heap))
         return false;
     if (function == HEAP_DESTROY_ARRAY) {
-        heap_destroy_array(tables, call->arguments[0], heap_current_call(control, tables));
+        host_arrays.destroy(tables, call->arguments[0], heap_current_call(control, tables));
         return false;
     }
     struct heap_block old;
@@ -59,9 +60,9 @@ bool heap_intercept(struct hooked_call *call, const struct control_page *control
     }
     struct walked_stack stack;
     if (function >= HEAP_SET_CELL)
-        heap_set_element(tables, call);
+        host_arrays.set_element(tables, call);
     else if (function >= HEAP_KEEP_MEMORY)
-        heap_make_persistent(tables, call, heap_current_call(control, tables));
+        host_arrays.make_persistent(tables, call, heap_current_call(control, tables));
     if (function >= HEAP_KEEP_MEMORY || !stack_walk(tables, call, &stack))
         return false;
 

@@ -1,15 +1,9 @@
-/* Walks the stack of an allocation in a few nanoseconds a frame, by remembering each return address's rule.
- * The rules come from a private copy of libgcc's unwinder, which takes no lock of the host's and allocates
- * nothing. */
-#include "inject/full_agent.h"
+#include "inject/heap/stack_walk.h"
 
 enum {
     RULES = 1 << 13,
     LARGEST_FRAME = 1 << 30,
-    DWARF_RBP = 6,
-    DWARF_RSP = 7,
-    DWARF_RETURN = 16,
-    DWARF_COLUMNS = 18,
+
     NOT_SAVED = 0,
     SAVED_AT_OFFSET = 1,
 };
@@ -17,9 +11,9 @@ enum {
 /* libgcc keeps this layout fixed, for programs from before GCC 3. */
 struct gcc_frame_state {
     void *cfa, *handler_data;
-    long cfa_offset, arguments_size, offsets[DWARF_COLUMNS];
+    long cfa_offset, arguments_size, offsets[ARCH_DWARF_COLUMNS];
     unsigned short cfa_register, return_column;
-    char how_saved[DWARF_COLUMNS];
+    char how_saved[ARCH_DWARF_COLUMNS];
 };
 
 struct gcc_frame_state *gcc_frame_state_for(uint64_t pc,
@@ -28,9 +22,9 @@ const void *gcc_find_record(uint64_t pc, void *bases[3]) __asm__("_Unwind_Find_F
 
 union step {
     struct {
-        uint32_t cfa_offset; /* 0 if the walk cannot go on */
-        int16_t rbp_offset;  /* where it is saved; 0 if it is unchanged, and 1 if it is lost */
-        uint8_t cfa_is_from_rbp, kind;
+        uint32_t cfa_offset;          /* 0 if the walk cannot go on */
+        int16_t frame_pointer_offset; /* where it is saved; 0 if it is unchanged, and 1 if it is lost */
+        uint8_t cfa_is_from_frame_pointer, kind;
     };
     uint64_t word;
 };
@@ -62,15 +56,17 @@ static union step step_at(uint64_t pc)
 {
     struct gcc_frame_state state;
     if (!gcc_find_record(pc, (void *[3]){0}) || !gcc_frame_state_for(pc, &state) ||
-        state.how_saved[DWARF_RETURN] != SAVED_AT_OFFSET || state.offsets[DWARF_RETURN] != -8 ||
-        (state.cfa_register != DWARF_RSP && state.cfa_register != DWARF_RBP) || state.cfa_offset < 8 ||
-        state.cfa_offset > LARGEST_FRAME)
+        state.how_saved[ARCH_DWARF_RETURN] != SAVED_AT_OFFSET || state.offsets[ARCH_DWARF_RETURN] != -8 ||
+        (state.cfa_register != ARCH_DWARF_SP && state.cfa_register != ARCH_DWARF_FRAME_POINTER) ||
+        state.cfa_offset < 8 || state.cfa_offset > LARGEST_FRAME)
         return (union step){0};
-    long offset = state.offsets[DWARF_RBP];
-    bool is_saved = state.how_saved[DWARF_RBP] == SAVED_AT_OFFSET && offset < 0 && offset > INT16_MIN;
-    return (union step){{(uint32_t)state.cfa_offset,
-                         (int16_t)(is_saved ? offset : state.how_saved[DWARF_RBP] != NOT_SAVED),
-                         state.cfa_register == DWARF_RBP, 0}};
+    long offset = state.offsets[ARCH_DWARF_FRAME_POINTER];
+    bool is_saved =
+        state.how_saved[ARCH_DWARF_FRAME_POINTER] == SAVED_AT_OFFSET && offset < 0 && offset > INT16_MIN;
+    return (union step){
+        {(uint32_t)state.cfa_offset,
+         (int16_t)(is_saved ? offset : state.how_saved[ARCH_DWARF_FRAME_POINTER] != NOT_SAVED),
+         state.cfa_register == ARCH_DWARF_FRAME_POINTER, 0}};
 }
 
 __attribute__((noinline)) static struct rule learn_rule(struct shared_tables *tables, uint64_t pc)
@@ -121,7 +117,7 @@ void stack_walk_note_free(const struct shared_tables *tables, uint64_t caller)
 static void add_shortcut(uint64_t pc, union step step)
 {
     bool is_plain = step.kind == MODULE_LIBRARY && step.cfa_offset && step.cfa_offset <= UINT16_MAX &&
-                    !step.cfa_is_from_rbp;
+                    !step.cfa_is_from_frame_pointer;
     uint64_t shortcut = pc | (is_plain ? (uint64_t)step.cfa_offset << 48 : 0);
     if ((is_plain || step.kind == MODULE_HOST) && stack_walk_shortcuts[pc % SHORTCUTS] != shortcut)
         stack_walk_shortcuts[pc % SHORTCUTS] = shortcut;
@@ -129,7 +125,7 @@ static void add_shortcut(uint64_t pc, union step step)
 
 bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, struct walked_stack *stack)
 {
-    uint64_t age = age_of_rules(tables), pc = call->return_address, rbp = call->rbp,
+    uint64_t age = age_of_rules(tables), pc = call->return_address, frame_pointer = call->frame_pointer,
              sp = (uint64_t)(&call->return_address + 1);
     stack->through_watched = 0;
     uint32_t kept = 0;
@@ -145,11 +141,13 @@ bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, st
             stack->through_watched = stack->through_watched ?: count;
             kept = count;
         }
-        uint64_t cfa = (step.cfa_is_from_rbp ? rbp : sp) + step.cfa_offset;
+        uint64_t cfa = (step.cfa_is_from_frame_pointer ? frame_pointer : sp) + step.cfa_offset;
         if (!step.cfa_offset || cfa <= sp || cfa - sp > LARGEST_FRAME)
             break;
-        if (step.rbp_offset)
-            rbp = step.rbp_offset < 0 ? *(const uint64_t *)(cfa + (uint64_t)step.rbp_offset) : 0;
+        if (step.frame_pointer_offset)
+            frame_pointer = step.frame_pointer_offset < 0
+                                ? *(const uint64_t *)(cfa + (uint64_t)step.frame_pointer_offset)
+                                : 0;
         pc = ((const uint64_t *)cfa)[-1];
         sp = cfa;
     }

@@ -1,12 +1,13 @@
 /* Which of the MEX API's arrays the host will free, and how large they are. */
-#include "inject/full_agent.h"
+#include "inject/heap/arrays.h"
+#include "inject/heap/blocks.h"
 
 enum {
     DEEPEST_CELL = 8
 };
 
 /* Of its data, as `whos` gives it. */
-uint64_t heap_size_of_array(const struct shared_tables *tables, uint64_t array)
+static uint64_t size_of_array(const struct shared_tables *tables, uint64_t array)
 {
     const char *class_name = (const char *)CALL_HOST(tables, mxGetClassName, array) ?: "";
     uint64_t element = CALL_HOST(tables, mxGetElementSize, array);
@@ -48,8 +49,7 @@ static uint64_t size_of_contents(struct shared_tables *tables, uint64_t array, i
         struct heap_block block;
         bool is_tracked = heap_find_block(&tables->heap, inner, &block);
         if (inner && (!is_tracked || block.is_hosts) && (!only_tracked || (is_tracked && block.place)))
-            size +=
-                heap_size_of_array(tables, inner) + size_of_contents(tables, inner, depth - 1, only_tracked);
+            size += size_of_array(tables, inner) + size_of_contents(tables, inner, depth - 1, only_tracked);
     }
     return size;
 }
@@ -64,7 +64,7 @@ static void release_with_elements(struct shared_tables *tables, uint64_t array, 
         release_with_elements(tables, element_of(tables, array, i), key, depth - 1);
 }
 
-void heap_destroy_array(struct shared_tables *tables, uint64_t array, uint64_t key)
+static void destroy_array(struct shared_tables *tables, uint64_t array, uint64_t key)
 {
     release_with_elements(tables, array, key, DEEPEST_CELL);
 }
@@ -72,13 +72,13 @@ void heap_destroy_array(struct shared_tables *tables, uint64_t array, uint64_t k
 static void measure_again(struct shared_tables *tables, struct heap_block *block, bool only_tracked)
 {
     uint64_t before = block->size;
-    block->size = heap_size_of_array(tables, block->address) +
+    block->size = size_of_array(tables, block->address) +
                   size_of_contents(tables, block->address, DEEPEST_CELL, only_tracked);
     CHANNEL_ADD(tables->heap.sites[block->site % HEAP_SITES].bytes, block->size - before);
 }
 
 /* It stays with the line that made it, if that was seen. */
-void heap_make_persistent(struct shared_tables *tables, const struct hooked_call *call, uint64_t key)
+static void make_persistent(struct shared_tables *tables, const struct hooked_call *call, uint64_t key)
 {
     struct heap_block block = {.address = call->arguments[0], .call = key};
     bool is_array = call->slot->entry == HEAP_KEEP_ARRAY && block.address;
@@ -89,7 +89,7 @@ void heap_make_persistent(struct shared_tables *tables, const struct hooked_call
         block.is_hosts = block.place = 0;
         heap_add_block(&tables->heap, block);
     } else if (is_array && (stack_walk(tables, call, &stack) || stack_of_entry(tables, call, key, &stack))) {
-        block.size = heap_size_of_array(tables, block.address);
+        block.size = size_of_array(tables, block.address);
         heap_add_allocation(tables, &stack, block);
     }
 }
@@ -123,7 +123,7 @@ static void adopt(struct shared_tables *tables, uint64_t array, uint16_t place, 
 }
 
 /* The host forgets an element that is replaced. One setter may call another, so this must bear repeating. */
-void heap_set_element(struct shared_tables *tables, const struct hooked_call *call)
+static void set_element(struct shared_tables *tables, const struct hooked_call *call)
 {
     enum heap_function setter = call->slot->entry;
     bool is_cell = setter == HEAP_SET_CELL;
@@ -147,3 +147,10 @@ void heap_set_element(struct shared_tables *tables, const struct hooked_call *ca
            place);
     adopt(tables, call->arguments[is_cell ? 2 : 3], place, known.is_hosts);
 }
+
+const struct array_api host_arrays = {
+    .size = size_of_array,
+    .make_persistent = make_persistent,
+    .destroy = destroy_array,
+    .set_element = set_element,
+};

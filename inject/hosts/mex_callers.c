@@ -1,5 +1,4 @@
-/* MATLAB and Octave, through the documented MEX API alone. */
-#include "inject/callers/answer.h"
+#include "inject/hosts/mex_callers.h"
 
 enum {
     MOST_ARGUMENTS = 12,
@@ -47,8 +46,9 @@ static void put_field(const struct shared_tables *tables, uint64_t stack, uint64
 }
 
 bool ask_mex_host(const struct shared_tables *tables, const struct caller_entry *entry,
-                  const uint64_t registers[6], struct answer *answer)
+                  const uint64_t registers[6], uint64_t result, struct answer *answer)
 {
+    (void)result;
     static bool has_refused; /* as in a pool of threads */
     if (has_refused || !tables->host_functions[HOST_mexCallMATLABWithTrap] ||
         !tables->host_functions[HOST_mxGetField])

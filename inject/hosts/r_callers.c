@@ -1,6 +1,6 @@
-/* R, through sys.calls(). Its own record of contexts changes with each version, and has no line in byte code.
- */
-#include "inject/callers/answer.h"
+#include "inject/hosts/r_callers.h"
+
+#include "inject/arch/machine.h"
 
 #include <asm/errno.h>
 #include <asm/unistd.h>
@@ -37,13 +37,7 @@ static bool is_readable(uint64_t address)
 {
     if (address < 4096 || address % 8)
         return false;
-    long result = __NR_rt_sigprocmask;
-    register long size __asm__("r10") = 8;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(-1L), "S"(address), "d"(0L), "r"(size)
-                     : "rcx", "r11", "memory");
-    return result == -EINVAL;
+    return arch_system_call(__NR_rt_sigprocmask, -1, (long)address, 0, 8) == -EINVAL;
 }
 
 /* 0 if it cannot be read. */

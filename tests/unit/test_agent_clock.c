@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 
-uint64_t agent_clock(void);
 #include "inject/calls/agent.c"
 
 static uint64_t kernel_ns;

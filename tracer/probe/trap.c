@@ -4,6 +4,7 @@
 #include "tracer/probe/entries.h"
 #include "tracer/probe/patch.h"
 #include "wire/channel_calls.h"
+#include "wire/jump_buffer.h"
 
 #include <sys/ptrace.h>
 

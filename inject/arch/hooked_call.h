@@ -1,0 +1,38 @@
+/* This is the C side of heap_handler.S. */
+#pragma once
+
+#include "inject/arch/heap_handler_layout.h"
+#include "wire/shared_tables.h"
+#include "wire/stub.h"
+
+/* These are the registers' numbers in unwind tables. */
+enum {
+    ARCH_DWARF_FRAME_POINTER = 6,
+    ARCH_DWARF_SP = 7,
+    ARCH_DWARF_RETURN = 16,
+    ARCH_DWARF_COLUMNS = 18,
+};
+
+/* heap_handler.S lays this out on the stack when a hooked function is entered. */
+struct hooked_call {
+    uint64_t arguments[6], float_argument, frame_pointer;
+    const struct slot_descriptor *slot;
+    uint64_t result, pushed_by_slot, return_address;
+};
+
+/* Calls the hooked function, and returns its result. */
+uint64_t HEAP_FORWARDER(const struct hooked_call *call);
+
+/* Neighbouring blocks have chains in one cache line, so that the host's own frees stay cheap. */
+static inline uint32_t heap_chain_of(uint64_t address)
+{
+    return (uint32_t)((address >> 4) + (address >> 24) * CHAIN_MIXER) & CHAIN_MASK;
+}
+
+_Static_assert(CHAIN_MASK == HEAP_CHAINS - 1 && FUNCTION_FREE == HEAP_FREE &&
+                   FUNCTION_CALLOC == HEAP_CALLOC &&
+                   SLOT_FUNCTION == offsetof(struct slot_descriptor, entry) &&
+                   CONTROL_TABLES == offsetof(struct control_page, tables) &&
+                   TABLES_LOADER == offsetof(struct shared_tables, heap.loader_start) &&
+                   TABLES_CHAINS == offsetof(struct shared_tables, heap.chains),
+               "heap_handler.S reads these");

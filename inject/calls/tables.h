@@ -1,0 +1,24 @@
+/* The full agent reaches the shared tables, and through them the host's own functions, with these. */
+#pragma once
+
+#include "inject/calls/agent.h"
+#include "wire/shared_tables.h"
+
+/* Read this afresh at each step, since the process may have forked or the tracer left. */
+static inline struct shared_tables *tables_of(const struct control_page *control)
+{
+    return CHANNEL_READ(control->state) == STATE_COUNTING ? (struct shared_tables *)control->tables : NULL;
+}
+
+/* All the host's functions that the agent needs take and return words. */
+typedef uint64_t host_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+
+/* Returns 0 if the host has no such function. */
+static inline uint64_t call_host(const struct shared_tables *tables, enum host_function function,
+                                 const uint64_t arguments[5])
+{
+    host_function *address = (host_function *)tables->host_functions[function];
+    return address ? address(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]) : 0;
+}
+
+#define CALL_HOST(tables, name, ...) call_host(tables, HOST_##name, (const uint64_t[5]){__VA_ARGS__})

@@ -1,0 +1,15 @@
+/* These keep the tables of allocation sites and of live blocks. They give up, and count a lost event, rather
+ * than wait long for a lock. */
+#pragma once
+
+#include "inject/heap/stack_walk.h"
+
+void heap_add_block(struct heap_table *heap, struct heap_block block);
+void heap_add_allocation(struct shared_tables *tables, struct walked_stack *stack, struct heap_block block);
+bool heap_find_block(struct heap_table *heap, uint64_t address, struct heap_block *block);
+bool heap_take_block(struct heap_table *heap, uint64_t address, struct heap_block *block);
+
+/* Takes a block that is being freed in the call `key`. */
+bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t key,
+                        struct heap_block *block);
+void heap_note_failure(struct heap_table *heap, uint64_t call);
