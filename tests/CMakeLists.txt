@@ -10,11 +10,11 @@ foreach(source ${unit_tests})
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
-file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
-foreach(source ${e2e_tests})
-  get_filename_component(name ${source} NAME_WE)
-  add_test(NAME e2e/${name} COMMAND ${PYTEST} -q -rs --tb=short -p no:cacheprovider ${source})
-  set_tests_properties(e2e/${name} PROPERTIES TIMEOUT 600
+file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py lint/test_*.py)
+foreach(source ${python_tests})
+  string(REPLACE .py "" name ${source})
+  add_test(NAME ${name} COMMAND ${PYTEST} -q -rs --tb=short -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600
     ENVIRONMENT "MEXTOP=$<TARGET_FILE:mextop>;PYTHONDONTWRITEBYTECODE=1")
 endforeach()
 # These judge sampled shares, which a busy neighbour would change.
