@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    WRITER_PATIENCE_MS = 5000
+};
+
 struct known_statement {
     const char *sql;
     sqlite3_stmt *statement;
@@ -39,6 +43,43 @@ void database_done(struct database *database)
     table_done(&database->statements);
     sqlite3_close(database->handle);
     database->handle = NULL;
+}
+
+static void distrust(struct database *database)
+{
+    if (database->failure)
+        return;
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    /* A view or a trigger could run for ever. */
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+}
+
+void database_init_untrusted(struct database *database, const char *path, int flags)
+{
+    database_init(database, path, flags);
+    distrust(database);
+    if (!database->failure)
+        sqlite3_busy_timeout(database->handle, WRITER_PATIENCE_MS);
+    /* SQLite takes its lock, and looks for a journal, only at the first read. */
+    database_script(database, "BEGIN; PRAGMA schema_version");
+}
+
+void database_move_to_memory(struct database *database)
+{
+    if (database->failure)
+        return;
+    struct database copy;
+    database_init(&copy, NULL, SQLITE_OPEN_READWRITE);
+    distrust(&copy);
+    if (!copy.failure) {
+        sqlite3_backup *backup = sqlite3_backup_init(copy.handle, "main", database->handle, "main");
+        if (backup)
+            sqlite3_backup_step(backup, -1);
+        check(&copy, backup ? sqlite3_backup_finish(backup) : sqlite3_errcode(copy.handle));
+    }
+    database_done(database);
+    *database = copy;
 }
 
 void database_script(struct database *database, const char *sql)

@@ -7,7 +7,6 @@
 #include <stdbool.h>
 
 #define RECORDING_APPLICATION_ID 1835366516 /* "mext" */
-#define RECORDING_VERSION 1
 
 struct database {
     sqlite3 *handle;
@@ -19,6 +18,13 @@ struct database {
 /* NULL is a database in memory. Call database_done whatever happens. */
 void database_init(struct database *database, const char *path, int flags);
 void database_done(struct database *database);
+
+/* The same for a file that anyone may have made. Its views and triggers never run. It is held in one read
+ * transaction, which waits a while for a writer. */
+void database_init_untrusted(struct database *database, const char *path, int flags);
+
+/* Lets go of the file, and goes on with an untrusted copy in memory, which may be written. */
+void database_move_to_memory(struct database *database);
 
 void database_script(struct database *database, const char *sql);
 

@@ -2,7 +2,9 @@
 #include "recording/recording.h"
 
 #include "base/file.h"
+#include "recording/recovery.h"
 #include "recording/tables.h"
+#include "recording/upgrade.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -14,14 +16,11 @@
 /* Places in an SQLite file's header. */
 enum {
     PAGE_SIZE_AT = 16,
+    JOURNAL_KIND_AT = 19, /* 2 for a write-ahead log */
     PAGE_COUNT_AT = 28,
     VERSION_AT = 60,
     APPLICATION_AT = 68,
     HEADER_SIZE = 100,
-};
-
-enum {
-    WRITER_PATIENCE_MS = 5000
 };
 
 static uint32_t number_at(const uint8_t *header, size_t offset)
@@ -31,7 +30,15 @@ static uint32_t number_at(const uint8_t *header, size_t offset)
     return be32toh(number);
 }
 
-static bool check_header(const char *path, bool has_journal, struct error *error)
+static bool has_file_beside(const char *path, const char *suffix)
+{
+    AUTO_FREE char *real_path = realpath(path, NULL);
+    AUTO_FREE char *other = text_format("%s%s", real_path ?: path, suffix);
+    return access(other, F_OK) == 0;
+}
+
+static bool read_header(const char *path, uint8_t header[HEADER_SIZE], uint32_t latest_version,
+                        struct error *error)
 {
     static const char magic[] = "SQLite format 3";
     struct stat status;
@@ -39,12 +46,10 @@ static bool check_header(const char *path, bool has_journal, struct error *error
     if (fd < 0 || fstat(fd, &status) != 0)
         return fail(error, "cannot open %s: %s. Make a recording with mextop -o FILE.mextop", path,
                     strerror(errno));
-    uint8_t header[HEADER_SIZE] = {0};
-    size_t size = S_ISREG(status.st_mode) ? MIN((size_t)status.st_size, sizeof header) : 0;
+    size_t size = S_ISREG(status.st_mode) ? MIN((size_t)status.st_size, HEADER_SIZE) : 0;
     bool is_sqlite =
         size && file_read_at(fd, header, size, 0) && memcmp(header, magic, MIN(size, sizeof magic)) == 0;
-    if (!is_sqlite ||
-        (size == sizeof header && number_at(header, APPLICATION_AT) != RECORDING_APPLICATION_ID))
+    if (!is_sqlite || (size == HEADER_SIZE && number_at(header, APPLICATION_AT) != RECORDING_APPLICATION_ID))
         return fail(error, "%s is not a mextop recording: it is %s. Make one with mextop -o FILE.mextop",
                     path,
                     !S_ISREG(status.st_mode) ? "no regular file"
@@ -53,13 +58,13 @@ static bool check_header(const char *path, bool has_journal, struct error *error
                     : *header == '{'         ? "JSON, which mextop only writes"
                                              : "not an SQLite file");
     uint32_t version = number_at(header, VERSION_AT);
-    if (version > RECORDING_VERSION)
+    if (version > latest_version)
         return fail(error,
-                    "%s is from a newer mextop: its format is version %u, and this one reads up to %d. "
+                    "%s is from a newer mextop: its format is version %u, and this one reads up to %u. "
                     "Upgrade mextop",
-                    path, version, RECORDING_VERSION);
+                    path, version, latest_version);
     uint64_t whole = (uint64_t)(number_at(header, PAGE_SIZE_AT) >> 16) * number_at(header, PAGE_COUNT_AT);
-    if (size < sizeof header || ((uint64_t)status.st_size < whole && !has_journal))
+    if (size < HEADER_SIZE || ((uint64_t)status.st_size < whole && !has_file_beside(path, "-journal")))
         return fail(
             error,
             "%s is damaged: it has been cut short, to %lld bytes. Copy it again from where it was made", path,
@@ -75,39 +80,47 @@ static void check_pages(struct database *database, struct progress *progress)
     progress_step(progress, 0, 1);
 }
 
+/* Even a read-only connection makes files beside a database with a write-ahead log, so that gets none. It
+ * refuses a database whose journal must be rolled back, and changes nothing. */
+static bool open_without_writing(struct database *database, const char *path, const uint8_t *header,
+                                 struct error *error)
+{
+    bool has_log = header[JOURNAL_KIND_AT] == 2 || has_file_beside(path, "-wal");
+    if (!has_log)
+        database_init_untrusted(database, path, SQLITE_OPEN_READONLY);
+    return (!has_log && database->failure != SQLITE_READONLY) || recovery_open_copy(database, path, error);
+}
+
 bool recording_init(struct recording *recording, const char *path, char **source_folders,
                     size_t source_folder_count, struct error *error)
+{
+    return recording_init_with_steps(recording, path, source_folders, source_folder_count, upgrade_steps,
+                                     error);
+}
+
+bool recording_init_with_steps(struct recording *recording, const char *path, char **source_folders,
+                               size_t source_folder_count, const char *const *steps, struct error *error)
 {
     recording->settings =
         (struct run_settings){.source_folders = source_folders, .source_folder_count = source_folder_count};
     model_init(&recording->model, &recording->settings);
     recording->model.sources.is_closed = true;
-    AUTO_FREE char *real_path = realpath(path, NULL);
-    AUTO_FREE char *journal = text_format("%s-journal", real_path ?: path);
-    bool has_journal = access(journal, F_OK) == 0;
-    if (!check_header(path, has_journal, error))
+    uint8_t header[HEADER_SIZE] = {0};
+    CLEANUP(database_done) struct database database = {0};
+    if (!read_header(path, header, upgrade_latest_version(steps), error) ||
+        !open_without_writing(&database, path, header, error))
         return false;
 
-    /* To undo an update that a kill cut short takes writing. */
-    CLEANUP(database_done) struct database database;
-    database_init(&database, path, has_journal ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-    if (!database.failure) {
-        sqlite3_db_config(database.handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-        sqlite3_db_config(database.handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL); /* one could run for ever */
-        sqlite3_busy_timeout(database.handle, WRITER_PATIENCE_MS);
-    }
     CLEANUP(progress_done) struct progress progress = progress_begin("reading", path);
-    database_script(&database, "BEGIN");
     check_pages(&database, &progress);
+    /* The versions begin at 1, and SQLite's own default is 0. */
+    upgrade_database(&database, MAX(number_at(header, VERSION_AT), 1), steps);
     tables_read(&database, recording, &progress);
     if (database.failure == SQLITE_BUSY)
         return fail(error, "cannot read %s: another program has locked it. Try again when that is done",
                     path);
-    if (database.failure == SQLITE_READONLY)
-        return fail(error,
-                    "%s was being written when mextop ended, and cannot be repaired here. Copy it and its "
-                    "-journal file to a folder of your own",
-                    path);
+    if (database.failure == SQLITE_NOMEM)
+        return fail(error, "cannot read %s: there is not enough memory", path);
     return !database.failure ||
            fail(error, "%s is damaged: %s. Copy it again from where it was made, or record again", path,
                 database.reason);

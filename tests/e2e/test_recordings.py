@@ -8,10 +8,13 @@ import resource
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 
 import pytest
 from building import FIXTURES, build_mex, compile_fixture, marked_line, octave_flags
-from running import MEXTOP, OCTAVE, Attached, Octave, profile_octave, run_mextop, tracer_of, wait_until
+from running import (MEXTOP, OCTAVE, Attached, Octave, as_ordinary_user, profile_octave, run_mextop, tracer_of,
+                     wait_until)
 from terminal import Terminal
 
 SAMPLES = sorted((FIXTURES / "recordings").glob("*.mextop"))
@@ -87,6 +90,68 @@ def test_it_survives_sigkill_and_a_reader(folder):
     report = report_of(path)
     assert report["entries"][0]["calls"] == 8 and report["functions"][0]["name"] == "changed"
     assert report["exit"] is None and "unfinished" in report["warnings"][0]
+
+
+def kill_a_writer(path, sql):
+    script = ("import os, sqlite3, sys; database = sqlite3.connect(sys.argv[1], isolation_level=None);"
+              "database.executescript(sys.argv[2]); os.kill(os.getpid(), 9)")
+    assert subprocess.run([sys.executable, "-c", script, path, sql]).returncode == -signal.SIGKILL
+
+
+def leave_a_journal(path):
+    """The small cache makes SQLite write to the file itself before the commit, which never comes."""
+    before = path.read_bytes()
+    kill_a_writer(path, "PRAGMA cache_size = 1; BEGIN; DELETE FROM samples; UPDATE entries SET calls = 99;"
+                        "UPDATE code SET bytes = randomblob(500000)")
+    assert path.read_bytes()[:len(before)] != before
+
+
+def leave_a_log(path):
+    """Only the log has the true count."""
+    query(path, "UPDATE entries SET calls = calls + 1")
+    kill_a_writer(path, "PRAGMA journal_mode = WAL; UPDATE entries SET calls = calls - 1")
+
+
+def state_of(folder):
+    return {path.name: (path.is_file() and path.read_bytes(), path.stat().st_mtime_ns)
+            for path in [folder, *folder.iterdir()]}
+
+
+@pytest.mark.parametrize("read_only", [False, True], ids=["writable", "read-only"])
+@pytest.mark.parametrize("prepare, beside", [
+    (lambda path: None, []), (leave_a_journal, ["-journal"]), (leave_a_log, ["-shm", "-wal"]),
+    (lambda path: query(path, "PRAGMA journal_mode = WAL"), [])], ids=["whole", "journal", "log", "empty log"])
+def test_reading_changes_neither_the_file_nor_its_folder(runs, folder, prepare, beside, read_only):
+    kept, temporary = folder / "kept", folder / "temporary"
+    kept.mkdir()
+    temporary.mkdir()
+    temporary.chmod(0o777)
+    path = shutil.copy(runs / "before.mextop", kept / "run.mextop")
+    prepare(path)
+    assert sorted(os.listdir(kept)) == [f"run.mextop{suffix}" for suffix in ["", *beside]]
+    (folder / "link.mextop").symlink_to(path)
+    mextop, user = as_ordinary_user(folder)
+    for each in [*kept.iterdir(), kept]:
+        each.chmod(0o555 if read_only else 0o777)
+    before = state_of(kept)
+    for name in path, folder / "link.mextop":
+        done = run_mextop("report", name, "--format=json", mextop=mextop, env={**os.environ, "TMPDIR": temporary},
+                          **user)
+        assert done.returncode == 0, done.stderr
+        assert json.loads(done.stdout) == report_of(runs / "before.mextop")
+    assert state_of(kept) == before and not os.listdir(temporary)
+    kept.chmod(0o777)
+
+
+def test_a_journal_is_recovered_without_tmpdir_and_a_lack_of_room_is_explained(runs, folder):
+    path = shutil.copy(runs / "before.mextop", folder / "run.mextop")
+    leave_a_journal(path)
+    before = state_of(folder)
+    done = run_mextop("report", path, env={**os.environ, "TMPDIR": folder / "absent"})
+    assert done.stdout == (runs / "before.txt").read_text()
+    done = run_mextop("report", path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
+    assert done.returncode == 125 and re.search("temporary copy.*File too large. Set TMPDIR", done.stderr)
+    assert state_of(folder) == before
 
 
 def test_a_failed_start_or_output_loses_nothing_else(runs, folder):

@@ -2,13 +2,16 @@
 #include "tests/unit/unit.h"
 
 #include "base/file.h"
+#include "recording/database.h"
 #include "recording/recorder.h"
 #include "recording/recording.h"
 #include "ui/export/export.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -245,6 +248,83 @@ TEST(a_recording_loses_nothing)
     unlink(path);
 }
 
+static int writes_left;
+
+static ssize_t write_until_killed(int fd, const void *bytes, size_t size, off_t offset)
+{
+    if (writes_left-- == 0)
+        raise(SIGKILL);
+    return pwrite(fd, bytes, size, offset);
+}
+
+/* Makes a child update the file with more events, and kills it after that many writes. False if it finished.
+ */
+static bool kill_an_update(const char *path, struct model *model, int writes)
+{
+    write_file(path, NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        struct error error;
+        struct recorder *recorder = recorder_open(path);
+        bool is_written = recorder_update(recorder, model, false, &error);
+        for (int step = 0; step < 600; step++)
+            something_happens(model);
+        sqlite3_vfs *system = sqlite3_vfs_find(NULL);
+        system->xSetSystemCall(system, "pwrite", (sqlite3_syscall_ptr)write_until_killed);
+        system->xSetSystemCall(system, "pwrite64", (sqlite3_syscall_ptr)write_until_killed);
+        writes_left = writes;
+        _exit(!is_written || !recorder_update(recorder, model, false, &error));
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+    return status != 0;
+}
+
+static uint64_t hash_of_file(const char *path)
+{
+    size_t size;
+    AUTO_FREE char *bytes = file_read_whole(path, &size);
+    assert_non_null(bytes);
+    uint64_t hash = size;
+    for (size_t i = 0; i < size; i++)
+        hash = hash * 1000003 + (uint8_t)bytes[i];
+    return hash;
+}
+
+TEST(an_update_killed_at_any_write_leaves_the_one_before_and_reading_changes_nothing)
+{
+    char path[] = "/tmp/mextop-test-XXXXXX";
+    close(mkstemp(path));
+    AUTO_FREE char *journal = text_format("%s-journal", path);
+    srandom(1);
+    CLEANUP(model_done) struct model model;
+    model_init(&model, &(struct run_settings){.rate_hz = 500});
+    begin(&model);
+    for (int step = 0; step < 100; step++)
+        something_happens(&model);
+    struct error error;
+    write_file(path, NULL);
+    struct recorder *recorder = recorder_open(path);
+    assert_true(recorder_update(recorder, &model, false, &error));
+    recorder_free(recorder);
+    CLEANUP(recording_done) struct recording expected;
+    assert_true(recording_init(&expected, path, NULL, 0, &error));
+    uint64_t untouched = hash_of_file(path);
+
+    int half_written = 0;
+    for (int writes = 0; kill_an_update(path, &model, writes); writes++) {
+        uint64_t file_before = hash_of_file(path), journal_before = hash_of_file(journal);
+        half_written += file_before != untouched;
+        expect_the_model_in(path, &expected.model);
+        assert_int_equal(hash_of_file(path), file_before);
+        assert_int_equal(hash_of_file(journal), journal_before);
+        unlink(journal);
+    }
+    assert_true(half_written > 5);
+    unlink(path);
+}
+
 TEST(a_full_timeline_keeps_its_longest_calls)
 {
     struct timeline timeline = {0};
@@ -259,4 +339,5 @@ TEST(a_full_timeline_keeps_its_longest_calls)
 }
 
 RUN_TESTS(cmocka_unit_test(a_recording_loses_nothing),
+          cmocka_unit_test(an_update_killed_at_any_write_leaves_the_one_before_and_reading_changes_nothing),
           cmocka_unit_test(a_full_timeline_keeps_its_longest_calls))

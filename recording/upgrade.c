@@ -1,0 +1,47 @@
+#include "recording/upgrade.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdio.h>
+
+const char *const upgrade_steps[] = {
+    NULL,
+};
+
+uint32_t upgrade_latest_version(const char *const *steps)
+{
+    uint32_t version = 1;
+    while (steps[version - 1])
+        version++;
+    return version;
+}
+
+/* Anyone can add triggers, views and indexes to a file, and these could subvert a step or make it fail. */
+static void keep_only_tables(struct database *database)
+{
+    static const char query[] =
+        "SELECT group_concat(printf('DROP %s IF EXISTS \"%w\"', type, name), ';') FROM sqlite_master "
+        "WHERE lower(type) IN ('trigger', 'view', 'index') AND sql IS NOT NULL";
+    AUTO_FREE char *script = NULL;
+    for (sqlite3_stmt *row; (row = database_next_row(database, query));)
+        script = script ?: text_copy((const char *)sqlite3_column_text(row, 0) ?: "");
+    database_script(database, script ?: "");
+}
+
+void upgrade_database(struct database *database, uint32_t version, const char *const *steps)
+{
+    uint32_t latest = upgrade_latest_version(steps);
+    if (database->failure || version >= latest)
+        return;
+    database_move_to_memory(database);
+    keep_only_tables(database);
+    for (; !database->failure && version < latest; version++) {
+        database_script(database, steps[version - 1]);
+        if (database->failure) {
+            AUTO_FREE char *cause = text_copy(database->reason);
+            snprintf(database->reason, sizeof database->reason,
+                     "it cannot be upgraded from format version %u to %u (%s)", version, version + 1, cause);
+        }
+    }
+}
