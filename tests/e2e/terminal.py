@@ -27,6 +27,9 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
+    def send_bytes(self, text):
+        self.tmux("send-keys", "-H", *text.encode().hex(" ").split())
+
     def type(self, line):
         self.tmux("send-keys", "-l", line + "\r")
 

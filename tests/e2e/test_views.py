@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 from building import FIXTURES, build_mex, compile_fixture, marked_line, octave_flags
-from running import OCTAVE
+from keys import ESCAPE, TERM, read_bindings
+from running import OCTAVE, wait_until
 from terminal import Terminal
 
 HOTTEST, LIBM, CALL = (marked_line("layers.cpp", mark) for mark in ["hottest", "libm", "call"])
@@ -148,15 +149,44 @@ def test_sorting_help_and_the_mouse(view):
     view.press("x")
 
 
-def test_no_order_of_keys_or_sizes_breaks_it(view):
-    keys = [*"123456789abHilnrst/?jk", "Enter", "Enter", "Enter", "Escape", "Tab", "Left", "Right", "Up", "Down", "End",
-            "PPage", "Space", "BSpace", "C"]
+def test_the_help_lists_the_keys_that_the_next_test_presses(view):
+    view.resize(120, 80)
+    view.press("?")
+    lines = view.wait_for(r"(^.*quit; asks[\s\S]*?)\n\nSHARE")[1].splitlines()
+    view.press("x")
+    view.resize(120, 40)
+    assert [line[:10].strip() for line in lines] == [binding.label for binding in read_bindings()]
+
+
+@pytest.mark.parametrize("options", [[], ["--heap", "--callers"]], ids=["plain", "heap and callers"])
+def test_no_order_of_keys_or_sizes_breaks_it(folder, options):
+    bindings = read_bindings()
+    keys_for = {binding.word: binding.keys for binding in bindings}
+    # Saving gets a name and its consent at once, since a random name could begin with a slash.
+    keys = [key + "x\r\r" if key in keys_for["save"] else key
+            for binding in bindings if binding.word != "quit" for key in binding.keys]
     chance = random.Random(5)
-    for columns, rows in [(80, 24), (1, 1), (250, 70), (20, 5), (7, 13), (300, 3), (50, 19), (120, 40)]:
-        view.resize(columns, rows)
-        view.press(*chance.choices(keys, k=250))
-    view.press("Enter", "x", "1", "?")
-    view.wait_for("this help")
+    build_mex(folder, "layers.cpp")
+    build_mex(folder, "trivial.c")
+    with Terminal(folder, 120, 40) as terminal:
+        show(terminal, SCRIPT, "-o", "run.mextop", *options, prefix=f"TERM={TERM} ")
+        for columns, rows in [(80, 24), (1, 1), (250, 70), (20, 5), (7, 13), (300, 3), (50, 19), (120, 40)]:
+            terminal.resize(columns, rows)
+            # Esc closes any prompt or overlay, so each key reaches the table, on some view.
+            terminal.send_bytes("".join(ESCAPE + chance.choice("123456789") + key
+                                        for key in chance.sample(keys, len(keys))))
+            terminal.send_bytes("".join(chance.choices(keys + 2 * keys_for["open"], k=250)))
+            # At any size, this file shows that the view has lived through all of those keys.
+            terminal.send_bytes(f"{ESCAPE}{keys_for['save'][0]}{columns}.folded\r")
+            wait_until((folder / f"{columns}.folded").exists, terminal.history)
+        terminal.press("Enter", "x", "1", "?")
+        terminal.wait_for("this help")
+        for number, key in enumerate(keys_for["quit"]):
+            if number:
+                terminal.start_mextop("view", "run.mextop", prefix=f"clear; TERM={TERM} ")
+                terminal.wait_for("host exited")
+            terminal.send_bytes(key)
+            assert terminal.wait_for_status() == 0
 
 
 def build_from(folder, source, *flags):
