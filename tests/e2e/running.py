@@ -5,6 +5,7 @@ import os
 import select
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -24,6 +25,16 @@ def wait_until(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(0.005)
     return result
+
+
+def wait_for_recording(path, sql):
+    """Waits until a query of a recording that mextop is still writing gives a true value."""
+    def is_true():
+        time.sleep(0.05)  # It changes twice a second, and eager polling would take a CPU from the host.
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=PATIENCE)) as database:
+            return any(row[0] for row in database.execute(sql).fetchall())
+    wait_until(path.exists, path)
+    wait_until(is_true, sql)
 
 
 def status_field(pid, field):
@@ -157,6 +168,39 @@ class Octave(Child):
         """Returns what the code leaves in `answer`."""
         self.begin(code)
         return self.read_line()
+
+
+class Launched(Child):
+    """mextop -- COMMAND, for a test that acts while the host runs. It keeps a recording to wait on."""
+
+    def __init__(self, folder, command, *options, **popen_options):
+        self.output, self.recording = folder / "launched.json", folder / "launched.mextop"
+        self.output.unlink(missing_ok=True)
+        self.recording.unlink(missing_ok=True)
+        super().__init__([MEXTOP, "-o", self.output, "-o", self.recording, *options, "--", *command], folder,
+                         stderr=subprocess.PIPE, start_new_session=True, **popen_options)
+
+    def __exit__(self, *_):
+        """The host would outlive a killed mextop."""
+        if self.process.returncode is None:
+            os.killpg(self.pid, signal.SIGKILL)
+        super().__exit__()
+
+    def finish(self):
+        stdout, stderr = self.process.communicate(timeout=PATIENCE)
+        return Report(self.output, self.process.returncode, stdout.decode(), stderr.decode())
+
+
+def profile_octave_until(folder, samples, before, repeated, after, *options):
+    """Repeats some code until that many samples are in scope, however low the rate falls."""
+    script = f"{before}; while !exist('enough', 'file'), {repeated}; end; {after}"
+    (folder / "enough").unlink(missing_ok=True)
+    with Launched(folder, [*OCTAVE, "--eval", script], *options) as mextop:
+        wait_for_recording(mextop.recording, f"SELECT sum(samples) >= {samples} FROM samples WHERE in_scope")
+        (folder / "enough").touch()
+        report = mextop.finish()
+    assert report.status == 0, report.text
+    return report
 
 
 class Attached(Child):

@@ -4,18 +4,23 @@ import re
 
 import pytest
 from building import build_mex, compile_fixture
-from running import OCTAVE, Attached, Octave, profile, profile_octave, run_mextop
+from running import OCTAVE, Attached, Octave, profile, profile_octave, run_mextop, wait_for_recording
 from terminal import Terminal
 
+# Each call is timed from inside and from outside. A busy machine stretches calls, so each loop goes on until its
+# latest ones, from which the exponent is fitted, took about the time that they were meant to.
 JOB = """1;
 function t = inner(x)
-  tic; for k = 1:2, quadratic(x, 'ab'); end; t = toc;
+  t = []; while wants_more(t, 2, x), tic; [~, s] = quadratic(x, 'ab'); t(end + 1, :) = [s, toc]; end
 end
-small = zeros(20, 25); medium = single(1:1200); large = zeros(40, 100); quadratic(1);
-tic; for k = 1:300, quadratic(small); end; t(1) = toc;
-t(2) = inner(large);
-tic; for k = 1:10, quadratic(medium); end; t(3) = toc;
-printf('%g\\n', t);
+function more = wants_more(t, least, x)
+  more = rows(t) < least || median(t(max(end - 6, 1):end, 2)) > 1.25e-8 * numel(x) ^ 2;
+end
+small = zeros(20, 25); medium = single(1:1200); large = zeros(40, 100); quadratic([]); t0 = [time, cputime];
+a = []; while wants_more(a, 300, small), tic; [~, s] = quadratic(small); a(end + 1, :) = [s, toc]; end
+b = inner(large);
+c = []; while wants_more(c, 10, medium), tic; [~, s] = quadratic(medium); c(end + 1, :) = [s, toc]; end
+printf('%.9f\\n', sum(a), sum(b), sum(c), [time, cputime] - t0);
 """
 R_JOB = """dyn.load("r_work.so")
 now <- function() as.numeric(Sys.time())
@@ -23,12 +28,12 @@ wide <- function() {
   .Call("work", matrix(0, 40, 60), 0.15)
 }
 many <- function() {
-  for (i in 1:20) {
-    tryCatch(.Call("work", factor(1:3), 0.03), error = identity)
-  }
+  inside <- 0; for (i in 1:20) {
+    inside <- inside + tryCatch(.Call("work", factor(1:3), 0.03), error = identity)
+  }; inside
 }
 many <- compiler::cmpfun(many); for (i in 1:3) now(); invisible(.Call("make"))
-t0 <- now(); invisible(wide()); t1 <- now(); many(); cat(t1 - t0, now() - t1)
+t0 <- now(); a <- wide(); t1 <- now(); b <- many(); cat(sprintf("%.9f", c(a, t1 - t0, b, now() - t1)))
 """
 
 
@@ -50,15 +55,25 @@ def by_line(entry):
     return {(row["function"], row["line"]): row["total_s"] for row in entry["callers"]}
 
 
+def assert_between_the_timers(times, places, numbers):
+    """`numbers` has two for each place: its calls' time as the routine measured it, and as the script did."""
+    assert set(times) == set(places)
+    for place, inside, outside in zip(places, numbers[::2], numbers[1::2], strict=True):
+        assert inside <= times[place] <= outside, place
+
+
 def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
     report = profile(octave_folder, [*OCTAVE, "jöb.m"], "--callers", "-o", "a.mextop", "-o", "a.folded")
     entry = report.entry("quadratic")
-    times = {line: seconds for (_, line), seconds in by_line(entry).items() if line != 5}
-    assert times == pytest.approx(dict(zip([6, 3, 8], report.numbers())), rel=0.1)
+    times = {line: seconds for (_, line), seconds in by_line(entry).items() if line != 8}
+    *timers, wall, cpu = report.numbers()
+    assert_between_the_timers(times, [9, 3, 11], timers)
     assert ("inner", 3) in by_line(entry) and entry["callers"][0]["file"] == "jöb.m"
     assert entry["slowest"][0]["args"] == ["double 40x100", "char 1x2"]
     assert entry["scaling"]["exponent"] == pytest.approx(2, abs=0.15)
-    assert "from jöb.m:3 with double 40x100, char 1x2" in report.text and not report["warnings"]
+    assert "from jöb.m:3 with double 40x100, char 1x2" in report.text
+    # The only note that can be true here is that of a crowded machine, and the script's clocks must bear it out.
+    assert [note for note in report["warnings"] if not ("no CPU free" in note and cpu < 0.75 * wall)] == []
     stacks = (octave_folder / "a.folded").read_text().splitlines()
     assert all(stack.startswith("[script];") for stack in stacks)
     assert any(";inner;mexFunction" in stack for stack in stacks)
@@ -70,9 +85,10 @@ def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
         terminal.wait_for("u script")
         terminal.press("u")
         terminal.wait_for(r"time grows as n\^[12]\.\d(.|\n)* 4000 .*█")
-        terminal.wait_for_selection("jöb.m:6")
+        hottest = max(times, key=times.get)
+        terminal.wait_for_selection(f"jöb.m:{hottest}")
         terminal.press("Enter")
-        terminal.wait_for_selection(r" 6 +tic; for k = 1:300")
+        terminal.wait_for_selection(rf" {hottest} +{re.escape(JOB.splitlines()[hottest - 1].strip()[:35])}")
 
 
 def test_a_callbacks_script_frames_stand_between_the_two_calls(folder):
@@ -88,11 +104,13 @@ def test_a_callbacks_script_frames_stand_between_the_two_calls(folder):
 
 def test_short_calls_from_two_lines_are_drawn_fairly(octave_folder):
     (octave_folder / "job.m").write_text(
-        "a = zeros(1, 30); b = zeros(1, 60);\nfor k = 1:30000\n quadratic(a);\n quadratic(b);\nend\n")
-    entry = profile(octave_folder, [*OCTAVE, "job.m"], "--callers").entry("quadratic")
+        "a = zeros(1, 30); b = zeros(1, 60); s = t = 0;\nfor k = 1:30000\n [~, d] = quadratic(a); s += d;\n"
+        " [~, d] = quadratic(b); t += d;\nend\ndisp(t / s)\n")
+    report = profile(octave_folder, [*OCTAVE, "job.m"], "--callers")
+    entry = report.entry("quadratic")
     times = {line: seconds for (_, line), seconds in by_line(entry).items()}
     assert sum(times.values()) == pytest.approx(entry["total_s"], rel=0.03)
-    assert 2.8 < times[4] / times[3] < 5.2
+    assert times[4] / times[3] == pytest.approx(report.numbers()[0], rel=0.3)
 
 
 def test_octaves_state_is_untouched_and_failed_calls_have_callers(octave_folder):
@@ -108,17 +126,18 @@ def test_octaves_state_is_untouched_and_failed_calls_have_callers(octave_folder)
 
 def test_attach_and_a_call_that_is_still_open(octave_folder):
     (octave_folder / "slow.m").write_text("function slow()\n disp('in'); fflush(stdout);\n quadratic(1:1e5);\nend\n")
-    with Octave(octave_folder) as octave, Attached(octave_folder, octave.pid, "--callers", "-d", "1.5") as mextop:
+    recording = octave_folder / "a.mextop"
+    with Octave(octave_folder) as octave, Attached(octave_folder, octave.pid, "--callers", "-o", recording) as mextop:
         octave.run("slow()")
-        entry = mextop.finish(None).entry("quadratic")
+        wait_for_recording(recording, "SELECT total_s >= 1.5 FROM entry_times")
+        entry = mextop.finish().entry("quadratic")
     assert entry["open"] == 1 and by_line(entry) == pytest.approx({("slow", 3): entry["total_s"]}, rel=0.1)
 
 
 def test_r_lines_agree_with_the_scripts_own_timers(r_folder):
     report = profile(r_folder, ["Rscript", "-e", "source('job.R', keep.source = TRUE)"], "--callers")
     entry = report.entry("work")
-    wide, many = report.numbers()
-    assert by_line(entry) == {("wide", 4): pytest.approx(wide, rel=0.1), ("many", 8): pytest.approx(many, rel=0.1)}
+    assert_between_the_timers(by_line(entry), [("wide", 4), ("many", 8)], report.numbers())
     assert entry["slowest"][0]["args"] == ["double 40x60", "double 1"]
     assert entry["slowest"][1]["args"] == ["factor 3", "double 1"]
     without_references = profile(r_folder, ["Rscript", "job.R"], "--callers")

@@ -54,9 +54,11 @@ def test_a_finding_that_needs_samples_is_refused_without():
 
 
 def test_conversion_is_shown_beside_its_entry(built):
-    report = profile_octave(built, "tic; for i = 1:20, x = habits('returns', 5e6); trivial(1); end; disp(toc)")
-    entry = report.entry("habits")
-    assert entry["conversion_s"] > 0.5 * (report.numbers()[0] - entry["total_s"]) and "CONVERT" in report.text
+    """Conversion is CPU time, so it is held against the CPU time that the script spent outside the calls."""
+    script = "t = cputime; for i = 1:20, x = habits('returns', 5e6); trivial(1); end; disp(cputime - t)"
+    report = profile_octave(built, script)
+    entry, in_calls = report.entry("habits"), report.function("mexFunction", module="habits.mex")["total_s"]
+    assert entry["conversion_s"] > 0.5 * (report.numbers()[0] - in_calls) and "CONVERT" in report.text
     assert report.entry("trivial")["conversion_s"] < 0.1 * entry["conversion_s"]
 
 

@@ -2,13 +2,15 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 from building import ROOT, compile_fixture, octave_flags
 from cuda import (CUPTI, HAS_DRIVER, INCLUDES, NVCC, build_cuda, build_simulator, build_workload, flags_for,
                   needs_toolkit)
-from running import MEXTOP, OCTAVE, Attached, Child, profile, profile_octave, run_mextop
+from running import (MEXTOP, OCTAVE, Attached, Child, Launched, profile, profile_octave, run_mextop, status_field,
+                     tracer_of, wait_for_recording, wait_until)
 from terminal import Terminal
 
 pytestmark = needs_toolkit
@@ -69,10 +71,37 @@ def test_simulated_counts_are_exact(simulate, probes, habits):
     assert gpu["peak_bytes"] == 32 << 20 and gpu["devices"][0]["name"] == "simulated GPU"
 
 
-def test_simulated_floods_of_launches_and_of_calls(simulate):
-    report = simulate("100:launches 20000:one")
-    assert launches(report) == {"workload": 70000} or "too fast to list" in report.text
+def test_simulated_floods_of_launches_and_of_calls(simulator):
+    """A burst is under half of the ring of finished calls, and begins only when mextop has seen the one before."""
+    steps = ["100:launches", *["wait", "4000:one"] * 5]
+    with Launched(simulator.parent, ["./host", *steps], "--cupti", simulator) as mextop:
+        for calls in range(100, 20100, 4000):
+            assert mextop.read_line() == "ready"
+            wait_for_recording(mextop.recording, f"SELECT calls = {calls} FROM entry_times")
+            mextop.send("")
+        report = mextop.finish()
+    assert launches(report) == {"workload": 70000} and "too fast to list" not in report.text
     assert sum(launches(report).values()) == api(report)["cudaLaunchKernel"][0] == 70000
+
+
+def test_simulated_calls_that_overrun_the_ring_are_said_and_their_launches_still_counted(simulator):
+    """The tracer is stopped during the flood. With no samples, the host never waits for it."""
+    command = ["sh", "-c", "echo $$; exec ./host 100:launches wait 20000:one wait"]
+    with Launched(simulator.parent, command, "--cupti", simulator, "-F", 0) as mextop:
+        tracer = tracer_of(int(mextop.read_line()))
+        assert tracer and mextop.read_line() == "ready"
+        wait_for_recording(mextop.recording, "SELECT calls = 100 FROM entry_times")
+        os.kill(tracer, signal.SIGSTOP)
+        try:
+            wait_until(lambda: all(status_field(tid, "State")[0] == "T" for tid in os.listdir(f"/proc/{tracer}/task")))
+            assert mextop.ask("") == "ready"
+        finally:
+            os.kill(tracer, signal.SIGCONT)
+        report = mextop.finish()
+    assert "too fast to list" in report.text and report.counts() == {"workload": (20100, 0, 0)}
+    assert set(launches(report)) == {"workload", None} and launches(report)["workload"] >= 50000
+    calls = [row["calls"] for row in report["gpu"]["api"] if row["name"] == "cudaLaunchKernel"]
+    assert sum(launches(report).values()) == sum(calls) == 70000
 
 
 def test_simulated_work_stays_with_the_call_that_it_outlives(simulate):
@@ -100,8 +129,10 @@ def test_simulated_fork_and_reload(simulate):
 
 
 @pytest.mark.parametrize("end, status", [("_exit", 0), ("crash", 139)])
-def test_simulated_host_that_never_runs_its_exit_handlers(simulate, end, status):
-    report = simulate(f"2:steady rest {end}")
+def test_simulated_host_that_never_runs_its_exit_handlers(simulator, end, status):
+    with Launched(simulator.parent, ["./host", "2:steady", "wait", end], "--cupti", simulator) as mextop:
+        wait_for_recording(mextop.recording, f"SELECT sum(count) >= 6 FROM gpu_sums WHERE name = '{SCALE}'")
+        report = mextop.finish()
     assert report.status == status and launches(report) == {"workload": 6}
     assert "without a final flush" in report.text
 

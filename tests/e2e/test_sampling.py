@@ -3,12 +3,12 @@ import os
 
 import pytest
 from building import build_mex, marked_line
-from running import Child, profile, profile_octave
+from running import Child, profile, profile_octave, profile_octave_until
 
 
 def test_shares_agree_with_stages_that_time_themselves(folder, probes):
     build_mex(folder, "stages.c")
-    report = profile_octave(folder, "t = 0; for i = 1:600, t += stages(); end; disp(t / sum(t))", probes)
+    report = profile_octave_until(folder, 3000, "t = 0", "t += stages()", "disp(t / sum(t))", probes)
     assert report["samples"]["in_scope"] >= 2000
     for name, measured in zip(["stage_long", "stage_middle", "stage_short"], report.numbers(), strict=True):
         assert report.share(report.function(name), "total_s") == pytest.approx(measured, abs=0.03)
