@@ -7,7 +7,7 @@
  *      is true. For example: "ALTER TABLE threads ADD COLUMN system_ns INTEGER".
  *   3. Write the column in recorder*.c. Add it to its table's SELECT in tables.c, and to that row's reader.
  *   4. Make a sample with the new mextop: version-N.mextop and version-N.json in tests/fixtures/recordings.
- *      Profile tests/fixtures/mex/two_stages.c, as the older samples do. Never change an older sample.
+ *      Profile tests/fixtures/mex/two_stages.c in Octave, without --heap. Never change an older sample.
  *   5. Describe the change in docs/recordings.md.
  * tests/unit/test_upgrade.c fails until the schema, the steps and the samples agree. */
 #pragma once
