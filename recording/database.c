@@ -128,3 +128,10 @@ sqlite3_stmt *database_next_row(struct database *database, const char *sql)
     sqlite3_reset(statement);
     return NULL;
 }
+
+void database_reject(struct database *database, const char *reason)
+{
+    if (!database->failure)
+        snprintf(database->reason, sizeof database->reason, "%s", reason);
+    database->failure = database->failure ?: SQLITE_CORRUPT;
+}

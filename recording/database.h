@@ -52,3 +52,6 @@ void database_run(struct database *database, const char *sql, const struct value
 
 /* For `while ((row = database_next_row(database, "SELECT ...")))`. */
 sqlite3_stmt *database_next_row(struct database *database, const char *sql);
+
+/* Marks the file as damaged, unless something has failed already. */
+void database_reject(struct database *database, const char *reason);

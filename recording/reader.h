@@ -1,11 +1,12 @@
 /* What the files that read tables share. A row that makes no sense clears `is_sound`. */
 #pragma once
 
-#include "recording/tables.h"
+#include "profile/model/model.h"
+#include "recording/database.h"
 
 struct reader {
     struct database *database;
-    struct recording *recording;
+    struct run_settings *settings;
     struct model *model;
     sqlite3_stmt *row;
     int column;
@@ -91,7 +92,4 @@ static inline void expect_position(struct reader *reader, uint64_t id, size_t po
     reader->is_sound &= id == position;
 }
 
-/* tables_extras.c */
 typedef void row_reader(struct reader *reader);
-row_reader read_gpu, read_gpu_sum, read_gpu_work, read_heap, read_heap_sum, read_caller, read_described_call,
-    read_size;

@@ -3,7 +3,8 @@
 #include "base/embed.h"
 #include "base/memory.h"
 #include "profile/query/profile.h"
-#include "recording/recorder_state.h"
+#include "recording/recorder_code.h"
+#include "recording/recorder_extras.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "recording/recorder_state.h"
+#include "recording/recorder_code.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "recording/recorder_state.h"
+#include "recording/recorder_extras.h"
 
 static void write_gpu(struct recorder *recorder, const struct model *model)
 {

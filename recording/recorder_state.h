@@ -24,12 +24,6 @@ struct recorder {
     size_t code_size;
 };
 
-/* The stacks, with the names, sources and machine code of those that a query has met. */
-void recorder_add_code(struct recorder *recorder, struct model *model);
-
-/* The GPU, the heap and the callers. */
-void recorder_add_extras(struct recorder *recorder, const struct model *model);
-
 static inline bool has_changed(struct written *written, size_t index, const void *row, size_t size,
                                uint64_t more)
 {

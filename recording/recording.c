@@ -76,7 +76,7 @@ static void check_pages(struct database *database, struct progress *progress)
 {
     for (sqlite3_stmt *row; (row = database_next_row(database, "PRAGMA quick_check(1)"));)
         if (strcmp((const char *)sqlite3_column_text(row, 0) ?: "", "ok") != 0)
-            tables_reject(database, "its pages do not fit together");
+            database_reject(database, "its pages do not fit together");
     progress_step(progress, 0, 1);
 }
 
@@ -115,7 +115,7 @@ bool recording_init_with_steps(struct recording *recording, const char *path, ch
     check_pages(&database, &progress);
     /* The versions begin at 1, and SQLite's own default is 0. */
     upgrade_database(&database, MAX(number_at(header, VERSION_AT), 1), steps);
-    tables_read(&database, recording, &progress);
+    tables_read(&database, &recording->settings, &recording->model, &progress);
     if (database.failure == SQLITE_BUSY)
         return fail(error, "cannot read %s: another program has locked it. Try again when that is done",
                     path);

@@ -1,6 +1,7 @@
-#include "recording/reader.h"
+#include "recording/tables.h"
 
 #include "base/memory.h"
+#include "recording/tables_extras.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,13 +11,6 @@ enum {
     DEEPEST_STACK = 1 << 14 /* with inlined frames; code that walks the tree recurses */
 };
 
-void tables_reject(struct database *database, const char *reason)
-{
-    if (!database->failure)
-        snprintf(database->reason, sizeof database->reason, "%s", reason);
-    database->failure = database->failure ?: SQLITE_CORRUPT;
-}
-
 static void read_run(struct reader *reader)
 {
     struct model *model = reader->model;
@@ -25,8 +19,8 @@ static void read_run(struct reader *reader)
     model->is_cut_short = !number(reader);
     model->root = (int32_t)number(reader);
     model->host = host_with_id(text(reader));
-    reader->recording->settings.rate_hz = number_below(reader, SECOND);
-    reader->recording->settings.all = number(reader);
+    reader->settings->rate_hz = number_below(reader, SECOND);
+    reader->settings->all = number(reader);
     model->started = number(reader);
     for (size_t i = 0; i < model->modules.count; i++) {
         struct model_module *module = table_row(&model->modules, i);
@@ -47,12 +41,12 @@ static void read_run(struct reader *reader)
     model->crash.pid = (int32_t)number(reader);
     model->crash.tid = (int32_t)number(reader);
     model->crash.stack = id_or_none(reader, model->stacks.nodes.count);
-    reader->recording->settings.callers = number(reader);
+    reader->settings->callers = number(reader);
 }
 
 static void read_text(struct reader *reader)
 {
-    struct run_settings *settings = &reader->recording->settings;
+    struct run_settings *settings = reader->settings;
     const char *list = text(reader);
     char *value = (char *)text(reader);
     if (strcmp(list, "command") == 0) {
@@ -382,13 +376,13 @@ static const struct {
      read_code_mark, 5},
 };
 
-void tables_read(struct database *database, struct recording *recording, struct progress *progress)
+void tables_read(struct database *database, struct run_settings *settings, struct model *model,
+                 struct progress *progress)
 {
     enum {
         ROWS_FOR_HALF = 300000 /* of a table's effort, since its length is not known */
     };
-    struct reader reader = {
-        .database = database, .recording = recording, .model = &recording->model, .is_sound = true};
+    struct reader reader = {.database = database, .settings = settings, .model = model, .is_sound = true};
     uint64_t effort = 0;
     for (size_t i = 0; i < COUNT_OF(tables) && !database->failure; effort += tables[i++].effort) {
         for (uint64_t count = 0;
@@ -401,10 +395,10 @@ void tables_read(struct database *database, struct recording *recording, struct 
         AUTO_FREE char *reason =
             text_format("its table '%s' refers to something that is not there", tables[i].name);
         if (!reader.is_sound)
-            tables_reject(database, reason);
+            database_reject(database, reason);
     }
     if (reader.run_count != 1)
-        tables_reject(database, "it holds no run");
+        database_reject(database, "it holds no run");
     free(reader.files);
     free(reader.functions);
     free(reader.blocks);

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/progress.h"
+#include "profile/model/model.h"
 #include "recording/database.h"
-#include "recording/recording.h"
 
 /* Fills the model, and trusts no value. A failure is left in the database. */
-void tables_read(struct database *database, struct recording *recording, struct progress *progress);
-
-void tables_reject(struct database *database, const char *reason);
+void tables_read(struct database *database, struct run_settings *settings, struct model *model,
+                 struct progress *progress);

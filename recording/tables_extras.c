@@ -1,5 +1,4 @@
-/* The rows of the GPU, the heap and the callers. */
-#include "recording/reader.h"
+#include "recording/tables_extras.h"
 
 #include "base/memory.h"
 
@@ -59,7 +58,7 @@ void read_gpu_work(struct reader *reader)
 void read_heap(struct reader *reader)
 {
     struct heap *heap = &reader->model->heap;
-    reader->recording->settings.heap = true;
+    reader->settings->heap = true;
     heap->has_begun = number(reader);
     heap->peak_bytes = number(reader);
     heap->lost = number(reader);

@@ -1,9 +1,11 @@
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 pytest.register_assert_rewrite("running", "soak")
 
 
