@@ -1,4 +1,4 @@
-/* Time, always as CLOCK_MONOTONIC nanoseconds. */
+/* All times are nanoseconds of CLOCK_MONOTONIC. This reads and converts them. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
-/* Puts a file of the project into the program, as a string. CMakeLists.txt names each, so that a change
- * rebuilds. */
+/* This puts a file of the project into the program, as a string. CMakeLists.txt must name each such file, so
+ * that a change to it causes a rebuild. */
 #pragma once
 
 #define EMBED(name, path) \

@@ -24,7 +24,7 @@ bool file_write(int fd, const void *bytes, size_t size)
         ssize_t written = write(fd, (const char *)bytes + done, size - done);
         if (written >= 0)
             done += (size_t)written;
-        else if (errno == EAGAIN) /* a host may have left a shared terminal non-blocking */
+        else if (errno == EAGAIN) /* A host may have left a shared terminal non-blocking. */
             poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             return false;

@@ -1,4 +1,4 @@
-/* Whole reads and writes on file descriptors. Failures leave their cause in errno. */
+/* These read and write files in full, with no short counts. A failure leaves its cause in errno. */
 #pragma once
 
 #include "base/memory.h"
@@ -8,21 +8,21 @@
 
 #define AUTO_CLOSE CLEANUP(file_close)
 
-/* Closes `*fd` unless it is negative, and makes it so. Keeps errno. */
+/* Closes `*fd` unless it is negative, and sets it to -1. Keeps errno. */
 void file_close(int *fd);
 
 bool file_write(int fd, const void *bytes, size_t size);
 bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 
-/* Opens for reading, and never blocks on a pipe or a device of that name. */
+/* Opens a regular file for reading. It never blocks on a pipe or a device of that name. */
 int file_open_regular(const char *path);
 
-/* The content with a NUL added, or NULL. `size` may be NULL. */
+/* Returns the content with a NUL added, or NULL on failure. `size` may be NULL. */
 char *file_read_whole(const char *path, size_t *size);
 
-/* An empty file in memory that only this user can open. */
+/* Creates an empty file in memory that only this user can open. */
 int file_create_in_memory(const char *name);
 
-/* A copy in memory, which later changes to the original cannot reach. */
+/* Makes a copy in memory, which later changes to the original cannot reach. */
 int file_snapshot(int fd);

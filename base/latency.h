@@ -1,5 +1,5 @@
-/* The buckets of a latency histogram: 32 to each power of two, so that a bucket's middle is within 1.6%
- * of every duration in it. The last one starts at 78 hours. */
+/* This sorts durations into the buckets of a histogram. Each power of two has 32 buckets, so a bucket's
+ * middle is within 1.6% of every duration in it. The last bucket starts at 78 hours. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* What glibc 2.28 and its kernel headers lack, as on many clusters. */
+/* This supplies what is missing from glibc 2.28 and its kernel headers, which many clusters still have. */
 #pragma once
 
 #include <sys/syscall.h>

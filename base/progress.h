@@ -1,4 +1,4 @@
-/* One line on a terminal's standard error, once work has taken long enough to wonder about. */
+/* This shows one line of progress on a terminal's standard error, once work has taken a noticeable time. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,10 +12,10 @@ struct progress {
 
 struct progress progress_begin(const char *verb, const char *name);
 
-/* Cheap enough for each row. With no `total`, it shows no share. */
+/* This is cheap enough to call for each row. If `total` is 0, it shows no percentage. */
 void progress_step(struct progress *progress, uint64_t done, uint64_t total);
 
-/* For work that has no steps and is known to be long. */
+/* Shows the line at once, for work that has no steps and is known to be long. */
 void progress_show_now(struct progress *progress);
 
 void progress_done(struct progress *progress);

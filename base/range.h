@@ -1,4 +1,4 @@
-/* Ranges of addresses, and sorted arrays of things that begin with one. */
+/* This handles ranges of addresses, and sorted arrays of structures that begin with one. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,8 +14,9 @@ static inline bool range_holds(struct address_range range, uint64_t address)
     return address >= range.start && address < range.end;
 }
 
-/* The item that holds the address, or NULL. Items begin with their range, and are sorted by its start. */
+/* Returns the item that holds the address, or NULL. Items begin with their range, and are sorted by its
+ * start. */
 void *range_search(const void *items, size_t count, size_t item_size, uint64_t address);
 
-/* For qsort, on such items. */
+/* Compares two such items for qsort. */
 int range_compare(const void *a, const void *b);

@@ -1,6 +1,6 @@
-/* A hash table of fixed-size rows that begin with their key. Rows are numbered from 0 in the order they
- * came and are never removed, so a row number can serve as an id. Adding a row may move all rows.
- * Keys are compared as bytes: they must have no padding. */
+/* This is a hash table of fixed-size rows that begin with their key. Rows are numbered from 0 as they are
+ * added and are never removed, so a row number can serve as an id. Adding a row may move all rows. Keys are
+ * compared as bytes, so they must have no padding. */
 #pragma once
 
 #include <stddef.h>
@@ -12,7 +12,7 @@ struct table {
     size_t key_size, row_size;
     char *rows;
     size_t count;
-    uint32_t *slots; /* row number + 1, or 0 */
+    uint32_t *slots; /* Each holds a row number plus 1, or 0 if it is empty. */
     size_t slot_count;
 };
 
@@ -21,7 +21,7 @@ void table_done(struct table *table);
 
 uint32_t table_find(const struct table *table, const void *key);
 
-/* The key's row number; a new row is zero past the key. */
+/* Returns the key's row number, and adds the row if it is missing. A new row is zero past the key. */
 uint32_t table_intern(struct table *table, const void *key);
 
 static inline void *table_row(const struct table *table, size_t number)

@@ -51,7 +51,7 @@ char *text_folder(const char *path)
     return text_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
 
-/* Decodes one character whatever the locale is, since names and sources are not written in it. */
+/* Decodes one UTF-8 character whatever the locale is, since names and sources do not follow the locale. */
 static uint32_t next_character(const char **cursor)
 {
     static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
@@ -83,7 +83,7 @@ char *text_as_utf8(const char *text)
     return result;
 }
 
-/* Writes one character as the terminal should get it; returns its width. */
+/* Writes one character as the terminal should get it, and returns its width. */
 static int show_character(uint32_t code, char **end)
 {
     if (code < 0x20 || code == 0x7f) {

@@ -1,4 +1,4 @@
-/* Strings. Every `char *` returned here is the caller's to free. */
+/* These are helpers for strings. The caller frees every `char *` that they return. */
 #pragma once
 
 #include "base/table.h"
@@ -13,14 +13,15 @@ bool text_ends_with(const char *text, const char *suffix);
 const char *text_file_name(const char *path);
 char *text_folder(const char *path);
 
-/* Valid UTF-8: a byte that is not part of a character is read as Latin-1. */
+/* Converts the text to valid UTF-8. A byte that is not part of a character is read as Latin-1. */
 char *text_as_utf8(const char *text);
 
-/* Safe for a terminal in the current locale: control characters become ^X, and what the locale cannot
- * show becomes '?'. Shortened with ".." to at most `columns`; `*used`, if given, is the width. */
+/* Makes the text safe for a terminal in the current locale. Control characters become ^X, and what the locale
+ * cannot show becomes '?'. A text wider than `columns` is cut with "..". `used` gets the width, and may be
+ * NULL. */
 char *text_for_terminal(const char *text, int columns, int *used);
 
-/* Returned by value, so that several can be used in one printf. */
+/* This is returned by value, so that one printf can use several. */
 struct short_text {
     char text[32];
 };
@@ -28,7 +29,8 @@ struct short_text {
 struct short_text text_of_signal(int signal);
 struct short_text text_of_bytes(uint64_t bytes);
 
-/* A set of strings, so that equal ones share an address. They live until string_pool_done. */
+/* A pool keeps one copy of each string, so equal strings share an address. They live until
+ * string_pool_done. */
 struct string_pool {
     struct table strings;
 };
