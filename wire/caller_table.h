@@ -1,4 +1,5 @@
-/* The callers' part of the annex: time by script stack, and a ring of the calls whose stack was taken. */
+/* This part of the shared tables serves --callers. It holds the time for each script stack, and a ring of the
+ * calls whose script stack was taken. */
 #pragma once
 
 #include "wire/channel.h"
@@ -10,37 +11,38 @@ enum {
     CALLER_TEXT = 8 << 20,
     CALLER_NOTES = 1 << 14,
     CALLER_FRAMES = 32,
-    CALLER_RECORDS = 10, /* as many slowest calls as are listed */
+    CALLER_RECORDS = 10, /* This equals the number of slowest calls that the report lists. */
     LONGEST_ARGUMENTS = 208,
 };
 
 struct caller_entry {
-    uint32_t style, argument_count; /* the tracer's; the second is R's, and 0 if it is not known */
+    uint32_t style, argument_count; /* The tracer writes these two. The count is 0 if it is not known. */
     uint64_t calls, last_ns;
-    uint64_t slow_ns; /* a call this long is always asked about, and the shorter ones once in this much of
-                         their time */
+    /* A call this long is always asked about. Shorter calls are asked about once in this much of their
+     * time. */
+    uint64_t slow_ns;
     uint64_t interval_ns, spent_ns, draws;
-    uint64_t records_ns[CALLER_RECORDS]; /* the shortest first */
+    uint64_t records_ns[CALLER_RECORDS]; /* These are the longest durations so far, the shortest first. */
 };
 
-/* Its text has three strings for each frame, the innermost first: function, file and line. */
+/* A site is one script stack. Its text has the function, file and line of each frame, the innermost first. */
 struct caller_site {
     uint64_t hash, ns;
     uint32_t entry, text, text_size;
 };
 
 struct caller_note {
-    uint64_t sequence; /* its position in the ring + 1, written last */
+    uint64_t sequence; /* This is its position in the ring plus 1, and is written last. */
     uint64_t call_id, start_ns;
-    uint64_t duration_ns; /* 0 when it is told of as it begins */
-    uint64_t elements;    /* of the largest argument */
+    uint64_t duration_ns; /* This is 0 in a note that is written as the call begins. */
+    uint64_t elements;    /* The largest argument has this many elements. */
     uint32_t site;
-    char arguments[LONGEST_ARGUMENTS]; /* a line for each */
+    char arguments[LONGEST_ARGUMENTS]; /* One line describes each argument. */
 };
 
 struct caller_table {
-    uint64_t sampled_call; /* the tracer's: the id of the last one that a sample fell in */
-    uint64_t interpreter;  /* the key of the one thread that may be asked */
+    uint64_t sampled_call; /* The tracer writes here the id of the last call that a sample fell in. */
+    uint64_t interpreter;  /* This is the key of the one thread that may be asked. */
     uint64_t last_asked, cost_ns, random;
     uint64_t note_count;
     uint32_t site_count, text_size;

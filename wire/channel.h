@@ -1,7 +1,7 @@
-/* The channel: the calls of one process, in memory that the tracer reads while the host runs.
- * It holds exact totals for each entry, each thread's open calls, and a lossy ring of finished calls.
- * Writers never wait. A buggy extension can scribble on it, so every index is checked where it is used.
- * Only touched pages take memory. */
+/* The channel holds the calls of one process, in memory that the tracer reads while the host runs. It has
+ * exact totals for each entry, each thread's open calls, and a lossy ring of finished calls. Writers never
+ * wait. A buggy extension can overwrite it, so every index is checked where it is used. Only touched pages
+ * take memory. */
 #pragma once
 
 #include "base/latency.h"
@@ -10,8 +10,8 @@
 
 enum {
     CHANNEL_ENTRIES = 1024,
-    CHANNEL_THREADS = 512, /* calls on further threads are counted but not timed */
-    CHANNEL_DEPTH = 256,   /* likewise deeper ones; Octave's own recursion limit is the same */
+    CHANNEL_THREADS = 512, /* Calls on further threads are counted but not timed. */
+    CHANNEL_DEPTH = 256,   /* Deeper calls are counted but not timed. Octave has the same recursion limit. */
     CHANNEL_RING = 8192,
 };
 
@@ -22,27 +22,28 @@ enum {
 
 struct channel_totals {
     uint64_t calls, errors, untimed;
-    uint64_t sum_ns;                  /* of all finished calls */
-    uint64_t recursive_ns, nested_ns; /* the parts of it that total time and self time leave out */
-    uint64_t inverted_min_ns, max_ns; /* inverted, so that fresh memory means "none yet" */
+    uint64_t sum_ns; /* This sums the durations of all finished calls. */
+    /* Total time leaves out the first of these, and self time the second. */
+    uint64_t recursive_ns, nested_ns;
+    uint64_t inverted_min_ns, max_ns; /* The minimum is inverted, so that zeroed memory means "none yet". */
     uint64_t buckets[LATENCY_BUCKETS];
 };
 
 struct channel_call {
-    uint64_t stack; /* where its return address lies */
+    uint64_t stack; /* The call's return address lies here. */
     uint64_t start_ns, nested_ns;
     uint32_t entry, serial;
 };
 
 struct channel_thread {
-    uint32_t tid; /* in the host's own pid namespace */
+    uint32_t tid; /* This id is from the host's own pid namespace. */
     uint32_t depth, serial;
-    uint64_t anchor_cycles, anchor_ns; /* the agent's last reading of the kernel's clock */
+    uint64_t anchor_cycles, anchor_ns; /* The agent last read the kernel's clock at this moment. */
     struct channel_call calls[CHANNEL_DEPTH];
 };
 
 struct channel_interval {
-    uint64_t sequence; /* its position in the ring + 1, written last */
+    uint64_t sequence; /* This is its position in the ring plus 1, and is written last. */
     uint64_t start_ns, duration_ns;
     uint32_t tid, serial, entry, failed;
 };
@@ -50,8 +51,8 @@ struct channel_interval {
 struct channel {
     uint64_t magic;
     uint64_t ring_head;
-    uint64_t calls_listed;            /* of each entry, before the ring takes only some */
-    uint64_t owners[CHANNEL_THREADS]; /* a hash table of thread keys, parallel to `threads` */
+    uint64_t calls_listed; /* The ring takes this many calls of each entry, and after that only some. */
+    uint64_t owners[CHANNEL_THREADS]; /* This hash table of thread keys runs parallel to `threads`. */
     struct channel_thread threads[CHANNEL_THREADS];
     struct channel_interval ring[CHANNEL_RING];
     struct channel_totals totals[CHANNEL_ENTRIES];

@@ -1,4 +1,5 @@
-/* The book-keeping of calls in the channel. Every kind of probe goes through it, so all count alike. */
+/* These record the start and end of calls in the channel. Every kind of probe uses them, so all count
+ * alike. */
 #pragma once
 
 #include "wire/channel.h"
@@ -18,7 +19,7 @@ enum {
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
-/* The deep agent hears of each end, whatever its cause. */
+/* The full agent defines this, to hear of each end of a call, whatever its cause. */
 #ifndef CHANNEL_ON_CALL_END
 #define CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed)
 #endif
@@ -68,7 +69,7 @@ static inline struct channel_call *channel_innermost(struct channel_thread *thre
     return depth ? &thread->calls[depth - 1] : NULL;
 }
 
-/* Whether the call at `depth` lies inside another call of its own entry, whose time covers it. */
+/* Tells whether the call at `depth` lies inside another call of its own entry, whose time covers it. */
 static inline bool channel_is_recursive(const struct channel_thread *thread, uint32_t depth)
 {
     for (uint32_t outer = 0; RARELY(outer < depth); outer++)
@@ -140,7 +141,7 @@ static inline void channel_end_innermost(struct channel *channel, struct channel
     CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed);
 }
 
-/* The thread's stack pointer is now `stack`: calls below it have left without returning. */
+/* The thread's stack pointer is now `stack`, so the calls below it have left without returning. Ends them. */
 static inline void channel_abandon_below(struct channel *channel, struct channel_thread *thread,
                                          uint64_t stack, uint64_t now)
 {
@@ -148,7 +149,7 @@ static inline void channel_abandon_below(struct channel *channel, struct channel
         channel_end_innermost(channel, thread, now, true);
 }
 
-/* The return address at `stack` has been used. An entry that jumped to another shares it. */
+/* Ends the call whose return address lay at `stack`. An entry that jumped to another shares that address. */
 static inline void channel_return(struct channel *channel, struct channel_thread *thread, uint64_t stack,
                                   uint64_t now)
 {

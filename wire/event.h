@@ -1,6 +1,7 @@
-/* What the tracer tells the model: the only thing that the two share. An event is a fixed head and a tail
- * whose content depends on its type. A module or entry is announced before anything refers to it.
- * Ids count from 1; 0 means none. */
+/* The tracer tells the model everything through these events.
+ *
+ * An event has a fixed head, and a tail whose content depends on its type. A module or entry is announced
+ * before anything refers to it. Ids count from 1, and 0 means none. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,26 +9,29 @@
 #include <stdint.h>
 
 enum event_type {
-    EVENT_STARTED,  /* profiling began; pid is the launched or attached process */
-    EVENT_ATTACHED, /* the probes are in place, or will be as soon as the host moves */
-    EVENT_PROCESS,  /* new, or changed. Tail: its host's id, then its arguments */
-    EVENT_THREAD,   /* tail: its name */
-    EVENT_ROOT,     /* the root folder of a container, or with no id what keeps it mounted; like a module */
-    EVENT_MODULE,   /* tail: path, build-id. Its open file travels beside the event */
-    EVENT_TABLES,   /* a file that holds a struct annex; like a module */
-    EVENT_TABLES_DONE, /* nothing more is written to it */
-    EVENT_ENTRY,       /* new, or no longer counted. Tail: name, symbol, why it is not counted */
-    EVENT_TOTALS,      /* exact. Tail: struct event_bucket[] */
-    EVENT_CALL,        /* one call, which began at `time`; small ones are left out */
-    EVENT_OPEN_CALL,   /* like EVENT_CALL, for one under way in a process with the GPU agent */
-    EVENT_CALLS_KNOWN, /* of that process, each call that began before `time` is among those two kinds */
-    EVENT_SAMPLE,      /* tail: struct event_frame[], innermost first */
-    EVENT_CRASH,       /* the stack of the thread that took a fatal signal; tail as for a sample */
-    EVENT_LOST,        /* samples dropped because a queue was full */
-    EVENT_WARNING,     /* tail: the text */
-    EVENT_FAILURE,     /* profiling could not start. Tail: the text */
+    EVENT_STARTED,  /* Profiling has begun. `pid` is the launched or attached process. */
+    EVENT_ATTACHED, /* The probes are in place, or will be as soon as the host moves. */
+    EVENT_PROCESS,  /* A process is new or has changed. The tail has its host's id, then its arguments. */
+    EVENT_THREAD,   /* A thread is new or has used CPU time. The tail has its name. */
+    /* This sends a container's root folder or, with no id, the namespace that keeps it mounted. It uses
+     * `module`, and an open file travels beside it. */
+    EVENT_ROOT,
+    EVENT_MODULE,      /* The tail has the path and the build-id. The open file travels beside the event. */
+    EVENT_TABLES,      /* A file that holds a struct shared_tables travels beside this. It uses `module`. */
+    EVENT_TABLES_DONE, /* Nothing more is written to those tables. */
+    /* An entry is new or no longer counted. The tail has its name, its symbol, and why it is not counted. */
+    EVENT_ENTRY,
+    EVENT_TOTALS,    /* An entry's totals have changed. The tail is an array of struct event_bucket. */
+    EVENT_CALL,      /* One call began at `time`. Most short calls get no such event. */
+    EVENT_OPEN_CALL, /* This is like EVENT_CALL, for a call under way in a process that has the GPU agent. */
+    EVENT_CALLS_KNOWN, /* Each call of that process that began before `time` has come as one of those two. */
+    EVENT_SAMPLE,      /* The tail is an array of struct event_frame, the innermost first. */
+    EVENT_CRASH,       /* A thread took a fatal signal. The tail has its stack, as for a sample. */
+    EVENT_LOST,        /* Samples were dropped because a queue was full. */
+    EVENT_WARNING,     /* The tail has the warning's text. */
+    EVENT_FAILURE,     /* Profiling could not start. The tail says why. */
     EVENT_HOST_EXIT,
-    EVENT_ENDED, /* profiling is over, and the totals are final */
+    EVENT_ENDED, /* Profiling is over, and the totals are final. */
 };
 
 enum probe_kind {
@@ -45,12 +49,13 @@ enum entry_kind {
 };
 
 enum sample_flag {
-    SAMPLE_WAITING = 1,    /* blocked; otherwise on a CPU */
-    SAMPLE_WORKER = 2,     /* the call is another thread's */
-    SAMPLE_TRUNCATED = 4,  /* outer frames are missing */
-    SAMPLE_REPAIRED = 8,   /* crossed code with no usable unwind table by searching the stack */
-    SAMPLE_UNSEEN = 16,    /* no sample: CPU time that the kernel reports for a thread we took for idle */
-    SAMPLE_FROM_HOST = 32, /* the process has mapped an interpreter or a watched module */
+    SAMPLE_WAITING = 1,   /* The thread was blocked, and not on a CPU. */
+    SAMPLE_WORKER = 2,    /* The thread worked for another thread's call. */
+    SAMPLE_TRUNCATED = 4, /* The outer frames are missing. */
+    SAMPLE_REPAIRED = 8,  /* Some code had no usable unwind table, so the stack was searched. */
+    /* No stack was taken. The kernel reported this CPU time for a thread that we took for idle. */
+    SAMPLE_UNSEEN = 16,
+    SAMPLE_FROM_HOST = 32, /* The process has mapped an interpreter or a watched module. */
 };
 
 enum frame_kind {
@@ -59,7 +64,8 @@ enum frame_kind {
 };
 
 struct event_frame {
-    uint64_t address; /* in the module's own addresses; inside the call instruction for a caller */
+    /* This is an address in the module's file. For a caller it lies inside the call instruction. */
+    uint64_t address;
     uint32_t module;
     uint32_t kind;
 };
@@ -68,8 +74,8 @@ struct event_bucket {
     uint64_t bucket, count;
 };
 
-/* Changes since the last such event, to be added up; min_ns and max_ns are as they stand. The times
- * include calls that are still open. */
+/* These are the changes since the last such event, and are to be added up. Only min_ns and max_ns are
+ * absolute values. The times include calls that are still open. */
 struct event_totals {
     uint32_t entry;
     int64_t calls, errors, open, joined, total_ns, self_ns;
@@ -83,41 +89,43 @@ struct event {
     int32_t pid, tid;
     union {
         struct {
-            bool of_interest; /* it has mapped an interpreter, a watched module or an entry */
-            bool is_copy;     /* it has forked and not run a program of its own */
+            bool of_interest; /* It has mapped an interpreter, a watched module or an entry. */
+            bool is_copy;     /* It was forked, and has not run a program of its own. */
             bool has_cuda_driver, has_gpu_agent;
         } process;
         struct {
-            uint64_t cpu_ns; /* since the last such event */
+            uint64_t cpu_ns; /* The thread has used this much since the last such event. */
         } thread;
         struct {
             uint32_t id;
             bool watched;
-            uint64_t device, inode; /* of the file that travels with it */
-            int64_t built;          /* modification time in seconds, or 0 */
+            uint64_t device, inode; /* These identify the file that travels beside the event. */
+            int64_t built;          /* This is the file's modification time in seconds, or 0. */
             bool is_part_of_host;
-            uint32_t root;   /* of the container that its path is in, or 0 */
-            uint64_t offset; /* of an annex */
+            uint32_t root;   /* Its path is in the container with this id, or in none if 0. */
+            uint64_t offset; /* The shared tables start here in their file. */
         } module;
         struct {
             uint32_t id, module, probe;
-            uint32_t kind; /* an enum entry_kind */
+            uint32_t kind; /* This holds an enum entry_kind. */
             uint64_t address;
         } entry;
         struct event_totals totals;
         struct {
             uint32_t entry;
             bool failed;
-            bool is_open; /* its thread or the profiling ended first */
+            bool is_open; /* Its thread or the profiling ended before the call did. */
             uint64_t id, duration_ns;
         } call;
         struct {
             uint32_t entry, flags;
             uint64_t call_id, weight_ns;
-            uint32_t
-                converted_for; /* with no call: the entry whose arguments or results the host is converting */
-            uint32_t script_stack;       /* + 1; the model's own, once it is known */
-            uint32_t outer_script_stack; /* likewise, of the outermost call if this one is in its callback */
+            /* Outside a call, the host may be converting the arguments or results of this entry. */
+            uint32_t converted_for;
+            /* The view fills this in once it is known, with the model's number for the stack plus 1. */
+            uint32_t script_stack;
+            /* If the call is in a callback, this is the script stack of the outermost call. */
+            uint32_t outer_script_stack;
         } sample;
         struct {
             bool but_for_some;
@@ -129,10 +137,10 @@ struct event {
             uint64_t samples;
         } lost;
         struct {
-            int exit_status; /* for mextop */
+            int exit_status; /* mextop is to exit with this status. */
         } failure;
         struct {
-            int code, signal; /* one of them */
+            int code, signal; /* Only one of these is set. */
         } host_exit;
     };
 };

@@ -1,4 +1,5 @@
-/* The heap's part of the annex: sums for each stack that allocates, and a hash table of the live blocks. */
+/* This part of the shared tables serves --heap. It holds sums for each stack that allocates, and a hash table
+ * of the live blocks. */
 #pragma once
 
 #include "wire/channel.h"
@@ -13,7 +14,7 @@ enum {
     HEAP_FAILURE_PROBES = 4,
 };
 
-/* How a hooked function takes its arguments. A slot holds one in place of an entry. */
+/* This says how a hooked function takes its arguments. A slot holds one in place of an entry's index. */
 enum heap_function {
     HEAP_FREE,
     HEAP_MALLOC,
@@ -23,14 +24,14 @@ enum heap_function {
     HEAP_POSIX_MEMALIGN,
     HEAP_DESTROY_ARRAY,
 
-    /* The host frees what these return... */
+    /* The host frees what these return, unless one of the next group prevents that. */
     HEAP_HOST_MALLOC,
     HEAP_HOST_CALLOC,
     HEAP_HOST_REALLOC,
     HEAP_HOST_STRING,
     HEAP_HOST_CREATE,
 
-    /* ...unless it is made persistent, put into an array that is, or replaced in a cell or field. */
+    /* These make a block persistent, put it into an array that may be, or replace it in a cell or field. */
     HEAP_KEEP_MEMORY,
     HEAP_KEEP_ARRAY,
     HEAP_SET_CELL,
@@ -38,41 +39,43 @@ enum heap_function {
     HEAP_SET_FIELD_BY_NUMBER,
 };
 
-/* A frame is a module's id above an address in it. */
+/* A frame is one word, with a module's id above this many bits of an address in that module. */
 #define HEAP_ADDRESS_BITS 44
 
 struct heap_site {
     uint64_t hash;
-    uint32_t entry; /* its index + 1, or 0 */
+    uint32_t entry; /* This is the entry's index plus 1, or 0 outside a call. */
     uint32_t frame_count;
     uint64_t allocations, bytes, live_allocations, live_bytes, peak_bytes;
-    uint64_t longest_stay;        /* of the freed blocks, in calls */
-    uint64_t frames[HEAP_FRAMES]; /* the hooked function first */
+    uint64_t longest_stay;        /* No freed block has lived through more calls than this. */
+    uint64_t frames[HEAP_FRAMES]; /* The hooked function comes first. */
 } __attribute__((aligned(64)));
 
 struct heap_block {
-    uint64_t address; /* 0 if this one is spare */
+    uint64_t address; /* This is 0 while the record is unused. */
     uint64_t size;
-    uint64_t call; /* a key */
+    uint64_t call; /* The block was allocated in the call with this key. */
     uint32_t next;
     uint16_t site;
-    uint16_t is_hosts : 1; /* so it is not counted as live */
-    uint16_t place : 15;   /* a hash of the cell or field that an array was last put into, or 0 */
+    uint16_t is_hosts : 1; /* The host will free it, so it is not counted as live. */
+    uint16_t place : 15;   /* This is a hash of the cell or field that an array was last put into, or 0. */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each lock has a cache line of its own. */
 struct heap_table {
-    uint64_t loader_start, loader_size; /* the tracer writes these */
+    uint64_t loader_start, loader_size; /* The tracer writes where the dynamic loader lies. */
     uint32_t chains[HEAP_CHAINS] __attribute__((aligned(64)));
-    uint64_t lost; /* events; the tracer adds one if it cannot hook a way to free */
+    /* This counts missed events. The tracer sets it to 1 if it cannot hook a function that frees. */
+    uint64_t lost;
     uint64_t live_bytes, peak_bytes;
-    uint32_t site_count, block_count; /* blocks count from 1 */
+    uint32_t site_count, block_count; /* Blocks are numbered from 1. */
     struct heap_lock {
         uint32_t is_held, first_spare;
     } __attribute__((aligned(64))) site_lock, locks[HEAP_LOCKS];
-    uint16_t site_slots[2 * HEAP_SITES]; /* a hash table of indexes + 1 */
+    uint16_t site_slots[2 * HEAP_SITES]; /* This hash table holds the indexes of sites plus 1. */
     struct heap_site sites[HEAP_SITES];
-    uint64_t failed_calls[HEAP_FAILURES]; /* a hash table of keys; a full one forgets */
+    /* This hash table holds the keys of failed calls, and forgets some when it is full. */
+    uint64_t failed_calls[HEAP_FAILURES];
 
     struct heap_block blocks[HEAP_BLOCKS];
 };

@@ -1,50 +1,52 @@
-/* The layout of what the tracer places in a host, shared by the tracer and the code that runs there.
- * A later mextop takes over what an earlier one left, so any change here needs a new ARENA_MAGIC.
+/* This is the layout of what the tracer places in a host. The tracer and the code that runs there share it. A
+ * later mextop takes over what an earlier one left, so any change here needs a new ARENA_MAGIC.
  *
- * An arena is executable memory within a jump's reach of the patched code. It starts with the common code
- * of stub.S and is otherwise slots. A slot serves one patch: a descriptor, a few instructions that lead to
- * the common code, then the instructions that the patch displaced and a jump back. */
+ * An arena is executable memory within a jump's reach of the patched code. It starts with the common code of
+ * inject/arch/stub.S, and the rest is slots. A slot serves one patch. It has a descriptor, a few instructions
+ * that lead to the common code, then the instructions that the patch displaced and a jump back. */
 #pragma once
 
 #define ARENA_MAGIC 0x3230706f7478656d
 #define ARENA_SIZE 0x10000
-#define ARENA_CONTROL 0x08 /* holds the address of the control page, or 0 */
+#define ARENA_CONTROL 0x08 /* This word holds the address of the control page, or 0. */
 #define ARENA_FIRST_SLOT 0x4c0
 
 #define SLOT_SIZE 0xc0
-#define SLOT_PROLOGUE 0x30 /* pushes r11 and rax, and enters the common code with the slot in r11 */
-#define SLOT_PASS 0x3f     /* pops them, and falls into... */
-#define SLOT_MOVED 0x42    /* ...the displaced instructions */
+/* The code here saves two registers, and enters the common code with the slot's address. */
+#define SLOT_PROLOGUE 0x30
+#define SLOT_PASS 0x3f  /* The code here restores them, and falls through to SLOT_MOVED. */
+#define SLOT_MOVED 0x42 /* The displaced instructions start here. */
 #define SLOT_ROLE 0x08
 #define SLOT_STACK_ARGUMENTS 0x14
 #define SLOT_IGNORED 0x18
 #define MOST_STACK_ARGUMENTS 64
 
-/* In words above the return address that the wrapper pushes: the argument registers, and later the result. */
+/* The wrapper saves the arguments, and later the result, this many words above the return address that it
+ * pushes. */
 #define WRAPPER_ARGUMENTS (1 + MOST_STACK_ARGUMENTS)
 #define WRAPPER_RESULT (WRAPPER_ARGUMENTS + 9)
 
-#define ROLE_LOADER 1 /* the dynamic loader's rendezvous */
-#define ROLE_EXEC 2   /* execve */
+#define ROLE_LOADER 1 /* The dynamic loader calls this function whenever its list of modules changes. */
+#define ROLE_EXEC 2   /* The patch is on execve. */
 #define ROLE_ENTRY 3
 #define ROLE_LONGJMP 4
-#define ROLE_CATCH 5       /* __cxa_begin_catch */
-#define ROLE_RETURN 6      /* where an entry returns to */
-#define ROLE_UNCONFIRMED 7 /* becomes ROLE_ENTRY once the tracer has seen a call that counts */
-#define ROLE_LOOKUP 8      /* dlsym, in R */
-#define ROLE_REGISTER 9    /* R_registerRoutines */
-#define ROLE_HEAP 10       /* allocates or frees */
+#define ROLE_CATCH 5       /* The patch is on __cxa_begin_catch. */
+#define ROLE_RETURN 6      /* An entry returns to this place. */
+#define ROLE_UNCONFIRMED 7 /* This becomes ROLE_ENTRY once the tracer has seen a call that counts. */
+#define ROLE_LOOKUP 8      /* The patch is on dlsym, in a host that looks its routines up by name. */
+#define ROLE_REGISTER 9    /* Extensions register their routines with the host through this function. */
+#define ROLE_HEAP 10       /* The function allocates or frees memory. */
 
-/* The control page says what a probe does. The kernel wipes it in a forked child, which so asks for a
- * channel of its own. Any other state than these two means: ask the tracer. */
+/* The control page says what a probe does. The kernel wipes it in a forked child, so that the child asks for
+ * a channel of its own. In any state but the two below, a probe asks the tracer. */
 #define CONTROL_STATE 0x00
 #define CONTROL_HANDLER 0x08
-#define CONTROL_LOOKUPS 0x800 /* hashes of names that the tracer has been told of */
+#define CONTROL_LOOKUPS 0x800 /* The hashes of the names that the tracer has been told of start here. */
 #define LOOKUP_COUNT 256
 #define STATE_COUNTING 1
 #define STATE_PASSING 2
 
-/* The tracer's answer to an entry that asks, at the thread's stack pointer. */
+/* The tracer's answer to an entry that asks lies at the thread's stack pointer, with these offsets. */
 #define ANSWER_PATH 0x00
 #define ANSWER_DLOPEN 0x38
 #define ANSWER_ERRNO 0x40
@@ -56,13 +58,12 @@
 
 /* Both the agent and the channel come as files in memory of this name. */
 #define STUB_FILE_NAME "mextop"
-/* These names stay as they were released, since an attach looks for the agents that an earlier mextop left.
- */
+/* These names stay as released, since an attach looks for the agents that an earlier mextop left. */
 #define AGENT_HANDLER mextop_agent_02
 #define FULL_AGENT_HANDLER mextop_deep_agent_01
-#define HEAP_FORWARDER mextop_forward /* the frame below a hooked function */
+#define HEAP_FORWARDER mextop_forward /* This function calls the hooked one, so it is the next frame out. */
 
-/* The syscall gadget's place: this far before the end of a page of code. */
+/* The code for a remote system call goes this far before the end of a page of code. */
 #define GADGET_ROOM 48
 
 #ifndef __ASSEMBLER__
@@ -75,9 +76,9 @@ struct slot_descriptor {
     uint8_t role;
     uint8_t patch_size;
     uint8_t original[6];
-    uint32_t entry; /* index in the channel */
+    uint32_t entry; /* This is the entry's index in the channel, or for ROLE_HEAP an enum heap_function. */
     uint32_t stack_arguments;
-    uint64_t ignored_start, ignored_end; /* a caller in here makes no call; the range may wrap around */
+    uint64_t ignored_start, ignored_end; /* Calls from this range do not count. The range may wrap around. */
 };
 
 static inline int slot_ignores(const struct slot_descriptor *slot, uint64_t caller)
@@ -86,16 +87,16 @@ static inline int slot_ignores(const struct slot_descriptor *slot, uint64_t call
 }
 
 struct control_page {
-    uint8_t state; /* written last, and alone */
+    uint8_t state; /* This is written last, and by itself. */
     uint64_t handler, channel, clock_gettime;
-    uint64_t
-        cycle_ns; /* nanoseconds for each time-stamp cycle, times 2^32; 0 if that counter is not to be used */
-    uint64_t tables; /* or 0 */
+    /* A time-stamp cycle lasts this many 2^-32 ns. It is 0 if that counter is not to be used. */
+    uint64_t cycle_ns;
+    uint64_t tables; /* This is the address of the shared tables, or 0. */
 };
 
 struct stub_answer {
-    char path[ANSWER_DLOPEN]; /* of the agent */
-    uint64_t dlopen;          /* or another function of the path; 0 if there is nothing to do */
+    char path[ANSWER_DLOPEN]; /* This names the agent's file, or the GPU agent's socket. */
+    uint64_t dlopen; /* The thread calls this function on `path`. It is 0 if there is nothing to do. */
     uint64_t errno_location;
     uint8_t has_xsave;
     uint8_t given;
@@ -109,13 +110,13 @@ _Static_assert(offsetof(struct slot_descriptor, stack_arguments) == SLOT_STACK_A
 _Static_assert(offsetof(struct slot_descriptor, role) == SLOT_ROLE, "stub.S reads it");
 _Static_assert(sizeof(struct slot_descriptor) <= SLOT_PROLOGUE, "code follows it");
 
-/* Labels in stub.S. */
+/* These are labels in inject/arch/stub.S. */
 extern const uint8_t stub_gadget[], stub_gadget_called[], stub_gadget_end[];
 extern const uint8_t stub_arena[], stub_count[], stub_lookup[], stub_notify[], stub_notified[],
     stub_arena_end[];
 extern const uint8_t stub_finish[], stub_finished[];
 
-/* The agents' files, from agent_image.S. */
+/* inject/images.S embeds the agents' files under these names. */
 extern const uint8_t agent_image[], agent_image_end[], full_agent_image[], full_agent_image_end[];
 
 #endif

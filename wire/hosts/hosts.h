@@ -1,4 +1,5 @@
-/* The tracer and the full agent agree on these numbers for the hosts' functions and ways of being asked. */
+/* The tracer and the full agent agree on these numbers for the hosts' functions and for the ways to ask
+ * them. */
 #pragma once
 
 #include "wire/hosts/mex.h"
