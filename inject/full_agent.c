@@ -1,6 +1,5 @@
 /* The full agent is the call agent with what --heap and --callers need. This file passes each call on to
- * those two. None of the full agent's own code uses a vector register, thread-local storage or an allocator.
- */
+ * those two. The full agent's own code uses no vector register, thread-local storage or allocator. */
 #include "inject/arch/machine.h"
 #include "inject/callers/callers.h"
 #include "inject/heap/open_calls.h"

@@ -1,9 +1,9 @@
-/* The frame that the call agent puts between a host and an entry. It is in a real library, with an unwind
- * table, so that exceptions can pass; its personality routine sees them do so. */
+/* The call agent puts this frame between a host and an entry. It lies in a real library with an unwind table,
+ * so that exceptions can pass. Its personality routine sees them do so. */
 #include "wire/stub.h"
 
-/* From the stack pointer up: the forwarded arguments, our saved registers, then what the slot pushed.
- * The size is fixed, so that a blocked thread's stack unwinds with no frame pointer. */
+/* From the stack pointer up, the frame has the forwarded arguments, our saved registers, and what the slot
+ * pushed. Its size is fixed, so that a blocked thread's stack unwinds with no frame pointer. */
 #define SAVED (MOST_STACK_ARGUMENTS * 8)
 #define SAVED_SLOT (SAVED + 7 * 8)
 #define TARGET (SAVED_SLOT + 8)
@@ -13,7 +13,7 @@
 #define RETURN_ADDRESS (FRAME + 16)
 
 .if SAVED != 8 * WRAPPER_ARGUMENTS - 8 || PUSHED_RAX != 8 * WRAPPER_RESULT - 8
-.error "stub.h tells the deep agent of this layout"
+.error "stub.h tells the full agent of this layout"
 .endif
 
 .macro for_arguments action
@@ -28,7 +28,7 @@
     .endr
 .endm
 
-/* Reached by a jump from stub_count, with the control page in rax and the slot in r11. */
+/* stub_count jumps here, with the control page in rax and the slot in r11. */
     .text
     .globl AGENT_HANDLER
     .type AGENT_HANDLER, @function

@@ -1,4 +1,4 @@
-/* The way from a hooked function's slot into C, and from C on to the function. See struct hooked_call. */
+/* This code leads from a hooked function's slot into C, and from C on to the function. See hooked_call.h. */
 #include "inject/arch/heap_handler_layout.h"
 #include "wire/stub.h"
 
@@ -18,7 +18,7 @@
     mov (\from), %rdi
 .endm
 
-/* Like the call agent's handler, which gets all other slots. */
+/* This is entered like the call agent's handler, and passes all slots but the heap's on to that one. */
     .text
     .globl FULL_AGENT_HANDLER
     .hidden AGENT_HANDLER
@@ -28,7 +28,7 @@ FULL_AGENT_HANDLER:
     .cfi_def_cfa_offset 24
     cmpb $ROLE_HEAP, SLOT_ROLE(%r11)
     jne AGENT_HANDLER
-    mov %rax, (%rsp) /* to these functions, rax, r10 and r11 mean nothing */
+    mov %rax, (%rsp) /* The hooked functions expect nothing in rax, r10 and r11. */
     mov %r11, 8(%rsp)
     cmpl $FUNCTION_FREE, SLOT_FUNCTION(%r11)
     je is_it_tracked
@@ -48,7 +48,7 @@ whose_frame:
     jz whose_frame
     jmp into_c
 
-is_it_tracked: /* as heap_chain_of and stack_walk_note_free */
+is_it_tracked: /* This repeats the tests of heap_chain_of and stack_walk_note_free. */
     mov CONTROL_TABLES(%rax), %rax
     test %rax, %rax
     jz pass

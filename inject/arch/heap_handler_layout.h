@@ -1,14 +1,16 @@
-/* What heap_handler.S needs to let the host's own allocations and frees pass in a dozen instructions. */
+/* With these constants, heap_handler.S lets the host's own allocations and frees pass in a dozen
+ * instructions. */
 #pragma once
 
-/* A shortcut is a return address, below the size of its frame in a library, or 0 if it is the host's. */
+/* A shortcut is a return address. Its top bits hold the size of a library's frame, or 0 for the host's
+ * code. */
 #define SHORTCUTS 4096
 
 #define CHAIN_MASK 0xfffff
 #define CHAIN_MIXER 0x61c88647
 #define FUNCTION_FREE 0
-#define FUNCTION_CALLOC 2 /* and malloc before it */
+#define FUNCTION_CALLOC 2 /* The number for malloc comes just before this one. */
 #define SLOT_FUNCTION 0x10
 #define CONTROL_TABLES 0x28
-#define TABLES_LOADER 0 /* its start and size */
+#define TABLES_LOADER 0 /* The loader's start and size lie here. */
 #define TABLES_CHAINS 0x40

@@ -11,7 +11,7 @@ static inline uint64_t arch_thread_word(uint64_t offset)
     return word;
 }
 
-/* The block starts with its own address, which tells the thread from all others. */
+/* The control block starts with its own address, which tells the thread from all others. */
 static inline uint64_t arch_thread_key(void)
 {
     return arch_thread_word(0);

@@ -1,5 +1,5 @@
-/* Code that the tracer copies into a host. It is data to mextop itself, and position-independent.
- * All of it carries on correctly if the tracer dies at any instruction. */
+/* The tracer copies this code into a host. It is position-independent, and is only data to mextop itself. All
+ * of it carries on correctly if the tracer dies at any instruction. */
 #include "wire/stub.h"
 
 #include <asm/unistd.h>
@@ -8,9 +8,9 @@
 #define SIGCHLD 17
 #define SIGURG 23
 #define SIGWINCH 28
-#define MEMFD_FLAGS 3    /* MFD_CLOEXEC | MFD_ALLOW_SEALING */
-#define DLOPEN_FLAGS 0x1002 /* RTLD_NOW | RTLD_NODELETE */
-#define VECTOR_STATE 0xe7 /* x87, SSE, AVX and AVX-512 */
+#define MEMFD_FLAGS 3    /* These are MFD_CLOEXEC and MFD_ALLOW_SEALING. */
+#define DLOPEN_FLAGS 0x1002 /* These are RTLD_NOW and RTLD_NODELETE. */
+#define VECTOR_STATE 0xe7 /* This selects the state of x87, SSE, AVX and AVX-512. */
 
 .macro label name
     .globl \name
@@ -20,8 +20,8 @@
 
     .section .rodata
 
-/* One system call on a borrowed thread. The tracer lays the arguments, the thread's own registers and its
- * resume address below the red zone and changes only sp and pc, so the thread can find its own way back. */
+/* This makes one remote system call. The tracer lays the arguments, the thread's own registers and its resume
+ * address below the red zone, and changes only sp and pc. So the thread can find its own way back. */
 label stub_gadget
     .irp register, rax, rdi, rsi, rdx, r10, r8, r9
     pop %\register
@@ -40,8 +40,8 @@ label stub_arena
 control:
     .quad 0
 
-/* The rest of a transfer that a stop of ours cut short. The tracer has advanced the buffer and the count,
- * put the bytes so far in rbx, and laid what it changed below the red zone. */
+/* This finishes a transfer that a stop of ours cut short. The tracer has advanced the buffer and the count,
+ * put the number of bytes so far in rbx, and saved what it changed below the red zone. */
 label stub_finish
     syscall
 label stub_finished
@@ -83,9 +83,9 @@ unconfirmed:
     jne stub_count
     jmp pass
 
-/* R looks a routine up by name at every call, so only a name that is new is worth a stop. */
+/* A host such as R looks a routine up by name at every call, so only a new name is worth a stop. */
 label stub_lookup
-    mov 16(%rsp), %rax /* the caller; here the ignored range always wraps around */
+    mov 16(%rsp), %rax /* This loads the caller. Here the ignored range always wraps around. */
     cmp SLOT_IGNORED(%r11), %rax
     jae pass
     cmp SLOT_IGNORED + 8(%r11), %rax
@@ -102,7 +102,7 @@ label stub_lookup
     test %eax, %eax
     jnz 1b
     mov %rdx, %rcx
-    shr $57, %rcx /* a pair of places, of LOOKUP_COUNT */
+    shr $57, %rcx /* The hash picks a pair of the LOOKUP_COUNT places. */
     shl $4, %ecx
     add control(%rip), %rcx
     cmp %rdx, CONTROL_LOOKUPS + 8(%rcx)
@@ -143,10 +143,10 @@ pass:
     syscall
 .endm
 
-/* Stops this thread for the tracer, by sending itself a signal whose default action is nothing: unlike
- * int3, it is harmless with no tracer. At the stop, the stack holds a struct stub_frame and,
- * for an entry, r13 is an empty file in memory. Other signals are blocked, so the tracer can borrow the thread
- * undisturbed. Keeps every register. */
+/* Stops this thread for the tracer, by sending it a signal that is ignored by default. Unlike int3, that is
+ * harmless with no tracer. At the stop, the stack holds a struct stub_frame and, for an entry, r13 is an
+ * empty file in memory. Other signals are blocked, so that none disturbs a remote system call. Keeps every
+ * register. */
 ask_tracer:
     .irp register, rax, rdi, rsi, rdx, rcx, r8, r9, r10, r11, rbx, r12, r13, r14, r15
     push %\register
@@ -168,7 +168,7 @@ ask_tracer:
     syscall
     mov %rax, %r13
 
-/* One that the host neither catches nor has waiting. */
+/* Picks a signal that the host does not catch, and that is not pending. */
 choose_signal:
     mov $__NR_rt_sigpending, %eax
     lea PENDING(%rsp), %rdi
@@ -188,7 +188,7 @@ next_signal:
     lea ACTION(%rsp), %rdx
     mov $8, %r10d
     syscall
-    cmpq $1, ACTION(%rsp) /* SIG_DFL is 0 and SIG_IGN 1 */
+    cmpq $1, ACTION(%rsp) /* SIG_DFL is 0, and SIG_IGN is 1. */
     ja next_signal
 
 send_signal:
@@ -212,7 +212,7 @@ label stub_notified
     jne asked
 1:  cmpb $0, ANSWER_GIVEN(%rsp)
     jne answered
-    /* Nobody listens, so stop asking; unless a new tracer has changed the state meanwhile. */
+    /* No tracer answered, so stop asking, unless a new tracer has changed the state meanwhile. */
     mov control(%rip), %rdx
     mov STATE_SEEN(%rsp), %al
     mov $STATE_PASSING, %cl
@@ -238,8 +238,8 @@ asked:
     .endr
     ret
 
-/* An entry is a safe place for dlopen: no lock of the loader's or of malloc's is held there.
- * r14 is the answer. Keeps errno and the vector registers. */
+/* An entry is a safe place for dlopen, since no lock of the loader's or of malloc's is held there. r14 points
+ * to the answer. This keeps errno and the vector registers. */
 load_agent:
     push %rbp
     mov %rsp, %rbp
@@ -250,7 +250,7 @@ load_agent:
     fxsave64 (%rsp)
     jmp 2f
 1:  xor %eax, %eax
-    lea 512(%rsp), %rdi /* xrstor insists on a clean header */
+    lea 512(%rsp), %rdi /* xrstor insists on a clean header. */
     mov $64, %ecx
     rep stosb
     mov $VECTOR_STATE, %eax
@@ -278,7 +278,7 @@ load_agent:
 file_name:
     .asciz STUB_FILE_NAME
 
-    .org stub_arena + ARENA_FIRST_SLOT, 0xcc /* also fails the build if the code outgrows its room */
+    .org stub_arena + ARENA_FIRST_SLOT, 0xcc /* This also fails the build if the code outgrows its room. */
 label stub_arena_end
 
     .section .note.GNU-stack, "", @progbits

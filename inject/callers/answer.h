@@ -1,9 +1,10 @@
-/* What an interpreter says about a call: its script stack, and its arguments' classes and sizes. */
+/* An answer is what an interpreter says about a call: its script stack, and its arguments' classes and
+ * sizes. */
 #pragma once
 
 #include "inject/calls/tables.h"
 
-/* It keeps room for a last NUL, and drops what does not fit. */
+/* The buffer keeps room for a last NUL, and drops what does not fit. */
 struct text_buffer {
     char *text;
     size_t size, room;
@@ -33,7 +34,7 @@ static inline void text_end_string(struct text_buffer *buffer)
 }
 
 struct answer {
-    struct text_buffer stack, arguments; /* as in a caller_site and a caller_note */
+    struct text_buffer stack, arguments; /* These have the forms that a caller_site and a caller_note hold. */
     uint64_t elements;
 };
 

@@ -5,10 +5,10 @@
 
 enum {
     FIRST_CALLS = 200,
-    FIRST_SHARE = 50,    /* of the time, one part in this goes to the draws... */
-    DRAWS_PER_STEP = 64, /* ...and less as they add up, since each tells less... */
-    MOST_STEPS = 8,      /* ...down to an eighth of that */
-    AHEAD_FACTOR = 4,    /* asking ahead gets a quarter as much */
+    FIRST_SHARE = 50,    /* At first, one part in this many of the run's time goes to the draws. */
+    DRAWS_PER_STEP = 64, /* That share falls with each step of this many draws, since each draw tells less. */
+    MOST_STEPS = 8,      /* The share ends up this many times smaller. */
+    AHEAD_FACTOR = 4,    /* Asking as a call begins is allowed this many times more rarely than a draw. */
     LEAST_SLOW_NS = 100,
     MOST_SLOW_NS = 1000000,
     LONGEST_STACK = 4096,
@@ -56,7 +56,7 @@ static uint64_t id_of(const struct channel_thread *thread, uint32_t depth)
     return (uint64_t)thread->tid << 32 | thread->calls[depth].serial;
 }
 
-/* How long to leave between two draws. */
+/* Returns how long to leave between two draws. */
 static uint64_t gap_of(const struct caller_table *callers, const struct caller_entry *entry)
 {
     return callers->cost_ns * FIRST_SHARE * (DRAWS_PER_STEP + entry->draws) / DRAWS_PER_STEP;
@@ -110,7 +110,7 @@ void callers_on_begin(struct shared_tables *tables, struct channel_thread *threa
         tell(callers, &open->note);
 }
 
-/* The time that this call stands for, which is 0 unless it is drawn. */
+/* Returns the time that this call stands for, which is 0 unless it is drawn. */
 static uint64_t draw(struct caller_table *callers, struct caller_entry *entry, uint64_t duration)
 {
     uint64_t weight = 0;

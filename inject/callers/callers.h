@@ -5,7 +5,7 @@
 
 #include "inject/calls/tables.h"
 
-/* `depth` is the call's own. */
+/* `depth` is the call's index among the thread's open calls. */
 void callers_on_begin(struct shared_tables *tables, struct channel_thread *thread, uint32_t depth);
 void callers_on_return(struct shared_tables *tables, const struct channel_thread *thread, uint32_t depth,
                        uint64_t now);

@@ -10,8 +10,8 @@ enum {
     MONOTONIC_CLOCK = 1
 };
 
-/* In cycles. The end of a call accepts an older anchor, so that a short call has the same one at both ends.
- */
+/* These are in cycles. An anchor is a reading of the kernel's clock and the cycle counter together. The end
+ * of a call accepts an older anchor, so that a short call has the same one at both ends. */
 enum {
     ANCHOR_AT_START = 100000,
     ANCHOR_AT_END = 2 * ANCHOR_AT_START,
@@ -22,7 +22,7 @@ struct kernel_time {
     int64_t seconds, nanoseconds;
 };
 
-/* Called from call_wrapper.S. */
+/* call_wrapper.S calls these. */
 bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
                  const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument);
 void agent_leave(uint64_t stack);
@@ -57,7 +57,7 @@ static uint64_t now(struct channel_thread *thread, uint64_t oldest_anchor)
     return thread->anchor_ns;
 }
 
-/* Read afresh at each step: since the call began, the process may have forked or the tracer left. */
+/* Call this afresh at each step, since the process may have forked or the tracer detached during the call. */
 static struct channel *current_channel(void)
 {
     return USUALLY(CHANNEL_READ(agent_control->state) == STATE_COUNTING)

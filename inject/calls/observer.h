@@ -1,6 +1,6 @@
 /* The full agent observes each call through these, and inject/full_agent.c defines them. In the plain call
- * agent they vanish. Code in the agents gets wire/channel_calls.h from here, so that the last of them is in
- * place. */
+ * agent they vanish. The agents include wire/channel_calls.h through this file, so that CHANNEL_ON_CALL_END
+ * is set. */
 #pragma once
 
 #include "wire/channel.h"
@@ -11,7 +11,7 @@
 void observe_call_has_begun(struct channel *channel, struct channel_thread *thread);
 void observe_call_is_returning(struct channel_thread *thread, uint64_t stack, uint64_t now);
 
-/* This sees every end of a call, whatever its cause. `depth` is the call's own. */
+/* This sees every end of a call, whatever its cause. `depth` is the call's index among the open calls. */
 void observe_call_has_ended(struct channel *channel, struct channel_thread *thread, uint32_t depth,
                             uint64_t duration, bool failed);
 #define CHANNEL_ON_CALL_END observe_call_has_ended

@@ -4,7 +4,7 @@
 #include "inject/calls/agent.h"
 #include "wire/shared_tables.h"
 
-/* Read this afresh at each step, since the process may have forked or the tracer left. */
+/* Call this afresh at each step, since the process may have forked or the tracer detached. */
 static inline struct shared_tables *tables_of(const struct control_page *control)
 {
     return CHANNEL_READ(control->state) == STATE_COUNTING ? (struct shared_tables *)control->tables : NULL;

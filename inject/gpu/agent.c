@@ -1,5 +1,5 @@
-/* The GPU agent's life. The CUDA driver loads it as it starts, or mextop does on attach. It stays for good.
- */
+/* This starts and stops the GPU agent. The CUDA driver loads it at its own start, or mextop does on attach.
+ * It is never unloaded. */
 #include "inject/gpu/agent.h"
 #include "base/old_systems.h"
 
@@ -15,10 +15,10 @@
 
 #define FLUSH_INTERVAL (100 * MILLISECOND)
 #define PATIENCE (2 * SECOND)
-#define ATTACH_PATIENCE (60 * SECOND) /* subscribing has taken 15 s on a busy GPU */
+#define ATTACH_PATIENCE (60 * SECOND) /* Subscribing has taken 15 s on a busy GPU. */
 
 enum {
-    FIRST_OF_CUDA_11 = 13, /* CUPTI's own version numbers */
+    FIRST_OF_CUDA_11 = 13, /* These are CUPTI's own version numbers. */
     FIRST_OF_CUDA_14 = 140000,
 };
 
@@ -27,7 +27,7 @@ enum stage {
     STARTING,
     RUNNING,
     EXITING,
-    BROKEN, /* CUPTI has shut itself down */
+    BROKEN, /* CUPTI has shut itself down. */
 };
 
 static const int kinds[] = {KIND_RUNTIME, KIND_DRIVER, KIND_KERNEL,   KIND_COPY,  KIND_PEER_COPY,
@@ -46,8 +46,8 @@ static const struct callback callbacks[] = {
     {DOMAIN_STATE, CALLBACK_FATAL_ERROR},
 };
 
-/* CUPTI holds back a buffer while one kernel in it runs. On a busy GPU, none does only as one of these ends.
- */
+/* CUPTI holds back a buffer while any kernel in it runs. A busy GPU has none running only as one of these
+ * ends. */
 static const struct callback waits[] = {
     {DOMAIN_RUNTIME, CALLBACK_COPY},
     {DOMAIN_RUNTIME, CALLBACK_STREAM_WAIT},
@@ -98,7 +98,7 @@ static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *
         if (stage == RUNNING && details && *(const uint32_t *)details == SITE_EXIT && records_are_overdue())
             flush_records(0);
     } else if (stage == RUNNING) {
-        flush_records(0); /* a reset would take the context's records with it */
+        flush_records(0); /* A reset would take the context's records with it. */
     }
     errno = saved_errno;
 }
@@ -122,7 +122,7 @@ static bool explain_refusal(int result, const char *path, uint32_t version)
     return false;
 }
 
-/* Devices are told of as CUDA starts, which an attach has missed. */
+/* CUPTI reports the devices as CUDA starts, which an attach has missed. */
 static int enable_kind(int kind)
 {
     if (kind == KIND_DEVICE && is_attach && cupti.ActivityEnableAndDump &&
@@ -195,8 +195,7 @@ static void say_goodbye(void)
     link_close();
 }
 
-/* A kernel that is still running after the pause is given up as untimed, or it would keep its whole buffer.
- */
+/* A kernel that still runs after the pause is given up as untimed, or it would keep its whole buffer. */
 static void stop_tracing(void)
 {
     for (size_t i = 0; cupti.ActivityDisable && i < sizeof kinds / sizeof *kinds; i++)
@@ -257,7 +256,7 @@ static void at_exit(void)
     say_goodbye();
 }
 
-/* It must take none of the host's signals. */
+/* The new thread must take none of the host's signals. */
 static bool start_thread(void *(*body)(void *), void *argument)
 {
     sigset_t all, before;
@@ -310,7 +309,7 @@ int InitializeInjection(void)
     return 1;
 }
 
-/* On a thread of its own, so that a CUPTI that hangs costs the host only a wait. */
+/* Starts on a thread of its own, so that a CUPTI that hangs costs the host only a wait. */
 void GPU_START(const char *socket_name)
 {
     static char name[108];

@@ -1,6 +1,6 @@
-/* The little of CUPTI that the agent uses, so that it builds with no CUDA. Each record is only the start of
- * the real one, which later versions have only lengthened. tests/fixtures/gpu/layouts.c checks all this
- * against NVIDIA's headers. */
+/* This declares the little of CUPTI that the agent uses, so that it builds with no CUDA. Each record is the
+ * start of the real one, which later versions have only lengthened. tests/fixtures/gpu/layouts.c checks all
+ * this against NVIDIA's headers. */
 #pragma once
 
 #include <stddef.h>
@@ -21,7 +21,7 @@ enum {
     KIND_DRIVER = 4,
     KIND_RUNTIME = 5,
     KIND_DEVICE = 8,
-    KIND_KERNEL = 10, /* the concurrent kind; the other makes kernels run one at a time */
+    KIND_KERNEL = 10, /* This is the concurrent kind. The other makes kernels run one at a time. */
     KIND_OVERHEAD = 17,
     KIND_PEER_COPY = 22,
     KIND_MEMORY = 49,
@@ -56,7 +56,7 @@ enum {
 enum {
     SYSTEM_THREAD_IDS = 1,
     FLUSH_FORCED = 1,
-    SITE_EXIT = 1, /* the first word of an API callback's details */
+    SITE_EXIT = 1, /* The first word of an API callback's details has this value as the call ends. */
     MEMORY_PAGEABLE = 1,
     MEMORY_PINNED = 2,
     OPERATION_ALLOCATION = 1,
@@ -81,7 +81,7 @@ struct kernel_record {
     const char *name;
 };
 
-/* A memset's is the same from `bytes` to `correlation`. */
+/* A memset's record has the same fields from `bytes` to `correlation`. */
 struct copy_record {
     uint32_t kind;
     uint8_t direction, source, destination, flags;

@@ -35,7 +35,7 @@ static int note_if_cupti(struct dl_phdr_info *library, size_t size, void *found)
     return *(const char **)found != NULL;
 }
 
-/* Two copies in one process would fight over the driver. */
+/* Prefers a CUPTI that is loaded already, since two copies in one process would fight over the driver. */
 static void *open_first(char *candidates, char *complaint, size_t size)
 {
     const char *loaded = NULL;
@@ -46,7 +46,7 @@ static void *open_first(char *candidates, char *complaint, size_t size)
     candidates += is_forced;
     for (const char *path; !library && (path = strsep(&candidates, "\n")) && *path;) {
         library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-        const char *error = dlerror(); /* the host must not find it */
+        const char *error = dlerror(); /* This clears the error, which the host must not find. */
         if (error && !*complaint && *path == '/')
             snprintf(complaint, size, "%s", error);
     }

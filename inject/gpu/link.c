@@ -15,14 +15,14 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_QUEUE = 64 << 20, /* about 700,000 records */
+    LARGEST_QUEUE = 64 << 20, /* This holds about 700,000 records. */
     NAME_SLOTS = 1 << 16,
     LONGEST_NAME = 4096,
     GREETING_PATIENCE_MS = 5000,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic pid_t owner; /* 0 while closed */
+static _Atomic pid_t owner; /* This is 0 while the link is closed. */
 static int socket_fd;
 static ino_t socket_inode;
 
@@ -30,7 +30,7 @@ static char *queue;
 static size_t queued, sent, room;
 static uint64_t dropped;
 
-/* By content, since a reloaded module may put another name at the same address. */
+/* Names are looked up by content, since a reloaded module may put another name at the same address. */
 static struct {
     uint64_t hash;
     uint32_t number;
@@ -127,7 +127,7 @@ static bool enqueue(struct gpu_message message, const char *text)
     return true;
 }
 
-/* 0 if there is no room for a new one. */
+/* Returns the name's number, or 0 if there is no room for a new name. */
 static uint32_t number_of(const char *name)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);

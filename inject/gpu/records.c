@@ -1,4 +1,4 @@
-/* From CUPTI's buffers to our messages. */
+/* This turns the records in CUPTI's buffers into our messages. */
 #include "inject/gpu/agent.h"
 
 #include <stdatomic.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    BUFFER_SIZE = 256 << 10, /* CUPTI clears each on the host's thread */
+    BUFFER_SIZE = 256 << 10, /* This is small, since CUPTI clears each buffer on the host's thread. */
     SPARE_BUFFERS = 8,
 };
 
@@ -17,7 +17,7 @@ static _Atomic(uint8_t *) spares[SPARE_BUFFERS];
 static _Atomic bool has_begun;
 static _Atomic uint64_t fresh_start, last_work;
 
-/* What to add to CUPTI's time, which is the wall clock's and may be stepped. */
+/* The offset is added to CUPTI's time. That is the wall clock's, so it may be stepped. */
 static _Atomic uint64_t offset, earlier_offset, last_match, before_step, after_step;
 
 void records_match_clocks(void)
@@ -86,7 +86,7 @@ void records_give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
     has_begun = true;
 }
 
-/* "cudaMemcpy_ptds_v7000" is cudaMemcpy. */
+/* Drops the suffixes, so that "cudaMemcpy_ptds_v7000" becomes cudaMemcpy. */
 static void name_api(const struct api_record *record, char *name, size_t size)
 {
     const char *whole = NULL;
@@ -102,7 +102,7 @@ static void name_api(const struct api_record *record, char *name, size_t size)
     snprintf(name, size, "%.*s", (int)strcspn(whole, "_"), whole);
 }
 
-/* Libraries make these by the million, and they cost nothing. */
+/* Libraries make these calls by the million, and they cost nothing. */
 static bool is_chatter(const char *name)
 {
     static const char *const chatter[] = {"cudaGetDevice",          "cudaGetLastError",
@@ -227,7 +227,8 @@ static void send_records(void *context, uint32_t stream, uint8_t *buffer, size_t
     size_t dropped = 0;
     if (cupti.ActivityGetNumDroppedRecords)
         cupti.ActivityGetNumDroppedRecords(context, stream, &dropped);
-    dropped += result != RESULT_END_OF_BUFFER; /* and whatever followed it */
+    /* A bad record counts as one loss, with whatever followed it. */
+    dropped += result != RESULT_END_OF_BUFFER;
     if (dropped)
         link_send((struct gpu_message){.kind = GPU_DROPPED, .bytes = dropped}, NULL);
     link_push(0, false);

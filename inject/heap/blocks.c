@@ -5,7 +5,8 @@
 #include <asm/unistd.h>
 
 enum {
-    MOST_YIELDS = 1 << 21, /* a second or so; the holder may be this very thread, under a signal handler */
+    /* This takes a second or so. The lock's holder may be this very thread, under a signal handler. */
+    MOST_YIELDS = 1 << 21,
     SITES_WITH_WHOLE_STACKS = HEAP_SITES / 4 * 3,
 };
 
@@ -58,7 +59,7 @@ static bool find_site(struct shared_tables *tables, struct walked_stack *stack, 
 {
     struct heap_table *heap = &tables->heap;
     uint16_t index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
-    /* Recursion makes stacks without end, but few lines. */
+    /* Recursion makes endless stacks from few lines, so a table that is filling up takes shorter stacks. */
     if (RARELY(!index) && heap->site_count >= SITES_WITH_WHOLE_STACKS) {
         stack->count = stack->through_watched;
         index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
@@ -95,7 +96,7 @@ static struct heap_lock *lock_of(struct heap_table *heap, uint32_t chain)
     return &heap->locks[(chain ^ chain >> 9) % HEAP_LOCKS];
 }
 
-/* The link that leads to the block, or NULL. The chain's lock must be held. */
+/* Returns the link that leads to the block, or NULL. The chain's lock must be held. */
 static uint32_t *link_to(struct heap_table *heap, uint32_t chain, uint64_t address)
 {
     uint32_t *link = &heap->chains[chain];
@@ -153,7 +154,8 @@ bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t
     return true;
 }
 
-/* Spares go back to the lock that they were freed under, so once all are handed out, others are asked. */
+/* An unused record goes back to the lock that it was freed under. So once no fresh ones are left, this takes
+ * from other locks too. */
 static uint32_t find_spare(struct heap_table *heap, struct heap_lock *own)
 {
     if (!own->first_spare && CHANNEL_READ(heap->block_count) < HEAP_BLOCKS - 1) {
@@ -175,7 +177,7 @@ static uint32_t find_spare(struct heap_table *heap, struct heap_lock *own)
 
 void heap_add_block(struct heap_table *heap, struct heap_block block)
 {
-    /* The host may have freed what was there in a way of its own. */
+    /* The host may have freed an earlier block at this address without a hooked function. */
     heap_take_block(heap, block.address, &(struct heap_block){0});
     uint32_t chain = heap_chain_of(block.address);
     struct heap_lock *lock = lock_of(heap, chain);

@@ -9,7 +9,7 @@ void heap_add_allocation(struct shared_tables *tables, struct walked_stack *stac
 bool heap_find_block(struct heap_table *heap, uint64_t address, struct heap_block *block);
 bool heap_take_block(struct heap_table *heap, uint64_t address, struct heap_block *block);
 
-/* Takes a block that is being freed in the call `key`. */
+/* Removes a block that is being freed in the call `key`, and notes how long it lived. */
 bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t key,
                         struct heap_block *block);
 void heap_note_failure(struct heap_table *heap, uint64_t call);

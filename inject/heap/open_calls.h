@@ -3,7 +3,7 @@
 
 #include "inject/calls/tables.h"
 
-/* `depth` is the call's own. */
+/* `depth` is the call's index among the thread's open calls. */
 void heap_on_call_begin(const struct channel *channel, struct shared_tables *tables,
                         const struct channel_thread *thread, uint32_t depth);
 void heap_on_call_end(const struct channel *channel, struct shared_tables *tables,

@@ -22,8 +22,9 @@ const void *gcc_find_record(uint64_t pc, void *bases[3]) __asm__("_Unwind_Find_F
 
 union step {
     struct {
-        uint32_t cfa_offset;          /* 0 if the walk cannot go on */
-        int16_t frame_pointer_offset; /* where it is saved; 0 if it is unchanged, and 1 if it is lost */
+        uint32_t cfa_offset; /* This is 0 if the walk cannot go on. */
+        /* The frame pointer is saved here. 0 means that it is unchanged, and 1 that it is lost. */
+        int16_t frame_pointer_offset;
         uint8_t cfa_is_from_frame_pointer, kind;
     };
     uint64_t word;
@@ -92,7 +93,7 @@ static inline struct rule rule_at(struct shared_tables *tables, uint64_t pc, uin
     return rule;
 }
 
-/* A new annex starts from another epoch, so this also changes with the attach. */
+/* New shared tables start from another epoch, so the age also changes with each attach. */
 static uint64_t age_of_rules(const struct shared_tables *tables)
 {
     return (CHANNEL_READ(tables->epoch) + CHANNEL_READ(unloads)) * UINT64_C(0x9e3779b97f4a7c15);

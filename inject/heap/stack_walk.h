@@ -8,7 +8,7 @@
 
 struct walked_stack {
     uint32_t count;
-    uint32_t through_watched; /* So many frames lead up to the innermost one in a watched module. */
+    uint32_t through_watched; /* This many frames lead up to the innermost one in a watched module. */
     uint64_t frames[HEAP_FRAMES];
 };
 
@@ -19,7 +19,7 @@ bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, st
 bool stack_of_entry(struct shared_tables *tables, const struct hooked_call *call, uint64_t key,
                     struct walked_stack *stack);
 
-/* The loader frees memory when it unloads a module, which tells of that even with no tracer left. */
+/* The loader frees memory when it unloads a module, so this notices an unload even with no tracer left. */
 void stack_walk_note_free(const struct shared_tables *tables, uint64_t caller);
 
 /* Forgets the shortcuts if the modules have changed. */

@@ -1,4 +1,4 @@
-/* Which of the MEX API's arrays the host will free, and how large they are. */
+/* This works out which of the MEX API's arrays the host will free, and how large they are. */
 #include "inject/heap/arrays.h"
 #include "inject/heap/blocks.h"
 
@@ -6,7 +6,7 @@ enum {
     DEEPEST_CELL = 8
 };
 
-/* Of its data, as `whos` gives it. */
+/* Returns the size of the array's data, as `whos` gives it. */
 static uint64_t size_of_array(const struct shared_tables *tables, uint64_t array)
 {
     const char *class_name = (const char *)CALL_HOST(tables, mxGetClassName, array) ?: "";
@@ -21,8 +21,8 @@ static uint64_t size_of_array(const struct shared_tables *tables, uint64_t array
     return CALL_HOST(tables, mxGetNumberOfElements, array) * element;
 }
 
-/* 0 unless it is a cell or a struct. Only for arrays made through the API: to look into Octave's own would
- * convert them. */
+/* Returns 0 unless the array is a cell or a struct. Use it only on arrays that were made through the API,
+ * since a look into Octave's own would convert them. */
 static uint64_t count_elements(const struct shared_tables *tables, uint64_t array)
 {
     uint64_t fields = (uint8_t)CALL_HOST(tables, mxIsStruct, array)
@@ -39,8 +39,8 @@ static uint64_t element_of(const struct shared_tables *tables, uint64_t array, u
     return fields ? CALL_HOST(tables, mxGetFieldByNumber, array, number / fields, number % fields) : 0;
 }
 
-/* Less what is live in its own right. With `only_tracked`, nothing is followed that may have been destroyed.
- */
+/* Returns the size of the elements, less those that count as live by themselves. With `only_tracked`, it
+ * follows nothing that may have been destroyed. */
 static uint64_t size_of_contents(struct shared_tables *tables, uint64_t array, int depth, bool only_tracked)
 {
     uint64_t size = 0;
@@ -77,7 +77,7 @@ static void measure_again(struct shared_tables *tables, struct heap_block *block
     CHANNEL_ADD(tables->heap.sites[block->site % HEAP_SITES].bytes, block->size - before);
 }
 
-/* It stays with the line that made it, if that was seen. */
+/* The block stays charged to the line that made it, if that was seen. */
 static void make_persistent(struct shared_tables *tables, const struct hooked_call *call, uint64_t key)
 {
     struct heap_block block = {.address = call->arguments[0], .call = key};
@@ -94,7 +94,7 @@ static void make_persistent(struct shared_tables *tables, const struct hooked_ca
     }
 }
 
-/* One that has been put elsewhere since, as in a swap, still has an owner. */
+/* An element that has been put elsewhere since, as in a swap, still has an owner. */
 static void disown(struct shared_tables *tables, uint64_t array, uint16_t place)
 {
     struct heap_block block;
@@ -122,7 +122,8 @@ static void adopt(struct shared_tables *tables, uint64_t array, uint16_t place, 
     heap_add_block(&tables->heap, block);
 }
 
-/* The host forgets an element that is replaced. One setter may call another, so this must bear repeating. */
+/* The host forgets an element that is replaced. One setter may call another, so this must be safe to
+ * repeat. */
 static void set_element(struct shared_tables *tables, const struct hooked_call *call)
 {
     enum heap_function setter = call->slot->entry;

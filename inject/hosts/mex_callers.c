@@ -24,7 +24,7 @@ static void describe_array(const struct shared_tables *tables, uint64_t array, s
     answer->elements = elements > answer->elements ? elements : answer->elements;
 }
 
-/* From a double's bits, since we use no vector register; 0 unless it is at least 1. */
+/* Decodes the double from its bits, since we use no vector register. Returns 0 unless it is at least 1. */
 static uint64_t line_of(const struct shared_tables *tables, uint64_t stack, uint64_t index)
 {
     uint64_t field = CALL_HOST(tables, mxGetField, stack, index, (uint64_t) "line");
@@ -49,7 +49,7 @@ bool ask_mex_host(const struct shared_tables *tables, const struct caller_entry 
                   const uint64_t registers[6], uint64_t result, struct answer *answer)
 {
     (void)result;
-    static bool has_refused; /* as in a pool of threads */
+    static bool has_refused; /* The host refuses in a pool of threads, for example. */
     if (has_refused || !tables->host_functions[HOST_mexCallMATLABWithTrap] ||
         !tables->host_functions[HOST_mxGetField])
         return false;
@@ -63,7 +63,7 @@ bool ask_mex_host(const struct shared_tables *tables, const struct caller_entry 
     uint64_t depth = CALL_HOST(tables, mxGetNumberOfElements, stack);
     for (uint64_t i = 0; i < depth && i < CALLER_FRAMES; i++) {
         uint64_t line = line_of(tables, stack, i);
-        if (!line) /* Octave lists compiled functions too */
+        if (!line) /* Octave lists compiled functions too. */
             continue;
         put_field(tables, stack, i, "name", &answer->stack);
         put_field(tables, stack, i, "file", &answer->stack);

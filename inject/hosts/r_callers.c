@@ -20,10 +20,11 @@ enum {
 };
 
 enum {
-    ATTRIBUTES = 1, /* words in an object's header */
+    ATTRIBUTES = 1, /* These three are indexes of words in an object's header. */
     NEXT_NODE = 2,
     PREVIOUS_NODE = 3,
-    DEEPEST = 400, /* contexts; near one of R's limits, our question would raise an error */
+    /* With more contexts than this, R may be so near a limit that our question would raise an error. */
+    DEEPEST = 400,
     MOST_ARGUMENTS = 12,
 };
 
@@ -32,7 +33,7 @@ static int type_of(const struct shared_tables *tables, uint64_t object)
     return (int)R(TYPEOF, object);
 }
 
-/* The kernel reads the mask before it rejects the operation. */
+/* The kernel reads the mask before it rejects the operation, so this tests the address without a fault. */
 static bool is_readable(uint64_t address)
 {
     if (address < 4096 || address % 8)
@@ -40,7 +41,7 @@ static bool is_readable(uint64_t address)
     return arch_system_call(__NR_rt_sigprocmask, -1, (long)address, 0, 8) == -EINVAL;
 }
 
-/* 0 if it cannot be read. */
+/* Returns 0 if the word cannot be read. */
 static uint64_t word_of(uint64_t node, unsigned index)
 {
     return is_readable(node + index * sizeof node) ? ((const uint64_t *)node)[index] : 0;
@@ -86,8 +87,8 @@ static void describe_object(const struct shared_tables *tables, uint64_t object,
 static void describe_arguments(const struct shared_tables *tables, uint32_t count,
                                const uint64_t registers[6], struct answer *answer)
 {
-    if (count == 1 && is_object(tables, *registers) &&
-        type_of(tables, *registers) == PAIRLIST_TYPE) { /* .External */
+    /* .External passes all its arguments in one list. */
+    if (count == 1 && is_object(tables, *registers) && type_of(tables, *registers) == PAIRLIST_TYPE) {
         uint64_t rest = R(CDR, *registers);
         for (int i = 0; i < MOST_ARGUMENTS && type_of(tables, rest) != NIL_TYPE; i++, rest = R(CDR, rest))
             describe_object(tables, R(CAR, rest), answer);
@@ -108,7 +109,7 @@ static const char *name_called_by(const struct shared_tables *tables, uint64_t c
                                                     : "(anonymous)";
 }
 
-/* These return a source reference, or 0. */
+/* This and the next two functions return a source reference, or 0. */
 static uint64_t checked(const struct shared_tables *tables, uint64_t reference)
 {
     return type_of(tables, reference) == INTEGER_TYPE && R(Rf_xlength, reference) >= 4 ? reference : 0;
@@ -119,8 +120,8 @@ static uint64_t reference_of(const struct shared_tables *tables, uint64_t call)
     return checked(tables, R(Rf_getAttrib, call, SYMBOL("srcref")));
 }
 
-/* Outside byte code, R hides the line from a foreign call. The nearest that it knows is ours, unless a caller
- * has it. */
+/* Outside byte code, R hides the line from a foreign call. The nearest reference that R knows is the call's
+ * own, unless it equals that of a caller. */
 static uint64_t hidden_reference(const struct shared_tables *tables, uint64_t callers)
 {
     uint64_t nearest = checked(tables, R(R_GetCurrentSrcref, 0));
@@ -149,7 +150,8 @@ static void put_place(const struct shared_tables *tables, uint64_t reference, st
     text_end_string(text);
 }
 
-/* `(function() sys.calls())()`. Its own call is the last, and carries the line that we want. */
+/* Evaluates `(function() sys.calls())()`. Its own call comes last in the list, and carries the line that we
+ * want. */
 static uint64_t list_calls(const struct shared_tables *tables)
 {
     static uint64_t question, base;
@@ -171,7 +173,7 @@ static uint64_t list_calls(const struct shared_tables *tables)
     return calls;
 }
 
-/* Each context has always begun with a pointer to the one outside it. */
+/* In every version of R, a context begins with a pointer to the one outside it. */
 static bool is_too_deep(void)
 {
     static void *const *innermost;
