@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Bounds recursion through damaged DWARF. */
+/* These bound the work that damaged DWARF can cause. */
 enum {
     DEEPEST_NESTING = 128,
     MOST_RANGES = 1 << 20
@@ -27,7 +27,7 @@ struct span_list {
 };
 
 struct unit {
-    Dwarf_Die lines, tree; /* these differ with split DWARF */
+    Dwarf_Die lines, tree; /* These are the same unless the DWARF is split. */
     struct span_list functions;
     bool indexed;
 };
@@ -142,7 +142,7 @@ static void name_function(struct debug_info *info, struct unit *unit, Dwarf_Die 
     const char *linkage =
         string_attribute(die, DW_AT_linkage_name) ?: string_attribute(die, DW_AT_MIPS_linkage_name);
     const char *plain = string_attribute(die, DW_AT_name);
-    /* Fortran's trailing underscore is not the author's. */
+    /* The compiler adds Fortran's trailing underscore, so the name in the source is the better one. */
     frame->named_by_source =
         plain && debug_info_is_fortran(&unit->tree) && !(linkage && strstr(linkage, "_MOD_"));
     AUTO_FREE char *name = linkage && !frame->named_by_source ? demangle(linkage) : NULL;
@@ -183,7 +183,7 @@ static bool is_unoptimized(struct unit *unit, Dwarf_Die *function)
            !dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
 }
 
-/* Outermost first. Each frame but the last gets the line from which the next was called. */
+/* Lists the frames from the outermost. Each but the last gets the line from which the next was called. */
 static size_t list_scopes(struct debug_info *info, struct unit *unit, uint64_t address,
                           struct source_frame *frames)
 {

@@ -1,4 +1,4 @@
-/* DWARF: the line of an address, and the chain of inlined functions that leads to it. */
+/* This reads DWARF, for the line of an address and the chain of inlined functions that leads to it. */
 #pragma once
 
 #include "symbols/image.h"
@@ -12,8 +12,8 @@ struct debug_info;
 struct debug_info *debug_info_open(Dwarf *dwarf, const struct image *image, struct string_pool *strings);
 void debug_info_close(struct debug_info *info);
 
-/* Fills `frames`, innermost first, and returns how many; 0 if DWARF does not cover the address.
- * The last one is the function that was not inlined; its name may be NULL. */
+/* Fills `frames`, the innermost first, and returns their number, which is 0 if DWARF does not cover the
+ * address. The last one is the function that was not inlined, and its name may be NULL. */
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct source_frame *frames);
 
 bool debug_info_is_fortran(Dwarf_Die *unit);

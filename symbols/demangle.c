@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From the C++ runtime, whose header is C++ only. */
+/* The C++ runtime has this function, but its header is for C++ only. */
 char *itanium_demangle(const char *name, char *buffer, size_t *size, int *status) __asm__("__cxa_demangle");
 
 static bool is_copy_suffix(const char *part)
@@ -57,7 +57,7 @@ char *demangle(const char *symbol)
     return text_copy(name);
 }
 
-/* How many characters at `at` are an operator's name, whose brackets pair with nothing. */
+/* Returns the length of the operator's name at `at`, or 0. The brackets in such a name pair with nothing. */
 static size_t operator_length(const char *at)
 {
     if (!text_starts_with(at, "operator"))
@@ -66,7 +66,7 @@ static size_t operator_length(const char *at)
     return strlen("operator") + (text_starts_with(signs, "()") ? 2 : strspn(signs, "<>=-"));
 }
 
-/* Replaces what lies between the outermost pairs of these brackets. */
+/* Replaces what lies between the outermost pairs of these brackets with "..". */
 static char *fold(const char *name, char open, char close)
 {
     char *folded = memory_zeroed(2 * strlen(name) + 1), *to = folded;
@@ -92,7 +92,7 @@ char *demangle_shorten(const char *name)
     static const char anonymous[] = "(anonymous namespace)::";
     if (strlen(name) <= SHORT_ENOUGH)
         return text_copy(name);
-    const char *address = strstr(name, "+0x"); /* all that tells such names apart */
+    const char *address = strstr(name, "+0x"); /* Only the address tells such names apart. */
     if (address)
         return text_format("%.*s..%s", (int)MIN(address - name, SHORT_ENOUGH / 3), name, address);
 

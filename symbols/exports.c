@@ -78,7 +78,7 @@ bool image_exports(struct image *image, const char *name)
     return image_find_export(image, name, &code);
 }
 
-/* A GNU hash table does not say: the last symbol ends the chain that starts last. */
+/* A GNU hash table does not give the count, but the last symbol ends the chain that starts last. */
 size_t image_symbol_count(struct image *image)
 {
     uint64_t table = image->gnu_hash;
@@ -136,7 +136,7 @@ uint64_t image_pointer_at(struct image *image, uint64_t address)
 {
     Elf64_Rela relocation;
     Elf64_Sym symbol;
-    uint64_t in_place; /* as packed relocations keep it */
+    uint64_t in_place; /* Packed relocations keep the target in the pointer itself. */
     if (!find_relocation(image, image->relocations[0], address, &relocation))
         return image_read(image, address, &in_place, sizeof in_place) ? in_place : 0;
     if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
@@ -148,8 +148,7 @@ uint64_t image_pointer_at(struct image *image, uint64_t address)
 
 bool image_symbol_behind(struct image *image, uint64_t pointer, struct dynamic_symbol *symbol)
 {
-    /* The linker writes the table of calls in the order of their pointers, so one guess nearly always hits.
-     */
+    /* The linker sorts the table of calls by their pointers, so one guess nearly always hits. */
     struct relocation_table calls = image->relocations[1];
     Elf64_Rela relocation;
     uint64_t skipped = calls.size && image_read(image, calls.address, &relocation, sizeof relocation)

@@ -1,4 +1,4 @@
-/* An image's dynamic symbols and relocations, which stripping leaves in place. */
+/* This reads an image's dynamic symbols and relocations, which stripping leaves in place. */
 #pragma once
 
 #include "symbols/image.h"
@@ -8,19 +8,19 @@ bool image_find_export(struct image *image, const char *name, struct address_ran
 bool image_exports(struct image *image, const char *name);
 
 struct dynamic_symbol {
-    char name[256]; /* cut if it is longer */
+    char name[256]; /* A longer name is cut. */
     struct address_range code;
-    bool is_import, is_function; /* the second: one that this image defines */
+    bool is_import, is_function; /* is_function is set only for a function that this image defines. */
 };
 
 size_t image_symbol_count(struct image *image);
 bool image_symbol(struct image *image, size_t index, struct dynamic_symbol *symbol);
 
-/* The exported function that holds the address. It looks at every symbol. */
+/* Finds the exported function that holds the address. It looks at every symbol. */
 bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbol *symbol);
 
-/* What the loader makes the pointer at `address` point to, if that is in this image; or 0. */
+/* Returns where the loader makes the pointer at `address` point, or 0 if that is outside this image. */
 uint64_t image_pointer_at(struct image *image, uint64_t address);
 
-/* The symbol that the loader puts into the pointer at this address. */
+/* Finds the symbol whose address the loader puts into this pointer. */
 bool image_symbol_behind(struct image *image, uint64_t pointer, struct dynamic_symbol *symbol);

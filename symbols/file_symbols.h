@@ -1,10 +1,10 @@
-/* The symbols that a file defines, hidden ones too unless it is stripped. */
+/* This lists the symbols that a file defines, including hidden ones unless the file is stripped. */
 #pragma once
 
 #include "symbols/image.h"
 
 struct file_symbol {
-    const char *name; /* lives until the visitor returns */
+    const char *name; /* The name lives until the visitor returns. */
     struct address_range code;
     int type;
 };

@@ -60,7 +60,7 @@ static uint64_t read_encoded(struct reader *reader, uint64_t encoding)
     }
 }
 
-/* How the FDEs of this CIE encode their addresses. */
+/* Returns how the FDEs of this CIE encode their addresses. */
 static uint64_t read_address_encoding(struct image *image, uint64_t cie)
 {
     struct reader reader = {image, cie + 8, false};
@@ -73,13 +73,13 @@ static uint64_t read_address_encoding(struct image *image, uint64_t cie)
     }
     if (augmentation[0] != 'z')
         return DW_EH_PE_absptr;
-    read_leb128(&reader); /* code alignment */
-    read_leb128(&reader); /* data alignment */
-    if (version == 1)     /* return address register */
+    read_leb128(&reader); /* Skip the code alignment. */
+    read_leb128(&reader); /* Skip the data alignment. */
+    if (version == 1)     /* Skip the return address column. */
         reader.at++;
     else
         read_leb128(&reader);
-    read_leb128(&reader); /* size of what follows */
+    read_leb128(&reader); /* Skip the size of what follows. */
     for (const char *letter = augmentation + 1; *letter && !reader.failed; letter++) {
         if (*letter == 'R')
             return read_unsigned(&reader, 1);
@@ -146,7 +146,8 @@ static struct frame_table *load_table(struct image *image)
 {
     struct address_range section = {0};
     const Elf64_Phdr *segment = image_segment_of_type(image, PT_GNU_EH_FRAME);
-    uint8_t header[4]; /* version, then the encodings of .eh_frame's address, the count and the rows */
+    /* This has the version, then the encodings of .eh_frame's address, the count and the rows. */
+    uint8_t header[4];
     if (segment && image_read(image, segment->p_vaddr, header, sizeof header) && header[0] == 1) {
         struct reader reader = {image, segment->p_vaddr + sizeof header, false};
         section = (struct address_range){read_encoded(&reader, header[1]), image->extent.end};

@@ -1,6 +1,6 @@
-/* An ELF file as the loader sees it: segments, read by virtual address.
- * It is read with pread, never mapped, so a file that shrinks makes reads fail instead of raising SIGBUS.
- * Once open, an image may be read from several threads. */
+/* An image is an ELF file as the loader sees it: a set of segments that are read by virtual address. It is
+ * read with pread and never mapped, so a file that shrinks makes reads fail instead of raising SIGBUS. Once
+ * it is open, several threads may read it. */
 #pragma once
 
 #include "base/error.h"
@@ -19,27 +19,27 @@ struct image {
     Elf64_Phdr *segments;
     size_t segment_count;
     struct address_range extent;
-    char build_id[129]; /* hexadecimal, or empty */
-    uint64_t soname;    /* in the dynamic strings, or 0 */
+    char build_id[129]; /* This is in hexadecimal, or empty if the file has none. */
+    uint64_t soname;    /* This is an offset in the dynamic strings, or 0. */
     uint64_t dynamic_symbols, dynamic_strings, gnu_hash, sysv_hash;
     struct relocation_table {
         uint64_t address, size;
-    } relocations[2];          /* of data, and of calls */
-    _Atomic(uint8_t *) *pages; /* what has been read, by file offset */
+    } relocations[2];          /* The first table is for data, and the second for calls. */
+    _Atomic(uint8_t *) *pages; /* These cache what has been read, by file offset. */
     size_t page_count;
     _Atomic(struct frame_table *) frames;
 };
 
-/* Takes over `fd`, also on failure. Accepts x86-64 only. */
+/* Takes over `fd`, also on failure. Accepts only x86-64 files. */
 struct image *image_open(int fd, struct error *error);
 void image_close(struct image *image);
 
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size);
 
-/* Frees the cache of what was read. Not while another thread has the image. */
+/* Frees the cache of what was read. No other thread may be using the image. */
 void image_forget_pages(struct image *image);
 
-/* False once the file has been written in place: what it holds now is not what ran. */
+/* Returns false once the file has been written in place, since it then no longer holds what ran. */
 bool image_is_unchanged(const struct image *image);
 
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type);

@@ -1,5 +1,4 @@
-/* A module's role says what the file is to us: an interpreter, a part of one, or an extension with entries.
- */
+/* A module's role says whether it is an interpreter, a part of one, or an extension with entries. */
 #pragma once
 
 #include "base/range.h"

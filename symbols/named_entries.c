@@ -47,8 +47,8 @@ static void reduce_to_name(char *readable)
     *to = '\0';
 }
 
-/* Whether it is all of the name but for some scopes or a result type in front, and parameters or `const`
- * behind. */
+/* Tells whether `wanted` is the whole name, apart from scopes or a result type in front, and parameters or
+ * `const` behind. */
 static bool is_spelled_out(const char *wanted, const char *readable, bool ignores_case)
 {
     size_t length = strlen(wanted);
@@ -65,7 +65,8 @@ static bool is_spelled_out(const char *wanted, const char *readable, bool ignore
 
 bool named_entry_matches(const char *wanted, const char *symbol)
 {
-    /* Parts of a function (.part, .cold, ._omp_fn) are entered from inside it, and are no calls. */
+    /* Parts of a function (.part, .cold, ._omp_fn) are entered from inside it, which does not count as a
+     * call. */
     const char *suffix = symbol + strcspn(symbol, ".@");
     if (!holds_last_identifier(symbol, wanted) ||
         fnmatch("?(.+([0-9]))*(.@(constprop|isra|lto_priv|llvm|__uniq).+([0-9]))?(@*)", suffix,
@@ -76,7 +77,7 @@ bool named_entry_matches(const char *wanted, const char *symbol)
     bool is_fortran = strstr(symbol, "_MOD_") || (*suffix == '.' && isdigit((unsigned char)suffix[1]));
     if ((is_fortran ? strncasecmp : strncmp)(symbol, wanted, length) == 0 && stem == length)
         return true;
-    if (text_starts_with(symbol, "_ZT")) /* a thunk, which leads to the function */
+    if (text_starts_with(symbol, "_ZT")) /* This is a thunk, which only leads to the function. */
         return false;
     AUTO_FREE char *readable = demangle(symbol);
     if (is_spelled_out(wanted, readable, is_fortran))
@@ -85,7 +86,7 @@ bool named_entry_matches(const char *wanted, const char *symbol)
     return is_spelled_out(wanted, readable, is_fortran);
 }
 
-/* In words, or 0 if the file does not say. */
+/* Returns the size in words, or 0 if the file does not say. */
 static uint64_t size_of_parameters(Dwarf *dwarf, uint64_t address)
 {
     Dwarf_Die unit, *found = NULL, parameter, type;

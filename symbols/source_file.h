@@ -1,4 +1,4 @@
-/* The text of source files, read once and kept, so that later edits do not shift the lines. */
+/* This reads each source file once and keeps its text, so that later edits do not shift the lines. */
 #pragma once
 
 #include "base/table.h"
@@ -7,39 +7,39 @@
 
 struct source_files {
     struct table files;
-    char *const *folders; /* where else to look */
+    char *const *folders; /* These are searched too. */
     size_t folder_count;
-    bool is_closed; /* its paths are of another time or machine, so it looks only in `folders` */
+    bool is_closed; /* The paths are from another time or machine, so only `folders` are searched. */
 };
 
 /* Files are told apart by the addresses of these strings, so pool them. */
 struct source_key {
     const char *path, *module_path;
-    const char *root; /* of the module's container, or "" */
+    const char *root; /* This is the root folder of the module's container, or "". */
     int64_t built;
-    uint64_t module; /* two builds may fall in one second */
+    uint64_t module; /* This tells apart two builds that fall in one second. */
 };
 
 struct source_file {
     struct source_key key;
     bool searched;
-    bool is_newer;  /* than the build, when it was read */
-    char *found_at; /* or NULL */
-    char *text;     /* NULL if there is none */
-    char **lines;   /* with tabs expanded and no line ending */
+    bool is_newer;  /* The file was newer than the build when it was read. */
+    char *found_at; /* This is NULL if the file was not found. */
+    char *text;     /* This is NULL if there is no text. */
+    char **lines;   /* Their tabs are expanded, and they have no line endings. */
     size_t line_count;
 };
 
 void source_files_init(struct source_files *sources, char *const *folders, size_t folder_count);
 void source_files_done(struct source_files *sources);
 
-/* Valid until the next call; its lines last. */
+/* The result is valid until the next call, but its lines stay valid. */
 struct source_file *source_files_get(struct source_files *sources, const struct source_key *key);
 
 void source_file_set_text(struct source_file *file, const char *text, size_t size);
 
-/* Whether the file has been written since its module was built. */
+/* Tells whether the file has been written since its module was built. */
 bool source_file_has_changed(const struct source_file *file);
 
-/* One line with no indentation, or a note in parentheses that says why there is none. */
+/* Returns one line with no indentation, or a note in parentheses that says why there is none. */
 const char *source_file_line(const struct source_file *file, unsigned line);

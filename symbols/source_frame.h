@@ -1,4 +1,4 @@
-/* One level of what an address means: a function, perhaps inlined, and a line in it. */
+/* A source frame is one level of what an address means: a function, perhaps inlined, and a line in it. */
 #pragma once
 
 #include "base/text.h"
@@ -8,9 +8,9 @@
 
 struct source_frame {
     const char *function;
-    const char *function_file; /* where it is defined, or NULL */
-    const char *file;          /* of the line, or NULL */
+    const char *function_file; /* The function is defined in this file, or it is NULL. */
+    const char *file;          /* The line is in this file, or it is NULL. */
     unsigned line;
     bool inlined, unoptimized;
-    bool named_by_source; /* this name beats the symbol table's */
+    bool named_by_source; /* This name is preferred to the symbol table's. */
 };

@@ -1,4 +1,4 @@
-/* The functions that a module's .symtab or .dynsym names, sorted for look-up by address. */
+/* This holds the functions that a module's .symtab or .dynsym names, sorted for look-up by address. */
 #pragma once
 
 #include "symbols/image.h"
@@ -7,7 +7,7 @@
 
 struct symbol {
     struct address_range code;
-    const char *name; /* lives as long as the Dwfl module */
+    const char *name; /* The name lives as long as the Dwfl module. */
     int binding;
 };
 
@@ -19,5 +19,5 @@ struct symbol_table {
 void symbol_table_init(struct symbol_table *table, Dwfl_Module *module, struct image *image);
 void symbol_table_done(struct symbol_table *table);
 
-/* The symbol whose size covers the address: never merely the nearest. */
+/* Returns the symbol whose size covers the address, and never one that is merely the nearest. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);

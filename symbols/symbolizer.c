@@ -14,13 +14,13 @@
 #include <string.h>
 
 struct symbolizer {
-    const char *path; /* as we can reach it */
+    const char *path; /* This leads to the file from our own root. */
     char *debug_folders;
     Dwfl_Callbacks callbacks;
     struct string_pool *strings;
-    struct image *image; /* NULL if unreadable */
+    struct image *image; /* This is NULL if the file cannot be read. */
     bool loaded;
-    const char *source_names; /* once looked for */
+    const char *source_names; /* This is NULL until they have been looked for. */
     Dwfl *dwfl;
     Dwfl_Module *module;
     struct symbol_table symbols;
@@ -62,7 +62,7 @@ static bool leads_to_regular_file(const struct symbolizer *symbolizer, const cha
     return found;
 }
 
-/* libdwfl maps the debug file; a user's own may be rewritten in place, so it gets a copy. */
+/* libdwfl maps the debug file. A user's own may be rewritten in place, so libdwfl gets a copy of that. */
 static int supply_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                              const char *file_name, const char *link, GElf_Word crc, char **found)
 {
@@ -106,7 +106,7 @@ void symbolizer_close(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
-/* Reported at its own addresses, so that libdwfl adds no bias. */
+/* Reports the module at its own addresses, so that libdwfl adds no bias. */
 static Dwfl_Module *report_module(struct symbolizer *symbolizer)
 {
     const struct image *image = symbolizer->image;
@@ -144,7 +144,7 @@ const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index)
     return symbolizer->debug ? debug_info_unit_source(symbolizer->debug, index) : NULL;
 }
 
-/* The pointer that a linker's stub jumps through, or 0. */
+/* Returns the pointer that a linker's stub jumps through, or 0. */
 static uint64_t pointer_of_stub(struct image *image, uint64_t address)
 {
     uint8_t bytes[16];
@@ -198,7 +198,7 @@ size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struc
     if (!count)
         frames[count++] = (struct source_frame){0};
 
-    /* The symbol comes first: DWARF has no qualified name for a static C++ function. */
+    /* The symbol is preferred, since DWARF has no qualified name for a static C++ function. */
     struct source_frame *outer = &frames[count - 1];
     const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
     if (!outer->function || (symbol && !outer->named_by_source)) {

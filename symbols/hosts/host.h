@@ -10,7 +10,7 @@
 
 /* A host can be asked whether a piece of text is one of these. */
 enum host_name {
-    NAME_OF_MEMORY_MAP,       /* It is a process's whole memory map, and shows this host. */
+    NAME_OF_MEMORY_MAP,       /* The text is a process's whole memory map, and shows this host. */
     NAME_OF_WORKER_ARGUMENT,  /* The argument marks a process that works for an older one of its program. */
     NAME_OF_EXTENSION,        /* The file name shows that this host loads the file. */
     NAME_OF_PACKAGE_LIBRARY,  /* The path is an extension's, although the file shows no entry. */

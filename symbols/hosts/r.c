@@ -53,7 +53,7 @@ bool r_has_fortran(struct image *image)
     file_symbols_visit(image, note_source, &kinds);
     if (kinds.any)
         return kinds.fortran;
-    /* Stripped. Plain Fortran may import nothing, while code for .Call always uses R's API. */
+    /* The file is stripped. Plain Fortran may import nothing, while code for .Call always uses R's API. */
     bool uses_r = false, uses_fortran = false;
     struct dynamic_symbol symbol;
     for (size_t i = image_symbol_count(image); i-- > 0;) {
