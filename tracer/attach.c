@@ -18,7 +18,7 @@
 static bool is_zombie(pid_t tid)
 {
     AUTO_FREE char *status = procfs_read(tid, "status", NULL);
-    return strchr("ZX", *procfs_status_field(status, "State")); /* also true once it is gone */
+    return strchr("ZX", *procfs_status_field(status, "State")); /* This is also true once it is gone. */
 }
 
 static pid_t find_live_thread(pid_t pid)
@@ -31,8 +31,8 @@ static pid_t find_live_thread(pid_t pid)
     return pid;
 }
 
-/* Opening hundreds of files takes a while. Done before the seize, it keeps no thread waiting for us, and
- * the probes are in place moments after the process shows as traced. */
+/* Opening hundreds of files takes a while. If that is done before the seize, no thread waits for it, and the
+ * probes are in place moments after the process shows as traced. */
 static void read_modules_ahead(struct tracees *tracees, pid_t tid)
 {
     CLEANUP(maps_done) struct maps maps = {0};

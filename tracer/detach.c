@@ -22,8 +22,8 @@ static pid_t *list_threads(const struct tracees *tracees, size_t *count)
     return tids;
 }
 
-/* A thread that is awake may have hit a trap that it has yet to report, so each is seen off at a stop.
- * Returns whether only sleepers were left. */
+/* A thread that is awake may have hit a trap that it has yet to report, so each is detached at a stop.
+ * Returns whether only sleeping threads were left. */
 static bool release_waking_threads(struct tracees *tracees)
 {
     size_t count;

@@ -1,4 +1,4 @@
-/* Letting go of the host. */
+/* This detaches from the host, and leaves it as it was. */
 #pragma once
 
 #include "tracer/target/tracees.h"
@@ -8,6 +8,6 @@
  * PTRACE_DETACH cannot do. */
 void detach_from_all(struct tracees *tracees);
 
-/* Has a crash of the tracer take the traps out first, as far as it still can: each would kill the host.
- * Call it before starting threads. */
+/* Makes a crash of the tracer remove the traps first, as far as it still can, since each would kill the host.
+ * Call this before starting threads. */
 void detach_on_crash(const struct tracees *tracees);

@@ -32,7 +32,8 @@ static void on_end(struct tracees *tracees, struct thread *thread, const struct 
                      (thread && thread->process->pid == tracees->root && thread->process->thread_count == 1);
     if (thread)
         progress_end_thread(tracees, thread);
-    /* The root is not reaped here: it falls to the view, which so learns its status even if we are killed. */
+    /* The root is not reaped here. It passes to the view, which so learns its status even if we are
+     * killed. */
     if (stop->tid != tracees->root)
         stop_consume(stop);
     if (!ends_root)
@@ -97,7 +98,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
         privilege_after_exec(tracees, thread);
     if (signal && is_a_crash(tracees, thread, signal))
         sampler_capture_crash(tracees, thread, &at_stop, signal);
-    /* After the sync, which may have mapped the code that this needs. */
+    /* This comes after the sync, which may have mapped the code that it needs. */
     if (!was_job_stopped && !thread->moved_on)
         interruption_finish_transfer(thread, stop, &at_stop);
 

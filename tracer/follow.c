@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-/* The start of clone3's argument. */
+/* clone3's argument starts with these fields. */
 struct clone_request {
     uint64_t flags, unused[4], stack, stack_size, thread_pointer;
 };
@@ -66,7 +66,7 @@ struct thread *follow_child(struct tracees *tracees, struct thread *parent, pid_
                                           : address_space_copy(origin->space, tid, parent->space_revision));
     }
     struct thread *child = process_add_thread(process, tid, true);
-    child->stop_requested = true; /* the kernel does that for us */
+    child->stop_requested = true; /* The kernel stops a new thread for us. */
     child->parked = has_stopped_early(tracees, tid);
     /* clone's child pops two words before it calls anything. */
     if (request.stack)
@@ -78,7 +78,7 @@ struct thread *follow_child(struct tracees *tracees, struct thread *parent, pid_
     process_read_arguments(process, tid);
     process_announce(tracees, process);
     if (!(flags & CLONE_VM)) {
-        control_page_reset(process->space); /* kernels before 4.14 do not wipe the control page */
+        control_page_reset(process->space); /* Kernels before 4.14 do not wipe the control page. */
         child->shared->may_be_in_old_call = origin->space->layout->has_entries;
         /* The fork may have copied patches just before we removed the parent's. */
         if (tracees->is_detaching)
@@ -107,13 +107,13 @@ struct thread *follow_orphan(struct tracees *tracees, pid_t tid)
 struct thread *follow_exec(struct tracees *tracees, const struct stop *stop)
 {
     pid_t pid = stop->tid;
-    /* If the thread has changed its id, the kernel refuses every request until we have taken the news. */
+    /* If the thread has changed its id, the kernel refuses every request until we have consumed this stop. */
     stop_consume(stop);
     /* A thread that execs takes the leader's id, and neither of the two reports an exit. */
     for (struct process *old; (old = tracees_find_process(tracees, pid));) {
         struct thread *thread = old->threads[0];
         if (old->thread_count > 1 || thread->tid != pid)
-            thread->sampling.times.cpu_ns = UINT64_MAX; /* its files now describe another thread */
+            thread->sampling.times.cpu_ns = UINT64_MAX; /* Its /proc files now describe another thread. */
         progress_end_thread(tracees, thread);
     }
     struct process *process = tracees_add_process(tracees, pid, address_space_new(pid));

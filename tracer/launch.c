@@ -13,7 +13,7 @@
 
 static _Noreturn void become_host(const struct tracer_options *options, int socket, int gate, int verdict)
 {
-    /* From here rather than from the tracer, so that the view knows its host even if the tracer is killed. */
+    /* The child sends this itself, so that the view knows its host even if the tracer is killed. */
     struct event started = {.type = EVENT_STARTED, .time = clock_now(), .pid = getpid()};
     send(socket, &started, sizeof started, MSG_NOSIGNAL);
     if (options->own_terminal && setpgid(0, 0) == 0)
@@ -64,7 +64,7 @@ bool launch_start(struct launch *launch, struct tracees *tracees, struct error *
         return false;
     }
     struct process *process = tracees_add_process(tracees, launch->pid, address_space_new(launch->pid));
-    process->space->sync.is_needed = false; /* until its exec it is a copy of mextop */
+    process->space->sync.is_needed = false; /* Until its exec, it is only a copy of mextop. */
     process_add_thread(process, launch->pid, false);
     tracees->root = launch->pid;
     file_close(&launch->gate);

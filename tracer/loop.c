@@ -22,12 +22,12 @@
 /* Going to sleep and being woken would double the pause of a thread that stops promptly. */
 #define SPIN_FOR_STOPS (40 * MICROSECOND)
 
-/* Lets the timers have their turn in a storm of stops. */
+/* This limit gives the timers their turn in a storm of stops. */
 enum {
     STOPS_AT_ONCE = 64
 };
 
-/* False if more may be waiting. */
+/* Returns false if more stops may be waiting. */
 static bool drain_stops(struct tracees *tracees)
 {
     struct stop stop;
@@ -62,7 +62,7 @@ static void report_all(struct tracees *tracees)
     for (size_t i = 0; i < tracees->process_count; i++) {
         struct process *process = tracees->processes[i];
         struct address_space *space = process->space;
-        /* With no word from the loader, the next sample's stop looks for new modules. */
+        /* If the loader has no hook, the next sample's stop looks for new modules. */
         if (process->arguments && !space->sync.is_needed && !patch_set_has_role(&space->patches, ROLE_LOADER))
             space->sync.is_needed = space->sync.waits_for_a_stop = true;
         if (!tracees->queue->view_is_behind)
@@ -70,7 +70,7 @@ static void report_all(struct tracees *tracees)
     }
 }
 
-/* True if some process is still waiting for its patches. */
+/* Returns true if some process is still waiting for its patches. */
 static bool retry_syncs(struct tracees *tracees)
 {
     bool waiting = false;
@@ -82,7 +82,7 @@ static bool retry_syncs(struct tracees *tracees)
     return waiting;
 }
 
-/* True if some process lists every call, which fills its ring quickly. */
+/* Returns true if some process lists every call, which fills its ring quickly. */
 static bool empty_busy_rings(struct tracees *tracees)
 {
     bool any = false;
@@ -96,7 +96,7 @@ static bool empty_busy_rings(struct tracees *tracees)
     return any;
 }
 
-/* False if we are to stop. */
+/* Returns false if we are to stop. */
 static bool wait_for_news(int signals, int socket, uint64_t deadline)
 {
     struct pollfd sources[] = {{signals, POLLIN, 0}, {socket, POLLIN, 0}};
@@ -140,8 +140,9 @@ void loop_run(struct tracees *tracees, int socket)
             take_samples(tracees);
         if (now >= next_report) {
             report_all(tracees);
-            next_report = now + MIN(REPORT_INTERVAL,
-                                    RING_INTERVAL + now - start); /* the first screen should not wait */
+            /* The first reports come sooner, so that the first screen does not
+             * wait. */
+            next_report = now + MIN(REPORT_INTERVAL, RING_INTERVAL + now - start);
         }
         deadline =
             MIN(MIN(end, sampler_next_tick(tracees->sampler)), retrying ? now + RETRY_INTERVAL : next_report);

@@ -1,5 +1,5 @@
-/* The wait loop. A traced thread waits for it at every signal, clone and exec, so it does nothing slow
- * and waits for nobody. */
+/* This is the wait loop. A traced thread waits for it at every signal, clone and exec, so it does nothing
+ * slow and waits for nobody. */
 #pragma once
 
 #include "tracer/target/tracees.h"

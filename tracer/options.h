@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-/* What mextop changes in itself and a launched host must get as mextop got it. */
+/* mextop changes these in itself, but a launched host must get them as mextop got them. */
 struct inheritance {
     sigset_t signal_mask;
     bool ignores_children;
@@ -15,14 +15,14 @@ struct inheritance {
 };
 
 struct tracer_options {
-    char *const *command; /* to launch, or NULL */
-    pid_t pid;            /* to attach to */
-    bool own_terminal;    /* the launched host becomes the foreground job of the tracer's terminal */
+    char *const *command; /* This command is launched, unless it is NULL. */
+    pid_t pid;            /* With no command, the tracer attaches to this process. */
+    bool own_terminal;    /* The launched host becomes the foreground job of the tracer's terminal. */
     struct inheritance inheritance;
     unsigned rate_hz;
-    uint64_t duration_ns; /* 0 for no limit */
+    uint64_t duration_ns; /* This is 0 for no limit. */
     enum probe_kind probes;
-    char gpu_socket[48]; /* where the GPU agent reports to, or "" */
+    char gpu_socket[48]; /* The GPU agent reports to this socket. It is "" if there is none. */
     bool whole_stacks, heap, callers;
     char **module_patterns;
     size_t module_pattern_count;

@@ -56,12 +56,14 @@ static void report_open_calls(struct tracees *tracees, const struct thread *thre
     }
 }
 
-/* Open calls are read first, so one that ends meanwhile is told twice and not never. */
+/* Open calls are read before finished ones, so a call that ends meanwhile is reported twice and not lost. */
 static void report_calls(struct tracees *tracees, struct process *process)
 {
     struct call_counters *counters = &process->space->counters;
     bool is_for_gpu = process->announced_gpu_agent && process->space->users == 1;
-    uint64_t settled = clock_now() - 30 * MILLISECOND; /* a thread may be held up between the two */
+    /* A thread may be delayed between timing a call and listing it, so the last moments are not yet
+     * certain. */
+    uint64_t settled = clock_now() - 30 * MILLISECOND;
     counters_report_totals(counters, process->pid, tracees->queue);
     table_link_update(tracees, process->space);
     for (size_t i = 0; is_for_gpu && i < process->thread_count; i++)

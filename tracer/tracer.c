@@ -54,7 +54,7 @@ static void *follow_host(void *argument)
     return NULL;
 }
 
-/* As in a batch job: no shell of this session is in charge of it. */
+/* A process group is orphaned if no shell of this session is in charge of it, as in a batch job. */
 static bool is_in_orphaned_group(void)
 {
     pid_t ancestor = getppid();
@@ -66,9 +66,9 @@ static bool is_in_orphaned_group(void)
 /* Ctrl-Z must not stop the tracer, and a reader of the host's output must not wait for it. */
 static void leave_the_terminal(const struct tracer_options *options)
 {
-    /* A parent elsewhere in the session would un-orphan such a group until the host's exit, at which the
-     * kernel would hang up on it if any member were stopped. Otherwise we stay, as a session may get CPU time
-     * of its own. */
+    /* A parent elsewhere in the session would keep such a group from being orphaned until the host's exit.
+     * The kernel would then hang up on it if any member were stopped. In other cases we stay in the session,
+     * since a new one may get a share of CPU time of its own. */
     if (options->command && !options->own_terminal && is_in_orphaned_group())
         setsid();
     else

@@ -7,7 +7,7 @@
 
 struct cycle_reading cycles_read(void)
 {
-    /* The tightest of a few, since any one may be interrupted. */
+    /* Keep the quickest of a few readings, since any one may be interrupted. */
     struct cycle_reading best = {0};
     uint64_t tightest = UINT64_MAX;
     for (int i = 0; i < 5; i++) {

@@ -1,4 +1,4 @@
-/* The rate of the processor's time-stamp counter, which the call agent reads. */
+/* This measures the rate of the processor's time-stamp counter, which the call agent reads. */
 #pragma once
 
 #include <stdint.h>
@@ -9,6 +9,6 @@ struct cycle_reading {
 
 struct cycle_reading cycles_read(void);
 
-/* Nanoseconds for each cycle, times 2^32. 0 unless the kernel itself keeps time by the counter, which
- * vouches that it is steady and the same on every CPU. */
+/* Returns the nanoseconds in a cycle, times 2^32. Returns 0 unless the kernel itself keeps time by the
+ * counter, which shows that it is steady and the same on every CPU. */
 uint64_t cycles_length_since(struct cycle_reading earlier);

@@ -59,7 +59,7 @@ void arch_encode_slot_prologue(uint8_t *bytes, remote_address slot, remote_addre
     arch_encode_jump(bytes + JUMP, slot + SLOT_PROLOGUE + JUMP, common_code);
 }
 
-/* The size of the instruction if `code` starts `call *operand`, else 0. */
+/* Returns the size of the instruction if `code` starts with `call *operand`, and otherwise 0. */
 static size_t indirect_call_size(const uint8_t *code, size_t size)
 {
     unsigned mode = code[1] >> 6, base = code[1] & 7;
@@ -89,7 +89,7 @@ enum call_kind arch_call_before(const uint8_t before[8], remote_address return_a
 bool arch_linker_stub_pointer(const uint8_t code[16], remote_address address, remote_address *pointer)
 {
     size_t at = arch_landing_pad_size(code, 16);
-    at += code[at] == 0xf2; /* bnd */
+    at += code[at] == 0xf2; /* Skip a bnd prefix. */
     *pointer = relative_target(code + at + 2, address + at + 6);
     return code[at] == 0xff && code[at + 1] == 0x25;
 }

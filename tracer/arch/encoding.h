@@ -14,7 +14,7 @@ enum {
 
 bool arch_is_syscall(const uint8_t code[ARCH_SYSCALL_SIZE]);
 
-/* The size of an endbr64 at `code`, which a patch leaves in place, or 0. */
+/* Returns the size of an endbr64 at `code`, or 0 if there is none. A patch leaves it in place. */
 size_t arch_landing_pad_size(const uint8_t *code, size_t size);
 
 /* Sets a bit for each of the `count` addresses from `low` on where a long jump may land. It does not decode,
@@ -24,7 +24,7 @@ void arch_mark_far_jumps(const uint8_t *code, size_t size, uint64_t address, uin
 
 void arch_encode_jump(uint8_t *bytes, remote_address at, remote_address target);
 
-/* The bytes from SLOT_PROLOGUE to SLOT_MOVED. */
+/* Writes the bytes of a slot from SLOT_PROLOGUE up to SLOT_MOVED. */
 void arch_encode_slot_prologue(uint8_t *bytes, remote_address slot, remote_address common_code);
 
 enum call_kind {

@@ -12,7 +12,7 @@ enum {
 
 struct stretch {
     uint64_t start;
-    uint8_t *landings; /* a bit for each byte */
+    uint8_t *landings; /* This has one bit for each byte of code. */
     uint64_t size;
 };
 

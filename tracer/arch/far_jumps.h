@@ -8,5 +8,5 @@
 void far_jumps_init(struct table *known);
 void far_jumps_done(struct table *known);
 
-/* Errs only on the safe side. */
+/* This may wrongly say yes, which is the safe side. */
 bool far_jumps_may_land_in(struct table *known, const struct image *image, struct address_range code);

@@ -7,7 +7,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-/* The kernel's own results for an interrupted system call, which only a tracer sees. */
+/* The kernel has these results for an interrupted system call, and only a tracer sees them. */
 enum {
     ERESTARTSYS = 512,
     ERESTARTNOINTR = 513,
@@ -54,7 +54,7 @@ void arch_set_syscall_argument(registers *values, unsigned index, uint64_t value
 
 bool arch_is_saved_pc(const uint64_t *words, size_t count)
 {
-    /* The flags and the segment registers follow it. */
+    /* The flags and the segment registers follow the saved pc. */
     return count > 2 && arch_is_native(&(registers){.cs = words[2] & 0xffff});
 }
 

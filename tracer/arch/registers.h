@@ -49,7 +49,7 @@ static inline void arch_set_sp(registers *values, remote_address sp)
     values->rsp = sp;
 }
 
-/* Of a blocked thread, /proc shows only these two. */
+/* /proc shows only these two registers of a blocked thread. */
 static inline registers arch_registers_at(remote_address pc, remote_address sp)
 {
     return (registers){.rip = pc, .rsp = sp};

@@ -101,8 +101,8 @@ static uint8_t *emit_copy(struct writer *writer, const cs_insn *instruction)
     return written == operand->disp ? copy : NULL;
 }
 
-/* A push of the original return address and a jump: an exception that met our address on the stack would
- * find no unwind table and abort the host. */
+/* A call becomes a push of the original return address, and a jump. An exception that met our own address on
+ * the stack would find no unwind table, and abort the host. */
 static bool emit_call(struct writer *writer, const struct decoder *decoder)
 {
     const cs_insn *instruction = decoder->instruction;
@@ -118,13 +118,15 @@ static bool emit_call(struct writer *writer, const struct decoder *decoder)
     if (is_relative_branch(decoder, &target)) {
         emit_jump(writer, target);
     } else if (from_stack) {
-        emit(writer, (uint8_t[]){0xff, 0xa4, 0x24}, 3); /* jmp *N(%rsp), past what was just pushed */
+        /* This is jmp *N(%rsp), where N also skips what was just pushed. */
+        emit(writer, (uint8_t[]){0xff, 0xa4, 0x24}, 3);
         emit(writer, &(int32_t){(int32_t)operand->disp + (int32_t)sizeof(remote_address)}, sizeof(int32_t));
     } else {
         uint8_t *copy = emit_copy(writer, instruction);
         if (!copy)
             return false;
-        copy[instruction->detail->x86.encoding.modrm_offset] ^= (0x2 ^ 0x4) << 3; /* call to jmp */
+        /* This turns the call into a jmp. */
+        copy[instruction->detail->x86.encoding.modrm_offset] ^= (0x2 ^ 0x4) << 3;
     }
     remote_address return_address = instruction->address + instruction->size;
     push[2] = (uint8_t)(emit(writer, &return_address, sizeof return_address) - (push + 6));
@@ -149,7 +151,7 @@ static bool emit_instruction(struct writer *writer, const struct decoder *decode
     }
     const uint8_t *opcode = instruction->detail->x86.opcode;
     uint8_t condition = opcode[0] == 0x0f ? opcode[1] - 0x80 : opcode[0] - 0x70;
-    if (condition > 0x0f) /* loop and jrcxz have no long form */
+    if (condition > 0x0f) /* loop and jrcxz have no long form. */
         return false;
     aim(writer, emit(writer, (uint8_t[6]){0x0f, 0x80 | condition}, 6) + 2, target);
     return true;
@@ -164,7 +166,7 @@ static bool leaves(const cs_insn *instruction)
 static bool is_padding_until(struct decoder *decoder, remote_address end)
 {
     while (decoder->address < end) {
-        if (decoder->size > 0 && *decoder->code == 0) { /* between sections */
+        if (decoder->size > 0 && *decoder->code == 0) { /* Zeros fill the gaps between sections. */
             decoder->code++, decoder->size--, decoder->address++;
             continue;
         }

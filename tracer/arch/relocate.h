@@ -4,16 +4,16 @@
 #include "base/error.h"
 #include "tracer/arch/encoding.h"
 
-/* Instructions that were displaced by a patch, rewritten to run at another address. */
+/* These are the instructions that a patch displaced, rewritten to run at another address. */
 struct moved_code {
     uint8_t bytes[96];
     uint8_t size;
-    uint8_t taken; /* how many original bytes they stand for */
+    uint8_t taken; /* They stand for this many original bytes. */
     bool has_call;
     uint8_t step_count;
     struct moved_step {
-        uint8_t original, moved; /* offsets of one instruction in the two places */
-        uint8_t pushed;          /* bytes on the stack that the original has not pushed yet */
+        uint8_t original, moved; /* One instruction has these offsets in the two places. */
+        uint8_t pushed; /* The copy has pushed this many bytes that the original has not pushed yet. */
     } steps[12];
 };
 
@@ -22,6 +22,6 @@ struct moved_code {
 bool arch_move_code(const uint8_t *code, size_t size, remote_address from, size_t needed, remote_address to,
                     struct moved_code *moved, struct error *error);
 
-/* Whether a jump in `code`, which lies at `address`, lands in [low, high). */
+/* Tells whether a jump in `code`, which lies at `address`, lands in [low, high). */
 bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
                      remote_address high);

@@ -36,7 +36,7 @@ static struct inodes pipes_and_sockets(pid_t pid, long lowest_fd, long highest_f
     for (const struct dirent *item; folder && (item = readdir(folder));) {
         char target[32] = "";
         long fd = strtol(item->d_name, NULL, 10);
-        /* By name, since stat could hang on a file whose server is down. */
+        /* Go by the link's text, since stat could hang on a file whose server is down. */
         if (fd >= lowest_fd && fd <= highest_fd &&
             readlinkat(dirfd(folder), item->d_name, target, sizeof target - 1) > 0 &&
             (text_starts_with(target, "pipe:[") || text_starts_with(target, "socket:[")))
@@ -48,7 +48,7 @@ static struct inodes pipes_and_sockets(pid_t pid, long lowest_fd, long highest_f
 }
 
 struct connection {
-    char here[40], there[40]; /* address:port in hexadecimal */
+    char here[40], there[40]; /* Each has the form address:port, in hexadecimal. */
 };
 
 static void add_connections(pid_t pid, const char *table, const struct inodes *own, struct connection **list,

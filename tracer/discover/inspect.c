@@ -35,7 +35,7 @@ bool inspect_can_attach(struct error *error)
     return works;
 }
 
-/* Opening its memory takes the same permission. */
+/* Opening a process's memory takes the same permission as attaching to it. */
 bool inspect_can_attach_to(pid_t pid, struct error *error)
 {
     AUTO_CLOSE int memory = remote_memory_open(pid);

@@ -1,4 +1,5 @@
-/* What `mextop doctor` can learn about attaching, without stopping anything of the user's. */
+/* This finds out for `mextop doctor` whether attaching would work, without stopping anything of the
+ * user's. */
 #pragma once
 
 #include "base/error.h"
@@ -6,12 +7,12 @@
 
 #include <sys/types.h>
 
-/* Tries it on a child of our own, from another child. */
+/* Has one child of ours try to attach to another. */
 bool inspect_can_attach(struct error *error);
 
 bool inspect_can_attach_to(pid_t pid, struct error *error);
 
-/* For each ELF file that the process has mapped. */
+/* This is called for each ELF file that the process has mapped. */
 typedef void inspect_visitor(const char *path, struct image *image, const struct module_role *role,
                              void *context);
 void inspect_visit_modules(pid_t pid, inspect_visitor *visit, void *context);

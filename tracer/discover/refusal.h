@@ -1,4 +1,4 @@
-/* Why the kernel would not let us trace a process, and what the user can do about it. */
+/* This explains why the kernel would not let us trace a process, and what the user can do about it. */
 #pragma once
 
 #include "base/error.h"
@@ -7,16 +7,16 @@
 
 struct refusal_facts {
     pid_t pid;
-    int cause; /* errno */
+    int cause; /* The attempt failed with this errno. */
     bool exists, zombie, kernel_thread;
-    bool filtered; /* ptrace fails here whatever its target */
+    bool filtered; /* ptrace fails here whatever its target is. */
     pid_t tracer;
     char tracer_name[32];
-    bool privileged; /* we have CAP_SYS_PTRACE */
+    bool privileged; /* We have CAP_SYS_PTRACE. */
     bool same_user;
     char owner[64];
     bool dumpable;
-    int yama_scope; /* 0 with no Yama */
+    int yama_scope; /* This is 0 on a system without Yama. */
 };
 
 /* Both fill in `error` and return false. */

@@ -22,7 +22,7 @@ struct listed_process {
 };
 
 struct process_list {
-    struct listed_process *all; /* oldest first */
+    struct listed_process *all; /* The oldest comes first. */
     size_t count;
     const struct listed_process *root;
 };
@@ -33,7 +33,7 @@ static bool read_process(pid_t pid, struct listed_process *process)
         PARENT = 4,
         SESSION = 6,
         FLAGS = 9,
-        STARTED = 22, /* fields of /proc/PID/stat */
+        STARTED = 22, /* These four are field numbers in /proc/PID/stat. */
         FORKED_WITHOUT_EXEC = 0x40
     };
     AUTO_FREE char *line = procfs_read(pid, "stat", NULL);
@@ -83,7 +83,6 @@ static void list_processes(struct process_list *list)
 
 bool process_looks_like_host(pid_t pid)
 {
-
     AUTO_FREE char *maps = procfs_read(pid, "maps", NULL);
     return maps && hosts_recognise(NAME_OF_MEMORY_MAP, maps);
 }
@@ -107,7 +106,8 @@ static bool is_marked_as_worker(pid_t pid)
     return false;
 }
 
-/* Of the older processes of its program, the one that it has most in common with, and then the latest. */
+/* Guesses which older process of the same program a worker works for. It takes the one that shares the most
+ * open files with the worker, and of equals the latest. */
 static const struct listed_process *front_of(const struct process_list *list,
                                              const struct listed_process *worker)
 {
@@ -128,7 +128,8 @@ static const struct listed_process *front_of(const struct process_list *list,
     return front;
 }
 
-/* An orphan falls to init, or to an ancestor that has asked for orphans. The root's siblings are none. */
+/* An orphan goes to init, or to an ancestor that has asked for orphans. The root's siblings are not
+ * orphans. */
 static bool is_orphan(const struct process_list *list, const struct listed_process *process)
 {
     if (process->parent == 1)

@@ -10,13 +10,13 @@
 #include <string.h>
 
 enum {
-    MOST_LIBRARIES = 1000, /* R's own limit */
+    MOST_LIBRARIES = 1000, /* This is R's own limit. */
     LARGEST_DATA = 64 << 20,
     LOWEST_POINTER = 1 << 16,
-    MOST_POINTERS = 2, /* between R's data and a record */
+    MOST_POINTERS = 2, /* No more than this many lie between R's data and a record. */
 };
 
-/* R's DllInfo. */
+/* This mirrors R's DllInfo. */
 struct library_record {
     remote_address path, name, handle;
     int32_t looks_up_by_name, c_count;
@@ -40,7 +40,7 @@ static bool is_base(const struct address_space *space, remote_address text)
     return remote_read(space->memory, text, found, sizeof found) && memcmp(found, "base", sizeof found) == 0;
 }
 
-/* How many pointers lie between `address`, which holds `word`, and the first record; or -1. */
+/* Returns how many pointers lie between `address`, which holds `word`, and the first record, or else -1. */
 static int distance_to_base(const struct address_space *space, remote_address address, remote_address word)
 {
     for (int distance = 0; distance <= MOST_POINTERS && may_be_heap(space, word); distance++) {
@@ -89,7 +89,7 @@ static size_t read_list(struct tracees *tracees, const struct address_space *spa
     return count;
 }
 
-/* Other variables may lead to the first record too; the list is the one that goes on. */
+/* Other variables may lead to the first record too. The list is the one with the most records after it. */
 static bool search_segment(struct tracees *tracees, struct address_space *space, remote_address start,
                            size_t size, size_t *longest)
 {

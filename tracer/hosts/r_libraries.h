@@ -1,4 +1,4 @@
-/* R's own list of the libraries that it has loaded, for those that it loaded before the attach. */
+/* This reads R's own list of libraries, to find those that it loaded before the attach. */
 #pragma once
 
 #include "tracer/target/tracees.h"

@@ -9,10 +9,10 @@
 #include <string.h>
 
 enum {
-    STACK_ARGUMENTS =
-        65 - 6,            /* R's limit, less those in registers; it does not always check a table's count */
-    MOST_ROUTINES = 20000, /* in a table, which may be damaged */
-    MOST_UNCONFIRMED = 2000, /* in a library */
+    /* This is R's limit, less those in registers. R does not always check the count in a table. */
+    STACK_ARGUMENTS = 65 - 6,
+    MOST_ROUTINES = 20000,   /* This bounds one table, which may be damaged. */
+    MOST_UNCONFIRMED = 2000, /* This bounds the unconfirmed entries of one library. */
     LONGEST_NAME = 256,
 };
 
@@ -43,7 +43,7 @@ static void add_export(struct tracees *tracees, const struct module *module, con
             .stack_arguments = STACK_ARGUMENTS});
 }
 
-/* Returns whether it is watched. */
+/* Marks the module as a library of R's, and returns whether it is watched. */
 static bool take_for_library(struct tracees *tracees, const struct module *module)
 {
     if (module->traits.host || module->traits.is_runtime)
@@ -78,7 +78,7 @@ void r_routines_add_table(struct tracees *tracees, const struct address_space *s
         remote_address name, function;
         int32_t argument_count;
     } row;
-    /* For two of them, the arguments' types follow. */
+    /* For .C and .Fortran, a row also has a pointer to the arguments' types. */
     size_t row_size = sizeof row + (interface == R_DOT_C || interface == R_DOT_FORTRAN ? 8 : 0);
     char name[LONGEST_NAME];
     for (size_t i = 0; table && i < MIN(most, MOST_ROUTINES) &&

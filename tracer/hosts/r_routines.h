@@ -5,12 +5,11 @@
 #include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
-/* The thread is at the start of dlsym or R_registerRoutines. These return whether there may be new entries.
- */
+/* The thread is at the start of dlsym or R_registerRoutines. These return whether entries may be new. */
 bool r_routines_on_lookup(struct tracees *tracees, const struct thread *thread, const registers *values);
 bool r_routines_on_register(struct tracees *tracees, const struct thread *thread, const registers *values);
 
-/* R's four interfaces, in the order of its own arguments and fields. */
+/* R has four interfaces, and its own arguments and fields come in this order. */
 enum r_interface {
     R_DOT_C,
     R_DOT_CALL,
@@ -23,9 +22,9 @@ enum r_interface {
 const struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
                                             remote_address handle);
 
-/* Reads a table up to its empty row, or its `most` rows. */
+/* Reads a table of routines up to its empty row, but no more than `most` rows. */
 void r_routines_add_table(struct tracees *tracees, const struct address_space *space,
                           enum r_interface interface, remote_address table, size_t most);
 
-/* Takes every exported function that R might know by name already for a suspect. */
+/* Adds as an unconfirmed entry every exported function that R might already know by name. */
 void r_routines_add_unconfirmed(struct tracees *tracees, const struct module *module);

@@ -12,7 +12,8 @@ enum {
     LARGEST_FILE = 1 << 30
 };
 
-/* The mapping that holds the ELF header. With lld several lines start at offset 0; the first is the one. */
+/* Returns the mapping that holds the ELF header. With lld several start at offset 0, and the first is the
+ * one. */
 static const struct map_line *header_line(const struct maps *maps, const struct map_line *code)
 {
     const struct map_line *found = NULL;
@@ -71,7 +72,7 @@ static bool copy_segment(int memory, remote_address bias, const Elf64_Phdr *segm
     return true;
 }
 
-/* glibc's loader turns these into run-time addresses. */
+/* glibc's loader has turned these tags into run-time addresses, so this turns them back. */
 static bool undo_relocation(int fd, remote_address bias, const Elf64_Phdr *dynamic)
 {
     Elf64_Dyn tag;

@@ -1,5 +1,5 @@
-/* Getting hold of the very file that a process has mapped, whatever its path leads to now.
- * `code` is one of the lines of `maps`. Both return a descriptor or -1. */
+/* These open the very file that a process has mapped, whatever its path leads to now. `code` is one of the
+ * lines of `maps`. Both return a descriptor, or -1. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +7,7 @@
 
 int mapped_file_open(pid_t tid, int memory, const struct maps *maps, const struct map_line *code);
 
-/* For the vDSO and deleted files: the loaded segments put back together. That keeps exports, the build-id
- * and unwind tables; .symtab and DWARF were never loaded. */
+/* Rebuilds the vDSO or a deleted file from its loaded segments. That keeps the exports, the build-id and the
+ * unwind tables, but .symtab and DWARF were never loaded. */
 int mapped_file_from_memory(int memory, const struct maps *maps, const struct map_line *code,
                             struct error *error);

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The kernel's struct sched_attr, which older C libraries lack. */
+/* This mirrors the kernel's struct sched_attr, which older C libraries lack. */
 struct scheduling {
     uint32_t size, policy;
     uint64_t flags;

@@ -70,7 +70,7 @@ pid_t procfs_inner_tid(pid_t tid)
     }
 }
 
-/* Numbered as in proc(5). The name, field 2, may hold spaces and parentheses. */
+/* Fields are numbered as in proc(5). Field 2, the name, may hold spaces and parentheses. */
 static uint64_t stat_field(const char *stat, int number)
 {
     const char *at = stat ? strrchr(stat, ')') : NULL;
@@ -126,7 +126,7 @@ static bool reread(const struct thread_files *files, int *fd, const char *name, 
     }
     ssize_t got = pread(*fd, text, size - 1, 0);
     text[MAX(got, 0)] = '\0';
-    /* The rest are for modules, without which calls would be missed. */
+    /* Most descriptors are left for modules, without which calls would be missed. */
     static long most_kept;
     most_kept = most_kept ?: sysconf(_SC_OPEN_MAX) / 4;
     if (*fd >= most_kept)
@@ -134,8 +134,7 @@ static bool reread(const struct thread_files *files, int *fd, const char *name, 
     return got > 0;
 }
 
-/* A thread that we have resumed looks blocked until its CPU wakes, which in a virtual machine takes a while.
- */
+/* A thread that we resumed looks blocked until its CPU wakes, which in a virtual machine takes a while. */
 static bool is_waking(const struct thread_files *files)
 {
     char text[128];
@@ -196,7 +195,7 @@ static void parse_path(char *path, struct map_line *line)
     line->path = path;
 }
 
-/* start-end rwxp offset major:minor inode path */
+/* A line has the form "start-end rwxp offset major:minor inode path". */
 static void parse_map_line(char *text, struct map_line *line)
 {
     line->start = strtoull(text, &text, 16);

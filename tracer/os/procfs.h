@@ -1,15 +1,15 @@
-/* What /proc says about a thread or process. A failure means that it is gone or not ours to read.
- * Ask through a live thread: once a leader has exited, most of its files are empty. */
+/* This reads what /proc says about a thread or process. A failure means that it is gone or not ours to read.
+ * Ask through a live thread, since most of a leader's files are empty once it has exited. */
 #pragma once
 
 #include "tracer/os/remote_memory.h"
 
 #include <stdio.h>
 
-/* The content of /proc/TID/NAME, to be freed, or NULL. */
+/* Returns the content of /proc/TID/NAME, or NULL. The caller frees it. */
 char *procfs_read(pid_t tid, const char *name, size_t *size);
 
-/* What follows "FIELD:" and its white space in a status file, or "". */
+/* Returns what follows "FIELD:" and its white space in a status file, or "". */
 const char *procfs_status_field(const char *status, const char *field);
 long procfs_status_number(pid_t tid, const char *field, long fallback);
 
@@ -21,19 +21,19 @@ enum disposition {
 
 enum disposition procfs_disposition(pid_t tid, int signal);
 
-/* Whether we have CAP_SYS_PTRACE. */
+/* Tells whether we have CAP_SYS_PTRACE. */
 bool procfs_may_trace_anyone(void);
 
-/* The thread's id in its own pid namespace. */
+/* Returns the thread's id in its own pid namespace. */
 pid_t procfs_inner_tid(pid_t tid);
 
 remote_address procfs_main_stack_top(pid_t tid);
 remote_address procfs_heap_start(pid_t tid);
 
-/* The threads of a process; the caller frees them. */
+/* Lists the threads of a process. The caller frees the list. */
 pid_t *procfs_list_threads(pid_t pid, size_t *count);
 
-/* Files of one thread that are read hundreds of times a second, and so stay open. */
+/* These files of one thread are read hundreds of times a second, so they stay open. */
 struct thread_files {
     pid_t pid, tid;
     int activity, times;
@@ -48,8 +48,8 @@ struct thread_activity {
         ACTIVITY_RUNNING,
         ACTIVITY_BLOCKED
     } state;
-    bool is_waking; /* so it runs, but has no CPU yet */
-    long syscall;   /* -1 if blocked outside one */
+    bool is_waking; /* It counts as running, but has no CPU yet. */
+    long syscall;   /* This is -1 if it is blocked outside a system call. */
     uint64_t arguments[6];
     remote_address sp, pc;
 };
@@ -58,8 +58,8 @@ struct thread_activity thread_files_activity(struct thread_files *files);
 
 struct thread_times {
     uint64_t cpu_ns;
-    uint64_t queued_ns; /* ready to run, with no CPU free */
-    uint64_t runs;      /* how often it got a CPU */
+    uint64_t queued_ns; /* It was ready to run for this long, with no CPU free. */
+    uint64_t runs;      /* It has been given a CPU this often. */
 };
 
 bool thread_files_times(struct thread_files *files, struct thread_times *times);
@@ -67,12 +67,12 @@ bool thread_files_times(struct thread_files *files, struct thread_times *times);
 struct map_line {
     remote_address start, end;
     uint64_t offset, inode;
-    bool executable; /* and private, so that a patch cannot reach the file */
+    bool executable; /* It is also private, so that a patch cannot reach the file. */
     bool deleted;
-    const char *path; /* "" for anonymous memory */
+    const char *path; /* This is "" for anonymous memory. */
 };
 
-/* The call agent or the channel. */
+/* Tells whether the line maps one of our agents or the channel. */
 bool map_line_is_ours(const struct map_line *line);
 
 struct maps {

@@ -1,4 +1,4 @@
-/* Reading and writing a traced process's memory. */
+/* This reads and writes a traced process's memory. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,8 @@
 /* An address in a traced process has its own type, since it is never a pointer of ours. */
 typedef uint64_t remote_address;
 
-/* Stays with the address space, whichever of its threads exit. Writes reach read-only code. */
+/* The descriptor stays with the address space, whichever threads exit. Writes through it reach read-only
+ * code. */
 int remote_memory_open(pid_t tid);
 
 /* Returns how many bytes could be read before an unmapped page. */
@@ -17,5 +18,5 @@ size_t remote_read_some(int memory, remote_address address, void *bytes, size_t 
 bool remote_read(int memory, remote_address address, void *bytes, size_t size);
 bool remote_write(int memory, remote_address address, const void *bytes, size_t size);
 
-/* Like remote_read_some, but faster where the system allows it. `memory` may be -1. */
+/* Works like remote_read_some, but is faster where the system allows it. `memory` may be -1. */
 size_t remote_read_quickly(pid_t tid, int memory, remote_address address, void *bytes, size_t size);

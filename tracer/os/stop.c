@@ -62,7 +62,8 @@ bool stop_peek(pid_t tid, struct stop *stop)
 
 bool stop_await(pid_t tid, struct stop *stop)
 {
-    /* Never a blocking wait: a dead leader is not reported until we have reaped its other threads. */
+    /* This never blocks in wait, since a dead leader is not reported until we have reaped its other
+     * threads. */
     uint64_t start = clock_now();
     while (!stop_peek(tid, stop)) {
         uint64_t waited = clock_now() - start;

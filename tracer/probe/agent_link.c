@@ -17,8 +17,8 @@
 
 #define TRY_TRAPS "; --probes trap needs none"
 
-/* The file has room for two channels, and each attach uses the half that the last did not. A thread that
- * was held up inside the agent since then finishes its writes where nobody reads them. */
+/* The file has room for two channels, and each attach uses the half that the last did not. So a thread that
+ * has been stuck inside the agent since the last attach finishes its writes where nobody reads them. */
 #define CHANNEL_SIZE roundup(sizeof(struct channel), IMAGE_PAGE)
 
 static bool needs_full_agent(const struct tracees *tracees)
@@ -31,7 +31,7 @@ static size_t half_of_file(const struct tracees *tracees)
     return CHANNEL_SIZE + (needs_full_agent(tracees) ? roundup(sizeof(struct shared_tables), IMAGE_PAGE) : 0);
 }
 
-/* From the highest address down, which meets the first copy of libc first. */
+/* Searches from the highest address down, so that it meets the first copy of libc first. */
 static remote_address find_export(const struct layout *layout, const char *file_prefix, const char *name)
 {
     struct address_range code;
@@ -44,7 +44,7 @@ static remote_address find_export(const struct layout *layout, const char *file_
     return 0;
 }
 
-/* The real one, not a wrapper's. Older versions of glibc have it in libdl. */
+/* Finds the real function, and not a wrapper of it. Older versions of glibc have dlopen in libdl. */
 static remote_address find_in_libc(const struct layout *layout, const char *name)
 {
     static const char *const files[] = {"libc.so", "libc-", "libdl.so", "libdl-", "ld-musl"};
@@ -54,8 +54,8 @@ static remote_address find_in_libc(const struct layout *layout, const char *name
     return found;
 }
 
-/* The loader remembers libraries by name: with the plain one, the host would get our agent when it loads a
- * file of its own through the same descriptor. */
+/* The loader remembers libraries by name, so the path is padded. With the plain path, the host would get our
+ * agent when it loads a file of its own through the same descriptor. */
 static void name_descriptor(struct stub_answer *answer, int number, const char *padding)
 {
     snprintf(answer->path, sizeof answer->path, "/proc/thread-self/fd/%s%d", padding, number);
@@ -68,8 +68,8 @@ static void offer_call(const struct layout *layout, struct stub_answer *answer, 
     answer->has_xsave = arch_has_xsave();
 }
 
-/* For --gpu on with -p: has the thread load the GPU agent if it is not there, then start it. False when done.
- */
+/* When --gpu on is given with -p, this has the thread load the GPU agent if need be, and then start it.
+ * Returns false if there is nothing for the thread to do. */
 static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int file, int number,
                             struct stub_answer *answer)
 {
@@ -118,7 +118,7 @@ static const char *offer_agent(const struct tracees *tracees, struct thread *thr
     return NULL;
 }
 
-/* That of an earlier attach or of the parent process, which the new one replaces. */
+/* Finds the channel of an earlier attach or of the parent process, which the new one replaces. */
 static remote_address find_old_channel(pid_t tid, size_t size)
 {
     CLEANUP(maps_done) struct maps maps;
@@ -136,7 +136,7 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     size_t half = half_of_file(tracees), size = 2 * half;
     if (ftruncate(file, (off_t)size) != 0)
         return "a limit on file size (ulimit -f) leaves no room for the call agent's counters" TRY_TRAPS;
-    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* or the host could give us SIGBUS */
+    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* A host that shrank the file would give us SIGBUS. */
 
     struct control_page old = {0};
     remote_read(space->memory, space->agent.control, &old, sizeof old);
@@ -154,12 +154,12 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     control.channel = place + offset;
     control.tables = needs_full_agent(tracees) ? control.channel + CHANNEL_SIZE : 0;
     if (outcome == OUTCOME_LATER)
-        return NULL; /* it asks again */
+        return NULL; /* The thread will ask again. */
     if (outcome == OUTCOME_REFUSED || space->counters.channel ||
         !counters_open_channel(&space->counters, file, offset) ||
         (control.tables && !table_link_open(tracees, thread->process, file, offset + CHANNEL_SIZE)))
         return "there is no memory for the call agent's counters" TRY_TRAPS;
-    if (control.tables) /* or a core file would grow by all of it */
+    if (control.tables) /* A core file would otherwise grow by the whole size of the tables. */
         remote_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP}, &(remote_address){0},
                        &ignored);
     remote_write(space->memory, space->agent.control + CONTROL_HANDLER, &control.handler,
@@ -182,7 +182,7 @@ static remote_address find_handler(struct tracees *tracees, struct thread *threa
                        needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER));
 }
 
-/* Returns why not, or NULL. */
+/* Returns NULL on success, and otherwise the reason for the failure. */
 static const char *serve(struct tracees *tracees, struct thread *thread, int number,
                          struct stub_answer *answer)
 {

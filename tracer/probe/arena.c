@@ -8,7 +8,8 @@
 #include <sys/syscall.h>
 
 enum {
-    REACH = 1 << 30, /* half a jump's, which leaves the other half for what moved instructions refer to */
+    /* This is half a jump's reach. The other half is for what moved instructions refer to. */
+    REACH = 1 << 30,
     LOWEST_ADDRESS = 1 << 20,
     STACK_MARGIN = 100 << 20,
 };
@@ -18,7 +19,7 @@ static uint64_t distance(remote_address a, remote_address b)
     return a > b ? a - b : b - a;
 }
 
-/* R raises its own limit, so the present one is not the last word. */
+/* A host such as R raises its own stack limit, so this leaves a margin beyond the present one. */
 static uint64_t room_for_stack(pid_t tid)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -26,8 +27,8 @@ static uint64_t room_for_stack(pid_t tid)
     return MIN(limit.rlim_cur, UINT64_C(1) << 40) + STACK_MARGIN;
 }
 
-/* The nearest end of a gap that nothing grows into: the heap takes the bottom of its gap, the stack the top.
- * Hundreds of thread stacks may fill all that is in reach below the loader. */
+/* Finds the nearest end of a gap that nothing grows into. The heap takes the bottom of its gap, and the stack
+ * the top. Hundreds of thread stacks may fill all that is in reach below the loader. */
 static remote_address find_gap(const struct address_space *space, pid_t tid, remote_address site)
 {
     CLEANUP(maps_done) struct maps maps;

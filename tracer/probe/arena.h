@@ -1,10 +1,11 @@
-/* Executable memory of ours in the host (see wire/stub.h). It is never unmapped, since a thread may be
- * running in it; a later attach finds it and uses it again. */
+/* An arena is executable memory of ours in the host (see wire/stub.h). It is never unmapped, since a thread
+ * may be running in it. A later attach finds it and uses it again. */
 #pragma once
 
 #include "tracer/probe/remote_syscall.h"
 
-/* A slot within a jump's reach of `site`. May borrow the thread to map another arena. */
+/* Takes a slot within a jump's reach of `site`. It may map another arena, by a remote system call on the
+ * thread. */
 enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t patch_size,
                              remote_address *slot, struct error *error);
 

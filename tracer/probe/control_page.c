@@ -20,7 +20,8 @@ void control_page_set_state(const struct address_space *space, uint8_t state)
 
 void control_page_reset(const struct address_space *space)
 {
-    /* A new value, so that a thread that an earlier tracer left unanswered does not give up on us. */
+    /* The value must be new, so that a thread that an earlier tracer left unanswered does not give up on
+     * us. */
     uint8_t old = space->agent.control ? control_page_state(space) : 0;
     control_page_set_state(space, old == STATE_PASSING + 1 ? STATE_PASSING + 2 : STATE_PASSING + 1);
 }

@@ -1,4 +1,5 @@
-/* The control page in a host tells its probes what to do: count, pass, or ask the tracer; see wire/stub.h. */
+/* The control page in a host tells its probes whether to count, to pass, or to ask the tracer. See
+ * wire/stub.h. */
 #pragma once
 
 #include "tracer/probe/remote_syscall.h"

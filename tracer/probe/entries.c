@@ -11,13 +11,14 @@
 enum {
     /* Sleeping threads are not stopped for a patch, so the writing of a batch must be brief. */
     BATCH = 16,
-    /* Each call of a suspect costs a stop. After so many that are not R's, it is taken for a helper. */
+    /* Each call of an unconfirmed entry costs a stop. After this many calls from other code than the
+     * interpreter, the entry is taken for a helper. */
     FOREIGN_CALLS_OF_ONE = 100,
     FOREIGN_CALLS_OF_ALL = 2000,
     FOREIGN_CALLS_AFTER_THAT = 10,
 };
 
-/* The callers whose calls do not count. */
+/* Returns the range of the callers whose calls do not count. */
 static struct address_range ignored_callers(const struct layout *layout, const struct mapping *mapping,
                                             const struct entry *entry)
 {
@@ -86,7 +87,7 @@ static bool needs_probe(struct tracees *tracees, struct address_space *space, st
     struct patch *known = patch_set_at(&space->patches, site);
     if (known && known->dismissed && known->foreign_calls && !entry->loop.is_unconfirmed) {
         patch_set_drop(&space->patches,
-                       (size_t)(known - space->patches.list)); /* it was no helper after all */
+                       (size_t)(known - space->patches.list)); /* It was not a helper after all. */
         entry->taken_for_helper = false;
         return true;
     }
@@ -102,7 +103,7 @@ bool entries_arm(struct tracees *tracees, struct thread *thread)
     struct address_space *space = thread->process->space;
     if (tracees->options->probes == PROBE_NONE)
         return true;
-    struct layout *layout = layout_retain(space->layout); /* a new arena replaces it */
+    struct layout *layout = layout_retain(space->layout); /* A new arena would replace the layout. */
     struct patch batch[BATCH];
     size_t count = 0;
     bool complete = true;
@@ -130,8 +131,7 @@ static void dismiss(struct tracees *tracees, struct address_space *space, struct
     if (patch->kind == PROBE_JUMP && !stop_all_threads(tracees, space))
         return;
     patch_remove(space, patch);
-    /* A thread may be on its way through a jump's slot, or have hit the trap, so the record must still serve.
-     */
+    /* A thread may be passing through a jump's slot, or have hit the trap, so the record must stay. */
     patch->dismissed = true;
 }
 

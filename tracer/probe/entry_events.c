@@ -18,7 +18,6 @@ void entry_events_report_uncounted(struct tracees *tracees, struct address_space
 
 static void report_module(struct tracees *tracees, const struct module *module)
 {
-
     announcer_send_later(tracees->announcer, tracees->queue, module);
     if (!module->built)
         queue_warning(

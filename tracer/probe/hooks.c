@@ -17,7 +17,7 @@ static enum probe_kind kind_for(const struct tracees *tracees, const struct layo
     return needed ? tracees->options->probes : PROBE_NONE;
 }
 
-/* The caller frees the result. */
+/* Says what the user loses without this hook. The caller frees the result. */
 static char *cost_of_missing(const struct layout *layout, uint8_t role)
 {
     const struct live_host *live = live_host_in(layout);
@@ -80,7 +80,8 @@ static enum outcome arm(struct tracees *tracees, struct thread *thread, const st
 
 bool hooks_arm(struct tracees *tracees, struct thread *thread)
 {
-    struct layout *layout = layout_retain(thread->process->space->layout); /* a new arena replaces it */
+    /* A new arena would replace the layout. */
+    struct layout *layout = layout_retain(thread->process->space->layout);
     bool complete = true;
     for (const struct mapping *mapping = layout->mappings; mapping < layout->mappings + layout->count;
          mapping++)

@@ -1,7 +1,8 @@
-/* The probes on the loader, libc and R, through which the tracer hears what a process is doing. */
+/* Hooks are the probes on the loader, libc and the host, through which the tracer hears what a process is
+ * doing. */
 #pragma once
 
 #include "tracer/target/tracees.h"
 
-/* Adds those that are missing. False if some have to wait. */
+/* Adds the hooks that are missing. Returns false if some have to wait. */
 bool hooks_arm(struct tracees *tracees, struct thread *thread);

@@ -24,8 +24,8 @@ enum {
 };
 
 enum {
-    MEMORY_DEVICES = 1,           /* the major number of /dev/zero and /dev/urandom */
-    LARGEST_TRANSFER = 0x7ffff000 /* the kernel stops there by itself */
+    MEMORY_DEVICES = 1,           /* This is the major number of /dev/zero and /dev/urandom. */
+    LARGEST_TRANSFER = 0x7ffff000 /* The kernel stops a transfer at this size by itself. */
 };
 
 /* After a caught signal or a job-control stop, the call would have been interrupted without us too. */
@@ -39,7 +39,7 @@ static bool is_our_doing(const struct thread *thread, const struct stop *stop)
     return disposition == DISPOSITION_IGNORED || (disposition == DISPOSITION_DEFAULT && harmless);
 }
 
-/* UINT64_MAX if it has none that we can read. */
+/* Returns UINT64_MAX if the call has no time-out that we can read. */
 static uint64_t timeout_of(const struct thread *thread, const registers *values, long *result)
 {
     long call = arch_syscall_number(values);
@@ -60,7 +60,8 @@ static bool has_timed_out(struct thread *thread, const registers *values, long *
     struct thread_times times = {0};
     thread_files_times(&thread->files, &times);
     uint64_t now = clock_now();
-    /* One turn on a CPU to go back to sleep and one to come here: it is still the same call. */
+    /* The thread takes one turn on a CPU to go back to sleep and one to come here. More turns mean a new
+     * call. */
     if (thread->restarted.sp != arch_sp(values) || times.runs - thread->restarted.runs > 2)
         thread->restarted = (struct restarted_wait){.sp = arch_sp(values), .since = now};
     thread->restarted.runs = times.runs;
@@ -89,7 +90,8 @@ static bool is_stream_socket(const char *path)
     return text_starts_with(protocol, "TCP") || strcmp(protocol, "UNIX-STREAM") == 0;
 }
 
-/* Only where a call that nothing interrupts transfers everything, so that going on changes no meaning. */
+/* This allows only calls that transfer everything when nothing interrupts them, so going on changes no
+ * meaning. */
 static bool can_go_on(const struct thread *thread, const registers *values)
 {
     long call = arch_syscall_number(values);
@@ -136,8 +138,8 @@ static bool skip_what_is_done(const struct address_space *space, const registers
     return left > 0;
 }
 
-/* A second stop can come after the kernel has wound a call back to start it again. The result register then
- * holds the call's number, which looks like a count of bytes. */
+/* A second stop can come after the kernel has wound a call back to start it again. The call's number then
+ * stands in place of its result, and looks like a count of bytes. */
 static bool is_wound_back(const struct address_space *space, const registers *values)
 {
     uint8_t code[ARCH_SYSCALL_SIZE];

@@ -1,11 +1,11 @@
-/* Hiding from a system call that the thread was woken for our sake: by our request for a stop, or by a
- * signal that it ignores, which wakes it only because it is traced. */
+/* This hides from a system call that its thread was woken for our sake. The cause is our request for a stop,
+ * or a signal that the thread ignores and that wakes it only because it is traced. */
 #pragma once
 
 #include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
-/* Turns EINTR into a restart. Changes `values` and the thread alike. */
+/* Turns EINTR into a restart, both in `values` and in the thread. */
 void interruption_hide_error(struct thread *thread, const struct stop *stop, registers *values);
 
 /* Has a write or receive that was cut short go on with the rest, through stub_finish. */

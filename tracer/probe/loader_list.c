@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_LINKS = 100000 /* a damaged list may loop */
+    MOST_LINKS = 100000 /* A damaged list may loop. */
 };
 
 static remote_address find_state(const struct mapping *loader)
@@ -23,7 +23,7 @@ static remote_address find_state(const struct mapping *loader)
     return 0;
 }
 
-/* As the memory map would give it, with links followed. */
+/* Gives the path as the memory map would, with links followed. */
 static bool resolve_path(const struct thread *thread, const struct link_map *link, char path[PATH_MAX])
 {
     path[remote_read_some(thread->process->space->memory, (remote_address)link->l_name, path, PATH_MAX - 1)] =

@@ -1,9 +1,9 @@
-/* Reading the memory map at each of MATLAB's 800 dlopen calls would add seconds to its start. The loader's
- * own list tells what has been added, and most of that needs no probe. */
+/* This follows the loader's own list, which tells what has been added. Most of that needs no probe. Reading
+ * the memory map at each dlopen would add seconds to the start of a host such as MATLAB, which makes 800 of
+ * them. */
 #pragma once
 
 #include "tracer/target/tracees.h"
 
-/* The thread has reached the loader's probe at `site`. Returns false if it takes a whole scan to know more.
- */
+/* The thread has reached the loader's probe at `site`. Returns false if a whole scan is needed. */
 bool loader_list_follow(struct tracees *tracees, const struct thread *thread, remote_address site);

@@ -58,7 +58,7 @@ static void answer_host(struct tracees *tracees, struct thread *thread, uint8_t 
 
 static void answer_notification(struct tracees *tracees, struct thread *thread, const registers *values)
 {
-    /* From the slot itself, which may be an earlier mextop's. */
+    /* The site is read from the slot itself, which may be an earlier mextop's. */
     struct address_space *space = thread->process->space;
     struct stub_frame frame;
     remote_address site;

@@ -11,7 +11,7 @@
 enum {
     LARGEST_FUNCTION = 4 << 20,
 
-    HANDLER_STACK = 16 << 10, /* searched for a signal frame */
+    HANDLER_STACK = 16 << 10, /* This much of a stack is searched for a signal frame. */
 };
 
 _Static_assert(SLOT_MOVED + sizeof((struct moved_code *)0)->bytes <= SLOT_SIZE, "moved code fits its slot");
@@ -114,7 +114,7 @@ static bool is_inside(const struct patch *patch, remote_address pc)
     return pc > patch->descriptor.site && pc < patch->descriptor.site + patch->descriptor.patch_size;
 }
 
-/* The copy of the displaced instruction at `pc`, or 0. */
+/* Returns where the copy of the displaced instruction at `pc` lies, or 0. */
 static remote_address copy_of(const struct patch *patch, remote_address pc)
 {
     for (size_t i = 0; i < patch->moved.step_count; i++)
@@ -123,7 +123,7 @@ static remote_address copy_of(const struct patch *patch, remote_address pc)
     return 0;
 }
 
-/* A handler that is running now will return to where its signal struck. */
+/* A handler that is running now will return to where its signal struck, which may be inside a patch. */
 static void redirect_signal_frames(const struct thread *thread, remote_address sp,
                                    const struct patch *patches, size_t patch_count)
 {

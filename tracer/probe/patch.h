@@ -1,17 +1,16 @@
-/* Changing a host's code, and changing it back. Either kind of patch runs the displaced instructions in a
+/* This changes a host's code, and changes it back. Either kind of patch runs the displaced instructions in a
  * slot, so it never has to be lifted for a thread to pass. */
 #pragma once
 
 #include "tracer/probe/remote_syscall.h"
 
 /* `wanted` gives the kind and the descriptor, less its size and original bytes. `function` is the code
- * around the site, or empty if no jump in it matters. A refusal is recorded, so that it is not tried again.
- */
+ * around the site, or empty if no jump in it matters. A refusal is recorded, so it is not tried again. */
 enum outcome patch_install(struct tracees *tracees, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error);
 
-/* The same in two steps, so that many patches of one kind hold the space once. A commit that returns false
- * has changed nothing, and the patches can be prepared again later. */
+/* These do the same in two steps, so that many patches of one kind stop all threads only once. A commit that
+ * returns false has changed nothing, and the patches can be prepared again later. */
 enum outcome patch_prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
                            struct address_range function, struct error *error);
 bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
@@ -21,5 +20,5 @@ void patch_record_refusal(struct address_space *space, const struct patch *wante
 
 bool patch_is_in_place(const struct address_space *space, const struct patch *patch);
 
-/* Restores the code if the patch is still there. For a jump, the space must be held. */
+/* Restores the code if the patch is still there. For a jump, call stop_all_threads first. */
 void patch_remove(const struct address_space *space, const struct patch *patch);

@@ -1,14 +1,14 @@
-/* Setuid programs (sudo, nvidia-modprobe). The kernel denies a traced process their privileges, and has
- * done so by the time it reports the exec, so we let go just before. */
+/* This keeps setuid programs such as sudo and nvidia-modprobe working. The kernel denies a traced process
+ * their privileges, and has done so by the time it reports the exec, so we detach just before. */
 #pragma once
 
 #include "tracer/target/tracees.h"
 
-/* The thread is at the start of execve. Sets thread->leaving if it must go. */
+/* The thread is at the start of execve. Sets thread->leaving if it must be detached. */
 void privilege_before_exec(struct tracees *tracees, struct thread *thread, remote_address path);
 
 /* Warns if a program got past that, by a raw system call, and lost its privileges. */
 void privilege_after_exec(struct tracees *tracees, const struct thread *thread);
 
-/* Whether the command to launch must run untraced. Warns if so. */
+/* Tells whether the command to launch must run untraced, and warns if so. */
 bool privilege_leave_command_alone(struct tracees *tracees, const char *command);

@@ -11,13 +11,13 @@
 #include "tracer/probe/scan.h"
 #include "tracer/probe/stop_all.h"
 
-/* Hooks go first: a call that begins must find its ways out watched. */
+/* Hooks go first, so that every way out of a call is hooked before a call can begin. */
 bool probes_arm(struct tracees *tracees, struct thread *thread)
 {
     struct address_space *space = thread->process->space;
     if (!hooks_arm(tracees, thread))
         return false;
-    /* From here on the hooks tell of the host's libraries, and its own list has those before. */
+    /* From here on the hooks tell of the host's libraries. Its own list has the earlier ones. */
     if (space->routines.has_unseen_libraries) {
         space->routines.has_unseen_libraries = false;
         live_host_find_loaded(tracees, thread);
@@ -65,9 +65,9 @@ void probes_remove_all(struct tracees *tracees, struct thread *thread)
         leftovers_adopt(space, &maps);
     /* If some thread will not stop, jumps are safer left than changed under it. The records stay: a
      * thread may already have hit a trap, and a fork may be under way. */
-    bool held = !space->patches.count || stop_all_threads(tracees, space);
+    bool all_stopped = !space->patches.count || stop_all_threads(tracees, space);
     control_page_stop_counting(space);
     for (size_t i = 0; i < space->patches.count; i++)
-        if (held || space->patches.list[i].kind == PROBE_TRAP)
+        if (all_stopped || space->patches.list[i].kind == PROBE_TRAP)
             patch_remove(space, &space->patches.list[i]);
 }

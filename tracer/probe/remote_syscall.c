@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* The unused rest of the last page of some module's code. */
+/* Finds unused room in the last page of some module's code. */
 static remote_address find_gadget_room(const struct layout *layout)
 {
     for (size_t i = layout->count; i-- > 0;) {
@@ -67,7 +67,7 @@ enum outcome remote_syscall(struct thread *thread, const uint64_t call[7], uint6
     }
 
     if (!run_gadget(thread, gadget + (remote_address)(stub_gadget_called - stub_gadget), &after))
-        return OUTCOME_LATER; /* dying or frozen; the gadget stays for it */
+        return OUTCOME_LATER; /* The thread is dying or frozen, so the gadget stays for it. */
     arch_set_registers(thread->tid, &own);
     remote_write(space->memory, gadget, padding, size);
     if (thread->moved_on)

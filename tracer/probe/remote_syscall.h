@@ -1,12 +1,12 @@
-/* Making a system call in the host, on a thread that is stopped anyway. If we die at any point, the thread
- * finishes the call and returns to its own work unaided (see stub_gadget). */
+/* This makes a system call in the host, on a thread that is stopped anyway. If we die at any point, the
+ * thread finishes the call and returns to its own work unaided (see stub_gadget). */
 #pragma once
 
 #include "tracer/target/tracees.h"
 
 enum outcome {
     OUTCOME_DONE,
-    OUTCOME_LATER, /* nothing was changed; the next try may work */
+    OUTCOME_LATER, /* Nothing was changed, and the next try may work. */
     OUTCOME_REFUSED,
 };
 

@@ -31,14 +31,14 @@ static enum outcome watch_return(struct tracees *tracees, struct thread *thread,
     /* JIT code may be moved or rewritten under a breakpoint. */
     if (!layout_find_code(space->layout, site))
         return OUTCOME_REFUSED;
-    /* Should a signal interrupt the borrowing, the thread hits the entry's breakpoint again. */
+    /* If a signal interrupts a remote system call here, the thread hits the entry's breakpoint again. */
     arch_set_registers(thread->tid, at_entry);
     struct error ignored;
     struct patch wanted = {.kind = PROBE_TRAP, .descriptor = {.site = site, .role = ROLE_RETURN}};
     return patch_install(tracees, thread, wanted, (struct address_range){0}, &ignored);
 }
 
-/* False if the thread must come back to this breakpoint. */
+/* Returns false if the thread must come back to this breakpoint. */
 static bool begin_call(struct tracees *tracees, struct thread *thread, const struct patch *patch,
                        const registers *values)
 {
@@ -101,7 +101,7 @@ bool trap_claim(struct tracees *tracees, struct thread *thread, registers *value
     bool passes = !tracees->is_detaching;
     if (passes)
         entries_confirm(tracees, thread, found, values);
-    const struct patch patch = *found; /* a new patch may move the list */
+    const struct patch patch = *found; /* A new patch may move the list. */
     if (patch.descriptor.role == ROLE_ENTRY && patch.entry && passes)
         passes = begin_call(tracees, thread, &patch, values);
     else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNCONFIRMED)

@@ -1,5 +1,5 @@
-/* Counting calls with int3. Return addresses are never changed, since C++ exceptions read them: a call's
- * end is a breakpoint at the place it returns to, matched by stack pointer. */
+/* This counts calls with breakpoints. Return addresses are never changed, since C++ exceptions read them. The
+ * end of a call is a breakpoint at the place that it returns to, matched by the stack pointer. */
 #pragma once
 
 #include "tracer/arch/registers.h"

@@ -9,7 +9,7 @@
 enum {
     /* Copying more takes longer than unwinding in place, which reads only the pages that it needs. */
     LARGEST_COPY = 128 << 10,
-    /* Enough of an interpreter's own stack to see whether an extension is near its top. */
+    /* This much of an interpreter's own stack shows whether an extension is near its top. */
     GLIMPSE = 32 << 10,
 };
 
@@ -66,7 +66,7 @@ void capture_rehearse(struct capture *capture, const struct thread *thread)
     stop_peek(thread->tid, &stop);
 }
 
-/* glibc keeps a thread's own record just above its stack; the main thread's is elsewhere. */
+/* glibc keeps a thread's own record just above its stack, except for the main thread. */
 static remote_address find_stack_top(const struct thread *thread, const registers *values)
 {
     enum {
@@ -96,7 +96,7 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     view->ends_at_entry = sample->own.entry && !whole;
     view->end = view->ends_at_entry ? sample->own.outermost_stack : thread->stack_top;
     view->copy_start = arch_sp(&values) - ARCH_RED_ZONE;
-    /* On a signal stack or a coroutine's, this is huge. */
+    /* On a signal stack or a coroutine's stack, this size is huge. */
     size_t size =
         view->end < arch_sp(&values) ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
     sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;

@@ -1,4 +1,4 @@
-/* Taking a thread's stack for a sample. The thread stands still only while its stack is copied; the
+/* This takes a thread's stack for a sample. The thread stands still only while its stack is copied, and the
  * reporter unwinds the copy later. */
 #pragma once
 
@@ -13,8 +13,8 @@ void capture_free(struct capture *capture);
 /* Starts a sample with no stack. It is valid until the next one starts. */
 struct raw_sample *capture_begin(struct capture *capture, const struct thread *thread, uint64_t now);
 
-/* Goes through the motions of a sample while the thread still runs. We have slept since the last one,
- * and this moves the cache misses out of the pause. */
+/* Warms the caches by making a dummy sample while the thread still runs. We have slept since the last sample,
+ * and this moves the cache misses out of the thread's pause. */
 void capture_rehearse(struct capture *capture, const struct thread *thread);
 
 /* Adds the stack of a thread that is stopped or, with `only_sp_and_pc`, blocked. */

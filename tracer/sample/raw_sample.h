@@ -1,4 +1,4 @@
-/* A sample as the wait loop hands it to the reporter: registers and a copy of the stack. */
+/* The wait loop hands this to the reporter for each sample. It has the registers and a copy of the stack. */
 #pragma once
 
 #include "tracer/sample/unwind.h"
@@ -7,23 +7,23 @@
 
 enum raw_stack {
     RAW_NONE,
-    RAW_COPY,       /* the data is stack memory */
-    RAW_FRAMES,     /* the data is a struct native_stack, cut after its last frame */
-    RAW_SAME_SLEEP, /* as in the thread's last sample */
+    RAW_COPY,       /* The data is a copy of stack memory. */
+    RAW_FRAMES,     /* The data is a struct native_stack, cut after its last frame. */
+    RAW_SAME_SLEEP, /* The stack is the same as in the thread's last sample. */
 };
 
 struct resolver;
 
 struct raw_sample {
     struct resolver *resolver;
-    struct shared_thread *shared; /* a reference */
-    struct stack_view view;       /* with a reference to its layout */
+    struct shared_thread *shared; /* A queued sample holds a reference to this. */
+    struct stack_view view;       /* A queued sample holds a reference to the layout in this. */
     uint64_t time, weight_ns, wall_ns;
     uint32_t flags;
     int crash_signal;
-    struct open_calls own, other; /* `other`: the process's newest call, if this thread has none */
+    struct open_calls own, other; /* `other` is the process's newest call, if this thread is in none. */
     bool seek_uncounted_call;
-    bool is_host_time; /* unless its stack has a watched module */
+    bool is_host_time; /* The time is the host's own, unless the stack has a watched module. */
     enum raw_stack stack;
     size_t data_size;
     _Alignas(16) uint8_t data[];

@@ -43,7 +43,7 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
-/* Much cheaper than unwinding, which the interpreter's own time does not need. */
+/* This search is much cheaper than unwinding, which the interpreter's own time does not need. */
 static bool may_hold_watched_frame(const struct raw_sample *sample)
 {
     remote_address word = arch_pc(&sample->view.registers);
@@ -103,7 +103,7 @@ static uint32_t entry_of_frame(const struct resolver *resolver, const struct raw
     return 0;
 }
 
-/* The entries on the stack that lie outside the thread's counted calls. */
+/* Finds the entries on the stack that lie outside the thread's counted calls. */
 static struct nested_entries find_uncounted_entries(const struct resolver *resolver,
                                                     const struct raw_sample *sample)
 {
@@ -209,7 +209,7 @@ static bool is_forwarding(const struct mapping *mapping, remote_address pc)
            range_holds(code, pc - mapping->bias);
 }
 
-/* Whether the thread was running our code, or libc's on its behalf. */
+/* Tells whether the thread was running our code, or libc's on its behalf. */
 static bool is_our_overhead(const struct resolver *resolver, const struct raw_sample *sample)
 {
     for (size_t frame = 0; frame < resolver->stack.count; frame++) {
@@ -329,7 +329,7 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     event.tail_size = (uint32_t)(count * sizeof *frames);
     event.sample.flags = sample->flags | flags;
     event.sample.weight_ns = sample->weight_ns;
-    /* No frames means the host's own time, or our probes', which is nobody's call either. */
+    /* A sample with no frames is the host's own time or our probes', and neither belongs to a call. */
     bool in_no_call = !count && !(sample->flags & SAMPLE_UNSEEN);
     bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(resolver, sample, &event);
     if (wanted && !outbox_add(resolver->outbox, &event, frames))

@@ -15,16 +15,18 @@
 #define WORTH_A_SWEEP MILLISECOND
 #define WORTH_REPORTING (100 * MICROSECOND)
 
-/* A pool's new threads have hardly run, and need not be watched for a whole window. */
+/* A pool's new threads have hardly run, and need not be looked at for a whole window. */
 enum {
     LOOKS_AT_A_NEW_SLEEPER = 5
 };
 
-/* What each further thread adds to the period: a sample costs mextop about 80 us, a look at a sleeper 8. */
+/* Each further thread adds this to the period. A sample costs mextop about 80 us, and a look at a sleeper 8
+ * us. */
 #define PERIOD_FOR_EACH_THREAD (200 * MICROSECOND)
 #define PERIOD_FOR_EACH_SLEEPER (20 * MICROSECOND)
 
-/* A thread whose stack takes long to read is sampled less often, so that it loses at most this share. */
+/* A thread whose stack takes long to read is sampled less often, so that it loses at most one part in this
+ * many. */
 #define PAUSE_SHARE 25
 #define SHORT_PAUSE (60 * MICROSECOND)
 
@@ -58,7 +60,7 @@ struct sampler {
     uint64_t random;
     struct capture *capture;
     struct raw_sample *pending;
-    struct thread **runners; /* at the last look */
+    struct thread **runners; /* These threads were running at the last look. */
     size_t runner_count;
     pid_t *prompt;
     size_t prompt_count, running_count, sleeping_count;
@@ -181,7 +183,8 @@ static bool is_unused(const struct thread *thread)
 static void look_at(struct tracees *tracees, struct thread *thread, uint64_t now)
 {
     struct sampling_state *sampling = &thread->sampling;
-    /* Not its birth: a thread that lives for less than a tick stands for those like it that we miss. */
+    /* A new thread counts from the last tick and not from its birth, since one that lives for less than a
+     * tick stands for those like it that we miss. */
     if (!sampling->last_look)
         sampling->last_look = tracees->sampler->last_tick;
     if (thread->job_stopped)
@@ -193,11 +196,12 @@ static void look_at(struct tracees *tracees, struct thread *thread, uint64_t now
     if (!spared && sampling->last_copy.end && sampling->slow_stops < SLOW_STOPS_TO_GIVE_UP)
         capture_rehearse(tracees->sampler->capture, thread);
 
-    /* Last, and acted on at once: a thread that blocks between the look and the request is disturbed. */
+    /* This comes last and is acted on at once, since a thread that blocks before our request is disturbed by
+     * it. */
     struct thread_activity activity = thread_files_activity(&thread->files);
     sampling->looks_asleep = activity.state == ACTIVITY_BLOCKED ? sampling->looks_asleep + 1 : 0;
     if (activity.is_waking) {
-        sampling->last_look = now; /* neither work nor waiting */
+        sampling->last_look = now; /* This time is neither work nor waiting. */
     } else if (activity.state == ACTIVITY_RUNNING && !spared) {
         ask_for_sample(tracees->sampler, thread);
     } else if (activity.state == ACTIVITY_RUNNING) {
@@ -237,7 +241,7 @@ static void check_idle_thread(struct tracees *tracees, struct thread *thread, ui
     sampling->unseen_cpu_ns += growth.cpu_ns;
     sampling->last_look = now;
     bool running = thread_files_activity(&thread->files).state == ACTIVITY_RUNNING;
-    /* With no probe to say so, only its stack shows that it went to sleep inside a call. */
+    /* With no probe to say so, only the thread's stack shows that it went to sleep inside a call. */
     sampling->active =
         running || sampling->window_cpu_ns >= BUSY_IN_WINDOW || thread->process->space->has_uncounted_entries;
     if (!running && sampling->unseen_cpu_ns >= (sampling->active ? 1 : WORTH_REPORTING))
@@ -298,7 +302,7 @@ static void sample_process(struct tracees *tracees, struct process *process, uin
     }
 }
 
-/* Compilers and a host's other helpers are left in peace. */
+/* Compilers and a host's other helpers are not sampled. */
 static void pass_over(struct process *process)
 {
     for (size_t i = 0; i < process->thread_count; i++)
@@ -337,7 +341,8 @@ pid_t *sampler_tick(struct tracees *tracees, size_t *count)
     sampler->running_count = sampler->sleeping_count = sampler->runner_count = sampler->prompt_count = 0;
     for (size_t i = 0; i < tracees->process_count; i++) {
         struct process *process = tracees->processes[i];
-        /* With no word from the loader, only a sample's stop can find that it has become of interest. */
+        /* If the loader has no hook, only a sample's stop can find that the process has become of
+         * interest. */
         if (tracees->has_interest && !process->announced_interest && !process->space->sync.waits_for_a_stop &&
             process->pid != tracees->root)
             pass_over(process);

@@ -1,4 +1,4 @@
-/* Decides which threads to sample and when, and how much time each sample stands for. */
+/* The sampler decides which threads to sample and when, and how much time each sample stands for. */
 #pragma once
 
 #include "tracer/arch/registers.h"
@@ -8,7 +8,7 @@
 struct sampler *sampler_new(unsigned rate_hz, struct resolver *resolver);
 void sampler_free(struct sampler *sampler);
 
-/* UINT64_MAX if sampling is off. */
+/* Returns UINT64_MAX if sampling is off. */
 uint64_t sampler_next_tick(const struct sampler *sampler);
 
 /* Samples the blocked threads that matter, and asks the running ones to stop. Returns those that are
@@ -16,7 +16,8 @@ uint64_t sampler_next_tick(const struct sampler *sampler);
  * zeroes `slow_stops` of each that stops during the spin. */
 pid_t *sampler_tick(struct tracees *tracees, size_t *count);
 
-/* The two halves of a running thread's sample: while it is stopped, and once it has been resumed. */
+/* A running thread is sampled in two steps. Call the first while it is stopped, and the second once it
+ * runs. */
 void sampler_capture(struct tracees *tracees, struct thread *thread, const registers *values);
 void sampler_submit(struct tracees *tracees, struct thread *thread);
 

@@ -10,11 +10,11 @@
 struct stack_view {
     struct layout *layout;
     registers registers;
-    bool only_sp_and_pc; /* a blocked thread, which we do not stop */
-    remote_address end;  /* where to stop, or 0 to go on to the outermost frame */
-    bool ends_at_entry;  /* `end` holds the return address of a call */
+    bool only_sp_and_pc; /* The thread is blocked, and we do not stop it. */
+    remote_address end;  /* The walk stops here, or at the outermost frame if this is 0. */
+    bool ends_at_entry;  /* The return address of a call lies at `end`. */
 
-    const uint8_t *copy; /* NULL to read a thread that is standing still */
+    const uint8_t *copy; /* If this is NULL, the stack is read from a thread that is standing still. */
     remote_address copy_start;
     size_t copy_size;
     pid_t tid;
@@ -22,13 +22,13 @@ struct stack_view {
 };
 
 struct native_frame {
-    remote_address pc; /* inside the call instruction, for a caller */
+    remote_address pc; /* For a caller, this lies inside the call instruction. */
     remote_address sp;
-    bool interrupted; /* by a signal, whose handler the frames before it belong to */
+    bool interrupted; /* A signal struck here, and the frames before this one belong to its handler. */
 };
 
 struct native_stack {
     bool truncated, repaired;
     size_t count;
-    struct native_frame frames[MOST_FRAMES]; /* innermost first */
+    struct native_frame frames[MOST_FRAMES]; /* The innermost comes first. */
 };

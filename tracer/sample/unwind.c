@@ -6,8 +6,8 @@
 #include "tracer/arch/encoding.h"
 
 enum {
-    SEARCH_BYTES = 16 << 20, /* twice the usual limit of a whole stack */
-    MOST_TRIALS = 24,        /* each costs a walk */
+    SEARCH_BYTES = 16 << 20, /* This is twice the usual limit of a whole stack. */
+    MOST_TRIALS = 24,        /* Each trial costs a walk. */
     MOST_SEARCHES = 16,
     LINKER_STUB_SIZE = 16,
 };
@@ -25,7 +25,7 @@ static remote_address through_pointer(const struct stack_view *view, remote_addr
     return target;
 }
 
-/* Could `function` return to this address? */
+/* Tells how likely it is that `function` returns to this address. */
 static enum fit fit_of(const struct stack_view *view, remote_address address, struct address_range function)
 {
     uint8_t code[LINKER_STUB_SIZE];
@@ -84,7 +84,7 @@ static bool try_candidates(const struct search *search, const remote_address *sl
         remote_address outermost = stack->frames[stack->count - 1].pc;
         if (!search->view->ends_at_entry || layout_is_watched_code(search->view->layout, outermost) ||
             is_entry(search->view->layout, outermost)) {
-            /* One at the very top of the stack took no searching. */
+            /* A return address at the very top of the stack took no searching, so it is no repair. */
             stack->repaired |= slots[i] != stack->frames[known - 1].sp;
             return true;
         }

@@ -1,5 +1,5 @@
-/* Walks a stack with libunwind's remote interface. Its stock ptrace accessors read a word for each system
- * call and reopen files by path; ours read a copy of the stack and the modules that we hold open. */
+/* This walks a stack with libunwind's remote interface. The stock ptrace accessors read one word for each
+ * system call and reopen files by path. Ours read a copy of the stack, and the modules that we hold open. */
 #pragma once
 
 #include "tracer/sample/unwind_tables.h"

@@ -8,16 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Exported for libunwind-ptrace's use, but in no public header. */
+/* libunwind exports this for libunwind-ptrace, but declares it in no public header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table, unw_proc_info_t *info,
                         int need_unwind_info, void *argument);
 
 enum {
-    CACHED_LAYOUTS = 8,  /* forked workers share a layout, so few are in use at once */
-    CACHED_RULES = 2048, /* addresses for each layout; libunwind's default of 128 thrashes */
+    CACHED_LAYOUTS = 8,  /* Forked workers share a layout, so few are in use at once. */
+    CACHED_RULES = 2048, /* Each layout caches this many addresses. libunwind's default of 128 thrashes. */
     CACHED_PAGES = 8,
-    MOST_READS = 200000, /* for one frame; a damaged table's expression may loop */
+    /* This bounds the reads for one frame, since a damaged table's expression may loop. */
+    MOST_READS = 200000,
 };
 
 /* We find the record ourselves, and show it to libunwind as a one-row table at this unmappable address. */
@@ -33,7 +34,7 @@ struct unwinder {
     const struct stack_view *view;
     const struct resume_point *from;
     int32_t table_row[2];
-    unsigned reads, stack_reads; /* in this step */
+    unsigned reads, stack_reads; /* These count the reads for the current frame. */
     struct live_page {
         remote_address address;
         size_t size;
@@ -102,7 +103,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
     return 0;
 }
 
-/* Never UNW_ENOINFO, to which libunwind answers by guessing. */
+/* This never returns UNW_ENOINFO, to which libunwind answers by guessing. */
 static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
                           void *argument)
 {
@@ -206,7 +207,8 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
         stack->frames[stack->count++] = frame;
         unwinder->reads = unwinder->stack_reads = 0;
         int stepped = usable ? unw_step(&cursor) : -UNW_EINVAL;
-        /* The outermost frame has no return address; a zero read from the stack is a wrong table. */
+        /* The outermost frame has no return address. A zero that was read from the stack means a wrong
+         * table. */
         if (stepped == 0 && !unwinder->stack_reads)
             return !view->ends_at_entry;
         unw_word_t pc, sp;
@@ -216,7 +218,7 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
         if (view->ends_at_entry && sp == view->end + sizeof(uint64_t))
             return true;
 
-        bool interrupted = unw_is_signal_frame(&cursor) > 0; /* it speaks of the frame just left */
+        bool interrupted = unw_is_signal_frame(&cursor) > 0; /* This is about the frame just left. */
         bool went_astray = sp <= frame.sp || (view->ends_at_entry && frame.sp <= view->end && sp > view->end);
         frame = (struct native_frame){interrupted ? pc : pc - 1, sp, interrupted};
         if (!interrupted && (went_astray || !layout_find(view->layout, frame.pc)))

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 enum {
-    ROOM_FOR_SAMPLES = 8 << 20, /* a minute of one thread's */
+    ROOM_FOR_SAMPLES = 8 << 20, /* This holds a minute of one thread's samples. */
     ROOM_FOR_PROCESSES = 32 << 20,
     FILES_AT_ONCE = 64,
 };

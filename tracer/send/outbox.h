@@ -1,4 +1,5 @@
-/* Events on their way to the view. A view that stops reading costs samples, never the host's time. */
+/* The outbox holds events on their way to the view. A view that stops reading costs samples, never the host's
+ * time. */
 #pragma once
 
 #include "wire/event.h"
@@ -7,7 +8,7 @@ struct outbox {
     int socket;
     char *bytes;
     size_t size, capacity;
-    int *files; /* not owned; each leaves no later than the event that names it */
+    int *files; /* The outbox does not own these. Each is sent no later than the event that names it. */
     size_t file_count;
     int *own_files; /* These are closed once all files have been sent. */
     size_t own_file_count;
@@ -18,14 +19,14 @@ void outbox_done(struct outbox *outbox);
 
 bool outbox_is_crowded(const struct outbox *outbox);
 
-/* False if the event was dropped for lack of room. */
+/* Returns false if the event was dropped for lack of room. */
 bool outbox_add(struct outbox *outbox, const struct event *head, const void *tail);
 void outbox_add_file(struct outbox *outbox, int fd);
 
 /* Adds an event with no tail, and the file that it is about. */
 void outbox_add_with_file(struct outbox *outbox, struct event event, int fd);
 
-/* Takes over the descriptor. */
+/* Takes over the descriptor, and closes it once all files have been sent. */
 void outbox_close_when_sent(struct outbox *outbox, int fd);
 
 /* Sends what the socket takes now. */

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* About a second of one thread's deepest copied stacks. */
+/* This holds about a second of one thread's deepest copied stacks. */
 enum {
     QUEUE_BYTES = 16 << 20
 };

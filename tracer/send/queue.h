@@ -1,5 +1,5 @@
-/* The bounded queue from the wait loop to the reporter, which unwinds and talks to the view.
- * Adding never waits for the reporter. */
+/* This bounded queue leads from the wait loop to the reporter, which unwinds and talks to the view. Adding to
+ * it never waits for the reporter. */
 #pragma once
 
 #include "tracer/send/outbox.h"
@@ -23,7 +23,7 @@ struct queue {
     _Atomic size_t bytes;
     bool closed;
     _Atomic uint64_t lost_samples;
-    _Atomic bool view_is_behind; /* hold back what can be sent later instead */
+    _Atomic bool view_is_behind; /* While this is set, the wait loop holds back what can be sent later. */
 };
 
 void queue_init(struct queue *queue);

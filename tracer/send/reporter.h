@@ -1,4 +1,5 @@
-/* The reporter is the tracer's second thread. It does the slow work that no traced thread may wait for. */
+/* The reporter runs beside the wait loop, on the tracer's main thread. It does the slow work that no traced
+ * thread may wait for. */
 #pragma once
 
 #include "tracer/send/queue.h"

@@ -111,7 +111,7 @@ static bool is_same_code(const struct mapping *mapping, const struct map_line *l
            mapping->code.start - mapping->code.offset == line->start - line->offset;
 }
 
-/* With lld and gold, segments share pages of the file: only an executable one can be this mapping. */
+/* With lld and gold, segments share pages of the file, and only an executable one can be this mapping. */
 static bool place_module(struct mapping *mapping, const struct module *module, const struct map_line *line)
 {
     const struct image *image = module->image;
@@ -162,8 +162,8 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
     AUTO_FREE bool *still_there = memory_zeroed(old->count);
     struct mapping *mappings = NULL;
     size_t count = 0;
-    bool changed =
-        !space->sync.has_adopted_leftovers; /* an inherited layout may show arenas that are not there */
+    /* An inherited layout may show arenas that are not there. */
+    bool changed = !space->sync.has_adopted_leftovers;
     for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
         bool is_file = line->inode || strcmp(line->path, "[vdso]") == 0;
         if (!line->executable || !is_file || (count && line->start < mappings[count - 1].range.end))

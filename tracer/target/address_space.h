@@ -11,14 +11,14 @@
 struct loader_progress {
     remote_address state, last_link; /* These are the loader's _r_debug and the end of its list, or 0. */
     bool is_adding;
-    bool is_outrun; /* A scan has found modules and armed none. */
+    bool is_outrun; /* A scan has found modules, and has patched none of them. */
 };
 
 /* A sync scans the modules and adds the patches that are missing. */
 struct sync_state {
     bool is_needed;
     bool waits_for_a_stop;      /* The sync is not worth a stop of its own. */
-    bool has_adopted_leftovers; /* The space has been searched for what an earlier mextop left. */
+    bool has_adopted_leftovers; /* The memory has been searched for what an earlier mextop left. */
     uint64_t next_search;       /* Until then, a sample that falls in no module causes no scan. */
     struct loader_progress loader;
 };
@@ -27,7 +27,7 @@ struct sync_state {
 struct routine_search {
     bool has_unseen_libraries;   /* The host may have loaded some before it was hooked. */
     remote_address library_list; /* The host keeps its own list of them here, or this is 0. */
-    unsigned foreign_calls;      /* Other code than the host's has called unconfirmed entries this often. */
+    unsigned foreign_calls;      /* Code other than the host's has called unconfirmed entries this often. */
 };
 
 struct address_space {
@@ -45,9 +45,9 @@ struct address_space {
 
 struct address_space *address_space_new(pid_t tid);
 
-/* A forked child has the same modules and patches, and no calls yet. If the parent's space has changed since
- * `revision`, the fork may have come before or after that, so the child's patches are read from its memory.
- */
+/* A forked child has the same modules and patches, and no calls yet. If the parent's address space has
+ * changed since `revision`, the fork may have come before or after that, so the child's patches are read from
+ * its memory. */
 struct address_space *address_space_copy(const struct address_space *parent, pid_t child, unsigned revision);
 void address_space_release(struct address_space *space);
 
@@ -56,8 +56,8 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
                         const struct maps *maps, struct queue *queue);
 struct arena *address_space_add_arena(struct address_space *space, remote_address address);
 
-/* Adds a module on the loader's word, without a scan. */
+/* Adds a module that the loader's list shows, without a scan. */
 void address_space_add_module(struct address_space *space, const struct module *module, remote_address bias);
 
-/* Call this after a module in the space has become watched or gained entries. */
+/* Call this after a module in the address space has become watched or gained entries. */
 void address_space_renew_layout(struct address_space *space);

@@ -47,7 +47,7 @@ int counters_index_of(struct call_counters *counters, const struct entry *entry)
     return (int)counters->count - 1;
 }
 
-/* The first thread in use at or after `*at`. */
+/* Returns the first thread in use at or after `*at`. */
 static struct channel_thread *next_thread(const struct call_counters *counters, unsigned *at)
 {
     for (; counters->channel && *at < CHANNEL_THREADS; ++*at)
@@ -258,7 +258,7 @@ bool counters_next_call(struct call_counters *counters, struct event *event)
     }
     while (counters->channel && counters->ring_tail != head) {
         const struct channel_interval *place = &counters->channel->ring[counters->ring_tail % CHANNEL_RING];
-        /* Its writer has taken the place and has yet to fill it, or has died. */
+        /* The writer has taken this place and has yet to fill it, or has died. */
         if (CHANNEL_READ(place->sequence) <= counters->ring_tail) {
             counters->blocked_since = counters->blocked_since ?: now;
             if (now - counters->blocked_since < 20 * MILLISECOND)

@@ -1,5 +1,5 @@
-/* The mount namespaces, other than ours, that traced processes are in. They are held open, so that debug
- * files and sources can still be read there once the processes have ended. */
+/* A container is a mount namespace, other than ours, that a traced process is in. Each is held open, so that
+ * debug files and sources can still be read there once the processes have ended. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,8 @@ struct container {
     struct container *next;
 };
 
-/* NULL if the thread shares our mounts. Adds to the list. */
+/* Returns the thread's container, and adds it to the list if it is new. Returns NULL if it shares our
+ * mounts. */
 struct container *container_of(struct container **list, pid_t tid);
 
 void container_free_all(struct container *list);

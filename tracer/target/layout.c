@@ -31,7 +31,8 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
             layout->has_entries |= module->entries != NULL;
         }
     }
-    /* Its calls pass through the converter unseen, and would be charged to the last one that was counted. */
+    /* An ignored gateway's calls pass through the converter unseen, and would be charged to the last counted
+     * one. */
     if (has_ignored_gateway)
         layout->converter = (struct address_range){0};
     return layout;

@@ -1,4 +1,4 @@
-/* Where the modules of an address space lie at one moment. A layout never changes, so a sample can be
+/* A layout says where the modules of an address space lie at one moment. It never changes, so a sample can be
  * unwound later, on another thread, against the layout that it was taken in. */
 #pragma once
 
@@ -7,20 +7,20 @@
 
 struct mapping {
     struct address_range range;
-    remote_address bias;         /* add to the module's own addresses */
-    const struct module *module; /* NULL for our arenas, and for code that is no readable ELF file */
+    remote_address bias;         /* Add this to the module's own addresses. */
+    const struct module *module; /* This is NULL for our arenas, and for code with no readable ELF file. */
     bool ours;
-    bool unscanned;       /* known from the loader's list alone */
-    struct map_line code; /* by which the next scan knows it again; without its path */
+    bool unscanned;       /* It is known only from the loader's list. */
+    struct map_line code; /* The next scan recognises the mapping by this line. Its path is not kept. */
 };
 
 struct layout {
     _Atomic unsigned references;
     uint64_t id;
-    struct mapping *mappings; /* sorted */
+    struct mapping *mappings; /* These are sorted by address. */
     size_t count;
     const struct host *host;
-    struct address_range watched; /* from the lowest watched module to the highest */
+    struct address_range watched; /* This reaches from the lowest watched module to the highest. */
     struct address_range converter;
     bool has_watched, has_entries, needs_ptrace, has_cuda_driver, has_gpu_agent;
 };
@@ -32,13 +32,14 @@ void layout_release(struct layout *layout);
 
 const struct mapping *layout_find(const struct layout *layout, remote_address address);
 
-/* The mapping, if the address is in the code of a module. */
+/* Returns the mapping if the address is in the code of a module, and otherwise NULL. */
 const struct mapping *layout_find_code(const struct layout *layout, remote_address address);
 
-/* The code that calls this host's routines, or NULL. */
+/* Returns the mapping of the code that calls this host's routines, or NULL. */
 const struct mapping *layout_find_interpreter(const struct layout *layout, const struct host *host);
 
-/* Whether the process is one to profile, once there is such a thing. */
+/* Tells whether the process is worth profiling. Once any is, the others but the root are no longer
+ * sampled. */
 static inline bool layout_is_of_interest(const struct layout *layout)
 {
     return layout->host || layout->has_watched || layout->has_entries;
@@ -49,6 +50,6 @@ bool layout_is_watched_code(const struct layout *layout, remote_address address)
 /* Reads from the module's file, so it works after the process has ended and never shows a patch. */
 bool layout_read(const struct layout *layout, remote_address address, void *bytes, size_t size);
 
-/* The range of the function at the address, going by the unwind tables. */
+/* Finds the range of the function at the address, going by the unwind tables. */
 bool layout_find_function(const struct layout *layout, remote_address address,
                           struct address_range *function);

@@ -15,7 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One state of a file on disk. The name is part of it, since hard links may call it different things. */
+/* This identifies one state of a file on disk. The name is part of it, since hard links may name it
+ * differently. */
 struct file_key {
     uint64_t device, inode, size, name_hash;
     struct timespec modified, changed;
@@ -57,7 +58,7 @@ void module_registry_done(struct module_registry *registry)
     container_free_all(registry->containers);
 }
 
-/* The path has its links followed, so libblas.so.3 shows as libblas.so.3.11.0. */
+/* The path has its links followed, so libblas.so.3 shows as libblas.so.3.11.0. The soname is tried too. */
 static bool matches_a_pattern(const struct tracer_options *options, const struct module *module)
 {
     struct image *image = module->image;
@@ -219,7 +220,7 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
     choose_entries(registry->options, module, &role);
     record->watched_from_the_start = module->watched;
 
-    /* Reading a large library whole would hold the host up, so its time stamp stands in for the content. */
+    /* Reading a large library whole would delay the host, so its time stamp stands in for the content. */
     if (!image->build_id[0])
         record->content_hash = module->watched && !module_is_huge(module)
                                    ? image_content_hash(image)

@@ -12,12 +12,12 @@ enum {
 struct arena {
     remote_address address;
     struct slot_use {
-        remote_address site; /* 0 if free */
+        remote_address site; /* This is 0 if the slot is free. */
         uint8_t patch_size;
     } slots[ARENA_SLOTS];
 };
 
-/* Where one of stub.S's labels lies in an arena. */
+/* Returns where one of stub.S's labels lies in an arena. */
 static inline remote_address arena_label(const struct arena *arena, const uint8_t *label)
 {
     return arena->address + (remote_address)(label - stub_arena);
@@ -30,14 +30,14 @@ static inline remote_address arena_slot(const struct arena *arena, size_t index)
 
 struct patch {
     struct slot_descriptor descriptor;
-    enum probe_kind kind;   /* PROBE_NONE records that the site was refused */
-    unsigned foreign_calls; /* of a suspect */
-    struct entry *entry;    /* if that is what it is for */
+    enum probe_kind kind;   /* PROBE_NONE records that the site was refused. */
+    unsigned foreign_calls; /* Code other than the interpreter has called the unconfirmed entry this often. */
+    struct entry *entry;    /* This is NULL unless the patch is for an entry. */
     remote_address slot;
     struct moved_code moved;
-    bool loops_to_start; /* its function jumps back to it */
-    bool dismissed;      /* removed again, as no entry to count */
-    bool left_over;      /* from an earlier mextop */
+    bool loops_to_start; /* The function jumps back to the patch. */
+    bool dismissed;      /* The patch was removed again, since its entry is not to be counted. */
+    bool left_over;      /* An earlier mextop made the patch. */
 };
 
 struct patch_set {

@@ -71,7 +71,6 @@ void thread_request_stop(struct thread *thread)
 
 static void remove_process(struct tracees *tracees, struct process *process)
 {
-
     address_space_release(process->space);
     size_t at = 0;
     while (tracees->processes[at] != process)

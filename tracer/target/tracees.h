@@ -1,4 +1,5 @@
-/* The wait loop's state: the processes and threads that it follows. */
+/* The tracees are the processes and threads that the wait loop follows. Only the wait loop uses these
+ * records. */
 #pragma once
 
 #include "tracer/arch/cycles.h"
@@ -10,25 +11,25 @@
 
 struct thread {
     pid_t tid;
-    pid_t inner_tid; /* in the host's pid namespace */
+    pid_t inner_tid; /* This id is from the host's own pid namespace. */
     struct process *process;
     struct thread_files files;
     struct shared_thread *shared;
-    remote_address stack_top; /* 0 until known */
+    remote_address stack_top; /* This is 0 until it is known. */
     struct sampling_state sampling;
     struct restarted_wait {
         remote_address sp;
         uint64_t since, runs;
-    } restarted; /* the last system call that we made start its time-out again */
+    } restarted; /* This is the last system call whose time-out we made start again. */
     char name[16];
 
-    unsigned space_revision; /* when it was last resumed */
+    unsigned space_revision; /* Its address space had this revision when it was last resumed. */
     bool stop_requested;
-    bool parked; /* in a stop that wait no longer reports */
+    bool parked; /* It is in a stop that wait no longer reports. */
     bool job_stopped;
     bool loading_agent, loading_gpu_agent;
-    bool leaving;  /* it is about to do something that it cannot while traced */
-    bool moved_on; /* while borrowed it reached a new stop, so the one being handled is over */
+    bool leaving;  /* It must be detached, to do something that it cannot do while it is traced. */
+    bool moved_on; /* It reached a new stop during a remote system call, so the stop being handled is over. */
 };
 
 struct process {
@@ -36,7 +37,7 @@ struct process {
     struct address_space *space;
     struct thread **threads;
     size_t thread_count;
-    char *arguments; /* as in /proc/PID/cmdline; NULL while it is still a copy of mextop */
+    char *arguments; /* These are as in /proc/PID/cmdline, or NULL while it is still a copy of mextop. */
     size_t arguments_size;
     const struct host *announced_host;
     bool announced_interest, announced_cuda_driver, announced_gpu_agent;
@@ -44,15 +45,15 @@ struct process {
         GPU_NOT_OFFERED,
         GPU_LOADING,
         GPU_STARTED
-    } gpu_offer;  /* on attach */
-    bool is_copy; /* of its parent */
+    } gpu_offer;  /* An attach has come this far with loading the GPU agent. */
+    bool is_copy; /* It was forked, and has not run a program of its own. */
 
     clockid_t cpu_clock;
     bool has_cpu_clock;
     uint64_t clock_ns, explained_ns, next_sweep;
 };
 
-/* A new thread that stopped before its parent told us what it is. */
+/* A new thread may stop before its parent has told us what it is. The stop waits in one of these. */
 struct early_stop {
     struct stop stop;
     uint64_t since;
@@ -70,8 +71,8 @@ struct tracees {
     size_t early_stop_count;
     struct cycle_reading began;
     pid_t root;
-    bool root_ended;   /* or has left us */
-    bool has_interest; /* in some process, so that the others are no longer sampled */
+    bool root_ended;   /* The root process has ended, or has been detached. */
+    bool has_interest; /* Some process is of interest, so the others are no longer sampled. */
     bool is_detaching;
 };
 
