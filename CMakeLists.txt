@@ -37,7 +37,7 @@ target_compile_options(warnings INTERFACE
   $<$<COMPILE_LANGUAGE:C>:-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla>
   $<$<BOOL:${MEXTOP_WERROR}>:-Werror>)
 
-# For mextop's own processes. What runs inside a host is never sanitized.
+# These flags are for mextop's own processes. What runs inside a host is never sanitized.
 add_library(checks INTERFACE)
 target_link_libraries(checks INTERFACE warnings)
 if(MEXTOP_SANITIZE)
@@ -50,7 +50,7 @@ if(MEXTOP_FUZZ)
   target_link_options(checks INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
-# A room is a folder, and may use only the rooms and libraries that it is given here.
+# Each room is a top-level folder that becomes a static library. It links only to the rooms and libraries given here.
 function(add_room room)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${room}/*.c)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
@@ -66,7 +66,7 @@ add_room(tracer symbols PkgConfig::UNWIND Threads::Threads)
 add_room(collect profile ${CMAKE_DL_LIBS})
 add_room(ui collect recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util)
 
-# For the source files that use base/embed.h.
+# Call this for each source file that uses base/embed.h, with the files that it embeds.
 function(embed source)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   set_source_files_properties(${source} PROPERTIES
@@ -76,7 +76,7 @@ endfunction()
 embed(recording/recorder.c recording/schema.sql)
 embed(ui/export/html.c ui/export/page.html ui/export/page.css ui/export/page.js)
 
-# What runs inside a host travels inside mextop. The user's flags are kept from it, since they might break it.
+# The agents run inside a host, and are embedded in mextop. They ignore the user's flags, which might break them.
 file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h wire/*.h base/*.h)
 function(add_agent name macro)
   cmake_parse_arguments(PARSE_ARGV 2 agent "" "" "SOURCES;FLAGS")

@@ -1,10 +1,12 @@
-# Runs at installation: copies the libraries that `program` needs, with their licences, and says which glibc they need.
+# This runs at installation. It copies the libraries that `program` needs, with their licences, and says which glibc
+# they need.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|util|pthread)\\.so)")
 set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/mextop" FOLLOW_SYMLINK_CHAIN)
 
-# Leaves the package's name in `owner` and its licence, a file or a folder, in `licence`; or only `licence_name`.
+# Sets `owner` to the library's package, and `licence` to its licence file or folder. For a conda package it also sets
+# `licence_name`, which serves if there is no such file.
 macro(find_licence library)
   unset(licence_name)
   get_filename_component(name ${library} NAME)

@@ -1,6 +1,7 @@
-# What is installed, and the two packages that scripts/package makes of it.
+# This says what is installed, and describes the two packages that scripts/package makes of it.
 install(TARGETS mextop)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/mextop-gpu.so DESTINATION lib/mextop) # the driver wants a file
+# The CUDA driver can load the GPU agent only from a file.
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/mextop-gpu.so DESTINATION lib/mextop)
 install(FILES man/mextop.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
@@ -9,7 +10,7 @@ set(MEXTOP_ZSH_FOLDER site-functions CACHE STRING "Where zsh looks for completio
 install(FILES completions/mextop.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${MEXTOP_ZSH_FOLDER} RENAME _mextop)
 
 if(MEXTOP_BUNDLE)
-  # The older kind of path also serves the libraries' own needs, and comes before MATLAB's LD_LIBRARY_PATH.
+  # RPATH, unlike the newer RUNPATH, also serves the libraries' own needs, and comes before MATLAB's LD_LIBRARY_PATH.
   set_target_properties(mextop PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/mextop")
   target_link_options(mextop PRIVATE LINKER:--disable-new-dtags)
   install(CODE "set(program \"$<TARGET_FILE:mextop>\")\nset(docs \"${CMAKE_INSTALL_DOCDIR}\")")
