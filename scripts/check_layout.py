@@ -22,7 +22,7 @@ MAY_INCLUDE = {
     "inject/gpu": "wire",
     "inject": "wire inject/arch inject/calls inject/heap inject/callers",
     "symbols/arch": "symbols/image symbols/exports",
-    "symbols": "wire symbols/arch",
+    "symbols": "wire symbols/arch symbols/hosts/hosts",
     "symbols/hosts": "wire wire/hosts symbols symbols/arch",
     "tracer/os": "wire symbols",
     "tracer/arch": "wire symbols tracer/os",
@@ -48,7 +48,7 @@ MAY_INCLUDE = {
 # These words belong only in the folders of that name.
 CONFINED = {
     "arch": r"\b(orig_rax|r[abcd]x|r[sd]i|r[sbi]p|r[89]|r1[0-5]|eflags|[fg]s_base|xmm\d+|\w*X86_(64|REG)_R[A-Z]{2})\b",
-    "hosts": r"\b(mx[A-Z]\w+|mex[A-Z]\w+|mexfunction_|Rf_\w+|R_[a-zA-Z][a-z]\w+|liboct\w+|lib(mex|mx|R)\.so|Rcpp\w*"
+    "hosts": r"\b(mx[A-Z]\w+|mex[A-Z]\w+|mexfunction_|_mexapi\w+|Rf_\w+|R_[a-zA-Z][a-z]\w+|liboct\w+|lib(mex|mx|R)\.so|Rcpp\w*"
              r"|(matlab|octave|r)_host)\b",
 }
 MOST_MODULES = 25

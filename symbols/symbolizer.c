@@ -6,6 +6,7 @@
 #include "symbols/exports.h"
 #include "symbols/file_symbols.h"
 #include "symbols/frame_table.h"
+#include "symbols/hosts/hosts.h"
 #include "symbols/symbol_table.h"
 
 #include <fcntl.h>
@@ -275,9 +276,9 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
 static void add_source_name(const struct file_symbol *symbol, void *context)
 {
     char **names = context;
-    bool is_toolchains = text_starts_with(symbol->name, "crt") ||
-                         strcmp(symbol->name, "offloadstuff.c") == 0 ||
-                         strstr(symbol->name, "_mexapi_version") || text_ends_with(symbol->name, ".o");
+    bool is_toolchains =
+        text_starts_with(symbol->name, "crt") || strcmp(symbol->name, "offloadstuff.c") == 0 ||
+        hosts_recognise(NAME_OF_TOOLCHAIN_SOURCE, symbol->name) || text_ends_with(symbol->name, ".o");
     if (symbol->type != STT_FILE || is_toolchains || !strchr(symbol->name, '.'))
         return;
     AUTO_FREE char *shorter = *names;

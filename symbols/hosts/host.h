@@ -16,6 +16,7 @@ enum host_name {
     NAME_OF_PACKAGE_LIBRARY,  /* The path is an extension's, although the file shows no entry. */
     NAME_OF_SUPPORT_LIBRARY,  /* The extension serves others, so its user has no reason to rebuild it. */
     NAME_OF_LIBRARY_HEADER,   /* The source file is compiled into extensions, but is not the user's. */
+    NAME_OF_TOOLCHAIN_SOURCE, /* The host's build command adds this source file to every extension. */
     NAME_OF_GATEWAY,          /* Every extension has a function of this name. */
     NAME_OF_CALLBACK,         /* The host's function runs script code for an extension. */
     NAME_OF_ARGUMENT_COPIER,  /* The host's function copies a value for an extension. */

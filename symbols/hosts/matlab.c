@@ -31,6 +31,16 @@ static bool is_memory_map(const char *map)
     return strstr(map, "/libmex.so") || strstr(map, ".mexa64");
 }
 
+static bool is_extension(const char *file_name)
+{
+    return text_ends_with(file_name, ".mexa64");
+}
+
+static bool is_toolchain_source(const char *file_name)
+{
+    return strstr(file_name, "_mexapi_version");
+}
+
 static bool is_worker_argument(const char *argument)
 {
     return text_starts_with(argument, "-mpasessionid") || strcmp(argument, "-dmlworker") == 0;
@@ -49,7 +59,8 @@ const struct host matlab_host = {
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
             [NAME_OF_WORKER_ARGUMENT] = is_worker_argument,
-            [NAME_OF_EXTENSION] = mex_is_file,
+            [NAME_OF_EXTENSION] = is_extension,
+            [NAME_OF_TOOLCHAIN_SOURCE] = is_toolchain_source,
             [NAME_OF_GATEWAY] = mex_is_gateway,
             [NAME_OF_CALLBACK] = mex_is_callback,
         },

@@ -110,7 +110,8 @@ static bool is_memory_map(const char *map)
 
 static bool is_extension(const char *file_name)
 {
-    return mex_is_file(file_name) || is_oct_file(file_name);
+    return text_ends_with(file_name, ".mex") || text_ends_with(file_name, ".mexa64") ||
+           is_oct_file(file_name);
 }
 
 static bool is_callback(const char *function)

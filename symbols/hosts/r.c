@@ -163,7 +163,7 @@ static const struct agent_api agent_api = {agent_functions, COUNT_OF(agent_funct
 static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
 {
     (void)symbol;
-    return kind >= ENTRY_ROUTINE ? STYLE_R : STYLE_NONE;
+    return kind == ENTRY_ROUTINE || kind == ENTRY_UNCONFIRMED ? STYLE_R : STYLE_NONE;
 }
 
 const struct host r_host = {

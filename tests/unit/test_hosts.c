@@ -31,6 +31,9 @@ TEST(the_rebuild_command_fits_the_host_and_the_file)
         {"r", "/w/fir.so", NULL, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean fir.c"},
         {"r", "/w/fir/libs/fir.so", NULL,
          "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"},
+        {"r", "/w/geo.mexico/libs/geo.mexico.so", NULL,
+         "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"},
+        {"r", "/w/fir.mex", NULL, "mkoctfile --mex -g -O2 fir.c"},
         {"r", "/w/fir.oct", NULL, "mkoctfile -g -O2 fir.cc"},
         {"other", "/w/fir.mex", NULL, "-g added to the compiler's options"},
     };

@@ -212,7 +212,9 @@ void agent_link_answer(struct tracees *tracees, struct thread *thread, const reg
     struct stub_answer answer = {.given = true};
     uint8_t state = control_page_state(space);
     bool settled = state == STATE_COUNTING || state == STATE_PASSING;
-    const char *failure = settled ? NULL : space->agent.failure ?: serve(tracees, thread, arch_asking_file(values), &answer);
+    const char *failure = NULL;
+    if (!settled)
+        failure = space->agent.failure ?: serve(tracees, thread, arch_asking_file(values), &answer);
     if (failure) {
         answer.dlopen = 0;
         give_up(tracees, space, failure);

@@ -41,7 +41,7 @@ static enum outcome arm(struct tracees *tracees, struct thread *thread, const st
                         const struct hook *hook)
 {
     struct address_space *space = thread->process->space;
-    uint8_t start[4] = {0};
+    uint8_t start[ARCH_LANDING_PAD_SIZE] = {0};
     image_read(mapping->module->image, hook->code.start, start, sizeof start);
     struct address_range code = {hook->code.start + mapping->bias, hook->code.end + mapping->bias};
     struct patch wanted = {.descriptor = {.site = code.start + arch_landing_pad_size(start, sizeof start),

@@ -40,7 +40,7 @@ void patch_remove(const struct address_space *space, const struct patch *patch)
         remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
 }
 
-static bool is_jumped_into_from_afar(const struct module_registry *registry, const struct patch *patch)
+static bool is_jumped_into_from_afar(struct module_registry *registry, const struct patch *patch)
 {
     const struct entry *entry = patch->entry;
     return entry && far_jumps_may_land_in(
@@ -48,7 +48,7 @@ static bool is_jumped_into_from_afar(const struct module_registry *registry, con
                         (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
 }
 
-static bool check_jumps(const struct tracees *tracees, const struct address_space *space, struct patch *patch,
+static bool check_jumps(struct tracees *tracees, const struct address_space *space, struct patch *patch,
                         struct address_range function, struct error *error)
 {
     remote_address site = patch->descriptor.site, end = site + patch->descriptor.patch_size;
@@ -175,7 +175,7 @@ static bool clear_the_sites(struct tracees *tracees, const struct address_space 
     return clear;
 }
 
-static enum outcome prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
+static enum outcome prepare(struct tracees *tracees, struct thread *thread, struct patch *patch,
                             struct address_range function, struct error *error)
 {
     struct address_space *space = thread->process->space;
@@ -204,7 +204,7 @@ void patch_record_refusal(struct address_space *space, const struct patch *wante
         &(struct patch){.descriptor = wanted->descriptor, .kind = PROBE_NONE, .entry = wanted->entry});
 }
 
-enum outcome patch_prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
+enum outcome patch_prepare(struct tracees *tracees, struct thread *thread, struct patch *patch,
                            struct address_range function, struct error *error)
 {
     struct address_space *space = thread->process->space;

@@ -11,7 +11,7 @@ enum outcome patch_install(struct tracees *tracees, struct thread *thread, struc
 
 /* These do the same in two steps, so that many patches of one kind stop all threads only once. A commit that
  * returns false has changed nothing, and the patches can be prepared again later. */
-enum outcome patch_prepare(const struct tracees *tracees, struct thread *thread, struct patch *patch,
+enum outcome patch_prepare(struct tracees *tracees, struct thread *thread, struct patch *patch,
                            struct address_range function, struct error *error);
 bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
                   size_t count);

@@ -106,7 +106,7 @@ static void keep_a_copy(struct module_record *record)
     module->image = copy;
 }
 
-void module_registry_watch(const struct module_registry *registry, const struct module *module)
+void module_registry_watch(struct module_registry *registry, const struct module *module)
 {
     struct module_record *record = module_registry_record(registry, module);
     if (module->watched || registry->options->module_pattern_count)
@@ -142,7 +142,7 @@ static void add_entry(struct module_registry *registry, struct module *module, s
             strcmp(known->point.name, point.name) == 0)
             id = known->id;
     }
-    uint8_t start[4] = {0};
+    uint8_t start[ARCH_LANDING_PAD_SIZE] = {0};
     image_read(module->image, point.code.start, start, sizeof start);
     struct entry *entry = memory_zeroed(sizeof *entry);
     *entry = (struct entry){.point = point,

@@ -36,14 +36,14 @@ const struct module *module_registry_find(struct module_registry *registry, pid_
                                           const struct maps *maps, const struct map_line *code,
                                           struct error *error);
 
-static inline struct module_record *module_registry_record(const struct module_registry *registry,
+static inline struct module_record *module_registry_record(struct module_registry *registry,
                                                            const struct module *module)
 {
     return registry->records[module->id - 1];
 }
 
 /* Watches a module that shows as an extension only now, unless --module has made the choice. */
-void module_registry_watch(const struct module_registry *registry, const struct module *module);
+void module_registry_watch(struct module_registry *registry, const struct module *module);
 
 /* Takes over the point's strings. If a routine is known at that address already, it gains the name. */
 void module_registry_add_entry(struct module_registry *registry, const struct module *module,
