@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#ifdef AGENT_IS_FULL
+#ifndef AGENT_IS_PLAIN
 void observe_call_has_begun(struct channel *channel, struct channel_thread *thread);
 void observe_call_is_returning(struct channel_thread *thread, uint64_t stack, uint64_t now);
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 
+#define AGENT_IS_PLAIN
 #include "inject/calls/agent.c"
 
 static uint64_t kernel_ns;

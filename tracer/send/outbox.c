@@ -61,6 +61,7 @@ void outbox_add_with_file(struct outbox *outbox, struct event event, int fd)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return;
+    event.tail_size = 0;
     event.module.device = status.st_dev;
     event.module.inode = status.st_ino;
     if (outbox_add(outbox, &event, NULL))
