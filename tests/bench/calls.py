@@ -31,11 +31,15 @@ def counted_by_uftrace(folder: str) -> int:
     return sum(int(line.split()[0]) for line in table.splitlines() if "mexFunction" in line)
 
 
-def cost_of_a_call(folder: str) -> None:
+def build_call_loop(folder: str) -> None:
     subprocess.run(["gcc", "-O2", "-shared", "-fPIC", FIXTURES / "mex" / "callback.c", "-o", "libcallback.so"],
                    cwd=folder, check=True)
     subprocess.run(["gcc", "-O2", f"-I{FIXTURES}", HERE / "call_loop.c", "-o", "call_loop", "-L.", "-lcallback",
                     f"-Wl,-rpath,{folder}"], cwd=folder, check=True)
+
+
+def cost_of_a_call(folder: str) -> None:
+    build_call_loop(folder)
     times: dict[str, list[float]] = {name: [] for name in TOOLS}
     for _ in range(ROUNDS):
         for name, (tool, calls) in TOOLS.items():

@@ -13,14 +13,18 @@ SAMPLERS = {
 }
 
 
+def pauses_under(sampler: list[str], folder: str) -> list[float]:
+    script = f"pause(0.5); printf('%g\\n', gaps({SECONDS}) / 1000)"
+    return numbers_printed_by([*sampler, *OCTAVE, script], folder)
+
+
 def main() -> None:
     pauses: dict[str, list[list[float]]] = {name: [] for name in SAMPLERS}
     with tempfile.TemporaryDirectory() as folder:
         build_mex(HERE / "gaps.c", folder)
-        script = f"pause(0.5); printf('%g\\n', gaps({SECONDS}) / 1000)"
         for _ in range(ROUNDS):
             for name, sampler in SAMPLERS.items():
-                pauses[name].append(numbers_printed_by([*sampler, *OCTAVE, script], folder))
+                pauses[name].append(pauses_under(sampler, folder))
 
     print(f"{'pause of a sample, us':32}{'samples':>8}{'median':>9}{'p99':>9}   medians of {ROUNDS} rounds")
     medians = []
