@@ -1,7 +1,8 @@
 #include "collect/callers_scan.h"
 
 #include "base/memory.h"
-#include "profile/model/script_stack.h"
+#include "profile/update/script_stack.h"
+#include "profile/update/update.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "collect/gpu_files.h"
 #include "collect/gpu_join.h"
+#include "profile/update/update.h"
 #include "symbols/demangle.h"
 
 #include <errno.h>

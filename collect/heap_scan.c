@@ -1,6 +1,7 @@
 #include "collect/heap_scan.h"
 
 #include "base/memory.h"
+#include "profile/model/unfold.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "collect/shared_tables.h"
 
 #include "base/file.h"
+#include "profile/update/update.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

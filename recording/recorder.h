@@ -3,8 +3,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/model/model.h"
 
+#include <stddef.h>
+
+struct model;
 struct recorder;
 
 /* A whole recording as the bytes of its file, to be freed. With no model, one that is ready for

@@ -1,6 +1,7 @@
 #include "recording/tables.h"
 
 #include "base/memory.h"
+#include "profile/update/update.h"
 #include "recording/tables_extras.h"
 
 #include <stdio.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/run.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,7 +47,7 @@ struct short_text word_share(uint64_t part, uint64_t whole)
 
 char *word_command(const struct model *model)
 {
-    const char *const *arguments = model_command(model);
+    const char *const *arguments = query_run(model).command;
     char *command = text_copy("");
     for (size_t i = 0; arguments && arguments[i]; i++) {
         AUTO_FREE char *shorter = command;
@@ -58,19 +59,20 @@ char *word_command(const struct model *model)
 
 char *word_state(const struct model *model)
 {
-    if (model->exit.known && model->exit.signal)
-        return text_format("host %s %s", model->crash.pid == model->root ? "crashed with" : "killed by",
-                           text_of_signal(model->exit.signal).text);
-    if (model->exit.known)
-        return text_format("host exited with status %d", model->exit.code);
-    return text_copy(model->is_cut_short ? "recording unfinished"
-                     : model->ended      ? "profiling ended, host left running"
-                                         : "running");
+    struct run_facts run = query_run(model);
+    if (run.exit.known && run.exit.signal)
+        return text_format("host %s %s", run.crash.pid == run.pid ? "crashed with" : "killed by",
+                           text_of_signal(run.exit.signal).text);
+    if (run.exit.known)
+        return text_format("host exited with status %d", run.exit.code);
+    return text_copy(run.is_cut_short ? "recording unfinished"
+                     : run.has_ended  ? "profiling ended, host left running"
+                                      : "running");
 }
 
 char *word_time_split(const struct profile *profile, const struct model *model)
 {
-    if (!model->settings->rate_hz)
+    if (!query_run(model).settings->rate_hz)
         return text_format("CPU %s in all; not sampled", word_duration(profile->kernel_cpu_ns).text);
     AUTO_FREE char *waiting = profile->wait_ns > profile->cpu_ns / 1000
                                   ? text_format(" + %s waiting", word_duration(profile->wait_ns).text)
@@ -85,9 +87,10 @@ char *word_time_split(const struct profile *profile, const struct model *model)
 
 char *word_samples(const struct profile *profile, const struct model *model)
 {
+    struct run_facts run = query_run(model);
     return text_format(
         "%" PRIu64 " samples at %u Hz: %" PRIu64 " in scope, %" PRIu64 " truncated, %" PRIu64 " lost",
-        profile->taken, model->settings->rate_hz, profile->in_scope, profile->truncated, model->lost_samples);
+        profile->taken, run.settings->rate_hz, profile->in_scope, profile->truncated, run.lost_samples);
 }
 
 char *word_wrap(const char **text, int columns)
@@ -107,11 +110,9 @@ char *word_wrap(const char **text, int columns)
 
 char *word_heap(const struct model *model)
 {
-    uint64_t live = 0;
-    for (size_t i = 0; i < model->heap.count; i++)
-        live += model->heap.sums[i].counts.live_bytes;
-    return text_format("Heap: %s live, %s at the peak", text_of_bytes(live).text,
-                       text_of_bytes(model->heap.peak_bytes).text);
+    struct heap_facts heap = query_heap(model);
+    return text_format("Heap: %s live, %s at the peak", text_of_bytes(heap.live_bytes).text,
+                       text_of_bytes(heap.peak_bytes).text);
 }
 
 char *word_note(const struct note *note)

@@ -1,7 +1,8 @@
-/* What is wrong with the user's code or set-up, with the evidence and one thing to do. */
-#include "profile/findings/rules.h"
+#include "profile/findings/code.h"
 
 #include "base/memory.h"
+#include "profile/model/unfold.h"
+#include "profile/query/modules.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -85,11 +86,6 @@ void find_nothing_watched(const struct subject *subject)
     add_note(subject, text)->explains_emptiness = true;
 }
 
-char *notes_rebuild_command(const struct model *model, const struct model_module *module)
-{
-    return host_rebuild_command(model->host, module->path, model_source_names(module));
-}
-
 /* Rcpp, say: a package that is hardly called itself, and whose time is spent for another's entries. */
 static bool is_bystander(const struct subject *subject, const struct module_row *row)
 {
@@ -125,7 +121,7 @@ void find_missing_debug_info(const struct subject *subject)
     if (!count)
         return;
     AUTO_FREE char *list = list_names(names, count);
-    AUTO_FREE char *command = notes_rebuild_command(subject->model, model_module(subject->model, costliest));
+    AUTO_FREE char *command = query_rebuild_command(subject->model, model_module(subject->model, costliest));
     struct note *note = add_note(
         subject, text_format("%s %s no line information. To see source lines, install the debug package, or "
                              "rebuild with %s",
@@ -147,7 +143,7 @@ void find_unoptimized(const struct subject *subject)
         if (!is_share(subject, ns, row->reached_ns, 0.1) ||
             model_has_later_build(subject->model, &row->module))
             continue;
-        AUTO_FREE char *command = notes_rebuild_command(subject->model, &row->module);
+        AUTO_FREE char *command = query_rebuild_command(subject->model, &row->module);
         add_finding(subject, first_entry_in(subject, row->module.id), ns,
                     text_format("%s was compiled without optimisation, and %.0f%% of its time is in such "
                                 "code. Rebuild with -O2%s%s",

@@ -1,6 +1,4 @@
-/* What is wrong with the way that an entry uses the GPU. The first call, which starts CUDA, is left out of
- * shares. */
-#include "profile/findings/rules.h"
+#include "profile/findings/gpu.h"
 
 #include "base/memory.h"
 

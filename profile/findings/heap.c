@@ -1,5 +1,4 @@
-/* Leaks, and why none may have been found. */
-#include "profile/findings/rules.h"
+#include "profile/findings/heap.h"
 
 #include "base/memory.h"
 

@@ -1,5 +1,4 @@
-/* What makes a figure less than it seems, or leaves it out. */
-#include "profile/findings/rules.h"
+#include "profile/findings/warnings.h"
 
 #include "base/memory.h"
 

@@ -1,7 +1,7 @@
 #include "profile/model/callers.h"
 
 #include "base/memory.h"
-#include "profile/model/model.h"
+#include "profile/model/records.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -65,22 +65,14 @@ struct frames {
     size_t node_count;
     struct function_facts *functions; /* by id */
     size_t function_count;
+    unsigned revision; /* It goes up whenever the ids become void. */
 };
-
-struct model;
 
 void frames_init(struct frames *frames);
 void frames_done(struct frames *frames);
 
 /* Makes their ids void. */
-void frames_forget(struct model *model);
-
-/* The innermost frame of a stack. */
-uint32_t frames_of_stack(struct model *model, uint32_t stack);
-
-/* The same place, as "via fir.c:31" and as "fir.c:31". */
-const char *frames_way_label(struct model *model, uint32_t place);
-const char *frames_place_label(struct model *model, uint32_t place);
+void frames_forget(struct frames *frames);
 
 static inline const struct frame *frames_at(const struct frames *frames, uint32_t id)
 {

@@ -1,6 +1,7 @@
 #include "profile/query/addresses.h"
 
 #include "base/memory.h"
+#include "profile/model/model.h"
 
 static const struct stack_node *node_at(const struct stacks *stacks, uint32_t id)
 {

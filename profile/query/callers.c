@@ -1,6 +1,7 @@
 #include "profile/query/callers.h"
 
 #include "base/memory.h"
+#include "profile/model/model.h"
 
 #include <math.h>
 #include <stdlib.h>

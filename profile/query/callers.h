@@ -1,7 +1,9 @@
 /* Script lines, the arguments of slow calls, and time against size; always since the start or the reset. */
 #pragma once
 
-#include "profile/model/model.h"
+#include "profile/model/callers.h"
+
+struct model;
 
 struct caller_row {
     uint64_t key;

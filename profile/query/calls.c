@@ -1,6 +1,7 @@
 #include "profile/query/calls.h"
 
 #include "base/memory.h"
+#include "profile/model/unfold.h"
 
 #include <assert.h>
 

@@ -1,6 +1,7 @@
 #include "profile/query/code.h"
 
 #include "base/memory.h"
+#include "profile/model/unfold.h"
 
 #include <stdlib.h>
 
@@ -148,7 +149,7 @@ static void list_functions(struct profile *profile, struct model *model, struct 
             row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels, &ways);
 }
 
-void query_code(struct profile *profile, struct model *model)
+void profile_sum_code(struct profile *profile, struct model *model)
 {
     const struct frames *frames = &model->frames;
     profile->frame_count = frames->frames.count;

@@ -1,6 +1,7 @@
 #include "profile/query/diff.h"
 
 #include "base/memory.h"
+#include "profile/model/model.h"
 
 #include <math.h>
 #include <stdlib.h>

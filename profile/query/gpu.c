@@ -1,6 +1,7 @@
 #include "profile/query/gpu.h"
 
 #include "base/memory.h"
+#include "profile/model/model.h"
 #include "symbols/demangle.h"
 
 #include <stdio.h>

@@ -1,6 +1,7 @@
 #include "profile/query/heap.h"
 
 #include "base/memory.h"
+#include "profile/model/unfold.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "profile/query/lines.h"
 
 #include "base/memory.h"
+#include "profile/model/unfold.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -3,6 +3,11 @@
 
 #include "profile/query/profile.h"
 
+/* Lines are many, so they are listed only for those who ask. */
+void profile_add_lines(struct profile *profile, struct model *model);
+void profile_add_hot_lines(struct profile *profile, struct model *model);
+void profile_add_source_text(struct model *model, struct line_row *lines, size_t count);
+
 /* A line of an annotated file. */
 struct source_row {
     uint64_t key; /* its number */

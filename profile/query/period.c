@@ -1,6 +1,7 @@
 #include "profile/query/period.h"
 
 #include "base/memory.h"
+#include "profile/model/model.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,11 @@
 /* The model's sums over a stretch of time, copied: a paused view goes on asking about the same moment. */
 #pragma once
 
-#include "profile/model/model.h"
+#include "profile/model/gpu.h"
+#include "profile/model/heap.h"
+#include "profile/model/records.h"
+
+struct model;
 
 enum span {
     SPAN_WHOLE, /* since the start, or the last reset */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/model/model.h"
 
 #define A_MOMENT (50 * MILLISECOND)
 
@@ -33,7 +34,7 @@ static int compare_processes(const void *a, const void *b)
     return COMPARE(right->cpu_ns, left->cpu_ns) ?: COMPARE(left->key, right->key);
 }
 
-void query_processes(struct profile *profile, struct model *model, const struct period *period)
+void profile_sum_processes(struct profile *profile, struct model *model, const struct period *period)
 {
     AUTO_FREE struct process_row *all = memory_zeroed(model->processes.count * sizeof *all);
     for (size_t i = 0; i < model->processes.count; i++) {

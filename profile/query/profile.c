@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/model/unfold.h"
 #include "profile/query/code.h"
 #include "profile/query/processes.h"
 
@@ -226,9 +227,9 @@ void profile_init(struct profile *profile, struct model *model, const struct per
         frames_of_stack(model, ((const struct caller_sum *)table_row(&model->callers.sums, i))->stack);
     for (size_t i = 0; i < period->heap_sum_count; i++)
         frames_of_stack(model, period->heap_sums[i].stack);
-    query_code(profile, model);
+    profile_sum_code(profile, model);
     list_crash_frames(profile, model);
-    query_processes(profile, model, period);
+    profile_sum_processes(profile, model, period);
     finish_rows(profile, model);
     heap_profile_init(&profile->heap, model, period, focus.entry);
     gpu_profile_init(&profile->gpu, model, period, focus.entry);

@@ -1,6 +1,7 @@
 #include "profile/query/tree.h"
 
 #include "base/memory.h"
+#include "profile/model/model.h"
 #include "profile/query/calls.h"
 
 #include <assert.h>

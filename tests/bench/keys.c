@@ -2,6 +2,7 @@
  * It runs the real view on a pseudo-terminal of 250x70; the profile is made up. */
 #include "ui/tui/keys.h"
 #include "base/memory.h"
+#include "profile/update/update.h"
 
 #include <curses.h>
 #include <locale.h>

@@ -1,3 +1,4 @@
+#include "profile/update/update.h"
 #include "tests/fuzz/fuzz.h"
 #include "tracer/target/call_counters.h"
 

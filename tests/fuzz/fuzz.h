@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "profile/update/update.h"
 #include "ui/export/export.h"
 
 #include <stdlib.h>

@@ -1,10 +1,11 @@
 /* From the ledger, through the tally and its events, to the model's rows. */
-#include "unit.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/profile.h"
+#include "profile/update/update.h"
 #include "tracer/target/call_counters.h"
+#include "unit.h"
 #include "wire/channel_calls.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/file.h"
+#include "profile/update/update.h"
 #include "recording/database.h"
 #include "recording/recorder.h"
 #include "recording/recording.h"

@@ -1,6 +1,7 @@
 #include "ui/cli/console_keeper.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "ui/escapes.h"
 #include "ui/tui/tui.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/progress.h"
-#include "recording/recording.h"
+#include "recording/playback.h"
 #include "ui/cli/complain.h"
 #include "ui/cli/guardian.h"
 #include "ui/report/diff_report.h"
@@ -20,23 +20,10 @@ static int give_up(const struct error *error)
     return EXIT_MEXTOP_FAILED;
 }
 
-/* Names the stacks here, where it can show progress, and not in the first query. */
-static bool load(struct recording *recording, const struct options *options, const char *path,
-                 struct error *error)
+static struct playback *load(const struct options *options, const char *path, struct error *error)
 {
-    signal(SIGXFSZ, SIG_IGN); /* an error of the write that causes it */
-    if (!recording_init(recording, path, options->run.source_folders, options->run.source_folder_count,
-                        error))
-        return false;
-    struct model *model = &recording->model;
-    CLEANUP(progress_done) struct progress progress = progress_begin("indexing", path);
-    for (size_t i = 0; i < model->cells.count; i++) {
-        const struct cell *cell = table_row(&model->cells, i);
-        if (cell->key.entry)
-            frames_of_stack(model, cell->key.stack);
-        progress_step(&progress, i, model->cells.count);
-    }
-    return true;
+    signal(SIGXFSZ, SIG_IGN); /* The write that would cause it fails instead. */
+    return playback_open(path, options->run.source_folders, options->run.source_folder_count, error);
 }
 
 /* False once it is time to leave. */
@@ -80,8 +67,8 @@ static int be_view(struct host_fate *fate, void *model)
 int replay_view(const struct options *options)
 {
     struct error error;
-    CLEANUP(recording_done) struct recording recording;
-    if (!load(&recording, options, *options->recordings, &error))
+    CLEANUP(playback_close) struct playback *recording = load(options, *options->recordings, &error);
+    if (!recording)
         return give_up(&error);
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !tui_is_possible(&error)) {
         fail(&error,
@@ -89,7 +76,7 @@ int replay_view(const struct options *options)
              *options->recordings);
         return give_up(&error);
     }
-    return guardian_run(&NO_CONSOLE, be_view, &recording.model);
+    return guardian_run(&NO_CONSOLE, be_view, playback_model(recording));
 }
 
 static int finish_standard_output(void)
@@ -104,11 +91,11 @@ static int finish_standard_output(void)
 int replay_report(const struct options *options)
 {
     struct error error;
-    CLEANUP(recording_done) struct recording recording;
-    if (!load(&recording, options, *options->recordings, &error))
+    CLEANUP(playback_close) struct playback *recording = load(options, *options->recordings, &error);
+    if (!recording)
         return give_up(&error);
     CLEANUP(report_done) struct report report;
-    report_init(&report, &recording.model);
+    report_init(&report, playback_model(recording));
     if (!options->output_count && !options->quiet)
         report_write_text(&report, stdout);
     int status = finish_standard_output();
@@ -143,16 +130,16 @@ static bool write_comparison(const struct output *output, const struct compariso
 int replay_diff(const struct options *options)
 {
     struct error error;
-    CLEANUP(recording_done) struct recording before;
-    if (!load(&before, options, options->recordings[0], &error))
+    CLEANUP(playback_close) struct playback *before = load(options, options->recordings[0], &error);
+    if (!before)
         return give_up(&error);
-    CLEANUP(recording_done) struct recording after;
-    if (!load(&after, options, options->recordings[1], &error))
+    CLEANUP(playback_close) struct playback *after = load(options, options->recordings[1], &error);
+    if (!after)
         return give_up(&error);
     CLEANUP(report_done) struct report earlier;
     CLEANUP(report_done) struct report later;
-    report_init(&earlier, &before.model);
-    report_init(&later, &after.model);
+    report_init(&earlier, playback_model(before));
+    report_init(&later, playback_model(after));
     const struct comparison comparison = {{options->recordings[0], options->recordings[1]},
                                           {&earlier, &later}};
     if (!options->output_count)

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/progress.h"
+#include "profile/model/unfold.h"
+#include "profile/update/update.h"
 #include "ui/cli/complain.h"
 
 #include <errno.h>

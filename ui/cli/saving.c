@@ -1,6 +1,7 @@
 #include "ui/cli/saving.h"
 
 #include "base/memory.h"
+#include "profile/update/update.h"
 #include "recording/recorder.h"
 
 #include <stdlib.h>

@@ -1,8 +1,11 @@
 /* Callgrind's format, for KCachegrind and callgrind_annotate. Only an entry's calls are counted; every other
  * call edge says 1, since 0 would make its cost the caller's own. */
-#include "ui/export/export.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
+#include "ui/export/export.h"
 #include "ui/wording.h"
 
 #include <inttypes.h>
@@ -42,10 +45,10 @@ static struct routine *routine_at(const struct graph *graph, uint32_t id)
 /* The readers annotate the file on disk, whose lines are those of the newest build at best. */
 static const char *file_of_build(struct model *model, uint32_t function_id, const char *file)
 {
-    const struct function *function = table_row(&model->stacks.functions, function_id);
-    const struct model_module *module = model_module(model, function->module);
-    return file && module && model_has_later_build(model, module)
-               ? model_label_with_build(model, module->id, file)
+    const struct function *function = query_function(model, function_id);
+    const struct model_module *module = query_module(model, function->module);
+    return file && module && query_has_later_build(model, module)
+               ? query_label_with_build(model, module->id, file)
                : file;
 }
 
@@ -53,8 +56,8 @@ static const char *file_of_build(struct model *model, uint32_t function_id, cons
  * In brackets, or it would be annotated as if it were source. */
 static uint32_t routine_for(struct graph *graph, uint32_t id, const char *file_of_a_line)
 {
-    const struct function *function = table_row(&graph->model->stacks.functions, id);
-    const struct model_module *module = model_module(graph->model, function->module);
+    const struct function *function = query_function(graph->model, id);
+    const struct model_module *module = query_module(graph->model, function->module);
     const char *object = module ? module->path : "???";
     if (graph->routine_of[id])
         return graph->routine_of[id] - 1;
@@ -64,7 +67,7 @@ static uint32_t routine_for(struct graph *graph, uint32_t id, const char *file_o
                 &graph->routines,
                 &(struct routine){.name = export_function_name(graph->model, id),
                                   .file = file_of_build(graph->model, id, function->file ?: file_of_a_line)
-                                              ?: string_pool_add(&graph->model->strings, no_source),
+                                              ?: string_pool_add(query_strings(graph->model), no_source),
                                   .object = object});
     return graph->routine_of[id] - 1;
 }
@@ -83,7 +86,7 @@ static struct cost *cost_from_root(struct graph *graph, uint32_t flags, uint32_t
 
 static struct cost *cost_at(struct graph *graph, const struct frame *frame, uint32_t callee)
 {
-    const struct line *line = table_row(&graph->model->stacks.lines, frame->line);
+    const struct line *line = query_line(graph->model, frame->line);
     uint32_t routine = routine_for(graph, frame->function, line->file);
     return table_intern_row(&graph->costs,
                             &(struct cost){.routine = routine,
@@ -104,10 +107,8 @@ static void add_leaf(struct graph *graph, const struct leaf *leaf, const struct 
 {
     const struct frame *caller = NULL;
     for (size_t depth = 0; depth < stack->count; depth++) {
-        const struct frame *frame = frames_at(&graph->model->frames, stack->frames[depth]);
-        uint32_t id =
-            routine_for(graph, frame->function,
-                        ((const struct line *)table_row(&graph->model->stacks.lines, frame->line))->file);
+        const struct frame *frame = query_frame(graph->model, stack->frames[depth]);
+        uint32_t id = routine_for(graph, frame->function, query_line(graph->model, frame->line)->file);
         if (routine_at(graph, id)->last_credited != leaf)
             add_times(caller ? cost_at(graph, caller, id) : cost_from_root(graph, leaf->cell->key.flags, id),
                       leaf->times);
@@ -200,8 +201,8 @@ void export_callgrind(struct report *report, FILE *stream)
     const struct profile *profile = &report->profile;
     AUTO_FREE uint32_t *entered = memory_resize(NULL, profile->entry_count * sizeof *entered);
     for (size_t i = 0; i < profile->entry_count; i++)
-        entered[i] = model_function_of_entry(model, &profile->entries[i].entry);
-    AUTO_FREE uint32_t *routine_of = memory_zeroed(model->stacks.functions.count * sizeof *routine_of);
+        entered[i] = query_function_of_entry(model, &profile->entries[i].entry);
+    AUTO_FREE uint32_t *routine_of = memory_zeroed(query_id_counts(model).functions * sizeof *routine_of);
     struct graph graph = {.model = model, .stream = stream, .routine_of = routine_of};
     table_init(&graph.routines, offsetof(struct routine, last_credited), sizeof(struct routine));
     table_init(&graph.costs, offsetof(struct cost, times), sizeof(struct cost));
@@ -230,7 +231,7 @@ void export_callgrind(struct report *report, FILE *stream)
             "# callgrind format\nversion: 1\ncreator: mextop\npid: %d\ncmd: %s\npositions: line\nevents: "
             "CPU_ns Waiting_ns\n"
             "summary: %" PRIu64 " %" PRIu64 "\n",
-            model->root, safe, all.times.cpu_ns, all.times.wait_ns);
+            query_run(model).pid, safe, all.times.cpu_ns, all.times.wait_ns);
     write_costs(&graph);
     table_done(&graph.routines);
     table_done(&graph.costs);

@@ -1,8 +1,10 @@
 /* Folded stacks, for flamegraph.pl and its kin. A count is time, in periods of the rate that was asked for.
  */
-#include "ui/export/export.h"
 
 #include "base/memory.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
+#include "ui/export/export.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,18 +39,20 @@ void export_folded(struct report *report, FILE *stream)
         export_stack_fill(&stack, model, leaf);
         struct folded_stack *folded =
             table_intern_row(&stacks, &(struct folded_stack){export_root_name(model, leaf, *stack.frames),
-                                                             frames_at(&model->frames, leaf->frame)->path,
+                                                             query_frame(model, leaf->frame)->path,
                                                              leaf->times.wait_ns > 0, NULL, 0});
         folded->leaf = leaf;
         folded->ns += times_sum(leaf->times);
     }
 
-    AUTO_FREE const char **whole_names = export_function_names(report, model->settings->callers);
-    AUTO_FREE char **names = memory_zeroed(model->frames.function_count * sizeof *names);
+    const struct run_settings *settings = query_run(model).settings;
+    size_t name_count = query_id_counts(model).functions_in_frames;
+    AUTO_FREE const char **whole_names = export_function_names(report, settings->callers);
+    AUTO_FREE char **names = memory_zeroed(name_count * sizeof *names);
     for (size_t i = 0; i < profile->function_count; i++)
         names[profile->functions[i].key] = safe_name(whole_names[profile->functions[i].key]);
     /* What rounding takes from one stack goes to the next, so that the sum is right. */
-    uint64_t period = SECOND / MAX(model->settings->rate_hz, 1), carried = period / 2;
+    uint64_t period = SECOND / MAX(settings->rate_hz, 1), carried = period / 2;
     for (size_t i = 0; i < stacks.count; i++) {
         const struct folded_stack *folded = table_row(&stacks, i);
         uint64_t count = (folded->ns + carried) / period;
@@ -59,9 +63,9 @@ void export_folded(struct report *report, FILE *stream)
         fputs(root, stream);
         export_stack_fill(&stack, model, folded->leaf);
         for (size_t depth = 0; depth < stack.count; depth++)
-            fprintf(stream, ";%s", names[frames_at(&model->frames, stack.frames[depth])->function] ?: "?");
+            fprintf(stream, ";%s", names[query_frame(model, stack.frames[depth])->function] ?: "?");
         fprintf(stream, "%s %" PRIu64 "\n", folded->is_waiting ? ";" EXPORT_WAITING : "", count);
     }
-    for (size_t i = 0; i < model->frames.function_count; i++)
+    for (size_t i = 0; i < name_count; i++)
         free(names[i]);
 }

@@ -1,10 +1,12 @@
 /* One page with no need of a network. The profile is JSON inside it, and page.js draws that as text alone. */
-#include "ui/export/export.h"
 
 #include "base/embed.h"
 #include "base/memory.h"
 #include "profile/query/calls.h"
 #include "profile/query/lines.h"
+#include "profile/query/modules.h"
+#include "profile/query/stacks.h"
+#include "ui/export/export.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 
@@ -30,7 +32,7 @@ struct shown_file {
 /* [file, line], or null. */
 static json_t *link_to(const struct model *model, struct table *files, uint32_t id)
 {
-    const struct place *place = id == NONE ? NULL : frames_place(&model->frames, id);
+    const struct place *place = id == NONE ? NULL : query_place(model, id);
     struct shown_file key = {place ? place->file : NULL, place ? place->module : 0, false};
     uint32_t number = !place                      ? TABLE_NONE
                       : files->count < MOST_FILES ? table_intern(files, &key)
@@ -76,12 +78,12 @@ static json_t *functions_of(const struct report *report, struct table *files)
 /* [caller or -1, function, kind, time] for each box, callers first. */
 static json_t *boxes_of(const struct report *report)
 {
-    const struct frames *frames = &report->model->frames;
+    size_t path_count = query_id_counts(report->model).paths;
     AUTO_FREE struct path_times *times = profile_path_times(&report->profile, report->model);
-    AUTO_FREE int *numbers = memory_zeroed(frames->paths.count * sizeof *numbers);
+    AUTO_FREE int *numbers = memory_zeroed(path_count * sizeof *numbers);
     json_t *list = json_array();
-    for (uint32_t id = 0; id < frames->paths.count; id++) {
-        const struct path *path = frames_path(frames, id);
+    for (uint32_t id = 0; id < path_count; id++) {
+        const struct path *path = query_path(report->model, id);
         if (times[id].total_ns <= report->profile.selected_ns / THINNEST_BOX)
             continue;
         numbers[id] = (int)json_array_size(list);
@@ -112,9 +114,9 @@ static json_t *file_of(struct report *report, const struct shown_file *file)
             json_array_append_new(lines,
                                   json_pack("[oooo]", json_count(rows[i].key), json_count(rows[i].total_ns),
                                             json_count(rows[i].self_ns), json_text(rows[i].text)));
-    const struct source_file *source = model_source(report->model, module, file->path);
+    const struct source_file *source = query_source(report->model, module, file->path);
     return OBJECT(
-        {"name", json_text(model_label_with_build(report->model, module, text_file_name(file->path)))},
+        {"name", json_text(query_label_with_build(report->model, module, text_file_name(file->path)))},
         {"path", json_text(file->path)},
         {"warning",
          json_text(!source->text ? "The source was not found."

@@ -1,7 +1,10 @@
 /* pprof's profile.proto, gzipped. It needs only two of the protocol buffers' wire types. */
-#include "ui/export/export.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
+#include "ui/export/export.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -93,6 +96,7 @@ struct encoder {
     struct model *model;
     struct message profile;
     struct table strings, functions; /* what has been written */
+    bool has_heap;
     bool *has_location;
     const char **function_names;
 };
@@ -100,8 +104,8 @@ struct encoder {
 static uint64_t string_id(struct encoder *encoder, const char *text)
 {
     size_t known = encoder->strings.count;
-    uint32_t id =
-        table_intern(&encoder->strings, &(const char *){string_pool_add(&encoder->model->strings, text)});
+    uint32_t id = table_intern(&encoder->strings,
+                               &(const char *){string_pool_add(query_strings(encoder->model), text)});
     if (id == known) {
         AUTO_FREE char *valid = text_as_utf8(text);
         put_bytes(&encoder->profile, PROFILE_STRING, valid, strlen(valid));
@@ -137,18 +141,18 @@ static uint64_t function_id(struct encoder *encoder, const struct line *line)
 
 static uint64_t location_id(struct encoder *encoder, uint32_t id)
 {
-    const struct stacks *stacks = &encoder->model->stacks;
-    const struct location *known = table_row(&stacks->locations, id);
+
+    const struct location *known = query_location(encoder->model, id);
     if (encoder->has_location[id])
         return id + 1;
     encoder->has_location[id] = true;
     struct message location = {0}, inner = {0};
     put_number(&location, LOCATION_ID, id + 1);
     put_number(&location, LOCATION_MAPPING,
-               model_module(encoder->model, known->frame.module) ? known->frame.module : 0);
+               query_module(encoder->model, known->frame.module) ? known->frame.module : 0);
     put_number(&location, LOCATION_ADDRESS, known->frame.module * MODULE_SPACING + known->frame.address);
     for (uint32_t i = 0; i < known->line_count; i++) {
-        const struct line *line = table_row(&stacks->lines, stacks->location_lines[known->first_line + i]);
+        const struct line *line = query_location_line(encoder->model, known, i);
         put_number(&inner, LINE_FUNCTION, function_id(encoder, line));
         put_number(&inner, LINE_NUMBER, line->number);
         put_message(&location, LOCATION_LINE, &inner);
@@ -170,19 +174,19 @@ static void put_sample(struct encoder *encoder, uint32_t stack,
     const struct model *model = encoder->model;
     struct message sample = {0}, packed = {0};
     for (uint32_t id = stack; id != NO_STACK;) {
-        const struct stack_node *node = table_row(&model->stacks.nodes, id);
+        const struct stack_node *node = query_stack_node(model, id);
         put_varint(&packed, location_id(encoder, node->location));
         id = node->caller;
     }
     put_message(&sample, SAMPLE_LOCATION, &packed);
-    for (size_t i = model->settings->heap ? 0 : HEAP_VALUES; i < HEAP_VALUES + TIME_VALUES; i++)
+    for (size_t i = encoder->has_heap ? 0 : HEAP_VALUES; i < HEAP_VALUES + TIME_VALUES; i++)
         put_varint(&packed, values[i]);
     put_message(&sample, SAMPLE_VALUE, &packed);
 
     AUTO_FREE char *name = thread ? text_format("%d %s", thread->tid, thread->name ?: "") : NULL;
     if (name)
         put_pair(encoder, &sample, SAMPLE_LABEL, "thread", name);
-    const struct model_entry *entry = model_entry(model, entry_id);
+    const struct model_entry *entry = query_entry(model, entry_id);
     if (entry)
         put_pair(encoder, &sample, SAMPLE_LABEL, "entry", entry->name);
     put_message(&encoder->profile, PROFILE_SAMPLE, &sample);
@@ -195,18 +199,17 @@ static void put_samples(struct encoder *encoder, const struct report *report)
                                            {"samples", "count"},       {"wait", "nanoseconds"},
                                            {"cpu", "nanoseconds"} /* the last is the default */};
     const struct profile *profile = &report->profile;
-    for (size_t i = report->model->settings->heap ? 0 : HEAP_VALUES; i < COUNT_OF(types); i++)
+    for (size_t i = encoder->has_heap ? 0 : HEAP_VALUES; i < COUNT_OF(types); i++)
         put_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, types[i][0], types[i][1]);
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
         put_sample(encoder, leaf->stack,
                    (uint64_t[]){[HEAP_VALUES] = leaf->cell->samples, leaf->times.wait_ns, leaf->times.cpu_ns},
-                   leaf->cell->key.entry, table_row(&report->model->threads, leaf->cell->key.thread));
+                   leaf->cell->key.entry, query_thread(report->model, leaf->cell->key.thread));
     for (size_t i = 0; i < report->period.heap_sum_count; i++) {
         const struct heap_sum *sum = &report->period.heap_sums[i];
         const struct heap_counts *counts = &sum->counts;
         /* Without the allocator, which would be the one function at the top. */
-        uint32_t caller =
-            ((const struct stack_node *)table_row(&report->model->stacks.nodes, sum->stack))->caller;
+        uint32_t caller = query_stack_node(report->model, sum->stack)->caller;
         put_sample(encoder, caller,
                    (uint64_t[HEAP_VALUES + TIME_VALUES]){counts->allocations, counts->bytes,
                                                          counts->live_allocations, counts->live_bytes},
@@ -250,14 +253,17 @@ static void write_gzipped(struct message *message, FILE *stream)
 void export_pprof(struct report *report, FILE *stream)
 {
     const struct profile *profile = &report->profile;
-    AUTO_FREE bool *has_location = memory_zeroed(report->model->stacks.locations.count);
+    AUTO_FREE bool *has_location = memory_zeroed(query_id_counts(report->model).locations);
     AUTO_FREE const char **names = export_function_names(report, true);
-    struct encoder encoder = {.model = report->model, .has_location = has_location, .function_names = names};
+    struct encoder encoder = {.model = report->model,
+                              .has_heap = query_run(report->model).settings->heap,
+                              .has_location = has_location,
+                              .function_names = names};
     table_init(&encoder.strings, sizeof(const char *), sizeof(const char *));
     table_init(&encoder.functions, 2 * sizeof(uint64_t), 2 * sizeof(uint64_t));
     string_id(&encoder, "");
     put_pair(&encoder, &encoder.profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-    put_number(&encoder.profile, PROFILE_PERIOD, SECOND / MAX(report->model->settings->rate_hz, 1));
+    put_number(&encoder.profile, PROFILE_PERIOD, SECOND / MAX(query_run(report->model).settings->rate_hz, 1));
     put_number(&encoder.profile, PROFILE_DURATION, profile->wall_ns);
     /* pprof names the profile after the first. */
     for (int watched = true; watched >= false; watched--)

@@ -1,8 +1,11 @@
 /* speedscope's file format: one sampled profile for each thread. The samples are sums, in no order of time.
  */
-#include "ui/export/export.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
+#include "ui/export/export.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 
@@ -21,7 +24,7 @@ struct scope {
 
 static size_t extra_frame(struct scope *scope, const char *name)
 {
-    return scope->report->model->frames.function_count + table_intern(&scope->extras, &name);
+    return query_id_counts(scope->report->model).functions_in_frames + table_intern(&scope->extras, &name);
 }
 
 static void write_profile(struct scope *scope, uint32_t number, const char *name)
@@ -43,7 +46,7 @@ static void write_profile(struct scope *scope, uint32_t number, const char *name
         fprintf(stream, "%s[%zu", count ? ",\n" : "",
                 extra_frame(scope, export_root_name(model, leaf, *stack.frames)));
         for (size_t depth = 0; depth < stack.count; depth++)
-            fprintf(stream, ",%u", frames_at(&model->frames, stack.frames[depth])->function);
+            fprintf(stream, ",%u", query_frame(model, stack.frames[depth])->function);
         if (leaf->times.wait_ns)
             fprintf(stream, ",%zu", extra_frame(scope, EXPORT_WAITING));
         fputc(']', stream);
@@ -58,7 +61,7 @@ static void write_profile(struct scope *scope, uint32_t number, const char *name
 static void write_profiles(struct scope *scope)
 {
     const struct profile *profile = &scope->report->profile;
-    AUTO_FREE bool *is_sampled = memory_zeroed(scope->report->model->threads.count);
+    AUTO_FREE bool *is_sampled = memory_zeroed(query_id_counts(scope->report->model).threads);
     for (size_t i = 0; i < profile->leaf_count; i++)
         is_sampled[profile->leaves[i].cell->key.thread] = true;
     struct model_thread first_threads[MOST_PROFILES] = {0};
@@ -84,7 +87,7 @@ static void write_profiles(struct scope *scope)
 void export_speedscope(struct report *report, FILE *stream)
 {
     struct model *model = report->model;
-    AUTO_FREE uint32_t *profile_of = memory_zeroed(model->threads.count * sizeof *profile_of);
+    AUTO_FREE uint32_t *profile_of = memory_zeroed(query_id_counts(model).threads * sizeof *profile_of);
     struct scope scope = {.report = report, .stream = stream, .profile_of = profile_of};
     table_init(&scope.extras, sizeof(const char *), sizeof(const char *));
     AUTO_FREE char *command = word_command(model);
@@ -95,11 +98,11 @@ void export_speedscope(struct report *report, FILE *stream)
     fputs(",\"activeProfileIndex\":0,\"profiles\":[", stream);
     write_profiles(&scope);
 
-    AUTO_FREE const char **names = export_function_names(report, model->settings->callers);
+    AUTO_FREE const char **names = export_function_names(report, query_run(model).settings->callers);
     json_t *frames = json_array();
-    for (uint32_t id = 0; id < model->frames.function_count; id++) {
-        const struct function *function = table_row(&model->stacks.functions, id);
-        const struct model_module *module = model_module(model, function->module);
+    for (uint32_t id = 0; id < query_id_counts(model).functions_in_frames; id++) {
+        const struct function *function = query_function(model, id);
+        const struct model_module *module = query_module(model, function->module);
         json_array_append_new(
             frames, OBJECT({"name", json_text(names[id])}, {"file", json_text(function->file
                                                                                   ?: module ? module->path

@@ -1,7 +1,9 @@
 /* The calls on each thread, as Chrome's trace events, which Perfetto opens. */
-#include "ui/export/export.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "ui/export/export.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 
@@ -33,9 +35,8 @@ static void write_name(FILE *stream, const char *kind, int32_t pid, int32_t tid,
 static void write_slice(FILE *stream, const struct model *model, const struct timed_call *call,
                         uint64_t start, uint64_t end)
 {
-    uint32_t row = table_find(&model->entries, &call->entry);
-    const struct model_entry *entry = row == TABLE_NONE ? NULL : table_row(&model->entries, row);
-    const struct model_module *module = entry ? model_module(model, entry->module) : NULL;
+    const struct model_entry *entry = query_entry(model, call->entry);
+    const struct model_module *module = entry ? query_module(model, entry->module) : NULL;
     fprintf(stream, "{\"ph\":\"X\",\"cat\":\"%s\",\"name\":", call->name ? "gpu" : "call");
     json_write(json_text(call->name ?: entry ? entry->name : ""), stream, false);
     fprintf(stream,
@@ -62,18 +63,16 @@ static void write_slices(FILE *stream, const struct model *model, const struct t
     memory_sort(calls, count, sizeof *calls, compare_calls);
     AUTO_FREE uint64_t *ends = memory_resize(NULL, count * sizeof *ends);
     size_t depth = 0;
+    uint64_t started = query_run(model).started;
     for (const struct timed_call *call = calls; call < calls + count; call++) {
         if (call == calls || call->pid != call[-1].pid || call->tid != call[-1].tid) {
-            uint32_t row = table_find(&model->threads, (int32_t[]){call->pid, call->tid});
-            const char *name = row == TABLE_NONE
-                                   ? NULL
-                                   : ((const struct model_thread *)table_row(&model->threads, row))->name;
+            const char *name = query_thread_name(model, call->pid, call->tid);
             AUTO_FREE char *title =
                 call->name ? text_format("CUDA stream %d", call->tid) : text_copy(name ?: "thread");
             write_name(stream, "thread_name", call->pid, track_of(call), title);
             depth = 0;
         }
-        uint64_t start = clock_between(model->started, call->start), end = start + call->duration_ns;
+        uint64_t start = clock_between(started, call->start), end = start + call->duration_ns;
         while (depth && ends[depth - 1] <= start)
             depth--;
         ends[depth] = depth ? MIN(end, ends[depth - 1]) : end;
@@ -100,14 +99,15 @@ void export_trace(struct report *report, FILE *stream)
 {
     const struct model *model = report->model;
     const struct profile *profile = &report->profile;
-    const struct timeline *timeline = &model->timeline;
+    const struct timeline *timeline = query_call_timeline(model);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", stream);
     for (size_t i = 0; i < profile->process_count; i++)
         write_name(stream, "process_name", profile->processes[i].process.pid,
                    profile->processes[i].process.pid, profile->processes[i].command);
     write_slices(stream, model, timeline);
-    write_slices(stream, model, &model->gpu.timeline);
+    write_slices(stream, model, query_gpu_timeline(model));
 
+    int32_t pid = query_run(model).pid;
     uint64_t counted = 0;
     bool has_uncounted = false;
     for (size_t i = 0; i < profile->entry_count; i++) {
@@ -116,13 +116,12 @@ void export_trace(struct report *report, FILE *stream)
     }
     uint64_t left_out = counted - MIN(counted, timeline->count);
     AUTO_FREE char *of_calls = describe_omissions(timeline, left_out, has_uncounted);
-    uint64_t shortest_work = model->gpu.timeline.shortest_ns;
+    uint64_t shortest_work = query_gpu_timeline(model)->shortest_ns;
     AUTO_FREE char *note = text_format(shortest_work ? "%s GPU work under %s is left out." : "%s", of_calls,
                                        word_duration(shortest_work).text);
     /* Perfetto shows no metadata beside the tracks, so the note is an event too. */
     json_write(OBJECT({"ph", json_text("i")}, {"s", json_text("p")}, {"name", json_text(note)},
-                      {"pid", json_integer(model->root)}, {"tid", json_integer(model->root)},
-                      {"ts", json_count(0)}),
+                      {"pid", json_integer(pid)}, {"tid", json_integer(pid)}, {"ts", json_count(0)}),
                stream, false);
     fputs("\n],\"otherData\":", stream);
     json_write(OBJECT({"calls", json_count(counted)}, {"calls_left_out", json_count(left_out)},

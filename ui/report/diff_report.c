@@ -1,6 +1,8 @@
 #include "ui/report/diff_report.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
 #include "ui/diff_grids.h"
 #include "ui/report/json.h"
 #include "ui/report/text_page.h"
@@ -39,7 +41,7 @@ static struct diff_row *compare_heaps(const struct comparison *comparison, size_
 {
     struct report *const *reports = comparison->reports;
     *count = 0;
-    return reports[BEFORE]->model->settings->heap && reports[AFTER]->model->settings->heap
+    return query_run(reports[BEFORE]->model).settings->heap && query_run(reports[AFTER]->model).settings->heap
                ? diff_of_heap(
                      (struct heap_profile[]){reports[BEFORE]->profile.heap, reports[AFTER]->profile.heap},
                      count)
@@ -56,15 +58,16 @@ static size_t find_caveats(const struct comparison *comparison, char *caveats[MO
         if (!report->profile.function_count)
             caveats[count++] =
                 text_format("%s has no samples in scope, so its functions cannot be compared.", path);
-        if (report->model->is_cut_short || report->model->lost_samples)
+        struct run_facts run = query_run(report->model);
+        if (run.is_cut_short || run.lost_samples)
             caveats[count++] =
                 text_format("%s is unfinished or has lost samples, so its times are too low.", path);
     }
     if (comparison->reports[BEFORE]->profile.everything_in_scope !=
         comparison->reports[AFTER]->profile.everything_in_scope)
         caveats[count++] = text_copy("Only one of the two covers all code, as with --all.");
-    if (comparison->reports[BEFORE]->model->settings->heap !=
-        comparison->reports[AFTER]->model->settings->heap)
+    if (query_run(comparison->reports[BEFORE]->model).settings->heap !=
+        query_run(comparison->reports[AFTER]->model).settings->heap)
         caveats[count++] = text_copy("Only one of the two was run with --heap, which slows allocation.");
     return count;
 }
@@ -81,7 +84,7 @@ void comparison_write_text(const struct comparison *comparison, FILE *stream)
                                            word_duration(report->profile.wall_ns).text, split);
         text_page_prose(&page, side == BEFORE ? "Before  " : "After   ", "        ", line);
     }
-    struct string_pool *strings = &comparison->reports[AFTER]->model->strings;
+    struct string_pool *strings = query_strings(comparison->reports[AFTER]->model);
     AUTO_FREE struct shown_change *entries = diff_show(diff.entries, diff.entry_count, strings);
     AUTO_FREE struct shown_change *functions = diff_show(diff.functions, diff.function_count, strings);
     text_page_grid(&page, "Entries", &entry_change_grid, entries, diff.entry_count, MOST_ENTRIES, 0);

@@ -1,5 +1,7 @@
 #include "ui/report/json_gpu.h"
 
+#include "profile/query/run.h"
+
 static json_t *size_of(const uint32_t size[3])
 {
     return json_pack("[ooo]", json_count(size[0]), json_count(size[1]), json_count(size[2]));
@@ -65,12 +67,12 @@ static json_t *entries_of(const struct gpu_profile *gpu)
 
 json_t *json_of_gpu(const struct report *report)
 {
-    const struct gpu *gpu = &report->model->gpu;
+    struct gpu_facts gpu = query_gpu(report->model);
     const struct gpu_list *lists = report->profile.gpu.lists;
-    return OBJECT({"state", json_text(gpu_state_names[gpu->state])}, {"reason", json_text(gpu->reason)},
+    return OBJECT({"state", json_text(gpu_state_names[gpu.state])}, {"reason", json_text(gpu.reason)},
                   {"kernels", rows_of(&lists[SUM_KERNEL])}, {"copies", rows_of(&lists[SUM_COPY])},
                   {"api", rows_of(&lists[SUM_API])}, {"overheads", rows_of(&lists[SUM_OVERHEAD])},
                   {"entries", entries_of(&report->profile.gpu)}, {"devices", rows_of(&lists[SUM_DEVICE])},
-                  {"peak_bytes", json_count(gpu->peak_bytes)}, {"dropped", json_count(gpu->dropped)},
-                  {"untimed", json_count(gpu->untimed)});
+                  {"peak_bytes", json_count(gpu.peak_bytes)}, {"dropped", json_count(gpu.dropped)},
+                  {"untimed", json_count(gpu.untimed)});
 }

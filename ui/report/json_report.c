@@ -1,8 +1,9 @@
 /* The JSON report. Scripts rely on its fields: add, but never rename or remove (docs/json.md). */
-#include "ui/report/report.h"
 
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "ui/report/json_gpu.h"
+#include "ui/report/report.h"
 
 #include <string.h>
 
@@ -16,10 +17,11 @@ static json_t *texts(const char *const *values)
 
 static json_t *exit_of(const struct model *model)
 {
-    if (!model->exit.known)
+    struct run_facts run = query_run(model);
+    if (!run.exit.known)
         return json_null();
-    return model->exit.signal ? OBJECT({"signal", json_integer(model->exit.signal)})
-                              : OBJECT({"code", json_integer(model->exit.code)});
+    return run.exit.signal ? OBJECT({"signal", json_integer(run.exit.signal)})
+                           : OBJECT({"code", json_integer(run.exit.code)});
 }
 
 static json_t *processes_of(const struct profile *profile)
@@ -112,7 +114,7 @@ static json_t *slowest_of(const struct model *model, const struct model_entry *e
     for (const struct finished_call *call = entry->slowest; call < entry->slowest + entry->slowest_count;
          call++)
         json_array_append_new(
-            list, OBJECT({"start_s", json_seconds(clock_between(model->started, call->start))},
+            list, OBJECT({"start_s", json_seconds(clock_between(query_run(model).started, call->start))},
                          {"duration_s", json_seconds(call->duration_ns)},
                          {"args", arguments_of(callers_find_call(model, entry->id, call->start))}));
     return list;
@@ -161,7 +163,7 @@ static json_t *function_of(const struct function_row *row)
 static json_t *heap_of(const struct report *report)
 {
     const struct heap_profile *heap = &report->profile.heap;
-    if (!report->model->settings->heap)
+    if (!query_run(report->model).settings->heap)
         return json_null();
     json_t *sites = json_array();
     for (const struct heap_row *row = heap->rows; row < heap->rows + heap->count; row++) {
@@ -180,14 +182,14 @@ static json_t *heap_of(const struct report *report)
                    {"growth_bytes", json_count(counts->growth_bytes)},
                    {"verdict", json_text(heap_verdict_words[row->verdict].id)}));
     }
-    return OBJECT({"peak_bytes", json_count(report->model->heap.peak_bytes)},
-                  {"dropped", json_count(report->model->heap.lost)}, {"sites", sites});
+    return OBJECT({"peak_bytes", json_count(query_heap(report->model).peak_bytes)},
+                  {"dropped", json_count(query_heap(report->model).lost)}, {"sites", sites});
 }
 
 static json_t *crash_of(const struct report *report)
 {
-    const struct crash *crash = &report->model->crash;
-    if (!crash->signal)
+    struct crash crash = query_run(report->model).crash;
+    if (!crash.signal)
         return json_null();
     json_t *stack = json_array();
     for (size_t i = 0; i < report->profile.crash_frame_count; i++) {
@@ -196,13 +198,14 @@ static json_t *crash_of(const struct report *report)
             stack, OBJECT({"function", json_text(frame->function)}, {"module", json_text(frame->module)},
                           {"file", file_name(frame->file ?: "")}, {"line", json_count(frame->line)}));
     }
-    return OBJECT({"signal", json_integer(crash->signal)}, {"pid", json_integer(crash->pid)},
-                  {"tid", json_integer(crash->tid)}, {"stack", stack});
+    return OBJECT({"signal", json_integer(crash.signal)}, {"pid", json_integer(crash.pid)},
+                  {"tid", json_integer(crash.tid)}, {"stack", stack});
 }
 
 void report_write_json(struct report *report, FILE *stream)
 {
     struct model *model = report->model;
+    struct run_facts run = query_run(model);
     const struct profile *profile = &report->profile;
     json_t *entries = json_array(), *functions = json_array(), *findings = json_array(),
            *warnings = json_array();
@@ -224,15 +227,14 @@ void report_write_json(struct report *report, FILE *stream)
     json_t *samples =
         OBJECT({"taken", json_count(profile->taken)}, {"in_scope", json_count(profile->in_scope)},
                {"truncated", json_count(profile->truncated)}, {"repaired", json_count(profile->repaired)},
-               {"lost", json_count(model->lost_samples)});
-    json_t *root =
-        OBJECT({"format", json_text("mextop-report")}, {"version", json_count(1)},
-               {"command", texts(model_command(model))}, {"wall_s", json_seconds(profile->wall_ns)},
-               {"rate_hz", json_count(model->settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
-               {"exit", exit_of(model)}, {"crash", crash_of(report)}, {"samples", samples},
-               {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
-               {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
-               {"heap", heap_of(report)}, {"gpu", json_of_gpu(report)}, {"findings", findings},
-               {"warnings", warnings});
+               {"lost", json_count(run.lost_samples)});
+    json_t *root = OBJECT(
+        {"format", json_text("mextop-report")}, {"version", json_count(1)}, {"command", texts(run.command)},
+        {"wall_s", json_seconds(profile->wall_ns)}, {"rate_hz", json_count(run.settings->rate_hz)},
+        {"host_s", json_seconds(profile->host_ns)}, {"exit", exit_of(model)}, {"crash", crash_of(report)},
+        {"samples", samples}, {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
+        {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
+        {"heap", heap_of(report)}, {"gpu", json_of_gpu(report)}, {"findings", findings},
+        {"warnings", warnings});
     json_write(root, stream, true);
 }

@@ -1,5 +1,8 @@
 #include "ui/report/report.h"
 
+#include "profile/query/lines.h"
+#include "profile/query/run.h"
+
 void report_init(struct report *report, struct model *model)
 {
     report->model = model;
@@ -21,5 +24,5 @@ void report_done(struct report *report)
 
 bool report_is_large(const struct report *report)
 {
-    return report->profile.frame_count + report->model->timeline.count > 50000;
+    return report->profile.frame_count + query_call_timeline(report->model)->count > 50000;
 }

@@ -1,7 +1,9 @@
-#include "ui/report/report.h"
 
 #include "base/memory.h"
+#include "profile/query/lines.h"
+#include "profile/query/run.h"
 #include "ui/gpu_grids.h"
+#include "ui/report/report.h"
 #include "ui/report/text_page.h"
 #include "ui/wording.h"
 
@@ -23,18 +25,18 @@ static void write_summary(const struct text_page *page, const struct report *rep
     AUTO_FREE char *title = text_for_terminal(command, page->columns - 8, NULL);
     fprintf(page->stream, "mextop: %s\n  %s wall, %s\n  %s\n", title,
             word_duration(report->profile.wall_ns).text, state, split);
-    if (report->model->settings->rate_hz)
+    if (query_run(report->model).settings->rate_hz)
         fprintf(page->stream, "  %s\n", samples);
 }
 
 static void write_crash(const struct text_page *page, const struct report *report)
 {
-    const struct crash *crash = &report->model->crash;
+    struct crash crash = query_run(report->model).crash;
     const struct profile *profile = &report->profile;
-    if (!crash->signal)
+    if (!crash.signal)
         return;
-    fprintf(page->stream, "\nCrash: %s in thread %d of process %d\n", text_of_signal(crash->signal).text,
-            crash->tid, crash->pid);
+    fprintf(page->stream, "\nCrash: %s in thread %d of process %d\n", text_of_signal(crash.signal).text,
+            crash.tid, crash.pid);
     for (size_t i = 0; i < MIN(profile->crash_frame_count, MOST_CRASH_FRAMES); i++) {
         const struct crash_frame *frame = &profile->crash_frames[i];
         AUTO_FREE char *place =
@@ -93,7 +95,7 @@ static void write_heap(const struct text_page *page, const struct report *report
 {
     const struct heap_profile *heap = &report->profile.heap;
     AUTO_FREE char *title = word_heap(report->model);
-    if (report->model->heap.has_begun && !heap->count)
+    if (query_heap(report->model).has_begun && !heap->count)
         fputs("\nHeap: the watched code allocated nothing.\n", page->stream);
     text_page_grid(page, title, &heap_grid, heap->rows, heap->count, MOST_FUNCTIONS, 0);
 }

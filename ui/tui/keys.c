@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "ui/tui/console_pane.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/overlay.h"
@@ -90,17 +91,17 @@ static enum tui_request pick_thread(struct tui *tui, int code)
 
 static enum tui_request change_period(struct tui *tui, int code)
 {
-    struct model *model = tui->model;
-    if (code == 'r' && model->ended) {
+    struct run_facts run = query_run(tui->model);
+    if (code == 'r' && run.has_ended) {
         tui_say(tui, text_copy("Profiling has ended, so the counts stay."));
         return TUI_STAY;
     }
-    if (code == 'l' && !model->history.is_kept) {
+    if (code == 'l' && !run.has_history) {
         tui_say(tui, text_copy("A recording holds only the totals."));
         return TUI_STAY;
     }
-    if (code == 'r' && !seems_to_be_typing(tui))
-        model_reset(model, clock_now());
+    if (code == 'r' && !seems_to_be_typing(tui) && tui->reset_counts)
+        tui->reset_counts(tui->reset_context);
     if (code == 'l')
         tui->span = tui->span == SPAN_WHOLE ? SPAN_RECENT : SPAN_WHOLE;
     tui->paused = code == ' ' && !tui->paused;
@@ -195,17 +196,17 @@ static bool has_gpu_news(struct tui *tui)
 
 static bool has_callers(struct tui *tui)
 {
-    return tui->model->settings->callers && tui_page(tui)->view != &script_view;
+    return query_run(tui->model).settings->callers && tui_page(tui)->view != &script_view;
 }
 
 static bool has_heap(struct tui *tui)
 {
-    return tui->model->settings->heap && tui_page(tui)->view != &heap_view;
+    return query_run(tui->model).settings->heap && tui_page(tui)->view != &heap_view;
 }
 
 static bool is_live(struct tui *tui)
 {
-    return !tui->model->ended;
+    return !query_run(tui->model).has_ended;
 }
 
 const struct key_binding key_bindings[] = {

@@ -1,6 +1,9 @@
 #include "ui/tui/listing.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/pages.h"
 
 enum role listing_heat(uint64_t ns, uint64_t whole)
@@ -10,13 +13,14 @@ enum role listing_heat(uint64_t ns, uint64_t whole)
 
 char *listing_advice(const struct tui *tui, uint32_t function)
 {
-    const struct model_module *module = model_module(tui->model, tui_function(tui, function)->module);
+    const struct model_module *module =
+        query_module(tui->model, query_function(tui->model, function)->module);
     if (!module)
         return text_copy("This code is in no file: it was generated as the program ran.");
-    if (!module->watched && tui->model->has_watched)
+    if (!module->watched && query_run(tui->model).has_watched)
         return text_format("%s has no line information. Its debug package, if there is one, adds that.",
                            module->name);
-    AUTO_FREE char *command = notes_rebuild_command(tui->model, module);
+    AUTO_FREE char *command = query_rebuild_command(tui->model, module);
     return text_format("%s has no line information. To see its source, rebuild with %s", module->name,
                        command);
 }
@@ -43,8 +47,8 @@ void listing_open_callee(struct tui *tui, uint32_t function)
 {
     const struct function_row *row = profile_function(&tui->profile, function);
     const struct place *place =
-        row && row->hottest_place != NONE ? frames_place(&tui->model->frames, row->hottest_place) : NULL;
-    if (place && (place->is_users || model_source(tui->model, place->module, place->file)->text))
+        row && row->hottest_place != NONE ? query_place(tui->model, row->hottest_place) : NULL;
+    if (place && (place->is_users || query_source(tui->model, place->module, place->file)->text))
         page_open(tui, &source_view,
                   (struct subject){.function = function, .file = place->file, .line = place->number});
     else

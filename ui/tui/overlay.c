@@ -1,6 +1,7 @@
 #include "ui/tui/overlay.h"
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
@@ -70,7 +71,7 @@ static void add_details(struct overlay *overlay, struct tui *tui)
             text_format("Time    self %s, total %s, waiting %s", word_duration(function->self_ns).text,
                         word_duration(function->total_ns).text, word_duration(function->wait_ns).text));
         add(overlay, text_format("Source  %s", subject.file ?: function->function.file ?: "not known"));
-        add_module(overlay, model_module(tui->model, function->function.module));
+        add_module(overlay, query_module(tui->model, function->function.module));
     } else if (subject.whole_name) {
         add(overlay, text_copy(subject.whole_name));
     } else if (entry) {
@@ -82,7 +83,7 @@ static void add_details(struct overlay *overlay, struct tui *tui)
         add(overlay, text_format("Time    total %s, without nested calls %s, waiting %s, workers %s",
                                  word_duration(entry->total_ns).text, word_duration(entry->self_ns).text,
                                  word_duration(entry->wait_ns).text, word_duration(entry->worker_ns).text));
-        add_module(overlay, model_module(tui->model, entry->entry.module));
+        add_module(overlay, query_module(tui->model, entry->entry.module));
     } else {
         add(overlay, word_command(tui->model));
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/run.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -18,8 +19,8 @@ const struct view *const page_tabs[] = {&overview_view, &functions_view, &lines_
 /* The last is there only if it has something to say. */
 size_t page_tab_count(const struct tui *tui)
 {
-    const struct gpu *gpu = &tui->model->gpu;
-    return COUNT_OF(page_tabs) - !(gpu->is_expected || gpu->state == GPU_STATE_TRACING ||
+    struct gpu_facts gpu = query_gpu(tui->model);
+    return COUNT_OF(page_tabs) - !(gpu.is_expected || gpu.state == GPU_STATE_TRACING ||
                                    tui->pages[tui->page_count - 1].view == &gpu_view);
 }
 
@@ -222,7 +223,8 @@ void page_apply_filter(struct tui *tui, bool next_match)
 void page_explain_emptiness(const struct tui *tui, const struct page *page, struct area area)
 {
     const char *why =
-        !tui->model->settings->rate_hz ? "Sampling is off (-F 0), so there are no functions or lines."
+        !query_run(tui->model).settings->rate_hz
+            ? "Sampling is off (-F 0), so there are no functions or lines."
         : tui->profile.function_count && *page->filter ? "Nothing matches the filter. Esc clears it."
         : tui->profile.function_count ? "This code has no lines of your own. Build it with -g to see them."
         : tui->span == SPAN_RECENT    ? "No sample in the last 5 seconds. Press l for the whole run."
@@ -242,18 +244,6 @@ void page_draw_list(struct tui *tui, struct page *page, struct area area)
         list_draw(page->lists, area, true);
     else
         page_explain_emptiness(tui, page, area);
-}
-
-const struct function *tui_function(const struct tui *tui, uint32_t function)
-{
-    return table_row(&tui->model->stacks.functions, function);
-}
-
-const char *tui_function_label(const struct tui *tui, uint32_t function)
-{
-    const struct frames *frames = &tui->model->frames;
-    return function < frames->function_count ? frames->functions[function].label
-                                             : tui_function(tui, function)->name;
 }
 
 uint32_t tui_hottest_function(const struct tui *tui)

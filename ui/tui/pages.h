@@ -30,9 +30,5 @@ void page_explain_emptiness(const struct tui *tui, const struct page *page, stru
 /* For a view that is one list. */
 void page_draw_list(struct tui *tui, struct page *page, struct area area);
 
-/* The whole name of a function, and its shortened one. */
-const struct function *tui_function(const struct tui *tui, uint32_t function);
-const char *tui_function_label(const struct tui *tui, uint32_t function);
-
 /* The one that the overview starts on, or NONE. */
 uint32_t tui_hottest_function(const struct tui *tui);

@@ -1,7 +1,7 @@
 /* Small charts inside a row. Each part has a character of its own, so that they need no colour. */
 #pragma once
 
-#include "profile/model/frames.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/paint.h"
 
 /* The kinds of code, then waiting. */

@@ -1,5 +1,8 @@
 /* What surrounds a page: the title, the tabs, the breadcrumb, the console and the key bar. */
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/console_pane.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/overlay.h"
@@ -45,11 +48,12 @@ static void draw_two_parts(int row, enum role role, const char *left, const char
 static void draw_title(const struct tui *tui, int row)
 {
     const struct model *model = tui->model;
+    struct run_facts run = query_run(model);
     AUTO_FREE char *command = word_command(model), *state = word_state(model);
-    uint64_t wall_ns = model->started ? clock_between(model->started, tui->period.end) : 0;
+    uint64_t wall_ns = run.started ? clock_between(run.started, tui->period.end) : 0;
     AUTO_FREE char *right =
         text_format(" %s%s  %s ", tui->paused ? "PAUSED  " : "", state, word_duration(wall_ns).text);
-    AUTO_FREE char *left = text_format(" mextop  pid %d  %s", model->root, command);
+    AUTO_FREE char *left = text_format(" mextop  pid %d  %s", run.pid, command);
     draw_two_parts(row, ROLE_BAR, left, right);
 }
 
@@ -77,12 +81,11 @@ static char *breadcrumb(const struct tui *tui, size_t first)
     char *trail = text_copy(first ? ".." : "");
     for (size_t i = first; i < tui->page_count; i++) {
         const struct page *page = &tui->pages[i];
-        uint32_t row = table_find(&tui->model->entries, &page->subject.entry);
-        const struct model_entry *entry = row == TABLE_NONE ? NULL : table_row(&tui->model->entries, row);
+        const struct model_entry *entry = query_entry(tui->model, page->subject.entry);
         bool names_entry = entry && (i == first || page[-1].subject.entry != entry->id);
         AUTO_FREE char *shorter = trail;
         trail = text_format("%s%s%s%s%s", shorter, *shorter ? " > " : "",
-                            names_entry ? model_label_with_build(tui->model, entry->module, entry->name) : "",
+                            names_entry ? query_label_with_build(tui->model, entry->module, entry->name) : "",
                             names_entry ? " > " : "", page->title);
     }
     return trail;
@@ -91,14 +94,15 @@ static char *breadcrumb(const struct tui *tui, size_t first)
 static void draw_breadcrumb(struct tui *tui, int row)
 {
     const struct page *page = tui_page(tui);
-    const char *span = tui->span == SPAN_RECENT ? "last 5 s"
-                       : tui->model->reset_at   ? "since the reset"
-                                                : "since the start";
+    const char *span = tui->span == SPAN_RECENT         ? "last 5 s"
+                       : query_run(tui->model).reset_at ? "since the reset"
+                                                        : "since the start";
     AUTO_FREE char *filter =
         *page->filter && !page->view->searches ? text_format("/%s  ", page->filter) : text_copy("");
     AUTO_FREE char *right =
         text_format("  %s%s%s%s", filter, tui->thread_label ?: "", tui->thread_label ? "  " : "", span);
-    bool is_usual = !*filter && !tui->thread_label && tui->span == SPAN_WHOLE && !tui->model->reset_at;
+    bool is_usual =
+        !*filter && !tui->thread_label && tui->span == SPAN_WHOLE && !query_run(tui->model).reset_at;
     AUTO_FREE char *trail = breadcrumb(tui, 0);
     if (is_usual && width_of(trail) + width_of(right) > COLS)
         *right = '\0';
@@ -224,7 +228,7 @@ static bool draw_all(struct tui *tui)
 void tui_draw(struct tui *tui)
 {
     /* The model may have dropped its frames since the profile was made. */
-    if (tui->frames_revision != tui->model->frames_revision)
+    if (tui->frames_revision != query_frames_revision(tui->model))
         tui_rebuild(tui, false);
     erase();
     tui->button_count = 0;

@@ -83,6 +83,8 @@ enum mode {
 struct tui {
     struct model *model;
     void *screen;
+    void (*reset_counts)(void *context); /* It is NULL where they cannot be reset. */
+    void *reset_context;
 
     enum span span;
     struct focus thread; /* with no entry */

@@ -1,5 +1,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/console_pane.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/mouse.h"
@@ -116,6 +119,12 @@ struct tui *tui_new(struct model *model)
     return tui;
 }
 
+void tui_allow_reset(struct tui *tui, void (*reset_counts)(void *context), void *context)
+{
+    tui->reset_counts = reset_counts;
+    tui->reset_context = context;
+}
+
 void tui_add_console(struct tui *tui, int master, int spool)
 {
     tui->console = console_pane_new(master, spool);
@@ -163,27 +172,26 @@ void tui_rebuild(struct tui *tui, bool hold)
     struct page *page = tui_page(tui);
     struct focus focus = {page->subject.entry, tui->thread.pid, tui->thread.tid};
     if (!tui->profile.leaves || memcmp(&focus, &tui->queried, sizeof focus) != 0 ||
-        tui->frames_revision != tui->model->frames_revision) {
+        tui->frames_revision != query_frames_revision(tui->model)) {
         forget_profile(tui);
         profile_init(&tui->profile, tui->model, &tui->period, focus);
         notes_init(&tui->notes, tui->model, &tui->profile);
         tui->queried = focus;
-        tui->frames_revision = tui->model->frames_revision;
+        tui->frames_revision = query_frames_revision(tui->model);
     }
     page->view->build(tui, page, hold);
 }
 
 static void read_cpu(struct tui *tui)
 {
+    struct run_facts run = query_run(tui->model);
     /* Threads report their time in steps, which a shorter span would show as jumps. */
-    if (tui->model->latest - tui->cpu_now.time < SECOND / 3)
+    if (run.latest - tui->cpu_now.time < SECOND / 3)
         return;
-    tui->cpu_before = tui->cpu_now.time < tui->model->reset_at ? (struct cpu_reading){0} : tui->cpu_now;
-    tui->cpu_now = (struct cpu_reading){tui->model->latest, 0};
+    tui->cpu_before = tui->cpu_now.time < run.reset_at ? (struct cpu_reading){0} : tui->cpu_now;
+    tui->cpu_now = (struct cpu_reading){run.latest, 0};
     for (size_t i = 0; i < tui->profile.thread_count; i++)
-        tui->cpu_now.cpu_ns +=
-            ((const struct model_thread *)table_row(&tui->model->threads, tui->profile.threads[i].key))
-                ->cpu_ns;
+        tui->cpu_now.cpu_ns += query_thread(tui->model, tui->profile.threads[i].key)->cpu_ns;
 }
 
 void tui_refresh(struct tui *tui, bool hold)
@@ -229,7 +237,7 @@ void tui_show_new_output(struct tui *tui)
 
 enum tui_request tui_read_keys(struct tui *tui)
 {
-    if (tui->frames_revision != tui->model->frames_revision)
+    if (tui->frames_revision != query_frames_revision(tui->model))
         tui_rebuild(tui, false);
     for (int code; (code = getch()) != ERR;) {
         enum mode before = tui->mode;

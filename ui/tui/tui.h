@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/model/model.h"
+
+struct model;
 
 #define TUI_MOUSE_OFF "\033[?1006l\033[?1000l\033[?2004l" /* and marks around pasted text */
 
@@ -18,6 +19,9 @@ bool tui_is_possible(struct error *error);
 char *tui_rescue_sequence(bool has_whole_screen);
 
 struct tui *tui_new(struct model *model);
+
+/* The view cannot change the model, so it calls this function when the user resets the counts. */
+void tui_allow_reset(struct tui *tui, void (*reset_counts)(void *context), void *context);
 
 /* See console_pane_new. */
 void tui_add_console(struct tui *tui, int master, int spool);

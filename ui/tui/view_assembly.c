@@ -2,6 +2,8 @@
  * function is shown in each of the functions that hold it. */
 #include "base/memory.h"
 #include "profile/query/addresses.h"
+#include "profile/query/modules.h"
+#include "profile/query/stacks.h"
 #include "symbols/demangle.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/pages.h"
@@ -90,7 +92,7 @@ static void list_block(struct assembly_state *state, struct model *model, uint32
         while (next_mark < code->mark_count && code->marks[next_mark].address <= address)
             now = code->marks[next_mark++];
         if (now.file && (now.file != before.file || now.line != before.line)) {
-            const struct source_file *source = model_source(model, module, now.file);
+            const struct source_file *source = query_source(model, module, now.file);
             add_row(state, address,
                     (struct assembly_row){
                         .kind = ROW_SOURCE,
@@ -133,7 +135,7 @@ static bool add_blocks(struct assembly_state *state, struct model *model, uint32
             *APPEND(own, own_count) = addresses[i];
     memory_sort(own, own_count, sizeof *own, compare_hotness);
     for (size_t i = 0; i < own_count && state->block_count < MOST_BLOCKS; i++) {
-        const struct machine_code *code = model_code_at(model, module, own[i].address);
+        const struct machine_code *code = query_code_at(model, module, own[i].address);
         for (size_t j = 0; code && j < state->block_count; j++)
             code = state->blocks[j] == code ? NULL : code;
         if (code)
@@ -180,7 +182,7 @@ static uint64_t address_to_start_on(const struct tui *tui, const struct page *pa
 static void build(struct tui *tui, struct page *page, bool hold)
 {
     struct assembly_state *state = page->state;
-    uint32_t function = page->subject.function, module = tui_function(tui, function)->module;
+    uint32_t function = page->subject.function, module = query_function(tui->model, function)->module;
     size_t count;
     AUTO_FREE struct address_row *addresses = profile_addresses(&tui->profile, tui->model, function, &count);
     bool is_first = !state->count;
@@ -194,13 +196,13 @@ static void build(struct tui *tui, struct page *page, bool hold)
     list_set_rows(page->lists, &shape, state->rows, state->count, tui->profile.selected_ns, "", hold);
     if (is_first)
         jump_to_address(page, address_to_start_on(tui, page, addresses, count));
-    page_set_title(page, text_format("Assembly of %s", tui_function_label(tui, function)));
+    page_set_title(page, text_format("Assembly of %s", query_function_label(tui->model, function)));
 }
 
 static void draw(struct tui *tui, struct page *page, struct area area)
 {
     const struct assembly_state *state = page->state;
-    if (!state->has_lines && (state->count || !tui_function(tui, page->subject.function)->module)) {
+    if (!state->has_lines && (state->count || !query_function(tui->model, page->subject.function)->module)) {
         AUTO_FREE char *advice = listing_advice(tui, page->subject.function);
         paint_prose(&area, area.height / 3, ROLE_NOTE, advice);
     } else if (!state->count) {
@@ -214,9 +216,8 @@ static struct subject selection(const struct tui *tui, const struct page *page)
 {
     const struct assembly_row *row = page_selected_row(page);
     const struct function_row *function = profile_function(&tui->profile, page->subject.function);
-    const struct place *hottest = function && function->hottest_place != NONE
-                                      ? frames_place(&tui->model->frames, function->hottest_place)
-                                      : NULL;
+    const struct place *hottest =
+        function && function->hottest_place != NONE ? query_place(tui->model, function->hottest_place) : NULL;
     struct subject subject = page->subject;
     if (row && row->file && (!hottest || row->file == hottest->file))
         return (struct subject){.function = subject.function, .file = row->file, .line = row->line};
@@ -232,7 +233,8 @@ static bool act(struct tui *tui, struct page *page, enum action action)
         jump_to_address(page, ((const struct assembly_state *)page->state)->hottest);
     if (action == ACTION_OPEN && row) {
         uint32_t callee = profile_callee_of_instruction(
-            &tui->profile, tui->model, tui_function(tui, page->subject.function)->module, row->range);
+            &tui->profile, tui->model, query_function(tui->model, page->subject.function)->module,
+            row->range);
         if (callee != NONE)
             listing_open_callee(tui, callee);
     }

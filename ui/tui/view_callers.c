@@ -1,6 +1,7 @@
 /* One function, between those that call it and those that it calls. */
 #include "base/memory.h"
 #include "profile/query/calls.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -55,7 +56,7 @@ static void build(struct tui *tui, struct page *page, bool hold)
         list_set_rows(&page->lists[side], &shapes[side], state->rows[side], count, tui->profile.selected_ns,
                       page->filter, hold);
     }
-    page_set_title(page, text_format("Around %s", tui_function_label(tui, function)));
+    page_set_title(page, text_format("Around %s", query_function_label(tui->model, function)));
 }
 
 static void draw_side(struct page *page, int side, struct area area, const char *if_empty)
@@ -80,10 +81,10 @@ static void draw(struct tui *tui, struct page *page, struct area area)
     area_take_top(&area, gap);
     struct area middle = area_take_top(&area, 1);
     if (middle.height)
-        paint_format(middle.top, 0, ROLE_TITLE, "%6s  %7s  %s  (%s in itself)",
-                     word_share(state->total_ns, tui->profile.selected_ns).text,
-                     word_duration(state->total_ns).text, tui_function_label(tui, page->subject.function),
-                     word_duration(state->self_ns).text);
+        paint_format(
+            middle.top, 0, ROLE_TITLE, "%6s  %7s  %s  (%s in itself)",
+            word_share(state->total_ns, tui->profile.selected_ns).text, word_duration(state->total_ns).text,
+            query_function_label(tui->model, page->subject.function), word_duration(state->self_ns).text);
     area_take_top(&area, gap);
     draw_side(page, CALLEES, area, "(it calls nothing that was sampled)");
 }

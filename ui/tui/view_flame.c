@@ -2,6 +2,7 @@
  * are. */
 #include "base/memory.h"
 #include "profile/query/calls.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -29,7 +30,7 @@ struct flame_state {
 
 struct layout_job {
     struct flame_state *state;
-    const struct frames *frames;
+    const struct model *model;
     uint64_t whole_ns;
     double columns_per_ns;
 };
@@ -41,10 +42,10 @@ static uint64_t total_of(const struct layout_job *job, uint32_t path)
 
 static int compare_names(const void *a, const void *b, void *context)
 {
-    const struct frames *frames = context;
+    const struct model *model = context;
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return strcmp(frames->functions[frames_path(frames, left)->function].label,
-                  frames->functions[frames_path(frames, right)->function].label)
+    return strcmp(query_function_label(model, query_path(model, left)->function),
+                  query_function_label(model, query_path(model, right)->function))
                ?: COMPARE(left, right);
 }
 
@@ -58,13 +59,13 @@ static void place_box(const struct layout_job *job, uint32_t path, int depth, do
 
     AUTO_FREE uint32_t *callees = NULL;
     size_t count = 0;
-    for (uint32_t id = path == EVERYTHING ? job->frames->first_root
-                                          : frames_path(job->frames, path)->first_callee;
-         id != NONE; id = frames_path(job->frames, id)->next)
+    for (uint32_t id = path == EVERYTHING ? query_first_root_path(job->model)
+                                          : query_path(job->model, path)->first_callee;
+         id != NONE; id = query_path(job->model, id)->next)
         if ((double)total_of(job, id) * job->columns_per_ns >= 0.5)
             *APPEND(callees, count) = id;
     if (count)
-        qsort_r(callees, count, sizeof *callees, compare_names, (void *)job->frames);
+        qsort_r(callees, count, sizeof *callees, compare_names, (void *)job->model);
     for (size_t i = 0; i < count; i++) {
         place_box(job, callees[i], depth + 1, start);
         start += (double)total_of(job, callees[i]) * job->columns_per_ns;
@@ -76,7 +77,7 @@ static int place_callers(const struct layout_job *job, uint32_t path)
 {
     if (path == EVERYTHING)
         return 0;
-    uint32_t caller = frames_path(job->frames, path)->caller;
+    uint32_t caller = query_path(job->model, path)->caller;
     int depth = place_callers(job, caller);
     *APPEND(job->state->boxes, job->state->count) = (struct box){caller, depth, 0, COLS};
     return depth + 1;
@@ -94,7 +95,7 @@ static void build(struct tui *tui, struct page *page, bool hold)
 {
     (void)hold;
     struct flame_state *state = page->state;
-    const struct frames *frames = &tui->model->frames;
+    const struct model *model = tui->model;
     if (!state->is_set || state->frames_revision != tui->frames_revision)
         state->zoomed = state->selected = EVERYTHING;
     state->is_set = true;
@@ -103,24 +104,24 @@ static void build(struct tui *tui, struct page *page, bool hold)
     state->times = profile_path_times(&tui->profile, tui->model);
     state->count = 0;
 
-    struct layout_job job = {state, frames, tui->profile.selected_ns, 0};
+    struct layout_job job = {state, model, tui->profile.selected_ns, 0};
     if (total_of(&job, state->zoomed)) {
         job.columns_per_ns = COLS / (double)total_of(&job, state->zoomed);
         place_box(&job, state->zoomed, place_callers(&job, state->zoomed), 0);
     }
     while (state->selected != EVERYTHING && !box_of(state, state->selected))
-        state->selected = frames_path(frames, state->selected)->caller;
-    page_set_title(page,
-                   state->zoomed == EVERYTHING
-                       ? text_copy("Flame graph")
-                       : text_format("Zoomed to %s",
-                                     tui_function_label(tui, frames_path(frames, state->zoomed)->function)));
+        state->selected = query_path(model, state->selected)->caller;
+    page_set_title(page, state->zoomed == EVERYTHING
+                             ? text_copy("Flame graph")
+                             : text_format("Zoomed to %s",
+                                           query_function_label(tui->model,
+                                                                query_path(model, state->zoomed)->function)));
 }
 
 static const char *label_of(const struct tui *tui, uint32_t path)
 {
     return path == EVERYTHING ? "all"
-                              : tui_function_label(tui, frames_path(&tui->model->frames, path)->function);
+                              : query_function_label(tui->model, query_path(tui->model, path)->function);
 }
 
 /* Every MEX file's entry has the same name. The caller frees it. */
@@ -129,20 +130,20 @@ static char *label_of_box(const struct tui *tui, const struct box *box)
     const char *label = label_of(tui, box->path);
     if (!hosts_recognise(NAME_OF_GATEWAY, label))
         return text_copy(label);
-    return text_format(
-        "%s %s", label,
-        profile_module_label_of(tui->model, frames_path(&tui->model->frames, box->path)->function));
+    return text_format("%s %s", label,
+                       profile_module_label_of(tui->model, query_path(tui->model, box->path)->function));
 }
 
 static void draw_box(const struct tui *tui, const struct page *page, const struct box *box, int row)
 {
     const struct flame_state *state = page->state;
-    const struct path *path = box->path == EVERYTHING ? NULL : frames_path(&tui->model->frames, box->path);
-    enum role role = box->path == state->selected ? ROLE_CHOSEN_BOX
-                     : !path                      ? ROLE_HEADING
-                     : *page->filter && strcasestr(tui_function(tui, path->function)->name, page->filter)
-                         ? ROLE_MATCHING_BOX
-                         : ROLE_OWN_BOX + path->kind;
+    const struct path *path = box->path == EVERYTHING ? NULL : query_path(tui->model, box->path);
+    enum role role =
+        box->path == state->selected ? ROLE_CHOSEN_BOX
+        : !path                      ? ROLE_HEADING
+        : *page->filter && strcasestr(query_function(tui->model, path->function)->name, page->filter)
+            ? ROLE_MATCHING_BOX
+            : ROLE_OWN_BOX + path->kind;
     AUTO_FREE char *label = label_of_box(tui, box);
     AUTO_FREE char *name = text_for_terminal(box->width > 3 ? label : "", box->width - 1, NULL);
     paint_format(row, box->column, role, "%s%s", paint_glyph("▏", "|"), name);
@@ -158,9 +159,8 @@ static void describe_selection(const struct tui *tui, const struct flame_state *
                               word_duration(times.total_ns).text, word_duration(times.self_ns).text);
     column = paint_text(row, column, ROLE_TITLE, label_of(tui, state->selected));
     if (state->selected != EVERYTHING) {
-        paint_text(
-            row, column + 2, ROLE_PLAIN,
-            profile_module_label_of(tui->model, frames_path(&tui->model->frames, state->selected)->function));
+        paint_text(row, column + 2, ROLE_PLAIN,
+                   profile_module_label_of(tui->model, query_path(tui->model, state->selected)->function));
         return;
     }
     static const char *const kinds[CODE_KINDS] = {" own code ", " libraries ", " host "};
@@ -194,9 +194,8 @@ static void draw(struct tui *tui, struct page *page, struct area area)
 static struct subject selection(const struct tui *tui, const struct page *page)
 {
     const struct flame_state *state = page->state;
-    return (struct subject){.function = state->selected == EVERYTHING
-                                            ? NONE
-                                            : frames_path(&tui->model->frames, state->selected)->function};
+    return (struct subject){
+        .function = state->selected == EVERYTHING ? NONE : query_path(tui->model, state->selected)->function};
 }
 
 static bool step(struct flame_state *state, enum action direction)

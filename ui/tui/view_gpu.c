@@ -1,5 +1,6 @@
 /* The GPU's work: by entry, and below one of its other lists. */
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "ui/gpu_grids.h"
 #include "ui/tui/pages.h"
 
@@ -40,15 +41,15 @@ static void draw_sections(const struct gpu_page *state, int row)
 static void draw(struct tui *tui, struct page *page, struct area area)
 {
     const struct gpu_page *state = page->state;
-    const struct gpu *gpu = &tui->model->gpu;
+    struct gpu_facts gpu = query_gpu(tui->model);
     const struct gpu_list *devices = &tui->profile.gpu.lists[SUM_DEVICE];
     struct list *entries = &page->lists[ENTRIES], *details = &page->lists[DETAILS];
     if (!entries->grid.count) {
         AUTO_FREE char *why =
-            gpu->state == GPU_STATE_TRACING
+            gpu.state == GPU_STATE_TRACING
                 ? text_copy(
                       "The GPU is traced, and nothing has come yet. A kernel shows when it has finished.")
-                : text_format("There is no GPU data: %s.", gpu->reason);
+                : text_format("There is no GPU data: %s.", gpu.reason);
         paint_prose(&area, area.height, ROLE_NOTE, why);
         return;
     }

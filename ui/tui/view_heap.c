@@ -1,5 +1,6 @@
 /* The lines that allocate, leaks first. */
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -16,9 +17,9 @@ static void build(struct tui *tui, struct page *page, bool hold)
     page->lists->role_of = role_of;
     list_set_rows(page->lists, &heap_grid, tui->profile.heap.rows, tui->profile.heap.count, 0, page->filter,
                   hold);
-    page_set_title(page,
-                   text_copy(tui->span == SPAN_RECENT || tui->model->reset_at ? "Heap, always since the start"
-                                                                              : "Heap"));
+    page_set_title(page, text_copy(tui->span == SPAN_RECENT || query_run(tui->model).reset_at
+                                       ? "Heap, always since the start"
+                                       : "Heap"));
 }
 
 static void draw(struct tui *tui, struct page *page, struct area area)
@@ -26,9 +27,9 @@ static void draw(struct tui *tui, struct page *page, struct area area)
     const struct heap_row *row = page_selected_row(page);
     if (!row) {
         paint_prose(&area, area.height, ROLE_NOTE,
-                    !tui->model->settings->heap ? "Allocations are tracked only with --heap."
-                    : tui->profile.heap.count   ? "Nothing matches the filter. Esc clears it."
-                    : tui->model->heap.has_begun
+                    !query_run(tui->model).settings->heap ? "Allocations are tracked only with --heap."
+                    : tui->profile.heap.count             ? "Nothing matches the filter. Esc clears it."
+                    : query_heap(tui->model).has_begun
                         ? "The watched code has allocated nothing."
                         : "Tracking starts at the first counted call, and none has come.");
         return;

@@ -1,6 +1,7 @@
 /* How long an entry's calls take: a histogram, and the slowest. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "ui/tui/entry_list.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
@@ -55,7 +56,7 @@ static void draw_slowest(const struct tui *tui, const struct model_entry *entry,
     for (int i = 0; i < MIN((int)entry->slowest_count, area.height); i++)
         paint_format(area.top + i, column, ROLE_PLAIN, "%13s %8.2f s",
                      word_duration(entry->slowest[i].duration_ns).text,
-                     clock_seconds(clock_between(tui->model->started, entry->slowest[i].start)));
+                     clock_seconds(clock_between(query_run(tui->model).started, entry->slowest[i].start)));
 }
 
 static void draw(struct tui *tui, struct page *page, struct area area)

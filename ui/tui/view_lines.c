@@ -1,5 +1,6 @@
 /* The user's own lines, charged with all that they lead to. */
 #include "base/memory.h"
+#include "profile/query/lines.h"
 #include "ui/tui/pages.h"
 
 enum {

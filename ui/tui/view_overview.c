@@ -1,6 +1,7 @@
 /* The first screen: the entries, and below them the hot functions. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "ui/tui/entry_list.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
@@ -38,7 +39,7 @@ static void draw_summary(const struct tui *tui, struct area area)
         picture_bar((struct spot){area.top, 1, METER_WIDTH}, inside, inside + profile->host_ns, ROLE_OWN);
     }
     struct cpu_reading from = tui->cpu_before, to = tui->cpu_now;
-    if (tui->model->ended || !from.time) {
+    if (query_run(tui->model).has_ended || !from.time) {
         from = (struct cpu_reading){0};
         to = (struct cpu_reading){profile->wall_ns, profile->kernel_cpu_ns};
     }

@@ -1,5 +1,7 @@
 /* The script lines that call each entry; below, that entry's slowest calls, and its time against size. */
 #include "base/memory.h"
+#include "profile/query/modules.h"
+#include "profile/query/run.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -29,7 +31,7 @@ static void build(struct tui *tui, struct page *page, bool hold)
 
 static void draw_slowest(struct tui *tui, const struct caller_row *row, struct area *area)
 {
-    const struct model_entry *entry = model_entry(tui->model, row->entry);
+    const struct model_entry *entry = query_entry(tui->model, row->entry);
     paint_format(area_take_top(area, 1).top, 0, ROLE_TITLE, "Slowest calls of %s", row->entry_label);
     for (size_t i = 0, most = (size_t)MIN(MOST_SLOW_CALLS, area->height / 3);
          i < MIN(entry->slowest_count, most); i++) {
@@ -67,8 +69,9 @@ static void draw(struct tui *tui, struct page *page, struct area area)
     const struct caller_row *row = page_selected_row(page);
     if (!row) {
         paint_prose(&area, area.height, ROLE_NOTE,
-                    !tui->model->settings->callers ? "Script lines are recorded only with --callers."
-                    : *page->filter                ? "Nothing matches the filter. Esc clears it."
+                    !query_run(tui->model).settings->callers
+                        ? "Script lines are recorded only with --callers."
+                    : *page->filter ? "Nothing matches the filter. Esc clears it."
                                     : "No call has been traced to a script yet. Press n for any reason.");
         return;
     }

@@ -1,6 +1,8 @@
 /* A source file, with the time of each line. */
 #include "base/memory.h"
 #include "profile/query/lines.h"
+#include "profile/query/modules.h"
+#include "profile/query/stacks.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/pages.h"
 
@@ -39,16 +41,16 @@ static const struct place *hottest_place(struct tui *tui, uint32_t function, boo
     struct model *model = tui->model;
     const struct function_row *row = profile_function(&tui->profile, function);
     const struct place *own =
-        row && row->hottest_place != NONE ? frames_place(&model->frames, row->hottest_place) : NULL;
-    const struct model_module *module = model_module(model, tui_function(tui, function)->module);
+        row && row->hottest_place != NONE ? query_place(model, row->hottest_place) : NULL;
+    const struct model_module *module = query_module(model, query_function(tui->model, function)->module);
     bool needs_rebuild = !own && module && module->watched;
     uint32_t callers = (own && own->is_users) || needs_rebuild
                            ? NONE
                            : profile_users_line_for(&tui->profile, model, function);
     *is_callers = callers != NONE;
     if (*is_callers)
-        return frames_place(&model->frames, callers);
-    return own && (own->is_users || model_source(model, own->module, own->file)->text) ? own : NULL;
+        return query_place(model, callers);
+    return own && (own->is_users || query_source(model, own->module, own->file)->text) ? own : NULL;
 }
 
 static char *warning_for(const struct source_file *source)
@@ -79,7 +81,7 @@ static unsigned choose_file(struct tui *tui, struct page *page)
     const struct place *place =
         subject->file ? NULL : hottest_place(tui, subject->function, &state->is_callers);
     state->file = place ? place->file : subject->file;
-    state->module = place ? place->module : tui_function(tui, subject->function)->module;
+    state->module = place ? place->module : query_function(tui->model, subject->function)->module;
     return place ? place->number : subject->line;
 }
 
@@ -99,15 +101,15 @@ static void build(struct tui *tui, struct page *page, bool hold)
     free(state->rows);
     free(state->warning);
     state->rows = profile_annotate(&tui->profile, tui->model, state->module, state->file, &count);
-    state->warning = warning_for(model_source(tui->model, state->module, state->file));
+    state->warning = warning_for(query_source(tui->model, state->module, state->file));
     page->lists->role_of = role_of;
     list_set_rows(page->lists, &shape, state->rows, count, tui->profile.selected_ns, "", hold);
     if (first_line)
         list_jump_to(page->lists, first_line);
-    const char *name = string_pool_add(&tui->model->strings, text_file_name(state->file));
-    page_set_title(page, text_format("%s %s %s", tui_function_label(tui, subject.function),
+    const char *name = string_pool_add(query_strings(tui->model), text_file_name(state->file));
+    page_set_title(page, text_format("%s %s %s", query_function_label(tui->model, subject.function),
                                      state->is_callers ? "called from" : "in",
-                                     model_label_with_build(tui->model, state->module, name)));
+                                     query_label_with_build(tui->model, state->module, name)));
 }
 
 static void draw(struct tui *tui, struct page *page, struct area area)

@@ -1,5 +1,6 @@
 /* Processes and threads; opening one narrows every other view to it. */
 #include "base/memory.h"
+#include "profile/query/modules.h"
 #include "ui/tui/pages.h"
 
 #include <stdlib.h>
@@ -84,7 +85,7 @@ static bool act(struct tui *tui, struct page *page, enum action action)
     AUTO_FREE char *label =
         thread ? text_format("thread %d %s", focus.tid, thread->name) : text_format("process %d", focus.pid);
     tui->thread = is_same ? (struct focus){0} : focus;
-    tui->thread_label = is_same ? NULL : string_pool_add(&tui->model->strings, label);
+    tui->thread_label = is_same ? NULL : string_pool_add(query_strings(tui->model), label);
     page_drop(tui);
     tui_rebuild(tui, false);
     return true;

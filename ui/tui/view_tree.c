@@ -1,6 +1,7 @@
 /* The call tree, from the entries down or from the hot functions up. */
 #include "base/memory.h"
 #include "profile/query/calls.h"
+#include "profile/query/stacks.h"
 #include "profile/query/tree.h"
 #include "ui/tui/pages.h"
 
@@ -46,7 +47,7 @@ static char *label_for(const struct tui *tui, const struct tree_row *row)
     const char *mark = !row->has_branches ? " "
                        : row->is_open     ? paint_glyph("▾", "-")
                                           : paint_glyph("▸", "+");
-    const char *name = tui_function_label(tui, row->function);
+    const char *name = query_function_label(tui->model, row->function);
     int deepest = MAX(COLS / 3, 4);
     size_t indentation = 2 * (size_t)row->depth;
     if (indentation > (size_t)deepest)

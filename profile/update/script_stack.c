@@ -1,4 +1,4 @@
-#include "profile/model/script_stack.h"
+#include "profile/update/script_stack.h"
 
 #include "base/memory.h"
 #include "wire/caller_table.h"

@@ -1,8 +1,6 @@
-#include "profile/model/calls.h"
+#include "profile/update/calls.h"
 
 #include "base/memory.h"
-
-#include <string.h>
 
 static void add_to_trend(struct model_entry *entry, uint64_t step, int64_t ns)
 {
@@ -57,17 +55,6 @@ void model_apply_totals(struct model *model, const struct event *event)
     }
 }
 
-void model_entry_add_call(struct model_entry *entry, struct finished_call call)
-{
-    size_t place = entry->slowest_count;
-    for (; place > 0 && entry->slowest[place - 1].duration_ns < call.duration_ns; place--)
-        if (place < SLOWEST_CALLS)
-            entry->slowest[place] = entry->slowest[place - 1];
-    if (place < SLOWEST_CALLS)
-        entry->slowest[place] = call;
-    entry->slowest_count = MIN(entry->slowest_count + 1, SLOWEST_CALLS);
-}
-
 void model_apply_call(struct model *model, const struct event *event)
 {
     uint32_t row = table_find(&model->entries, &event->call.entry);
@@ -89,47 +76,4 @@ void model_apply_call(struct model *model, const struct event *event)
     model->last_listed_end = end;
     model_entry_add_call(entry, (struct finished_call){event->time, duration});
     history_add(&model->history, (struct change){end, CHANGE_SLOW_CALL, row, (int64_t)duration, event->time});
-}
-
-uint64_t model_time_in_module_since(const struct model *model, uint32_t module, uint64_t time)
-{
-    uint64_t sum = 0;
-    for (const struct timed_call *call = model->timeline.calls;
-         call < model->timeline.calls + model->timeline.count; call++)
-        if (call->start >= time && model_entry(model, call->entry)->module == module)
-            sum += call->duration_ns;
-    return sum;
-}
-
-void model_entry_clear(struct model_entry *entry)
-{
-    struct event_totals *totals = &entry->totals;
-    *totals = (struct event_totals){.open = totals->open, .min_ns = totals->min_ns, .max_ns = totals->max_ns};
-    entry->slowest_count = 0;
-    if (entry->buckets)
-        memset(entry->buckets, 0, LATENCY_BUCKETS * sizeof *entry->buckets);
-}
-
-void model_reset(struct model *model, uint64_t now)
-{
-    model->reset_at = model->latest = now;
-    model->lost_samples = 0;
-    model->history.count = model->timeline.count = 0;
-    model->timeline.shortest_ns = 0;
-    gpu_reset(&model->gpu);
-    callers_done(&model->callers);
-    callers_init(&model->callers);
-    frames_forget(model);
-    table_done(&model->cells);
-    table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
-    for (size_t i = 0; i < model->threads.count; i++)
-        ((struct model_thread *)table_row(&model->threads, i))->cpu_ns = 0;
-    for (size_t i = 0; i < model->processes.count; i++)
-        ((struct model_process *)table_row(&model->processes, i))->calls = 0;
-    for (size_t i = 0; i < model->entries.count; i++) {
-        struct model_entry *entry = table_row(&model->entries, i);
-        model_entry_clear(entry);
-        memset(entry->trend_ns, 0, sizeof entry->trend_ns);
-        entry->totals.calls = MAX(entry->totals.open, 0); /* their ends are still to come */
-    }
 }

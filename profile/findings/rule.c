@@ -1,0 +1,33 @@
+#include "profile/findings/rule.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct note *add_note(const struct subject *subject, char *text)
+{
+    struct note *note = APPEND(subject->notes->notes, subject->notes->count);
+    *note = (struct note){.id = subject->id, .text = text};
+    return note;
+}
+
+void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text)
+{
+    struct note *note = add_note(subject, text);
+    note->entry = entry;
+    note->at_stake_ns = at_stake_ns;
+}
+
+char *list_names(const char *const *names, size_t count)
+{
+    enum {
+        MOST_LISTED = 10
+    };
+    char *list = text_copy(count ? names[0] : "none");
+    for (size_t i = 1; i < MIN(count, MOST_LISTED + 1); i++) {
+        AUTO_FREE char *shorter = list;
+        list = i < MOST_LISTED ? text_format("%s, %s", shorter, names[i])
+                               : text_format("%s and %zu more", shorter, count - i);
+    }
+    return list;
+}

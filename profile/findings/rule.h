@@ -1,0 +1,22 @@
+/* A rule examines a profile and adds notes. The table of rules is in notes.c. */
+#pragma once
+
+#include "profile/findings/note.h"
+#include "profile/model/model.h"
+#include "profile/query/profile.h"
+
+struct subject {
+    struct model *model;
+    const struct profile *profile;
+    struct notes *notes;
+    const char *id;
+};
+
+/* Takes over the text. */
+struct note *add_note(const struct subject *subject, char *text);
+void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text);
+
+/* The caller frees it. */
+char *list_names(const char *const *names, size_t count);
+
+typedef void note_rule(const struct subject *subject);

@@ -1,0 +1,105 @@
+/* These are the rows of the model's tables. Queries hand out copies of them, or constant pointers. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/latency.h"
+#include "profile/model/call_gaps.h"
+#include "symbols/hosts/hosts.h"
+
+/* What the user asked for. It must outlive the model. */
+struct run_settings {
+    char *const *command; /* NULL on attach */
+    unsigned rate_hz;
+    bool all, heap, callers;
+    char **module_patterns;
+    size_t module_pattern_count;
+    char **entry_names;
+    size_t entry_name_count;
+    char **source_folders;
+    size_t source_folder_count;
+};
+
+struct model_process {
+    int32_t pid;
+    const struct host *host; /* NULL for an ordinary program */
+    const char **arguments;  /* ends with NULL */
+    bool of_interest, is_copy;
+    int64_t calls;
+};
+
+struct model_thread {
+    int32_t pid, tid;
+    const char *name;
+    uint64_t cpu_ns;
+};
+
+struct model_module {
+    uint32_t id;
+    unsigned build; /* among the modules of its name, in load order, from 1 */
+    bool watched, has_other_builds, is_part_of_host;
+    const char *name, *path, *build_id;
+    int64_t built;
+    uint64_t stale_since; /* when its file became another build, while this one stayed loaded; or 0 */
+    const char *root;     /* what to put before a path of its container, or "" */
+    struct symbolizer *symbolizer; /* NULL in a recording */
+    const char *source_names;      /* in a recording; see model_source_names */
+    struct machine_code **code;    /* what has been asked for */
+    size_t code_count;
+};
+
+struct finished_call {
+    uint64_t start, duration_ns;
+};
+
+enum {
+    SLOWEST_CALLS = 10,
+    TREND_STEPS = 32
+};
+
+#define TREND_STEP (500 * MILLISECOND)
+
+struct model_entry {
+    uint32_t id, module;
+    enum probe_kind probe;
+    enum entry_kind kind;
+    uint64_t address;
+    const char *name, *symbol, *reason;
+    struct event_totals totals;
+    uint64_t *buckets; /* LATENCY_BUCKETS of them */
+    struct finished_call slowest[SLOWEST_CALLS];
+    size_t slowest_count;
+    uint64_t trend_ns[TREND_STEPS]; /* its time in the steps up to `last_step`, as a ring */
+    uint64_t last_step;
+    struct call_gaps call_gaps;
+};
+
+/* Beside the flags of enum sample_flag. */
+enum {
+    CELL_HAS_WATCHED_FRAME = 1 << 16,
+    CELL_IS_CONVERSION = 1 << 17, /* the host's time around its entry's calls */
+};
+
+/* The sum of the samples that agree in all that a query can ask about. */
+struct cell {
+    struct cell_key {
+        uint32_t stack, entry, thread, flags;
+    } key;
+    uint64_t weight_ns, samples;
+};
+
+struct host_exit {
+    bool known;
+    int code, signal; /* At most one of these is not 0. */
+};
+
+struct crash {
+    int signal; /* It is 0 if there was no crash. */
+    int32_t pid, tid;
+    uint32_t stack;
+};
+
+/* Zeroes an entry's sums, but keeps its names, its open calls, and its shortest and longest time. */
+void model_entry_clear(struct model_entry *entry);
+
+/* Keeps the call if it is among the entry's slowest. */
+void model_entry_add_call(struct model_entry *entry, struct finished_call call);
