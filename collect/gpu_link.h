@@ -1,30 +1,35 @@
-/* The view's side of the GPU agents: has the driver load them, listens to them, and says why if none comes.
- */
+/* This accepts the GPU agents' connections on an abstract socket, and reads from them. */
 #pragma once
 
-#include "ui/cli/options.h"
+#include "profile/model/model.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 struct gpu_link {
     struct model *model;
-    const struct options *options;
+    const char *cupti; /* The user chose this libcupti, or it is NULL. */
     int listener;
-    int sources;         /* an epoll of the listener and the agents, or -1 */
-    struct table agents; /* by process */
+    int epoll;           /* It watches the listener and the agents, or is -1. */
+    struct table agents; /* There is one for each process. */
     uint64_t next_settling;
-    FILE *dump; /* for MEXTOP_GPU_DUMP, or NULL */
+    FILE *dump; /* It may be NULL. */
 };
 
-/* Before the tracer starts: for a launch it sets the environment. Never fails; the model's GPU state says. */
-void gpu_link_init(struct gpu_link *link, struct model *model, struct options *options);
+void gpu_link_init(struct gpu_link *link, struct model *model, const char *cupti);
 void gpu_link_done(struct gpu_link *link);
 
-/* After the model has had the event. */
-void gpu_link_note(struct gpu_link *link, const struct event *event);
+/* Opens the socket, and puts its name in `name`. */
+bool gpu_link_listen(struct gpu_link *link, char *name, size_t size);
+
+/* Starts to keep the process's calls, since its agent may connect only later. */
+void gpu_link_expect_agent(struct gpu_link *link, pid_t pid);
+
+/* Takes EVENT_CALL, EVENT_OPEN_CALL or EVENT_CALLS_KNOWN, of any process. */
+void gpu_link_add_call(struct gpu_link *link, const struct event *event);
 
 /* Takes in what has come, without waiting. */
 void gpu_link_receive(struct gpu_link *link);
 
-/* Has the agents flush and stop, and waits for that briefly. */
+/* Tells the agents to flush and stop, and waits briefly for that. */
 void gpu_link_finish(struct gpu_link *link);

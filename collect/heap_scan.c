@@ -1,40 +1,11 @@
 #include "collect/heap_scan.h"
 
 #include "base/memory.h"
+#include "collect/leak_verdict.h"
 #include "profile/model/unfold.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    CALLS_TO_FILL_A_TABLE = 100,
-};
-
-/* The live blocks of one site that come from finished calls of one outcome. */
-struct holding {
-    uint64_t bytes, oldest, newest, second_newest;
-    uint64_t calls[HEAP_CALLS_FOR_GROWTH]; /* the first few that differ */
-    unsigned call_count;
-};
-
-struct evidence {
-    struct holding returned, failed;
-};
-
-static void hold(struct holding *holding, const struct heap_block *block)
-{
-    uint64_t number = CALL_NUMBER(block->call);
-    holding->bytes += block->size;
-    holding->oldest = holding->call_count ? MIN(holding->oldest, number) : number;
-    if (number != holding->newest)
-        holding->second_newest = MAX(holding->second_newest, MIN(holding->newest, number));
-    holding->newest = MAX(holding->newest, number);
-    unsigned at = 0;
-    while (at < holding->call_count && holding->calls[at] != number)
-        at++;
-    if (at == holding->call_count && at < HEAP_CALLS_FOR_GROWTH)
-        holding->calls[holding->call_count++] = number;
-}
 
 static bool has_failed(const struct heap_table *heap, uint64_t call)
 {
@@ -42,6 +13,15 @@ static bool has_failed(const struct heap_table *heap, uint64_t call)
         if (heap->failed_calls[heap_failure_slot(call, probe)] == call)
             return true;
     return false;
+}
+
+static bool have_all_failed_before(const struct heap_table *heap, const struct heap_site *site,
+                                   uint64_t call_number)
+{
+    uint64_t number = 1;
+    while (number < MIN(call_number, HEAP_FAILURES) && has_failed(heap, CALL_KEY(site->entry - 1, number)))
+        number++;
+    return number == call_number;
 }
 
 /* Counts each entry's finished calls. One that begins during the scan has a number above `begun`. */
@@ -55,7 +35,7 @@ static size_t entry_of(uint64_t call)
     return (call >> 48) % (CHANNEL_ENTRIES + 1);
 }
 
-static void look_at_calls(const struct shared_tables *tables, struct calls_seen *seen)
+static void read_calls(const struct shared_tables *tables, struct calls_seen *seen)
 {
     table_init(&seen->open, sizeof(uint64_t), sizeof(uint64_t));
     for (uint64_t i = 0; i <= CHANNEL_ENTRIES; i++)
@@ -73,7 +53,7 @@ static void look_at_calls(const struct shared_tables *tables, struct calls_seen 
 }
 
 static void gather_evidence(const struct heap_table *heap, const struct calls_seen *seen,
-                            struct evidence *evidence, size_t site_count)
+                            struct leak_evidence *evidence, size_t site_count)
 {
     uint64_t last_call = UINT64_MAX;
     bool is_open = false, failed = false;
@@ -88,7 +68,8 @@ static void gather_evidence(const struct heap_table *heap, const struct calls_se
             failed = block.call && has_failed(heap, block.call);
         }
         if (!is_open)
-            hold(failed ? &evidence[block.site].failed : &evidence[block.site].returned, &block);
+            live_blocks_add(failed ? &evidence[block.site].failed : &evidence[block.site].returned,
+                            CALL_NUMBER(block.call), block.size);
     }
 }
 
@@ -138,44 +119,6 @@ static struct origin origin_of(struct model *model, uint32_t stack)
     return origin;
 }
 
-/* A ring or a replaced buffer lets go of its oldest, after about as many calls as it has before. */
-static bool keeps_the_old(const struct heap_site *site, const struct holding *holding)
-{
-    return !site->longest_stay || site->live_allocations * 4 > site->allocations * 3 ||
-           (holding->newest - holding->oldest) / 2 > site->longest_stay;
-}
-
-/* A cache may happen to be made in a call that fails, if none has returned before it. */
-static bool may_be_cache(const struct heap_table *heap, const struct heap_site *site,
-                         const struct holding *failed, uint64_t calls)
-{
-    if (failed->call_count > 1 || site->allocations != site->live_allocations || calls <= failed->oldest)
-        return false;
-    uint64_t number = 1;
-    while (number < MIN(failed->oldest, HEAP_FAILURES) && has_failed(heap, CALL_KEY(site->entry - 1, number)))
-        number++;
-    return number == failed->oldest;
-}
-
-static enum heap_verdict judge(const struct heap_table *heap, const struct heap_site *site,
-                               const struct evidence *evidence, uint64_t calls)
-{
-    const struct holding *returned = &evidence->returned, *failed = &evidence->failed;
-    /* Where blocks are replaced, the newest may only be waiting for its turn. */
-    uint64_t newest = site->longest_stay ? returned->second_newest : returned->newest;
-    if (returned->call_count >= HEAP_CALLS_FOR_GROWTH && keeps_the_old(site, returned))
-        return newest * 2 > calls || newest - returned->oldest >= MAX(CALLS_TO_FILL_A_TABLE, calls / 10)
-                   ? HEAP_GROWS
-                   : HEAP_SETTLED;
-    if (returned->call_count < HEAP_CALLS_FOR_GROWTH && failed->call_count &&
-        (!site->longest_stay || (failed->call_count > 1 && keeps_the_old(site, failed))) &&
-        !may_be_cache(heap, site, failed, calls))
-        return HEAP_LOST_ON_ERROR;
-    return returned->call_count || failed->call_count ? HEAP_CACHE
-           : site->live_allocations                   ? HEAP_IN_USE
-                                                      : HEAP_FREED;
-}
-
 static bool add_sum(struct heap_scan *scan, const struct shared_tables *tables, struct model *model,
                     size_t index, bool is_last)
 {
@@ -204,11 +147,13 @@ static bool add_sum(struct heap_scan *scan, const struct shared_tables *tables, 
 }
 
 static void update_sum(struct heap_sum *sum, const struct shared_tables *tables, struct model *model,
-                       const struct heap_site *site, const struct evidence *evidence, uint64_t calls)
+                       const struct heap_site *site, struct leak_evidence *evidence, uint64_t calls)
 {
     sum->counts = (struct heap_counts){
         site->allocations, site->bytes, site->live_allocations, site->live_bytes, site->peak_bytes, 0, 0};
-    sum->verdict = judge(&tables->heap, site, evidence, calls);
+    evidence->only_failures_before = leak_verdict_needs_earlier_calls(site, evidence, calls) &&
+                                     have_all_failed_before(&tables->heap, site, evidence->failed.oldest);
+    sum->verdict = leak_verdict_of(site, evidence, calls);
     if (sum->verdict > HEAP_UNLOADED && tables->heap.lost)
         sum->verdict = HEAP_CACHE;
     else if (sum->verdict >= HEAP_CACHE && sum->verdict < HEAP_UNLOADED && is_unloaded(tables, model, site))
@@ -252,9 +197,9 @@ void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, s
     const struct heap_table *heap = &tables->heap;
     for (size_t count = MIN(CHANNEL_READ(heap->site_count), HEAP_SITES); scan->site_count < count;)
         APPEND(scan->sum_of_site, scan->site_count);
-    AUTO_FREE struct evidence *evidence = memory_zeroed(scan->site_count * sizeof *evidence);
+    AUTO_FREE struct leak_evidence *evidence = memory_zeroed(scan->site_count * sizeof *evidence);
     AUTO_FREE struct calls_seen *seen = memory_zeroed(sizeof *seen);
-    look_at_calls(tables, seen);
+    read_calls(tables, seen);
     gather_evidence(heap, seen, evidence, scan->site_count);
     table_done(&seen->open);
     for (size_t i = 0; i < scan->site_count; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "profile/query/run.h"
 #include "ui/tui/tui.h"
 
 #include <string.h>
@@ -16,13 +17,13 @@
 /* The tracer may tell of its end before it has been reaped. */
 static bool host_is_alive(const struct run *run)
 {
-    return run_has_host(run) && !run->model.exit.known;
+    return run_has_host(run) && !query_run(run->model).exit.known;
 }
 
 static void refresh_view(struct run *run, struct tui *tui)
 {
     if (run_is_profiling(run))
-        run->model.latest = clock_now();
+        collector_set_time(run->collector, clock_now());
     tui_update(tui, host_is_alive(run));
 }
 
@@ -76,23 +77,29 @@ static enum tui_request show_view(struct run *run, struct tui *tui)
 static void end_host(struct run *run)
 {
     run->told_to_leave = true;
-    kill(-run->model.root, SIGTERM);
+    kill(-query_run(run->model).pid, SIGTERM);
     for (uint64_t end = clock_now() + GRACE_BEFORE_SIGKILL; run_has_host(run) && clock_now() < end;)
         run_step(run, NULL, 0, clock_between(clock_now(), end));
     if (run_has_host(run))
-        kill(run->model.root, SIGKILL);
+        kill(query_run(run->model).pid, SIGKILL);
     while (run_has_host(run))
         run_step(run, NULL, 0, SECOND);
+}
+
+static void reset_counts(void *collector)
+{
+    collector_reset(collector);
 }
 
 void live_run(struct run *run)
 {
     /* A refusal should not flash a screen. */
-    while (run_is_profiling(run) && !run->model.processes.count)
+    while (run_is_profiling(run) && !query_run(run->model).has_process)
         run_step(run, NULL, 0, SECOND);
-    struct tui *tui = run->never_started ? NULL : tui_new(&run->model);
+    struct tui *tui = run->never_started ? NULL : tui_new(run->model);
     bool hides_report = false, has_odd_modes = false;
     if (tui) {
+        tui_allow_reset(tui, reset_counts, run->collector);
         if (run->console->master >= 0)
             tui_add_console(tui, run->console->master, run->console->spool);
         run->has_screen = true;

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "profile/query/run.h"
 #include "ui/cli/allow.h"
 #include "ui/cli/complain.h"
 #include "ui/cli/doctor.h"
@@ -16,7 +17,8 @@
 static void restore_terminal(const struct run *run, const struct termios *before)
 {
     struct termios now;
-    if (run->model.host && run->model.exit.known && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
+    struct run_facts facts = query_run(run->model);
+    if (facts.has_interpreter && facts.exit.known && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
         tcgetattr(STDIN_FILENO, &now) == 0 && before->c_lflag & ~now.c_lflag & (ECHO | ICANON))
         tcsetattr(STDIN_FILENO, TCSADRAIN, before);
 }
@@ -27,7 +29,7 @@ static void batch_run(struct run *run, const struct termios *terminal)
         run_step(run, NULL, 0, SECOND);
     if (run->attached && !run->options->quiet)
         fprintf(stderr, "mextop: attached to process %d. Ctrl-C lets go and prints the report.\n",
-                run->model.root);
+                query_run(run->model).pid);
     while (run_is_profiling(run))
         run_step(run, NULL, 0, SECOND);
     if (run->options->tracer.command)

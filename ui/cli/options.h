@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "collect/options.h"
 #include "tracer/tracer.h"
 #include "ui/output.h"
 
@@ -22,11 +23,7 @@ struct options {
     struct tracer_options tracer;
     struct run_settings run;
     char **recordings; /* one, or two for a diff */
-    enum {
-        GPU_MODE_AUTO,
-        GPU_MODE_ON,
-        GPU_MODE_OFF
-    } gpu;
+    enum gpu_mode gpu;
     char *cupti; /* absolute, or NULL */
     bool batch, quiet;
     struct output *outputs;

@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/progress.h"
-#include "profile/model/unfold.h"
-#include "profile/update/update.h"
+#include "profile/query/run.h"
 #include "ui/cli/complain.h"
 
 #include <errno.h>
@@ -13,7 +12,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,44 +53,60 @@ static int listen_for_signals(const struct inheritance *inheritance, bool live)
     return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static bool start_tracer(struct run *run, struct error *error)
+static void note_failure(struct run *run, int status, const char *text)
 {
-    struct tracer_options *options = &run->options->tracer;
-    int link[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) != 0)
-        return fail(error, "cannot make a socket: %s. Check `ulimit -n`", strerror(errno));
-    pid_t child =
-        options->own_terminal
-            ? console_fork(run->console, (int[]){link[0], link[1], run->gpu.listener, run->gpu.sources}, 4)
-            : fork();
-    if (child == 0) {
-        close(link[0]);
-        gpu_link_done(&run->gpu);
-        tracer_run(options, link[1]);
-        exit(0);
-    }
-    if (child < 0)
-        fail(error, "cannot start the tracer: %s. Check `ulimit -u`", strerror(errno));
-    close(link[1]);
-    run->events.socket = link[0];
-    run->tracer = options->own_terminal ? 0 : MAX(child, 0);
-    return child > 0;
+    AUTO_FREE char *earlier = text_copy(run->failure.text);
+    fail(&run->failure, "%s%s%s", earlier, *earlier ? ". Also, " : "", text);
+    run->failure_status = run->failure_status ?: status;
+}
+
+static pid_t fork_collecting_process(void *context, const int *fds, size_t count)
+{
+    struct run *run = context;
+    if (run->console->master >= 0)
+        return console_fork(run->console, fds, count);
+    pid_t child = fork();
+    run->child = MAX(child, 0);
+    return child;
+}
+
+static void on_start(void *context, pid_t pid)
+{
+    struct run *run = context;
+    if (run->options->run.command)
+        run->fate->pid = pid;
+}
+
+static void on_attach(void *context)
+{
+    ((struct run *)context)->attached = true;
+}
+
+static void on_failure(void *context, int status, const char *text, bool never_started)
+{
+    struct run *run = context;
+    run->never_started |= never_started;
+    note_failure(run, status, text);
 }
 
 bool run_start(struct run *run, bool live, struct error *error)
 {
     struct options *options = run->options;
-    run->events.socket = run->signals = -1;
-    model_init(&run->model, &options->run);
-    run->model.history.is_kept = live;
+    run->collector = collector_new(
+        &(struct collect_options){.settings = &options->run,
+                                  .tracer = &options->tracer,
+                                  .gpu = options->gpu,
+                                  .cupti = options->cupti,
+                                  .keeps_history = live,
+                                  .hooks = {run, fork_collecting_process, on_start, on_attach, on_failure}});
+    run->model = collector_model(run->collector);
     saving_init(&run->saving, options->outputs, options->output_count);
     options->tracer.own_terminal = live && options->tracer.command;
     take_over_inheritance(&options->tracer.inheritance);
     /* The host falls to us when the tracer ends, so we learn its status. */
     if (options->tracer.command)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-    gpu_link_init(&run->gpu, &run->model, options);
-    bool started = start_tracer(run, error);
+    bool started = collector_start(run->collector, error);
     run->signals = listen_for_signals(&options->tracer.inheritance, live);
     /* elfutils would go to the network for every stripped library, and the view would stand still. */
     unsetenv("DEBUGINFOD_URLS");
@@ -101,87 +115,28 @@ bool run_start(struct run *run, bool live, struct error *error)
 
 void run_done(struct run *run)
 {
-    event_stream_done(&run->events);
-    /* Until it is gone, the host may still show as traced. */
-    if (run->tracer)
-        waitpid(run->tracer, NULL, 0);
-
-    file_close(&run->signals);
     saving_done(&run->saving);
-    rebuilds_done(&run->rebuilds);
-    gpu_link_done(&run->gpu);
-    model_done(&run->model);
+    collector_free(run->collector);
+    /* Until it is gone, the host may still show as traced. */
+    if (run->child)
+        waitpid(run->child, NULL, 0);
+    file_close(&run->signals);
 }
 
 bool run_is_profiling(const struct run *run)
 {
-    return run->events.socket >= 0;
+    return collector_is_running(run->collector);
 }
 
 bool run_has_host(const struct run *run)
 {
-    return run->options->tracer.command && run->model.root && !run->fate->has_ended;
+    return run->options->run.command && query_run(run->model).pid && !run->fate->has_ended;
 }
 
 void run_stop_profiling(struct run *run)
 {
-    shutdown(run->events.socket, SHUT_WR);
+    collector_stop(run->collector);
     run->stop_at = 0;
-}
-
-static void note_failure(struct run *run, int status, const char *text)
-{
-    AUTO_FREE char *earlier = text_copy(run->failure.text);
-    fail(&run->failure, "%s%s%s", earlier, *earlier ? ". Also, " : "", text);
-    run->failure_status = run->failure_status ?: status;
-}
-
-static void note_end_of_events(struct run *run)
-{
-    if (run->model.ended)
-        return;
-    const char *text = "the tracer process died, so the profile ends early";
-    run->never_started |= !run->model.root;
-    model_apply(&run->model, &(struct event){.type = EVENT_ENDED}, -1);
-    model_add_warning(&run->model, "The tracer process died, so the profile ends early.");
-    note_failure(run, EXIT_MEXTOP_FAILED, text);
-}
-
-/* Debug files take long to read, and the report should not wait for that. */
-static void name_new_stacks(struct run *run)
-{
-    const struct table *cells = &run->model.cells;
-    for (; run->named_cells < cells->count; run->named_cells++) {
-        const struct cell *cell = table_row(cells, run->named_cells);
-        if (cell->key.entry)
-            frames_of_stack(&run->model, cell->key.stack);
-    }
-}
-
-static void receive_events(struct run *run)
-{
-    event_stream_receive(&run->events);
-    int fd;
-    for (const struct event *event; (event = event_stream_next(&run->events, &fd));) {
-        if (!table_readers_hold_sample(&run->readers, &run->model, event))
-            model_apply(&run->model, event, fd);
-        gpu_link_note(&run->gpu, event);
-        table_readers_note(&run->readers, &run->model, event, fd);
-        run->attached |= event->type == EVENT_ATTACHED;
-        if (event->type == EVENT_STARTED && run->options->tracer.command)
-            run->fate->pid = event->pid;
-        if (event->type == EVENT_FAILURE) {
-            run->never_started = true;
-            note_failure(run, event->failure.exit_status, event_tail(event));
-        }
-    }
-    name_new_stacks(run);
-    if (!run_is_profiling(run)) {
-        gpu_link_finish(&run->gpu);
-        table_readers_finish(&run->readers, &run->model);
-        rebuilds_look(&run->rebuilds, &run->model, true);
-        note_end_of_events(run);
-    }
 }
 
 static void reap_children(struct run *run)
@@ -189,8 +144,8 @@ static void reap_children(struct run *run)
     int status;
     pid_t child;
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (child == run->tracer)
-            run->tracer = 0;
+        if (child == run->child)
+            run->child = 0;
         host_fate_note(run->fate, child, status);
     }
     run->fate->has_ended |= child < 0;
@@ -199,7 +154,7 @@ static void reap_children(struct run *run)
 static void pass_to_host(struct run *run, int signal)
 {
     if (signal == SIGTERM || run->console->master >= 0)
-        kill(run->model.root, signal);
+        kill(query_run(run->model).pid, signal);
     run->told_to_leave = true;
     run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
 }
@@ -228,34 +183,26 @@ static void answer_signal(struct run *run, int number)
 void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns)
 {
     /* Signals for a launched host, or about it, wait until we know which process that is. */
-    bool host_is_due = run->options->tracer.command && !run->model.root && run_is_profiling(run);
-    enum {
-        OWN = 3
-    };
-    struct pollfd sources[OWN + 2] = {{run->events.socket, POLLIN, 0},
-                                      {host_is_due ? -1 : run->signals, POLLIN, 0},
-                                      {run->gpu.sources, POLLIN, 0}};
+    bool host_is_due = run->options->run.command && !query_run(run->model).pid && run_is_profiling(run);
+    struct pollfd fds[1 + MOST_OTHER_FDS + MOST_SOURCES] = {{host_is_due ? -1 : run->signals, POLLIN, 0}};
     for (size_t i = 0; i < count; i++)
-        sources[OWN + i] = others[i];
+        fds[1 + i] = others[i];
     if (run_is_profiling(run)) {
-        rebuilds_look(&run->rebuilds, &run->model, false);
-        uint64_t reading = table_readers_keep_up(&run->readers, &run->model),
-                 saving = saving_keep_up(&run->saving, &run->model);
-        wait_ns = MIN(wait_ns, clock_between(clock_now(), MIN(reading, saving)));
+        uint64_t collecting = collector_keep_up(run->collector),
+                 saving = saving_keep_up(&run->saving, run->collector);
+        wait_ns = MIN(wait_ns, clock_between(clock_now(), MIN(collecting, saving)));
     }
     if (run->stop_at)
         wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));
     struct timespec timeout = clock_to_timespec(wait_ns);
-    ppoll(sources, OWN + count, &timeout, NULL);
+    struct pollfd *collectors = fds + 1 + count;
+    ppoll(fds, 1 + count + collector_list_fds(run->collector, collectors), &timeout, NULL);
     for (size_t i = 0; i < count; i++)
-        others[i] = sources[OWN + i];
+        others[i] = fds[1 + i];
 
-    if (sources[0].revents)
-        receive_events(run);
-    if (sources[2].revents || run->gpu.agents.count)
-        gpu_link_receive(&run->gpu);
+    collector_poll(run->collector, collectors);
     struct signalfd_siginfo received;
-    while (sources[1].revents && read(run->signals, &received, sizeof received) > 0) {
+    while (fds[0].revents && read(run->signals, &received, sizeof received) > 0) {
         if (received.ssi_signo == SIGCHLD)
             reap_children(run);
         else
@@ -275,7 +222,7 @@ void run_write_outputs(struct run *run)
     run->streams_written |= writes_streams;
     const struct options *options = run->options;
     CLEANUP(report_done) struct report report;
-    report_init(&report, &run->model);
+    report_init(&report, run->model);
     for (size_t i = 0; i < options->output_count; i++) {
         if (output_is_a_stream(&options->outputs[i]) ? !writes_streams : !writes_files)
             continue;
@@ -295,7 +242,7 @@ void run_print_results(struct run *run)
     /* When a file could not be written, the report is all that is left of the run. */
     if (!run->never_started && (!run->options->quiet || run->failure_status)) {
         CLEANUP(report_done) struct report report;
-        report_init(&report, &run->model);
+        report_init(&report, run->model);
         report_write_text(&report, stderr);
     }
     if (run->failure_status)

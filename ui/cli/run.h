@@ -1,31 +1,29 @@
 /* One run, from the view's side: starts the tracer, feeds the model, answers signals, writes the outputs. */
 #pragma once
 
-#include "collect/event_stream.h"
-#include "collect/gpu_link.h"
-#include "collect/rebuilds.h"
-#include "collect/shared_tables.h"
+#include "collect/collector.h"
 #include "ui/cli/guardian.h"
 #include "ui/cli/options.h"
 #include "ui/cli/saving.h"
 
 #include <poll.h>
 
+enum {
+    MOST_OTHER_FDS = 2
+};
+
 struct run {
     struct options *options;
-    struct model model;
+    struct collector *collector;
+    struct model *model;     /* The collector owns it. */
     struct console *console; /* with no descriptors unless the host has one */
     struct host_fate *fate;
-    struct event_stream events;
     int signals;
-    pid_t tracer; /* if it is our own child, until it is reaped */
+    pid_t child; /* The collector had this process forked. It is 0 once reaped, or if the console's keeper is
+                    its parent. */
 
-    size_t named_cells;
     bool attached;
     uint64_t stop_at; /* or 0 */
-    struct gpu_link gpu;
-    struct table_readers readers;
-    struct rebuilds rebuilds;
     struct saving saving;
     bool has_screen; /* the live view is up */
     bool told_to_leave, resized, suspended;
@@ -39,7 +37,7 @@ struct run {
 bool run_start(struct run *run, bool live, struct error *error);
 void run_done(struct run *run);
 
-/* Handles what arrives within the time. Also polls up to two `others`. */
+/* Handles what arrives within the time. It also polls `others`, up to MOST_OTHER_FDS of them. */
 void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns);
 
 /* The terminal is gone, and its SIGHUP may come too late to be passed on. */

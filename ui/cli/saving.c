@@ -1,7 +1,7 @@
 #include "ui/cli/saving.h"
 
 #include "base/memory.h"
-#include "profile/update/update.h"
+#include "profile/query/run.h"
 #include "recording/recorder.h"
 
 #include <stdlib.h>
@@ -38,25 +38,27 @@ static void start_recording(struct saving *saving, size_t index)
         saving->recorders[index] = recorder_open(saving->outputs[index].path);
 }
 
-static void update_recording(struct saving *saving, size_t index, struct model *model)
+static void update_recording(struct saving *saving, size_t index, struct collector *collector)
 {
     struct error error;
-    if (!saving->recorders[index] || recorder_update(saving->recorders[index], model, false, &error))
+    if (!saving->recorders[index] ||
+        recorder_update(saving->recorders[index], collector_model(collector), false, &error))
         return;
     recorder_free(saving->recorders[index]);
     saving->recorders[index] = NULL;
     AUTO_FREE char *warning =
         text_format("%s could not be kept up to date, so it is written only at the end: %s.",
                     saving->outputs[index].path, error.text);
-    model_add_warning(model, warning);
+    collector_add_warning(collector, warning);
 }
 
 /* A host may sit at its prompt for ever, or be killed with us in the end. */
 static void save_while_idle(struct saving *saving, struct model *model)
 {
-    if (model->last_call == saving->saved_up_to || clock_now() < model->last_call + IDLE_BEFORE_SAVING)
+    uint64_t last_call = query_run(model).last_call;
+    if (last_call == saving->saved_up_to || clock_now() < last_call + IDLE_BEFORE_SAVING)
         return;
-    saving->saved_up_to = model->last_call;
+    saving->saved_up_to = last_call;
     CLEANUP(report_done) struct report report;
     report_init(&report, model);
     struct error ignored;
@@ -65,20 +67,22 @@ static void save_while_idle(struct saving *saving, struct model *model)
             output_write(output, &report, &ignored);
 }
 
-uint64_t saving_keep_up(struct saving *saving, struct model *model)
+uint64_t saving_keep_up(struct saving *saving, struct collector *collector)
 {
+    struct model *model = collector_model(collector);
+    struct run_facts run = query_run(model);
     /* Until the host runs, an older file of the same name is worth more. */
-    if (!saving->count || !model->processes.count)
+    if (!saving->count || !run.has_process)
         return UINT64_MAX;
     uint64_t now = clock_now();
     if (now < saving->next_update)
         return saving->next_update;
-    model->latest = MAX(model->latest, now);
+    collector_set_time(collector, MAX(run.latest, now));
     for (size_t i = 0; i < saving->count; i++) {
         if (saving->recorders[i] ? recorder_was_replaced(saving->recorders[i])
                                  : !saving->next_update && is_recorded_live(&saving->outputs[i]))
             start_recording(saving, i);
-        update_recording(saving, i, model);
+        update_recording(saving, i, collector);
     }
     save_while_idle(saving, model);
     return saving->next_update = clock_now() + UPDATE_INTERVAL;

@@ -1,6 +1,7 @@
 /* Keeps a run's output files up to date: recordings twice a second, and the others when the host is idle. */
 #pragma once
 
+#include "collect/collector.h"
 #include "ui/output.h"
 
 struct saving {
@@ -15,7 +16,7 @@ void saving_init(struct saving *saving, const struct output *outputs, size_t cou
 void saving_done(struct saving *saving);
 
 /* Does what is due, and returns when more is. A failure can wait for the last write. */
-uint64_t saving_keep_up(struct saving *saving, struct model *model);
+uint64_t saving_keep_up(struct saving *saving, struct collector *collector);
 
 /* Writes one output for the last time. */
 bool saving_finish(struct saving *saving, size_t index, struct report *report, struct error *error);

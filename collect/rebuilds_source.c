@@ -1,10 +1,22 @@
-#include "collect/rebuilds.h"
+#include "collect/rebuilds_source.h"
 
 #include "base/file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+
+struct file_seen {
+    uint64_t signature;
+    uint64_t differs_since; /* The file has differed from the loaded build since then, or it is 0. */
+    bool was_unloaded;
+};
+
+struct rebuilds {
+    struct file_seen *files; /* These are in the order of the model's modules. */
+    size_t count;
+    uint64_t next_check;
+};
 
 /* By build-id, so that `touch` or the same build again is no change. */
 static bool is_another_build(const struct model_module *module, const char *path, const struct stat *status)
@@ -40,7 +52,7 @@ static void check_if_unloaded(const struct model *model, const struct model_modu
     }
 }
 
-static void look_at(const struct model *model, struct model_module *module, struct file_seen *seen)
+static void check_module(const struct model *model, struct model_module *module, struct file_seen *seen)
 {
     AUTO_FREE char *path = text_format("%s%s", module->root, module->path);
     struct stat status;
@@ -62,22 +74,35 @@ static void look_at(const struct model *model, struct model_module *module, stru
         module->stale_since = seen->differs_since;
 }
 
-void rebuilds_look(struct rebuilds *rebuilds, struct model *model, bool is_last)
+static void check_modules(void *state, struct collection *collection)
 {
-    uint64_t start = clock_now();
-    if (start < rebuilds->next_look && !is_last)
-        return;
+    struct rebuilds *rebuilds = state;
+    struct model *model = &collection->model;
     while (rebuilds->count < model->modules.count)
         APPEND(rebuilds->files, rebuilds->count);
     for (size_t i = 0; i < model->modules.count; i++) {
         struct model_module *module = table_row(&model->modules, i);
         if (module->watched)
-            look_at(model, module, &rebuilds->files[i]);
+            check_module(model, module, &rebuilds->files[i]);
     }
-    rebuilds->next_look = start + MAX(SECOND / 2, 100 * (clock_now() - start));
 }
 
-void rebuilds_done(struct rebuilds *rebuilds)
+/* A check can wait for the loop's next turn, so this never asks to be woken. */
+static uint64_t keep_up(void *state, struct collection *collection)
 {
-    free(rebuilds->files);
+    struct rebuilds *rebuilds = state;
+    uint64_t start = clock_now();
+    if (start >= rebuilds->next_check) {
+        check_modules(rebuilds, collection);
+        rebuilds->next_check = start + MAX(SECOND / 2, 100 * (clock_now() - start));
+    }
+    return UINT64_MAX;
 }
+
+static void done(void *state)
+{
+    free(((struct rebuilds *)state)->files);
+}
+
+const struct source rebuilds_source = {
+    .state_size = sizeof(struct rebuilds), .keep_up = keep_up, .finish = check_modules, .done = done};
