@@ -34,15 +34,18 @@ MAY_INCLUDE = {
     "tracer/probe": f"{TARGET} tracer/hosts",
     "tracer": f"{TARGET} tracer/discover tracer/sample tracer/hosts tracer/probe",
     "profile/model": SYMBOLS,
-    "profile/query": f"{SYMBOLS} profile/model -profile/model/update",
-    "profile/findings": f"{SYMBOLS} profile/model profile/query -profile/model/update",
-    "collect": f"{SYMBOLS} profile/model",
-    "recording": f"{SYMBOLS} profile/model profile/query",
+    "profile/update": f"{SYMBOLS} profile/model",
+    "profile/query": f"{SYMBOLS} profile/model",
+    "profile/findings": f"{SYMBOLS} profile/model profile/query",
+    "collect": f"{SYMBOLS} profile/model profile/update tracer/options tracer/tracer",
+    "recording": f"{SYMBOLS} profile/model profile/update profile/query",
     "ui": QUERIES,
     "ui/report": f"{QUERIES} ui",
-    "ui/export": f"{QUERIES} ui ui/report recording",
-    "ui/tui": f"{QUERIES} ui ui/export",
-    "ui/cli": f"{QUERIES} ui ui/report ui/export ui/tui recording collect tracer/options tracer/tracer tracer/discover",
+    "ui/export": f"{QUERIES} ui ui/report recording/recorder",
+    "ui/tui": f"{QUERIES} ui ui/export/output ui/tui/views/table",
+    "ui/tui/views": f"{QUERIES} ui ui/tui",
+    "ui/cli": f"{QUERIES} ui ui/report ui/export ui/tui/tui recording/recorder recording/playback collect/collector "
+              "collect/options collect/gpu_files tracer/options tracer/tracer tracer/discover",
 }
 
 # These words belong only in the folders of that name.

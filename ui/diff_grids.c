@@ -5,44 +5,46 @@
 
 #define CHANGE(field) offsetof(struct shown_change, field)
 
-static const struct column entry_columns[] = {
-    {"ENTRY", COLUMN_TEXT, CHANGE(row.label), 0, false},
-    {"CALLS", COLUMN_TEXT, CHANGE(calls), 2, false},
-    {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), 4, false},
-    {"AFTER", COLUMN_DURATION, CHANGE(row.ns[AFTER]), 4, false},
-    {"TOTAL", COLUMN_TEXT, CHANGE(change), 3, false},
-    {"A CALL", COLUMN_DURATION, CHANGE(row.per_call_ns[BEFORE]), 1, false},
-    {"NOW", COLUMN_DURATION, CHANGE(row.per_call_ns[AFTER]), 1, false},
-    {"PER CALL", COLUMN_TEXT, CHANGE(per_call_change), 0, false},
-    {"MODULE", COLUMN_TEXT, CHANGE(row.module), 5, false},
+static const struct column time_before = {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), false, NULL};
+static const struct column time_after = {"AFTER", COLUMN_DURATION, CHANGE(row.ns[AFTER]), false, NULL};
+static const struct column change_in_words = {"CHANGE", COLUMN_TEXT, CHANGE(change), false, NULL};
+static const struct column function_name = {"FUNCTION", COLUMN_TEXT, CHANGE(row.label), false, NULL};
+static const struct column module_name = {"MODULE", COLUMN_TEXT, CHANGE(row.module), false, NULL};
+
+static const struct placed_column entry_columns[] = {
+    COLUMN("ENTRY", COLUMN_TEXT, CHANGE(row.label), 0, false),
+    COLUMN("CALLS", COLUMN_TEXT, CHANGE(calls), 2, false),
+    {&time_before, 4},
+    {&time_after, 4},
+    COLUMN("TOTAL", COLUMN_TEXT, CHANGE(change), 3, false),
+    COLUMN("A CALL", COLUMN_DURATION, CHANGE(row.per_call_ns[BEFORE]), 1, false),
+    COLUMN("NOW", COLUMN_DURATION, CHANGE(row.per_call_ns[AFTER]), 1, false),
+    COLUMN("PER CALL", COLUMN_TEXT, CHANGE(per_call_change), 0, false),
+    {&module_name, 5},
 };
 
-static const struct column function_columns[] = {
-    {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), 0, false},
-    {"AFTER", COLUMN_DURATION, CHANGE(row.ns[AFTER]), 0, false},
-    {"CHANGE", COLUMN_TEXT, CHANGE(change), 0, false},
-    {"FUNCTION", COLUMN_TEXT, CHANGE(row.label), 0, false},
-    {"MODULE", COLUMN_TEXT, CHANGE(row.module), 1, false},
+static const struct placed_column function_columns[] = {
+    {&time_before, 0}, {&time_after, 0}, {&change_in_words, 0}, {&function_name, 0}, {&module_name, 1},
 };
 
-static const struct column gpu_columns[] = {
-    {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), 0, false},
-    {"AFTER", COLUMN_DURATION, CHANGE(row.ns[AFTER]), 0, false},
-    {"CHANGE", COLUMN_TEXT, CHANGE(change), 0, false},
-    {"COUNT", COLUMN_TEXT, CHANGE(calls), 2, false},
-    {"NAME", COLUMN_TEXT, CHANGE(row.label), 0, false},
-    {"ENTRY", COLUMN_TEXT, CHANGE(row.module), 1, false},
+static const struct placed_column gpu_columns[] = {
+    {&time_before, 0},
+    {&time_after, 0},
+    {&change_in_words, 0},
+    COLUMN("COUNT", COLUMN_TEXT, CHANGE(calls), 2, false),
+    COLUMN("NAME", COLUMN_TEXT, CHANGE(row.label), 0, false),
+    COLUMN("ENTRY", COLUMN_TEXT, CHANGE(row.module), 1, false),
 };
 
-static const struct column heap_columns[] = {
-    {"LIVE", COLUMN_BYTES, CHANGE(row.per_call_ns[BEFORE]), 0, false},
-    {"NOW", COLUMN_BYTES, CHANGE(row.per_call_ns[AFTER]), 0, false},
-    {"ALLOCATED", COLUMN_BYTES, CHANGE(row.ns[BEFORE]), 1, false},
-    {"NOW", COLUMN_BYTES, CHANGE(row.ns[AFTER]), 1, false},
-    {"CHANGE", COLUMN_TEXT, CHANGE(change), 2, false},
-    {"ALLOCATIONS", COLUMN_TEXT, CHANGE(calls), 3, false},
-    {"FUNCTION", COLUMN_TEXT, CHANGE(row.label), 0, false},
-    {"MODULE", COLUMN_TEXT, CHANGE(row.module), 4, false},
+static const struct placed_column heap_columns[] = {
+    COLUMN("LIVE", COLUMN_BYTES, CHANGE(row.per_call_ns[BEFORE]), 0, false),
+    COLUMN("NOW", COLUMN_BYTES, CHANGE(row.per_call_ns[AFTER]), 0, false),
+    COLUMN("ALLOCATED", COLUMN_BYTES, CHANGE(row.ns[BEFORE]), 1, false),
+    COLUMN("NOW", COLUMN_BYTES, CHANGE(row.ns[AFTER]), 1, false),
+    {&change_in_words, 2},
+    COLUMN("ALLOCATIONS", COLUMN_TEXT, CHANGE(calls), 3, false),
+    {&function_name, 0},
+    {&module_name, 4},
 };
 
 const struct grid_shape heap_change_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct shown_change),

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ui/wording.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -38,14 +39,14 @@ static int compare_rows(const void *a, const void *b, void *context)
 
 void grid_init(struct grid *grid, const struct grid_shape *shape)
 {
+    assert(shape->column_count <= MOST_COLUMNS);
     *grid = (struct grid){.shape = shape, .sort = shape->first_sort};
 }
 
 bool grid_row_matches(const struct grid *grid, const void *row, const char *text)
 {
     for (size_t i = 0; i < grid->shape->column_count; i++)
-        if (grid->shape->columns[i].kind == COLUMN_TEXT &&
-            strcasestr(text_in(row, &grid->shape->columns[i]), text))
+        if (grid_column(grid, i)->kind == COLUMN_TEXT && strcasestr(text_in(row, grid_column(grid, i)), text))
             return true;
     return false;
 }
@@ -68,7 +69,7 @@ void grid_set_rows(struct grid *grid, const void *rows, size_t count, uint64_t w
         if (!*filter || grid_row_matches(grid, row, filter))
             grid->rows[grid->count++] = row;
     }
-    const struct column *column = grid->sort == AS_GIVEN ? NULL : &grid->shape->columns[grid->sort];
+    const struct column *column = grid->sort == AS_GIVEN ? NULL : grid_column(grid, grid->sort);
     if (column && !is_sorted(grid, column))
         qsort_r(grid->rows, grid->count, sizeof *grid->rows, compare_rows, (void *)column);
 }
@@ -99,13 +100,13 @@ static char *keeping_line_number(const char *text, int most, int *width)
     return text_format("%s%s", fitted, colon);
 }
 
-static char *cell_text(const struct grid *grid, const void *row, const struct column *column, int most,
-                       int *width)
+static char *cell_text(const struct grid *grid, const void *row, size_t position, int most, int *width)
 {
+    const struct column *column = grid_column(grid, position);
     if (!row || column->kind == COLUMN_PICTURE)
         return text_for_terminal(row ? "" : column->title, most, width);
     if (column->kind == COLUMN_TEXT)
-        return column->expendability
+        return grid->shape->columns[position].expendability
                    ? keeping_line_number(text_in(row, column), most, width)
                    : text_for_terminal(after_characters(text_in(row, column), grid->shift), most, width);
     uint64_t number = number_in(row, column);
@@ -120,8 +121,9 @@ static char *cell_text(const struct grid *grid, const void *row, const struct co
     return text_for_terminal(text.text, most, width);
 }
 
-static int natural_width(const struct grid *grid, size_t first, size_t count, const struct column *column)
+static int natural_width(const struct grid *grid, size_t first, size_t count, size_t position)
 {
+    const struct column *column = grid_column(grid, position);
     bool is_text = column->kind == COLUMN_TEXT, in_use = !column->only_if_in_use;
     int least = column->kind == COLUMN_DURATION ? NUMBER_WIDTH
                 : column->kind == COLUMN_SHARE  ? NUMBER_WIDTH - 1
@@ -129,7 +131,7 @@ static int natural_width(const struct grid *grid, size_t first, size_t count, co
     int widest = MAX((int)strlen(column->title), least);
     for (size_t i = first; i < MIN(first + count, grid->count); i++) {
         int width;
-        free(cell_text(grid, grid->rows[i], column, SHRT_MAX, &width));
+        free(cell_text(grid, grid->rows[i], position, SHRT_MAX, &width));
         widest = MAX(widest, width);
         uint64_t negligible = column->kind == COLUMN_DURATION ? grid->whole / 200 : 0;
         in_use |= is_text ? width > 0 : number_in(grid->rows[i], column) > negligible;
@@ -148,11 +150,11 @@ int grid_position(const struct grid *grid, size_t column)
 /* A row's name gets twice the room of its other texts. */
 static int capped_width(const struct grid *grid, size_t column, int longest_text)
 {
-    const struct column *shape = &grid->shape->columns[column];
-    int most = shape->expendability ? longest_text : 2 * longest_text;
+    int most = grid->shape->columns[column].expendability ? longest_text : 2 * longest_text;
     if (column + 1 < grid->shape->column_count && grid->sort != AS_GIVEN)
         most = MIN(most, LONGEST_NAME);
-    return shape->kind == COLUMN_TEXT ? MIN(grid->widths[column], most) : grid->widths[column];
+    return grid_column(grid, column)->kind == COLUMN_TEXT ? MIN(grid->widths[column], most)
+                                                          : grid->widths[column];
 }
 
 static int excess(const struct grid *grid, int columns, int longest_text)
@@ -166,7 +168,7 @@ static int excess(const struct grid *grid, int columns, int longest_text)
 
 static bool drop_a_column(struct grid *grid)
 {
-    const struct column *columns = grid->shape->columns;
+    const struct placed_column *columns = grid->shape->columns;
     size_t chosen = 0;
     int highest = 0;
     for (size_t i = 0; i < grid->shape->column_count; i++) {
@@ -184,11 +186,11 @@ void grid_fit(struct grid *grid, size_t first, size_t count, int columns)
 {
     const struct grid_shape *shape = grid->shape;
     for (size_t i = 0; i < shape->column_count; i++) {
-        const struct column *column = &shape->columns[i];
+        const struct column *column = grid_column(grid, i);
         if (column->kind == COLUMN_PICTURE)
             grid->widths[i] = grid->widest[i] = (int)column->offset * (columns >= WIDE_SCREEN ? 2 : 1);
         else
-            grid->widths[i] = natural_width(grid, first, count, column);
+            grid->widths[i] = natural_width(grid, first, count, i);
         grid->widths[i] = grid->widest[i] = MAX(grid->widest[i], grid->widths[i]);
     }
     grid->gap = USUAL_GAP;
@@ -207,11 +209,11 @@ char *grid_line(const struct grid *grid, const void *row)
     char *line = text_copy("");
     int owed = 0; /* padding is written only before more text, so that no line ends in spaces */
     for (size_t i = 0; i < grid->shape->column_count; i++) {
-        const struct column *column = &grid->shape->columns[i];
+        const struct column *column = grid_column(grid, i);
         if (!grid->widths[i])
             continue;
         int width;
-        AUTO_FREE char *cell = cell_text(grid, row, column, grid->widths[i], &width);
+        AUTO_FREE char *cell = cell_text(grid, row, i, grid->widths[i], &width);
         int padding = grid->widths[i] - width,
             before = column->kind == COLUMN_TEXT || column->kind == COLUMN_PICTURE ? 0 : padding;
         if (width) {

@@ -15,24 +15,35 @@ enum column_kind {
     COLUMN_PICTURE, /* left blank for the live view to draw in; its `offset` is its width */
 };
 
+/* This says what a column shows. Several lists with the same kind of row may share it. */
 struct column {
     const char *title;
     enum column_kind kind;
-    size_t offset;       /* of a `const char *` or a uint64_t in the row */
-    int expendability;   /* when room is short, the highest goes first; 0 never goes */
-    bool only_if_in_use; /* hidden while no row has more than a trifle in it */
+    size_t offset;       /* The row has a `const char *` or a uint64_t there. */
+    bool only_if_in_use; /* It is hidden while no row has more than a trifle in it. */
+    const char *help;    /* It is NULL unless the view's help explains the column. */
 };
 
+/* This puts a column in one list. */
+struct placed_column {
+    const struct column *column;
+    int expendability; /* When room is short, the highest goes first. A column with 0 never goes. */
+};
+
+/* This defines a column that only one list has, and places it. */
+#define COLUMN(title, kind, offset, expendability, only_if_in_use) \
+    { \
+        &(const struct column){title, kind, offset, only_if_in_use, NULL}, expendability \
+    }
+
 struct grid_shape {
-    const struct column *columns;
+    const struct placed_column *columns;
     size_t column_count;
     size_t row_size;
-    size_t first_sort; /* a column, or AS_GIVEN */
+    size_t first_sort; /* This is a column's position, or AS_GIVEN. */
 };
 
 #define AS_GIVEN SIZE_MAX
-
-extern const struct grid_shape entry_grid, function_grid, hot_line_grid, process_grid, heap_grid, caller_grid;
 
 enum {
     MOST_COLUMNS = 14
@@ -49,6 +60,11 @@ struct grid {
     int gap;
     int shift; /* characters that are scrolled out of the left of each row's name */
 };
+
+static inline const struct column *grid_column(const struct grid *grid, size_t position)
+{
+    return grid->shape->columns[position].column;
+}
 
 void grid_init(struct grid *grid, const struct grid_shape *shape);
 void grid_done(struct grid *grid);

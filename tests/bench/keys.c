@@ -2,7 +2,10 @@
  * It runs the real view on a pseudo-terminal of 250x70; the profile is made up. */
 #include "ui/tui/keys.h"
 #include "base/memory.h"
+#include "profile/model/model.h"
 #include "profile/update/update.h"
+#include "ui/tui/screen.h"
+#include "ui/tui/tui.h"
 
 #include <curses.h>
 #include <locale.h>
@@ -149,7 +152,7 @@ int main(void)
             uint64_t start = clock_now();
             if (steps[i].code) {
                 key_press(tui, steps[i].code);
-                tui_draw(tui);
+                screen_draw(tui);
             } else {
                 tui_update(tui, false);
             }

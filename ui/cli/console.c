@@ -1,7 +1,6 @@
 #include "ui/cli/console.h"
 
 #include "base/file.h"
-
 #include "ui/cli/console_keeper.h"
 
 #include <errno.h>
@@ -71,7 +70,8 @@ static void become_keeper(struct console *console, const int *others, size_t cou
         close(others[i]);
     signal(SIGCHLD, SIG_IGN);
     prctl(PR_SET_NAME, "host-console"); /* `pkill mextop` must not hang up on the host */
-    console_keeper_run(console);
+    console_keeper_run(
+        (struct keeper_fds){console->master, console->keepers_control, console->spool, console->news});
     _exit(0);
 }
 

@@ -22,7 +22,7 @@ enum {
 };
 
 struct keeper {
-    struct console *console;
+    struct keeper_fds fds;
     bool showing, console_closed;
     uint64_t saved, shown;
     char *overflow; /* what came after the spool's disk filled up */
@@ -31,14 +31,13 @@ struct keeper {
 
 static void save(struct keeper *keeper, const char *bytes, size_t size)
 {
-    if (!keeper->overflow_size && file_write_at(keeper->console->spool, bytes, size, keeper->saved)) {
+    if (!keeper->overflow_size && file_write_at(keeper->fds.spool, bytes, size, keeper->saved)) {
         keeper->saved += size;
         if (keeper->saved - keeper->shown > MOST_KEPT + MOST_KEPT / 8) {
             keeper->shown = keeper->saved - MOST_KEPT;
-            fallocate(keeper->console->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                      (off_t)keeper->shown);
+            fallocate(keeper->fds.spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)keeper->shown);
         }
-        eventfd_write(keeper->console->news, 1);
+        eventfd_write(keeper->fds.news, 1);
         return;
     }
     if (keeper->overflow_size > MOST_KEPT)
@@ -52,7 +51,7 @@ static void take_output(struct keeper *keeper)
 {
     char block[BLOCK];
     for (int i = 0; i < BLOCKS_IN_FLIGHT; i++) {
-        ssize_t got = read(keeper->console->master, block, sizeof block);
+        ssize_t got = read(keeper->fds.master, block, sizeof block);
         if (got <= 0) {
             keeper->console_closed = got == 0 || errno != EAGAIN;
             return;
@@ -81,7 +80,7 @@ static void show(struct keeper *keeper)
                 keeper->shown >> 20);
     for (size_t size; keeper->shown < keeper->saved; keeper->shown += size) {
         size = MIN(sizeof block, keeper->saved - keeper->shown);
-        if (file_read_at(keeper->console->spool, block, size, keeper->shown))
+        if (file_read_at(keeper->fds.spool, block, size, keeper->shown))
             replay(&escapes, block, size);
     }
     replay(&escapes, keeper->overflow, keeper->overflow_size);
@@ -92,7 +91,7 @@ static void show(struct keeper *keeper)
 
 static void obey(struct keeper *keeper)
 {
-    int *control = &keeper->console->keepers_control;
+    int *control = &keeper->fds.control;
     char word = 0;
     if (read(*control, &word, 1) != 1) {
         file_close(control);
@@ -104,12 +103,12 @@ static void obey(struct keeper *keeper)
     file_write(*control, &word, 1);
 }
 
-void console_keeper_run(struct console *console)
+void console_keeper_run(struct keeper_fds fds)
 {
-    struct keeper keeper = {.console = console};
-    while (console->keepers_control >= 0 || !keeper.console_closed) {
-        struct pollfd sources[] = {{keeper.console_closed ? -1 : console->master, POLLIN, 0},
-                                   {console->keepers_control, POLLIN, 0}};
+    struct keeper keeper = {.fds = fds};
+    while (keeper.fds.control >= 0 || !keeper.console_closed) {
+        struct pollfd sources[] = {{keeper.console_closed ? -1 : fds.master, POLLIN, 0},
+                                   {keeper.fds.control, POLLIN, 0}};
         poll(sources, COUNT_OF(sources), -1);
         if (sources[0].revents)
             take_output(&keeper);

@@ -124,8 +124,11 @@ int main(int count, char **arguments)
         return replay_report(&options);
     case ACTION_DIFF:
         return replay_diff(&options);
+    case ACTION_HELP:
+        options_print_usage(stdout);
+        return 0;
     default:
-        fputs(options.action == ACTION_HELP ? options_usage : "mextop " MEXTOP_VERSION "\n", stdout);
+        puts("mextop " MEXTOP_VERSION);
         return 0;
     }
 }

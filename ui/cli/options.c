@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "ui/wording.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -26,7 +27,7 @@ enum {
     OPTION_FAIL_ON
 };
 
-const char options_usage[] =
+static const char usage_before_output[] =
     "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
     "       mextop [options] -p PID                attach; leave it running afterwards\n"
     "       mextop view FILE                       the interactive view on a recording\n"
@@ -37,10 +38,9 @@ const char options_usage[] =
     "\n"
     "Shows which native code MATLAB, Octave or R calls, and where its time goes.\n"
     "\n"
-    "  -b, --batch             no live view; print a report to stderr at the end\n"
-    "  -o, --output FILE       repeatable; by its name: .mextop (a recording), .txt,\n"
-    "                          .json, .html, .callgrind, .pb.gz (pprof), .folded,\n"
-    "                          .speedscope.json or .trace.json (Perfetto)\n"
+    "  -b, --batch             no live view; print a report to stderr at the end\n";
+
+static const char usage_after_output[] =
     "      --format NAME       the format of every -o, whatever its name\n"
     "  -q, --quiet             no text report\n"
     "  -F, --rate HZ           samples a second for each running thread (500);\n"
@@ -58,6 +58,22 @@ const char options_usage[] =
     "      --fail-on ID        exit 124 if that finding is made; repeatable\n"
     "  -h, --help              this text; `man mextop` has more\n"
     "  -V, --version\n";
+
+void options_print_usage(FILE *stream)
+{
+    enum {
+        LABEL_WIDTH = 26,
+        TEXT_WIDTH = 80 - LABEL_WIDTH
+    };
+    AUTO_FREE char *endings = formats_list(LIST_ENDINGS_WITH_REMARKS);
+    AUTO_FREE char *text = text_format("repeatable; by its name: %s", endings);
+    fputs(usage_before_output, stream);
+    for (const char *rest = text, *label = "  -o, --output FILE"; *rest; label = "") {
+        AUTO_FREE char *line = word_wrap(&rest, TEXT_WIDTH);
+        fprintf(stream, "%-*s%s\n", LABEL_WIDTH, label, line);
+    }
+    fputs(usage_after_output, stream);
+}
 
 static const struct option long_options[] = {
     {"pid", required_argument, NULL, 'p'},

@@ -3,7 +3,7 @@
 
 #include "collect/options.h"
 #include "tracer/tracer.h"
-#include "ui/output.h"
+#include "ui/export/output.h"
 
 enum {
     EXIT_FINDING = 124
@@ -32,7 +32,7 @@ struct options {
     size_t fail_on_count;
 };
 
-extern const char options_usage[];
+void options_print_usage(FILE *stream);
 
 /* Also checks that every output can be written. Call options_done whatever it returns. */
 bool options_parse(struct options *options, int count, char **arguments, struct error *error);

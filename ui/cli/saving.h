@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collector.h"
-#include "ui/output.h"
+#include "ui/export/output.h"
 
 struct saving {
     const struct output *outputs;

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "profile/query/lines.h"
 #include "profile/query/run.h"
+#include "ui/columns.h"
 #include "ui/gpu_grids.h"
 #include "ui/report/report.h"
 #include "ui/report/text_page.h"
@@ -120,7 +121,7 @@ void report_write_text(struct report *report, FILE *stream)
 
     write_summary(&page, report);
     write_crash(&page, report);
-    text_page_grid(&page, "Entries", &entry_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
+    text_page_grid(&page, "Entries", &entry_report_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
                    profile->selected_ns);
     text_page_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
                    MOST_FUNCTIONS, profile->selected_ns);

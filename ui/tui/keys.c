@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
+#include "ui/columns.h"
 #include "ui/tui/console_pane.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/overlay.h"
@@ -78,8 +79,8 @@ static enum tui_request toggle_assembly(struct tui *tui, int code)
 static enum tui_request pick_thread(struct tui *tui, int code)
 {
     (void)code;
-    if (tui_page(tui)->view != &threads_view) {
-        page_open(tui, &threads_view, NO_SUBJECT);
+    if (!tui_shows(tui, VIEW_THREADS)) {
+        page_open(tui, VIEW_THREADS, NO_SUBJECT);
         return TUI_STAY;
     }
     tui->thread = (struct focus){0};
@@ -110,9 +111,24 @@ static enum tui_request change_period(struct tui *tui, int code)
     return TUI_STAY;
 }
 
+static void show_help(struct tui *tui)
+{
+    struct overlay *overlay = overlay_open(tui);
+    for (const struct key_binding *key = key_bindings; key < key_bindings + key_binding_count; key++)
+        overlay_add(overlay, text_format("%10s  %s", key->label, key->help));
+    overlay_add(overlay, text_copy(""));
+    for (const struct column *const *column = explained_columns; *column; column++)
+        overlay_add(overlay, text_format("%-8s %s", (*column)->title, (*column)->help));
+}
+
 static enum tui_request show_overlay(struct tui *tui, int code)
 {
-    overlay_open(tui, code == 'n' ? OVERLAY_NOTES : code == 'i' ? OVERLAY_DETAILS : OVERLAY_HELP);
+    if (code == 'n')
+        overlay_show_notes(tui);
+    else if (code == 'i')
+        overlay_show_details(tui);
+    else
+        show_help(tui);
     return TUI_STAY;
 }
 
@@ -137,12 +153,9 @@ static enum tui_request open_other_view(struct tui *tui, int code)
 {
     while (tui->page_count > 1)
         page_drop(tui);
-    page_open(tui,
-              code == 'd'   ? &builds_view
-              : code == 'm' ? &heap_view
-              : code == 'u' ? &script_view
-                            : &gpu_view,
-              NO_SUBJECT);
+    for (enum view_id id = 0; tui->views[id]; id++)
+        if (strchr(tui->views[id]->keys ?: "", code))
+            page_open(tui, id, NO_SUBJECT);
     return TUI_STAY;
 }
 
@@ -167,7 +180,7 @@ static bool is_in_listing(struct tui *tui)
 
 static bool is_in_tree(struct tui *tui)
 {
-    return tui_page(tui)->view == &tree_view;
+    return tui_shows(tui, VIEW_TREE);
 }
 
 static bool can_sort(struct tui *tui)
@@ -185,23 +198,23 @@ static bool has_two_builds(struct tui *tui)
 {
     for (size_t i = 0; i < tui->profile.entry_count; i++)
         if (tui->profile.entries[i].label != tui->profile.entries[i].entry.name)
-            return tui_page(tui)->view != &builds_view;
+            return !tui_shows(tui, VIEW_BUILDS);
     return false;
 }
 
 static bool has_gpu_news(struct tui *tui)
 {
-    return tui_page(tui)->view != &gpu_view && page_tabs[page_tab_count(tui) - 1] == &gpu_view;
+    return !tui_shows(tui, VIEW_GPU) && page_tab_count(tui) > VIEW_GPU;
 }
 
 static bool has_callers(struct tui *tui)
 {
-    return query_run(tui->model).settings->callers && tui_page(tui)->view != &script_view;
+    return query_run(tui->model).settings->callers && !tui_shows(tui, VIEW_SCRIPT);
 }
 
 static bool has_heap(struct tui *tui)
 {
-    return query_run(tui->model).settings->heap && tui_page(tui)->view != &heap_view;
+    return query_run(tui->model).settings->heap && !tui_shows(tui, VIEW_HEAP);
 }
 
 static bool is_live(struct tui *tui)
@@ -263,11 +276,6 @@ const struct key_binding key_bindings[] = {
 };
 
 const size_t key_binding_count = COUNT_OF(key_bindings);
-
-bool key_is_enter(int code)
-{
-    return code == '\n' || code == '\r' || code == KEY_ENTER;
-}
 
 static enum tui_request answer_quit(struct tui *tui, int code)
 {

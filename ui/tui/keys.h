@@ -1,12 +1,8 @@
 /* One table drives what keys do, the help, and the bottom bar. */
 #pragma once
 
+#include "ui/tui/key_codes.h"
 #include "ui/tui/state.h"
-
-enum {
-    KEY_ESCAPE = 27,
-    KEY_LEAVE_CONSOLE = 0x1d, /* Ctrl-] */
-};
 
 struct key_binding {
     int codes[12];     /* ends with 0 */
@@ -20,11 +16,4 @@ struct key_binding {
 extern const struct key_binding key_bindings[];
 extern const size_t key_binding_count;
 
-bool key_is_enter(int code);
 enum tui_request key_press(struct tui *tui, int code);
-
-/* Beyond ncurses' own codes. */
-enum {
-    KEY_PASTE_START = 2000,
-    KEY_PASTE_END
-};

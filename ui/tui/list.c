@@ -91,7 +91,7 @@ bool list_move(struct list *list, long rows)
 
 void list_sort_by(struct list *list, size_t column)
 {
-    if (list->grid.sort == AS_GIVEN || list->grid.shape->columns[column].kind == COLUMN_PICTURE)
+    if (list->grid.sort == AS_GIVEN || grid_column(&list->grid, column)->kind == COLUMN_PICTURE)
         return;
     list->grid.sort = column;
     list->selected = list->top = 0;
@@ -128,9 +128,9 @@ static void draw_row(const struct list *list, const void *row, int at, bool sele
     paint_row(at, selected ? ROLE_SELECTED : list->role_of ? list->role_of(list, row) : ROLE_PLAIN, line);
     for (size_t i = 0; i < grid->shape->column_count; i++) {
         struct spot spot = {at, grid_position(grid, i), grid->widths[i]};
-        if (grid->shape->columns[i].kind == COLUMN_PICTURE && spot.width) {
+        if (grid_column(grid, i)->kind == COLUMN_PICTURE && spot.width) {
             paint_role(at, spot.column, spot.width, ROLE_PLAIN);
-            list->draw_picture(list, row, i, spot);
+            list->draw_picture(list, row, grid_column(grid, i), spot);
         }
     }
 }

@@ -15,7 +15,8 @@ struct list {
 
     /* Both may be NULL. */
     enum role (*role_of)(const struct list *list, const void *row);
-    void (*draw_picture)(const struct list *list, const void *row, size_t column, struct spot spot);
+    void (*draw_picture)(const struct list *list, const void *row, const struct column *column,
+                         struct spot spot);
 };
 
 /* `rows` must last until the next call. With `hold`, those that were there before keep their order. */

@@ -33,14 +33,14 @@ void listing_toggle(struct tui *tui)
     subject.function = subject.function == NONE ? tui_hottest_function(tui) : subject.function;
     if (subject.function == NONE)
         return;
-    bool to_source = page->view == &assembly_view;
+    bool to_source = tui_shows(tui, VIEW_ASSEMBLY);
     if (to_source && !subject.file) {
         tui_say(tui, text_copy("There is no line information, so no source."));
         return;
     }
-    if (to_source || page->view == &source_view)
+    if (to_source || tui_shows(tui, VIEW_SOURCE))
         page_drop(tui);
-    page_open(tui, to_source ? &source_view : &assembly_view, subject);
+    page_open(tui, to_source ? VIEW_SOURCE : VIEW_ASSEMBLY, subject);
 }
 
 void listing_open_callee(struct tui *tui, uint32_t function)
@@ -49,8 +49,8 @@ void listing_open_callee(struct tui *tui, uint32_t function)
     const struct place *place =
         row && row->hottest_place != NONE ? query_place(tui->model, row->hottest_place) : NULL;
     if (place && (place->is_users || query_source(tui->model, place->module, place->file)->text))
-        page_open(tui, &source_view,
+        page_open(tui, VIEW_SOURCE,
                   (struct subject){.function = function, .file = place->file, .line = place->number});
     else
-        page_open(tui, &assembly_view, (struct subject){.function = function});
+        page_open(tui, VIEW_ASSEMBLY, (struct subject){.function = function});
 }

@@ -4,6 +4,8 @@
 
 #include "ui/tui/state.h"
 
+#define TUI_MOUSE_OFF "\033[?1006l\033[?1000l\033[?2004l" /* and marks around pasted text */
+
 void mouse_init(void);
 void mouse_enable(bool enabled);
 

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "profile/query/modules.h"
-#include "ui/tui/keys.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -16,89 +15,68 @@ struct overlay {
     bool scrolls;
 };
 
-static void add(struct overlay *overlay, char *text)
+struct overlay *overlay_open(struct tui *tui)
+{
+    tui->mode = MODE_OVERLAY;
+    return tui->overlay = memory_zeroed(sizeof *tui->overlay);
+}
+
+void overlay_add(struct overlay *overlay, char *text)
 {
     *APPEND(overlay->paragraphs, overlay->count) = text;
 }
 
-static void add_help(struct overlay *overlay)
+void overlay_show_notes(struct tui *tui)
 {
-    static const char *const legend[] = {
-        "",
-        "SHARE    of all the time that is listed, on a CPU or blocked",
-        "SELF     CPU time in the code itself; TOTAL includes what it calls",
-        "WAITING  time that the calling thread was blocked",
-        "WORKERS  CPU time of other threads during the entry's calls",
-        "LIBRARY  time that a line of yours spent in other people's code",
-        "TIME IN  own code, libraries, the host's API and callbacks, and waiting",
-        "CONVERT  time that Octave spent on arguments and results, around the calls",
-        "TREND    the entry's time in each half second, the latest on the right",
-        "/SEC     calls a second, lately; once profiling has ended, on average",
-    };
-    for (const struct key_binding *key = key_bindings; key < key_bindings + key_binding_count; key++)
-        add(overlay, text_format("%10s  %s", key->label, key->help));
-    for (size_t i = 0; i < COUNT_OF(legend); i++)
-        add(overlay, text_copy(legend[i]));
-}
-
-static void add_notes(struct overlay *overlay, const struct notes *notes)
-{
+    struct overlay *overlay = overlay_open(tui);
+    const struct notes *notes = &tui->notes;
     if (!notes->count)
-        add(overlay, text_copy("There are no notes or warnings."));
+        overlay_add(overlay, text_copy("There are no notes or warnings."));
     for (size_t i = 0; i < notes->count; i++) {
-        add(overlay, word_note(&notes->notes[i]));
-        add(overlay, text_copy(""));
+        overlay_add(overlay, word_note(&notes->notes[i]));
+        overlay_add(overlay, text_copy(""));
     }
 }
 
 static void add_module(struct overlay *overlay, const struct model_module *module)
 {
     if (module)
-        add(overlay, text_format("Module  %s, build %u%s%s", module->path, module->build,
-                                 *module->build_id ? ", id " : "", module->build_id));
+        overlay_add(overlay, text_format("Module  %s, build %u%s%s", module->path, module->build,
+                                         *module->build_id ? ", id " : "", module->build_id));
 }
 
-static void add_details(struct overlay *overlay, struct tui *tui)
+void overlay_show_details(struct tui *tui)
 {
+    struct overlay *overlay = overlay_open(tui);
     struct subject subject = tui_page(tui)->view->selection(tui, tui_page(tui));
     const struct function_row *function = profile_function(&tui->profile, subject.function);
     const struct entry_row *entry = profile_entry(&tui->profile, subject.entry);
     if (function) {
-        add(overlay,
-            text_format("%s%s", function->function.name, function->function.inlined ? " (inlined)" : ""));
-        add(overlay, text_copy(""));
-        add(overlay,
-            text_format("Time    self %s, total %s, waiting %s", word_duration(function->self_ns).text,
-                        word_duration(function->total_ns).text, word_duration(function->wait_ns).text));
-        add(overlay, text_format("Source  %s", subject.file ?: function->function.file ?: "not known"));
+        overlay_add(overlay, text_format("%s%s", function->function.name,
+                                         function->function.inlined ? " (inlined)" : ""));
+        overlay_add(overlay, text_copy(""));
+        overlay_add(overlay,
+                    text_format("Time    self %s, total %s, waiting %s",
+                                word_duration(function->self_ns).text, word_duration(function->total_ns).text,
+                                word_duration(function->wait_ns).text));
+        overlay_add(overlay, text_format("Source  %s", subject.file ?: function->function.file ?: "not known"));
         add_module(overlay, query_module(tui->model, function->function.module));
     } else if (subject.whole_name) {
-        add(overlay, text_copy(subject.whole_name));
+        overlay_add(overlay, text_copy(subject.whole_name));
     } else if (entry) {
-        add(overlay, text_format("%s, entered at %s", entry->entry.name, entry->entry.symbol));
-        add(overlay, text_copy(""));
-        add(overlay,
-            text_format("Calls   %s, of which %s failed and %s are open", word_count(entry->calls).text,
-                        word_count(entry->errors).text, word_count(entry->open).text));
-        add(overlay, text_format("Time    total %s, without nested calls %s, waiting %s, workers %s",
-                                 word_duration(entry->total_ns).text, word_duration(entry->self_ns).text,
-                                 word_duration(entry->wait_ns).text, word_duration(entry->worker_ns).text));
+        overlay_add(overlay, text_format("%s, entered at %s", entry->entry.name, entry->entry.symbol));
+        overlay_add(overlay, text_copy(""));
+        overlay_add(overlay, text_format("Calls   %s, of which %s failed and %s are open",
+                                         word_count(entry->calls).text, word_count(entry->errors).text,
+                                         word_count(entry->open).text));
+        overlay_add(overlay,
+                    text_format("Time    total %s, without nested calls %s, waiting %s, workers %s",
+                                word_duration(entry->total_ns).text, word_duration(entry->self_ns).text,
+                                word_duration(entry->wait_ns).text, word_duration(entry->worker_ns).text));
         add_module(overlay, query_module(tui->model, entry->entry.module));
     } else {
-        add(overlay, word_command(tui->model));
+        overlay_add(overlay, word_command(tui->model));
     }
-}
-
-void overlay_open(struct tui *tui, enum overlay_kind kind)
-{
-    tui->mode = MODE_OVERLAY;
-    tui->overlay = memory_zeroed(sizeof *tui->overlay);
-    if (kind == OVERLAY_HELP)
-        add_help(tui->overlay);
-    else if (kind == OVERLAY_NOTES)
-        add_notes(tui->overlay, &tui->notes);
-    else
-        add_details(tui->overlay, tui);
 }
 
 void overlay_close(struct tui *tui)

@@ -3,13 +3,14 @@
 
 #include "ui/tui/state.h"
 
-enum overlay_kind {
-    OVERLAY_HELP,
-    OVERLAY_NOTES,
-    OVERLAY_DETAILS
-};
+/* Opens an empty overlay, for overlay_add to fill. */
+struct overlay *overlay_open(struct tui *tui);
 
-void overlay_open(struct tui *tui, enum overlay_kind kind);
+/* Adds a paragraph, and takes over its text. */
+void overlay_add(struct overlay *overlay, char *text);
+
+void overlay_show_notes(struct tui *tui);
+void overlay_show_details(struct tui *tui);
 
 /* Gives the keyboard back to the view, whatever had it. */
 void overlay_close(struct tui *tui);

@@ -12,25 +12,19 @@ enum {
     SIDEWAYS_STEP = 16
 };
 
-const struct view *const page_tabs[] = {&overview_view, &functions_view, &lines_view, &source_view,
-                                        &callers_view,  &tree_view,      &flame_view, &latency_view,
-                                        &threads_view,  &gpu_view};
-
 /* The last is there only if it has something to say. */
 size_t page_tab_count(const struct tui *tui)
 {
     struct gpu_facts gpu = query_gpu(tui->model);
-    return COUNT_OF(page_tabs) - !(gpu.is_expected || gpu.state == GPU_STATE_TRACING ||
-                                   tui->pages[tui->page_count - 1].view == &gpu_view);
+    return VIEW_TABS - !(gpu.is_expected || gpu.state == GPU_STATE_TRACING || tui_shows(tui, VIEW_GPU));
 }
 
 size_t page_current_tab(const struct tui *tui)
 {
-    const struct view *view = tui->pages[tui->page_count - 1].view;
-    for (size_t tab = 0; tab < COUNT_OF(page_tabs); tab++)
-        if (page_tabs[tab] == (view == &assembly_view ? &source_view : view))
+    for (size_t tab = 0; tab < VIEW_TABS; tab++)
+        if (tui_shows(tui, tab))
             return tab;
-    return 0;
+    return tui_shows(tui, VIEW_ASSEMBLY) ? VIEW_SOURCE : VIEW_OVERVIEW;
 }
 
 static void page_done(struct page *page)
@@ -48,8 +42,9 @@ void page_drop(struct tui *tui)
     page_done(&tui->pages[--tui->page_count]);
 }
 
-struct page *page_push(struct tui *tui, const struct view *view, struct subject subject)
+struct page *page_push(struct tui *tui, enum view_id id, struct subject subject)
 {
+    const struct view *view = tui->views[id];
     subject.entry = subject.entry ?: tui->page_count ? tui_page(tui)->subject.entry : 0;
     if (tui->page_count == MOST_PAGES) {
         page_done(&tui->pages[1]);
@@ -64,7 +59,7 @@ struct page *page_push(struct tui *tui, const struct view *view, struct subject 
     return page;
 }
 
-void page_open(struct tui *tui, const struct view *view, struct subject subject)
+void page_open(struct tui *tui, enum view_id view, struct subject subject)
 {
     page_push(tui, view, subject);
     tui_rebuild(tui, false);
@@ -80,7 +75,7 @@ void page_switch_to_tab(struct tui *tui, size_t tab)
     while (tui->page_count > 1)
         page_drop(tui);
     if (tab)
-        page_push(tui, page_tabs[tab], subject);
+        page_push(tui, tab, subject);
     tui_rebuild(tui, false);
 }
 
@@ -134,9 +129,9 @@ static void open_selection(struct tui *tui, struct page *page)
     struct subject subject = page->view->selection(tui, page);
     list_move(page_list(page), 0);
     if (subject.function != NONE)
-        page_open(tui, &source_view, subject);
+        page_open(tui, VIEW_SOURCE, subject);
     else if (subject.entry)
-        page_open(tui, &functions_view, subject);
+        page_open(tui, VIEW_FUNCTIONS, subject);
 }
 
 void page_act(struct tui *tui, enum action action)
@@ -166,7 +161,7 @@ void page_act(struct tui *tui, enum action action)
     else if (action == ACTION_BACK)
         go_back(tui, page);
     else if (action == ACTION_HOTTEST && tui->profile.function_count)
-        page_open(tui, &source_view, page->view->selection(tui, page));
+        page_open(tui, VIEW_SOURCE, page->view->selection(tui, page));
 }
 
 static void click_heading(struct tui *tui, struct list *list, int column)

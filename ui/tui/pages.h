@@ -3,16 +3,15 @@
 
 #include "ui/tui/state.h"
 
-/* The views that Tab and the digits reach. */
-extern const struct view *const page_tabs[];
+/* Tab and the digits reach this many views. */
 size_t page_tab_count(const struct tui *tui);
 
 /* The tab that the top page belongs to. */
 size_t page_current_tab(const struct tui *tui);
 
 /* The new page inherits the entry if the subject has none. Its state is zeroed, and it is not built yet. */
-struct page *page_push(struct tui *tui, const struct view *view, struct subject subject);
-void page_open(struct tui *tui, const struct view *view, struct subject subject);
+struct page *page_push(struct tui *tui, enum view_id view, struct subject subject);
+void page_open(struct tui *tui, enum view_id view, struct subject subject);
 void page_drop(struct tui *tui);
 void page_switch_to_tab(struct tui *tui, size_t tab);
 

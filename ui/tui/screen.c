@@ -1,4 +1,5 @@
-/* What surrounds a page: the title, the tabs, the breadcrumb, the console and the key bar. */
+#include "ui/tui/screen.h"
+
 #include "base/memory.h"
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
@@ -61,7 +62,7 @@ static void draw_tabs(struct tui *tui, int row)
 {
     int tight = 0, column = 0;
     for (size_t tab = 0; tab < page_tab_count(tui); tab++)
-        tight += (int)strlen(page_tabs[tab]->name) + 2;
+        tight += (int)strlen(tui->views[tab]->name) + 2;
     const char *space = tight + 2 * (int)page_tab_count(tui) <= COLS ? " " : "";
     for (size_t tab = 0; tab < page_tab_count(tui); tab++) {
         bool is_current = tab == page_current_tab(tui);
@@ -70,7 +71,7 @@ static void draw_tabs(struct tui *tui, int row)
                               space);
         if (is_current || tight <= COLS + 1 || COLS >= 6 * (int)page_tab_count(tui) + 6)
             column = paint_format(row, column, is_current ? ROLE_SELECTED : ROLE_PLAIN, "%.*s",
-                                  is_current || tight <= COLS + 1 ? COLS : 4, page_tabs[tab]->name);
+                                  is_current || tight <= COLS + 1 ? COLS : 4, tui->views[tab]->name);
         add_button(tui, row, start, column, '0' + (int)(tab + 1) % 10);
         column += 1 + (*space != '\0');
     }
@@ -78,17 +79,18 @@ static void draw_tabs(struct tui *tui, int row)
 
 static char *breadcrumb(const struct tui *tui, size_t first)
 {
-    char *trail = text_copy(first ? ".." : "");
+    char *crumbs = text_copy(first ? ".." : "");
     for (size_t i = first; i < tui->page_count; i++) {
         const struct page *page = &tui->pages[i];
         const struct model_entry *entry = query_entry(tui->model, page->subject.entry);
         bool names_entry = entry && (i == first || page[-1].subject.entry != entry->id);
-        AUTO_FREE char *shorter = trail;
-        trail = text_format("%s%s%s%s%s", shorter, *shorter ? " > " : "",
-                            names_entry ? query_label_with_build(tui->model, entry->module, entry->name) : "",
-                            names_entry ? " > " : "", page->title);
+        AUTO_FREE char *shorter = crumbs;
+        crumbs =
+            text_format("%s%s%s%s%s", shorter, *shorter ? " > " : "",
+                        names_entry ? query_label_with_build(tui->model, entry->module, entry->name) : "",
+                        names_entry ? " > " : "", page->title);
     }
-    return trail;
+    return crumbs;
 }
 
 static void draw_breadcrumb(struct tui *tui, int row)
@@ -103,16 +105,16 @@ static void draw_breadcrumb(struct tui *tui, int row)
         text_format("  %s%s%s%s", filter, tui->thread_label ?: "", tui->thread_label ? "  " : "", span);
     bool is_usual =
         !*filter && !tui->thread_label && tui->span == SPAN_WHOLE && !query_run(tui->model).reset_at;
-    AUTO_FREE char *trail = breadcrumb(tui, 0);
-    if (is_usual && width_of(trail) + width_of(right) > COLS)
+    AUTO_FREE char *crumbs = breadcrumb(tui, 0);
+    if (is_usual && width_of(crumbs) + width_of(right) > COLS)
         *right = '\0';
-    for (size_t first = 1; first < tui->page_count && width_of(trail) + width_of(right) > COLS; first++) {
-        free(trail);
-        trail = breadcrumb(tui, first);
+    for (size_t first = 1; first < tui->page_count && width_of(crumbs) + width_of(right) > COLS; first++) {
+        free(crumbs);
+        crumbs = breadcrumb(tui, first);
     }
-    draw_two_parts(row, ROLE_TITLE, trail, right);
+    draw_two_parts(row, ROLE_TITLE, crumbs, right);
     paint_role(row, COLS - width_of(right), width_of(right), is_usual ? ROLE_QUIET : ROLE_NOTE);
-    add_button(tui, row, 0, width_of(trail), KEY_ESCAPE);
+    add_button(tui, row, 0, width_of(crumbs), KEY_ESCAPE);
 }
 
 static int draw_key(struct tui *tui, int row, int column, const char *label, const char *word, int code)
@@ -225,7 +227,7 @@ static bool draw_all(struct tui *tui)
     return has_keyboard ? console_pane_draw(tui->console, pane, true) && tui->host_runs : shows_cursor;
 }
 
-void tui_draw(struct tui *tui)
+void screen_draw(struct tui *tui)
 {
     /* The model may have dropped its frames since the profile was made. */
     if (tui->frames_revision != query_frames_revision(tui->model))

@@ -3,7 +3,9 @@
 
 #include "profile/findings/notes.h"
 #include "ui/tui/list.h"
-#include "ui/tui/tui.h"
+#include "ui/tui/request.h"
+
+struct tui;
 
 /* What a page is about, or what is selected in it. */
 struct subject {
@@ -51,6 +53,7 @@ struct page {
 
 struct view {
     const char *name;
+    const char *keys; /* The key table opens it with any of these. It may be NULL. */
     size_t state_size;
     size_t first_focus;
     bool searches;       /* `/` finds a row instead of hiding the others */
@@ -67,8 +70,24 @@ struct view {
     void (*done)(struct page *page);
 };
 
-extern const struct view overview_view, functions_view, lines_view, source_view, assembly_view, callers_view,
-    tree_view, flame_view, latency_view, threads_view, builds_view, gpu_view, heap_view, script_view;
+/* These are places in the table of views. A view needs a name here only if other code refers to it. */
+enum view_id {
+    VIEW_OVERVIEW,
+    VIEW_FUNCTIONS,
+    VIEW_LINES,
+    VIEW_SOURCE,
+    VIEW_CALLERS,
+    VIEW_TREE,
+    VIEW_FLAME,
+    VIEW_LATENCY,
+    VIEW_THREADS,
+    VIEW_GPU,
+    VIEW_TABS, /* The views above are the tabs, in their order. */
+    VIEW_ASSEMBLY = VIEW_TABS,
+    VIEW_BUILDS,
+    VIEW_HEAP,
+    VIEW_SCRIPT,
+};
 
 /* What has the keyboard. */
 enum mode {
@@ -83,6 +102,8 @@ enum mode {
 struct tui {
     struct model *model;
     void *screen;
+    const struct view *const *views;     /* This is the table in views/table.c. */
+    void (*draw_now)(struct tui *tui);   /* A key calls this before it starts slow work. */
     void (*reset_counts)(void *context); /* It is NULL where they cannot be reset. */
     void *reset_context;
 
@@ -128,6 +149,12 @@ static inline struct page *tui_page(struct tui *tui)
     return &tui->pages[tui->page_count - 1];
 }
 
+/* Tells whether the top page is of this view. */
+static inline bool tui_shows(const struct tui *tui, enum view_id view)
+{
+    return tui->pages[tui->page_count - 1].view == tui->views[view];
+}
+
 /* Takes the model's sums afresh. */
 void tui_refresh(struct tui *tui, bool hold);
 
@@ -135,4 +162,4 @@ void tui_refresh(struct tui *tui, bool hold);
 void tui_rebuild(struct tui *tui, bool hold);
 
 void tui_say(struct tui *tui, char *message);
-void tui_draw(struct tui *tui);
+void tui_forget_profile(struct tui *tui);

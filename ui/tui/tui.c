@@ -1,13 +1,15 @@
+#include "ui/tui/tui.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/query/modules.h"
-#include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/tui/console_pane.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/mouse.h"
 #include "ui/tui/overlay.h"
 #include "ui/tui/pages.h"
+#include "ui/tui/screen.h"
+#include "ui/tui/views/table.h"
 
 #include <curses.h>
 #include <malloc.h>
@@ -115,7 +117,9 @@ struct tui *tui_new(struct model *model)
     struct tui *tui = memory_zeroed(sizeof *tui);
     tui->model = model;
     tui->screen = screen;
-    page_push(tui, &overview_view, NO_SUBJECT);
+    tui->views = view_table;
+    tui->draw_now = screen_draw;
+    page_push(tui, VIEW_OVERVIEW, NO_SUBJECT);
     return tui;
 }
 
@@ -140,12 +144,6 @@ bool tui_host_has_odd_modes(const struct tui *tui)
     return tui->console && console_pane_has_odd_modes(tui->console);
 }
 
-static void forget_profile(struct tui *tui)
-{
-    notes_done(&tui->notes);
-    profile_done(&tui->profile);
-}
-
 void tui_free(struct tui *tui)
 {
     mouse_enable(false);
@@ -154,53 +152,11 @@ void tui_free(struct tui *tui)
     while (tui->page_count)
         page_drop(tui);
     overlay_close(tui);
-    forget_profile(tui);
+    tui_forget_profile(tui);
     period_done(&tui->period);
     console_pane_free(tui->console);
     free(tui->message);
     free(tui);
-}
-
-void tui_say(struct tui *tui, char *message)
-{
-    free(tui->message);
-    tui->message = message;
-}
-
-void tui_rebuild(struct tui *tui, bool hold)
-{
-    struct page *page = tui_page(tui);
-    struct focus focus = {page->subject.entry, tui->thread.pid, tui->thread.tid};
-    if (!tui->profile.leaves || memcmp(&focus, &tui->queried, sizeof focus) != 0 ||
-        tui->frames_revision != query_frames_revision(tui->model)) {
-        forget_profile(tui);
-        profile_init(&tui->profile, tui->model, &tui->period, focus);
-        notes_init(&tui->notes, tui->model, &tui->profile);
-        tui->queried = focus;
-        tui->frames_revision = query_frames_revision(tui->model);
-    }
-    page->view->build(tui, page, hold);
-}
-
-static void read_cpu(struct tui *tui)
-{
-    struct run_facts run = query_run(tui->model);
-    /* Threads report their time in steps, which a shorter span would show as jumps. */
-    if (run.latest - tui->cpu_now.time < SECOND / 3)
-        return;
-    tui->cpu_before = tui->cpu_now.time < run.reset_at ? (struct cpu_reading){0} : tui->cpu_now;
-    tui->cpu_now = (struct cpu_reading){run.latest, 0};
-    for (size_t i = 0; i < tui->profile.thread_count; i++)
-        tui->cpu_now.cpu_ns += query_thread(tui->model, tui->profile.threads[i].key)->cpu_ns;
-}
-
-void tui_refresh(struct tui *tui, bool hold)
-{
-    forget_profile(tui);
-    period_done(&tui->period);
-    period_init(&tui->period, tui->model, tui->span);
-    tui_rebuild(tui, hold);
-    read_cpu(tui);
 }
 
 /* The host gets every key, Ctrl-C too, and the terminal's own selection with the mouse. */
@@ -232,7 +188,7 @@ void tui_show_new_output(struct tui *tui)
 {
     if (tui->console)
         console_pane_catch_up(tui->console);
-    tui_draw(tui);
+    screen_draw(tui);
 }
 
 enum tui_request tui_read_keys(struct tui *tui)
@@ -247,7 +203,7 @@ enum tui_request tui_read_keys(struct tui *tui)
         match_input_to_mode(tui, before);
         /* The host's echo will draw what it is typed. */
         if (tui->mode != MODE_CONSOLE || before != MODE_CONSOLE)
-            tui_draw(tui);
+            screen_draw(tui);
     }
     return TUI_STAY;
 }
@@ -274,5 +230,5 @@ void tui_resize(struct tui *tui)
         console_pane_match_screen(tui->console);
     clearok(curscr, true);
     tui_rebuild(tui, true);
-    tui_draw(tui);
+    screen_draw(tui);
 }

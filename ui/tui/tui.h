@@ -2,16 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "ui/tui/request.h"
 
 struct model;
-
-#define TUI_MOUSE_OFF "\033[?1006l\033[?1000l\033[?2004l" /* and marks around pasted text */
-
-enum tui_request {
-    TUI_STAY,
-    TUI_QUIT,
-    TUI_END_HOST, /* and quit */
-};
 
 bool tui_is_possible(struct error *error);
 

@@ -1,8 +1,8 @@
 #include "ui/tui/typing.h"
 
 #include "base/memory.h"
-#include "ui/output.h"
-#include "ui/tui/keys.h"
+#include "ui/export/output.h"
+#include "ui/tui/key_codes.h"
 #include "ui/tui/pages.h"
 
 #include <curses.h>
@@ -70,7 +70,7 @@ static void save(struct tui *tui)
     }
     tui->mode = MODE_VIEW;
     tui_say(tui, text_format("Saving %s", path));
-    tui_draw(tui);
+    tui->draw_now(tui);
     CLEANUP(report_done) struct report report;
     report_init(&report, tui->model);
     tui_say(tui, is_fit && output_write(&output, &report, &error) ? text_format("Saved %s", path)

@@ -1,41 +1,14 @@
-#include "ui/output.h"
+#include "ui/export/output.h"
 
 #include "base/file.h"
 #include "recording/recorder.h"
-#include "ui/export/export.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The first that fits a file's name wins. */
-static const struct format formats[] = {
-    {"mextop", "*.mextop", NULL},
-    {"recording", "*.mextop", NULL},
-    {"speedscope", "*.speedscope.json", export_speedscope},
-    {"trace", "*.trace.json", export_trace},
-    {"perfetto", "*.trace.json", export_trace},
-    {"json", "*.json", report_write_json},
-    {"text", "*.txt", report_write_text},
-    {"txt", "*.txt", report_write_text},
-    {"folded", "*.folded", export_folded},
-    {"pprof", "*.pb.gz", export_pprof},
-    {"html", "*.html", export_html},
-    {"callgrind", "@(*.callgrind|callgrind.out*)", export_callgrind},
-};
-
-static const struct format *find_format(const char *path, const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (name ? strcmp(formats[i].name, name) == 0
-                 : fnmatch(formats[i].pattern, text_file_name(path), FNM_EXTMATCH) == 0)
-            return &formats[i];
-    return NULL;
-}
 
 /* Devices, pipes and /dev/stdout are written to, never replaced. */
 bool output_is_a_stream(const struct output *output)
@@ -92,17 +65,16 @@ static bool cannot_write(const struct output *output, struct error *error)
 
 bool output_prepare(struct output *output, const char *format_name, struct error *error)
 {
-    output->format = find_format(output->path, format_name);
-    if (!output->format && format_name)
-        return fail(error,
-                    "unknown format '%s'. Use mextop, text, json, html, callgrind, pprof, folded, speedscope "
-                    "or trace",
-                    format_name);
-    if (!output->format)
-        return fail(error,
-                    "the name %s gives no format that mextop writes. End it in .mextop, .txt, .json, .html, "
-                    ".callgrind, .pb.gz, .folded, .speedscope.json or .trace.json, or add --format",
-                    output->path);
+    output->format = format_name ? format_with_name(format_name) : format_for_path(output->path);
+    if (!output->format && format_name) {
+        AUTO_FREE char *names = formats_list(LIST_NAMES);
+        return fail(error, "unknown format '%s'. Use %s", format_name, names);
+    }
+    if (!output->format) {
+        AUTO_FREE char *endings = formats_list(LIST_ENDINGS);
+        return fail(error, "the name %s gives no format that mextop writes. End it in %s, or add --format",
+                    output->path, endings);
+    }
     struct stat status;
     if (stat(output->path, &status) == 0 && S_ISDIR(status.st_mode)) {
         errno = EISDIR;

@@ -1,6 +1,7 @@
 /* Processes and threads; opening one narrows every other view to it. */
 #include "base/memory.h"
 #include "profile/query/modules.h"
+#include "ui/columns.h"
 #include "ui/tui/pages.h"
 
 #include <stdlib.h>
@@ -21,13 +22,13 @@ struct threads_state {
 
 #define THREAD(field) offsetof(struct shown_thread, field)
 
-static const struct column columns[] = {
-    {"TID", COLUMN_COUNT, THREAD(tid), 0, false},
-    {"CPU", COLUMN_DURATION, THREAD(cpu_ns), 0, false},
-    {"IN SCOPE", COLUMN_DURATION, THREAD(in_scope_ns), 1, false},
-    {"WAITING", COLUMN_DURATION, THREAD(wait_ns), 3, false},
-    {"PID", COLUMN_COUNT, THREAD(pid), 2, false},
-    {"THREAD", COLUMN_TEXT, THREAD(name), 0, false},
+static const struct placed_column columns[] = {
+    COLUMN("TID", COLUMN_COUNT, THREAD(tid), 0, false),
+    COLUMN("CPU", COLUMN_DURATION, THREAD(cpu_ns), 0, false),
+    COLUMN("IN SCOPE", COLUMN_DURATION, THREAD(in_scope_ns), 1, false),
+    COLUMN("WAITING", COLUMN_DURATION, THREAD(wait_ns), 3, false),
+    COLUMN("PID", COLUMN_COUNT, THREAD(pid), 2, false),
+    COLUMN("THREAD", COLUMN_TEXT, THREAD(name), 0, false),
 };
 
 static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct shown_thread), 1};

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "ui/report/report.h"
-
-struct format {
-    const char *name;
-    const char *pattern;                                /* of the file names that choose it */
-    void (*write)(struct report *report, FILE *stream); /* NULL for a recording */
-};
+#include "ui/export/formats.h"
 
 struct output {
     const char *path; /* "-" is standard output */

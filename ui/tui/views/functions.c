@@ -1,3 +1,4 @@
+#include "ui/columns.h"
 #include "ui/tui/pages.h"
 
 static void build(struct tui *tui, struct page *page, bool hold)

@@ -41,11 +41,11 @@ struct assembly_state {
 
 #define ROW(field) offsetof(struct assembly_row, field)
 
-static const struct column columns[] = {
-    {"SHARE", COLUMN_SHARE, ROW(total_ns), 0, false},
-    {"SELF", COLUMN_DURATION, ROW(self_ns), 2, false},
-    {"ADDRESS", COLUMN_TEXT, ROW(address), 1, false},
-    {"INSTRUCTION", COLUMN_TEXT, ROW(text), 0, false},
+static const struct placed_column columns[] = {
+    COLUMN("SHARE", COLUMN_SHARE, ROW(total_ns), 0, false),
+    COLUMN("SELF", COLUMN_DURATION, ROW(self_ns), 2, false),
+    COLUMN("ADDRESS", COLUMN_TEXT, ROW(address), 1, false),
+    COLUMN("INSTRUCTION", COLUMN_TEXT, ROW(text), 0, false),
 };
 
 static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct assembly_row), AS_GIVEN};

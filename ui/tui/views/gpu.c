@@ -94,11 +94,12 @@ static bool act(struct tui *tui, struct page *page, enum action action)
     }
     bool narrows = action == ACTION_OPEN && subject.entry && !page->subject.entry;
     if (narrows)
-        page_open(tui, &gpu_view, subject);
+        page_open(tui, VIEW_GPU, subject);
     return narrows;
 }
 
 const struct view gpu_view = {.name = "GPU",
+                              .keys = "g0",
                               .state_size = sizeof(struct gpu_page),
                               .first_focus = DETAILS,
                               .build = build,

@@ -1,6 +1,7 @@
 /* The user's own lines, charged with all that they lead to. */
-#include "base/memory.h"
 #include "profile/query/lines.h"
+#include "base/memory.h"
+#include "ui/columns.h"
 #include "ui/tui/pages.h"
 
 enum {

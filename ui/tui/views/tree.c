@@ -1,8 +1,8 @@
 /* The call tree, from the entries down or from the hot functions up. */
+#include "profile/query/tree.h"
 #include "base/memory.h"
 #include "profile/query/calls.h"
 #include "profile/query/stacks.h"
-#include "profile/query/tree.h"
 #include "ui/tui/pages.h"
 
 #include <curses.h>
@@ -24,12 +24,12 @@ struct tree_state {
 
 #define ROW(field) offsetof(struct shown_row, field)
 
-static const struct column columns[] = {
-    {"SHARE", COLUMN_SHARE, ROW(tree.total_ns), 0, false},
-    {"TOTAL", COLUMN_DURATION, ROW(tree.total_ns), 1, false},
-    {"SELF", COLUMN_DURATION, ROW(tree.self_ns), 2, false},
-    {"FUNCTION", COLUMN_TEXT, ROW(label), 0, false},
-    {"MODULE", COLUMN_TEXT, ROW(module_label), 3, false},
+static const struct placed_column columns[] = {
+    COLUMN("SHARE", COLUMN_SHARE, ROW(tree.total_ns), 0, false),
+    COLUMN("TOTAL", COLUMN_DURATION, ROW(tree.total_ns), 1, false),
+    COLUMN("SELF", COLUMN_DURATION, ROW(tree.self_ns), 2, false),
+    COLUMN("FUNCTION", COLUMN_TEXT, ROW(label), 0, false),
+    COLUMN("MODULE", COLUMN_TEXT, ROW(module_label), 3, false),
 };
 
 static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct shown_row), AS_GIVEN};

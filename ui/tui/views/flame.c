@@ -220,7 +220,7 @@ static void zoom(struct tui *tui, const struct flame_state *from)
                                  .frames_revision = from->frames_revision,
                                  .zoomed = from->selected,
                                  .selected = from->selected};
-    *(struct flame_state *)page_push(tui, &flame_view, NO_SUBJECT)->state = zoomed;
+    *(struct flame_state *)page_push(tui, VIEW_FLAME, NO_SUBJECT)->state = zoomed;
     tui_rebuild(tui, false);
 }
 

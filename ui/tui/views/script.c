@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
+#include "ui/columns.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -96,6 +97,7 @@ static struct subject selection(const struct tui *tui, const struct page *page)
 }
 
 const struct view script_view = {.name = "Script lines",
+                                 .keys = "u",
                                  .state_size = sizeof(struct caller_row *),
                                  .build = build,
                                  .draw = draw,

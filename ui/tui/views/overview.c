@@ -2,8 +2,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
-#include "ui/tui/entry_list.h"
+#include "ui/columns.h"
 #include "ui/tui/pages.h"
+#include "ui/tui/views/entry_list.h"
 #include "ui/wording.h"
 
 #include <curses.h>

@@ -155,6 +155,7 @@ static bool act(struct tui *tui, struct page *page, enum action action)
 }
 
 const struct view builds_view = {.name = "Builds compared",
+                                 .keys = "d",
                                  .state_size = sizeof(struct builds_state),
                                  .freezes_in_use = true,
                                  .build = build,

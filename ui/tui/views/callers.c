@@ -20,13 +20,14 @@ struct callers_state {
 #define CALL(field) offsetof(struct call_row, field)
 #define COLUMNS_FOR(title) \
     { \
-        {"SHARE", COLUMN_SHARE, CALL(ns), 0, false}, {"TIME", COLUMN_DURATION, CALL(ns), 1, false}, \
-            {title, COLUMN_TEXT, CALL(label), 0, false}, \
-            {"MODULE", COLUMN_TEXT, CALL(module_label), 3, false}, \
-            {"AT LINE", COLUMN_TEXT, CALL(place), 2, true}, \
+        COLUMN("SHARE", COLUMN_SHARE, CALL(ns), 0, false), \
+            COLUMN("TIME", COLUMN_DURATION, CALL(ns), 1, false), \
+            COLUMN(title, COLUMN_TEXT, CALL(label), 0, false), \
+            COLUMN("MODULE", COLUMN_TEXT, CALL(module_label), 3, false), \
+            COLUMN("AT LINE", COLUMN_TEXT, CALL(place), 2, true), \
     }
 
-static const struct column columns[MOST_LISTS][5] = {COLUMNS_FOR("CALLER"), COLUMNS_FOR("CALLEE")};
+static const struct placed_column columns[MOST_LISTS][5] = {COLUMNS_FOR("CALLER"), COLUMNS_FOR("CALLEE")};
 static const struct grid_shape shapes[MOST_LISTS] = {
     {columns[CALLERS], COUNT_OF(*columns), sizeof(struct call_row), 0},
     {columns[CALLEES], COUNT_OF(*columns), sizeof(struct call_row), 0}};
@@ -101,7 +102,7 @@ static bool act(struct tui *tui, struct page *page, enum action action)
 {
     const struct call_row *row = page_selected_row(page);
     if (action == ACTION_OPEN && row)
-        page_open(tui, &callers_view, (struct subject){.function = (uint32_t)row->key});
+        page_open(tui, VIEW_CALLERS, (struct subject){.function = (uint32_t)row->key});
     return action == ACTION_OPEN;
 }
 

@@ -1,6 +1,7 @@
 /* The lines that allocate, leaks first. */
 #include "base/memory.h"
 #include "profile/query/run.h"
+#include "ui/columns.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -50,4 +51,5 @@ static struct subject selection(const struct tui *tui, const struct page *page)
                : NO_SUBJECT;
 }
 
-const struct view heap_view = {.name = "Heap", .build = build, .draw = draw, .selection = selection};
+const struct view heap_view = {
+    .name = "Heap", .keys = "m", .build = build, .draw = draw, .selection = selection};

@@ -18,14 +18,14 @@ struct source_state {
 
 #define SOURCE(field) offsetof(struct source_row, field)
 
-static const struct column columns[] = {
-    {"SHARE", COLUMN_SHARE, SOURCE(total_ns), 0, false},
-    {"SELF", COLUMN_DURATION, SOURCE(self_ns), 1, false},
-    {"WAITING", COLUMN_DURATION, SOURCE(wait_ns), 2, true},
-    {"ALLOCATED", COLUMN_BYTES, SOURCE(allocated_bytes), 3, true},
-    {"LIVE", COLUMN_BYTES, SOURCE(live_bytes), 2, true},
-    {"LINE", COLUMN_COUNT, SOURCE(key), 0, false},
-    {"SOURCE", COLUMN_TEXT, SOURCE(text), 0, false},
+static const struct placed_column columns[] = {
+    COLUMN("SHARE", COLUMN_SHARE, SOURCE(total_ns), 0, false),
+    COLUMN("SELF", COLUMN_DURATION, SOURCE(self_ns), 1, false),
+    COLUMN("WAITING", COLUMN_DURATION, SOURCE(wait_ns), 2, true),
+    COLUMN("ALLOCATED", COLUMN_BYTES, SOURCE(allocated_bytes), 3, true),
+    COLUMN("LIVE", COLUMN_BYTES, SOURCE(live_bytes), 2, true),
+    COLUMN("LINE", COLUMN_COUNT, SOURCE(key), 0, false),
+    COLUMN("SOURCE", COLUMN_TEXT, SOURCE(text), 0, false),
 };
 
 static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct source_row), AS_GIVEN};
@@ -93,7 +93,7 @@ static void build(struct tui *tui, struct page *page, bool hold)
     if (!state->file) {
         if (subject.function != NONE) {
             page_drop(tui);
-            page_open(tui, &assembly_view, subject);
+            page_open(tui, VIEW_ASSEMBLY, subject);
         }
         return;
     }
@@ -168,7 +168,7 @@ static bool act(struct tui *tui, struct page *page, enum action action)
         if (callee != NONE)
             listing_open_callee(tui, callee);
         else
-            page_open(tui, &assembly_view, selection(tui, page));
+            page_open(tui, VIEW_ASSEMBLY, selection(tui, page));
     }
     return action == ACTION_HOTTEST || action == ACTION_OPEN;
 }
