@@ -17,8 +17,9 @@ struct call_list {
 
 struct indexed_thread {
     uint64_t tid;
-    struct call_list ended;         /* in the order of their ends */
-    struct call_list open, opening; /* outermost first; the second is still being told */
+    struct call_list ended; /* These are in the order of their ends. */
+                            /* Both have the outermost call first. The second list is still arriving. */
+    struct call_list open, opening;
     uint64_t forgotten_until;
 };
 
@@ -99,7 +100,7 @@ static struct indexed_call find_in(const struct indexed_thread *thread, uint64_t
     for (; at < ended->count; at += ended->calls[at].outer ?: ended->count)
         if (ended->calls[at].start <= time)
             return ended->calls[at];
-    /* One that was open at the last telling and has ended before `time` is among the others by now. */
+    /* A call that was open in the last list may have ended before `time`. It is then among the ended ones. */
     for (size_t i = thread->open.count; i-- > 0;) {
         const struct indexed_call *open = &thread->open.calls[i];
         bool has_ended = false;

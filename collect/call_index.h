@@ -1,19 +1,19 @@
-/* The recent calls of one process, to be asked which one a thread was in at some moment. */
+/* This keeps a process's recent calls, to tell which one a thread was in at some moment. */
 #pragma once
 
 #include "base/table.h"
 #include "wire/event.h"
 
 struct indexed_call {
-    uint64_t start, end; /* UINT64_MAX while it is open */
+    uint64_t start, end; /* The end is UINT64_MAX while the call is open. */
     uint32_t entry;
-    uint32_t outer; /* how many places later its caller is listed, or 0 */
-    bool is_first;  /* of its entry */
+    uint32_t outer; /* Its caller is listed this many places later, or it is 0. */
+    bool is_first;  /* It is its entry's first call. */
 };
 
 struct call_index {
     struct table threads;
-    struct table first_calls; /* their ids, by entry */
+    struct table first_calls; /* This holds the id of each entry's first call. */
     uint64_t known_until;
 };
 
@@ -24,6 +24,7 @@ void call_index_done(struct call_index *index);
  * call. */
 bool call_index_apply(struct call_index *index, const struct event *event);
 
-/* The thread's innermost call, or else the newest of another thread, whose worker it is. The entry is 0 if
- * there was none, and UINT32_MAX if that is too long ago to tell. `tid` is as the process sees it. */
+/* Returns the thread's innermost call, or else the newest call of another thread, whose worker it is. The
+ * entry is 0 if there was none, and UINT32_MAX if that is too long ago to tell. `tid` is as the process sees
+ * it. */
 struct indexed_call call_index_find(const struct call_index *index, uint32_t tid, uint64_t time);

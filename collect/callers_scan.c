@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A long call that was not asked about as it began is told of only as it ends. */
-#define PATIENCE_FOR_CALLER (5 * SECOND)
+/* If the agent took no script stack as a long call began, it reports the call only as it ends. */
+#define CALLER_TIMEOUT (5 * SECOND)
 
 enum {
     CALLS_IN_GENERATION = 1 << 15
@@ -16,7 +16,7 @@ enum {
 
 struct stack_of_call {
     uint64_t id;
-    uint32_t stack, outer_stack; /* + 1 */
+    uint32_t stack, outer_stack; /* Each is a stack's id + 1. */
 };
 
 void callers_scan_init(struct callers_scan *scan)
@@ -41,7 +41,7 @@ void callers_scan_hold(struct callers_scan *scan, const struct event *sample)
         memcpy(memory_resize(NULL, event_size(sample)), sample, event_size(sample));
 }
 
-/* NULL until the model knows its entry. */
+/* Returns the site's sum, or NULL until the model knows its entry. */
 static struct caller_sum *sum_of(struct callers_scan *scan, const struct shared_tables *tables,
                                  struct model *model, uint32_t index)
 {
@@ -79,7 +79,7 @@ static void take_note(struct callers_scan *scan, struct model *model, struct cal
             *APPEND(scan->open, scan->open_count) = *note;
         return;
     }
-    /* Its whole time is in its site's sum by now. */
+    /* The call's whole time is in its site's sum by now. */
     if (scan->open_count && scan->open[scan->open_count - 1].call_id == note->call_id)
         scan->sites[note->site].ns += scan->open[--scan->open_count].duration_ns;
     if (note->start_ns + note->duration_ns < model->reset_at)
@@ -93,7 +93,7 @@ static void take_note(struct callers_scan *scan, struct model *model, struct cal
                                                    string_pool_add(&model->strings, note->arguments)});
 }
 
-/* False if it had to leave some for later. */
+/* Returns false if it had to leave some notes for later. */
 static bool read_notes(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,
                        uint64_t count, bool is_last)
 {
@@ -151,7 +151,7 @@ static void release_samples(struct callers_scan *scan, struct model *model, uint
             sample->sample.script_stack = call->stack;
             sample->sample.outer_script_stack = call->outer_stack;
         }
-        if (!sample->sample.script_stack && !is_last && now < sample->time + PATIENCE_FOR_CALLER) {
+        if (!sample->sample.script_stack && !is_last && now < sample->time + CALLER_TIMEOUT) {
             scan->held[kept++] = sample;
             continue;
         }
@@ -164,7 +164,7 @@ static void release_samples(struct callers_scan *scan, struct model *model, uint
 void callers_scan_run(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,
                       uint64_t now, bool is_last)
 {
-    /* Sums first, so that no call is in one while it still counts as open here. */
+    /* The sums are read first, so that no call is in a sum while it still counts as open here. */
     size_t summed = MIN(CHANNEL_READ(tables->callers.site_count), CALLER_SITES);
     AUTO_FREE uint64_t *totals = memory_zeroed(CALLER_SITES * sizeof *totals);
     for (size_t i = 0; i < summed; i++)

@@ -1,5 +1,5 @@
-/* Reads the callers out of one process's annex, and puts their frames above its samples. It trusts nothing
- * there. */
+/* This reads one process's caller table, and puts script frames above its samples. It trusts nothing in the
+ * table. */
 #pragma once
 
 #include "profile/model/model.h"
@@ -7,14 +7,14 @@
 
 struct callers_scan {
     struct site_seen {
-        uint32_t stack; /* + 1 */
-        uint64_t ns;    /* that the model has been given */
+        uint32_t stack; /* It is the stack's id + 1, or 0. */
+        uint64_t ns;    /* The model has been given this much of the site's time. */
     } * sites;
     size_t site_count;
     uint64_t notes_read;
-    struct caller_note *open; /* their durations are what has been credited so far */
+    struct caller_note *open; /* Each duration is the time that has been credited so far. */
     size_t open_count;
-    struct table stacks[2]; /* of calls, by id; the newer first */
+    struct table stacks[2]; /* These give each call's stack by its id. The newer table comes first. */
     struct event **held;
     size_t held_count;
 };
@@ -22,7 +22,7 @@ struct callers_scan {
 void callers_scan_init(struct callers_scan *scan);
 void callers_scan_done(struct callers_scan *scan);
 
-/* Takes a sample whose call may be told of later. */
+/* Keeps a copy of a sample until its call's script stack is known. */
 void callers_scan_hold(struct callers_scan *scan, const struct event *sample);
 
 void callers_scan_run(struct callers_scan *scan, const struct shared_tables *tables, struct model *model,

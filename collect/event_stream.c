@@ -49,7 +49,7 @@ void event_stream_receive(struct event_stream *stream)
             memcpy(APPEND(stream->files, stream->file_count), CMSG_DATA(header) + at, sizeof(int));
 }
 
-/* By identity, not by order: the kernel drops files when we have too many open. */
+/* Files are matched by identity, since the kernel drops some when we have too many open. */
 static int take_file(struct event_stream *stream, const struct event *module)
 {
     for (size_t i = 0; i < stream->file_count; i++) {

@@ -116,12 +116,13 @@ static void add_matches(char **list, const char *folder, const char *below, int 
     AUTO_FREE char *pattern = text_format("%s%s/libcupti.so.%d*", folder, below, cuda);
     glob_t files;
     glob(pattern, GLOB_BRACE, NULL, &files);
-    for (size_t i = files.gl_pathc; i-- > 0;) /* the newest first */
+    for (size_t i = files.gl_pathc; i-- > 0;) /* The newest comes first. */
         add_line(list, files.gl_pathv[i]);
     globfree(&files);
 }
 
-/* As paths, since MATLAB rewrites the loader's; and last by name, for the loader's cache. */
+/* Lists whole paths, since a host such as MATLAB rewrites LD_LIBRARY_PATH. The bare name comes last, for the
+ * loader's cache. */
 static void add_version(char **list, int cuda)
 {
     static const char in_toolkit[] = "/{extras/CUPTI/lib64,lib64,lib,targets/*/lib}";

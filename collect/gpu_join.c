@@ -7,17 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A process that has ended tells of no more calls. */
-#define PATIENCE_FOR_CALLS (5 * SECOND)
-#define PATIENCE_FOR_ISSUER (60 * SECOND)
+/* A record cannot wait for ever, since a process that has ended reports no more calls. */
+#define CALLS_TIMEOUT (5 * SECOND)
+#define ISSUER_TIMEOUT (60 * SECOND)
 
 /* An allocation and its release must be taken in their true order. */
-#define PATIENCE_FOR_ORDER SECOND
+#define REORDERING_DELAY SECOND
 
 enum {
     MOST_WAITING = 1 << 19,
-    ISSUERS_IN_GENERATION = 1 << 19, /* far fewer than the ids, so none is met twice when they wrap */
-    CUDA_NOT_READY = 600,            /* an answer, not an error */
+    /* This is far fewer than the ids, so none is met twice when they wrap. */
+    ISSUERS_IN_GENERATION = 1 << 19,
+    CUDA_NOT_READY = 600, /* This is an answer, not an error. */
 };
 
 struct waiting {
@@ -31,21 +32,21 @@ struct waiting_list {
     size_t count;
 };
 
-/* The API call behind a correlation id. */
+/* An issuer is the API call behind a correlation id. */
 struct issuer {
     uint32_t correlation, tid;
     uint64_t time;
     struct indexed_call call;
 };
 
-struct keyed_spans {
+struct keyed_intervals {
     uint64_t key;
     struct intervals intervals;
 };
 
 struct allocation {
     uint64_t address;
-    uint64_t bytes; /* 0 once it is released */
+    uint64_t bytes; /* It is 0 once the memory is released. */
     uint32_t sum, context;
 };
 
@@ -54,9 +55,9 @@ struct gpu_join {
     int32_t pid;
     struct call_index calls;
     struct waiting_list for_calls, for_issuers, memory;
-    struct table issuers[2]; /* the newer first */
-    struct table api_spans;  /* by thread: the outermost calls, tagged with their sums */
-    struct table busy_spans; /* by sum */
+    struct table issuers[2];     /* The newer table comes first. */
+    struct table api_intervals;  /* Each thread has its outermost API calls here, tagged with their sums. */
+    struct table busy_intervals; /* Each entry has the times here in which its work ran. */
     struct table allocations;
     uint64_t live_bytes;
 };
@@ -68,16 +69,16 @@ struct gpu_join *gpu_join_new(struct model *model, int32_t pid)
     call_index_init(&join->calls);
     table_init(&join->issuers[0], sizeof(uint32_t), sizeof(struct issuer));
     table_init(&join->issuers[1], sizeof(uint32_t), sizeof(struct issuer));
-    table_init(&join->api_spans, sizeof(uint64_t), sizeof(struct keyed_spans));
-    table_init(&join->busy_spans, sizeof(uint64_t), sizeof(struct keyed_spans));
+    table_init(&join->api_intervals, sizeof(uint64_t), sizeof(struct keyed_intervals));
+    table_init(&join->busy_intervals, sizeof(uint64_t), sizeof(struct keyed_intervals));
     table_init(&join->allocations, sizeof(uint64_t), sizeof(struct allocation));
     return join;
 }
 
-static void free_spans(struct table *table)
+static void free_intervals(struct table *table)
 {
     for (size_t i = 0; i < table->count; i++)
-        free(((struct keyed_spans *)table_row(table, i))->intervals.intervals);
+        free(((struct keyed_intervals *)table_row(table, i))->intervals.intervals);
     table_done(table);
 }
 
@@ -89,15 +90,15 @@ void gpu_join_free(struct gpu_join *join)
     free(join->memory.items);
     table_done(&join->issuers[0]);
     table_done(&join->issuers[1]);
-    free_spans(&join->api_spans);
-    free_spans(&join->busy_spans);
+    free_intervals(&join->api_intervals);
+    free_intervals(&join->busy_intervals);
     table_done(&join->allocations);
     free(join);
 }
 
 static struct intervals *intervals_for(struct table *table, uint64_t key)
 {
-    return &((struct keyed_spans *)table_intern_row(table, &key))->intervals;
+    return &((struct keyed_intervals *)table_intern_row(table, &key))->intervals;
 }
 
 static uint32_t sum_for(const struct gpu_join *join, enum gpu_sum_kind kind, const char *name, uint8_t memory,
@@ -148,7 +149,7 @@ void gpu_join_add_record(struct gpu_join *join, const struct gpu_message *record
     *APPEND(list->items, list->count) = (struct waiting){*record, name, clock_now()};
 }
 
-/* A little after its start, since two clocks are matched only to within a microsecond. */
+/* Returns a moment just after the record's start, since two clocks agree only to within a microsecond. */
 static uint64_t moment_of(const struct gpu_message *record)
 {
     return record->start + MIN((record->end - record->start) / 2, 5 * MICROSECOND);
@@ -189,7 +190,7 @@ static void take_back(const struct gpu_join *join, const struct interval *inner)
 static void count_api(struct gpu_join *join, const struct waiting *item, struct indexed_call call)
 {
     const struct gpu_message *record = &item->record;
-    struct intervals *intervals = intervals_for(&join->api_spans, record->tid);
+    struct intervals *intervals = intervals_for(&join->api_intervals, record->tid);
     size_t first, last = intervals_touching(intervals, record->start, record->end, &first);
     for (size_t i = first; record->is_driver && i < last; i++)
         if (intervals->intervals[i].start <= record->start && intervals->intervals[i].end >= record->end &&
@@ -214,7 +215,7 @@ static void count_api(struct gpu_join *join, const struct waiting *item, struct 
 static bool settle_by_time(struct gpu_join *join, const struct waiting *item, uint64_t now, bool must)
 {
     const struct gpu_message *record = &item->record;
-    if (!must && record->start > join->calls.known_until && now < item->since + PATIENCE_FOR_CALLS)
+    if (!must && record->start > join->calls.known_until && now < item->since + CALLS_TIMEOUT)
         return false;
     struct indexed_call call = record->start ? call_index_find(&join->calls, record->tid, moment_of(record))
                                              : (struct indexed_call){.entry = UNKNOWN_ENTRY};
@@ -251,7 +252,7 @@ static void count_work(struct gpu_join *join, const struct waiting *item, struct
     sum->outlived_ns += call.end ? clock_between(MAX(call.end, record->start), record->end) : 0;
     uint32_t busy = sum_for(join, SUM_BUSY, NULL, 0, call);
     sum_at(join, busy)->ns +=
-        intervals_cover(intervals_for(&join->busy_spans, call.entry), record->start, record->end);
+        intervals_cover(intervals_for(&join->busy_intervals, call.entry), record->start, record->end);
     timeline_add(&gpu->timeline, (struct timed_call){0, record->start, ns, call.entry, join->pid,
                                                      (int32_t)record->stream, CALL_RETURNED, item->name, id});
 }
@@ -260,10 +261,10 @@ static bool settle_by_issuer(struct gpu_join *join, const struct waiting *item, 
 {
     const struct issuer *issuer = find_issuer(join, &item->record);
     if (!must && (!issuer || item->record.end > join->calls.known_until) &&
-        now < item->since + (issuer ? PATIENCE_FOR_CALLS : PATIENCE_FOR_ISSUER))
+        now < item->since + (issuer ? CALLS_TIMEOUT : ISSUER_TIMEOUT))
         return false;
     struct indexed_call call = issuer ? issuer->call : (struct indexed_call){.entry = UNKNOWN_ENTRY};
-    /* It may have ended since. */
+    /* The call may have ended since. */
     if (issuer && call.end == UINT64_MAX)
         call.end = call_index_find(&join->calls, issuer->tid, issuer->time).end;
     if (!item->record.start || item->record.start >= join->model->reset_at)
@@ -287,7 +288,7 @@ static bool settle_memory(struct gpu_join *join, const struct waiting *item, uin
     const struct gpu_message *record = &item->record;
     const struct issuer *issuer = find_issuer(join, record);
     bool lacks_issuer = record->kind == GPU_ALLOCATION && !issuer;
-    if (!must && now < item->since + (lacks_issuer ? PATIENCE_FOR_CALLS : PATIENCE_FOR_ORDER))
+    if (!must && now < item->since + (lacks_issuer ? CALLS_TIMEOUT : REORDERING_DELAY))
         return false;
     if (record->kind == GPU_CONTEXT_GONE) {
         for (size_t i = 0; i < join->allocations.count; i++) {

@@ -1,5 +1,5 @@
-/* Matches one process's GPU records to its calls: a kernel or copy leads by its correlation id to the API
- * call that issued it, and that by its thread and time to a call. Never by the GPU's own time, since work
+/* This matches one process's GPU records to its calls. A kernel's or copy's correlation id leads to the API
+ * call that issued it, whose thread and time lead to a call. The GPU's own time is never used, since work
  * outlives calls. Records come in any order, and wait here for what they need. */
 #pragma once
 
@@ -10,11 +10,11 @@ struct gpu_join;
 struct gpu_join *gpu_join_new(struct model *model, int32_t pid);
 void gpu_join_free(struct gpu_join *join);
 
-/* See call_index_apply. */
+/* Takes the same events as call_index_apply. */
 void gpu_join_add_call(struct gpu_join *join, const struct event *event);
 
-/* `name` is pooled. */
+/* `name` must be one of the model's pooled strings. */
 void gpu_join_add_record(struct gpu_join *join, const struct gpu_message *record, const char *name);
 
-/* Adds to the model what can be matched by now, or with `is_last` all. */
+/* Adds to the model the records that can be matched by now. With `is_last`, it adds them all. */
 void gpu_join_settle(struct gpu_join *join, uint64_t now, bool is_last);

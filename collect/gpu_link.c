@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define SETTLING_INTERVAL (100 * MILLISECOND)
-#define PATIENCE_FOR_LAST_FLUSH (2 * SECOND)
+#define LAST_FLUSH_TIMEOUT (2 * SECOND)
 
 enum {
     INBOX_SIZE = 256 << 10,
@@ -27,7 +27,7 @@ enum {
 
 struct agent {
     int64_t pid;
-    int socket; /* or -1 */
+    int socket; /* It is -1 while the agent is not connected. */
     struct gpu_stream stream;
     char *inbox;
     size_t inbox_size;
@@ -185,7 +185,7 @@ void gpu_link_finish(struct gpu_link *link)
         return;
     read_from_all(link);
     file_close(&link->listener);
-    for (uint64_t end = clock_now() + PATIENCE_FOR_LAST_FLUSH; clock_now() < end; read_from_all(link)) {
+    for (uint64_t end = clock_now() + LAST_FLUSH_TIMEOUT; clock_now() < end; read_from_all(link)) {
         bool any = false;
         for (size_t i = 0; i < link->agents.count; i++) {
             const struct agent *agent = table_row(&link->agents, i);

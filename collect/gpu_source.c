@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* NULL if tracing may go ahead. The caller frees it. */
+/* Returns why tracing is off, or NULL if it may go ahead. The caller frees it. */
 static char *why_off(const struct collect_options *options)
 {
     const char *other = getenv(GPU_INJECTION_VARIABLE);

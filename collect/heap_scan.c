@@ -24,10 +24,11 @@ static bool have_all_failed_before(const struct heap_table *heap, const struct h
     return number == call_number;
 }
 
-/* Counts each entry's finished calls. One that begins during the scan has a number above `begun`. */
+/* This counts each entry's calls. One that begins during the scan has a number above `begun`. */
 struct calls_seen {
     struct table open;
-    uint64_t begun[CHANNEL_ENTRIES + 1], finished[CHANNEL_ENTRIES + 1]; /* the pauses first */
+    /* The pauses between calls are at index 0. */
+    uint64_t begun[CHANNEL_ENTRIES + 1], finished[CHANNEL_ENTRIES + 1];
 };
 
 static size_t entry_of(uint64_t call)
@@ -90,10 +91,10 @@ static bool is_unloaded(const struct shared_tables *tables, const struct model *
     return false;
 }
 
-/* Where a stack leaves the user's source, and whether it may have made one of Octave's C++ arrays. Those
- * count their references, so the script may be keeping them. */
+/* This tells where a stack leaves the user's source, and whether it may have made one of a host's C++ arrays,
+ * such as Octave's. Those count their references, so the script may be keeping them. */
 struct origin {
-    uint32_t line; /* or NONE */
+    uint32_t line; /* It is NONE if the stack has no line of the user's. */
     bool is_array, may_be_array;
 };
 
@@ -167,12 +168,12 @@ static void update_sum(struct heap_sum *sum, const struct shared_tables *tables,
 
 /* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays
  * by, the verdict waits for the unloading, which comes after Octave has cleared its variables at exit. */
-static void excuse_hosts_arrays(const struct heap_scan *scan, const struct shared_tables *tables,
-                                struct model *model)
+static void mark_handed_over_arrays(const struct heap_scan *scan, const struct shared_tables *tables,
+                                    struct model *model)
 {
     CLEANUP(table_done) struct table leaking;
     table_init(&leaking, 2 * sizeof(uint32_t), 2 * sizeof(uint32_t));
-    for (int is_excusing = 0; is_excusing < 2; is_excusing++) {
+    for (int is_marking = 0; is_marking < 2; is_marking++) {
         for (size_t i = 0; i < scan->site_count; i++) {
             struct heap_sum *sum = scan->sum_of_site[i] ? &model->heap.sums[scan->sum_of_site[i] - 1] : NULL;
             if (!sum || sum->verdict < HEAP_CACHE)
@@ -181,9 +182,9 @@ static void excuse_hosts_arrays(const struct heap_scan *scan, const struct share
             const uint32_t key[] = {sum->entry, origin.line};
             bool is_array = origin.is_array ||
                             (origin.may_be_array && !is_unloaded(tables, model, &tables->heap.sites[i]));
-            if (!is_excusing && !is_array && origin.line != NONE && sum->counts.leaked_bytes)
+            if (!is_marking && !is_array && origin.line != NONE && sum->counts.leaked_bytes)
                 table_intern(&leaking, key);
-            if (is_excusing && is_array && table_find(&leaking, key) == TABLE_NONE) {
+            if (is_marking && is_array && table_find(&leaking, key) == TABLE_NONE) {
                 sum->verdict = HEAP_HANDED_OVER;
                 sum->counts.leaked_bytes = sum->counts.growth_bytes = 0;
             }
@@ -208,7 +209,7 @@ void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, s
         update_sum(&model->heap.sums[scan->sum_of_site[i] - 1], tables, model, &heap->sites[i], &evidence[i],
                    seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)]);
     }
-    excuse_hosts_arrays(scan, tables, model);
+    mark_handed_over_arrays(scan, tables, model);
     uint64_t lost = heap->lost;
     model->heap.lost += lost - scan->lost;
     scan->lost = lost;

@@ -1,4 +1,5 @@
-/* Reads one process's annex into the model, while the host goes on writing it. It trusts nothing there. */
+/* This reads one process's heap table into the model, while the host goes on writing it. It trusts nothing in
+ * the table. */
 #pragma once
 
 #include "profile/model/model.h"
@@ -6,7 +7,7 @@
 
 struct heap_scan {
     uint32_t tables_id;
-    uint32_t *sum_of_site; /* + 1 */
+    uint32_t *sum_of_site; /* Each is the index of the model's sum + 1, or 0. */
     size_t site_count;
     uint64_t lost;
 };

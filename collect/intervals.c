@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MOST_SPANS = 1 << 15
+    MOST_INTERVALS = 1 << 15
 };
 
 size_t intervals_touching(const struct intervals *intervals, uint64_t start, uint64_t end, size_t *first)
@@ -32,7 +32,7 @@ void intervals_replace(struct intervals *intervals, size_t first, size_t last, s
     memmove(intervals->intervals + first + 1, intervals->intervals + last, after * sizeof interval);
     intervals->intervals[first] = interval;
     intervals->count = first + 1 + after;
-    if (intervals->count == MOST_SPANS) {
+    if (intervals->count == MOST_INTERVALS) {
         intervals->count /= 2;
         memmove(intervals->intervals, intervals->intervals + intervals->count,
                 intervals->count * sizeof interval);

@@ -20,7 +20,7 @@ void live_blocks_add(struct live_blocks *blocks, uint64_t number, uint64_t size)
         blocks->calls[blocks->call_count++] = number;
 }
 
-/* A ring or a replaced buffer lets go of its oldest, after about as many calls as it has before. */
+/* A ring or a replaced buffer frees its oldest block after about as many calls as it did before. */
 static bool keeps_the_old(const struct heap_site *site, const struct live_blocks *blocks)
 {
     return !site->longest_stay || site->live_allocations * 4 > site->allocations * 3 ||

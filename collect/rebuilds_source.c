@@ -18,7 +18,7 @@ struct rebuilds {
     uint64_t next_check;
 };
 
-/* By build-id, so that `touch` or the same build again is no change. */
+/* Builds are compared by build-id, so that `touch` or the same build again is no change. */
 static bool is_another_build(const struct model_module *module, const char *path, const struct stat *status)
 {
     struct error ignored;

@@ -1,4 +1,4 @@
-/* A comparison's rows as the text report and the live view show them. */
+/* This prepares a comparison's rows for the text report and the live view. */
 #pragma once
 
 #include "base/text.h"

@@ -9,7 +9,7 @@ enum {
     ESCAPE = 0x1b,
     CANCEL = 0x18,
     SUBSTITUTE = 0x1a,
-    MOST_ARGUMENTS = 16, /* libvterm writes past its array */
+    MOST_ARGUMENTS = 16, /* With more, libvterm writes past its array. */
 };
 
 struct output_bytes {
@@ -54,7 +54,8 @@ char *escapes_filter(struct escapes *state, escape_rule *rule, const char *bytes
                                       .last_text = state->last_text,
                                       .is_alternate = state->is_alternate};
         } else if (state->is_in_string) {
-            state->is_in_string = *at != '\a' && *at != '\n'; /* a stray one must not swallow all the rest */
+            /* A stray control string must not swallow all the rest. */
+            state->is_in_string = *at != '\a' && *at != '\n';
         } else if (state->held_size && !is_control) {
             continue_sequence(state, rule, *at, &output);
         } else {
@@ -73,7 +74,7 @@ const char *escapes_for_pane(const char *sequence, const struct escapes *state)
     bool repeats_no_width =
         fnmatch("[[]*b", sequence, 0) == 0 && (state->last_text < ' ' || state->last_text > '~');
     bool is_huge = fnmatch("*[0-9][0-9][0-9][0-9][0-9]*", sequence, 0) == 0;
-    /* What pagers, editors and line editors use. */
+    /* Pagers, editors and line editors use these. */
     static const char usual[] = "@([78=>DEMc]|[()][0AB]|[[]*([0-9;:])[@ABCDGHJKLMPSTXZbcdfmnr]|[[]>c|[[]4[hl]"
                                 "|[[]\\?+(@(1|7|25|47|104[789]|100[0236])?(;))[hl])";
     return arguments > MOST_ARGUMENTS || repeats_no_width || is_huge ||
@@ -89,6 +90,6 @@ const char *escapes_for_replay(const char *sequence, const struct escapes *state
     if (state->is_alternate)
         return NULL;
     if (strcmp(sequence, "[H") == 0)
-        return "\r\n"; /* the start of a `clear` */
+        return "\r\n"; /* This is the start of a `clear`. */
     return fnmatch("@(c|[[][123]J)", sequence, FNM_EXTMATCH) == 0 ? "" : NULL;
 }

@@ -1,4 +1,4 @@
-/* The GPU's lists, as the text report and the live view show them. */
+/* These are the columns of the GPU's lists, for the text report and the live view. */
 #pragma once
 
 #include "profile/query/gpu.h"

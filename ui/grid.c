@@ -12,10 +12,10 @@
 
 enum {
     USUAL_GAP = 2,
-    WIDE_SCREEN = 150,  /* where pictures are twice their size */
-    LONGEST_NAME = 72,  /* or the columns after it are too far to follow */
-    READABLE_TEXT = 15, /* a column goes before text is cut shorter than this */
-    NUMBER_WIDTH = 7,   /* at least, so that columns hold still while values change */
+    WIDE_SCREEN = 150,  /* From this width on, pictures are twice their size. */
+    LONGEST_NAME = 72,  /* After a longer name, the other columns are too far to follow. */
+    READABLE_TEXT = 15, /* A column goes before text is cut shorter than this. */
+    NUMBER_WIDTH = 7,   /* Numbers get at least this, so that columns hold still while values change. */
 };
 
 static uint64_t number_in(const void *row, const struct column *column)
@@ -87,7 +87,7 @@ static const char *after_characters(const char *text, int count)
     return text;
 }
 
-/* "a_long_na..:31": the line is the part that tells places apart. */
+/* Shortens a place to "a_long_na..:31", since the line is the part that tells places apart. */
 static char *keeping_line_number(const char *text, int most, int *width)
 {
     const char *colon = strrchr(text, ':');
@@ -207,7 +207,7 @@ void grid_fit(struct grid *grid, size_t first, size_t count, int columns)
 char *grid_line(const struct grid *grid, const void *row)
 {
     char *line = text_copy("");
-    int owed = 0; /* padding is written only before more text, so that no line ends in spaces */
+    int owed = 0; /* Padding is written only before more text, so that no line ends in spaces. */
     for (size_t i = 0; i < grid->shape->column_count; i++) {
         const struct column *column = grid_column(grid, i);
         if (!grid->widths[i])

@@ -1,4 +1,4 @@
-/* Rows of a profile as aligned columns: one description serves the live view and the text report. */
+/* A grid lays rows out in aligned columns. One description serves the live view and the text report. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,8 +11,8 @@ enum column_kind {
     COLUMN_DURATION,
     COLUMN_BYTES,
     COLUMN_SHARE,
-    COLUMN_RATE,    /* in a thousand seconds, shown for one */
-    COLUMN_PICTURE, /* left blank for the live view to draw in; its `offset` is its width */
+    COLUMN_RATE,    /* The row counts in a thousand seconds, and the cell shows one second. */
+    COLUMN_PICTURE, /* It is left blank for the live view to draw in. Its `offset` is its width. */
 };
 
 /* This says what a column shows. Several lists with the same kind of row may share it. */
@@ -53,12 +53,12 @@ struct grid {
     const struct grid_shape *shape;
     const void **rows;
     size_t count;
-    uint64_t whole; /* of which shares are taken */
+    uint64_t whole; /* Shares are taken of this. */
     size_t sort;
-    int widest[MOST_COLUMNS]; /* of the cells fitted so far, so that columns hold still */
-    int widths[MOST_COLUMNS]; /* 0 if hidden */
+    int widest[MOST_COLUMNS]; /* This remembers the widest cell so far, so that columns hold still. */
+    int widths[MOST_COLUMNS]; /* A hidden column has 0. */
     int gap;
-    int shift; /* characters that are scrolled out of the left of each row's name */
+    int shift; /* This many characters of each row's name are scrolled out to the left. */
 };
 
 static inline const struct column *grid_column(const struct grid *grid, size_t position)
@@ -78,8 +78,8 @@ bool grid_row_matches(const struct grid *grid, const void *row, const char *text
 /* Chooses the columns and their widths, for `count` rows from `first` on. */
 void grid_fit(struct grid *grid, size_t first, size_t count, int columns);
 
-/* A line that is safe for a terminal, to be freed: a row, or with NULL the titles. */
+/* Returns a row as a line that is safe for a terminal, or with NULL the titles. The caller frees it. */
 char *grid_line(const struct grid *grid, const void *row);
 
-/* Where a column starts in a line. */
+/* Returns where a column starts in a line. */
 int grid_position(const struct grid *grid, size_t column);

@@ -100,7 +100,7 @@ char *word_wrap(const char **text, int columns)
     if (length > room) {
         const char *space = memrchr(start, ' ', room + 1);
         length = space && space > start ? (size_t)(space - start) : room;
-        while ((start[length] & 0xc0) == 0x80) /* inside a character */
+        while ((start[length] & 0xc0) == 0x80) /* The break must not fall inside a character. */
             length++;
     }
     *text = start + length + (start[length] == ' ');

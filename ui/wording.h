@@ -1,5 +1,5 @@
-/* How numbers and the state of a run are put, in the live view and the text report alike.
- * Every `char *` is the caller's to free. */
+/* This puts numbers and the state of a run into words, for the live view and the text report alike. Every
+ * `char *` is the caller's to free. */
 #pragma once
 
 #include "profile/findings/notes.h"

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    FEWEST_SAMPLES = 15 /* for a sampled time to count as evidence */
+    FEWEST_SAMPLES = 15 /* A sampled time needs this many to count as evidence. */
 };
 
 static const struct entry_row *end_of_entries(const struct subject *subject)
@@ -36,7 +36,7 @@ static const char *first_entry_in(const struct subject *subject, uint32_t module
     return NULL;
 }
 
-/* ", above all from fir.c:31", or "". The caller frees it. */
+/* Returns text such as ", above all from fir.c:31", or "". The caller frees it. */
 static char *name_main_line(const struct subject *subject, const struct entry_row *row,
                             enum activity activity)
 {
@@ -86,8 +86,9 @@ void find_nothing_watched(const struct subject *subject)
     add_note(subject, text)->explains_emptiness = true;
 }
 
-/* Rcpp, say: a package that is hardly called itself, and whose time is spent for another's entries. */
-static bool is_bystander(const struct subject *subject, const struct module_row *row)
+/* A support package, such as Rcpp, is hardly called itself. Its time is spent for another package's entries.
+ */
+static bool is_support_package(const struct subject *subject, const struct module_row *row)
 {
     uint32_t module = row->module.id;
     uint64_t own_ns = 0, all_ns = 0;
@@ -112,7 +113,8 @@ void find_missing_debug_info(const struct subject *subject)
     uint32_t costliest = 0;
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
          row++) {
-        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built && !is_bystander(subject, row)) {
+        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built &&
+            !is_support_package(subject, row)) {
             *APPEND(names, count) = row->module.name;
             at_stake += row->ns_without_lines;
             costliest = costliest ?: row->module.id;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    FEWEST_CALLS = 3 /* for something to be done on every call */
+    FEWEST_CALLS = 3 /* With fewer, nothing can be said to happen on every call. */
 };
 
 struct usage {
@@ -18,7 +18,7 @@ struct usage {
 
 struct cost {
     uint64_t count, errors, ns, bytes;
-    const char *first_name; /* the costliest, or the first that failed */
+    const char *first_name; /* This names the costliest, or the first that failed. */
 };
 
 static struct cost cost_of(const struct subject *subject, const struct usage *usage, enum gpu_sum_kind kind,

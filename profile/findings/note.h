@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 struct note {
-    const char *id;    /* of a finding; NULL for a warning */
-    const char *entry; /* or NULL */
+    const char *id;    /* This names a finding, and is NULL for a warning. */
+    const char *entry; /* It is NULL if the note is about no single entry. */
     char *text;
     uint64_t at_stake_ns;
     bool explains_emptiness;
@@ -16,5 +16,5 @@ struct note {
 struct notes {
     struct note *notes;
     size_t count;
-    size_t finding_count; /* these come first, with the most at stake first */
+    size_t finding_count; /* The findings come first, in order of the time at stake. */
 };

@@ -1,4 +1,4 @@
-/* What a profile has to say in words: findings about the user's code, and warnings about the numbers. */
+/* This puts a profile into words: findings about the user's code, and warnings about the numbers. */
 #pragma once
 
 #include "profile/findings/note.h"
@@ -8,7 +8,7 @@
 void notes_init(struct notes *notes, struct model *model, const struct profile *profile);
 void notes_done(struct notes *notes);
 
-/* Without what a finding can never be made. */
+/* A finding can never be made without what it needs. */
 enum finding_need {
     NEEDS_NOTHING,
     NEEDS_SAMPLES,

@@ -16,7 +16,7 @@ struct subject {
 struct note *add_note(const struct subject *subject, char *text);
 void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text);
 
-/* The caller frees it. */
+/* Joins the names for a message, and shortens a long list. The caller frees it. */
 char *list_names(const char *const *names, size_t count);
 
 typedef void note_rule(const struct subject *subject);

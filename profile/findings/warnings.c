@@ -87,7 +87,8 @@ void warn_about_entries(const struct subject *subject)
     }
 }
 
-/* Only where there are samples enough, and calls long enough, for the gap to have no other cause. */
+/* This warns only where there are samples enough, and calls long enough, for the gap to have no other cause.
+ */
 void warn_about_queueing(const struct subject *subject)
 {
     const struct model *model = subject->model;
@@ -203,7 +204,7 @@ void warn_about_gpu(const struct subject *subject)
                 unknown));
 }
 
-/* They are numbered like builds of one file, which nothing else would explain. */
+/* Files of the same name are numbered like builds of one file, which nothing else would explain. */
 void warn_about_namesakes(const struct subject *subject)
 {
     const struct table *modules = &subject->model->modules;

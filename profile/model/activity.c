@@ -23,7 +23,7 @@ enum activity activity_of_function(const char *name, const char *module_path, bo
     if (matches("lib@(gomp|omp|iomp5)[.-]*", module) || strcmp(name, "blas_thread_server") == 0 ||
         strcmp(name, "exec_blas_async_wait") == 0)
         return ACTIVITY_THREADING;
-    /* Paths have their links followed, and the fast ones are not named with the reference's version. */
+    /* Links in the path have been followed, and no fast BLAS is named with the reference's version. */
     if (matches("@(libblas.so.3.[0-9]*|libRblas.so|librefblas*)", module))
         return ACTIVITY_REFERENCE_BLAS;
     return matches("@(libc[.-]|libpthread|?vdso)*", module) ? ACTIVITY_C_LIBRARY : ACTIVITY_OTHER;

@@ -1,4 +1,4 @@
-/* What findings need to know about a function that is not the user's. */
+/* An activity is what findings need to know about a function that is not the user's. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,10 +6,10 @@
 enum activity {
     ACTIVITY_OTHER,
     ACTIVITY_CALLBACK,
-    ACTIVITY_COPYING, /* Octave, turning a value into an mxArray */
+    ACTIVITY_COPYING, /* The host is converting a value for an extension. */
     ACTIVITY_THREADING,
     ACTIVITY_REFERENCE_BLAS,
-    ACTIVITY_C_LIBRARY, /* only of a function: it does what its caller does */
+    ACTIVITY_C_LIBRARY, /* Only a function has this. Its frames take their caller's activity. */
     ACTIVITIES
 };
 

@@ -1,19 +1,19 @@
-/* How long the interpreter takes to get to an entry's next call, where it is called in a tight loop. */
+/* This measures how long the interpreter takes to reach an entry's next call, in a tight loop. */
 #pragma once
 
 #include "wire/event.h"
 
 struct call_gaps {
-    /* From the first calls, which are known singly; and from the totals, which also see a loop that starts
-     * later, but count other entries' time into it. */
-    struct gaps {
+    /* `listed` comes from the first calls, which are known singly. `summed` comes from the totals, which also
+     * see a loop that starts later, but include the time of other entries. */
+    struct gap_sums {
         uint64_t calls, tight_calls, tight_ns;
     } listed, summed;
     uint64_t last_totals;
     int32_t last_pid;
-    uint64_t gap_ns; /* the mean; 0 unless most calls come in a tight loop */
+    uint64_t gap_ns; /* This is the mean gap. It is 0 unless most calls come in a tight loop. */
 };
 
 /* `gap_ns` runs from the end of the thread's last call, of any entry. */
-void call_gaps_add_call(struct call_gaps *call_gaps, uint64_t gap_ns);
-void call_gaps_add_totals(struct call_gaps *call_gaps, const struct event *totals);
+void call_gaps_add_call(struct call_gaps *gaps, uint64_t gap_ns);
+void call_gaps_add_totals(struct call_gaps *gaps, const struct event *totals);

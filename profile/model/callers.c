@@ -21,8 +21,8 @@ void callers_done(struct callers *callers)
     free(callers->slowest);
 }
 
-/* NULL while the entry has room for more. */
-static struct described_call *next_to_go(const struct callers *callers, uint32_t entry)
+/* Returns the kept call that a slower one would replace, or NULL while the entry has room for more. */
+static struct described_call *call_to_replace(const struct callers *callers, uint32_t entry)
 {
     struct described_call *shortest = NULL;
     size_t count = 0;
@@ -37,13 +37,13 @@ static struct described_call *next_to_go(const struct callers *callers, uint32_t
 
 bool callers_is_among_slowest(const struct callers *callers, uint32_t entry, uint64_t duration_ns)
 {
-    const struct described_call *shortest = next_to_go(callers, entry);
+    const struct described_call *shortest = call_to_replace(callers, entry);
     return !shortest || duration_ns > shortest->duration_ns;
 }
 
 void callers_add_slow_call(struct callers *callers, struct described_call call)
 {
-    *(next_to_go(callers, call.entry) ?: APPEND(callers->slowest, callers->slowest_count)) = call;
+    *(call_to_replace(callers, call.entry) ?: APPEND(callers->slowest, callers->slowest_count)) = call;
 }
 
 static int compare_durations(const void *a, const void *b)

@@ -1,23 +1,23 @@
-/* What --callers has found. collect/callers_scan.h fills it. */
+/* This holds what --callers has found. It is filled by collect/callers_scan.c. */
 #pragma once
 
 #include "base/table.h"
 
 #include <stdbool.h>
 
-/* The made-up module that script frames are in. */
+/* Script frames are in this made-up module. */
 #define SCRIPT_MODULE (UINT32_C(1) << 20)
 
 struct caller_sum {
-    uint32_t stack, entry; /* the key */
+    uint32_t stack, entry; /* These are the key. */
     uint64_t ns;
 };
 
-/* One of an entry's slowest calls. */
+/* This is one of an entry's slowest calls. */
 struct described_call {
     uint64_t start, duration_ns;
     uint32_t entry, stack;
-    const char *arguments; /* a line for each */
+    const char *arguments; /* Each argument has a line. */
 };
 
 enum {
@@ -28,11 +28,11 @@ struct sized_call {
     uint64_t elements, ns;
 };
 
-/* An entry's calls whose largest arguments are within half an octave. */
+/* A bin holds an entry's calls whose largest arguments are within a factor of 1.4 in size. */
 struct size_bin {
-    uint32_t entry, bin; /* the key */
+    uint32_t entry, bin; /* These are the key. */
     uint64_t count;
-    struct sized_call typical; /* the median of... */
+    struct sized_call typical; /* This is the median of `latest`. */
     struct sized_call latest[CALLS_IN_SIZE_BIN];
 };
 
@@ -45,7 +45,7 @@ struct callers {
 void callers_init(struct callers *callers);
 void callers_done(struct callers *callers);
 
-/* Whether it would be kept. */
+/* Tells whether callers_add_slow_call would keep such a call. */
 bool callers_is_among_slowest(const struct callers *callers, uint32_t entry, uint64_t duration_ns);
 void callers_add_slow_call(struct callers *callers, struct described_call call);
 void callers_add_size(struct callers *callers, uint32_t entry, struct sized_call call);

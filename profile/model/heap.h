@@ -1,4 +1,4 @@
-/* What --heap has found. collect/heap_scan.h fills it. */
+/* This holds what --heap has found. It is filled by collect/heap_scan.c. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,17 +6,17 @@
 #include <stdint.h>
 
 enum {
-    HEAP_CALLS_FOR_GROWTH = 3 /* two blocks may be an old and a new one */
+    HEAP_CALLS_FOR_GROWTH = 3 /* Two blocks may be an old and a new one. */
 };
 
-/* The worst last. Recordings hold these numbers. */
+/* The worst verdict comes last. Recordings hold these numbers. */
 enum heap_verdict {
     HEAP_FREED,
-    HEAP_IN_USE,      /* by a call that is still open */
-    HEAP_HANDED_OVER, /* in arrays that the interpreter now holds */
-    HEAP_CACHE,       /* from one or two calls, or replaced as it goes */
-    HEAP_SETTLED,     /* it grew with the first calls, and not with the later half */
-    HEAP_UNLOADED,    /* still live, and its module is gone */
+    HEAP_IN_USE,      /* Only calls that are still open hold blocks. */
+    HEAP_HANDED_OVER, /* The blocks are in arrays that the interpreter now holds. */
+    HEAP_CACHE,       /* The blocks are from one or two calls, or are replaced over time. */
+    HEAP_SETTLED,     /* It grew with the first calls, and not with the later half. */
+    HEAP_UNLOADED,    /* The blocks are still live, and their module is gone. */
     HEAP_LOST_ON_ERROR,
     HEAP_GROWS,
     HEAP_VERDICTS
@@ -24,13 +24,13 @@ enum heap_verdict {
 
 struct heap_counts {
     uint64_t allocations, bytes, live_allocations, live_bytes, peak_bytes;
-    uint64_t leaked_bytes, growth_bytes; /* the second for each call; both 0 unless it leaks */
+    uint64_t leaked_bytes, growth_bytes; /* Growth is for one call. Both are 0 unless it leaks. */
 };
 
-/* Of one stack and entry in one process. */
+/* This sums the allocations of one stack and entry in one process. */
 struct heap_sum {
     uint32_t stack, entry;
-    int32_t process; /* the number of its annex */
+    int32_t process; /* This is the id of the process's shared tables. */
     uint32_t verdict;
     struct heap_counts counts;
 };
@@ -38,7 +38,7 @@ struct heap_sum {
 struct heap {
     struct heap_sum *sums;
     size_t count;
-    uint64_t peak_bytes; /* of the process with the highest */
+    uint64_t peak_bytes; /* This is the highest peak of any one process. */
     uint64_t lost;
     bool has_begun;
 };

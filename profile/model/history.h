@@ -1,4 +1,4 @@
-/* What the model has been told in the last few seconds, for views of just those. */
+/* The history holds the model's changes of the last few seconds, for views of just those. */
 #pragma once
 
 #include "base/clock.h"
@@ -6,7 +6,7 @@
 
 #define HISTORY_SPAN (5 * SECOND)
 
-/* Rows are those of the model's tables. */
+/* A change refers to a row of one of the model's tables. */
 struct change {
     uint64_t time;
     enum {
@@ -22,13 +22,13 @@ struct change {
     } kind;
     uint32_t row;
     int64_t amount;
-    uint64_t detail; /* a cell's samples, a bucket's number, or a call's start */
+    uint64_t detail; /* This is a cell's samples, a bucket's number, or a call's start. */
 };
 
 struct history {
     bool is_kept;
-    struct change *changes; /* roughly in order of time, and some older than the span */
-    size_t count, tidy_at;
+    struct change *changes; /* They are roughly in order of time, and some are older than the span. */
+    size_t count, prune_at;
 };
 
 void history_add(struct history *history, struct change change);

@@ -1,4 +1,5 @@
-/* Everything known about a run, built from events alone. Views read it through profile/query/profile.h. */
+/* The model holds everything known about a run. It is changed through profile/update/, and ui/ reads it
+ * through profile/query/ alone. The functions here change no facts, though some fill caches. */
 #pragma once
 
 #include "profile/model/callers.h"
@@ -29,61 +30,62 @@ struct model {
         int fd;
     } * roots;
     size_t root_count;
-    const char **programs; /* the name of each program that ran, once */
+    const char **programs; /* Each program that ran is named once. */
     size_t program_count;
     const char **warnings;
     size_t warning_count;
 
     int32_t root;
     uint64_t started, latest;
-    uint64_t reset_at; /* or 0 */
+    uint64_t reset_at; /* It is 0 if the counts were never reset. */
     bool ended;
-    bool is_cut_short;            /* a recording that mextop did not finish */
-    const struct host *host;      /* the first one seen */
-    bool has_watched;             /* or an entry elsewhere */
-    uint64_t hosts_ns, others_ns; /* sampled in processes that are of interest, and in the rest */
-    uint64_t last_call;           /* when the totals last changed, or 0 */
-    uint64_t last_listed_end;     /* of the last call that was told of singly */
+    bool is_cut_short;            /* This is a recording that mextop did not finish. */
+    const struct host *host;      /* This is the first one seen. */
+    bool has_watched;             /* Some module is watched, or has an entry. */
+    uint64_t hosts_ns, others_ns; /* These were sampled in the processes of interest, and in the rest. */
+    uint64_t last_call;           /* The totals last changed then, or it is 0. */
+    uint64_t last_listed_end;     /* The last call that was reported singly ended then. */
     int32_t last_listed_tid;
     uint64_t lost_samples;
     struct host_exit exit;
-    struct crash crash; /* the root's, or else the first */
+    struct crash crash; /* This is the root process's crash, or else the first. */
 };
 
 void model_init(struct model *model, const struct run_settings *settings);
 void model_done(struct model *model);
 
-/* NULL if unknown. */
+/* These return NULL if there is no such thing. */
 struct model_module *model_module(const struct model *model, uint32_t id);
 struct model_entry *model_entry(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
 
-/* Of the same file. */
+/* Tells whether a later build of the same file has been loaded. */
 bool model_has_later_build(const struct model *model, const struct model_module *module);
 
-/* Whether --callers can ask the host about its calls. */
+/* Tells whether --callers can ask the host about the entry's calls. */
 bool model_entry_has_callers(const struct model *model, const struct model_entry *entry);
 
-/* Whether this is the run of an ordinary program, even if that briefly starts an interpreter. */
+/* Tells whether this is the run of an ordinary program, even if that briefly starts an interpreter. */
 bool model_is_of_a_program(const struct model *model);
 
-/* Of the calls on the timeline that began then or later. */
+/* Sums the module's calls on the timeline that began at `time` or later. */
 uint64_t model_time_in_module_since(const struct model *model, uint32_t module, uint64_t time);
 
-/* "fir.mex", or "fir.mex #2" where the module has several builds. */
+/* Gives "fir.mex", or "fir.mex #2" where the module has several builds. */
 const char *model_label_with_build(struct model *model, uint32_t module, const char *name);
 
-/* `path` is a pooled string. Valid until the next call. */
+/* `path` must be a pooled string. The result is valid until the next call. */
 struct source_file *model_source(struct model *model, uint32_t module, const char *path);
 
-/* As symbolizer_source_names. */
+/* Gives what symbolizer_source_names does, even in a recording. */
 const char *model_source_names(const struct model_module *module);
 
-/* The function at which the entry is entered, whether it was sampled or not. */
+/* Returns the function at which the entry is entered, whether it was sampled or not. */
 uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry);
 
-/* The function around an address, or NULL. */
+/* Returns the machine code of the function around an address, or NULL. */
 const struct machine_code *model_code_at(struct model *model, uint32_t module, uint64_t address);
 
-/* The lines, innermost first, that one node of a stack stands for. Valid until the next call. */
+/* Returns the lines that one node of a stack stands for, innermost first. They are valid until the next call.
+ */
 const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count);

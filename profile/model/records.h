@@ -6,9 +6,9 @@
 #include "profile/model/call_gaps.h"
 #include "symbols/hosts/hosts.h"
 
-/* What the user asked for. It must outlive the model. */
+/* This is what the user asked for. It must outlive the model. */
 struct run_settings {
-    char *const *command; /* NULL on attach */
+    char *const *command; /* It is NULL on attach. */
     unsigned rate_hz;
     bool all, heap, callers;
     char **module_patterns;
@@ -21,8 +21,8 @@ struct run_settings {
 
 struct model_process {
     int32_t pid;
-    const struct host *host; /* NULL for an ordinary program */
-    const char **arguments;  /* ends with NULL */
+    const struct host *host; /* It is NULL for an ordinary program. */
+    const char **arguments;  /* The list ends with NULL. */
     bool of_interest, is_copy;
     int64_t calls;
 };
@@ -35,15 +35,16 @@ struct model_thread {
 
 struct model_module {
     uint32_t id;
-    unsigned build; /* among the modules of its name, in load order, from 1 */
+    unsigned build; /* Modules of one name are numbered in load order, from 1. */
     bool watched, has_other_builds, is_part_of_host;
     const char *name, *path, *build_id;
     int64_t built;
-    uint64_t stale_since; /* when its file became another build, while this one stayed loaded; or 0 */
-    const char *root;     /* what to put before a path of its container, or "" */
-    struct symbolizer *symbolizer; /* NULL in a recording */
-    const char *source_names;      /* in a recording; see model_source_names */
-    struct machine_code **code;    /* what has been asked for */
+    /* Its file became another build then, while it stayed loaded. Otherwise this is 0. */
+    uint64_t stale_since;
+    const char *root;              /* This goes before a path in its container, and is "" outside one. */
+    struct symbolizer *symbolizer; /* It is NULL in a recording. */
+    const char *source_names;      /* Only a recording sets this. See model_source_names. */
+    struct machine_code **code;    /* This caches the functions that have been asked for. */
     size_t code_count;
 };
 
@@ -65,21 +66,21 @@ struct model_entry {
     uint64_t address;
     const char *name, *symbol, *reason;
     struct event_totals totals;
-    uint64_t *buckets; /* LATENCY_BUCKETS of them */
+    uint64_t *buckets; /* There are LATENCY_BUCKETS of them, or it is NULL. */
     struct finished_call slowest[SLOWEST_CALLS];
     size_t slowest_count;
-    uint64_t trend_ns[TREND_STEPS]; /* its time in the steps up to `last_step`, as a ring */
+    uint64_t trend_ns[TREND_STEPS]; /* This ring holds its time in the steps up to `last_step`. */
     uint64_t last_step;
     struct call_gaps call_gaps;
 };
 
-/* Beside the flags of enum sample_flag. */
+/* A cell has these flags beside those of enum sample_flag. */
 enum {
     CELL_HAS_WATCHED_FRAME = 1 << 16,
-    CELL_IS_CONVERSION = 1 << 17, /* the host's time around its entry's calls */
+    CELL_IS_CONVERSION = 1 << 17, /* This is the host's time around its entry's calls. */
 };
 
-/* The sum of the samples that agree in all that a query can ask about. */
+/* A cell is the sum of the samples that agree in all that a query can ask about. */
 struct cell {
     struct cell_key {
         uint32_t stack, entry, thread, flags;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* About 16 MB of tree. Real profiles stay far below; deep recursion with many call sites gets here. */
+/* This allows about 16 MB of tree. Only deep recursion with many call sites needs that much. */
 enum {
     MOST_NODES = 1 << 20
 };

@@ -1,5 +1,5 @@
-/* Stacks, interned as a tree of addresses, and the functions and lines that those resolve to.
- * Ids are row numbers. An address is resolved only when a query first asks for it. */
+/* Stacks are interned as a tree of addresses, with the functions and lines that those resolve to. Ids are row
+ * numbers. An address is resolved only when a query first asks for it. */
 #pragma once
 
 #include "symbols/symbolizer.h"
@@ -8,22 +8,23 @@
 #define NO_STACK TABLE_NONE
 
 struct stack_node {
-    uint32_t caller; /* or NO_STACK */
+    uint32_t caller; /* It is NO_STACK for the outermost node. */
     uint32_t location;
 };
 
 struct location {
     struct event_frame frame;
-    uint32_t first_line, line_count; /* in `location_lines`, innermost first; none until resolved */
+    /* Its lines lie in `location_lines`, innermost first. It has none until it is resolved. */
+    uint32_t first_line, line_count;
 };
 
 struct function {
     const char *name, *file;
-    uint32_t module; /* its id in events; 0 for code in no file */
+    uint32_t module; /* This is its id in events, or 0 for code in no file. */
     uint16_t inlined, unoptimized;
 };
 
-/* A line of one function. `file` is NULL where there is no line information. */
+/* This is a line of one function. `file` is NULL where there is no line information. */
 struct line {
     const char *file;
     uint32_t number, function;
@@ -38,7 +39,7 @@ struct stacks {
 void stacks_init(struct stacks *stacks);
 void stacks_done(struct stacks *stacks);
 
-/* `frames` is innermost first. Once the tree is full, a new stack keeps only its innermost frame, and
+/* `frames` has the innermost first. Once the tree is full, a new stack keeps only its innermost frame, and
  * `*cut` is set. */
 uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, size_t count, bool *cut);
 

@@ -1,4 +1,4 @@
-/* Single calls, in bounded memory: when it is full, the shorter half goes. */
+/* A timeline lists single calls in bounded memory. When it is full, it drops the shorter half. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,20 +16,20 @@ enum call_outcome {
 };
 
 struct timed_call {
-    uint64_t serial; /* from 1, in the order of arrival */
+    uint64_t serial; /* Calls are numbered from 1, in the order of arrival. */
     uint64_t start, duration_ns;
     uint32_t entry;
     int32_t pid, tid;
     enum call_outcome outcome;
-    const char *name; /* of GPU work... */
-    uint32_t sum;     /* ...and the row that it is counted in */
+    const char *name; /* Only GPU work has a name. */
+    uint32_t sum;     /* GPU work is counted in this row of the sums. */
 };
 
 struct timeline {
     struct timed_call *calls;
     size_t count;
     uint64_t last_serial;
-    uint64_t shortest_ns; /* that is still taken */
+    uint64_t shortest_ns; /* A call that is shorter than this is no longer taken. */
 };
 
 void timeline_add(struct timeline *timeline, struct timed_call call);

@@ -150,7 +150,7 @@ uint32_t frames_of_stack(struct model *model, uint32_t stack)
     return frame;
 }
 
-const char *frames_way_label(struct model *model, uint32_t id)
+const char *frames_via_label(struct model *model, uint32_t id)
 {
     struct place *place = table_row(&model->frames.places, id);
     const struct model_module *module = model_module(model, place->module);
@@ -164,5 +164,5 @@ const char *frames_way_label(struct model *model, uint32_t id)
 
 const char *frames_place_label(struct model *model, uint32_t id)
 {
-    return id == NONE ? "" : frames_way_label(model, id) + strlen("via ");
+    return id == NONE ? "" : frames_via_label(model, id) + strlen("via ");
 }

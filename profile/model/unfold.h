@@ -3,9 +3,9 @@
 
 #include "profile/model/model.h"
 
-/* The innermost frame of a stack. */
+/* Returns the innermost frame of a stack. */
 uint32_t frames_of_stack(struct model *model, uint32_t stack);
 
-/* The same place, as "via fir.c:31" and as "fir.c:31". */
-const char *frames_way_label(struct model *model, uint32_t place);
+/* These name the same place, as "via fir.c:31" and as "fir.c:31". */
+const char *frames_via_label(struct model *model, uint32_t place);
 const char *frames_place_label(struct model *model, uint32_t place);

@@ -18,7 +18,7 @@ static const char *name_at(const struct model *model, uint32_t line)
         ->name;
 }
 
-/* Rcpp writes an R function for each routine, and packages name theirs alike. */
+/* A tool such as Rcpp writes a script function for each routine, and packages name theirs alike. */
 static bool is_wrapper(const struct model *model, uint32_t line, const char *entry)
 {
     const char *file = line_at(model, line)->file, *name = name_at(model, line);
@@ -28,7 +28,8 @@ static bool is_wrapper(const struct model *model, uint32_t line, const char *ent
     return strcmp(entry, name) == 0 || text_ends_with(entry, suffix);
 }
 
-/* The innermost frame that has a line, or else the innermost; wrappers aside. */
+/* Returns the line of the innermost frame that has a file, or else of the innermost frame. Wrappers are
+ * skipped. */
 static uint32_t calling_line(struct model *model, uint32_t stack, const struct model_entry *entry)
 {
     uint32_t chosen = NONE, line = NONE;
@@ -123,7 +124,7 @@ static int compare_sizes(const void *a, const void *b)
     return COMPARE(((const struct sized_call *)a)->elements, ((const struct sized_call *)b)->elements);
 }
 
-/* A straight line through the logarithms, if three sizes that span a factor of four lie close to one. */
+/* Fits a straight line through the logarithms, if three sizes that span a factor of four lie close to one. */
 static void fit(struct scaling *scaling)
 {
     /* Under this, a call's fixed cost hides its growth. */

@@ -13,7 +13,7 @@ const char *profile_module_label_of(struct model *model, uint32_t function)
 }
 
 struct call_site {
-    uint32_t other, place; /* the key */
+    uint32_t other, place; /* These are the key. */
     uint64_t ns;
 };
 
@@ -36,7 +36,7 @@ static struct call_row *list_calls(const struct profile *profile, struct model *
 
     struct call_row *rows = NULL;
     AUTO_FREE struct {
-        size_t row; /* + 1 */
+        size_t row; /* It is the row's index + 1, or 0. */
         uint64_t largest_ns;
     } *known = memory_zeroed(frames->function_count * sizeof *known);
     *count = 0;

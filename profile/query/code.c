@@ -7,13 +7,13 @@
 
 struct function_sums {
     struct times self, total;
-    uint32_t hottest_line; /* + 1 */
-    uint32_t main_way;     /* + 1 */
+    uint32_t hottest_line; /* It is the line's id + 1, or 0. */
+    uint32_t main_site;    /* It is the row of its costliest call site + 1, or 0. */
 };
 
-/* From a line of the user's into a function that is not theirs. */
-struct way {
-    uint32_t function, place; /* the key */
+/* At this site, a line of the user's leads into a function that is not theirs. */
+struct users_site {
+    uint32_t function, place; /* These are the key. */
     uint64_t ns;
 };
 
@@ -58,19 +58,19 @@ static void sum_callers(struct profile *profile, const struct frames *frames, st
     }
 }
 
-static void find_main_ways(const struct profile *profile, const struct frames *frames,
-                           struct function_sums *functions, struct table *ways)
+static void find_main_sites(const struct profile *profile, const struct frames *frames,
+                            struct function_sums *functions, struct table *sites)
 {
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
         const struct frame *frame = frames_at(frames, leaf->frame);
         if (frame->charged == NONE || frame->charged == frame->place)
             continue;
-        uint32_t id = table_intern(ways, (uint32_t[]){frame->function, frame->charged});
-        uint32_t *main_way = &functions[frame->function].main_way;
-        struct way *way = table_row(ways, id);
-        way->ns += times_sum(leaf->times);
-        if (!*main_way || way->ns > ((const struct way *)table_row(ways, *main_way - 1))->ns)
-            *main_way = id + 1;
+        uint32_t id = table_intern(sites, (uint32_t[]){frame->function, frame->charged});
+        uint32_t *main_site = &functions[frame->function].main_site;
+        struct users_site *site = table_row(sites, id);
+        site->ns += times_sum(leaf->times);
+        if (!*main_site || site->ns > ((const struct users_site *)table_row(sites, *main_site - 1))->ns)
+            *main_site = id + 1;
     }
 }
 
@@ -102,12 +102,12 @@ static int compare_ranks(const void *a, const void *b)
 
 static struct function_row row_for(struct profile *profile, struct model *model, uint32_t id,
                                    const struct function_sums *sums, const char *const *module_labels,
-                                   const struct table *ways)
+                                   const struct table *sites)
 {
     const struct function_facts *facts = &model->frames.functions[id];
     struct module_row *module = facts->module_row == NONE ? NULL : &profile->modules[facts->module_row];
     uint32_t place = sums->hottest_line ? profile->line_sums[sums->hottest_line - 1].place : NONE;
-    const struct way *way = sums->main_way ? table_row(ways, sums->main_way - 1) : NULL;
+    const struct users_site *site = sums->main_site ? table_row(sites, sums->main_site - 1) : NULL;
     bool is_users = place != NONE && frames_place(&model->frames, place)->is_users;
     if (module)
         module->self_ns += sums->self.cpu_ns;
@@ -122,17 +122,18 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .total_ns = sums->total.cpu_ns,
         .wait_ns = sums->total.wait_ns,
         .cost_ns = times_sum(sums->self),
-        .hottest = way && !is_users ? frames_way_label(model, way->place) : frames_place_label(model, place),
-        .shown_place = way && !is_users ? way->place : place,
+        .hottest =
+            site && !is_users ? frames_via_label(model, site->place) : frames_place_label(model, place),
+        .shown_place = site && !is_users ? site->place : place,
         .hottest_place = place,
     };
 }
 
 static void list_functions(struct profile *profile, struct model *model, struct function_sums *functions)
 {
-    CLEANUP(table_done) struct table ways;
-    table_init(&ways, offsetof(struct way, ns), sizeof(struct way));
-    find_main_ways(profile, &model->frames, functions, &ways);
+    CLEANUP(table_done) struct table sites;
+    table_init(&sites, offsetof(struct users_site, ns), sizeof(struct users_site));
+    find_main_sites(profile, &model->frames, functions, &sites);
     AUTO_FREE const char **module_labels = memory_zeroed(profile->module_count * sizeof *module_labels);
     for (size_t i = 0; i < profile->module_count; i++)
         module_labels[i] =
@@ -146,7 +147,7 @@ static void list_functions(struct profile *profile, struct model *model, struct 
     profile->functions = memory_resize(NULL, profile->function_count * sizeof *profile->functions);
     for (size_t i = 0; i < profile->function_count; i++)
         profile->functions[i] =
-            row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels, &ways);
+            row_for(profile, model, ranks[i].function, &functions[ranks[i].function], module_labels, &sites);
 }
 
 void profile_sum_code(struct profile *profile, struct model *model)

@@ -1,7 +1,7 @@
-/* The part of a query that says where in the code the time went. */
+/* This part of a profile says where in the code the time went. */
 #pragma once
 
 #include "profile/query/profile_rows.h"
 
-/* From the profile's leaves, sums its frames, lines, functions and modules. */
+/* Sums the profile's leaves into its frames, lines, functions and modules. */
 void profile_sum_code(struct profile *profile, struct model *model);

@@ -53,7 +53,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(left->name, right->name) ?: strcmp(left->module, right->module);
 }
 
-/* By name and module; then by name alone, where a module has been renamed. */
+/* Rows are matched by name and module, and then by name alone, in case a module has been renamed. */
 static void match(struct rows *rows)
 {
     memory_sort(rows->rows, rows->count, sizeof *rows->rows, compare_names);
@@ -91,7 +91,7 @@ static uint64_t distance(const uint64_t pair[2])
     return MAX(pair[BEFORE], pair[AFTER]) - MIN(pair[BEFORE], pair[AFTER]);
 }
 
-/* The sum of the squared differences from the mean, which can be added over builds. */
+/* Returns the sum of the squared differences from the mean, which can be added over builds. */
 static double scatter_of(const struct model_entry *entry)
 {
     double count = 0, sum = 0, squares = 0;

@@ -1,4 +1,4 @@
-/* Two profiles compared by name. */
+/* This compares two profiles, matching their rows by name. */
 #pragma once
 
 #include "profile/query/gpu.h"
@@ -13,40 +13,41 @@ struct diff_row {
     uint64_t key;
     const char *name, *module;
     const char *label;
-    uint64_t ns[2];          /* an entry's total time, or a function's self time */
-    uint64_t calls[2];       /* of an entry */
-    uint64_t per_call_ns[2]; /* likewise; 0 with no calls */
-    uint64_t size_ns;        /* of the change */
-    const char *files[2];    /* where it is defined, if known */
-    bool is_sum;             /* of namesakes in different files */
+    uint64_t ns[2];          /* This is an entry's total time, or a function's self time. */
+    uint64_t calls[2];       /* Only an entry has calls. */
+    uint64_t per_call_ns[2]; /* It is 0 where there are no calls. */
+    uint64_t size_ns;        /* This is the size of the change. */
+    const char *files[2];    /* It is defined in these files, if they are known. */
+    bool is_sum;             /* It sums namesakes in different files. */
     bool is_noise, per_call_is_noise;
-    bool is_uncounted[2]; /* an entry with no probe */
-    bool is_other_work;   /* the numbers of calls differ, so less time need not be more speed */
-    double variance[2];   /* of `ns` for a function, and of `per_call_ns` for an entry */
+    bool is_uncounted[2]; /* The entry has no probe. */
+    bool is_other_work;   /* The numbers of calls differ, so less time need not be more speed. */
+    double variance[2]; /* This is the variance of `ns` for a function, and of `per_call_ns` for an entry. */
 };
 
 struct diff {
-    struct diff_row *entries, *functions; /* the largest change first */
+    struct diff_row *entries, *functions; /* The largest change comes first. */
     size_t entry_count, function_count;
 };
 
 struct diff_side {
     const struct model *model;
     const struct profile *profile;
-    const struct entry_row
-        *entry; /* the only one, with the functions' times then for each call of it; or NULL */
+    /* If it is not NULL, only this entry is compared, and the functions' times are for one call of it. */
+    const struct entry_row *entry;
 };
 
-/* Builds of one module are summed. Its strings are the models'. */
+/* Builds of one module are summed. The result's strings belong to the models. */
 void diff_init(struct diff *diff, const struct diff_side sides[2]);
 void diff_done(struct diff *diff);
 
-/* Kernels or copies, with their entry for a module and their launches for calls. The caller frees them. */
+/* Compares kernels or copies. A row's module is their entry, and its calls are their launches. The caller
+ * frees the rows. */
 struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count);
 
-/* By function, since lines move. `ns` holds the bytes allocated and `per_call_ns` those live; `calls` counts
- * allocations. */
+/* Compares allocations by function, since lines move. `ns` holds the bytes allocated, `per_call_ns` holds
+ * those live, and `calls` counts allocations. */
 struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count);
 
-/* Two builds of one entry. */
+/* Compares two builds of one entry. */
 struct diff_row diff_of_entries(const struct entry_row *before, const struct entry_row *after);

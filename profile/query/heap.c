@@ -34,7 +34,7 @@ static const struct function *function_at(const struct model *model, const struc
     return table_row(&model->stacks.functions, frame->function);
 }
 
-/* Without its scope's template arguments or its parameters. */
+/* Gives the name without its scope's template arguments or its parameters. */
 static const char *name_allocator(struct model *model, const struct frame *frame)
 {
     const char *name = model->frames.functions[frame->function].short_name;
@@ -43,7 +43,8 @@ static const char *name_allocator(struct model *model, const struct frame *frame
     return string_pool_add(&model->strings, bare);
 }
 
-/* The innermost frame in the user's own source, or else in a watched module; and what the module called. */
+/* The site is the innermost frame in the user's own source, or else in a watched module. The allocator is
+ * what that module called. */
 static struct site_key find_site(struct model *model, const struct heap_sum *sum)
 {
     const struct frames *frames = &model->frames;

@@ -1,18 +1,20 @@
-/* The heap's sums by the user's line, entry and allocator; leaks first, and then by bytes. */
+/* This query groups the heap's sums by the user's line, entry and allocator. Leaks come first, and the rest
+ * are in order of bytes. */
 #pragma once
 
 #include "profile/query/period.h"
 
 struct heap_row {
     uint64_t key;
-    struct heap_counts counts; /* where several stacks lead to it, the peak is the least that it can be */
+    /* Where several stacks lead to the site, the peak is the least that it can be. */
+    struct heap_counts counts;
     uint32_t entry, function, module;
     enum heap_verdict verdict;
     const char *function_name, *label, *module_name, *allocator;
-    const char *entry_name, *entry_label; /* the first is NULL outside any call */
-    const char *file;                     /* or NULL */
+    const char *entry_name, *entry_label; /* The name is NULL outside any call. */
+    const char *file;                     /* It is NULL without line information. */
     unsigned line, build;
-    const char *place; /* "fir.c:12", or else the function */
+    const char *place; /* It reads like "fir.c:12", or else names the function. */
     const char *verdict_text, *text;
 };
 
@@ -21,7 +23,7 @@ struct heap_profile {
     size_t count;
 };
 
-/* Of one entry, or with 0 of all. */
+/* Covers one entry, or with 0 all of them. */
 void heap_profile_init(struct heap_profile *profile, struct model *model, const struct period *period,
                        uint32_t entry);
 void heap_profile_done(struct heap_profile *profile);

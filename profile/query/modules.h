@@ -14,7 +14,7 @@ const char *query_thread_name(const struct model *model, int32_t pid, int32_t ti
 /* `row` is the key of a thread_row, or the thread of a cell. */
 const struct model_thread *query_thread(const struct model *model, size_t row);
 
-/* Gives "fir.mex", or "fir.mex #2" where the module has several builds.  */
+/* Gives "fir.mex", or "fir.mex #2" where the module has several builds. */
 const char *query_label_with_build(struct model *model, uint32_t module, const char *name);
 
 /* Tells whether a later build of the same file has been loaded. */

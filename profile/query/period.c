@@ -65,8 +65,8 @@ static void replay_history(struct period *period, const struct model *model)
             apply_change(period, model, &model->history.changes[i]);
 }
 
-/* The exact records are those of the whole run, so a part of it gets them from its histogram. */
-static void narrow_records(struct model_entry *entry)
+/* The exact shortest and longest times are of the whole run, so a part of it gets them from its histogram. */
+static void narrow_extremes(struct model_entry *entry)
 {
     uint64_t lowest = 0, highest = 0;
     for (unsigned bucket = 0; entry->buckets && bucket < LATENCY_BUCKETS; bucket++) {
@@ -121,7 +121,7 @@ void period_init(struct period *period, const struct model *model, enum span spa
             period->process_calls[i] = ((const struct model_process *)table_row(&model->processes, i))->calls;
     }
     for (size_t i = 0; (span == SPAN_RECENT || model->reset_at) && i < period->entry_count; i++)
-        narrow_records(&period->entries[i]);
+        narrow_extremes(&period->entries[i]);
     measure_rates(period, model);
 }
 

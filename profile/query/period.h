@@ -1,4 +1,5 @@
-/* The model's sums over a stretch of time, copied: a paused view goes on asking about the same moment. */
+/* A period is a copy of the model's sums over a stretch of time, so that a paused view can go on asking about
+ * the same moment. */
 #pragma once
 
 #include "profile/model/gpu.h"
@@ -8,7 +9,7 @@
 struct model;
 
 enum span {
-    SPAN_WHOLE, /* since the start, or the last reset */
+    SPAN_WHOLE, /* This runs from the start, or from the last reset. */
     SPAN_RECENT
 };
 
@@ -19,15 +20,16 @@ struct period {
     struct cell *cells;
     size_t cell_count;
     struct model_entry *entries;
-    uint64_t *calls_per_ks; /* of each entry in a thousand seconds: lately, or once it is over, on average */
+    /* This is each entry's calls in a thousand seconds: the recent rate, or the mean once the run is over. */
+    uint64_t *calls_per_ks;
     size_t entry_count;
     struct model_thread *threads;
     size_t thread_count;
     int64_t *process_calls;
     size_t process_count;
-    struct gpu_sum *gpu_sums; /* always of the whole span */
+    struct gpu_sum *gpu_sums; /* These always cover the whole span. */
     size_t gpu_sum_count;
-    struct heap_sum *heap_sums; /* always since the start */
+    struct heap_sum *heap_sums; /* These always cover the time since the start. */
     size_t heap_sum_count;
 };
 

@@ -1,4 +1,4 @@
-/* The part of a query that says which process the time went to. */
+/* This part of a profile says which process the time went to. */
 #pragma once
 
 #include "profile/query/profile_rows.h"

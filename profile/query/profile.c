@@ -47,13 +47,13 @@ static struct entry_row row_for_entry(struct model *model, const struct period *
                             .max_ns = entry->totals.max_ns};
     row.calls_per_ks = period->calls_per_ks[index];
     row.kind_ns[CODE_HOST] = clock_between(row.self_ns, row.total_ns);
-    /* The step under way would read low. */
+    /* The step that is under way would read low, so it is left out. */
     for (uint64_t i = 0, step = period->end / TREND_STEP - TREND_STEPS; i < TREND_STEPS; i++, step++)
         row.trend_ns[i] = entry->last_step - step < TREND_STEPS ? entry->trend_ns[step % TREND_STEPS] : 0;
     return row;
 }
 
-/* In the model's order, so that a cell's ids lead to them. */
+/* The rows start in the model's order, so that a cell's ids lead to them. */
 static void start_rows(struct profile *profile, struct model *model, const struct period *period)
 {
     for (size_t i = 0; i < period->entry_count; i++)
@@ -144,7 +144,8 @@ static void finish_rows(struct profile *profile, struct model *model)
     size_t kept = 0;
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
          row++) {
-        /* An entry with no probe stays, since nobody knows that it was not called; a package has too many. */
+        /* An entry with no probe stays, since it may have been called. A package's routines are too many for
+         * that. */
         bool uncounted = row->entry.probe == PROBE_NONE;
         if (row->calls || row->total_ns ||
             (uncounted && row->entry.kind <= ENTRY_NAMED && !has_called_namesake(model, &row->entry)))

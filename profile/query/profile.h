@@ -5,14 +5,14 @@
 
 #include "profile/query/profile_rows.h"
 
-/* The period must outlive it. */
+/* The period must outlive the profile. */
 void profile_init(struct profile *profile, struct model *model, const struct period *period,
                   struct focus focus);
 void profile_done(struct profile *profile);
 
-/* NULL if it has no row. */
+/* These return NULL if the profile has no such row. */
 const struct function_row *profile_function(const struct profile *profile, uint32_t function);
 const struct entry_row *profile_entry(const struct profile *profile, uint32_t entry);
 
-/* The duration that this share of an entry's timed calls did not exceed, within 1.6%. */
+/* Returns the duration that this share of an entry's timed calls did not exceed, within 1.6%. */
 uint64_t profile_percentile(const struct model_entry *entry, unsigned percent);

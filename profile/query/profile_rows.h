@@ -10,24 +10,26 @@
 struct module_row {
     struct model_module module;
     uint64_t self_ns;
-    uint64_t reached_ns, ns_without_lines; /* where it is the innermost watched module on the stack */
+    /* These count the time when it is the innermost watched module on the stack. */
+    uint64_t reached_ns, ns_without_lines;
 };
 
 /* Each kind of row that a list shows starts with a key that stays the same from one snapshot to the next. */
 struct entry_row {
     uint64_t key;
-    struct model_entry entry; /* its buckets are the period's */
+    struct model_entry entry; /* Its buckets belong to the period. */
     const char *label, *module;
     unsigned build;
     uint64_t calls, errors, open;
     uint64_t total_ns, self_ns, worker_ns, wait_ns;
-    uint64_t cpu_ns;                  /* of the calling thread, as sampled */
-    uint64_t kind_ns[CODE_KINDS];     /* that, by whose code ran; nested calls count as the host's */
-    uint64_t activity_ns[ACTIVITIES]; /* on a CPU, of all threads */
-    uint64_t conversion_ns;           /* Octave's, around its calls */
+    uint64_t cpu_ns; /* This is the calling thread's time, as sampled. */
+                     /* This splits `cpu_ns` by whose code ran. Nested calls count as the host's. */
+    uint64_t kind_ns[CODE_KINDS];
+    uint64_t activity_ns[ACTIVITIES]; /* This splits the CPU time of all threads. */
+    uint64_t conversion_ns;           /* The host spent this on arguments and results, around the calls. */
     uint64_t calls_per_ks;
-    uint64_t trend_ns[TREND_STEPS];          /* the oldest first */
-    uint64_t min_ns, p50_ns, p99_ns, max_ns; /* 0 until a timed call has ended */
+    uint64_t trend_ns[TREND_STEPS];          /* The oldest step comes first. */
+    uint64_t min_ns, p50_ns, p99_ns, max_ns; /* These are 0 until a timed call has ended. */
 };
 
 struct line_row {
@@ -35,10 +37,11 @@ struct line_row {
     uint32_t function, place_id;
     const char *file, *function_name;
     unsigned number;
-    const char *place; /* "fir.c:31" */
-    const char *text;  /* NULL until profile_add_source_text */
+    const char *place; /* It reads like "fir.c:31". */
+    const char *text;  /* It is NULL until profile_add_source_text. */
     uint64_t self_ns, total_ns, wait_ns;
-    /* With the time in libraries, system headers and waits charged to the user's line that led there. */
+    /* In these, the time in libraries, system headers and waits is charged to the user's line that led there.
+     */
     uint64_t charged_ns, library_ns, charged_wait_ns;
 };
 
@@ -48,16 +51,17 @@ struct function_row {
     const char *label, *module, *module_label;
     unsigned build;
     uint64_t self_ns, total_ns, wait_ns;
-    uint64_t cost_ns;       /* on a CPU or blocked, in the function itself */
-    const char *hottest;    /* its hottest line, or the user's line that most leads to it; or "" */
-    uint32_t shown_place;   /* that one, or NONE */
-    uint32_t hottest_place; /* of its own, or NONE */
-    struct line_row *lines; /* after profile_add_lines */
+    uint64_t cost_ns; /* The function itself ran or was blocked for this long. */
+    /* This names its hottest line, or the user's line that most leads to it. It may be "". */
+    const char *hottest;
+    uint32_t shown_place;   /* This is the place that `hottest` names, or NONE. */
+    uint32_t hottest_place; /* This is its own hottest line, or NONE. */
+    struct line_row *lines; /* These are filled by profile_add_lines. */
     size_t line_count;
 };
 
 struct thread_row {
-    uint64_t key; /* its row in the model */
+    uint64_t key; /* This is its row in the model. */
     struct model_thread thread;
     uint64_t in_scope_ns, wait_ns;
 };
@@ -67,17 +71,17 @@ struct process_row {
     struct model_process process;
     const char *command;
     uint64_t calls, threads;
-    uint64_t cpu_ns;      /* as the kernel counts it */
-    uint64_t in_scope_ns; /* of that, as sampled */
+    uint64_t cpu_ns;      /* The kernel counted this. */
+    uint64_t in_scope_ns; /* The samples show that this much of it was in scope. */
 };
 
 struct crash_frame {
     const char *function, *module;
-    const char *file; /* or NULL */
+    const char *file; /* It is NULL without line information. */
     unsigned line;
 };
 
-/* What the functions and lines of a profile are narrowed to. Zero is everything. */
+/* A focus narrows a profile's functions and lines. A field of 0 narrows nothing. */
 struct focus {
     uint32_t entry;
     int32_t pid, tid;
@@ -92,7 +96,7 @@ static inline uint64_t times_sum(struct times times)
     return times.cpu_ns + times.wait_ns;
 }
 
-/* A cell in focus. */
+/* A leaf is a cell that is in focus. */
 struct leaf {
     const struct cell *cell;
     uint32_t stack, frame;
@@ -106,40 +110,41 @@ struct line_sums {
 };
 
 struct profile {
-    bool is_whole; /* of the whole span, with no focus */
+    bool is_whole; /* It covers the whole span, with no focus. */
     uint64_t wall_ns;
-    bool everything_in_scope; /* --all, or an ordinary program */
-    uint64_t cpu_ns, wait_ns; /* in scope */
-    uint64_t host_ns;         /* CPU time of hosts that is out of scope */
-    uint64_t kernel_cpu_ns;   /* of all threads, as the kernel counts it */
-    uint64_t selected_ns;     /* what the functions and lines below add up to */
+    bool everything_in_scope; /* The run is with --all, or of an ordinary program. */
+    uint64_t cpu_ns, wait_ns; /* These are the times in scope. */
+    uint64_t host_ns;         /* The hosts spent this CPU time out of scope. */
+    uint64_t kernel_cpu_ns;   /* The kernel counted this for all threads. */
+    uint64_t selected_ns;     /* The functions and lines below add up to this. */
     uint64_t taken, in_scope, truncated, repaired;
 
     struct entry_row *entries;
     size_t entry_count;
     struct function_row *functions;
     size_t function_count;
-    struct line_row *lines; /* grouped by function; after profile_add_lines */
+    struct line_row *lines; /* They are grouped by function, and filled by profile_add_lines. */
     size_t line_count;
-    struct line_row *hot_lines; /* those that are charged any time; after profile_add_hot_lines */
+    /* These lines are charged some time. They are filled by profile_add_hot_lines. */
+    struct line_row *hot_lines;
     size_t hot_line_count;
     struct module_row *modules;
     size_t module_count;
     struct thread_row *threads;
     size_t thread_count;
-    struct process_row *processes; /* helpers of a host are left out, with their threads */
+    struct process_row *processes; /* A host's helpers are left out, with their threads. */
     size_t process_count;
-    size_t unseen_uncounted;          /* routines with no probe that no sample met, and so have no row */
-    struct crash_frame *crash_frames; /* innermost first */
+    size_t unseen_uncounted; /* This many routines have no probe and met no sample, so they have no row. */
+    struct crash_frame *crash_frames; /* The innermost comes first. */
     size_t crash_frame_count;
     struct heap_profile heap;
     struct gpu_profile gpu;
 
-    /* For the queries in the other headers. */
+    /* The queries in the other headers start from these. */
     struct leaf *leaves;
     size_t leaf_count;
-    struct times *frame_totals; /* by frame */
+    struct times *frame_totals; /* These are indexed by frame. */
     size_t frame_count;
-    struct line_sums *line_sums; /* by line */
+    struct line_sums *line_sums; /* These are indexed by line. */
     size_t line_sum_count;
 };

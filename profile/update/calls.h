@@ -1,4 +1,4 @@
-/* The part of the model that counts calls. */
+/* These functions apply the events that count and time calls. */
 #pragma once
 
 #include "profile/model/model.h"

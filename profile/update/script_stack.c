@@ -46,7 +46,7 @@ uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
         unsigned line = (unsigned)strtoul(next_string(model, &text, end), NULL, 10);
         if (!frame.file && *file && line)
             frame = (struct source_frame){.file = file, .line = line};
-        /* Octave names a script that it was started with by its path. */
+        /* A host such as Octave names the script that it was started with by its path. */
         frame.function = *function ? string_pool_add(&model->strings,
                                                      *function == '/' ? text_file_name(function) : function)
                                    : top_level;
@@ -69,8 +69,8 @@ static uint32_t function_of(struct model *model, const struct event_frame *frame
     return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
 }
 
-/* How many frames are within the innermost call, or 0 if that is not seen to be called back. An entry that
- * has left by a jump is on no stack, so the innermost way into its module stands in. */
+/* Returns how many frames are within the innermost call, or 0 if that is not seen to be called back. An entry
+ * that has left by a jump is on no stack, so the innermost way into its module stands in. */
 static size_t frames_of_inner_call(struct model *model, const struct model_entry *entry,
                                    const struct event_frame *frames, size_t count)
 {
@@ -85,7 +85,7 @@ static size_t frames_of_inner_call(struct model *model, const struct model_entry
     return innermost;
 }
 
-/* Innermost first. */
+/* Lists them innermost first. */
 static size_t list_frames(const struct stacks *stacks, uint32_t stack,
                           struct event_frame frames[CALLER_FRAMES])
 {

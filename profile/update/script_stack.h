@@ -1,4 +1,4 @@
-/* Turns the text of a script's stack into frames of the model, and joins those to native ones. */
+/* This turns the text of a script's stack into frames of the model, and joins those to native ones. */
 #pragma once
 
 #include "profile/model/model.h"
@@ -6,5 +6,6 @@
 /* `text` is as in a struct caller_site, and may be anything. */
 uint32_t script_stack_intern(struct model *model, const char *text, size_t size);
 
-/* The innermost `count` frames of a sample, below its script's. As stacks_intern. */
+/* Interns the innermost `count` frames of a sample below its script's frames. `cut` is as for stacks_intern.
+ */
 uint32_t script_stack_join(struct model *model, const struct event *sample, size_t count, bool *cut);

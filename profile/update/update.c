@@ -26,7 +26,7 @@ void model_add_warning(struct model *model, const char *text)
     add_once(&model->warnings, &model->warning_count, MOST_WARNINGS, string_pool_add(&model->strings, text));
 }
 
-/* The next string of the event's tail, pooled; "" past its end. */
+/* Returns the next string of the event's tail, pooled. Past the tail's end it returns "". */
 static const char *next_string(struct model *model, const struct event *event, size_t *offset)
 {
     const char *text = (const char *)event_tail(event) + *offset;
@@ -80,7 +80,8 @@ static const char *root_prefix(struct model *model, uint32_t id)
     return "";
 }
 
-/* Now, before the user edits them for the next build, or R deletes Rcpp's copy. */
+/* The sources are read at once, before the user edits them for the next build, or a tool such as Rcpp deletes
+ * its copy. */
 static void keep_sources(struct model *model, const struct model_module *module)
 {
     enum {
@@ -147,7 +148,7 @@ static void apply_entry(struct model *model, const struct event *event)
     entry->reason = next_string(model, event, &offset);
 }
 
-/* How many frames there are up to the outermost one in a watched module. */
+/* Returns how many frames there are up to the outermost one in a watched module. */
 static size_t frames_within_watched(const struct model *model, const struct event_frame *frames, size_t count)
 {
     for (const struct model_module *module; count > 0; count--)
@@ -163,7 +164,7 @@ static void apply_sample(struct model *model, const struct event *event)
     struct cell_key key = {.entry = event->sample.entry,
                            .thread = intern_thread(model, event),
                            .flags = event->sample.flags | (watched ? CELL_HAS_WATCHED_FRAME : 0)};
-    /* Frames that no query can show are not kept: the host's, once this is known to be a host. */
+    /* Once a process is known to be a host, no query can show the host's own frames, so they are not kept. */
     bool from_host = key.flags & SAMPLE_FROM_HOST;
     if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
         count = watched;
@@ -280,6 +281,6 @@ void model_reset(struct model *model, uint64_t now)
         struct model_entry *entry = table_row(&model->entries, i);
         model_entry_clear(entry);
         memset(entry->trend_ns, 0, sizeof entry->trend_ns);
-        entry->totals.calls = MAX(entry->totals.open, 0); /* their ends are still to come */
+        entry->totals.calls = MAX(entry->totals.open, 0); /* Their ends are still to come. */
     }
 }

@@ -15,7 +15,7 @@ int allow_and_run(char *const *command)
     struct error error;
     AUTO_FREE char *setting = file_read_whole("/proc/sys/kernel/yama/ptrace_scope", NULL);
     long scope = setting ? strtol(setting, NULL, 10) : 0;
-    /* EINVAL: the kernel has no Yama, so nothing is forbidden. */
+    /* EINVAL means that the kernel has no Yama, so nothing is forbidden. */
     if (prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0) != 0 && errno != EINVAL) {
         fail(&error, "cannot let others attach: %s. Start the host under mextop instead", strerror(errno));
         complain(&error);

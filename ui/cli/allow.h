@@ -1,6 +1,6 @@
-/* Starting a host so that it can be attached to later. */
+/* `mextop allow` starts a host so that it can be attached to later. */
 #pragma once
 
-/* `mextop allow`: becomes the command, with Yama told that this user may attach. Returns only on failure,
- * with the exit status. */
+/* Tells Yama that this user may attach, and becomes the command. Returns only on failure, with the exit
+ * status. */
 int allow_and_run(char *const *command);

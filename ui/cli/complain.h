@@ -1,4 +1,4 @@
-/* Telling the user about an error. */
+/* This tells the user about an error. */
 #pragma once
 
 #include "base/error.h"

@@ -40,10 +40,10 @@ static bool open_terminal(struct console *console)
     struct termios modes;
     struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    size.ws_row -= size.ws_row > 2; /* as the view's pane will have it */
+    size.ws_row -= size.ws_row > 2; /* The view's pane will be one row shorter. */
     if (tcgetattr(STDIN_FILENO, &modes) != 0)
         return false;
-    modes.c_cc[VSUSP] = _POSIX_VDISABLE; /* there is no shell behind it to type `fg` to */
+    modes.c_cc[VSUSP] = _POSIX_VDISABLE; /* There is no shell behind it to type `fg` to. */
     return openpty(&console->master, &console->slave, NULL, &modes, &size) == 0 &&
            fcntl(console->master, F_SETFD, FD_CLOEXEC) == 0 &&
            fcntl(console->master, F_SETFL, O_NONBLOCK) == 0;
@@ -69,7 +69,7 @@ static void become_keeper(struct console *console, const int *others, size_t cou
     for (size_t i = 0; i < count; i++)
         close(others[i]);
     signal(SIGCHLD, SIG_IGN);
-    prctl(PR_SET_NAME, "host-console"); /* `pkill mextop` must not hang up on the host */
+    prctl(PR_SET_NAME, "host-console"); /* With this name, `pkill mextop` does not hang up on the host. */
     console_keeper_run(
         (struct keeper_fds){console->master, console->keepers_control, console->spool, console->news});
     _exit(0);

@@ -1,6 +1,6 @@
-/* A launched host's own terminal, so that its output cannot garble the live view.
- * A small process, the keeper, holds it and outlives the view: it saves the output while the view is up,
- * and prints it when asked, or when all the rest of mextop is gone. */
+/* A launched host gets a terminal of its own, so that its output cannot garble the live view. A small
+ * process, the keeper, holds it and outlives the view. The keeper saves the output while the view is up, and
+ * prints it when asked, or when all the rest of mextop is gone. */
 #pragma once
 
 #include "base/error.h"
@@ -8,11 +8,11 @@
 #include <sys/types.h>
 
 struct console {
-    int master;                 /* for typing and resizing; only the keeper reads it */
-    int control;                /* to the keeper */
-    int spool;                  /* what the keeper has saved */
-    int news;                   /* an eventfd: the spool has grown */
-    int slave, keepers_control; /* until the fork */
+    int master;                 /* This is for typing and resizing. Only the keeper reads it. */
+    int control;                /* This socket leads to the keeper. */
+    int spool;                  /* The keeper saves the output in this file. */
+    int news;                   /* This eventfd signals that the spool has grown. */
+    int slave, keepers_control; /* These are open only until the fork. */
 };
 
 #define NO_CONSOLE ((struct console){-1, -1, -1, -1, -1, -1})
@@ -20,11 +20,11 @@ struct console {
 bool console_init(struct console *console, struct error *error);
 void console_done(struct console *console);
 
-/* Like fork: the child gets 0, and has the console as its terminal. It is the keeper's child, and the
- * parent gets the keeper's id. The keeper closes `others`, which are not its business. */
+/* Works like fork, but the child has the console as its terminal, and is the keeper's child. The parent gets
+ * the keeper's id. The keeper closes `others`, which are not its business. */
 pid_t console_fork(struct console *console, const int *others, size_t count);
 
-/* For a process that shares the console and is not the one to fork. */
+/* A process calls this if it shares the console and is not the one to fork. */
 void console_leave_keepers_ends(struct console *console);
 
 /* Prints what was saved, and lets further output through. Returns once all so far is on the terminal. */

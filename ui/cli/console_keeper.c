@@ -17,15 +17,15 @@
 
 enum {
     BLOCK = 16 << 10,
-    MOST_KEPT = 16 << 20,  /* more than a terminal's scrollback holds */
-    BLOCKS_IN_FLIGHT = 64, /* more than a pty holds; the bound is for a writer that never pauses */
+    MOST_KEPT = 16 << 20,  /* This is more than a terminal's scrollback holds. */
+    BLOCKS_IN_FLIGHT = 64, /* This is more than a pty holds. It bounds a writer that never pauses. */
 };
 
 struct keeper {
     struct keeper_fds fds;
     bool showing, console_closed;
     uint64_t saved, shown;
-    char *overflow; /* what came after the spool's disk filled up */
+    char *overflow; /* This holds what came after the spool's disk filled up. */
     size_t overflow_size;
 };
 

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 enum {
-    PATIENT_CALLS = 10
+    TEST_CALLS = 10
 };
 
 #define WORKS "ok    "
@@ -38,10 +38,10 @@ __attribute__((format(printf, 2, 3))) static void say(const char *verdict, const
     fflush(stdout);
 }
 
-/* Exported, so that --entry finds it in a stripped mextop. */
-void mextop_patient(void);
+/* This is exported, so that --entry finds it in a stripped mextop. */
+void mextop_test_function(void);
 
-void mextop_patient(void)
+void mextop_test_function(void)
 {
     void *volatile block = malloc(1);
     for (uint64_t end = clock_now() + 10 * MILLISECOND; clock_now() < end;) {
@@ -49,16 +49,16 @@ void mextop_patient(void)
     free(block);
 }
 
-void doctor_be_patient(void)
+void doctor_be_test_program(void)
 {
-    void (*volatile call)(void) = mextop_patient;
-    for (int i = 0; i < PATIENT_CALLS; i++)
+    void (*volatile call)(void) = mextop_test_function;
+    for (int i = 0; i < TEST_CALLS; i++)
         call();
     _exit(0);
 }
 
-/* Its report, or NULL and what it said. */
-static json_t *profile_patient(const char *option, struct error *error)
+/* Returns the JSON report of the test program, or NULL with mextop's complaint in `error`. */
+static json_t *profile_test_program(const char *option, struct error *error)
 {
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     AUTO_CLOSE int output = file_create_in_memory("report"), complaints = file_create_in_memory("errors");
@@ -66,8 +66,8 @@ static json_t *profile_patient(const char *option, struct error *error)
     if (child == 0) {
         dup2(output, STDOUT_FILENO);
         dup2(complaints, STDERR_FILENO);
-        execl(program, program, "-bq", option, "-emextop_patient", "--format=json", "-o-", "--", program,
-              "doctor", DOCTOR_PATIENT, NULL);
+        execl(program, program, "-bq", option, "-emextop_test_function", "--format=json", "-o-", "--",
+              program, "doctor", DOCTOR_TEST_PROGRAM, NULL);
         _exit(EXIT_CANNOT_RUN);
     }
     int status = -1;
@@ -90,7 +90,7 @@ static json_t *first_of(json_t *report, const char *list)
 static const char *why_not_counted(json_t *report)
 {
     json_t *entry = first_of(report, "entries");
-    if (json_integer_value(json_object_get(entry, "calls")) == PATIENT_CALLS)
+    if (json_integer_value(json_object_get(entry, "calls")) == TEST_CALLS)
         return NULL;
     return json_string_value(json_object_get(entry, "reason") ?: first_of(report, "warnings"))
                ?: "the count was wrong";
@@ -99,7 +99,7 @@ static const char *why_not_counted(json_t *report)
 static bool check_launching(void)
 {
     struct error error;
-    json_auto_t *report = profile_patient("--gpu=off", &error);
+    json_auto_t *report = profile_test_program("--gpu=off", &error);
     if (!report) {
         say(BROKEN, "Starting a host: %s", error.text);
         return false;
@@ -109,7 +109,7 @@ static bool check_launching(void)
         samples ? "Starting a host and sampling it." : "A busy test program gave no samples.");
     const char *reason = why_not_counted(report);
     say(reason ? BROKEN : WORKS, reason ? "Counting calls: %s." : "Counting calls.", reason);
-    json_auto_t *with_heap = reason ? NULL : profile_patient("--heap", &error);
+    json_auto_t *with_heap = reason ? NULL : profile_test_program("--heap", &error);
     reason = reason ? "they need counted calls" : with_heap ? why_not_counted(with_heap) : error.text;
     say(reason ? LIMITED : WORKS, reason ? "No --heap or --callers: %s." : "--heap and --callers.", reason);
     return samples;

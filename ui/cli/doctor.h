@@ -1,12 +1,12 @@
-/* `mextop doctor`: what works on this machine, found by trying it. */
+/* `mextop doctor` finds out what works on this machine by trying it. */
 #pragma once
 
 #include <sys/types.h>
 
-#define DOCTOR_PATIENT "--as-patient"
+#define DOCTOR_TEST_PROGRAM "--as-test-program"
 
 /* `pid` may be 0. Returns the exit status. */
 int doctor_run(pid_t pid);
 
-/* The program that the doctor profiles. */
-_Noreturn void doctor_be_patient(void);
+/* Runs the test program that the doctor profiles. */
+_Noreturn void doctor_be_test_program(void);

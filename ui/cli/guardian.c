@@ -23,7 +23,7 @@ struct guardian {
     struct console *console;
     struct host_fate *fate;
     int signals;
-    pid_t view; /* until it ends */
+    pid_t view; /* It is 0 once the view has ended. */
     int view_status;
     bool has_children;
 };
@@ -52,7 +52,7 @@ static void reap_children(struct guardian *guardian)
     pid_t child;
     while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
         if (WIFSTOPPED(status) && child == guardian->view && WSTOPSIG(status) != SIGSTOP) {
-            stop_with_the_view(); /* only now, so that the shell gets a restored terminal */
+            stop_with_the_view(); /* We stop only now, so that the shell gets a restored terminal. */
         } else if (!WIFSTOPPED(status) && child == guardian->view) {
             guardian->view = 0;
             guardian->view_status = status;
@@ -165,7 +165,7 @@ int guardian_run(struct console *console, view_function *view, void *context)
     }
     if (guardian.view == 0) {
         file_close(&guardian.signals);
-        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the shell takes the terminal back */
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* If the guardian dies, the shell takes the terminal back. */
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &inherited, NULL);
         return view(guardian.fate, context);

@@ -5,9 +5,9 @@
 
 #include "ui/cli/console.h"
 
-/* What the view has learnt, in memory that the two share. */
+/* The view tells the guardian about a launched host here, in memory that the two share. */
 struct host_fate {
-    pid_t pid; /* of a launched host, or 0 */
+    pid_t pid; /* It is 0 unless a host has been launched. */
     bool has_ended;
     int status;
 };

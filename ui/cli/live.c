@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #define REFRESH_INTERVAL (500 * MILLISECOND)
-#define FIRST_REFRESH (30 * MILLISECOND)   /* and each later one waits twice as long, up to that interval */
-#define OUTPUT_INTERVAL (20 * MILLISECOND) /* a host that prints without pause must not cost a CPU */
+#define FIRST_REFRESH (30 * MILLISECOND)   /* Each later one waits twice as long, up to that interval. */
+#define OUTPUT_INTERVAL (20 * MILLISECOND) /* A host that prints without pause must not cost a CPU. */
 #define GRACE_BEFORE_SIGKILL (3 * SECOND)
 
 /* The tracer may tell of its end before it has been reaped. */
@@ -123,7 +123,7 @@ void live_run(struct run *run)
     AUTO_FREE char *rescue = has_odd_modes && !hands_over ? tui_rescue_sequence(hides_report) : text_copy("");
     file_write(STDOUT_FILENO, rescue, strlen(rescue));
     if (hands_over)
-        fputs("\n", stderr); /* after its prompt */
+        fputs("\n", stderr); /* This ends the line of the host's prompt. */
     run_print_results(run);
     if (hands_over)
         fputs("mextop: profiling is off. The host runs on, and has the keyboard until it exits.\n", stderr);

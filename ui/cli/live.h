@@ -1,4 +1,4 @@
-/* A run with the live view. */
+/* This drives a run under the live view. */
 #pragma once
 
 #include "ui/cli/run.h"

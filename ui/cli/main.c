@@ -40,8 +40,8 @@ static void batch_run(struct run *run, const struct termios *terminal)
         run_step(run, NULL, 0, SECOND);
 }
 
-/* Otherwise one of our own files would take the number, and be written to as if it were a stream.
- * A launched host finds them closed, as they were. */
+/* If one is closed, a file of ours would take its number, and be written to as if it were that stream. A
+ * launched host finds them closed, as they were. */
 static void reserve_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -100,11 +100,11 @@ static int profile_host(struct options *options)
 
 int main(int count, char **arguments)
 {
-    /* Only the character set: numbers are read and written with a point everywhere. */
+    /* Only the character set follows the locale. Numbers are read and written with a point everywhere. */
     setlocale(LC_CTYPE, "");
     reserve_standard_streams();
-    if (count == 3 && strcmp(arguments[1], "doctor") == 0 && strcmp(arguments[2], DOCTOR_PATIENT) == 0)
-        doctor_be_patient();
+    if (count == 3 && strcmp(arguments[1], "doctor") == 0 && strcmp(arguments[2], DOCTOR_TEST_PROGRAM) == 0)
+        doctor_be_test_program();
     struct error error;
     CLEANUP(options_done) struct options options;
     if (!options_parse(&options, count, arguments, &error)) {

@@ -134,7 +134,7 @@ static bool parse_probes(const char *text, enum probe_kind *probes, struct error
     return true;
 }
 
-/* One that is missing is told of only if CUDA starts, like any other reason for no GPU data. */
+/* A missing file is reported only if CUDA starts, like any other reason for no GPU data. */
 static bool parse_cupti(const char *text, char **path, struct error *error)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
@@ -289,7 +289,7 @@ static bool prepare_outputs(struct options *options, const char *format, struct 
                                                                                : NULL,
                             error) &&
             (!output->format || options->action != ACTION_REPORT))
-            return false; /* a report writes the others first, and then says so */
+            return false; /* A report writes the other outputs first, and then complains. */
         if (options->action == ACTION_DIFF && output->format->write != report_write_text &&
             output->format->write != report_write_json)
             return fail(error, "a diff is text or JSON, so %s should end in .txt or .json", output->path);

@@ -1,4 +1,4 @@
-/* The command line. */
+/* This parses the command line. */
 #pragma once
 
 #include "collect/options.h"
@@ -22,9 +22,9 @@ struct options {
     } action;
     struct tracer_options tracer;
     struct run_settings run;
-    char **recordings; /* one, or two for a diff */
+    char **recordings; /* There is one, or two for a diff. */
     enum gpu_mode gpu;
-    char *cupti; /* absolute, or NULL */
+    char *cupti; /* This is an absolute path, or NULL. */
     bool batch, quiet;
     struct output *outputs;
     size_t output_count;
@@ -34,6 +34,6 @@ struct options {
 
 void options_print_usage(FILE *stream);
 
-/* Also checks that every output can be written. Call options_done whatever it returns. */
+/* This also checks that every output can be written. Call options_done whatever it returns. */
 bool options_parse(struct options *options, int count, char **arguments, struct error *error);
 void options_done(struct options *options);

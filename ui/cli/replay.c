@@ -26,7 +26,7 @@ static struct playback *load(const struct options *options, const char *path, st
     return playback_open(path, options->run.source_folders, options->run.source_folder_count, error);
 }
 
-/* False once it is time to leave. */
+/* Returns false once it is time to leave. */
 static bool answer_signal(struct tui *tui, int signals)
 {
     struct signalfd_siginfo received;

@@ -1,4 +1,4 @@
-/* `mextop view`, `report` and `diff`. Each returns the exit status. */
+/* These are `mextop view`, `report` and `diff`. Each returns the exit status. */
 #pragma once
 
 #include "ui/cli/options.h"

@@ -43,10 +43,10 @@ static int listen_for_signals(const struct inheritance *inheritance, bool live)
     sigemptyset(&wanted);
     for (size_t i = 0; i < COUNT_OF(handled); i++) {
         sigaddset(&blocked, handled[i]);
-        if (handled[i] != SIGHUP || !is_ignored(SIGHUP)) /* nohup */
+        if (handled[i] != SIGHUP || !is_ignored(SIGHUP)) /* Under nohup it stays ignored. */
             sigaddset(&wanted, handled[i]);
     }
-    /* These become errors of the write that caused them. */
+    /* With these blocked, the write that would cause them fails instead. */
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
@@ -117,7 +117,7 @@ void run_done(struct run *run)
 {
     saving_done(&run->saving);
     collector_free(run->collector);
-    /* Until it is gone, the host may still show as traced. */
+    /* Until that process is gone, the host may still show as traced. */
     if (run->child)
         waitpid(run->child, NULL, 0);
     file_close(&run->signals);

@@ -1,4 +1,4 @@
-/* One run, from the view's side: starts the tracer, feeds the model, answers signals, writes the outputs. */
+/* This is the loop of one run. It drives the collector, answers signals, and writes the outputs. */
 #pragma once
 
 #include "collect/collector.h"
@@ -16,19 +16,20 @@ struct run {
     struct options *options;
     struct collector *collector;
     struct model *model;     /* The collector owns it. */
-    struct console *console; /* with no descriptors unless the host has one */
+    struct console *console; /* It has no descriptors unless the host has a console. */
     struct host_fate *fate;
     int signals;
-    pid_t child; /* The collector had this process forked. It is 0 once reaped, or if the console's keeper is
-                    its parent. */
+    /* The collector had this process forked. It is 0 once reaped, or if the console's keeper is its parent.
+     */
+    pid_t child;
 
     bool attached;
-    uint64_t stop_at; /* or 0 */
+    uint64_t stop_at; /* Profiling is to stop then, or it is 0. */
     struct saving saving;
-    bool has_screen; /* the live view is up */
+    bool has_screen; /* The live view is up. */
     bool told_to_leave, resized, suspended;
 
-    int failure_status; /* 0 unless mextop has failed */
+    int failure_status; /* It is 0 unless mextop has failed. */
     struct error failure;
     bool never_started, files_written, streams_written, failed_on_finding;
 };
@@ -40,16 +41,16 @@ void run_done(struct run *run);
 /* Handles what arrives within the time. It also polls `others`, up to MOST_OTHER_FDS of them. */
 void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns);
 
-/* The terminal is gone, and its SIGHUP may come too late to be passed on. */
+/* Call this when the terminal is gone, since its SIGHUP may come too late to be passed on. */
 void run_note_hang_up(struct run *run);
 
 void run_stop_profiling(struct run *run);
 bool run_is_profiling(const struct run *run);
 
-/* Whether there is a launched host to wait for. */
+/* Tells whether there is a launched host to wait for. */
 bool run_has_host(const struct run *run);
 
-/* Once profiling is over; the second time it does nothing. */
+/* Call this once profiling is over. It writes each output only once. */
 void run_write_outputs(struct run *run);
 
 /* Prints the text report, and any failure, to stderr. */

@@ -1,4 +1,5 @@
-/* Keeps a run's output files up to date: recordings twice a second, and the others when the host is idle. */
+/* This keeps a run's output files up to date: recordings twice a second, and the others when the host is
+ * idle. */
 #pragma once
 
 #include "collect/collector.h"
@@ -7,9 +8,9 @@
 struct saving {
     const struct output *outputs;
     size_t count;
-    struct recorder **recorders; /* for each output; NULL where there is none, or it has failed */
+    struct recorder **recorders; /* Each output has one, or NULL if it needs none or that has failed. */
     uint64_t next_update;
-    uint64_t saved_up_to; /* the model's last call, when the others were last written */
+    uint64_t saved_up_to; /* This was the run's `last_call` when the other outputs were last written. */
 };
 
 void saving_init(struct saving *saving, const struct output *outputs, size_t count);

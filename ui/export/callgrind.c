@@ -1,5 +1,5 @@
-/* Callgrind's format, for KCachegrind and callgrind_annotate. Only an entry's calls are counted; every other
- * call edge says 1, since 0 would make its cost the caller's own. */
+/* This writes Callgrind's format, for KCachegrind and callgrind_annotate. Only an entry's calls are counted.
+ * Every other call edge says 1, since 0 would make its cost the caller's own. */
 
 #include "base/memory.h"
 #include "profile/query/modules.h"
@@ -12,20 +12,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A function as the readers tell them apart: inlined or not is all one. */
+/* A routine is a function as the readers know it, whether it is inlined or not. */
 struct routine {
-    const char *name, *file, *object; /* the key */
+    const char *name, *file, *object; /* These are the key. */
     const struct leaf *last_credited;
     uint64_t true_calls;
-    uint32_t heaviest_edge, edge_count; /* into it; the first is + 1 */
+    /* These are about the edges into it. The heaviest is given as its row + 1. */
+    uint32_t heaviest_edge, edge_count;
     bool is_named;
 };
 
-/* The time of a line, or of a call from it. */
+/* This is the time of a line, or of a call from it. */
 struct cost {
-    uint32_t routine, callee; /* NONE for its own time */
+    uint32_t routine, callee; /* The callee is NONE for the routine's own time. */
     const char *file;
-    uint64_t line; /* the key ends here */
+    uint64_t line; /* The key ends here. */
     struct times times;
     uint64_t calls;
 };
@@ -34,7 +35,7 @@ struct graph {
     struct model *model;
     FILE *stream;
     struct table routines, costs, files, objects;
-    uint32_t *routine_of; /* by function, + 1 */
+    uint32_t *routine_of; /* Each function has its routine + 1 here, or 0. */
 };
 
 static struct routine *routine_at(const struct graph *graph, uint32_t id)
@@ -52,8 +53,8 @@ static const char *file_of_build(struct model *model, uint32_t function_id, cons
                : file;
 }
 
-/* callgrind_annotate ignores the object, so with no source the module's path keeps two mexFunctions apart.
- * In brackets, or it would be annotated as if it were source. */
+/* callgrind_annotate ignores the object, so with no source the module's path keeps two entries of one name
+ * apart. The path is in brackets, or it would be annotated as if it were source. */
 static uint32_t routine_for(struct graph *graph, uint32_t id, const char *file_of_a_line)
 {
     const struct function *function = query_function(graph->model, id);
@@ -119,7 +120,7 @@ static void add_leaf(struct graph *graph, const struct leaf *leaf, const struct 
         add_times(cost_at(graph, caller, NONE), leaf->times);
 }
 
-/* So that the edges into an entry add up to its count. */
+/* Makes the edges into an entry add up to its count. */
 static void count_calls(struct graph *graph)
 {
     for (uint32_t i = 0; i < graph->costs.count; i++) {
@@ -142,7 +143,7 @@ static void count_calls(struct graph *graph)
     }
 }
 
-/* Always with a number, so that no name can be mistaken for one. */
+/* A name always has a number, so that it cannot be mistaken for one. */
 static void write_name(const struct graph *graph, const char *field, uint32_t number, const char *name,
                        bool is_new)
 {
@@ -219,7 +220,7 @@ void export_callgrind(struct report *report, FILE *stream)
     for (size_t i = 0; i < profile->entry_count; i++) {
         uint32_t id = routine_for(&graph, entered[i], NULL);
         routine_at(&graph, id)->true_calls += profile->entries[i].calls;
-        /* A line of no cost, or callgrind_annotate would not list an entry that no sample met. */
+        /* Without a line of no cost, callgrind_annotate would not list an entry that no sample met. */
         table_intern(&graph.costs,
                      &(struct cost){.routine = id, .callee = NONE, .file = routine_at(&graph, id)->file});
     }

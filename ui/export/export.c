@@ -18,7 +18,7 @@ const char **export_function_names(struct report *report, bool needs_modules)
     struct model *model = report->model;
     const struct profile *profile = &report->profile;
     struct owner {
-        const char *name, *module; /* the module is NULL if there are several */
+        const char *name, *module; /* The module is NULL if there are several. */
     };
     CLEANUP(table_done) struct table owners;
     table_init(&owners, sizeof(const char *), sizeof(struct owner));

@@ -1,4 +1,5 @@
-/* The formats of other programs, and what they share. Each holds the samples in scope. */
+/* These write the formats of other programs, each with the samples in scope. The table of formats is in
+ * formats.c. */
 #pragma once
 
 #include "ui/report/report.h"
@@ -10,18 +11,18 @@ void export_pprof(struct report *report, FILE *stream);
 void export_speedscope(struct report *report, FILE *stream);
 void export_trace(struct report *report, FILE *stream);
 
-/* The whole name, with the build where there are several. */
+/* Returns the whole name, with the build where there are several. */
 const char *export_function_name(struct model *model, uint32_t function);
 
-/* The same for every function, with the module after a name that two watched modules have, for readers that
- * would merge those. Without `needs_modules`, none gets it. The caller frees the list. */
+/* Lists those names for every function. With `needs_modules`, a name that two watched modules have is
+ * followed by its module, for readers that would merge them. The caller frees the list. */
 const char **export_function_names(struct report *report, bool needs_modules);
 
-/* What stands above a stack: its module, so that two mexFunctions stay apart, or why its callers are missing.
- */
+/* Names what stands above a stack. That is its module, so that two entries of one name stay apart, or why its
+ * callers are missing. */
 const char *export_root_name(struct model *model, const struct leaf *leaf, uint32_t outermost_frame);
 
-/* The frames of a leaf, outermost first. */
+/* This holds the frames of a leaf, outermost first. */
 struct export_stack {
     uint32_t *frames;
     size_t count, room;
@@ -30,7 +31,8 @@ struct export_stack {
 void export_stack_fill(struct export_stack *stack, const struct model *model, const struct leaf *leaf);
 void export_stack_done(struct export_stack *stack);
 
-/* For formats made of lines: valid UTF-8, with a space for each control character. The caller frees it. */
+/* Gives valid UTF-8 with a space for each control character, for formats made of lines. The caller frees it.
+ */
 char *export_on_one_line(const char *text);
 
 #define EXPORT_WAITING "[waiting]"

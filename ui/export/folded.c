@@ -1,5 +1,5 @@
-/* Folded stacks, for flamegraph.pl and its kin. A count is time, in periods of the rate that was asked for.
- */
+/* This writes folded stacks, for flamegraph.pl and its kin. A count is time, in periods of the rate that was
+ * asked for. */
 
 #include "base/memory.h"
 #include "profile/query/run.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 struct folded_stack {
-    const char *root; /* the key ends with `is_waiting` */
+    const char *root; /* The key ends with `is_waiting`. */
     uint32_t path, is_waiting;
     const struct leaf *leaf;
     uint64_t ns;

@@ -1,4 +1,5 @@
-/* One page with no need of a network. The profile is JSON inside it, and page.js draws that as text alone. */
+/* This writes one page that needs no network. The profile is JSON inside it, and page.js puts its names in as
+ * plain text. */
 
 #include "base/embed.h"
 #include "base/memory.h"
@@ -17,19 +18,20 @@ EMBED(page_css, "ui/export/page.css");
 EMBED(page_js, "ui/export/page.js");
 
 enum {
-    THINNEST_BOX = 5000, /* as a part of the whole */
+    THINNEST_BOX = 5000, /* A box under this part of the whole is left out. */
     MOST_FILES = 60,
-    WHOLE_FILE_LINES = 2000, /* a longer file, or one that is not the user's, shows only around its samples */
+    /* A longer file, or one that is not the user's, shows only around its samples. */
+    WHOLE_FILE_LINES = 2000,
     CONTEXT_LINES = 12,
 };
 
 struct shown_file {
     const char *path;
-    uint64_t module; /* the key ends here */
+    uint64_t module; /* The key ends here. */
     bool is_users;
 };
 
-/* [file, line], or null. */
+/* Returns [file, line], or null. */
 static json_t *link_to(const struct model *model, struct table *files, uint32_t id)
 {
     const struct place *place = id == NONE ? NULL : query_place(model, id);
@@ -75,7 +77,7 @@ static json_t *functions_of(const struct report *report, struct table *files)
     return list;
 }
 
-/* [caller or -1, function, kind, time] for each box, callers first. */
+/* Lists [caller or -1, function, kind, time] for each box, callers first. */
 static json_t *boxes_of(const struct report *report)
 {
     size_t path_count = query_id_counts(report->model).paths;

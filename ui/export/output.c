@@ -33,7 +33,7 @@ static void draft_done(struct draft *draft)
     free(draft->path);
 }
 
-/* Beside the file, or beside what it links to, so that a rename can put it in place. */
+/* The draft lies beside the file, or beside what that links to, so that a rename can put it in place. */
 static bool draft_init(struct draft *draft, const char *path)
 {
     char *target = realpath(path, NULL) ?: text_copy(path);

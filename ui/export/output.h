@@ -1,11 +1,11 @@
-/* The formats in which a profile can be written, and the files that they go to. */
+/* An output is a file or stream that a profile is written to, in one of the formats. */
 #pragma once
 
 #include "base/error.h"
 #include "ui/export/formats.h"
 
 struct output {
-    const char *path; /* "-" is standard output */
+    const char *path; /* Standard output is "-". */
     const struct format *format;
 };
 

@@ -1,4 +1,4 @@
-/* pprof's profile.proto, gzipped. It needs only two of the protocol buffers' wire types. */
+/* This writes pprof's profile.proto, gzipped. It needs only two of the protocol buffers' wire types. */
 
 #include "base/memory.h"
 #include "profile/query/modules.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <zlib.h>
 
-/* Field numbers. */
+/* These are the numbers of the fields. */
 enum {
     PROFILE_SAMPLE_TYPE = 1,
     PROFILE_SAMPLE,
@@ -22,10 +22,11 @@ enum {
     PROFILE_PERIOD_TYPE,
     PROFILE_PERIOD
 };
+/* A pair is a type and its unit, or a label and its text. */
 enum {
     PAIR_FIRST = 1,
     PAIR_SECOND
-}; /* a type and its unit, or a label and its text */
+};
 enum {
     SAMPLE_LOCATION = 1,
     SAMPLE_VALUE,
@@ -56,7 +57,7 @@ enum {
     FUNCTION_FILE = 4
 };
 
-#define MODULE_SPACING (UINT64_C(1) << 40) /* each gets addresses of its own */
+#define MODULE_SPACING (UINT64_C(1) << 40) /* Each module gets addresses of its own. */
 
 struct message {
     uint8_t *bytes;
@@ -95,7 +96,7 @@ static void put_message(struct message *message, unsigned field, struct message 
 struct encoder {
     struct model *model;
     struct message profile;
-    struct table strings, functions; /* what has been written */
+    struct table strings, functions; /* These hold what has been written. */
     bool has_heap;
     bool *has_location;
     const char **function_names;
@@ -197,7 +198,7 @@ static void put_samples(struct encoder *encoder, const struct report *report)
     static const char *const types[][2] = {{"alloc_objects", "count"}, {"alloc_space", "bytes"},
                                            {"inuse_objects", "count"}, {"inuse_space", "bytes"},
                                            {"samples", "count"},       {"wait", "nanoseconds"},
-                                           {"cpu", "nanoseconds"} /* the last is the default */};
+                                           {"cpu", "nanoseconds"} /* The last type is the default. */};
     const struct profile *profile = &report->profile;
     for (size_t i = encoder->has_heap ? 0 : HEAP_VALUES; i < COUNT_OF(types); i++)
         put_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, types[i][0], types[i][1]);
@@ -208,7 +209,7 @@ static void put_samples(struct encoder *encoder, const struct report *report)
     for (size_t i = 0; i < report->period.heap_sum_count; i++) {
         const struct heap_sum *sum = &report->period.heap_sums[i];
         const struct heap_counts *counts = &sum->counts;
-        /* Without the allocator, which would be the one function at the top. */
+        /* The allocator is left out, or it would be the one function at the top. */
         uint32_t caller = query_stack_node(report->model, sum->stack)->caller;
         put_sample(encoder, caller,
                    (uint64_t[HEAP_VALUES + TIME_VALUES]){counts->allocations, counts->bytes,
@@ -265,7 +266,7 @@ void export_pprof(struct report *report, FILE *stream)
     put_pair(&encoder, &encoder.profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
     put_number(&encoder.profile, PROFILE_PERIOD, SECOND / MAX(query_run(report->model).settings->rate_hz, 1));
     put_number(&encoder.profile, PROFILE_DURATION, profile->wall_ns);
-    /* pprof names the profile after the first. */
+    /* pprof names the profile after the first mapping. */
     for (int watched = true; watched >= false; watched--)
         for (size_t i = 0; i < profile->module_count; i++)
             if (profile->modules[i].module.watched == watched)

@@ -1,5 +1,5 @@
-/* speedscope's file format: one sampled profile for each thread. The samples are sums, in no order of time.
- */
+/* This writes speedscope's format, with one sampled profile for each thread. The samples are sums, in no
+ * order of time. */
 
 #include "base/memory.h"
 #include "profile/query/modules.h"
@@ -12,14 +12,15 @@
 #include <inttypes.h>
 
 enum {
-    MOST_PROFILES = 32 /* the last one takes all further threads */
+    MOST_PROFILES = 32 /* The last one takes all further threads. */
 };
 
 struct scope {
     struct report *report;
     FILE *stream;
-    struct table extras;  /* names of frames that are no function; their numbers follow the functions' */
-    uint32_t *profile_of; /* by thread */
+    /* These name the frames that are no function. Their numbers follow the functions'. */
+    struct table extras;
+    uint32_t *profile_of; /* These are indexed by thread. */
 };
 
 static size_t extra_frame(struct scope *scope, const char *name)

@@ -1,4 +1,4 @@
-/* The calls on each thread, as Chrome's trace events, which Perfetto opens. */
+/* This writes the calls on each thread, as Chrome's trace events, which Perfetto opens. */
 
 #include "base/memory.h"
 #include "profile/query/modules.h"

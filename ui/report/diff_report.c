@@ -36,7 +36,7 @@ static struct diff_row *compare_gpu(const struct comparison *comparison, enum gp
                        count);
 }
 
-/* None unless both have a heap profile. */
+/* Returns no rows unless both have a heap profile. */
 static struct diff_row *compare_heaps(const struct comparison *comparison, size_t *count)
 {
     struct report *const *reports = comparison->reports;
@@ -48,7 +48,7 @@ static struct diff_row *compare_heaps(const struct comparison *comparison, size_
                : NULL;
 }
 
-/* Why the two may not be comparable. Returns how many. */
+/* Lists why the two may not be comparable, and returns how many reasons there are. */
 static size_t find_caveats(const struct comparison *comparison, char *caveats[MOST_CAVEATS])
 {
     size_t count = 0;

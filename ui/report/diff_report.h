@@ -1,4 +1,4 @@
-/* What `mextop diff` prints. */
+/* This writes what `mextop diff` prints. */
 #pragma once
 
 #include "ui/report/report.h"

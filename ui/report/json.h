@@ -1,4 +1,4 @@
-/* Jansson, for any text and with less to type. */
+/* These helpers make Jansson take any text, with less to type. */
 #pragma once
 
 #include "base/clock.h"
@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* NULL gives null. */
+/* A NULL value becomes JSON's null. */
 json_t *json_text(const char *value);
 
 static inline json_t *json_seconds(uint64_t ns)

@@ -1,8 +1,8 @@
-/* The GPU's figures as JSON. */
+/* This gives the GPU's figures as JSON. */
 #pragma once
 
 #include "ui/report/json.h"
 #include "ui/report/report.h"
 
-/* The JSON report's `gpu`. */
+/* Returns the JSON report's `gpu`. */
 json_t *json_of_gpu(const struct report *report);

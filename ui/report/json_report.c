@@ -1,4 +1,5 @@
-/* The JSON report. Scripts rely on its fields: add, but never rename or remove (docs/json.md). */
+/* This writes the JSON report. Scripts rely on its fields, so add but never rename or remove (docs/json.md).
+ */
 
 #include "base/memory.h"
 #include "profile/query/run.h"

@@ -1,4 +1,4 @@
-/* A whole profile, with all that a report or an export needs. */
+/* A report is a whole profile, with all that a text, JSON or export writer needs. */
 #pragma once
 
 #include "profile/findings/notes.h"
@@ -17,7 +17,7 @@ struct report {
 void report_init(struct report *report, struct model *model);
 void report_done(struct report *report);
 
-/* Whether writing it takes long enough to say so. */
+/* Tells whether writing it takes long enough to say so. */
 bool report_is_large(const struct report *report);
 
 void report_write_text(struct report *report, FILE *stream);

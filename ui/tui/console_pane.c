@@ -17,7 +17,7 @@
 enum {
     MOST_BYTES_AT_ONCE = 64 << 10,
     MOST_LINES_AT_ONCE = 300,
-    SMALLEST = 2, /* libvterm needs room for a wide character */
+    SMALLEST = 2, /* A wide character needs this much room in libvterm. */
 };
 
 struct console_pane {
@@ -27,7 +27,7 @@ struct console_pane {
     VTermScreen *screen;
     struct escapes escapes;
     bool is_alternate, hides_cursor, wants_mouse;
-    char *typed; /* that the host has had no room for yet */
+    char *typed; /* The host has had no room for this yet. */
     size_t typed_size;
 };
 

@@ -5,10 +5,10 @@
 
 enum {
     KEY_ESCAPE = 27,
-    KEY_LEAVE_CONSOLE = 0x1d, /* Ctrl-] */
+    KEY_LEAVE_CONSOLE = 0x1d, /* This is Ctrl-]. */
 };
 
-/* Beyond ncurses' own codes. */
+/* These lie beyond ncurses' own codes. */
 enum {
     KEY_PASTE_START = 2000,
     KEY_PASTE_END

@@ -13,7 +13,7 @@
 #include <curses.h>
 #include <string.h>
 
-/* Then a letter that destroys something is likely to be part of a word. */
+/* While the user is typing, a letter that destroys something is likely to be part of a word. */
 static bool seems_to_be_typing(const struct tui *tui)
 {
     return tui->last_stray_key && clock_now() - tui->last_stray_key < SECOND;

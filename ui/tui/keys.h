@@ -5,12 +5,12 @@
 #include "ui/tui/state.h"
 
 struct key_binding {
-    int codes[12];     /* ends with 0 */
-    const char *label; /* for people */
-    const char *word;  /* in the bottom bar, or NULL */
+    int codes[12];     /* The list ends with 0. */
+    const char *label; /* This names the keys for people. */
+    const char *word;  /* The bottom bar shows this, unless it is NULL. */
     const char *help;
     enum tui_request (*act)(struct tui *tui, int code);
-    bool (*is_handy)(struct tui *tui); /* whether the bar shows it now; NULL for always */
+    bool (*is_handy)(struct tui *tui); /* This tells whether the bar shows it now. NULL means always. */
 };
 
 extern const struct key_binding key_bindings[];

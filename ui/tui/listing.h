@@ -1,14 +1,14 @@
-/* What the source and the assembly views share. */
+/* The source and the assembly views share these. */
 #pragma once
 
 #include "ui/tui/state.h"
 
 enum role listing_heat(uint64_t ns, uint64_t whole);
 
-/* What to do about a function with no line information; to be freed. */
+/* Says what to do about a function with no line information. The caller frees it. */
 char *listing_advice(const struct tui *tui, uint32_t function);
 
-/* Switches between the two, or opens the selected function's assembly. */
+/* Switches between source and assembly, or opens the selected function's assembly. */
 void listing_toggle(struct tui *tui);
 
 /* Opens the function's own source if there is any, and never its caller's. */

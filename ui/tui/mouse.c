@@ -16,7 +16,7 @@ enum {
     WHEEL_UP = 64,
     WHEEL_DOWN = 65,
     ROWS_FOR_A_NOTCH = 3,
-    PATIENCE_MS = 50,
+    REPORT_TIMEOUT_MS = 50,
 };
 
 static bool is_possible, is_enabled;
@@ -47,10 +47,10 @@ bool mouse_is_report(int code)
     return code == KEY_DECIMAL_REPORT || code == KEY_BYTE_REPORT;
 }
 
-/* The button, the column and the row, the last two from 1. */
+/* Reads the button, the column and the row. The last two count from 1. */
 static void read_report(int code, int numbers[3])
 {
-    timeout(PATIENCE_MS);
+    timeout(REPORT_TIMEOUT_MS);
     int next = 0;
     for (int i = 0; i < 3; i++) {
         numbers[i] = code == KEY_BYTE_REPORT ? getch() - ' ' : 0;

@@ -1,4 +1,4 @@
-/* Text that covers the page until a key is pressed. */
+/* An overlay is text that covers the page until a key is pressed. */
 #pragma once
 
 #include "ui/tui/state.h"
@@ -15,7 +15,7 @@ void overlay_show_details(struct tui *tui);
 /* Gives the keyboard back to the view, whatever had it. */
 void overlay_close(struct tui *tui);
 
-/* False if the key does not scroll. */
+/* Returns false if the key does not scroll. */
 bool overlay_scroll(struct tui *tui, int code);
 
 /* Returns whether there is more than fits. */

@@ -12,7 +12,7 @@ enum {
     SIDEWAYS_STEP = 16
 };
 
-/* The last is there only if it has something to say. */
+/* The GPU's tab, which is the last, is there only if it has something to say. */
 size_t page_tab_count(const struct tui *tui)
 {
     struct gpu_facts gpu = query_gpu(tui->model);

@@ -1,4 +1,4 @@
-/* Going from page to page, and what all pages of lists do alike. */
+/* This goes from page to page, and does what all pages of lists do alike. */
 #pragma once
 
 #include "ui/tui/state.h"
@@ -6,7 +6,7 @@
 /* Tab and the digits reach this many views. */
 size_t page_tab_count(const struct tui *tui);
 
-/* The tab that the top page belongs to. */
+/* Returns the tab that the top page belongs to. */
 size_t page_current_tab(const struct tui *tui);
 
 /* The new page inherits the entry if the subject has none. Its state is zeroed, and it is not built yet. */
@@ -26,8 +26,8 @@ const void *page_selected_row(const struct page *page);
 /* Says in the area why there is nothing to list. */
 void page_explain_emptiness(const struct tui *tui, const struct page *page, struct area area);
 
-/* For a view that is one list. */
+/* Draws a view that is one list. */
 void page_draw_list(struct tui *tui, struct page *page, struct area area);
 
-/* The one that the overview starts on, or NONE. */
+/* Returns the function that the overview starts on, or NONE. */
 uint32_t tui_hottest_function(const struct tui *tui);

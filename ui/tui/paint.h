@@ -1,4 +1,4 @@
-/* Putting text on the screen, in colours named by their role. */
+/* This puts text on the screen, in colours that are named by their role. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,7 +16,8 @@ enum role {
     ROLE_QUIET,
     ROLE_HOT,
     ROLE_WARM,
-    /* In the order of enum code_kind, then waiting; as ink, then as boxes. */
+    /* These follow the order of enum code_kind. They come first as ink, with waiting added, and then as
+     * boxes. */
     ROLE_OWN,
     ROLE_LIBRARY,
     ROLE_HOST,
@@ -29,7 +30,7 @@ enum role {
     ROLE_COUNT
 };
 
-/* Rows of the screen, all as wide as it is. */
+/* An area is some rows of the screen, at its full width. */
 struct area {
     int top, height;
 };
@@ -41,7 +42,7 @@ struct area area_take_bottom(struct area *area, int rows);
 void paint_init(void);
 bool paint_has_colour(void);
 
-/* The first if the locale can show it. */
+/* Returns `unicode` if the locale can show it, and otherwise `ascii`. */
 const char *paint_glyph(const char *unicode, const char *ascii);
 
 /* Shows any text safely, cut at the screen's edge. Returns the column after it. */
@@ -49,7 +50,7 @@ int paint_text(int row, int column, enum role role, const char *text);
 int paint_format(int row, int column, enum role role, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* The same, filling the row. */
+/* Does the same, and fills the row. */
 void paint_row(int row, enum role role, const char *text);
 
 void paint_role(int row, int column, int width, enum role role);

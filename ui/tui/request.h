@@ -4,5 +4,5 @@
 enum tui_request {
     TUI_STAY,
     TUI_QUIT,
-    TUI_END_HOST, /* and quit */
+    TUI_END_HOST, /* The view quits too. */
 };

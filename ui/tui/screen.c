@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The fewest rows at which each part is shown. */
+/* Each part is shown only on a screen with at least this many rows. */
 enum {
     ROWS_FOR_TITLE = 4,
     ROWS_FOR_KEY_BAR = 6,

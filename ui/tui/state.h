@@ -1,4 +1,4 @@
-/* What the live view is showing; shared by its keys, its frame and its views. */
+/* This is what the live view is showing. Its keys, its screen and its views share it. */
 #pragma once
 
 #include "profile/findings/notes.h"
@@ -7,13 +7,13 @@
 
 struct tui;
 
-/* What a page is about, or what is selected in it. */
+/* A subject is what a page is about, or what is selected in it. */
 struct subject {
-    uint32_t entry;    /* or 0 */
-    uint32_t function; /* or NONE */
-    const char *file;  /* a line of the function, or NULL */
+    uint32_t entry;    /* It may be 0. */
+    uint32_t function; /* It may be NONE. */
+    const char *file;  /* With `line`, this gives a line of the function. It may be NULL. */
     unsigned line;
-    const char *whole_name; /* of something that is no function, or NULL */
+    const char *whole_name; /* This names something that is no function, or is NULL. */
 };
 
 #define NO_SUBJECT ((struct subject){.function = NONE})
@@ -40,15 +40,15 @@ enum {
     LONGEST_INPUT = 256
 };
 
-/* One step of the way that the user has drilled down. */
+/* A page is one step of the way that the user has drilled down. */
 struct page {
     const struct view *view;
-    struct subject subject;        /* its entry narrows the profile */
-    struct list lists[MOST_LISTS]; /* from the top down */
+    struct subject subject;        /* Its entry narrows the profile. */
+    struct list lists[MOST_LISTS]; /* They are in order from the top down. */
     size_t focus;
     char filter[LONGEST_INPUT];
     char *title;
-    void *state; /* the view's own; zeroed at first */
+    void *state; /* This is the view's own, and is zeroed at first. */
 };
 
 struct view {
@@ -56,8 +56,8 @@ struct view {
     const char *keys; /* The key table opens it with any of these. It may be NULL. */
     size_t state_size;
     size_t first_focus;
-    bool searches;       /* `/` finds a row instead of hiding the others */
-    bool freezes_in_use; /* its rows cannot keep their order, so it is not refreshed while the user moves */
+    bool searches;       /* The `/` key finds a row instead of hiding the others. */
+    bool freezes_in_use; /* Its rows cannot keep their order, so it is not refreshed while the user moves. */
 
     /* Fills the lists from the profile. With `hold`, they keep their order. */
     void (*build)(struct tui *tui, struct page *page, bool hold);
@@ -89,7 +89,7 @@ enum view_id {
     VIEW_SCRIPT,
 };
 
-/* What has the keyboard. */
+/* The mode says what has the keyboard. */
 enum mode {
     MODE_VIEW,
     MODE_FILTER,
@@ -108,11 +108,11 @@ struct tui {
     void *reset_context;
 
     enum span span;
-    struct focus thread; /* with no entry */
+    struct focus thread; /* This has no entry. */
     const char *thread_label;
     struct period period;
     struct profile profile;
-    struct focus queried; /* what the profile is of */
+    struct focus queried; /* The profile was made with this focus. */
     unsigned frames_revision;
     struct notes notes;
 
@@ -122,17 +122,18 @@ struct tui {
     struct overlay *overlay;
     bool paused;
     uint64_t last_move;
-    uint64_t last_stray_key; /* one that means nothing here, so the user may be typing to the host */
+    /* A key that means nothing here came then, so the user may be typing to the host. */
+    uint64_t last_stray_key;
     bool is_pasting;
-    char file_name[LONGEST_INPUT]; /* to save to */
-    bool name_is_suggested;        /* so typing replaces it */
+    char file_name[LONGEST_INPUT]; /* The profile is to be saved under this name. */
+    bool name_is_suggested;        /* Typing replaces a suggested name. */
     bool may_replace_file;
-    char *message; /* in place of the key bar, until the next key */
+    char *message; /* This shows in place of the key bar until the next key. */
 
-    struct console_pane *console; /* or NULL */
+    struct console_pane *console; /* It may be NULL. */
     bool host_runs, console_is_whole;
 
-    /* Places that stand for a key when clicked. */
+    /* A button is a spot that stands for a key when it is clicked. */
     struct button {
         struct spot spot;
         int key;

@@ -21,11 +21,11 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* term.h's names for capabilities. */
+/* term.h takes these names for capabilities. */
 #undef lines
 #undef columns
 
-/* Long enough for an arrow key's bytes over ssh, short enough for Esc to feel immediate. */
+/* This is long enough for an arrow key's bytes over ssh, and short enough for Esc to feel immediate. */
 enum {
     ESCAPE_DELAY_MS = 25
 };
@@ -214,7 +214,7 @@ void tui_suspend(struct tui *tui)
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
     mouse_enable(false);
-    raise(SIGTSTP); /* to ncurses' handler, which restores the terminal around the stop */
+    raise(SIGTSTP); /* ncurses' handler restores the terminal around the stop. */
     sigprocmask(SIG_UNBLOCK, &stop, &before);
     sigprocmask(SIG_SETMASK, &before, NULL);
     mouse_enable(tui->mode != MODE_CONSOLE);

@@ -1,4 +1,4 @@
-/* The live view. It draws and reads keys when told to; the caller owns the loop. */
+/* This is the live view. It draws and reads keys when it is told to, and the caller owns the loop. */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +8,8 @@ struct model;
 
 bool tui_is_possible(struct error *error);
 
-/* What undoes the view's changes to the terminal, for when it cannot do that itself; to be freed. */
+/* Returns what undoes the view's changes to the terminal, for when it cannot do that itself. The caller frees
+ * it. */
 char *tui_rescue_sequence(bool has_whole_screen);
 
 struct tui *tui_new(struct model *model);
@@ -16,10 +17,10 @@ struct tui *tui_new(struct model *model);
 /* The view cannot change the model, so it calls this function when the user resets the counts. */
 void tui_allow_reset(struct tui *tui, void (*reset_counts)(void *context), void *context);
 
-/* See console_pane_new. */
+/* The arguments are as for console_pane_new. */
 void tui_add_console(struct tui *tui, int master, int spool);
 
-/* What the host's output so far does to a terminal. */
+/* These tell what the host's output so far does to a terminal. */
 bool tui_host_has_whole_screen(const struct tui *tui);
 bool tui_host_has_odd_modes(const struct tui *tui);
 

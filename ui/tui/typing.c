@@ -15,7 +15,7 @@ enum {
     KEY_CLEAR_LINE = 'u' & 0x1f
 };
 
-/* False if the key does not edit. */
+/* Returns false if the key does not edit. */
 static bool edit(char text[LONGEST_INPUT], int code)
 {
     size_t length = strlen(text);

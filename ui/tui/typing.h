@@ -1,4 +1,4 @@
-/* The two things that are typed on the bottom line: a filter, and the name of a file to save. */
+/* This edits the two things that are typed on the bottom line: a filter, and the name of a file to save. */
 #pragma once
 
 #include "ui/tui/state.h"

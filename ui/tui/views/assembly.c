@@ -1,5 +1,5 @@
-/* A function's instructions with their time, between the source lines that they come from. An inlined
- * function is shown in each of the functions that hold it. */
+/* This view shows a function's instructions with their time, between the source lines that they come from. An
+ * inlined function is shown in each of the functions that hold it. */
 #include "base/memory.h"
 #include "profile/query/addresses.h"
 #include "profile/query/modules.h"
@@ -23,7 +23,7 @@ struct assembly_row {
         ROW_SOURCE,
         ROW_FUNCTION
     } kind;
-    struct address_range range; /* empty unless it is an instruction */
+    struct address_range range; /* It is empty unless the row is an instruction. */
     char *address, *text;
     const char *file;
     unsigned line;
@@ -31,12 +31,12 @@ struct assembly_row {
 };
 
 struct assembly_state {
-    const struct machine_code *blocks[MOST_BLOCKS]; /* by address */
+    const struct machine_code *blocks[MOST_BLOCKS]; /* These are in order of address. */
     size_t block_count;
     struct assembly_row *rows;
     size_t count;
     bool has_lines;
-    uint64_t hottest; /* an address */
+    uint64_t hottest; /* This is an address. */
 };
 
 #define ROW(field) offsetof(struct assembly_row, field)

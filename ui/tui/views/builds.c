@@ -1,4 +1,4 @@
-/* Two builds of an entry, compared call for call. */
+/* This view compares two builds of an entry, call for call. */
 #include "base/memory.h"
 #include "ui/diff_grids.h"
 #include "ui/tui/pages.h"
@@ -14,7 +14,7 @@ enum {
 struct builds_state {
     struct shown_change *pairs, *functions;
     struct string_pool strings;
-    uint64_t compared; /* the later entry */
+    uint64_t compared; /* This is the later entry. */
 };
 
 static const struct entry_row *build_before(const struct profile *profile, const struct entry_row *entry)

@@ -1,4 +1,4 @@
-/* One function, between those that call it and those that it calls. */
+/* This view shows one function, between those that call it and those that it calls. */
 #include "base/memory.h"
 #include "profile/query/calls.h"
 #include "profile/query/stacks.h"

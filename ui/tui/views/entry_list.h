@@ -1,4 +1,4 @@
-/* The list of entries, which two views show. */
+/* This is the list of entries, which two views show. */
 #pragma once
 
 #include "ui/tui/state.h"

@@ -1,5 +1,5 @@
-/* A flame graph, hanging from its root. Boxes are in the order of their names, so that they stay where they
- * are. */
+/* This view is a flame graph, hanging from its root. Boxes are in the order of their names, so that they stay
+ * where they are. */
 #include "base/memory.h"
 #include "profile/query/calls.h"
 #include "profile/query/stacks.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EVERYTHING NONE /* the path of the root box */
+#define EVERYTHING NONE /* This is the path of the root box. */
 
 struct box {
     uint32_t path;
@@ -20,9 +20,9 @@ struct box {
 struct flame_state {
     bool is_set;
     unsigned frames_revision;
-    uint32_t zoomed, selected; /* paths */
+    uint32_t zoomed, selected; /* These are paths. */
     struct path_times *times;
-    struct box *boxes; /* callers before callees, and from the left */
+    struct box *boxes; /* Callers come before callees, and each row runs from the left. */
     size_t count;
     int first_depth;
     struct area area;
@@ -124,7 +124,7 @@ static const char *label_of(const struct tui *tui, uint32_t path)
                               : query_function_label(tui->model, query_path(tui->model, path)->function);
 }
 
-/* Every MEX file's entry has the same name. The caller frees it. */
+/* A gateway has the same name in every file, so its label includes the module. The caller frees it. */
 static char *label_of_box(const struct tui *tui, const struct box *box)
 {
     const char *label = label_of(tui, box->path);

@@ -1,3 +1,4 @@
+/* This view lists the functions, the hottest first. */
 #include "ui/columns.h"
 #include "ui/tui/pages.h"
 

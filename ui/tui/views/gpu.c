@@ -1,4 +1,4 @@
-/* The GPU's work: by entry, and below one of its other lists. */
+/* This view shows the GPU's work by entry, and below that one of its other lists. */
 #include "base/memory.h"
 #include "profile/query/run.h"
 #include "ui/gpu_grids.h"

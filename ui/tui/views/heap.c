@@ -1,4 +1,4 @@
-/* The lines that allocate, leaks first. */
+/* This view lists the lines that allocate, leaks first. */
 #include "base/memory.h"
 #include "profile/query/run.h"
 #include "ui/columns.h"

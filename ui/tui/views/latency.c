@@ -1,4 +1,4 @@
-/* How long an entry's calls take: a histogram, and the slowest. */
+/* This view shows how long an entry's calls take, as a histogram and a list of the slowest. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
@@ -11,7 +11,7 @@
 enum {
     SLOWEST_WIDTH = 26,
     LABEL_WIDTH = 28,
-    NARROWEST_BIN = 2, /* buckets, each about 3% wide */
+    NARROWEST_BIN = 2, /* This counts buckets, each about 3% wide. */
     MOST_BINS = 32,
 };
 

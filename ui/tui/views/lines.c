@@ -1,11 +1,11 @@
-/* The user's own lines, charged with all that they lead to. */
+/* This view lists the user's own lines, charged with all that they lead to. */
 #include "profile/query/lines.h"
 #include "base/memory.h"
 #include "ui/columns.h"
 #include "ui/tui/pages.h"
 
 enum {
-    MOST_WITH_TEXT = 2000 /* each may be in another file, to be searched for and read */
+    MOST_WITH_TEXT = 2000 /* Each line may be in another file, which must be searched for and read. */
 };
 
 static void build(struct tui *tui, struct page *page, bool hold)

@@ -1,4 +1,4 @@
-/* The first screen: the entries, and below them the hot functions. */
+/* This view is the first screen. It has the entries, and below them the hot functions. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
@@ -18,7 +18,7 @@ enum {
 enum {
     METER_WIDTH = 10,
     NOTE_ROWS = 2,
-    ROOMY = 14, /* with fewer rows, the lists get nearly all */
+    ROOMY = 14, /* With fewer rows, the lists get nearly all. */
 };
 
 static void build(struct tui *tui, struct page *page, bool hold)

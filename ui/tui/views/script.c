@@ -1,4 +1,5 @@
-/* The script lines that call each entry; below, that entry's slowest calls, and its time against size. */
+/* This view lists the script lines that call each entry. Below are that entry's slowest calls, and its time
+ * against size. */
 #include "base/memory.h"
 #include "profile/query/modules.h"
 #include "profile/query/run.h"

@@ -1,4 +1,4 @@
-/* A source file, with the time of each line. */
+/* This view shows a source file, with the time of each line. */
 #include "base/memory.h"
 #include "profile/query/lines.h"
 #include "profile/query/modules.h"
@@ -12,7 +12,7 @@ struct source_state {
     struct source_row *rows;
     uint32_t module;
     const char *file;
-    bool is_callers; /* the function is not the user's, so this is the line that leads to it */
+    bool is_callers; /* The function is not the user's, so this is the line that leads to it. */
     char *warning;
 };
 
@@ -35,7 +35,7 @@ static enum role role_of(const struct list *list, const void *row)
     return listing_heat(((const struct source_row *)row)->total_ns, list->grid.whole);
 }
 
-/* Where a function's time is best seen, or NULL if only its assembly can show it. */
+/* Returns where a function's time is best seen, or NULL if only its assembly can show it. */
 static const struct place *hottest_place(struct tui *tui, uint32_t function, bool *is_callers)
 {
     struct model *model = tui->model;

@@ -1,4 +1,4 @@
-/* Processes and threads; opening one narrows every other view to it. */
+/* This view lists processes and threads. Opening one narrows every other view to it. */
 #include "base/memory.h"
 #include "profile/query/modules.h"
 #include "ui/columns.h"

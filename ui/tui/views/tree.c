@@ -1,4 +1,4 @@
-/* The call tree, from the entries down or from the hot functions up. */
+/* This view shows the call tree, from the entries down or from the hot functions up. */
 #include "profile/query/tree.h"
 #include "base/memory.h"
 #include "profile/query/calls.h"
