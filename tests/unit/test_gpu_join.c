@@ -266,6 +266,17 @@ TEST(an_open_call_gets_its_work_and_may_end_before_that_does)
     assert_int_equal(kernels_of(OUTSIDE).count, 1);
 }
 
+TEST(a_call_that_was_listed_as_open_gets_no_work_after_its_end)
+{
+    begin_run();
+    uint64_t id = call(MAIN, FIR, 10, 0);
+    calls_known_until(20);
+    report_call(id, FIR, 10, 30);
+    launch(1, MAIN, 40), kernel(1, 41, 42);
+    finish();
+    assert_int_equal(kernels_of(OUTSIDE).count, 1);
+}
+
 TEST(the_first_call_is_kept_apart)
 {
     begin_run();
@@ -437,6 +448,7 @@ RUN_TESTS(cmocka_unit_test(work_belongs_to_the_call_that_issued_it_however_late_
           cmocka_unit_test(work_waits_for_its_issuer_and_is_unknown_without_one),
           cmocka_unit_test(records_wait_until_the_calls_of_their_time_are_known),
           cmocka_unit_test(an_open_call_gets_its_work_and_may_end_before_that_does),
+          cmocka_unit_test(a_call_that_was_listed_as_open_gets_no_work_after_its_end),
           cmocka_unit_test(the_first_call_is_kept_apart),
           cmocka_unit_test(the_geometry_is_the_slowest_launchs),
           cmocka_unit_test(untimed_work_is_counted_but_has_no_time),

@@ -1,4 +1,5 @@
-/* A pretended agent fills a heap table, and the scan must reach the verdicts that docs/heap.md describes. */
+/* A stand-in for the agent fills a heap table, and the scan must reach the verdicts that docs/heap.md
+ * describes. */
 #include "tests/unit/unit.h"
 
 #include "collect/heap_scan.h"
