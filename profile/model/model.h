@@ -18,7 +18,6 @@ struct model {
     struct table processes, threads, modules, entries, cells;
     struct stacks stacks;
     struct frames frames;
-
     struct history history;
     struct timeline timeline;
     struct gpu gpu;

@@ -9,7 +9,6 @@
 #include "ui/wording.h"
 
 enum {
-
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,

@@ -12,7 +12,6 @@ enum {
 };
 
 struct gpu_page {
-
     int section;
 };
 
