@@ -64,7 +64,7 @@ add_room(profile symbols m)
 add_room(recording profile PkgConfig::SQLITE)
 add_room(tracer symbols PkgConfig::UNWIND Threads::Threads)
 add_room(collect profile tracer ${CMAKE_DL_LIBS})
-add_room(ui collect recording tracer PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util)
+add_room(ui collect recording PkgConfig::NCURSES PkgConfig::VTERM PkgConfig::JANSSON PkgConfig::ZLIB util)
 
 # Call this for each source file that uses base/embed.h, with the files that it embeds.
 function(embed source)

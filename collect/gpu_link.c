@@ -98,7 +98,7 @@ void gpu_link_add_call(struct gpu_link *link, const struct event *event)
     if (link->dump)
         gpu_dump_call(link->dump, event);
     gpu_join_add_call(((struct agent *)table_row(&link->agents, row))->stream.join, event);
-    if (event->type == EVENT_CALLS_KNOWN && event->calls_known.but_for_some)
+    if (event->type == EVENT_CALLS_KNOWN && event->calls_known.has_lost_calls)
         model_add_warning(
             link->model,
             "Calls came too fast to list them all, so some GPU work may show as outside any call.");

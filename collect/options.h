@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/model/records.h"
-#include "tracer/tracer.h"
+#include "tracer/options.h"
 
 enum gpu_mode {
     GPU_MODE_AUTO,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "collect/event_stream.h"
 #include "profile/model/unfold.h"
+#include "tracer/tracer.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -104,7 +104,7 @@ bool recording_init_with_steps(struct recording *recording, const char *path, ch
     recording->settings =
         (struct run_settings){.source_folders = source_folders, .source_folder_count = source_folder_count};
     model_init(&recording->model, &recording->settings);
-    recording->model.sources.is_closed = true;
+    recording->model.sources.searches_only_folders = true;
     uint8_t header[HEADER_SIZE] = {0};
     CLEANUP(database_done) struct database database = {0};
     if (!read_header(path, header, upgrade_latest_version(steps), error) ||

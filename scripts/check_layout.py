@@ -45,14 +45,14 @@ MAY_INCLUDE = {
     "ui/tui": f"{QUERIES} ui ui/export/output ui/tui/views/table",
     "ui/tui/views": f"{QUERIES} ui ui/tui",
     "ui/cli": f"{QUERIES} ui ui/report ui/export ui/tui/tui recording/recorder recording/playback collect/collector "
-              "collect/options collect/gpu_files tracer/options tracer/tracer tracer/discover",
+              "collect/options collect/gpu_files tracer/options tracer/discover",
 }
 
 # These words belong only in the folders of that name.
 CONFINED = {
     "arch": r"\b(orig_rax|r[abcd]x|r[sd]i|r[sbi]p|r[89]|r1[0-5]|eflags|[fg]s_base|xmm\d+|\w*X86_(64|REG)_R[A-Z]{2})\b",
-    "hosts": r"\b(mx[A-Z]\w+|mex[A-Z]\w+|mexfunction_|_mexapi\w+|Rf_\w+|R_[a-zA-Z][a-z]\w+|liboct\w+|lib(mex|mx|R)\.so|Rcpp\w*"
-             r"|(matlab|octave|r)_host)\b",
+    "hosts": r"\b(mx[A-Z]\w+|mex[A-Z]\w+|mexfunction_|_mexapi\w+|Rf_\w+|R_[a-zA-Z][a-z]\w+|liboct\w+"
+             r"|lib(mex|mx|R)\.so|Rcpp\w*|(matlab|octave|r)_host)\b",
 }
 MOST_MODULES = 25
 

@@ -50,7 +50,7 @@ static char *find_source(const struct source_files *sources, const struct source
                          struct stat *status)
 {
     AUTO_FREE char *in_root = text_format("%s%s", key->root, key->path);
-    bool is_here = key->path[0] == '/' && !sources->is_closed;
+    bool is_here = key->path[0] == '/' && !sources->searches_only_folders;
     if (is_here && is_readable_source(in_root, status))
         return text_copy(in_root);
     if (is_here && is_readable_source(key->path, status))
@@ -58,7 +58,7 @@ static char *find_source(const struct source_files *sources, const struct source
     AUTO_FREE char *module = text_format("%s%s", key->root, key->module_path);
     AUTO_FREE char *beside_module = text_folder(module);
     char *found = NULL;
-    for (size_t i = 0; i < sources->folder_count + !sources->is_closed && !found; i++)
+    for (size_t i = 0; i < sources->folder_count + !sources->searches_only_folders && !found; i++)
         found =
             find_under(i < sources->folder_count ? sources->folders[i] : beside_module, key->path, status);
     return found;

@@ -9,7 +9,8 @@ struct source_files {
     struct table files;
     char *const *folders; /* These are searched too. */
     size_t folder_count;
-    bool is_closed; /* The paths are from another time or machine, so only `folders` are searched. */
+    bool searches_only_folders; /* The paths are from another time or machine, so only `folders` are searched.
+                                 */
 };
 
 /* Files are told apart by the addresses of these strings, so pool them. */

@@ -4,7 +4,7 @@
  * take memory. */
 #pragma once
 
-#include "base/latency.h"
+#include "wire/latency.h"
 
 #define CHANNEL_MAGIC UINT64_C(0x316c656e6e616863)
 

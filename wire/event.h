@@ -128,7 +128,7 @@ struct event {
             uint32_t outer_script_stack;
         } sample;
         struct {
-            bool but_for_some;
+            bool has_lost_calls;
         } calls_known;
         struct {
             int signal;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/latency.h"
 #include "profile/model/call_gaps.h"
 #include "symbols/hosts/hosts.h"
+#include "wire/latency.h"
 
 /* This is what the user asked for. It must outlive the model. */
 struct run_settings {

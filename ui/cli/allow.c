@@ -1,7 +1,7 @@
 #include "ui/cli/allow.h"
 
 #include "base/file.h"
-#include "tracer/tracer.h"
+#include "tracer/options.h"
 #include "ui/cli/complain.h"
 
 #include <errno.h>

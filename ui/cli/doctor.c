@@ -6,7 +6,7 @@
 #include "symbols/hosts/hosts.h"
 #include "symbols/symbolizer.h"
 #include "tracer/discover/inspect.h"
-#include "tracer/tracer.h"
+#include "tracer/options.h"
 #include "ui/report/json.h"
 #include "ui/report/text_page.h"
 #include "ui/tui/tui.h"

@@ -1,7 +1,7 @@
 #include "ui/cli/guardian.h"
 
 #include "base/file.h"
-#include "tracer/tracer.h"
+#include "tracer/options.h"
 #include "ui/cli/complain.h"
 #include "ui/tui/tui.h"
 

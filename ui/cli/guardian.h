@@ -4,13 +4,7 @@
 #pragma once
 
 #include "ui/cli/console.h"
-
-/* The view tells the guardian about a launched host here, in memory that the two share. */
-struct host_fate {
-    pid_t pid; /* It is 0 unless a host has been launched. */
-    bool has_ended;
-    int status;
-};
+#include "wire/host_fate.h"
 
 /* Takes in a child's status from wait. */
 void host_fate_note(struct host_fate *fate, pid_t child, int status);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/options.h"
-#include "tracer/tracer.h"
+#include "tracer/options.h"
 #include "ui/export/output.h"
 
 enum {
