@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for mextop.
+# This file lets bash complete mextop's commands and options.
 
 _mextop_offer() {
     mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$@" -- "${COMP_WORDS[COMP_CWORD]#=}")

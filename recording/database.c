@@ -50,7 +50,7 @@ static void distrust(struct database *database)
     if (database->failure)
         return;
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    /* A view or a trigger could run for ever. */
+    /* An untrusted view or trigger could run for ever, so both are turned off. */
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 }

@@ -1,4 +1,4 @@
-/* SQLite, with the first failure kept so that a run of statements needs one check. */
+/* This wraps SQLite and keeps the first failure, so that a series of statements needs only one check. */
 #pragma once
 
 #include "base/table.h"
@@ -6,24 +6,24 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 
-#define RECORDING_APPLICATION_ID 1835366516 /* "mext" */
+#define RECORDING_APPLICATION_ID 1835366516 /* The four bytes spell "mext". */
 
 struct database {
     sqlite3 *handle;
-    struct table statements; /* by the address of their text */
-    int failure;             /* an SQLite code, or 0 */
+    struct table statements; /* Prepared statements are found by the address of their SQL text. */
+    int failure;             /* This is SQLite's code for the first failure, or 0 if there was none. */
     char reason[200];
 };
 
-/* NULL is a database in memory. Call database_done whatever happens. */
+/* Opens the database, which is in memory if `path` is NULL. Call database_done even after a failure. */
 void database_init(struct database *database, const char *path, int flags);
 void database_done(struct database *database);
 
-/* The same for a file that anyone may have made. Its views and triggers never run. It is held in one read
- * transaction, which waits a while for a writer. */
+/* Works like database_init, for a file that anyone may have made. Its views and triggers never run. It is
+ * held in one read transaction, which waits a while for a writer. */
 void database_init_untrusted(struct database *database, const char *path, int flags);
 
-/* Lets go of the file, and goes on with an untrusted copy in memory, which may be written. */
+/* Closes the file, and continues with a copy in memory. The copy may be written, but is still untrusted. */
 void database_move_to_memory(struct database *database);
 
 void database_script(struct database *database, const char *sql);
@@ -35,7 +35,7 @@ struct value {
         VALUE_TEXT,
         VALUE_BYTES
     } kind;
-    int64_t number; /* or the count of bytes */
+    int64_t number; /* For VALUE_BYTES, this holds the number of bytes. */
     const void *bytes;
 };
 
@@ -44,13 +44,15 @@ struct value {
 #define TEXT(text) ((struct value){VALUE_TEXT, 0, text})
 #define BYTES(bytes, count) ((struct value){VALUE_BYTES, (int64_t)(count), bytes})
 
-/* `sql` is a literal. Text is stored as valid UTF-8, which other programs insist on. */
+/* Runs one statement. `sql` must be a string literal. Text is stored as valid UTF-8, which other programs
+ * insist on. */
 void database_run(struct database *database, const char *sql, const struct value *values, size_t count);
 #define RUN(database, sql, ...) \
     database_run(database, sql, (const struct value[]){__VA_ARGS__}, \
                  sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value))
 
-/* For `while ((row = database_next_row(database, "SELECT ...")))`. */
+/* Returns the query's next row, or NULL at the end. Use it as in `while ((row = database_next_row(database,
+ * "SELECT ...")))`. */
 sqlite3_stmt *database_next_row(struct database *database, const char *sql);
 
 /* Marks the file as damaged, unless something has failed already. */

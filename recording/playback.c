@@ -11,7 +11,7 @@ struct playback {
     struct recording recording;
 };
 
-/* The first query would do this too, but could show no progress. */
+/* The first query would unfold the stacks too, but could show no progress. */
 static void unfold_stacks(struct model *model, const char *path)
 {
     CLEANUP(progress_done) struct progress progress = progress_begin("indexing", path);

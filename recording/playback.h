@@ -1,4 +1,4 @@
-/* This opens a recording for those who may only query its model. */
+/* This opens a recording for code that may only query its model. */
 #pragma once
 
 #include "base/error.h"

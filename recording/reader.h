@@ -1,4 +1,4 @@
-/* What the files that read tables share. A row that makes no sense clears `is_sound`. */
+/* The files that read a recording's tables share these helpers. An invalid row clears `is_sound`. */
 #pragma once
 
 #include "profile/model/model.h"
@@ -15,14 +15,14 @@ struct reader {
     const char **files;
     struct function *functions;
     struct machine_code **blocks;
-    uint32_t *depths; /* of the stacks */
+    uint32_t *depths; /* This holds the depth of each stack. */
     size_t file_count, function_count, block_count, depth_count, word_count, run_count;
-    struct source_frame frames[MOST_SOURCE_FRAMES]; /* of the location being read */
+    struct source_frame frames[MOST_SOURCE_FRAMES]; /* These belong to the location being read. */
     size_t frame_count;
     uint64_t all_ns;
 };
 
-/* These take the row's next column. */
+/* The functions below read the row's next column. All but is_null then move past it. */
 static inline bool is_null(const struct reader *reader)
 {
     return sqlite3_column_type(reader->row, reader->column) == SQLITE_NULL;
@@ -70,7 +70,7 @@ static inline const char *file(struct reader *reader)
     return id < reader->file_count ? reader->files[id] : NULL;
 }
 
-/* Or 0. */
+/* Returns the module's id, or 0 if the column names no known module. */
 static inline uint32_t module_id(struct reader *reader)
 {
     uint32_t id = number_below(reader, UINT32_MAX);
@@ -78,7 +78,7 @@ static inline uint32_t module_id(struct reader *reader)
     return model_module(reader->model, id) ? id : 0;
 }
 
-/* Or NULL. */
+/* Returns NULL if the column names no known entry. */
 static inline struct model_entry *entry(struct reader *reader)
 {
     uint32_t id = number_below(reader, UINT32_MAX), row = table_find(&reader->model->entries, &id);
@@ -86,7 +86,7 @@ static inline struct model_entry *entry(struct reader *reader)
     return row == TABLE_NONE ? NULL : table_row(&reader->model->entries, row);
 }
 
-/* Rows that others refer to by position must come in order, and each be new. */
+/* Rows that others refer to by position must come in order, with no gaps or repeats. */
 static inline void expect_position(struct reader *reader, uint64_t id, size_t position)
 {
     reader->is_sound &= id == position;

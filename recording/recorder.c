@@ -53,7 +53,7 @@ static void write_texts(struct recorder *recorder, const struct model *model)
                     NUMBER(j), TEXT(lists[i].texts[j]));
 }
 
-/* A helper's command line is no part of the profile, and may hold a password. */
+/* A helper process's command line is left out: it is no part of the profile, and may hold a password. */
 static void write_processes(struct recorder *recorder, const struct model *model,
                             const struct profile *profile)
 {
@@ -205,8 +205,8 @@ struct recorder *recorder_open(const char *path)
     table_init(&recorder->sources, 2 * sizeof(uint32_t), 2 * sizeof(uint32_t));
     table_init(&recorder->blocks, sizeof(void *), sizeof(void *));
     database_init(&recorder->database, path, SQLITE_OPEN_READWRITE);
-    /* A plain journal, since clusters' file systems cannot do a write-ahead log. Only the last update waits
-     * for the disk: the kernel keeps what a killed process has written. */
+    /* The journal is a plain one, since clusters' file systems do not support a write-ahead log. Only the
+     * last update waits for the disk: the kernel keeps what a killed process has written. */
     database_script(&recorder->database, "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA "
                                          "cache_spill = OFF; PRAGMA cache_size = 64");
     return recorder;

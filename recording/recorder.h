@@ -1,5 +1,5 @@
-/* Writes a model to a recording, and later what has changed. Each update is one transaction, so the file is
- * whole whenever mextop is killed. */
+/* The recorder writes a model to a recording, and later writes what has changed. Each update is one
+ * transaction, so the file is whole whenever mextop is killed. */
 #pragma once
 
 #include "base/error.h"
@@ -9,8 +9,8 @@
 struct model;
 struct recorder;
 
-/* A whole recording as the bytes of its file, to be freed. With no model, one that is ready for
- * recorder_open. */
+/* Returns the bytes of a whole recording's file, which the caller frees. If `model` is NULL, the recording is
+ * empty and ready for recorder_open. */
 void *recorder_serialize(struct model *model, size_t *size, struct error *error);
 
 struct recorder *recorder_open(const char *path);
@@ -20,5 +20,5 @@ bool recorder_update(struct recorder *recorder, struct model *model, bool is_las
 
 void recorder_free(struct recorder *recorder);
 
-/* Whether another file, or none, now has its name. */
+/* Returns true if the recording's path now leads to another file, or to none. */
 bool recorder_was_replaced(const struct recorder *recorder);

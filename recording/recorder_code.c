@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Past this, further functions have no assembly in the recording. */
+/* Once this many bytes of machine code are recorded, further functions have no assembly in the recording. */
 enum {
     MOST_CODE = 32 << 20
 };
@@ -29,7 +29,7 @@ static char *join_lines(const struct source_file *source)
     return text;
 }
 
-/* Also writes the file's text, the first time that the module refers to it. */
+/* Returns the source file's id. Also writes its text, the first time that the module refers to it. */
 static struct value source_id(struct recorder *recorder, struct model *model, uint32_t module,
                               const char *path)
 {

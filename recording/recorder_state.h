@@ -1,11 +1,11 @@
-/* What the recorder's files share. */
+/* The recorder's files share this state. */
 #pragma once
 
 #include "base/memory.h"
 #include "profile/model/model.h"
 #include "recording/database.h"
 
-/* A hash of each row as it was last written, or 0. */
+/* This holds a hash of each row as it was last written, or 0 for a row that has not been written yet. */
 struct written {
     uint64_t *hashes;
     size_t count;
@@ -17,9 +17,9 @@ struct recorder {
         described_calls, sizes;
     uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 
-    struct table files, sources, blocks; /* sets of what has been written */
+    struct table files, sources, blocks; /* These sets hold what has been written already. */
     size_t function_count, location_count, node_count;
-    uint32_t *unnamed; /* locations that were written before they had names */
+    uint32_t *unnamed; /* These locations were written before they had names. */
     size_t unnamed_count;
     size_t code_size;
 };

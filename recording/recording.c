@@ -1,4 +1,4 @@
-/* Opening a file that may be anything, and saying what is wrong with it. */
+/* This opens a file that may not be a valid recording, and says what is wrong with it. */
 #include "recording/recording.h"
 
 #include "base/file.h"
@@ -13,10 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Places in an SQLite file's header. */
+/* These are byte offsets in an SQLite file's header. */
 enum {
     PAGE_SIZE_AT = 16,
-    JOURNAL_KIND_AT = 19, /* 2 for a write-ahead log */
+    JOURNAL_KIND_AT = 19, /* This byte is 2 if the file uses a write-ahead log. */
     PAGE_COUNT_AT = 28,
     VERSION_AT = 60,
     APPLICATION_AT = 68,
@@ -80,8 +80,9 @@ static void check_pages(struct database *database, struct progress *progress)
     progress_step(progress, 0, 1);
 }
 
-/* Even a read-only connection makes files beside a database with a write-ahead log, so that gets none. It
- * refuses a database whose journal must be rolled back, and changes nothing. */
+/* Even a read-only connection makes files beside a database with a write-ahead log, so such a database is
+ * read from a copy. So is one whose journal must be rolled back, which a read-only connection refuses without
+ * changing anything. */
 static bool open_without_writing(struct database *database, const char *path, const uint8_t *header,
                                  struct error *error)
 {

@@ -1,4 +1,4 @@
-/* A recording, read back into a model. Reading changes neither the file nor its folder. */
+/* This reads a recording back into a model. Reading changes neither the file nor its folder. */
 #pragma once
 
 #include "base/error.h"
@@ -9,11 +9,12 @@ struct recording {
     struct model model;
 };
 
-/* Source that it lacks is looked for under `source_folders`. Call recording_done whatever it returns. */
+/* Source that the recording lacks is searched for under `source_folders`. Call recording_done even after a
+ * failure. */
 bool recording_init(struct recording *recording, const char *path, char **source_folders,
                     size_t source_folder_count, struct error *error);
 void recording_done(struct recording *recording);
 
-/* The same with other steps than `upgrade_steps`, so that a test can play a later release. */
+/* Works like recording_init, with `steps` for `upgrade_steps`, so that a test can act as a later release. */
 bool recording_init_with_steps(struct recording *recording, const char *path, char **source_folders,
                                size_t source_folder_count, const char *const *steps, struct error *error);

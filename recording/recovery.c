@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* How the names of a database's files end. SQLite makes the last one, "-shm", anew for a copy. */
+/* The names of a database's files end in these. SQLite makes the last one, "-shm", anew for a copy. */
 static const char *const suffixes[] = {"-journal", "-wal", "", "-shm"};
 
 static bool copy_file(int from, const char *path)
@@ -32,7 +32,7 @@ static void remove_copy(const char *folder)
     rmdir(folder);
 }
 
-/* `folder` is a template for mkdtemp. After a failure it does not exist. */
+/* `folder` is a template for mkdtemp. After a failure the folder does not exist. */
 static bool make_copy(const char *path, char *folder, struct error *error)
 {
     static const char no_room[] = "cannot read %s: it must be recovered in a temporary copy, and none can be "

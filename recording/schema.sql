@@ -1,4 +1,5 @@
--- Format version 1. docs/recordings.md explains it. Times are nanoseconds, and moments count from the start.
+-- This is format version 1, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
+-- the start of the run.
 -- Any change here needs a new version and an upgrade step; upgrade.h says how.
 PRAGMA application_id = 1835366516;
 PRAGMA user_version = 1;

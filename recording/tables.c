@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    DEEPEST_STACK = 1 << 14 /* with inlined frames; code that walks the tree recurses */
+    /* Code that walks the tree recurses, so the depth is limited. Inlined frames count too. */
+    DEEPEST_STACK = 1 << 14
 };
 
 static void read_run(struct reader *reader)
@@ -109,7 +110,8 @@ static void read_module(struct reader *reader)
     module->watched = number(reader);
     module->is_part_of_host = number(reader);
     module->source_names = text_or_null(reader);
-    module->stale_since = is_null(reader) ? 0 : number(reader) + 1; /* until the run's start is known */
+    /* The run's start is added once it is known. Until then, the extra 1 tells a time of 0 from NULL. */
+    module->stale_since = is_null(reader) ? 0 : number(reader) + 1;
     module->root = "";
     reader->model->has_watched |= module->watched;
 }
@@ -185,7 +187,7 @@ static void read_file(struct reader *reader)
     *APPEND(reader->files, reader->file_count) = path;
 }
 
-/* In order, since ids settle ties between rows. */
+/* Functions must be read in order, since their ids settle ties between rows. */
 static void read_function(struct reader *reader)
 {
     expect_position(reader, number(reader), reader->function_count);
@@ -311,7 +313,8 @@ static void read_code_mark(struct reader *reader)
     mark->target = text_or_null(reader);
 }
 
-/* Each after those that it refers to. `effort` is its rough share of a large recording, in hundredths. */
+/* Each table comes after those that it refers to. `effort` is its rough share of the work of reading a large
+ * recording, in percent. */
 static const struct {
     const char *name, *query;
     void (*read)(struct reader *reader);
@@ -381,7 +384,8 @@ void tables_read(struct database *database, struct run_settings *settings, struc
                  struct progress *progress)
 {
     enum {
-        ROWS_FOR_HALF = 300000 /* of a table's effort, since its length is not known */
+        /* A table's length is not known, so its progress is shown as half done after this many rows. */
+        ROWS_FOR_HALF = 300000
     };
     struct reader reader = {.database = database, .settings = settings, .model = model, .is_sound = true};
     uint64_t effort = 0;

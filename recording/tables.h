@@ -1,4 +1,4 @@
-/* Reading a recording's tables. */
+/* This reads a recording's tables into a model. */
 #pragma once
 
 #include "base/progress.h"

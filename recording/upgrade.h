@@ -1,4 +1,4 @@
-/* Brings an older recording to today's format, in memory, so that the reader knows only today's tables.
+/* This brings an older recording to today's format in memory, so that the reader knows only today's tables.
  *
  * To add a column or a table, or to change what a column means:
  *   1. Change schema.sql, and raise its user_version by one.
@@ -14,11 +14,11 @@
 
 #include "recording/database.h"
 
-/* The first turns version 1 into version 2, and so on. NULL ends the list. A step sees only tables, so it
- * need not keep the views up to date; a change to a view alone has the step "". */
+/* The first step turns version 1 into version 2, and so on. NULL ends the list. A step sees only tables, so
+ * it need not keep the views up to date; a change to a view alone has the step "". */
 extern const char *const upgrade_steps[];
 
-/* The version that the last of the steps leads to. */
+/* Returns the version that the last of the steps leads to. */
 uint32_t upgrade_latest_version(const char *const *steps);
 
 /* Replaces `database` with an upgraded copy, unless it is up to date. A failure is left in the database. */

@@ -110,7 +110,7 @@ def check_words(path: str, text: str) -> Iterator[str]:
 
 
 def check_modules(includes: dict[str, list[str]]) -> Iterator[str]:
-    """A module is a source file together with the header of the same name."""
+    """Reports circles of includes between modules. A module is a source file and the header of the same name."""
     uses: dict[str, set[str]] = {}
     for path, headers in includes.items():
         uses.setdefault(module_of(path), set()).update({module_of(header) for header in headers} - {module_of(path)})

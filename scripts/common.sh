@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts share. Sourcing it moves to the project's root.
+# The scripts share these functions. Sourcing this file moves to the project's root.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
@@ -34,7 +34,7 @@ need_packages() {
         "${missing[@]}" >&2
 }
 
-# build FOLDER [CMAKE OPTION...]
+# build FOLDER [CMAKE OPTION...]: configures and builds the project in that folder.
 build() {
     echo "Building in $1/" >&2
     cmake -S . -B "$@" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >/dev/null

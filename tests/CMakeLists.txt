@@ -17,7 +17,7 @@ foreach(source ${python_tests})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600
     ENVIRONMENT "MEXTOP=$<TARGET_FILE:mextop>;PYTHONDONTWRITEBYTECODE=1")
 endforeach()
-# These judge sampled shares, which a busy neighbour would change.
+# These tests judge sampled shares, which another test running beside them would change.
 set_tests_properties(e2e/test_sampling e2e/test_callers e2e/test_findings e2e/test_views PROPERTIES RUN_SERIAL ON)
 
 add_executable(stock_sampler bench/stock_sampler.c)

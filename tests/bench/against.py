@@ -1,4 +1,4 @@
-"""Compares this build's cost of a call and pause of a sample with those of the mextop that OTHER_MEXTOP names."""
+"""This compares the cost of a call and the pause of a sample in this build and in the one that OTHER_MEXTOP names."""
 import os
 import statistics
 import sys

@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""The benchmarks share these helpers for running commands and showing results."""
 import contextlib
 import os
 import shutil
@@ -40,7 +40,7 @@ def describe_ratios(ratios: list[float]) -> str:
 
 
 def workloads() -> dict[str, list[str]]:
-    """The Octave and R scripts in the folder that WORKLOADS names."""
+    """Returns the commands for the Octave and R scripts in the folder that WORKLOADS names."""
     scripts = sorted(Path(os.environ["WORKLOADS"]).resolve().iterdir()) if "WORKLOADS" in os.environ else []
     hosts = {".m": OCTAVE[:-1], ".R": ["Rscript"]}
     return {script.name: [*hosts[script.suffix], str(script)] for script in scripts if script.suffix in hosts}
@@ -55,7 +55,7 @@ def build_crowd(folder: str) -> None:
 
 
 def family_of(pid: int) -> list[int]:
-    """The process and its descendants, as far as they still live."""
+    """Returns the ids of the process and of its living descendants."""
     family = [pid]
     for member in family:
         with contextlib.suppress(OSError):

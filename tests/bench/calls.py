@@ -1,4 +1,4 @@
-"""What counting adds to a call, beside uftrace; and to an Octave loop of trivial calls."""
+"""This measures what counting adds to a call, compared with uftrace, and to an Octave loop of trivial calls."""
 import json
 import statistics
 import subprocess
@@ -65,7 +65,7 @@ def time_one_pair(folder: str, options: list[str]) -> tuple[float, float]:
     tools: list[list[str]] = [[], [*MEXTOP, *options, "-o", "report.json", "--"]]
     hosts = [subprocess.Popen([*tool, *OCTAVE, script], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               bufsize=0) for tool in tools]
-    time.sleep(0.5)  # past start-up
+    time.sleep(0.5)  # This lets both hosts finish starting up.
     totals = [0.0, 0.0]
     for _ in range(SLICES):
         for side, host in enumerate(hosts):

@@ -1,5 +1,5 @@
-/* crowd(KIND, AMOUNT): a fixed amount of work in the shape that KIND names, or a crowd of idle threads or
- * libraries. */
+/* crowd(KIND, AMOUNT) does a fixed amount of work in the shape that KIND names, or makes a crowd of idle
+ * threads or libraries. */
 #include "mex.h"
 
 #include <dlfcn.h>

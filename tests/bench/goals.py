@@ -1,4 +1,4 @@
-"""What mextop takes from a host and from the machine, measured directly rather than by whole runs."""
+"""This measures what mextop takes from a host and from the machine, directly rather than by timing whole runs."""
 import os
 import pty
 import statistics
@@ -21,7 +21,7 @@ def show(what: str, values: list[float], unit: str, goal: float) -> None:
 
 
 def start(command: list[str], folder: str) -> "subprocess.Popen[bytes]":
-    """Returns once it has printed a line."""
+    """Starts the command, and returns once it has printed a line."""
     process = subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert process.stdout and process.stdout.readline()
     return process
@@ -93,7 +93,7 @@ def measure_starts(folder: str) -> None:
 
 
 def peak_megabytes(command: list[str], folder: str) -> float:
-    """Summed over mextop's processes, so pages that they share count more than once."""
+    """Returns the sum of the peaks of mextop's processes, so pages that they share count more than once."""
     process = subprocess.Popen([*MEXTOP, "-o", "run.mextop", "--", *command], cwd=folder, stdout=subprocess.DEVNULL)
     peaks: dict[int, float] = {}
     while process.poll() is None:

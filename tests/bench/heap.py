@@ -1,4 +1,7 @@
-"""What --heap costs a MEX file that allocates a million times a second, beside heaptrack; and whole scripts."""
+"""This measures what --heap costs whole scripts and a MEX file that allocates a million times a second.
+
+On the MEX file, it is compared with heaptrack.
+"""
 import statistics
 import tempfile
 

@@ -1,5 +1,5 @@
-/* How long the live view takes to answer each key, with 20,000 functions and 200,000 distinct stacks.
- * It runs the real view on a pseudo-terminal of 250x70; the profile is made up. */
+/* This measures how long the live view takes to answer each key, with 20,000 functions and 200,000 distinct
+ * stacks. It runs the real view on a pseudo-terminal of 250x70; the profile is made up. */
 #include "ui/tui/keys.h"
 #include "base/memory.h"
 #include "profile/model/model.h"
@@ -19,7 +19,7 @@ enum {
     LINES_IN_FUNCTION = 3,
     STACKS = 200000,
     SHARED_DEPTH = 16,
-    OWN_DEPTH = 4, /* so the tree is near its limit of a million nodes */
+    OWN_DEPTH = 4, /* This brings the tree near its limit of a million nodes. */
     ROUNDS = 7,
     GOAL_MS = 50
 };
@@ -100,7 +100,7 @@ static int compare_times(const void *a, const void *b)
 }
 
 static const struct {
-    int code; /* 0 for the refresh, which a key may have to wait for */
+    int code; /* The code 0 stands for the refresh, which a key may have to wait for. */
     const char *what;
 } steps[] = {
     {0, "a refresh"},

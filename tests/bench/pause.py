@@ -1,4 +1,4 @@
-"""How long a sample makes a busy thread stand still, as the thread itself sees it."""
+"""This measures how long a sample makes a busy thread stand still, as the thread itself sees it."""
 import statistics
 import tempfile
 

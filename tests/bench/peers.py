@@ -1,4 +1,4 @@
-"""mextop beside perf, gperftools, uftrace and callgrind, interleaved. callgrind gets one round, being so slow."""
+"""This runs mextop, perf, gperftools, uftrace and callgrind in turns. callgrind is so slow that it gets one round."""
 import os
 import shutil
 import statistics
@@ -24,7 +24,7 @@ CASES = {
 
 class Tool(NamedTuple):
     record: list[str]
-    answer: str  # a shell command that prints the hottest functions
+    answer: str  # This shell command prints the hottest functions.
 
 
 TOOLS = {
@@ -70,7 +70,7 @@ def measure(command: list[str], folder: str) -> Run:
 
 
 def without_launcher(command: list[str]) -> tuple[list[str], list[str]]:
-    """What prepares the host's environment, and the host's own binary: the peers need to be given that."""
+    """Returns a prefix that sets up the host's environment, and a command for its real binary, which the peers need."""
     if command[0] != "Rscript":
         return [], [shutil.which(command[0]) or command[0], *command[1:]]
     home = subprocess.run(["R", "RHOME"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()

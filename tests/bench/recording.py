@@ -1,4 +1,7 @@
-"""Ten minutes of one busy thread at the default rate: mextop's memory, the recording's size, and its opening."""
+"""This records a busy thread for ten minutes at the default rate.
+
+It measures mextop's memory, the recording's size, and the time to open it.
+"""
 import statistics
 import subprocess
 import tempfile

@@ -1,4 +1,4 @@
-/* stock_sampler COMMAND...: the obvious way to sample, for comparison. Fifty times a second it stops the
+/* stock_sampler COMMAND...: samples in the obvious way, for comparison. Fifty times a second it stops the
  * command and unwinds it in place with libunwind-ptrace's own accessors. */
 #include <libunwind-ptrace.h>
 #include <sys/ptrace.h>
@@ -12,7 +12,7 @@ int main(int count, char **arguments)
         execvp(arguments[1], arguments + 1);
         _exit(127);
     }
-    usleep(500000); /* past start-up */
+    usleep(500000); /* This lets the command finish starting up. */
     if (child < 0 || ptrace(PTRACE_SEIZE, child, NULL, NULL) != 0)
         return 1;
     unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);

@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("running", "soak")
 
 @pytest.fixture
 def folder():
-    """Unlike tmp_path, it can be opened to another user, and its name has a space and an accent."""
+    """Unlike tmp_path, this folder can be opened to another user, and its name has a space and an accent."""
     path = Path(tempfile.mkdtemp(prefix="mextop tést "))
     yield path
     shutil.rmtree(path)

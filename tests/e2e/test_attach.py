@@ -1,4 +1,4 @@
-"""Attaching, letting go, and being refused."""
+"""mextop attaches to a running host and detaches again, or says why it was refused."""
 import os
 import signal
 import subprocess
@@ -164,7 +164,7 @@ def test_refusal_another_user(folder, octave):
 
 def test_refusal_seccomp(folder, octave):
     wrapper = build_program(folder, "without_ptrace.c")
-    # LeakSanitizer needs ptrace too.
+    # LeakSanitizer needs ptrace too, so it is turned off.
     environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
     for target in ["-p", str(octave.pid)], ["--", "touch", "ran"]:
         done = subprocess.run([wrapper, MEXTOP, "-b", *target], capture_output=True, text=True, cwd=folder,

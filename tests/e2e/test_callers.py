@@ -1,4 +1,4 @@
-"""--callers, on real Octave and R."""
+"""These test --callers on real Octave and R."""
 import json
 import re
 
@@ -56,7 +56,7 @@ def by_line(entry):
 
 
 def assert_between_the_timers(times, places, numbers):
-    """`numbers` has two for each place: its calls' time as the routine measured it, and as the script did."""
+    """`numbers` has two times for each place: the one that the routine measured, and the one that the script did."""
     assert set(times) == set(places)
     for place, inside, outside in zip(places, numbers[::2], numbers[1::2], strict=True):
         assert inside <= times[place] <= outside, place

@@ -1,4 +1,4 @@
-"""Options, exit statuses, outputs, and what a launched host inherits."""
+"""These test the options, exit statuses and outputs, and what a launched host inherits."""
 import json
 import os
 import signal

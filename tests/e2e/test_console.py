@@ -1,4 +1,4 @@
-"""A launched host's prompt inside the live view, in tmux, on real Octave and R."""
+"""A launched host's prompt works inside the live view. These tests use tmux, with real Octave and R."""
 import os
 import re
 import shutil
@@ -19,7 +19,7 @@ def terminal(folder):
 
 
 def start_octave(terminal):
-    """Returns its process id."""
+    """Launches Octave in the live view, and returns Octave's process id."""
     terminal.start_mextop("-q", "--", *OCTAVE)
     return int(terminal.wait_for(r"\A mextop +pid (\d+)[\s\S]*Console.*\noctave:1>")[1])
 

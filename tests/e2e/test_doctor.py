@@ -1,4 +1,4 @@
-"""mextop doctor, and the shells' completions."""
+"""These test `mextop doctor` and the shells' completions."""
 import re
 import resource
 

@@ -1,4 +1,4 @@
-"""Each export, read by its real consumer where Debian has that."""
+"""Each export is read by the program that it is meant for, where Debian has that program."""
 import collections
 import json
 import os
@@ -46,7 +46,7 @@ def annotate(path, *options):
 
 
 def costs_in(text):
-    """By file and function."""
+    """Returns the seconds for each pair of file and function."""
     return {(os.path.basename(file), name): int(ns.replace(",", "")) / 1e9
             for ns, file, name in re.findall(r"^ *([\d,]+) +([^:\n]+):(.*?)(?: \[[^\n]*\])?$", text, re.M)}
 

@@ -1,4 +1,7 @@
-"""Each finding, on a run that earns it and on a healthy twin. The rest are in test_gpu.py and test_heap.py."""
+"""Each finding is made on a run that deserves it, and not on a similar healthy run.
+
+The GPU's and the heap's findings are tested in test_gpu.py and test_heap.py.
+"""
 import os
 import re
 import shutil
@@ -54,7 +57,7 @@ def test_a_finding_that_needs_samples_is_refused_without():
 
 
 def test_conversion_is_shown_beside_its_entry(built):
-    """Conversion is CPU time, so it is held against the CPU time that the script spent outside the calls."""
+    """Conversion is CPU time, so it is compared with the CPU time that the script spent outside the calls."""
     script = "t = cputime; for i = 1:20, x = habits('returns', 5e6); trivial(1); end; disp(cputime - t)"
     report = profile_octave(built, script)
     entry, in_calls = report.entry("habits"), report.function("mexFunction", module="habits.mex")["total_s"]
@@ -111,7 +114,7 @@ def test_the_tutorials_commands(folder):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
     examples = shutil.copytree(ROOT / "examples", folder / "examples")
     demo = examples / "denoise_demo.m"
-    demo.write_text(demo.read_text().replace("1:60", "55:60"))  # a tenth of the film
+    demo.write_text(demo.read_text().replace("1:60", "55:60"))  # This keeps a tenth of the film.
     environment = {**os.environ, "PATH": f"{os.path.dirname(MEXTOP)}:{os.environ['PATH']}", "EXAMPLES": examples}
     first, second, third = (subprocess.run(["bash", "-ec", block], cwd=folder, env=environment, text=True, check=True,
                                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""The GPU path with no GPU: against NVIDIA's headers, the real libcupti, and a simulated driver and producer."""
+"""These test the GPU path with no GPU. They use NVIDIA's headers, the real libcupti, and a simulated CUDA and CUPTI."""
 import json
 import os
 import shutil
@@ -72,7 +72,7 @@ def test_simulated_counts_are_exact(simulate, probes, habits):
 
 
 def test_simulated_floods_of_launches_and_of_calls(simulator):
-    """A burst is under half of the ring of finished calls, and begins only when mextop has seen the one before."""
+    """Each burst fills under half of the ring of finished calls, and waits until mextop has seen the one before."""
     steps = ["100:launches", *["wait", "4000:one"] * 5]
     with Launched(simulator.parent, ["./host", *steps], "--cupti", simulator) as mextop:
         for calls in range(100, 20100, 4000):

@@ -1,4 +1,4 @@
-"""--heap, on real Octave and R, and against memcheck."""
+"""These test --heap on real Octave and R, and compare it with memcheck."""
 import collections
 import json
 import os
@@ -24,7 +24,7 @@ def build(folder, source, *flags, **options):
 
 
 def build_oct(folder, *flags):
-    """Linked as by mkoctfile, or liboctave's copies of the arrays' constructors would run."""
+    """Links as mkoctfile does, since otherwise liboctave's copies of the arrays' constructors would run."""
     build(folder, "returns_array.cpp", "-Wl,-Bsymbolic", *flags).rename(folder / "returns_array.oct")
 
 
@@ -55,7 +55,8 @@ def lost_in_file(folder, source):
     lost = collections.Counter()
     for error in ElementTree.parse(folder / "memcheck.xml").iter("error"):
         lines = [frame.findtext("line") for frame in error.iter("frame") if frame.findtext("file") == source]
-        if lines and error.findtext("kind") != "Leak_IndirectlyLost":  # those are counted with their owners
+        # Indirectly lost blocks are counted with their owners.
+        if lines and error.findtext("kind") != "Leak_IndirectlyLost":
             lost[int(lines[0])] += int(error.findtext("xwhat/leakedbytes"))
     return lost
 

@@ -1,4 +1,4 @@
-"""Jump probes: awkward entries, the call agent, and what happens when it cannot be used."""
+"""These test jump probes: awkward entries, the call agent, and what happens when the agent cannot be used."""
 import os
 import resource
 import stat

@@ -1,4 +1,4 @@
-"""The live view, in tmux, on real Octave."""
+"""These test the live view in tmux, on real Octave."""
 import re
 
 import pytest
@@ -28,7 +28,7 @@ def test_counts_grow_live_and_the_view_outlasts_the_host(folder, terminal):
 
     (folder / "enough").touch()
     terminal.wait_for("host exited with status 3")
-    wait_until((folder / "live.json").exists)  # the tracer ends a moment after the host
+    wait_until((folder / "live.json").exists)  # The tracer ends a moment after the host.
     terminal.wait_for("q quit")
     terminal.press("q")
     assert terminal.wait_for_status() == 3

@@ -1,4 +1,4 @@
-"""MATLAB's habits, on a stand-in and in a real JVM."""
+"""mextop copes with MATLAB's habits. These tests use a stand-in for MATLAB, and a real JVM."""
 import json
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Octave's .oct files."""
+"""These test profiling of Octave's .oct files."""
 import shutil
 
 import pytest

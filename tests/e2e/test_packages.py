@@ -1,4 +1,4 @@
-"""A build from a clone of HEAD, the .deb and the tarball; each outside the checkout, and as an ordinary user."""
+"""These test a build from a clone of HEAD, the .deb and the tarball, outside the checkout and as an ordinary user."""
 import os
 import re
 import shutil

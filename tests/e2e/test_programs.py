@@ -1,4 +1,4 @@
-"""Programs that are no interpreter, --entry, containers and `mextop allow`."""
+"""These test programs that are not interpreters, --entry, containers and `mextop allow`."""
 import os
 import subprocess
 

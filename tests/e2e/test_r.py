@@ -1,4 +1,4 @@
-"""Real R."""
+"""These test profiling of native routines in real R."""
 import functools
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""Recordings, and `view`, `report` and `diff` on them."""
+"""These test recordings, and the commands `view`, `report` and `diff` that read them."""
 import contextlib
 import json
 import os
@@ -35,7 +35,7 @@ def report_of(path):
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    """A slow and a fast build, each recorded, with their sources and files gone."""
+    """Records a slow and a fast build, then deletes their sources and modules."""
     folder = tmp_path_factory.mktemp("runs")
     for name, flags in [("before", []), ("after", ["-DFASTER"])]:
         source = shutil.copy(FIXTURES / "mex" / "two_stages.c", folder)
@@ -107,7 +107,7 @@ def leave_a_journal(path):
 
 
 def leave_a_log(path):
-    """Only the log has the true count."""
+    """Leaves a write-ahead log, which alone has the true count of calls."""
     query(path, "UPDATE entries SET calls = calls + 1")
     kill_a_writer(path, "PRAGMA journal_mode = WAL; UPDATE entries SET calls = calls - 1")
 
@@ -234,7 +234,7 @@ def test_diff_tells_a_change_from_noise(runs):
 
 
 def test_diff_words_the_change_of_an_entry(runs, folder):
-    """On made-up times, since a call's real one grows when the machine is busy."""
+    """The times are made up, since a call's real time grows when the machine is busy."""
     slower = shutil.copy(runs / "before.mextop", folder / "slower.mextop")
     query(slower, "UPDATE entries SET total_ns = 4 * total_ns")
     assert re.search(r"two_stages +8 .* 4.0x faster", run_mextop("diff", slower, runs / "before.mextop").stdout)

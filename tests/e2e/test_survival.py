@@ -47,7 +47,7 @@ def test_a_stopped_view_holds_nobody_up(folder):
     build_mex(folder, "deep.c")
     with Octave(folder) as octave, Attached(folder, octave.pid, "-F", 10000) as attached:
         attached.process.send_signal(signal.SIGSTOP)
-        # Enough stacks to fill every queue.
+        # This makes enough stacks to fill every queue.
         assert octave.run("deep(2, 900); for i = 1:9, deep(0, 1); system('true'); clear deep; end; answer = i;") == "9"
         attached.process.send_signal(signal.SIGCONT)
         report = attached.finish()
@@ -82,7 +82,8 @@ def test_a_host_under_the_live_view_carries_on(folder, mishap):
         if mishap == "killed":
             keeper = int(status_field(tracer, "PPid"))
             os.kill(int(status_field(keeper, "PPid")), signal.SIGKILL)
-            with contextlib.suppress(ProcessLookupError):  # it leaves by itself once the view is gone
+            # The process exits by itself once the view is gone.
+            with contextlib.suppress(ProcessLookupError):
                 os.kill(tracer, signal.SIGKILL)
         else:
             terminal.press("C-z" if mishap == "ctrl-z" else "C-s")
@@ -123,7 +124,7 @@ def test_a_scribbled_channel_harms_nobody(folder, seed):
 
 
 def spans_to_damage(path):
-    """What the loader does not need: section headers, symbols, DWARF and unwind tables."""
+    """Returns the spans that the loader does not need: section headers, symbols, DWARF and unwind tables."""
     table = subprocess.check_output(["readelf", "-SW", path], text=True)
     spans = [(int(offset, 16), int(size, 16)) for offset, size in
              re.findall(r"\.(?:debug_\w+|symtab|strtab|shstrtab|eh_frame\w*) +\w+ +\w{16} (\w+) (\w+)", table)]
@@ -157,7 +158,7 @@ def test_a_library_truncated_after_use_does_no_harm(folder):
 
 
 def test_the_hosts_exit_sends_no_hang_up_to_a_batch_job():
-    """A job is an orphaned process group. The kernel hangs up on one that it finds newly so, if a member is stopped."""
+    """A job is an orphaned process group. The kernel hangs up on a newly orphaned group that has a stopped member."""
     script = """sleep 1000 & kill -STOP $!; until grep -q stopped /proc/$!/status; do :; done
         "$0" -q -b -- true; grep State /proc/$!/status; kill -KILL $!"""
     done = subprocess.run(["sh", "-c", script, MEXTOP], capture_output=True, text=True, start_new_session=True)

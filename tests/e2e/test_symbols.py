@@ -132,7 +132,7 @@ def test_a_pipe_in_the_debug_files_place_is_not_waited_for(folder):
 
 
 def test_debug_file_by_build_id(folder):
-    """Debian's libc6-dbg is found only that way."""
+    """Debian's libc6-dbg can be found only by build id."""
     build_mex(folder, "naps.c")
     report = profile_octave(folder, "naps(0.2, 0);")
     assert report.function("usleep", module="libc.so.6")["file"] == "usleep.c"
@@ -158,7 +158,7 @@ def test_a_file_deleted_before_the_attach_is_read_from_memory(folder, linker):
     start = address_of(path, "work")
     mextop, user = as_ordinary_user(folder)
     with Octave(folder, **user) as octave:
-        # One statement, since Octave looks for changed files at each prompt.
+        # This is sent as one line, since Octave looks for changed files at each prompt.
         octave.begin("busy(0, 'in'); while !exist('go', 'file'), pause(0.01); end; busy(0.3);")
         wait_until(lambda: (folder / "in").exists() and status_field(octave.pid, "State")[0] == "S")
         path.unlink()

@@ -1,4 +1,4 @@
-"""Each page of the live view, in tmux, on a run of real Octave that has ended."""
+"""These test each page of the live view in tmux, on a run of real Octave that has ended."""
 import os
 import random
 import re
@@ -31,7 +31,7 @@ def finished_run(tmp_path_factory):
 
 @pytest.fixture
 def view(finished_run):
-    """On the overview, with the hottest function selected."""
+    """Returns the view on its overview page, with the hottest function selected."""
     finished_run.press("1", "End", "Home")
     finished_run.wait_for(r"^Overview +since")
     finished_run.wait_for_selection("hottest")
@@ -162,7 +162,7 @@ def test_the_help_lists_the_keys_that_the_next_test_presses(view):
 def test_no_order_of_keys_or_sizes_breaks_it(folder, options):
     bindings = read_bindings()
     keys_for = {binding.word: binding.keys for binding in bindings}
-    # Saving gets a name and its consent at once, since a random name could begin with a slash.
+    # The key for saving is followed by a fixed name and a confirmation, since a random name could begin with a slash.
     keys = [key + "x\r\r" if key in keys_for["save"] else key
             for binding in bindings if binding.word != "quit" for key in binding.keys]
     chance = random.Random(5)

@@ -1,4 +1,4 @@
-/* What the fuzzers share. Each passes if nothing crashes, hangs or leaks. */
+/* The fuzzers share these helpers. A fuzzer passes if nothing crashes, hangs or leaks. */
 #pragma once
 
 #include "base/file.h"
@@ -10,7 +10,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* A place in shared memory where the real writer writes. */
+/* A hot spot is a place in shared memory that the real writer uses. */
 struct hot_spot {
     size_t offset, size;
 };
@@ -20,8 +20,8 @@ struct hot_spot {
         offsetof(type, field), MIN(sizeof((type *)0)->field, most) \
     }
 
-/* The input is a list of writes, as from a stray pointer: a spot, an offset in it, a length, and the bytes.
- */
+/* Writes to memory as a stray pointer might. The input lists the writes: each has a spot, an offset in it, a
+ * length, and the bytes. */
 static inline void scribble(void *memory, const struct hot_spot *spots, size_t count, const uint8_t *data,
                             size_t size)
 {
@@ -32,7 +32,7 @@ static inline void scribble(void *memory, const struct hot_spot *spots, size_t c
     }
 }
 
-/* With process 1, a watched module 1 and its entry 1. */
+/* Starts a model that has process 1, a watched module 1 and its entry 1. */
 static inline void start_model(struct model *model)
 {
     static const struct run_settings settings = {.rate_hz = 500, .heap = true, .callers = true};

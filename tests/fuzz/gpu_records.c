@@ -1,7 +1,8 @@
 #include "collect/gpu_join.h"
 #include "tests/fuzz/fuzz.h"
 
-/* Small numbers, so that records meet. The kinds and times are as collect/gpu_link.c lets them through. */
+/* The numbers are small, so that records match each other. The kinds and times are limited to those that
+ * collect/gpu_link.c lets through. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(model_done) struct model model;

@@ -1,4 +1,4 @@
-"""Compiles fixtures."""
+"""These helpers compile the fixtures."""
 import functools
 import subprocess
 from pathlib import Path
@@ -31,13 +31,13 @@ def build_program(folder, source, *flags):
 
 
 def marked_line(source, mark):
-    """The number of the line whose comment says `line: MARK`."""
+    """Returns the number of the line whose comment says `line: MARK`."""
     lines = (FIXTURES / "mex" / source).resolve().read_text().splitlines()
     (number,) = [i for i, text in enumerate(lines, 1) if f"line: {mark}" in text]
     return number
 
 
 def build_hazard(folder, name, module="callback.c", *module_flags, host_flags=()):
-    """A host from fixtures/hazards, with the module that it loads."""
+    """Builds a host from fixtures/hazards, and the module that it loads."""
     build_mex(folder, module, *module_flags, name="callback")
     return compile_fixture(Path("hazards") / f"{name}.c", folder / name, "-pthread", "-ldl", "-lm", *host_flags)

@@ -1,4 +1,4 @@
-"""Builds CUDA fixtures, for the real runtime or for the simulator."""
+"""These helpers build CUDA fixtures, for the real runtime or for the simulator."""
 import os
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""The live view's key table, read from its source, so that tests press a new key unasked."""
+"""This reads the live view's key table from its source, so that the tests press any new key automatically."""
 import ast
 import re
 import subprocess
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from building import ROOT
 
-TERM = "xterm"  # Unlike tmux's own description, it has a sequence for the keypad's Enter.
+TERM = "xterm"  # Unlike tmux's own terminal type, xterm has a sequence for the keypad's Enter.
 ESCAPE = "\x1b"
 CODE = r"'(?:\\.[^']*|[^\\])'|\w+\b(?:\(\d+\))?"
 
@@ -18,7 +18,7 @@ class Binding(NamedTuple):
 
 
 def sequence_for(code, terminfo):
-    """What the terminal sends for a code such as 'q', KEY_UP or KEY_F(1)."""
+    """Returns what the terminal sends for a code such as 'q', KEY_UP or KEY_F(1)."""
     if code.startswith("'"):
         return ast.literal_eval(code)
     if code == "KEY_ESCAPE":

@@ -1,4 +1,4 @@
-"""Builds and drives the stand-in for MATLAB in fixtures/matlab."""
+"""These helpers build and drive the stand-in for MATLAB in fixtures/matlab."""
 import contextlib
 import os
 import shutil
@@ -27,7 +27,7 @@ def install(root, libraries):
 
 @contextlib.contextmanager
 def service_of(host):
-    """The id of the service that a running stand-in has started, which is ended afterwards."""
+    """Yields the process id of the service that a running stand-in has started, and kills the service afterwards."""
     pid = int(host.ask("service"))
     try:
         yield pid

@@ -1,4 +1,4 @@
-"""Runs mextop and hosts, and reads reports. Time limits here only turn a hang into a failure."""
+"""These helpers run mextop and hosts, and read reports. Time limits here only turn a hang into a failure."""
 import contextlib
 import json
 import os
@@ -30,7 +30,7 @@ def wait_until(condition, what="the condition"):
 def wait_for_recording(path, sql):
     """Waits until a query of a recording that mextop is still writing gives a true value."""
     def is_true():
-        time.sleep(0.05)  # It changes twice a second, and eager polling would take a CPU from the host.
+        time.sleep(0.05)  # The recording changes twice a second, and eager polling would take a CPU from the host.
         with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=PATIENCE)) as database:
             return any(row[0] for row in database.execute(sql).fetchall())
     wait_until(path.exists, path)
@@ -47,7 +47,7 @@ def tracer_of(pid):
     thread = int(status_field(pid, "TracerPid"))
     try:
         return thread and int(status_field(thread, "Tgid"))
-    except (FileNotFoundError, ProcessLookupError):  # it ended between the two readings
+    except (FileNotFoundError, ProcessLookupError):  # The process ended between the two readings.
         return 0
 
 
@@ -59,7 +59,7 @@ def is_gone(pid):
 
 
 def changed_code(pid, skip="\0"):
-    """The files whose code in the process differs from that on disk."""
+    """Returns the files whose code in the process differs from that on disk."""
     changed = []
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
@@ -74,7 +74,7 @@ def changed_code(pid, skip="\0"):
 
 
 def as_ordinary_user(folder):
-    """mextop's path and the Popen arguments for a run without root's privileges."""
+    """Returns mextop's path and the Popen arguments for a run without root's privileges."""
     if not IS_ROOT:
         return MEXTOP, {}
     folder.chmod(0o777)
@@ -127,7 +127,7 @@ def profile_octave(folder, script, *options, **run_options):
 
 
 class Child:
-    """A process of the test's own, which is ended with it."""
+    """This runs a process for a test, and ends it when the test is done."""
 
     def __init__(self, command, folder, **options):
         self.process = subprocess.Popen(list(map(str, command)), cwd=folder, stdin=subprocess.PIPE,
@@ -142,7 +142,7 @@ class Child:
         self.process.wait()
 
     def send(self, line):
-        with contextlib.suppress(BrokenPipeError):  # the next read says why
+        with contextlib.suppress(BrokenPipeError):  # The next read says why the pipe broke.
             self.process.stdin.write(line.encode() + b"\n")
 
     def read_line(self):
@@ -171,7 +171,7 @@ class Octave(Child):
 
 
 class Launched(Child):
-    """mextop -- COMMAND, for a test that acts while the host runs. It keeps a recording to wait on."""
+    """This runs `mextop -- COMMAND` for a test that acts while the host runs. It keeps a recording to wait on."""
 
     def __init__(self, folder, command, *options, **popen_options):
         self.output, self.recording = folder / "launched.json", folder / "launched.mextop"
@@ -181,7 +181,7 @@ class Launched(Child):
                          stderr=subprocess.PIPE, start_new_session=True, **popen_options)
 
     def __exit__(self, *_):
-        """The host would outlive a killed mextop."""
+        """Kills the whole process group, since the host would outlive a killed mextop."""
         if self.process.returncode is None:
             os.killpg(self.pid, signal.SIGKILL)
         super().__exit__()
@@ -204,7 +204,7 @@ def profile_octave_until(folder, samples, before, repeated, after, *options):
 
 
 class Attached(Child):
-    """mextop -p, once it says that its probes are in place."""
+    """This starts `mextop -p`, and waits until it says that its probes are in place."""
 
     def __init__(self, folder, pid, *options, mextop=MEXTOP, **popen_options):
         self.output = folder / "attached.json"

@@ -1,4 +1,4 @@
-"""Attaches to a restless host again and again. Usage: soak.py [ROUNDS [SEED]]"""
+"""This attaches to a restless host again and again. Usage: soak.py [ROUNDS [SEED]]"""
 import os
 import random
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 from building import build_hazard
 from running import MEXTOP, Attached, Child, changed_code, is_gone, status_field, tracer_of, wait_until
 
-ROUNDS_FOR_EACH_HOST = 5  # a fresh host goes through all the set-up again
+ROUNDS_FOR_EACH_HOST = 5  # A fresh host goes through all the set-up again.
 
 
 def build_restless_host(folder):
@@ -34,7 +34,7 @@ def wake(host):
 
 
 def attach_and_count(folder, host):
-    """Returns how long the set-up took."""
+    """Attaches, checks the count of calls and detaches. Returns how long attaching took."""
     start = time.monotonic()
     with Attached(folder, host.pid) as attached:
         took = time.monotonic() - start
@@ -86,7 +86,7 @@ def kill_attaches(folder, rounds, seed):
 
 
 def kill_launches(folder, rounds, seed):
-    """The host is fed and heard through the pipes that it inherits from mextop."""
+    """The test talks to the host through the pipes that the host inherits from mextop."""
     chance = random.Random(seed)
     program = build_restless_host(folder)
     for _ in range(rounds):
@@ -105,7 +105,7 @@ def kill_launches(folder, rounds, seed):
 
 
 def footprint(host):
-    """The least of a few readings, since the host loads and unloads all the time."""
+    """Returns the least of a few readings, since the host loads and unloads all the time."""
     readings = []
     for _ in range(20):
         readings.append((int(status_field(host.pid, "VmSize").split()[0]),

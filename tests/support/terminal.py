@@ -1,4 +1,4 @@
-"""A tmux of the test's own, with a shell in it."""
+"""This gives a test its own tmux server, with a shell in it."""
 import os
 import re
 import shlex

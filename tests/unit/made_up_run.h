@@ -27,7 +27,7 @@ static inline void send_entry(struct model *model, uint32_t id, uint32_t module,
     send_event(model, (struct event){EVENT_ENTRY, .entry = {id, module, probe}}, name, strlen(name) + 1);
 }
 
-/* Does what the module's debug information would. `file` is NULL for code with no lines. */
+/* Names an address, as the module's debug information would. `file` is NULL for code with no lines. */
 static inline void name_address(struct model *model, struct event_frame frame, const char *function,
                                 const char *file, unsigned line)
 {

@@ -1,4 +1,4 @@
-/* The call agent's short cut past the kernel's clock. */
+/* This tests how the call agent tells the time from the cycle counter instead of the kernel's clock. */
 #include "unit.h"
 
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-/* From the ledger, through the tally and its events, to the model's rows. */
+/* These follow calls from the channel, through the call counters and their events, to the model's rows. */
 
 #include "base/clock.h"
 #include "base/memory.h"

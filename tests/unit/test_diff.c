@@ -203,7 +203,7 @@ TEST(a_functions_noise_is_three_deviations_of_its_samples)
     }
 }
 
-/* Half the calls lie `spread` below the mean and half above. The mean is 100 ms at first. */
+/* Half the calls lie `spread_ms` below the mean and half above. The first run's mean is 100 ms. */
 static bool is_noise_in_entry(int count, uint64_t spread_ms, uint64_t mean_after_us)
 {
     begin_runs_of_fir();
@@ -224,13 +224,13 @@ TEST(an_entrys_noise_is_three_standard_errors_within_bounds)
     assert_true(is_noise_in_entry(50, 20, 110500));
     assert_false(is_noise_in_entry(50, 20, 113500));
 
-    /* It is at least 3%, and at most 20%. */
+    /* The threshold for noise is at least 3%, and at most 20%. */
     assert_true(is_noise_in_entry(50, 0, 102900) && is_noise_in_entry(50, 0, 97100));
     assert_false(is_noise_in_entry(50, 0, 103100) || is_noise_in_entry(50, 0, 96900));
     assert_true(is_noise_in_entry(2, 70, 119900));
     assert_false(is_noise_in_entry(2, 70, 120100));
 
-    /* A single call has 10%. */
+    /* For a single call, the threshold is 10%. */
     assert_true(is_noise_in_entry(1, 0, 109900));
     assert_false(is_noise_in_entry(1, 0, 110100));
 }

@@ -38,7 +38,7 @@ static void begin_run(void)
     run.join = gpu_join_new(&run.model, 1);
 }
 
-/* A call with no end is still open. Returns its id. */
+/* Reports a call and returns its id. A call whose `end` is 0 is still open. */
 static uint64_t report_call(uint64_t id, uint32_t entry, uint64_t start, uint64_t end)
 {
     gpu_join_add_call(run.join, &(struct event){end ? EVENT_CALL : EVENT_OPEN_CALL, .time = start * MS,
@@ -73,7 +73,7 @@ static void kernel(uint32_t correlation, uint64_t start, uint64_t end)
     record("scale", (struct gpu_message){GPU_KERNEL, .correlation = correlation, .start = start, end});
 }
 
-/* No record has waited long at this moment. */
+/* Settles the join at time 0, when no record has waited long yet. */
 static void settle(void)
 {
     gpu_join_settle(run.join, 0, false);

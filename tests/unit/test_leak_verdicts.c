@@ -54,7 +54,7 @@ static uint16_t add_site(const char *allocator, const char *file, unsigned users
     return index;
 }
 
-/* Site 0 calls malloc, in the one entry of a loaded extension. */
+/* Begins a run in which site 0 calls malloc, in the one entry of a loaded extension. */
 static void begin_run_of(const char *path)
 {
     end_run();

@@ -171,7 +171,7 @@ static void expect_same_rows(const struct table *left, const struct table *right
         assert_memory_equal(left->rows, right->rows, left->count * left->row_size);
 }
 
-/* What no output shows. */
+/* Compares the details that no output shows. */
 static void expect_same_details(struct model *model, struct model *loaded)
 {
     expect_same_rows(&model->cells, &loaded->cells);
@@ -258,8 +258,8 @@ static ssize_t write_until_killed(int fd, const void *bytes, size_t size, off_t 
     return pwrite(fd, bytes, size, offset);
 }
 
-/* Makes a child update the file with more events, and kills it after that many writes. False if it finished.
- */
+/* Makes a child update the file with more events, and kills it after that many writes. Returns false if the
+ * child finished first. */
 static bool kill_an_update(const char *path, struct model *model, int writes)
 {
     write_file(path, NULL);

@@ -1,4 +1,4 @@
-/* The refusals that a test machine cannot be made to give: its kernel may have no Yama. */
+/* These test the refusals that a test machine cannot be made to give, since its kernel may have no Yama. */
 #include "unit.h"
 
 #include "tracer/discover/refusal.h"

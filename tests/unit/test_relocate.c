@@ -44,23 +44,28 @@ static void expect_refusal(const uint8_t *code, size_t size, const char *reason)
 
 TEST(rip_relative_operands_keep_their_targets)
 {
-    expect_same_results(CODE("\x48\x8d\x05\x10\0\0\0\xc3"));                       /* lea */
-    expect_same_results(CODE("\x31\xc0\x80\x3d\4\0\0\0\x2a\x0f\x94\xc0\xc3\x2a")); /* cmpb $42; sete */
-    expect_same_results(
-        CODE("\x66\x0f\x6e\x05\5\0\0\0\x66\x0f\x7e\xc0\xc3\1\2\3\4")); /* movd, with a prefix */
+    /* This case moves a lea. */
+    expect_same_results(CODE("\x48\x8d\x05\x10\0\0\0\xc3"));
+    /* This case moves a cmpb $42, which a sete follows. */
+    expect_same_results(CODE("\x31\xc0\x80\x3d\4\0\0\0\x2a\x0f\x94\xc0\xc3\x2a"));
+    /* This case moves a movd, which has a prefix. */
+    expect_same_results(CODE("\x66\x0f\x6e\x05\5\0\0\0\x66\x0f\x7e\xc0\xc3\1\2\3\4"));
 }
 
 TEST(branches_keep_their_targets)
 {
-    expect_same_results(CODE("\x85\xff\x74\4\x8d\x47\1\xc3\xb8\x63\0\0\0\xc3"));         /* test; short je */
-    expect_same_results(CODE("\x85\xff\x0f\x85\3\0\0\0\x31\xc0\xc3\xb8\x63\0\0\0\xc3")); /* test; near jne */
-    expect_same_results(CODE("\xeb\3\x90\x90\x90\x8d\x47\2\xc3"));                       /* short jmp */
-    expect_same_results(CODE("\xe9\1\0\0\0\xcc\x8d\x47\2\xc3"));                         /* near jmp */
+    /* A test is followed by a short je. */
+    expect_same_results(CODE("\x85\xff\x74\4\x8d\x47\1\xc3\xb8\x63\0\0\0\xc3"));
+    /* A test is followed by a near jne. */
+    expect_same_results(CODE("\x85\xff\x0f\x85\3\0\0\0\x31\xc0\xc3\xb8\x63\0\0\0\xc3"));
+    expect_same_results(CODE("\xeb\3\x90\x90\x90\x8d\x47\2\xc3")); /* This jmp is short. */
+    expect_same_results(CODE("\xe9\1\0\0\0\xcc\x8d\x47\2\xc3"));   /* This jmp is near. */
 }
 
 TEST(a_moved_call_pushes_the_original_return_address)
 {
-    expect_same_results(CODE("\x50\xe8\2\0\0\0\x59\xc3\x48\x8b\x04\x24\xc3")); /* the callee returns it */
+    /* The callee returns its own return address. */
+    expect_same_results(CODE("\x50\xe8\2\0\0\0\x59\xc3\x48\x8b\x04\x24\xc3"));
     expect_same_results(CODE("\x48\x8d\x05\3\0\0\0\xff\xd0\xc3\x48\x8b\x04\x24\xc3"));
 }
 

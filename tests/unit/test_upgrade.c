@@ -32,7 +32,7 @@ static void write_scratch(const void *bytes, size_t size)
     assert_true(bytes && file_write(fd, bytes, size));
 }
 
-/* The newest sample, altered by `sql` to look as if it had that version of an imagined format. */
+/* Copies the newest sample, and alters it with `sql` to look like that version of an imagined format. */
 static void make_file(uint32_t version, const char *sql)
 {
     size_t size;
@@ -47,7 +47,7 @@ static void make_file(uint32_t version, const char *sql)
     assert_string_equal(database.reason, "");
 }
 
-/* The file's JSON report, or else the error. Either way the file must stay as it was. */
+/* Returns the file's JSON report, or else the error. Either way the file must stay as it was. */
 static char *read_with(const char *const *steps)
 {
     size_t size, size_after, text_size;
@@ -69,7 +69,7 @@ static char *read_with(const char *const *steps)
     return text;
 }
 
-/* The file made by `sql` reads as the sample does, and only thanks to the steps. */
+/* Checks that the file made by `sql` reads as the sample does, and only thanks to the steps. */
 static void expect_whole(uint32_t version, const char *sql, const char *const *steps)
 {
     make_file(1, "");
@@ -181,7 +181,7 @@ TEST(random_damage_to_an_older_file_gives_a_report_or_an_error)
     assert_in_range(refused, 1, 199);
 }
 
-/* The answer to `query` about the file, after an upgrade from `version`. */
+/* Returns the answer to `query` about the file, after an upgrade from `version`. */
 static char *describe(const char *path, uint32_t version, const char *query)
 {
     CLEANUP(database_done) struct database database;
@@ -205,7 +205,7 @@ static void expect_as_in_a_fresh_recording(uint32_t version, const char *query)
     assert_string_equal(sample, fresh);
 }
 
-/* If either of the next two fails, follow the list in recording/upgrade.h. */
+/* If either of the next two tests fails, follow the list in recording/upgrade.h. */
 TEST(the_schema_has_not_changed_without_a_new_version)
 {
     uint32_t latest = upgrade_latest_version(upgrade_steps);

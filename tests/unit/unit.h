@@ -1,4 +1,4 @@
-/* cmocka, and a seeded source of randomness for property tests. */
+/* The unit tests get cmocka from here, and a seeded source of randomness for property tests. */
 #pragma once
 
 #include <setjmp.h>
