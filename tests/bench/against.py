@@ -10,8 +10,10 @@ from benchmark import HERE, MEXTOP, build_mex, describe_ratios, numbers_printed_
 from calls import build_call_loop, counted_by_mextop
 from pause import pauses_under
 
-ROUNDS = 31
-CALLS = 5000000
+# The pause varies by a sixth from one process to the next, so many short rounds tell more than a few long ones.
+ROUNDS = 151
+SECONDS = 0.5
+CALLS = 2000000
 
 
 def call_cost(folder: str, options: list[str], mextop: list[str]) -> float:
@@ -23,7 +25,7 @@ def call_cost(folder: str, options: list[str], mextop: list[str]) -> float:
 
 
 def pause(folder: str, mextop: list[str]) -> float:
-    return statistics.median(pauses_under([*mextop, "--"], folder))
+    return statistics.median(pauses_under([*mextop, "--"], folder, SECONDS))
 
 
 def compare(title: str, measure: Callable[[list[str]], float], builds: list[list[str]]) -> None:

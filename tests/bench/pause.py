@@ -13,8 +13,8 @@ SAMPLERS = {
 }
 
 
-def pauses_under(sampler: list[str], folder: str) -> list[float]:
-    script = f"pause(0.5); printf('%g\\n', gaps({SECONDS}) / 1000)"
+def pauses_under(sampler: list[str], folder: str, seconds: float = SECONDS) -> list[float]:
+    script = f"pause(0.5); printf('%g\\n', gaps({seconds}) / 1000)"
     return numbers_printed_by([*sampler, *OCTAVE, script], folder)
 
 
