@@ -64,7 +64,7 @@ void warn_about_missing_entries(const struct subject *subject)
 
 void warn_about_entries(const struct subject *subject)
 {
-    /* Under this, the two stops of a trapped call are more than a twentieth of its time. */
+    /* Part of a trap's cost falls inside the call's measured time, and under this it matters. */
     const uint64_t short_call = 400 * MICROSECOND;
     const struct profile *profile = subject->profile;
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;

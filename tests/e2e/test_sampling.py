@@ -91,7 +91,7 @@ def test_recursion_counts_once_and_too_deep_a_stack_is_marked(folder):
 
 
 def test_a_kernel_with_wrong_tables_is_charged_to_its_caller(folder, probes):
-    build_mex(folder, "wrong_tables.c")
+    build_mex(folder, "../faulty/wrong_tables.c")
     report = profile_octave(folder, "wrong_tables(0.4);", probes)
     assert report["functions"][0]["name"] == "kernel"
     assert report.share(report.function("driver"), "total_s") > 0.95

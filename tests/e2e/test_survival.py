@@ -99,7 +99,7 @@ def test_a_host_under_the_live_view_carries_on(folder, mishap):
 
 @pytest.mark.parametrize("how, number, name", [(0, 11, "SIGSEGV"), (1, 6, "SIGABRT"), (2, 11, "SIGSEGV")])
 def test_a_crash_is_reported_with_its_stack(folder, probes, how, number, name):
-    build_mex(folder, "crashes.c")
+    build_mex(folder, "../faulty/crashes.c")
     build_mex(folder, "busy.c")
     command = ["sh", "-c", 'ulimit -c 0; exec "$@"', "sh", *OCTAVE, "--eval", f"busy(0.1); crashes({how})"]
     report = profile(folder, command, probes, "-o", "report.txt")
@@ -108,13 +108,13 @@ def test_a_crash_is_reported_with_its_stack(folder, probes, how, number, name):
     stack = report["crash"]["stack"]
     assert [frame["function"] for frame in stack if frame["module"] == "crashes.mex"] == ["go_wrong", "mexFunction"]
     if how == 0:
-        assert stack[0]["line"] == marked_line("crashes.c", "fault")
+        assert stack[0]["line"] == marked_line("../faulty/crashes.c", "fault")
     assert re.search(rf"Crash: {name}[\s\S]*go_wrong", (folder / "report.txt").read_text())
 
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_scribbled_channel_harms_nobody(folder, seed):
-    build_mex(folder, "scribbles.c")
+    build_mex(folder, "../faulty/scribbles.c")
     build_mex(folder, "trivial.c")
     script = f"trivial(1); pause(0.3); disp(scribbles({seed}) > 0); x = 0; for i = 1:99, x = trivial(x); end; disp(x)"
     report = profile_octave(folder, script)
@@ -147,7 +147,7 @@ def test_damaged_files_neither_crash_nor_hang_mextop(folder):
 
 
 def test_an_unwind_rule_that_loops_is_given_up_on(folder):
-    build_mex(folder, "looping_table.c")
+    build_mex(folder, "../faulty/looping_table.c")
     assert profile_octave(folder, "looping_table(0.2);", "-F", 100).function("work")["total_s"] > 0
 
 
