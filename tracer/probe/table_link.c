@@ -58,9 +58,12 @@ static void find_host_functions(struct shared_tables *tables, const struct mappi
     const struct agent_api *api = module->traits.api_of ? module->traits.api_of->agent_api : NULL;
     for (size_t i = 0; api && i < api->function_count; i++) {
         const struct agent_function *function = &api->functions[i];
-        AUTO_FREE char *preferred = text_format("%s%s", function->symbol, api->preferred_suffix ?: "");
-        find_function(&tables->host_functions[function->id], mapping, preferred);
-        find_function(&tables->host_functions[function->id], mapping, function->symbol);
+        uint64_t *address = &tables->host_functions[function->id];
+        if (api->preferred_suffix) {
+            AUTO_FREE char *preferred = text_format("%s%s", function->symbol, api->preferred_suffix);
+            find_function(address, mapping, preferred);
+        }
+        find_function(address, mapping, function->symbol);
     }
 }
 

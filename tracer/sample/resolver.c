@@ -311,7 +311,9 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     bool overhead = is_our_overhead(resolver, sample);
     if (sample->seek_uncounted_call && resolver->stack.count && !overhead)
         note_uncounted_entry(resolver, sample);
-    if (!sample->own.entry && sample->view.layout->host)
+    /* Only a host that registers its routines as it runs has entries that can be taken for helpers. */
+    const struct host *host = sample->view.layout->host;
+    if (!sample->own.entry && host && host->registration_function)
         warn_if_no_helper(resolver, sample);
     const struct event_frame *frames = resolver->frames;
     size_t count = overhead ? 0 : convert_frames(resolver, sample, 0);
