@@ -155,3 +155,11 @@ def test_closing_the_terminal_ends_the_host_after_profiling_has_ended(folder):
         host = int(terminal.wait_for(r"^host=(\d+)")[1])
         wait_until(lambda: not tracer_of(host))
     wait_until(lambda: is_gone(host), "the host to end")
+
+
+def test_a_host_can_finish_its_work_after_the_terminal_closes(folder):
+    script = "trap 'sleep 0.3; echo saved > work; exit' HUP; echo ready$((1 + 1)); while :; do sleep 0.05; done"
+    with Terminal(folder) as terminal:
+        terminal.start_mextop("--", "sh", "-c", script)
+        terminal.wait_for("ready2")
+    assert (folder / "work").read_text() == "saved\n"

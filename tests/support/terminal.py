@@ -3,26 +3,35 @@ import os
 import re
 import shlex
 import subprocess
+import sys
+from pathlib import Path
 
-from running import MEXTOP, wait_until
+from running import MEXTOP, PATIENCE, wait_until
+
+REAPER = [sys.executable, Path(__file__).with_name("reaper.py")]
 
 
 class Terminal:
     def __init__(self, folder, columns=100, rows=30):
-        self.socket = folder / "tmux"
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", columns, "-y", rows, "-c", folder,
-                  "env PS1='shell> ' HISTFILE= bash --norc")
+        self.command = ["tmux", "-S", folder / "tmux"]
+        self.environment = {**os.environ, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"}
+        start = ["-f", "/dev/null", "new-session", "-d", "-x", str(columns), "-y", str(rows), "-c", folder,
+                 "env PS1='shell> ' HISTFILE= bash --norc"]
+        self.reaper = subprocess.Popen([*REAPER, *self.command, *start], stdout=subprocess.PIPE, env=self.environment)
+        with self.reaper.stdout as status:
+            assert int(status.readline()) == 0
         self.wait_for("shell>")
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        """Waits for all that the shell started, since a host may write into the test's folder after the hangup."""
         self.tmux("kill-server")
+        self.reaper.wait(PATIENCE)
 
     def tmux(self, *arguments):
-        return subprocess.check_output(["tmux", "-S", self.socket, *map(str, arguments)], text=True,
-                                       env={**os.environ, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"})
+        return subprocess.check_output([*self.command, *map(str, arguments)], text=True, env=self.environment)
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
