@@ -32,7 +32,7 @@ case $CURRENT:$words[2] in
     _arguments $attaching $writing $reporting $sources \
         {-b,--batch}'[no live view]' \
         {-F+,--rate=}'[samples a second]:rate:' \
-        {-d+,--duration=}'[then let go of the host]:seconds:' \
+        {-d+,--duration=}'[then stop profiling]:seconds:' \
         '*'{-m+,--module=}'[watch only these modules]:pattern:_files' \
         '*'{-e+,--entry=}'[also count this function]:symbol:' \
         "--all[profile the host's own code too]" \

@@ -53,7 +53,7 @@ void privilege_after_exec(struct tracees *tracees, const struct thread *thread)
     if (would_lose_privileges(program))
         queue_warning(tracees->queue,
                       "%s ran without its setuid privileges: it was not started through libc's "
-                      "execve, so mextop could not let go in time.",
+                      "execve, so mextop could not detach in time.",
                       thread->process->arguments);
 }
 

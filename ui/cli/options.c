@@ -38,6 +38,7 @@ static const char usage_before_output[] =
     "\n"
     "Shows which native code MATLAB, Octave or R calls, and where its time goes.\n"
     "\n"
+    "  -p, --pid PID           attach to a host that is already running\n"
     "  -b, --batch             no live view; print a report to stderr at the end\n";
 
 static const char usage_after_output[] =
@@ -45,7 +46,7 @@ static const char usage_after_output[] =
     "  -q, --quiet             no text report\n"
     "  -F, --rate HZ           samples a second for each running thread (500);\n"
     "                          0 counts calls only\n"
-    "  -d, --duration SECONDS  then stop profiling and let go of the host\n"
+    "  -d, --duration SECONDS  then stop profiling; the host runs on\n"
     "  -m, --module GLOB       watch only modules with this name or path; repeatable\n"
     "  -e, --entry SYMBOL      also count and time every call of it; repeatable\n"
     "      --all               profile the host's own code too\n"
