@@ -80,7 +80,7 @@ embed(ui/export/html.c ui/export/page.html ui/export/page.css ui/export/page.js)
 file(GLOB_RECURSE agent_headers CONFIGURE_DEPENDS inject/*.h wire/*.h base/*.h)
 function(add_agent name macro)
   cmake_parse_arguments(PARSE_ARGV 2 agent "" "" "SOURCES;FLAGS")
-  file(GLOB sources CONFIGURE_DEPENDS ${agent_SOURCES})
+  file(GLOB sources CONFIGURE_DEPENDS ${agent_SOURCES} inject/loaded.c)
   set(library ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_custom_command(OUTPUT ${library} DEPENDS ${sources} ${agent_headers} VERBATIM
     COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>

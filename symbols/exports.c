@@ -16,7 +16,7 @@ static bool read_symbol(struct image *image, uint64_t index, Elf64_Sym *symbol)
     return image_read(image, image->dynamic_symbols + index * sizeof *symbol, symbol, sizeof *symbol);
 }
 
-static bool defines(struct image *image, uint32_t index, const char *name, struct address_range *function)
+static bool defines(struct image *image, uint32_t index, const char *name, struct address_range *place)
 {
     Elf64_Sym symbol;
     char found[256];
@@ -24,9 +24,9 @@ static bool defines(struct image *image, uint32_t index, const char *name, struc
     if (size > sizeof found || !read_symbol(image, index, &symbol) || symbol.st_shndx == SHN_UNDEF ||
         ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC ||
         !image_read(image, image->dynamic_strings + symbol.st_name, found, size) ||
-        memcmp(found, name, size) != 0 || !image_is_code(image, symbol.st_value))
+        memcmp(found, name, size) != 0)
         return false;
-    *function = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
+    *place = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
     return true;
 }
 
@@ -36,7 +36,7 @@ static uint32_t word_at(struct image *image, uint64_t table, uint64_t index)
     return image_read(image, table + index * sizeof word, &word, sizeof word) ? word : 0;
 }
 
-static bool find_by_gnu_hash(struct image *image, const char *name, struct address_range *function)
+static bool find_by_gnu_hash(struct image *image, const char *name, struct address_range *place)
 {
     uint64_t table = image->gnu_hash;
     uint32_t bucket_count = word_at(image, table, 0), first_hashed = word_at(image, table, 1);
@@ -45,7 +45,7 @@ static bool find_by_gnu_hash(struct image *image, const char *name, struct addre
     uint32_t index = bucket_count ? word_at(image, table, buckets + hash % bucket_count) : 0;
     for (int steps = 0; index && index >= first_hashed && steps < LONGEST_HASH_CHAIN; steps++, index++) {
         uint32_t link = word_at(image, table, buckets + bucket_count + index - first_hashed);
-        if ((link | 1) == (hash | 1) && defines(image, index, name, function))
+        if ((link | 1) == (hash | 1) && defines(image, index, name, place))
             return true;
         if (link & 1)
             break;
@@ -53,23 +53,32 @@ static bool find_by_gnu_hash(struct image *image, const char *name, struct addre
     return false;
 }
 
-static bool find_by_sysv_hash(struct image *image, const char *name, struct address_range *function)
+static bool find_by_sysv_hash(struct image *image, const char *name, struct address_range *place)
 {
     uint64_t table = image->sysv_hash, bucket_count = word_at(image, table, 0);
     uint32_t index = bucket_count ? word_at(image, table, 2 + elf_hash(name) % bucket_count) : 0;
     for (int steps = 0; index && steps < LONGEST_HASH_CHAIN; steps++) {
-        if (defines(image, index, name, function))
+        if (defines(image, index, name, place))
             return true;
         index = word_at(image, table, 2 + bucket_count + index);
     }
     return false;
 }
 
-bool image_find_export(struct image *image, const char *name, struct address_range *function)
+bool image_find_symbol(struct image *image, const char *name, struct address_range *place)
 {
     if (image->gnu_hash)
-        return find_by_gnu_hash(image, name, function);
-    return image->sysv_hash && find_by_sysv_hash(image, name, function);
+        return find_by_gnu_hash(image, name, place);
+    return image->sysv_hash && find_by_sysv_hash(image, name, place);
+}
+
+bool image_find_export(struct image *image, const char *name, struct address_range *function)
+{
+    struct address_range place;
+    if (!image_find_symbol(image, name, &place) || !image_is_code(image, place.start))
+        return false;
+    *function = place;
+    return true;
 }
 
 bool image_exports(struct image *image, const char *name)

@@ -6,6 +6,8 @@
 /* Finds a function that the image defines and exports, whatever its version. */
 bool image_find_export(struct image *image, const char *name, struct address_range *function);
 bool image_exports(struct image *image, const char *name);
+/* Finds an exported function or variable. */
+bool image_find_symbol(struct image *image, const char *name, struct address_range *place);
 
 struct dynamic_symbol {
     char name[256]; /* A longer name is cut. */

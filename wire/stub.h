@@ -61,6 +61,9 @@
 /* These names stay as released, since an attach looks for the agents that an earlier mextop left. */
 #define AGENT_HANDLER mextop_agent_02
 #define FULL_AGENT_HANDLER mextop_deep_agent_01
+/* This variable holds its own address once dlopen has finished with the agent. A half-mapped copy may show
+ * any bytes of its file there, so a plain flag would not do. The agents of release 0.1 lack it. */
+#define AGENT_LOADED mextop_loaded
 #define HEAP_FORWARDER mextop_forward /* This function calls the hooked one, so it is the next frame out. */
 
 /* The code for a remote system call goes this far before the end of a page of code. */

@@ -1,4 +1,5 @@
 """A host behaves as it would unprofiled. Each small host checks one hazard from the inside."""
+import itertools
 import os
 import resource
 import signal
@@ -46,6 +47,22 @@ def test_attached(folder, probes, hazard):
 def test_longjmp_closes_calls_with_no_samples_to_notice(folder, probes, flags):
     report = profile(folder, [build_hazard(folder, "longjmps", host_flags=[flags])], probes, "-F", 0)
     assert report.counts() == {"callback": (150, 100, 0)}
+
+
+@pytest.mark.parametrize("options", [[], ["--heap"]])
+def test_a_child_forked_while_the_agent_loads_is_unharmed_and_counted(folder, options):
+    """Without root, mextop reads the agent from the host's memory, where it may be half mapped."""
+    mextop, user = as_ordinary_user(folder)
+    program = build_hazard(folder, "forks_during_load")
+    for step in itertools.count():
+        report = profile(folder, [program, step], *options, mextop=mextop, **user)
+        if report.status == 77:
+            pytest.skip("this kernel cannot hold a thread at a system call and let it go on (Linux 5.5)")
+        assert_counts_agree(report, report.stdout.splitlines()[-1])
+        assert report.status == 0
+        if report.counts()["callback"][0] == 1:  # The load had fewer steps, so nothing was forked.
+            break
+    assert step > 5
 
 
 def context_switches(pid):

@@ -58,6 +58,17 @@ int mapped_file_open(pid_t tid, int memory, const struct maps *maps, const struc
     return -1;
 }
 
+/* The loader first maps the file across the module's whole span, and then moves each segment into place. */
+static bool is_still_to_be_placed(const struct maps *maps, const struct map_line *header, remote_address bias,
+                                  const Elf64_Phdr *segment)
+{
+    remote_address start = bias + segment->p_vaddr;
+    for (const struct map_line *line = header; line < maps->lines + maps->count; line++)
+        if (line->start <= start && start < line->end && line->inode == header->inode)
+            return segment->p_filesz && line->offset + (start - line->start) != segment->p_offset;
+    return false;
+}
+
 static bool copy_segment(int memory, remote_address bias, const Elf64_Phdr *segment, int fd)
 {
     char block[16 * IMAGE_PAGE];
@@ -89,8 +100,9 @@ static bool undo_relocation(int fd, remote_address bias, const Elf64_Phdr *dynam
     return true;
 }
 
-static bool copy_module(int memory, remote_address start, int fd)
+static bool copy_module(int memory, const struct maps *maps, const struct map_line *first, int fd)
 {
+    remote_address start = first->start;
     Elf64_Ehdr header;
     Elf64_Phdr segments[MOST_SEGMENTS];
     if (!remote_read(memory, start, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
@@ -103,7 +115,8 @@ static bool copy_module(int memory, remote_address start, int fd)
         if (segments[i].p_type == PT_LOAD)
             bias = start - (segments[i].p_vaddr - segments[i].p_offset);
     for (size_t i = 0; i < header.e_phnum; i++)
-        if (segments[i].p_type == PT_LOAD && !copy_segment(memory, bias, &segments[i], fd))
+        if (segments[i].p_type == PT_LOAD && (is_still_to_be_placed(maps, first, bias, &segments[i]) ||
+                                              !copy_segment(memory, bias, &segments[i], fd)))
             return false;
     for (size_t i = 0; i < header.e_phnum; i++)
         if (segments[i].p_type == PT_DYNAMIC && !undo_relocation(fd, bias, &segments[i]))
@@ -117,7 +130,7 @@ int mapped_file_from_memory(int memory, const struct maps *maps, const struct ma
 {
     const struct map_line *header = header_line(maps, code);
     int fd = header ? file_create_in_memory("mextop-module") : -1;
-    if (fd < 0 || !copy_module(memory, header->start, fd)) {
+    if (fd < 0 || !copy_module(memory, maps, header, fd)) {
         fail(error, "its file is gone and its memory holds no whole ELF image");
         file_close(&fd);
     }

@@ -54,10 +54,40 @@ static remote_address find_in_libc(const struct layout *layout, const char *name
     return found;
 }
 
-/* The loader remembers libraries by name, so the path is padded. With the plain path, the host would get our
- * agent when it loads a file of its own through the same descriptor. */
-static void name_descriptor(struct stub_answer *answer, int number, const char *padding)
+/* A copy of an agent shows among the modules before its dlopen has finished. In a child that was forked
+ * meanwhile, that dlopen never finishes. */
+static bool is_fully_loaded(const struct address_space *space, const struct mapping *copy)
 {
+    struct address_range mark;
+    remote_address value = 0;
+    if (!image_find_symbol(copy->module->image, NAME_OF(AGENT_LOADED), &mark))
+        return true;
+    remote_read(space->memory, mark.start + copy->bias, &value, sizeof value);
+    return value == mark.start + copy->bias;
+}
+
+static remote_address find_in_agents(const struct address_space *space, const char *name)
+{
+    struct address_range code;
+    for (size_t i = space->layout->count; i-- > 0;) {
+        const struct mapping *copy = &space->layout->mappings[i];
+        if (copy->module && image_find_export(copy->module->image, name, &code) &&
+            is_fully_loaded(space, copy))
+            return code.start + copy->bias;
+    }
+    return 0;
+}
+
+/* The loader remembers libraries by name, so each copy of an agent needs a path that neither the host nor an
+ * earlier copy has used. The padding spells the number of earlier copies in binary. */
+static void name_descriptor(const struct layout *layout, struct stub_answer *answer, int number)
+{
+    unsigned copies = 0;
+    for (const struct mapping *copy = layout->mappings; copy < layout->mappings + layout->count; copy++)
+        copies += copy->module && text_starts_with(copy->module->path, "/memfd:" STUB_FILE_NAME);
+    char padding[] = "././././././././././";
+    for (size_t i = 0; padding[i]; i += 2, copies /= 2)
+        padding[i] = copies % 2 ? '/' : '.';
     snprintf(answer->path, sizeof answer->path, "/proc/thread-self/fd/%s%d", padding, number);
 }
 
@@ -81,12 +111,12 @@ static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int 
         return false;
     scan_modules(tracees, thread);
     const struct layout *layout = process->space->layout;
-    remote_address start = find_export(layout, "", NAME_OF(GPU_START));
+    remote_address start = find_in_agents(process->space, NAME_OF(GPU_START));
     if (!start && process->gpu_offer == GPU_NOT_OFFERED &&
         file_write(file, gpu_agent_image, (size_t)(gpu_agent_image_end - gpu_agent_image))) {
         process->gpu_offer = GPU_LOADING;
         thread->loading_gpu_agent = true;
-        name_descriptor(answer, number, "./././");
+        name_descriptor(layout, answer, number);
         offer_call(layout, answer, find_in_libc(layout, "dlopen"));
         return true;
     }
@@ -113,7 +143,7 @@ static const char *offer_agent(const struct tracees *tracees, struct thread *thr
                   *end = needs_full_agent(tracees) ? full_agent_image_end : agent_image_end;
     if (!file_write(file, image, (size_t)(end - image)))
         return "a limit on file size (ulimit -f) leaves no room for the call agent" TRY_TRAPS;
-    name_descriptor(answer, number, needs_full_agent(tracees) ? "././././" : "././");
+    name_descriptor(layout, answer, number);
     thread->loading_agent = true;
     return NULL;
 }
@@ -168,18 +198,16 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     return NULL;
 }
 
-/* The agent shows among the modules before its dlopen has finished. A thread that cannot be sure loads a
- * copy of its own, since waiting for the other could deadlock. */
+/* A thread that finds no agent ready loads a copy of its own, since waiting for another thread's could
+ * deadlock. */
 static remote_address find_handler(struct tracees *tracees, struct thread *thread)
 {
-    const struct process *process = thread->process;
-    if (thread->loading_agent)
-        scan_modules(tracees, thread);
-    for (size_t i = 0; i < process->thread_count && !thread->loading_agent; i++)
-        if (process->threads[i]->loading_agent)
-            return 0;
-    return find_export(process->space->layout, "memfd:" STUB_FILE_NAME,
-                       needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER));
+    const char *name = needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER);
+    remote_address handler = find_in_agents(thread->process->space, name);
+    if (handler)
+        return handler;
+    scan_modules(tracees, thread);
+    return find_in_agents(thread->process->space, name);
 }
 
 /* Returns NULL on success, and otherwise the reason for the failure. */

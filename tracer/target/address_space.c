@@ -173,9 +173,10 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
             still_there[known - old->mappings] = true;
         else
             known = NULL;
-        changed |= !known;
-        changed |= known && known->unscanned;
-        *APPEND(mappings, count) = known ? *known : new_mapping(space, registry, tid, maps, line, queue);
+        /* A deleted file is read from memory, which fails while the loader is still mapping it. */
+        bool must_read = !known || (!known->module && line->deleted);
+        *APPEND(mappings, count) = must_read ? new_mapping(space, registry, tid, maps, line, queue) : *known;
+        changed |= !known || known->unscanned || known->module != mappings[count - 1].module;
         note_line(&mappings[count - 1], line);
     }
     for (size_t i = 0; i < old->count; i++) {
