@@ -31,51 +31,40 @@ static size_t half_of_file(const struct tracees *tracees)
     return CHANNEL_SIZE + (needs_full_agent(tracees) ? roundup(sizeof(struct shared_tables), IMAGE_PAGE) : 0);
 }
 
+/* A copy of an agent shows among the modules before its dlopen has finished. In a child that was forked
+ * meanwhile, that dlopen never finishes. A module with no mark is taken as loaded. */
+static bool is_fully_loaded(const struct address_space *space, const struct mapping *mapping)
+{
+    struct address_range mark;
+    remote_address value = 0;
+    if (!image_find_symbol(mapping->module->image, NAME_OF(AGENT_LOADED), &mark))
+        return true;
+    remote_read(space->memory, mark.start + mapping->bias, &value, sizeof value);
+    return value == mark.start + mapping->bias;
+}
+
 /* Searches from the highest address down, so that it meets the first copy of libc first. */
-static remote_address find_export(const struct layout *layout, const char *file_prefix, const char *name)
+static remote_address find_export(const struct address_space *space, const char *file_prefix,
+                                  const char *name)
 {
     struct address_range code;
-    for (size_t i = layout->count; i-- > 0;) {
-        const struct module *module = layout->mappings[i].module;
-        if (module && text_starts_with(text_file_name(module->path), file_prefix) &&
-            image_find_export(module->image, name, &code))
-            return code.start + layout->mappings[i].bias;
+    for (size_t i = space->layout->count; i-- > 0;) {
+        const struct mapping *mapping = &space->layout->mappings[i];
+        if (mapping->module && text_starts_with(text_file_name(mapping->module->path), file_prefix) &&
+            image_find_export(mapping->module->image, name, &code) && is_fully_loaded(space, mapping))
+            return code.start + mapping->bias;
     }
     return 0;
 }
 
 /* Finds the real function, and not a wrapper of it. Older versions of glibc have dlopen in libdl. */
-static remote_address find_in_libc(const struct layout *layout, const char *name)
+static remote_address find_in_libc(const struct address_space *space, const char *name)
 {
     static const char *const files[] = {"libc.so", "libc-", "libdl.so", "libdl-", "ld-musl"};
     remote_address found = 0;
     for (size_t i = 0; i < COUNT_OF(files) && !found; i++)
-        found = find_export(layout, files[i], name);
+        found = find_export(space, files[i], name);
     return found;
-}
-
-/* A copy of an agent shows among the modules before its dlopen has finished. In a child that was forked
- * meanwhile, that dlopen never finishes. */
-static bool is_fully_loaded(const struct address_space *space, const struct mapping *copy)
-{
-    struct address_range mark;
-    remote_address value = 0;
-    if (!image_find_symbol(copy->module->image, NAME_OF(AGENT_LOADED), &mark))
-        return true;
-    remote_read(space->memory, mark.start + copy->bias, &value, sizeof value);
-    return value == mark.start + copy->bias;
-}
-
-static remote_address find_in_agents(const struct address_space *space, const char *name)
-{
-    struct address_range code;
-    for (size_t i = space->layout->count; i-- > 0;) {
-        const struct mapping *copy = &space->layout->mappings[i];
-        if (copy->module && image_find_export(copy->module->image, name, &code) &&
-            is_fully_loaded(space, copy))
-            return code.start + copy->bias;
-    }
-    return 0;
 }
 
 /* The loader remembers libraries by name, so each copy of an agent needs a path that neither the host nor an
@@ -84,16 +73,16 @@ static void name_descriptor(const struct layout *layout, struct stub_answer *ans
 {
     unsigned copies = 0;
     for (const struct mapping *copy = layout->mappings; copy < layout->mappings + layout->count; copy++)
-        copies += copy->module && text_starts_with(copy->module->path, "/memfd:" STUB_FILE_NAME);
+        copies += copy->ours && copy->module;
     char padding[] = "././././././././././";
     for (size_t i = 0; padding[i]; i += 2, copies /= 2)
         padding[i] = copies % 2 ? '/' : '.';
     snprintf(answer->path, sizeof answer->path, "/proc/thread-self/fd/%s%d", padding, number);
 }
 
-static void offer_call(const struct layout *layout, struct stub_answer *answer, remote_address function)
+static void offer_call(const struct address_space *space, struct stub_answer *answer, remote_address function)
 {
-    answer->errno_location = find_in_libc(layout, "__errno_location");
+    answer->errno_location = find_in_libc(space, "__errno_location");
     answer->dlopen = answer->errno_location ? function : 0;
     answer->has_xsave = arch_has_xsave();
 }
@@ -110,14 +99,14 @@ static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int 
     if (process->gpu_offer == GPU_LOADING && !thread->loading_gpu_agent)
         return false;
     scan_modules(tracees, thread);
-    const struct layout *layout = process->space->layout;
-    remote_address start = find_in_agents(process->space, NAME_OF(GPU_START));
+    const struct address_space *space = process->space;
+    remote_address start = find_export(space, "", NAME_OF(GPU_START));
     if (!start && process->gpu_offer == GPU_NOT_OFFERED &&
         file_write(file, gpu_agent_image, (size_t)(gpu_agent_image_end - gpu_agent_image))) {
         process->gpu_offer = GPU_LOADING;
         thread->loading_gpu_agent = true;
-        name_descriptor(layout, answer, number);
-        offer_call(layout, answer, find_in_libc(layout, "dlopen"));
+        name_descriptor(space->layout, answer, number);
+        offer_call(space, answer, find_in_libc(space, "dlopen"));
         return true;
     }
     process->gpu_offer = GPU_STARTED;
@@ -126,24 +115,24 @@ static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int 
                       "Process %d could not load the GPU agent, so its GPU work is not traced.",
                       process->pid);
     snprintf(answer->path, sizeof answer->path, "%s", tracees->options->gpu_socket);
-    offer_call(layout, answer, start);
+    offer_call(space, answer, start);
     return true;
 }
 
 static const char *offer_agent(const struct tracees *tracees, struct thread *thread, int file, int number,
                                struct stub_answer *answer)
 {
-    const struct layout *layout = thread->process->space->layout;
+    const struct address_space *space = thread->process->space;
     if (thread->loading_agent)
         return "the process could not load the call agent" TRY_TRAPS;
-    offer_call(layout, answer, find_in_libc(layout, "dlopen"));
+    offer_call(space, answer, find_in_libc(space, "dlopen"));
     if (!answer->dlopen)
         return "the process has no dlopen to load the call agent with" TRY_TRAPS;
     const uint8_t *image = needs_full_agent(tracees) ? full_agent_image : agent_image,
                   *end = needs_full_agent(tracees) ? full_agent_image_end : agent_image_end;
     if (!file_write(file, image, (size_t)(end - image)))
         return "a limit on file size (ulimit -f) leaves no room for the call agent" TRY_TRAPS;
-    name_descriptor(layout, answer, number);
+    name_descriptor(space->layout, answer, number);
     thread->loading_agent = true;
     return NULL;
 }
@@ -173,8 +162,7 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     remote_address place = find_old_channel(thread->tid, size);
     size_t offset = place && old.channel == place ? half : 0;
     struct control_page control = {.handler = handler,
-                                   .clock_gettime =
-                                       find_export(space->layout, "[vdso]", "__vdso_clock_gettime"),
+                                   .clock_gettime = find_export(space, "[vdso]", "__vdso_clock_gettime"),
                                    .cycle_ns = cycles_length_since(tracees->began)};
     const uint64_t map[] = {
         SYS_mmap,         place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
@@ -203,11 +191,11 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
 static remote_address find_handler(struct tracees *tracees, struct thread *thread)
 {
     const char *name = needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER);
-    remote_address handler = find_in_agents(thread->process->space, name);
+    remote_address handler = find_export(thread->process->space, "memfd:" STUB_FILE_NAME, name);
     if (handler)
         return handler;
     scan_modules(tracees, thread);
-    return find_in_agents(thread->process->space, name);
+    return find_export(thread->process->space, "memfd:" STUB_FILE_NAME, name);
 }
 
 /* Returns NULL on success, and otherwise the reason for the failure. */
