@@ -136,6 +136,9 @@ void collector_set_time(struct collector *collector, uint64_t now)
 void collector_reset(struct collector *collector)
 {
     model_reset(&collector->collection.model, clock_now());
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        if (sources[i]->reset)
+            sources[i]->reset(collector->states[i]);
 }
 
 void collector_add_warning(struct collector *collector, const char *text)

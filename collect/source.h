@@ -51,6 +51,9 @@ struct source {
     /* Sees each event after the model has had it. */
     void (*see)(void *state, struct collection *collection, const struct event *event, int fd);
 
+    /* Hears that the model's counts have been reset. */
+    void (*reset)(void *state);
+
     /* Asks for profiling to end. Events go on coming until `is_running` is cleared. */
     void (*stop)(void *state);
 

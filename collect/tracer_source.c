@@ -82,6 +82,12 @@ static void receive(void *state, struct collection *collection, bool is_readable
     collection->is_running = tracer->events.socket >= 0;
 }
 
+static void reset(void *state)
+{
+    ((struct tracer_state *)state)->unfolded_cells = 0;
+    send(socket_of(state), &(char){VIEW_HAS_RESET}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 static void stop(void *state)
 {
     shutdown(socket_of(state), SHUT_WR);
@@ -110,6 +116,7 @@ const struct source tracer_source = {.state_size = sizeof(struct tracer_state),
                                      .start = start,
                                      .fd = socket_of,
                                      .poll = receive,
+                                     .reset = reset,
                                      .stop = stop,
                                      .finish = finish,
                                      .done = done};

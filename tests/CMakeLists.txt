@@ -1,5 +1,4 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-pkg_check_modules(UNWIND_PTRACE REQUIRED IMPORTED_TARGET libunwind-ptrace)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
@@ -21,7 +20,7 @@ endforeach()
 set_tests_properties(e2e/test_sampling e2e/test_callers e2e/test_findings e2e/test_views PROPERTIES RUN_SERIAL ON)
 
 add_executable(stock_sampler bench/stock_sampler.c)
-target_link_libraries(stock_sampler PRIVATE warnings PkgConfig::UNWIND_PTRACE)
+target_link_libraries(stock_sampler PRIVATE warnings PkgConfig::UNWIND)
 
 add_executable(bench_keys bench/keys.c)
 target_link_libraries(bench_keys PRIVATE ui)

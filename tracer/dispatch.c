@@ -73,8 +73,10 @@ static void resume(struct tracees *tracees, struct thread *thread, const struct 
 static void on_stop(struct tracees *tracees, struct thread *thread, const struct stop *stop)
 {
     /* Any stop answers a request for one. */
-    bool sampled = thread->sampling.wants_sample && !tracees->is_detaching;
-    thread->sampling.wants_sample = thread->stop_requested = thread->moved_on = false;
+    bool sampled = thread->sampling.step == LOOK_AWAITS_STOP && !tracees->is_detaching;
+    uint64_t began = clock_now();
+    thread->sampling.step = LOOK_NONE;
+    thread->stop_requested = thread->moved_on = false;
     registers values;
     if (!arch_get_registers(thread->tid, &values))
         return;
@@ -107,6 +109,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
         scan_for_address(tracees, thread, arch_pc(&at_stop));
         sampler_capture(tracees, thread, &at_stop);
     }
+    sampler_note_pause(thread, began, sampled && stop->kind == STOP_INTERRUPTED);
     resume(tracees, thread, stop, signal);
     if (sampled)
         sampler_submit(tracees, thread);

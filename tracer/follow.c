@@ -112,8 +112,11 @@ struct thread *follow_exec(struct tracees *tracees, const struct stop *stop)
     /* A thread that execs takes the leader's id, and neither of the two reports an exit. */
     for (struct process *old; (old = tracees_find_process(tracees, pid));) {
         struct thread *thread = old->threads[0];
-        if (old->thread_count > 1 || thread->tid != pid)
-            thread->sampling.times.cpu_ns = UINT64_MAX; /* Its /proc files now describe another thread. */
+        /* Its /proc files may now describe another thread, whose times must not count as growth. */
+        if (old->thread_count > 1 || thread->tid != pid) {
+            thread->sampling.times = (struct thread_times){UINT64_MAX, UINT64_MAX, 0};
+            thread->sampling.reported_system_ns = UINT64_MAX;
+        }
         progress_end_thread(tracees, thread);
     }
     struct process *process = tracees_add_process(tracees, pid, address_space_new(pid));

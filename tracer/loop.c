@@ -8,7 +8,7 @@
 #include "tracer/sample/sampler.h"
 
 #include <poll.h>
-
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -18,9 +18,6 @@
 
 /* A parent reports its child within microseconds, unless it is starved of CPU or dead. */
 #define ORPHAN_PATIENCE (2 * SECOND)
-
-/* Going to sleep and being woken would double the pause of a thread that stops promptly. */
-#define SPIN_FOR_STOPS (40 * MICROSECOND)
 
 /* This limit gives the timers their turn in a storm of stops. */
 enum {
@@ -41,19 +38,8 @@ static bool drain_stops(struct tracees *tracees)
 
 static void take_samples(struct tracees *tracees)
 {
-    size_t count;
-    pid_t *awaited = sampler_tick(tracees, &count);
-    for (uint64_t start = clock_now(); count && clock_now() - start < SPIN_FOR_STOPS;) {
-        struct stop stop;
-        for (size_t i = count; i-- > 0;) {
-            struct thread *thread = tracees_find_thread(tracees, awaited[i]);
-            if (thread && stop_peek(awaited[i], &stop)) {
-                awaited[i] = awaited[--count];
-                thread->sampling.slow_stops = 0;
-                dispatch_stop(tracees, stop);
-            }
-        }
-    }
+    for (struct stop stop; sampler_await_stop(tracees, &stop);)
+        dispatch_stop(tracees, stop);
 }
 
 static void report_all(struct tracees *tracees)
@@ -96,18 +82,28 @@ static bool empty_busy_rings(struct tracees *tracees)
     return any;
 }
 
-/* Returns false if we are to stop. */
-static bool wait_for_news(int signals, int socket, uint64_t deadline)
+struct news {
+    bool must_end, has_stops, has_preempter;
+};
+
+static struct news wait_for_news(struct tracees *tracees, int signals, int socket, uint64_t deadline)
 {
-    struct pollfd sources[] = {{signals, POLLIN, 0}, {socket, POLLIN, 0}};
+    struct pollfd sources[] = {
+        {signals, POLLIN, 0}, {socket, POLLIN, 0}, {sampler_news(tracees->sampler), POLLIN, 0}};
     struct timespec timeout = clock_to_timespec(clock_between(clock_now(), deadline));
     ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+    struct news news = {.has_preempter =
+                            sources[2].revents && eventfd_read(sources[2].fd, &(eventfd_t){0}) == 0};
     struct signalfd_siginfo received[4];
     ssize_t size = sources[0].revents ? read(signals, received, sizeof received) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *received; i++)
-        if (received[i].ssi_signo != SIGCHLD)
-            return false;
-    return !sources[1].revents;
+        *(received[i].ssi_signo == SIGCHLD ? &news.has_stops : &news.must_end) = true;
+    char request = 0;
+    if (sources[1].revents && read(socket, &request, 1) == 1 && request == VIEW_HAS_RESET)
+        sampler_reset(tracees->sampler);
+    else
+        news.must_end |= sources[1].revents != 0;
+    return news;
 }
 
 static int open_signals(void)
@@ -123,30 +119,34 @@ static int open_signals(void)
 void loop_run(struct tracees *tracees, int socket)
 {
     AUTO_CLOSE int signals = open_signals();
-    uint64_t start = clock_now(), next_report = start, deadline;
+    uint64_t start = clock_now(), next_report = start;
     uint64_t end = tracees->options->duration_ns ? start + tracees->options->duration_ns : UINT64_MAX;
     bool attaching = !tracees->options->command;
-    do {
-        bool drained = drain_stops(tracees);
+    for (struct news news = {.has_stops = true}; signals >= 0 && !news.must_end;) {
+        bool drained = !news.has_stops || drain_stops(tracees);
         uint64_t now = clock_now();
         if (tracees->root_ended || now >= end)
             return;
+        bool is_tick = now >= sampler_next_tick(tracees->sampler);
+        if (is_tick)
+            sampler_tick(tracees);
+        if (is_tick || news.has_preempter)
+            take_samples(tracees);
         bool retrying = retry_syncs(tracees);
         if (attaching && attach_is_settled(tracees)) {
             queue_event(tracees->queue, (struct event){.type = EVENT_ATTACHED}, NULL, 0);
             attaching = false;
         }
-        if (now >= sampler_next_tick(tracees->sampler))
-            take_samples(tracees);
         if (now >= next_report) {
             report_all(tracees);
-            /* The first reports come sooner, so that the first screen does not
-             * wait. */
+            /* The first reports come sooner, so that the first screen does not wait. */
             next_report = now + MIN(REPORT_INTERVAL, RING_INTERVAL + now - start);
         }
-        deadline =
-            MIN(MIN(end, sampler_next_tick(tracees->sampler)), retrying ? now + RETRY_INTERVAL : next_report);
+        /* A report that is due waits for the next tick, which saves a wake-up. */
+        uint64_t deadline = MIN(MIN(end, sampler_next_tick(tracees->sampler)), next_report + RING_INTERVAL);
+        deadline = retrying ? MIN(deadline, now + RETRY_INTERVAL) : deadline;
         deadline = empty_busy_rings(tracees) ? MIN(deadline, now + RING_INTERVAL) : deadline;
-        deadline = drained ? deadline : now;
-    } while (signals >= 0 && wait_for_news(signals, socket, deadline));
+        news = wait_for_news(tracees, signals, socket, drained && !tracees->root_ended ? deadline : now);
+        news.has_stops |= !drained;
+    }
 }

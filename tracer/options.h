@@ -20,7 +20,8 @@ struct tracer_options {
     bool own_terminal;    /* The launched host becomes the foreground job of the tracer's terminal. */
     struct inheritance inheritance;
     unsigned rate_hz;
-    uint64_t duration_ns; /* This is 0 for no limit. */
+    bool is_rate_adaptive; /* The rate may fall once the entries have samples enough. */
+    uint64_t duration_ns;  /* This is 0 for no limit. */
     enum probe_kind probes;
     char gpu_socket[48]; /* The GPU agent reports to this socket. It is "" if there is none. */
     bool whole_stacks, heap, callers;

@@ -3,22 +3,29 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/probe/table_link.h"
+#include "tracer/sample/sampler.h"
 
 #include <string.h>
 
 static void report_thread(struct tracees *tracees, struct thread *thread)
 {
-    if (!thread->process->arguments || (thread->name[0] && !thread->sampling.unreported_cpu_ns))
+    struct sampling_state *sampling = &thread->sampling;
+    if (!thread->process->arguments || (thread->name[0] && !sampling->unreported.cpu_ns))
         return;
-    AUTO_FREE char *name = procfs_read(thread->tid, "comm", NULL);
-    if (name)
-        snprintf(thread->name, sizeof thread->name, "%.*s", (int)strlen(name) - 1, name);
+    struct thread_status status = thread_files_status(&thread->files);
+    if (status.cpu >= 0)
+        memcpy(thread->name, status.name, sizeof thread->name);
+    uint64_t system_ns = clock_between(sampling->reported_system_ns, status.system_ns);
     struct event event = {.type = EVENT_THREAD,
                           .pid = thread->process->pid,
                           .tid = thread->tid,
-                          .thread = {thread->sampling.unreported_cpu_ns}};
+                          .thread = {sampling->unreported.cpu_ns, system_ns, sampling->unreported.queued_ns,
+                                     sampling->unreported_pause_ns}};
     queue_event(tracees->queue, event, thread->name, strlen(thread->name) + 1);
-    thread->sampling.unreported_cpu_ns = 0;
+    sampling->cpu = status.cpu;
+    sampling->reported_system_ns += system_ns;
+    sampling->unreported = (struct thread_times){0};
+    sampling->unreported_pause_ns = 0;
 }
 
 static pid_t outer_tid(const struct process *process, pid_t inner_tid)
@@ -91,7 +98,7 @@ void progress_report(struct tracees *tracees, struct process *process)
 void progress_end_thread(struct tracees *tracees, struct thread *thread)
 {
     struct process *process = thread->process;
-    thread_advance_times(thread);
+    sampler_end_thread(tracees, thread);
     report_thread(tracees, thread);
     if (counters_has_thread(&process->space->counters, thread->inner_tid)) {
         progress_report_intervals(tracees, process);

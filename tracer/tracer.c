@@ -39,7 +39,7 @@ static void *follow_host(void *argument)
 
     bool started = options->command ? launch_start(&tracer->launch, tracees, &error)
                                     : attach_to_process(tracees, options->pid, &error);
-    tracees->sampler = sampler_new(options->rate_hz, tracer->resolver);
+    tracees->sampler = sampler_new(options, tracer->resolver);
     if (started)
         loop_run(tracees, tracer->socket);
     detach_from_all(tracees);

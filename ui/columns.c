@@ -29,6 +29,14 @@ static const struct column entry_open = {"OPEN", COLUMN_COUNT, ENTRY(open), true
 static const struct column entry_total = {"TOTAL", COLUMN_DURATION, ENTRY(total_ns), false, NULL};
 static const struct column entry_waiting = {"WAITING", COLUMN_DURATION, ENTRY(wait_ns), true,
                                             "time that the calling thread was blocked"};
+static const struct column entry_syscalls = {
+    "SYSCALLS", COLUMN_DURATION, ENTRY(kernel.syscall_ns), true,
+    "the part of the CPU time that the kernel spent in system calls"};
+static const struct column entry_faults = {
+    "FAULTS", COLUMN_DURATION, ENTRY(kernel.fault_ns), true,
+    "the part that it spent in page faults, as when new memory is first used"};
+static const struct column entry_overhead = {"MEXTOP", COLUMN_DURATION, ENTRY(overhead_ns), true,
+                                             "the part of TOTAL that mextop's own code took, as with --heap"};
 static const struct column entry_workers = {"WORKERS", COLUMN_DURATION, ENTRY(worker_ns), true,
                                             "CPU time of other threads during the entry's calls"};
 static const struct column entry_convert = {
@@ -54,6 +62,9 @@ static const struct placed_column entry_report_columns[] = {
     {&entry_errors, 1},
     {&entry_open, 7},
     [ENTRY_TOTAL_AT] = {&entry_total, 0},
+    {&entry_syscalls, 4},
+    {&entry_faults, 4},
+    {&entry_overhead, 3},
     {&entry_waiting, 4},
     {&entry_workers, 3},
     {&entry_convert, 3},
@@ -73,6 +84,9 @@ static const struct placed_column entry_view_columns[] = {
     {&entry_p99, 7},
     {&entry_max, 5},
     {&entry_split_column, 3},
+    {&entry_syscalls, 4},
+    {&entry_faults, 4},
+    {&entry_overhead, 4},
     {&entry_workers, 4},
     {&entry_convert, 4},
     {&entry_trend, 8},
@@ -86,6 +100,8 @@ static const struct column function_self = {"SELF", COLUMN_DURATION, FUNCTION(se
 static const struct placed_column function_columns[] = {
     {&function_share, 0},
     {&function_self, 1},
+    COLUMN("SYSCALLS", COLUMN_DURATION, FUNCTION(self_kernel.syscall_ns), 4, true),
+    COLUMN("FAULTS", COLUMN_DURATION, FUNCTION(self_kernel.fault_ns), 4, true),
     COLUMN("TOTAL", COLUMN_DURATION, FUNCTION(total_ns), 3, false),
     COLUMN("WAITING", COLUMN_DURATION, FUNCTION(wait_ns), 4, true),
     COLUMN("FUNCTION", COLUMN_TEXT, FUNCTION(label), 0, false),
@@ -100,6 +116,8 @@ static const struct placed_column hot_line_columns[] = {
     COLUMN("SHARE", COLUMN_SHARE, LINE(charged_ns), 0, false),
     COLUMN("SELF", COLUMN_DURATION, LINE(self_ns), 2, false),
     {&line_library, 3},
+    COLUMN("SYSCALLS", COLUMN_DURATION, LINE(charged_kernel.syscall_ns), 4, true),
+    COLUMN("FAULTS", COLUMN_DURATION, LINE(charged_kernel.fault_ns), 4, true),
     COLUMN("WAITING", COLUMN_DURATION, LINE(charged_wait_ns), 4, true),
     COLUMN("LINE", COLUMN_TEXT, LINE(place), 1, false),
     COLUMN("SOURCE", COLUMN_TEXT, LINE(text), 0, false),
@@ -141,6 +159,16 @@ const struct grid_shape hot_line_grid = {hot_line_columns, COUNT_OF(hot_line_col
 const struct grid_shape process_grid = {process_columns, COUNT_OF(process_columns),
                                         sizeof(struct process_row), 1};
 
-const struct column *const explained_columns[] = {
-    &function_share,     &function_self, &entry_waiting, &entry_workers, &line_library,
-    &entry_split_column, &entry_convert, &entry_trend,   &entry_rate,    NULL};
+const struct column *const explained_columns[] = {&function_share,
+                                                  &function_self,
+                                                  &entry_syscalls,
+                                                  &entry_faults,
+                                                  &entry_overhead,
+                                                  &entry_waiting,
+                                                  &entry_workers,
+                                                  &line_library,
+                                                  &entry_split_column,
+                                                  &entry_convert,
+                                                  &entry_trend,
+                                                  &entry_rate,
+                                                  NULL};

@@ -46,7 +46,7 @@ struct grid_shape {
 #define AS_GIVEN SIZE_MAX
 
 enum {
-    MOST_COLUMNS = 14
+    MOST_COLUMNS = 16
 };
 
 struct grid {

@@ -77,20 +77,24 @@ char *word_time_split(const struct profile *profile, const struct model *model)
     AUTO_FREE char *waiting = profile->wait_ns > profile->cpu_ns / 1000
                                   ? text_format(" + %s waiting", word_duration(profile->wait_ns).text)
                                   : text_copy("");
+    AUTO_FREE char *ours = profile->overhead_ns > (profile->cpu_ns + profile->host_ns) / 100
+                               ? text_format(", mextop %s", word_duration(profile->overhead_ns).text)
+                               : text_copy("");
     if (profile->everything_in_scope)
-        return text_format("all code %s CPU%s", word_duration(profile->cpu_ns).text, waiting);
+        return text_format("all code %s CPU%s%s", word_duration(profile->cpu_ns).text, waiting, ours);
     uint64_t inside = profile->cpu_ns + profile->wait_ns;
-    return text_format("extensions %s CPU%s (%s), host %s", word_duration(profile->cpu_ns).text, waiting,
+    return text_format("extensions %s CPU%s (%s), host %s%s", word_duration(profile->cpu_ns).text, waiting,
                        word_share(inside, inside + profile->host_ns).text,
-                       word_duration(profile->host_ns).text);
+                       word_duration(profile->host_ns).text, ours);
 }
 
 char *word_samples(const struct profile *profile, const struct model *model)
 {
     struct run_facts run = query_run(model);
-    return text_format(
-        "%" PRIu64 " samples at %u Hz: %" PRIu64 " in scope, %" PRIu64 " truncated, %" PRIu64 " lost",
-        profile->taken, run.settings->rate_hz, profile->in_scope, profile->truncated, run.lost_samples);
+    return text_format("%" PRIu64 " samples at %s%u Hz: %" PRIu64 " in scope, %" PRIu64 " truncated, %" PRIu64
+                       " lost",
+                       profile->taken, profile->has_low_rate ? "up to " : "", run.settings->rate_hz,
+                       profile->in_scope, profile->truncated, run.lost_samples);
 }
 
 char *word_wrap(const char **text, int columns)

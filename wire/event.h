@@ -34,6 +34,10 @@ enum event_type {
     EVENT_ENDED, /* Profiling is over, and the totals are final. */
 };
 
+/* The view sends this byte the other way when it has reset its counts. It ends profiling by closing its half
+ * of the socket. */
+#define VIEW_HAS_RESET 'r'
+
 enum probe_kind {
     PROBE_NONE,
     PROBE_TRAP,
@@ -53,9 +57,19 @@ enum sample_flag {
     SAMPLE_WORKER = 2,    /* The thread worked for another thread's call. */
     SAMPLE_TRUNCATED = 4, /* The outer frames are missing. */
     SAMPLE_REPAIRED = 8,  /* Some code had no usable unwind table, so the stack was searched. */
-    /* No stack was taken. The kernel reported this CPU time for a thread that we took for idle. */
+    /* No stack was taken. The kernel reported this CPU time, and the samples missed it. */
     SAMPLE_UNSEEN = 16,
-    SAMPLE_FROM_HOST = 32, /* The process has mapped an interpreter or a watched module. */
+    SAMPLE_FROM_HOST = 32,   /* The process has mapped an interpreter or a watched module. */
+    SAMPLE_SYSTEM_CALL = 64, /* The kernel was running a system call for the innermost frame. */
+    SAMPLE_PAGE_FAULT = 128, /* The kernel was handling a page fault of the innermost frame. */
+    /* The system call was in its last instructions, which the kernel's own accounting counts as user time. */
+    SAMPLE_RETURNING = 256,
+    SAMPLE_OVERHEAD = 512,     /* The thread was running mextop's code. There is no stack. */
+    SAMPLE_AT_LOW_RATE = 1024, /* The rate had been lowered, since the entries had samples enough. */
+};
+
+enum {
+    SAMPLE_IN_KERNEL = SAMPLE_SYSTEM_CALL | SAMPLE_PAGE_FAULT
 };
 
 enum frame_kind {
@@ -94,7 +108,9 @@ struct event {
             bool has_cuda_driver, has_gpu_agent;
         } process;
         struct {
-            uint64_t cpu_ns; /* The thread has used this much since the last such event. */
+            /* These have grown by this much since the last such event. System time is a part of CPU time. A
+             * thread is queued while no CPU is free for it, and paused while the tracer deals with it. */
+            uint64_t cpu_ns, system_ns, queued_ns, paused_ns;
         } thread;
         struct {
             uint32_t id;

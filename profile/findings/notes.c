@@ -1,6 +1,7 @@
 #include "profile/findings/notes.h"
 
 #include "base/memory.h"
+#include "profile/findings/accuracy.h"
 #include "profile/findings/code.h"
 #include "profile/findings/gpu.h"
 #include "profile/findings/heap.h"
@@ -41,6 +42,9 @@ static const struct {
     {NULL, warn_about_callers, NEEDS_NOTHING},
     {NULL, warn_about_gpu, NEEDS_NOTHING},
     {NULL, warn_about_samples, NEEDS_NOTHING},
+    {NULL, warn_about_missed_time, NEEDS_NOTHING},
+    {NULL, warn_about_kernel_bias, NEEDS_NOTHING},
+    {NULL, warn_about_overhead, NEEDS_NOTHING},
     {NULL, warn_about_entries, NEEDS_NOTHING},
     {NULL, warn_about_missing_entries, NEEDS_NOTHING},
     {NULL, warn_about_queueing, NEEDS_NOTHING},

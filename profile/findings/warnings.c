@@ -87,25 +87,6 @@ void warn_about_entries(const struct subject *subject)
     }
 }
 
-/* This warns only where there are samples enough, and calls long enough, for the gap to have no other cause.
- */
-void warn_about_queueing(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    const struct profile *profile = subject->profile;
-    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
-         row++) {
-        uint64_t gap = clock_between(row->cpu_ns + row->wait_ns, row->self_ns);
-        if (gap > row->self_ns / 3 && clock_seconds(gap) * model->settings->rate_hz > 500 &&
-            row->self_ns > row->calls * MILLISECOND && !model->lost_samples && profile->is_whole)
-            add_note(subject,
-                     text_format(
-                         "For about %.0f%% of its time, %s was neither running nor blocked: the machine had "
-                         "no CPU free for it, or the host was stopped. That time is in no function's row.",
-                         100 * (double)gap / (double)row->self_ns, row->label));
-    }
-}
-
 void warn_about_samples(const struct subject *subject)
 {
     const struct profile *profile = subject->profile;

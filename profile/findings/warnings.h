@@ -4,4 +4,4 @@
 #include "profile/findings/rule.h"
 
 note_rule warn_about_crash, warn_if_empty, pass_on_warnings, warn_about_namesakes, warn_about_callers,
-    warn_about_gpu, warn_about_samples, warn_about_entries, warn_about_missing_entries, warn_about_queueing;
+    warn_about_gpu, warn_about_samples, warn_about_entries, warn_about_missing_entries;

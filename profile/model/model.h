@@ -39,6 +39,7 @@ struct model {
     uint64_t reset_at; /* It is 0 if the counts were never reset. */
     bool ended;
     bool is_cut_short;            /* This is a recording that mextop did not finish. */
+    bool lacks_kernel_time;       /* This is a recording from before kernel time was measured. */
     const struct host *host;      /* This is the first one seen. */
     bool has_watched;             /* Some module is watched, or has an entry. */
     uint64_t hosts_ns, others_ns; /* These were sampled in the processes of interest, and in the rest. */

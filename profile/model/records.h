@@ -30,7 +30,7 @@ struct model_process {
 struct model_thread {
     int32_t pid, tid;
     const char *name;
-    uint64_t cpu_ns;
+    uint64_t cpu_ns, system_ns, queued_ns, paused_ns; /* These are as in EVENT_THREAD. */
 };
 
 struct model_module {
@@ -98,6 +98,11 @@ struct crash {
     int32_t pid, tid;
     uint32_t stack;
 };
+
+static inline void model_thread_clear(struct model_thread *thread)
+{
+    *thread = (struct model_thread){.pid = thread->pid, .tid = thread->tid, .name = thread->name};
+}
 
 /* Zeroes an entry's sums, but keeps its names, its open calls, and its shortest and longest time. */
 void model_entry_clear(struct model_entry *entry);

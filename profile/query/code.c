@@ -21,6 +21,7 @@ static void add_times(struct times *sum, struct times more)
 {
     sum->cpu_ns += more.cpu_ns;
     sum->wait_ns += more.wait_ns;
+    kernel_time_add(&sum->kernel, more.kernel);
 }
 
 static void sum_leaves(struct profile *profile, const struct frames *frames, struct function_sums *functions)
@@ -32,6 +33,7 @@ static void sum_leaves(struct profile *profile, const struct frames *frames, str
         add_times(&profile->frame_totals[leaf->frame], leaf->times);
         add_times(&functions[frame->function].self, leaf->times);
         profile->line_sums[frame->line].self_ns += leaf->times.cpu_ns;
+        kernel_time_add(&profile->line_sums[frame->line].self_kernel, leaf->times.kernel);
         if (frame->watched != NONE) {
             profile->modules[frame->watched].reached_ns += weight;
             profile->modules[frame->watched].ns_without_lines +=
@@ -121,6 +123,8 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .self_ns = sums->self.cpu_ns,
         .total_ns = sums->total.cpu_ns,
         .wait_ns = sums->total.wait_ns,
+        .self_kernel = sums->self.kernel,
+        .total_kernel = sums->total.kernel,
         .cost_ns = times_sum(sums->self),
         .hottest =
             site && !is_users ? frames_via_label(model, site->place) : frames_place_label(model, place),

@@ -43,6 +43,8 @@ void profile_add_lines(struct profile *profile, struct model *model)
         row->self_ns = sums->self_ns;
         row->total_ns = sums->total.cpu_ns;
         row->wait_ns = sums->total.wait_ns;
+        row->self_kernel = sums->self_kernel;
+        row->total_kernel = sums->total.kernel;
     }
     memory_sort(profile->lines, profile->line_count, sizeof *profile->lines, compare_lines);
 
@@ -57,6 +59,7 @@ void profile_add_lines(struct profile *profile, struct model *model)
 
 struct charge {
     uint64_t all_ns, self_ns, wait_ns;
+    struct kernel_time kernel;
     uint32_t place, function;
 };
 
@@ -80,6 +83,7 @@ void profile_add_hot_lines(struct profile *profile, struct model *model)
         charge->place = frame->charged;
         charge->all_ns += times_sum(leaf->times);
         charge->wait_ns += leaf->times.wait_ns;
+        kernel_time_add(&charge->kernel, leaf->times.kernel);
         charge->self_ns += frame->place == frame->charged ? leaf->times.cpu_ns : 0;
     }
     for (uint32_t id = 0; id < profile->line_sum_count; id++)
@@ -97,6 +101,7 @@ void profile_add_hot_lines(struct profile *profile, struct model *model)
         row->charged_ns = charge->all_ns;
         row->self_ns = charge->self_ns;
         row->charged_wait_ns = charge->wait_ns;
+        row->charged_kernel = charge->kernel;
         row->library_ns = charge->all_ns - charge->self_ns - charge->wait_ns;
     }
 }
@@ -159,6 +164,7 @@ struct source_row *profile_annotate(const struct profile *profile, struct model 
         if (frame->place != NONE && row_of[frame->place] && frame->flags & FIRST_OF_PLACE) {
             rows[row_of[frame->place] - 1].total_ns += times_sum(profile->frame_totals[id]);
             rows[row_of[frame->place] - 1].wait_ns += profile->frame_totals[id].wait_ns;
+            kernel_time_add(&rows[row_of[frame->place] - 1].kernel, profile->frame_totals[id].kernel);
         }
     }
     for (const struct heap_row *site = profile->heap.rows; site < profile->heap.rows + profile->heap.count;

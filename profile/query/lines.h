@@ -18,6 +18,7 @@ struct source_row {
     uint64_t self_ns;
     /* These include what it calls or has inlined. The total includes the waiting. */
     uint64_t total_ns, wait_ns;
+    struct kernel_time kernel;
 };
 
 /* Lists every line of the file. If its text is missing, only the lines that have time are listed. The caller

@@ -59,7 +59,7 @@ static void replay_history(struct period *period, const struct model *model)
     for (size_t i = 0; i < period->entry_count; i++)
         model_entry_clear(&period->entries[i]);
     for (size_t i = 0; i < period->thread_count; i++)
-        period->threads[i].cpu_ns = 0;
+        model_thread_clear(&period->threads[i]);
     for (size_t i = 0; i < model->history.count; i++)
         if (model->history.changes[i].time + HISTORY_SPAN >= period->end)
             apply_change(period, model, &model->history.changes[i]);

@@ -47,6 +47,8 @@ void profile_sum_processes(struct profile *profile, struct model *model, const s
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++) {
         uint32_t number = table_find(&model->processes, &row->thread.pid);
+        profile->queued_ns += row->in_scope_ns ? row->thread.queued_ns : 0;
+        profile->paused_ns += row->in_scope_ns ? row->thread.paused_ns : 0;
         if (number != TABLE_NONE) {
             all[number].threads++;
             all[number].cpu_ns += row->thread.cpu_ns;

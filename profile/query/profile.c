@@ -73,6 +73,37 @@ static bool is_in_scope(const struct profile *profile, bool is_program, const st
            (profile->everything_in_scope && key->stack != NO_STACK && !is_helper);
 }
 
+static struct times times_of(const struct cell *cell)
+{
+    uint32_t flags = cell->key.flags;
+    uint64_t ns = cell->weight_ns;
+    return flags & SAMPLE_WAITING
+               ? (struct times){.wait_ns = ns}
+               : (struct times){.cpu_ns = ns,
+                                .kernel = {flags & SAMPLE_SYSTEM_CALL ? ns : 0,
+                                           (flags & SAMPLE_IN_KERNEL) == SAMPLE_PAGE_FAULT ? ns : 0}};
+}
+
+/* This is for every cell, whether it is in scope or not. */
+static void count_cell(struct profile *profile, const struct cell *cell)
+{
+    uint32_t flags = cell->key.flags;
+    struct thread_row *thread = &profile->threads[cell->key.thread];
+    struct times times = times_of(cell);
+    profile->taken += cell->samples;
+    profile->has_low_rate |= flags & SAMPLE_AT_LOW_RATE;
+    thread->seen_ns += flags & SAMPLE_UNSEEN && !(flags & SAMPLE_OVERHEAD) ? 0 : times.cpu_ns;
+    thread->seen_in_kernel_ns += kernel_time_sum(times.kernel);
+    thread->seen_returning_ns += flags & SAMPLE_RETURNING ? times.cpu_ns : 0;
+}
+
+static void add_overhead(struct profile *profile, const struct cell *cell, uint32_t entry)
+{
+    profile->overhead_ns += times_of(cell).cpu_ns;
+    if (entry != TABLE_NONE && !(cell->key.flags & SAMPLE_WORKER))
+        profile->entries[entry].overhead_ns += cell->weight_ns;
+}
+
 static void add_cell(struct profile *profile, const struct cell *cell, uint32_t entry,
                      const struct frame *frame)
 {
@@ -80,6 +111,7 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     profile->in_scope += cell->samples;
     profile->truncated += flags & SAMPLE_TRUNCATED ? cell->samples : 0;
     profile->repaired += flags & SAMPLE_REPAIRED ? cell->samples : 0;
+    profile->unseen_ns += flags & SAMPLE_UNSEEN ? cell->weight_ns : 0;
     *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
     struct thread_row *thread = &profile->threads[cell->key.thread];
     *(flags & SAMPLE_WAITING ? &thread->wait_ns : &thread->in_scope_ns) += cell->weight_ns;
@@ -89,8 +121,12 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     *(flags & SAMPLE_WAITING  ? &row->wait_ns
       : flags & SAMPLE_WORKER ? &row->worker_ns
                               : &row->cpu_ns) += cell->weight_ns;
-    if (!(flags & (SAMPLE_WAITING | SAMPLE_WORKER)))
-        row->kind_ns[frame->kind] += cell->weight_ns;
+    if (!(flags & SAMPLE_WORKER)) {
+        struct times times = times_of(cell);
+        row->samples += cell->samples;
+        row->kind_ns[frame->kind] += times.cpu_ns;
+        kernel_time_add(&row->kernel, times.kernel);
+    }
     if (!(flags & SAMPLE_WAITING))
         row->activity_ns[frame->activity] += cell->weight_ns;
 }
@@ -192,10 +228,14 @@ static void add_cells(struct profile *profile, struct model *model, const struct
     bool is_program = model_is_of_a_program(model);
     uint32_t entry = 0, entry_row = TABLE_NONE;
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
-        profile->taken += cell->samples;
+        count_cell(profile, cell);
         if (cell->key.entry != entry)
             entry_row = table_find(&model->entries, &cell->key.entry);
         entry = cell->key.entry;
+        if (cell->key.flags & SAMPLE_OVERHEAD) {
+            add_overhead(profile, cell, entry_row);
+            continue;
+        }
         bool is_conversion = cell->key.flags & CELL_IS_CONVERSION;
         if (is_conversion && entry_row != TABLE_NONE)
             profile->entries[entry_row].conversion_ns += cell->weight_ns;
@@ -208,9 +248,7 @@ static void add_cells(struct profile *profile, struct model *model, const struct
                  frame == NONE ? &(struct frame){.kind = CODE_OWN} : frames_at(&model->frames, frame));
         if (frame == NONE || !is_in_focus(profile, &cell->key, focus))
             continue;
-        struct leaf *leaf = &profile->leaves[profile->leaf_count++];
-        *leaf = (struct leaf){cell, cell->key.stack, frame, {0}};
-        *(cell->key.flags & SAMPLE_WAITING ? &leaf->times.wait_ns : &leaf->times.cpu_ns) = cell->weight_ns;
+        profile->leaves[profile->leaf_count++] = (struct leaf){cell, cell->key.stack, frame, times_of(cell)};
     }
 }
 

@@ -7,6 +7,22 @@
 #include "profile/query/gpu.h"
 #include "profile/query/heap.h"
 
+/* This is CPU time that the kernel spent on some code's behalf. */
+struct kernel_time {
+    uint64_t syscall_ns, fault_ns;
+};
+
+static inline uint64_t kernel_time_sum(struct kernel_time time)
+{
+    return time.syscall_ns + time.fault_ns;
+}
+
+static inline void kernel_time_add(struct kernel_time *sum, struct kernel_time more)
+{
+    sum->syscall_ns += more.syscall_ns;
+    sum->fault_ns += more.fault_ns;
+}
+
 struct module_row {
     struct model_module module;
     uint64_t self_ns;
@@ -22,8 +38,11 @@ struct entry_row {
     unsigned build;
     uint64_t calls, errors, open;
     uint64_t total_ns, self_ns, worker_ns, wait_ns;
-    uint64_t cpu_ns; /* This is the calling thread's time, as sampled. */
-                     /* This splits `cpu_ns` by whose code ran. Nested calls count as the host's. */
+    uint64_t cpu_ns;           /* This is the calling thread's time, as sampled. */
+    struct kernel_time kernel; /* This is a part of `cpu_ns`. */
+    uint64_t overhead_ns; /* The calling thread ran mextop's code for this long. It is no part of `cpu_ns`. */
+    uint64_t samples;     /* This many fell in the calling thread. */
+    /* This splits `cpu_ns` by whose code ran. Nested calls count as the host's. */
     uint64_t kind_ns[CODE_KINDS];
     uint64_t activity_ns[ACTIVITIES]; /* This splits the CPU time of all threads. */
     uint64_t conversion_ns;           /* The host spent this on arguments and results, around the calls. */
@@ -40,9 +59,11 @@ struct line_row {
     const char *place; /* It reads like "fir.c:31". */
     const char *text;  /* It is NULL until profile_add_source_text. */
     uint64_t self_ns, total_ns, wait_ns;
+    struct kernel_time self_kernel, total_kernel;
     /* In these, the time in libraries, system headers and waits is charged to the user's line that led there.
      */
     uint64_t charged_ns, library_ns, charged_wait_ns;
+    struct kernel_time charged_kernel;
 };
 
 struct function_row {
@@ -51,6 +72,7 @@ struct function_row {
     const char *label, *module, *module_label;
     unsigned build;
     uint64_t self_ns, total_ns, wait_ns;
+    struct kernel_time self_kernel, total_kernel;
     uint64_t cost_ns; /* The function itself ran or was blocked for this long. */
     /* This names its hottest line, or the user's line that most leads to it. It may be "". */
     const char *hottest;
@@ -64,6 +86,8 @@ struct thread_row {
     uint64_t key; /* This is its row in the model. */
     struct model_thread thread;
     uint64_t in_scope_ns, wait_ns;
+    /* These hold samples in and out of scope, for comparison with the kernel's own clocks. */
+    uint64_t seen_ns, seen_in_kernel_ns, seen_returning_ns;
 };
 
 struct process_row {
@@ -89,6 +113,7 @@ struct focus {
 
 struct times {
     uint64_t cpu_ns, wait_ns;
+    struct kernel_time kernel; /* This is a part of `cpu_ns`. */
 };
 
 static inline uint64_t times_sum(struct times times)
@@ -105,6 +130,7 @@ struct leaf {
 
 struct line_sums {
     uint64_t self_ns;
+    struct kernel_time self_kernel;
     struct times total;
     uint32_t place;
 };
@@ -115,8 +141,12 @@ struct profile {
     bool everything_in_scope; /* The run is with --all, or of an ordinary program. */
     uint64_t cpu_ns, wait_ns; /* These are the times in scope. */
     uint64_t host_ns;         /* The hosts spent this CPU time out of scope. */
-    uint64_t kernel_cpu_ns;   /* The kernel counted this for all threads. */
-    uint64_t selected_ns;     /* The functions and lines below add up to this. */
+    uint64_t overhead_ns;     /* They spent this in mextop's code, which is no part of the times above. */
+    uint64_t unseen_ns;       /* This part of `cpu_ns` met no sample, and is in no function. */
+    uint64_t queued_ns, paused_ns; /* These sum the threads that have time in scope. */
+    bool has_low_rate;             /* Some samples were taken after the rate had been lowered. */
+    uint64_t kernel_cpu_ns;        /* The kernel counted this for all threads. */
+    uint64_t selected_ns;          /* The functions and lines below add up to this. */
     uint64_t taken, in_scope, truncated, repaired;
 
     struct entry_row *entries;

@@ -17,6 +17,7 @@ struct run_facts query_run(const struct model *model)
                               .has_process = model->processes.count,
                               .has_interpreter = model->host,
                               .has_watched = model->has_watched,
+                              .has_kernel_time = model->settings->rate_hz && !model->lacks_kernel_time,
                               .has_history = model->history.is_kept,
                               .exit = model->exit,
                               .crash = model->crash};

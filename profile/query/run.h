@@ -19,6 +19,7 @@ struct run_facts {
     bool has_process;     /* Some process has been reported. */
     bool has_interpreter; /* Some process has turned out to be a host. */
     bool has_watched;     /* Some module is watched, or has an entry. */
+    bool has_kernel_time; /* The samples tell system calls and page faults from other CPU time. */
     bool has_history;     /* The last few seconds can be shown by themselves. */
     struct host_exit exit;
     struct crash crash;

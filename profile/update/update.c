@@ -65,6 +65,9 @@ static void apply_thread(struct model *model, const struct event *event)
     size_t offset = 0;
     thread->name = next_string(model, event, &offset);
     thread->cpu_ns += event->thread.cpu_ns;
+    thread->system_ns += event->thread.system_ns;
+    thread->queued_ns += event->thread.queued_ns;
+    thread->paused_ns += event->thread.paused_ns;
     history_add(&model->history,
                 (struct change){event->time, CHANGE_THREAD, row, (int64_t)event->thread.cpu_ns, 0});
 }
@@ -274,7 +277,7 @@ void model_reset(struct model *model, uint64_t now)
     table_done(&model->cells);
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     for (size_t i = 0; i < model->threads.count; i++)
-        ((struct model_thread *)table_row(&model->threads, i))->cpu_ns = 0;
+        model_thread_clear(table_row(&model->threads, i));
     for (size_t i = 0; i < model->processes.count; i++)
         ((struct model_process *)table_row(&model->processes, i))->calls = 0;
     for (size_t i = 0; i < model->entries.count; i++) {

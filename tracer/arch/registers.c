@@ -52,6 +52,39 @@ void arch_set_syscall_argument(registers *values, unsigned index, uint64_t value
     *places[index] = value;
 }
 
+enum kernel_exit arch_kernel_exit(const registers *values)
+{
+    enum {
+        RESUME_FLAG = 1 << 16 /* The processor sets this for an instruction that is to be run again. */
+    };
+    /* The syscall instruction leaves its return address and the flags in these two registers. */
+    bool has_just_returned = values->rcx == values->rip && values->r11 == values->eflags;
+    return arch_syscall_number(values) >= 0 ? KERNEL_EXIT_SYSCALL
+           : has_just_returned              ? KERNEL_EXIT_RETURNING
+           : values->eflags & RESUME_FLAG   ? KERNEL_EXIT_FAULT
+                                            : KERNEL_EXIT_NONE;
+}
+
+static bool is_at_page_start(uint64_t address)
+{
+    return address % PAGE_SIZE == 0;
+}
+
+/* An interrupt in the middle of a string instruction, as in memcpy, sets the resume flag too. A fault leaves
+ * one of its pointers at the page that it could not reach. */
+bool arch_may_have_faulted(const registers *values, const uint8_t code[4])
+{
+    bool is_repeated = false;
+    size_t at = 0;
+    for (; at < 3 && (code[at] == 0xf2 || code[at] == 0xf3 || code[at] == 0x66 || code[at] >> 4 == 4); at++)
+        is_repeated |= code[at] >= 0xf2;
+    uint8_t operation = code[at] & 0xfe;
+    bool has_source = operation == 0xa4 || operation == 0xa6;
+    if (!is_repeated || !(has_source || operation == 0xaa || operation == 0xae))
+        return true;
+    return is_at_page_start(values->rdi) || (has_source && is_at_page_start(values->rsi));
+}
+
 bool arch_is_saved_pc(const uint64_t *words, size_t count)
 {
     /* The flags and the segment registers follow the saved pc. */

@@ -100,6 +100,19 @@ bool arch_hide_interruption(registers *values);
  * from `values` at any later stop. */
 void arch_apply_restart(registers *values);
 
+/* This is what a stopped thread was doing in the kernel. */
+enum kernel_exit {
+    KERNEL_EXIT_NONE,
+    KERNEL_EXIT_SYSCALL,
+    KERNEL_EXIT_RETURNING, /* A system call had turned interrupts off in order to return. */
+    KERNEL_EXIT_FAULT,     /* This is not certain until arch_may_have_faulted agrees. */
+};
+
+enum kernel_exit arch_kernel_exit(const registers *values);
+
+/* `code` holds the first bytes of the instruction that the thread is stopped at. */
+bool arch_may_have_faulted(const registers *values, const uint8_t code[4]);
+
 /* Tells whether these words of a stack look like a signal frame, from its saved pc on. */
 bool arch_is_saved_pc(const uint64_t *words, size_t count);
 

@@ -16,6 +16,7 @@ enum {
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
     STAT_STACK_START = 28,
+    STAT_CPU = 39,
     STAT_HEAP_START = 47
 };
 
@@ -108,13 +109,14 @@ pid_t *procfs_list_threads(pid_t pid, size_t *count)
 
 void thread_files_init(struct thread_files *files, pid_t pid, pid_t tid)
 {
-    *files = (struct thread_files){pid, tid, -1, -1};
+    *files = (struct thread_files){pid, tid, -1, -1, -1};
 }
 
 void thread_files_done(struct thread_files *files)
 {
     file_close(&files->activity);
     file_close(&files->times);
+    file_close(&files->status);
 }
 
 static bool reread(const struct thread_files *files, int *fd, const char *name, char *text, size_t size)
@@ -134,21 +136,34 @@ static bool reread(const struct thread_files *files, int *fd, const char *name, 
     return got > 0;
 }
 
-/* A thread that we resumed looks blocked until its CPU wakes, which in a virtual machine takes a while. */
-static bool is_waking(const struct thread_files *files)
+struct thread_status thread_files_status(struct thread_files *files)
 {
-    char text[128];
-    AUTO_CLOSE int fd = -1;
-    const char *state = reread(files, &fd, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    return state && text_starts_with(state, ") R");
+    char text[1024];
+    bool is_read = reread(files, &files->status, "stat", text, sizeof text);
+    const char *name = strchr(text, '('), *after_name = strrchr(text, ')');
+    if (!is_read || !name || !after_name)
+        return (struct thread_status){.cpu = -1};
+    uint64_t tick_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    struct thread_status status = {.is_alive = !strchr("ZX", after_name[2]),
+                                   .is_running = after_name[2] == 'R',
+                                   .cpu = (int)stat_field(text, STAT_CPU),
+                                   .user_ns = stat_field(text, STAT_USER_TIME) * tick_ns,
+                                   .system_ns = stat_field(text, STAT_SYSTEM_TIME) * tick_ns};
+    memcpy(status.name, name + 1, MIN((size_t)(after_name - name - 1), sizeof status.name - 1));
+    return status;
 }
 
 struct thread_activity thread_files_activity(struct thread_files *files)
 {
-    struct thread_activity activity = {.state = ACTIVITY_GONE};
+    struct thread_activity activity = {.state = ACTIVITY_GONE, .syscall = -1};
     char text[256], *next;
-    if (!reread(files, &files->activity, "syscall", text, sizeof text))
+    if (!reread(files, &files->activity, "syscall", text, sizeof text)) {
+        struct thread_status status = thread_files_status(files);
+        activity.state = status.is_running ? ACTIVITY_RUNNING
+                         : status.is_alive ? ACTIVITY_BLOCKED
+                                           : ACTIVITY_GONE;
         return activity;
+    }
     if (text_starts_with(text, "running"))
         return (struct thread_activity){.state = ACTIVITY_RUNNING};
     activity.syscall = strtol(text, &next, 10);
@@ -157,7 +172,9 @@ struct thread_activity thread_files_activity(struct thread_files *files)
     activity.sp = strtoull(next, &next, 16);
     activity.pc = strtoull(next, &next, 16);
     activity.state = activity.sp ? ACTIVITY_BLOCKED : ACTIVITY_GONE;
-    activity.is_waking = activity.sp && activity.syscall < 0 && is_waking(files);
+    /* A thread that we resumed looks blocked until its CPU wakes, which in a virtual machine takes a while.
+     */
+    activity.is_waking = activity.sp && activity.syscall < 0 && thread_files_status(files).is_running;
     if (activity.is_waking)
         activity.state = ACTIVITY_RUNNING;
     return activity;
@@ -165,21 +182,19 @@ struct thread_activity thread_files_activity(struct thread_files *files)
 
 bool thread_files_times(struct thread_files *files, struct thread_times *times)
 {
-    static int has_schedstat = -1;
-    if (has_schedstat < 0)
-        has_schedstat = access("/proc/self/schedstat", R_OK) == 0;
-    char text[1024], *next;
-    if (!reread(files, &files->times, has_schedstat ? "schedstat" : "stat", text, sizeof text))
-        return false;
-    if (has_schedstat) {
+    char text[128], *next;
+    if (reread(files, &files->times, "schedstat", text, sizeof text)) {
         times->cpu_ns = strtoull(text, &next, 10);
         times->queued_ns = strtoull(next, &next, 10);
         times->runs = strtoull(next, &next, 10);
-    } else {
-        uint64_t ticks = stat_field(text, STAT_USER_TIME) + stat_field(text, STAT_SYSTEM_TIME);
-        *times = (struct thread_times){ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)), 0, ticks};
+        return true;
     }
-    return true;
+    /* Some kernels have no such file, and count CPU time only in hundredths of a second. */
+    struct thread_status status = thread_files_status(files);
+    uint64_t cpu_ns = status.user_ns + status.system_ns;
+    if (status.cpu >= 0)
+        *times = (struct thread_times){cpu_ns, 0, cpu_ns};
+    return status.cpu >= 0;
 }
 
 static void parse_path(char *path, struct map_line *line)

@@ -36,11 +36,21 @@ pid_t *procfs_list_threads(pid_t pid, size_t *count);
 /* These files of one thread are read hundreds of times a second, so they stay open. */
 struct thread_files {
     pid_t pid, tid;
-    int activity, times;
+    int activity, times, status;
 };
 
 void thread_files_init(struct thread_files *files, pid_t pid, pid_t tid);
 void thread_files_done(struct thread_files *files);
+
+struct thread_status {
+    bool is_alive;
+    bool is_running; /* It has a CPU, or is queueing for one. */
+    int cpu;         /* It last ran on this CPU. This is -1 if the status cannot be read. */
+    uint64_t user_ns, system_ns;
+    char name[16];
+};
+
+struct thread_status thread_files_status(struct thread_files *files);
 
 struct thread_activity {
     enum {
@@ -51,7 +61,7 @@ struct thread_activity {
     bool is_waking; /* It counts as running, but has no CPU yet. */
     long syscall;   /* This is -1 if it is blocked outside a system call. */
     uint64_t arguments[6];
-    remote_address sp, pc;
+    remote_address sp, pc; /* These are 0, and the call is -1, if /proc refuses to tell them. */
 };
 
 struct thread_activity thread_files_activity(struct thread_files *files);

@@ -1,5 +1,6 @@
 #include "tracer/sample/capture.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/sample/host_registers.h"
 
@@ -76,6 +77,22 @@ static remote_address find_stack_top(const struct thread *thread, const register
                                                                          : procfs_main_stack_top(thread->tid);
 }
 
+static uint32_t kernel_flags(const struct layout *layout, const registers *values)
+{
+    uint8_t code[4] = {0};
+    switch (arch_kernel_exit(values)) {
+    case KERNEL_EXIT_SYSCALL:
+        return SAMPLE_SYSTEM_CALL;
+    case KERNEL_EXIT_RETURNING:
+        return SAMPLE_SYSTEM_CALL | SAMPLE_RETURNING;
+    case KERNEL_EXIT_FAULT:
+        layout_read(layout, arch_pc(values), code, sizeof code);
+        return arch_may_have_faulted(values, code) ? SAMPLE_PAGE_FAULT : 0;
+    default:
+        return 0;
+    }
+}
+
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc)
 {
@@ -84,13 +101,19 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     struct stack_view *view = &sample->view;
     if (space->agent.link.tables)
         space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
+    bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
+    sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
     host_registers_undo_detour(space, &values);
-    if (!only_sp_and_pc && (!arch_is_native(&values) || !host_registers_undo_displacement(space, &values)))
+    if (!only_sp_and_pc && !arch_is_native(&values))
         return;
+    sample->flags |= only_sp_and_pc ? 0 : kernel_flags(space->layout, &values);
+    if (!only_sp_and_pc && !host_registers_undo_displacement(space, &values)) {
+        sample->flags |= SAMPLE_OVERHEAD;
+        return;
+    }
     if (!thread->stack_top && !only_sp_and_pc)
         thread->stack_top = find_stack_top(thread, &values);
 
-    bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
     view->registers = values;
     view->only_sp_and_pc = only_sp_and_pc;
     view->ends_at_entry = sample->own.entry && !whole;
@@ -99,31 +122,63 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     /* On a signal stack or a coroutine's stack, this size is huge. */
     size_t size =
         view->end < arch_sp(&values) ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
-    sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
     if (size > LARGEST_COPY && sample->is_host_time)
         size = GLIMPSE;
 
-    if (size <= LARGEST_COPY) {
+    if (size <= LARGEST_COPY && !sample->crash_signal) {
         sample->stack = RAW_COPY;
         sample->data_size =
             remote_read_quickly(thread->tid, space->memory, view->copy_start, sample->data, size);
-        return;
+        if (sample->data_size || only_sp_and_pc)
+            return;
     }
     struct stack_view live = *view;
     struct native_stack *stack = (void *)sample->data;
     live.memory = space->memory;
+    live.is_stopped = !only_sp_and_pc;
+    live.is_read_by_ptrace = sample->crash_signal;
     unwinder_walk(capture->unwinder, &live, stack);
     sample->stack = RAW_FRAMES;
     sample->data_size = offsetof(struct native_stack, frames) + stack->count * sizeof *stack->frames;
 }
 
-bool capture_submit(struct capture *capture, struct queue *queue)
+bool capture_sleep(struct capture *capture, const struct tracees *tracees, struct thread *thread,
+                   const struct thread_activity *activity)
+{
+    struct sampling_state *sampling = &thread->sampling;
+    if (!activity->sp) {
+        capture->sample->flags |= SAMPLE_TRUNCATED;
+        return true;
+    }
+    if (sampling->sleep.sp == activity->sp && sampling->sleep.pc == activity->pc &&
+        sampling->sleep.runs == sampling->times.runs) {
+        capture->sample->stack = RAW_SAME_SLEEP;
+        return true;
+    }
+    capture_stack(capture, tracees, thread, arch_registers_at(activity->pc, activity->sp), true);
+    struct thread_times after = sampling->times;
+    thread_files_times(&thread->files, &after);
+    bool has_slept_on = after.runs == sampling->times.runs;
+    sampling->sleep.sp = has_slept_on && queue_has_room(tracees->queue) ? activity->sp : 0;
+    sampling->sleep.pc = activity->pc;
+    sampling->sleep.runs = after.runs;
+    return has_slept_on;
+}
+
+void capture_unseen_time(struct capture *capture, const struct tracees *tracees, struct thread *thread)
+{
+    struct raw_sample *sample = capture_begin(capture, thread, clock_now());
+    sample->flags |= SAMPLE_UNSEEN | (thread_is_ours(thread) ? SAMPLE_OVERHEAD : 0);
+    sample->weight_ns = thread->sampling.unseen_ns;
+    thread->sampling.unseen_ns = 0;
+    capture_submit(capture, tracees->queue);
+}
+
+void capture_submit(struct capture *capture, struct queue *queue)
 {
     struct raw_sample *sample = capture->sample;
-    if (!queue_has_room(queue) && !sample->crash_signal) {
+    if (queue_has_room(queue) || sample->crash_signal)
+        resolver_queue(capture->resolver, sample);
+    else
         queue->lost_samples++;
-        return false;
-    }
-    resolver_queue(capture->resolver, sample);
-    return true;
 }

@@ -21,5 +21,13 @@ void capture_rehearse(struct capture *capture, const struct thread *thread);
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc);
 
+/* Adds the stack of a blocked thread, which is read once for each sleep. Returns false if it woke meanwhile.
+ */
+bool capture_sleep(struct capture *capture, const struct tracees *tracees, struct thread *thread,
+                   const struct thread_activity *activity);
+
+/* Reports the thread's `unseen_ns` as a sample with no stack. */
+void capture_unseen_time(struct capture *capture, const struct tracees *tracees, struct thread *thread);
+
 /* Queues the sample, or counts it as lost. */
-bool capture_submit(struct capture *capture, struct queue *queue);
+void capture_submit(struct capture *capture, struct queue *queue);

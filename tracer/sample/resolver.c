@@ -62,7 +62,7 @@ static void unwind(struct resolver *resolver, struct raw_sample *sample)
 {
     sample->is_host_time &= !resolver->in_uncounted_count;
     resolver->stack.count = 0;
-    resolver->stack.truncated = resolver->stack.repaired = false;
+    resolver->stack.truncated = resolver->stack.repaired = resolver->stack.is_of_coroutine = false;
     if (sample->stack == RAW_FRAMES) {
         memcpy(&resolver->stack, sample->data, sample->data_size);
     } else if (sample->stack == RAW_COPY && (!sample->is_host_time || may_hold_watched_frame(sample))) {
@@ -214,6 +214,9 @@ static bool is_our_overhead(const struct resolver *resolver, const struct raw_sa
 {
     for (size_t frame = 0; frame < resolver->stack.count; frame++) {
         const struct mapping *mapping = mapping_of(resolver, sample, frame);
+        /* An entry that ends in a jump leaves its callee directly below our wrapper. */
+        if (sample->own.entry && resolver->stack.frames[frame].sp > sample->own.innermost_stack)
+            return false;
         if (mapping->ours || module_is_followed(mapping->module))
             return mapping->ours && !(frame && is_forwarding(mapping, resolver->stack.frames[frame].pc));
     }
@@ -236,6 +239,19 @@ static size_t convert_frames(struct resolver *resolver, const struct raw_sample 
         }
     }
     return count;
+}
+
+/* The channel knows the entry even where the stack does not lead to it, as from a coroutine's own stack. */
+static size_t add_missing_entry(struct resolver *resolver, const struct raw_sample *sample, size_t count)
+{
+    const struct entry *entry = sample->own.called;
+    for (size_t i = 0; i < count; i++)
+        if (resolver->frames[i].module == entry->module->id &&
+            range_holds(entry->point.code, resolver->frames[i].address))
+            return count;
+    count = MIN(count, MOST_FRAMES - 1);
+    resolver->frames[count] = (struct event_frame){entry->point.code.start, entry->module->id, FRAME_NATIVE};
+    return count + 1;
 }
 
 static void remember_sleep(struct shared_thread *shared, const struct event_frame *frames, size_t count,
@@ -308,7 +324,7 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
         return;
     }
 
-    bool overhead = is_our_overhead(resolver, sample);
+    bool overhead = sample->flags & SAMPLE_OVERHEAD || is_our_overhead(resolver, sample);
     if (sample->seek_uncounted_call && resolver->stack.count && !overhead)
         note_uncounted_entry(resolver, sample);
     /* Only a host that registers its routines as it runs has entries that can be taken for helpers. */
@@ -318,7 +334,11 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     const struct event_frame *frames = resolver->frames;
     size_t count = overhead ? 0 : convert_frames(resolver, sample, 0);
     uint32_t flags = (count && resolver->stack.truncated ? SAMPLE_TRUNCATED : 0) |
-                     (count && resolver->stack.repaired ? SAMPLE_REPAIRED : 0);
+                     (count && resolver->stack.repaired ? SAMPLE_REPAIRED : 0) |
+                     (overhead ? SAMPLE_OVERHEAD : 0);
+    if (sample->own.entry &&
+        ((sample->flags | flags) & SAMPLE_TRUNCATED || (count && resolver->stack.is_of_coroutine)))
+        count = add_missing_entry(resolver, sample, count);
     if (sample->stack == RAW_SAME_SLEEP) {
         frames = shared->reporter.frames;
         count = shared->reporter.frame_count;
@@ -331,8 +351,8 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     event.tail_size = (uint32_t)(count * sizeof *frames);
     event.sample.flags = sample->flags | flags;
     event.sample.weight_ns = sample->weight_ns;
-    /* A sample with no frames is the host's own time or our probes', and neither belongs to a call. */
-    bool in_no_call = !count && !(sample->flags & SAMPLE_UNSEEN);
+    /* A sample with no frames is the host's own time, unless it is known to be something else. */
+    bool in_no_call = !count && !(event.sample.flags & (SAMPLE_UNSEEN | SAMPLE_OVERHEAD));
     bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(resolver, sample, &event);
     if (wanted && !outbox_add(resolver->outbox, &event, frames))
         resolver->queue->lost_samples++;
@@ -354,5 +374,5 @@ void resolver_queue(struct resolver *resolver, const struct raw_sample *sample)
     copy->resolver = resolver;
     shared_thread_retain(sample->shared);
     layout_retain(sample->view.layout);
-    queue_add(resolver->queue, job);
+    queue_add(resolver->queue, job, false);
 }

@@ -2,140 +2,204 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "tracer/sample/capture.h"
-#include "wire/gpu.h"
+#include "tracer/sample/idle_threads.h"
+#include "tracer/sample/preempter.h"
+#include "tracer/sample/ticks.h"
 
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* A thread that used under 0.5% of a CPU over a window is left alone until the process's clock shows CPU
- * time that the others do not explain. */
-#define WINDOW (250 * MILLISECOND)
-#define BUSY_IN_WINDOW (WINDOW / 200)
-#define WORTH_A_SWEEP MILLISECOND
-#define WORTH_REPORTING (100 * MICROSECOND)
-
-/* A pool's new threads have hardly run, and need not be looked at for a whole window. */
-enum {
-    LOOKS_AT_A_NEW_SLEEPER = 5
-};
 
 /* Each further thread adds this to the period. A sample costs mextop about 80 us, and a look at a sleeper 8
  * us. */
 #define PERIOD_FOR_EACH_THREAD (200 * MICROSECOND)
 #define PERIOD_FOR_EACH_SLEEPER (20 * MICROSECOND)
 
+/* Going to sleep and being woken would double the pause of a thread, so we spin for these times first. */
+#define POLL_FOR_STOP (60 * MICROSECOND)
+#define POLL_FOR_PREEMPTER (80 * MICROSECOND)
+
+/* The wait loop serves one preempter after another, about this far apart. */
+#define BETWEEN_PREEMPTERS (30 * MICROSECOND)
+
+/* A preempter gets no CPU beside a real-time thread, for one. */
+#define PATIENCE_WITH_PREEMPTER (20 * MILLISECOND)
+
 /* A thread whose stack takes long to read is sampled less often, so that it loses at most one part in this
  * many. */
 #define PAUSE_SHARE 25
 #define SHORT_PAUSE (60 * MICROSECOND)
 
-/* A thread cannot stop while we spin on its CPU. After a few such stops we sleep instead, for a while. */
 enum {
-    SLOW_STOPS_TO_GIVE_UP = 3,
-    SLOW_STOPS_TO_RETRY = 20
-};
-
-/* The channel shows without a stop that an interpreter's thread is between calls, which is nearly always
- * the host's own time. Only one such look in this many stops it, and stands for the others too. */
-enum {
-    LOOKS_FOR_A_STOP_BETWEEN_CALLS = 4
-};
-
-/* A thread that we resume on our own CPU may keep it for a scheduler's turn. If that ends with the thread
- * going to sleep, the ticks that fell due meanwhile have missed its work. Once that happens a few times,
- * the ticks are spaced wider than such a turn for a while, so that none is late. */
-#define LOST_THE_CPU (300 * MICROSECOND)
-#define PERIOD_ON_SHARED_CPU (10 * MILLISECOND)
-#define SHARED_CPU_SPELL (3 * SECOND)
-enum {
-    MISSES_IN_WINDOW = 4
+    /* A preempter costs the host a further switch, and only a stop at a kernel exit can have been drawn
+     * there. After each such stop this many are made with a preempter, which bounds the bias at half a point.
+     */
+    PREEMPTIONS_AFTER_KERNEL_EXIT = 200,
+    /* The channel shows without a stop that an interpreter's thread is between calls, which is nearly always
+     * the host's own time. Only one such look in this many is made, and stands for the others too. */
+    LOOKS_FOR_ONE_BETWEEN_CALLS = TICKS_PLANNED,
+    LOOKS_AT_A_NEW_THREAD = 5,
 };
 
 struct sampler {
-    uint64_t asked_period, period;
-    uint64_t last_tick, next_tick, window_end;
-    uint64_t captured, shared_cpu_until;
-    unsigned misses;
-    uint64_t random;
+    struct ticks ticks;
     struct capture *capture;
-    struct raw_sample *pending;
-    struct thread **runners; /* These threads were running at the last look. */
-    size_t runner_count;
-    pid_t *prompt;
-    size_t prompt_count, running_count, sleeping_count;
+    struct preempters *preempters;
+    int cpu;               /* The wait loop last woke on this CPU. */
+    int64_t lateness;      /* It usually wakes this long after a tick. */
+    struct thread **looks; /* These threads' looks are under way. */
+    size_t look_count;
+    bool has_new_tick;
+    struct raw_sample *pending; /* This has been captured, and has yet to be submitted. */
+    bool is_weighed;
+    size_t running_count, sleeping_count;
     bool slowdown_noted;
 };
 
-struct sampler *sampler_new(unsigned rate_hz, struct resolver *resolver)
+struct sampler *sampler_new(const struct tracer_options *options, struct resolver *resolver)
 {
     struct sampler *sampler = memory_zeroed(sizeof *sampler);
-    uint64_t now = clock_now();
-    sampler->asked_period = sampler->period = rate_hz ? SECOND / rate_hz : 0;
-    sampler->next_tick = rate_hz ? now : UINT64_MAX;
-    sampler->last_tick = now;
-    sampler->window_end = now + WINDOW;
-    sampler->random = now;
+    ticks_init(&sampler->ticks, options->rate_hz, options->is_rate_adaptive, clock_now());
     sampler->capture = capture_new(resolver);
+    sampler->preempters = preempters_new();
     return sampler;
 }
 
 void sampler_free(struct sampler *sampler)
 {
+    preempters_free(sampler->preempters);
     capture_free(sampler->capture);
-    free(sampler->runners);
-    free(sampler->prompt);
+    ticks_done(&sampler->ticks);
+    free(sampler->looks);
     free(sampler);
 }
 
 uint64_t sampler_next_tick(const struct sampler *sampler)
 {
-    return sampler->next_tick;
+    return sampler->ticks.upcoming[0];
 }
 
-/* A sample stands for the time since the last look. Weighing it by CPU time instead would favour the end
- * of each burst of a thread that often sleeps. `measured` bounds it after a long gap. */
-static uint64_t weigh(const struct sampler *sampler, uint64_t interval, uint64_t measured)
+int sampler_news(const struct sampler *sampler)
 {
-    return MIN(interval, measured + 2 * sampler->period);
+    return preempters_news(sampler->preempters);
+}
+
+void sampler_reset(struct sampler *sampler)
+{
+    ticks_reset(&sampler->ticks, clock_now());
+}
+
+/* Reads the thread's clocks, and gives the sample its weight. Returns how the clocks have grown. */
+static struct thread_times weigh(struct sampler *sampler, struct thread *thread, struct raw_sample *sample)
+{
+    struct sampling_state *sampling = &thread->sampling;
+    struct look look = {.time = sample->time,
+                        .period = sampler->ticks.period,
+                        .state = sample->flags & SAMPLE_WAITING ? THREAD_BLOCKED : THREAD_RUNNING,
+                        .growth = thread_advance_times(thread),
+                        .stands_for_skipped = sampling->is_between_calls};
+    sample->wall_ns = clock_between(sampling->account.last_look, look.time);
+    sample->weight_ns = account_weigh(&sampling->account, &look);
+    sample->flags |= sampler->ticks.is_relaxed ? SAMPLE_AT_LOW_RATE : 0;
+    idle_threads_note_work(thread, look.growth.cpu_ns, look.time);
+    return look.growth;
+}
+
+static void submit(struct tracees *tracees, struct thread *thread, const struct raw_sample *sample)
+{
+    struct sampler *sampler = tracees->sampler;
+    uint32_t entry = sample->own.entry ?: sample->other.entry;
+    sampler->ticks.last_work = sample->time;
+    /* Only the reporter finds out which entry with no probe a sample is of. */
+    if (thread->process->space->has_uncounted_entries)
+        ticks_hurry(&sampler->ticks, sample->time);
+    else if (entry || !sample->is_host_time)
+        ticks_note_sample(&sampler->ticks, entry, sample->time);
+    capture_submit(sampler->capture, tracees->queue);
+}
+
+static void write_off(struct tracees *tracees, struct thread *thread)
+{
+    thread->sampling.unseen_ns +=
+        account_write_off(&thread->sampling.account, tracees->sampler->ticks.period);
+    if (thread->sampling.unseen_ns)
+        capture_unseen_time(tracees->sampler->capture, tracees, thread);
 }
 
 static void sample_sleeper(struct tracees *tracees, struct thread *thread,
-                           const struct thread_activity *activity, uint64_t now)
+                           const struct thread_activity *activity)
+{
+    struct sampler *sampler = tracees->sampler;
+    struct raw_sample *sample = capture_begin(sampler->capture, thread, clock_now());
+    bool is_wanted = sample->own.entry || sample->seek_uncounted_call;
+    sample->flags |= SAMPLE_WAITING;
+    weigh(sampler, thread, sample);
+    thread->sampling.last_copy.end = 0;
+    sampler->sleeping_count += thread->sampling.active_until > sample->time + 100 * MILLISECOND;
+    sample->wall_ns += thread->sampling.sleep.missed_ns;
+    thread->sampling.sleep.missed_ns = 0;
+    if (is_wanted && capture_sleep(sampler->capture, tracees, thread, activity)) {
+        submit(tracees, thread, sample);
+    } else if (is_wanted) {
+        thread->sampling.account.wait_owed_ns += (int64_t)sample->weight_ns;
+        thread->sampling.sleep.missed_ns = sample->wall_ns;
+    }
+    write_off(tracees, thread);
+}
+
+/* The tick fell while the thread stood still for us, so it stands for no time of the host's. Taking the
+ * sample late would favour the code that follows our stops. */
+static void void_tick(const struct sampler *sampler, struct thread *thread)
+{
+    struct time_account *account = &thread->sampling.account;
+    account->last_look = MAX(account->last_look, sampler->ticks.latest);
+}
+
+/* What is seen is acted on at once, since a thread that blocks before our request is disturbed by it. */
+static void look_at(struct tracees *tracees, struct thread *thread)
+{
+    struct sampling_state *sampling = &thread->sampling;
+    struct thread_activity activity = thread_files_activity(&thread->files);
+    struct stop stop;
+    sampling->step = LOOK_NONE;
+    if (activity.state == ACTIVITY_RUNNING && !activity.is_waking) {
+        thread_request_stop(thread);
+        sampling->step = LOOK_AWAITS_STOP;
+        /* A thread cannot stop while we spin on its CPU. */
+        sampling->poll_until = sampling->cpu == tracees->sampler->cpu ? 0 : clock_now() + POLL_FOR_STOP;
+    } else if (activity.state == ACTIVITY_BLOCKED && !stop_peek(thread->tid, &stop)) {
+        sample_sleeper(tracees, thread, &activity);
+    } else {
+        void_tick(tracees->sampler, thread);
+    }
+}
+
+static bool needs_preempter(const struct sampler *sampler, const struct thread *thread)
+{
+    return thread->sampling.preemptions_left && thread->sampling.cpu != sampler->cpu;
+}
+
+static void begin_look(struct tracees *tracees, struct thread *thread)
 {
     struct sampler *sampler = tracees->sampler;
     struct sampling_state *sampling = &thread->sampling;
-    struct thread_times growth = thread_advance_times(thread);
-    uint64_t interval = clock_between(sampling->last_look, now);
-    sampling->last_look = now;
-    sampling->unseen_cpu_ns = 0;
-
-    struct raw_sample *sample = capture_begin(sampler->capture, thread, now);
-    struct stop stop;
-    if ((!sample->own.entry && !sample->seek_uncounted_call) || stop_peek(thread->tid, &stop))
-        return;
-    sample->flags |= SAMPLE_WAITING;
-    sample->wall_ns = interval;
-    sample->weight_ns = weigh(sampler, interval, clock_between(growth.cpu_ns + growth.queued_ns, interval));
-    sample->weight_ns += sampling->owed_wait_ns;
-    sample->wall_ns += sampling->owed_wait_ns;
-    sampling->owed_wait_ns = 0;
-    if (sampling->sleep.sp == activity->sp && sampling->sleep.pc == activity->pc &&
-        sampling->sleep.runs == sampling->times.runs) {
-        sample->stack = RAW_SAME_SLEEP;
-        capture_submit(sampler->capture, tracees->queue);
-        return;
+    bool may_run = true,
+         has_stayed = sampling->cpu == sampler->cpu && sampling->account.state == THREAD_RUNNING;
+    if (sampling->cpu < 0 || (sampling->preemptions_left && !has_stayed)) {
+        struct thread_status status = thread_files_status(&thread->files);
+        sampling->cpu = status.cpu;
+        may_run = status.is_running;
     }
-
-    capture_stack(sampler->capture, tracees, thread, arch_registers_at(activity->pc, activity->sp), true);
-    struct thread_times after = sampling->times;
-    thread_files_times(&thread->files, &after);
-    if (after.runs != sampling->times.runs) {
-        sampling->owed_wait_ns = sample->weight_ns;
-    } else if (capture_submit(sampler->capture, tracees->queue)) {
-        sampling->sleep.sp = activity->sp;
-        sampling->sleep.pc = activity->pc;
-        sampling->sleep.runs = after.runs;
+    if (may_run && sampling->last_copy.end && sampling->cpu != sampler->cpu)
+        capture_rehearse(sampler->capture, thread);
+    uint64_t now = clock_now();
+    if (sampling->preempt_for != sampler->ticks.latest)
+        sampling->preempt_at = now;
+    if (may_run && needs_preempter(sampler, thread) &&
+        preempters_can_run(sampler->preempters, sampling->cpu)) {
+        sampling->step = LOOK_AWAITS_PREEMPTER;
+        sampling->poll_until = MAX(now, sampling->preempt_at) + POLL_FOR_PREEMPTER;
+    } else {
+        look_at(tracees, thread);
     }
 }
 
@@ -143,227 +207,204 @@ static bool is_between_calls(const struct tracees *tracees, const struct thread 
 {
     const struct address_space *space = thread->process->space;
     return space->layout->host && !tracees->options->whole_stacks && !space->has_uncounted_entries &&
-           !thread->shared->may_be_in_old_call && counters_has_thread(&space->counters, thread->inner_tid) &&
-           !counters_newest_call(&space->counters).entry;
+           !thread->shared->may_be_in_old_call && !counters_newest_call(&space->counters).entry &&
+           counters_has_thread(&space->counters, thread->inner_tid);
 }
 
-static void spare_a_stop(struct tracees *tracees, struct thread *thread, uint64_t now)
+static void consider(struct tracees *tracees, struct thread *thread, uint64_t due, uint64_t now)
 {
     struct sampler *sampler = tracees->sampler;
     struct sampling_state *sampling = &thread->sampling;
-    struct thread_times growth = thread_advance_times(thread);
-    sampling->spared_ns +=
-        weigh(sampler, clock_between(sampling->last_look, now), growth.cpu_ns + growth.queued_ns);
-    sampling->spared_stops++;
-    sampling->last_look = now;
-    capture_begin(sampler->capture, thread, now);
-    capture_submit(sampler->capture, tracees->queue);
-}
-
-static void ask_for_sample(struct sampler *sampler, struct thread *thread)
-{
-    struct sampling_state *sampling = &thread->sampling;
-    thread_request_stop(thread);
-    sampling->wants_sample = true;
-    sampler->running_count++;
-    if (sampling->slow_stops < SLOW_STOPS_TO_GIVE_UP)
-        *APPEND(sampler->prompt, sampler->prompt_count) = thread->tid;
-    sampling->slow_stops =
-        sampling->slow_stops < SLOW_STOPS_TO_RETRY ? sampling->slow_stops + 1 : SLOW_STOPS_TO_GIVE_UP - 1;
-}
-
-static bool is_unused(const struct thread *thread)
-{
-    const struct address_space *space = thread->process->space;
-    return thread->sampling.looks_asleep >= LOOKS_AT_A_NEW_SLEEPER &&
-           thread->sampling.times.cpu_ns < BUSY_IN_WINDOW && !thread->shared->in_uncounted_call &&
-           !space->has_uncounted_entries && !counters_has_thread(&space->counters, thread->inner_tid);
-}
-
-static void look_at(struct tracees *tracees, struct thread *thread, uint64_t now)
-{
-    struct sampling_state *sampling = &thread->sampling;
+    if (sampling->step)
+        return;
     /* A new thread counts from the last tick and not from its birth, since one that lives for less than a
-     * tick stands for those like it that we miss. */
-    if (!sampling->last_look)
-        sampling->last_look = tracees->sampler->last_tick;
-    if (thread->job_stopped)
-        sampling->last_look = now;
-    if (thread->job_stopped || sampling->wants_sample || now < sampling->not_before)
+     * tick stands for those like it that we miss. It also takes over what those left owing. */
+    if (!sampling->account.last_look) {
+        account_resume(&sampling->account, sampler->ticks.previous);
+        sampling->account.cpu_owed_ns += thread->process->sampling.cpu_owed_ns;
+        thread->process->sampling.cpu_owed_ns = 0;
+        sampling->active_until = now + LOOKS_AT_A_NEW_THREAD * sampler->ticks.period;
+    }
+    if (thread->job_stopped) {
+        account_resume(&sampling->account, now);
         return;
-    sampling->owes_spared_time = is_between_calls(tracees, thread);
-    bool spared = sampling->owes_spared_time && sampling->spared_stops + 1 < LOOKS_FOR_A_STOP_BETWEEN_CALLS;
-    if (!spared && sampling->last_copy.end && sampling->slow_stops < SLOW_STOPS_TO_GIVE_UP)
-        capture_rehearse(tracees->sampler->capture, thread);
-
-    /* This comes last and is acted on at once, since a thread that blocks before our request is disturbed by
-     * it. */
-    struct thread_activity activity = thread_files_activity(&thread->files);
-    sampling->looks_asleep = activity.state == ACTIVITY_BLOCKED ? sampling->looks_asleep + 1 : 0;
-    if (activity.is_waking) {
-        sampling->last_look = now; /* This time is neither work nor waiting. */
-    } else if (activity.state == ACTIVITY_RUNNING && !spared) {
-        ask_for_sample(tracees->sampler, thread);
-    } else if (activity.state == ACTIVITY_RUNNING) {
-        spare_a_stop(tracees, thread, now);
-    } else if (activity.state == ACTIVITY_BLOCKED) {
-        if (sampling->took_our_cpu && ++tracees->sampler->misses >= MISSES_IN_WINDOW)
-            tracees->sampler->shared_cpu_until = now + SHARED_CPU_SPELL;
-        sampling->took_our_cpu = false;
-        sampling->last_copy.end = 0;
-        sample_sleeper(tracees, thread, &activity, now);
-        tracees->sampler->sleeping_count += sampling->times.cpu_ns >= BUSY_IN_WINDOW;
-        if (is_unused(thread))
-            sampling->active = false;
     }
-}
-
-static bool is_ours(const struct thread *thread)
-{
-    return thread->process->announced_gpu_agent && strcmp(thread->name, GPU_THREAD_NAME) == 0;
-}
-
-static void report_unseen_time(struct tracees *tracees, struct thread *thread, uint64_t now)
-{
-    struct raw_sample *sample = capture_begin(tracees->sampler->capture, thread, now);
-    sample->flags |= SAMPLE_UNSEEN;
-    sample->weight_ns = thread->sampling.unseen_cpu_ns;
-    thread->sampling.unseen_cpu_ns = 0;
-    capture_submit(tracees->sampler->capture, tracees->queue);
-}
-
-static void check_idle_thread(struct tracees *tracees, struct thread *thread, uint64_t now)
-{
-    struct sampling_state *sampling = &thread->sampling;
-    struct thread_times growth = thread_advance_times(thread);
-    if ((!growth.cpu_ns && !growth.runs) || is_ours(thread))
+    if (sampling->resumed_at >= due) {
+        void_tick(sampler, thread);
         return;
-    sampling->unseen_cpu_ns += growth.cpu_ns;
-    sampling->last_look = now;
-    bool running = thread_files_activity(&thread->files).state == ACTIVITY_RUNNING;
-    /* With no probe to say so, only the thread's stack shows that it went to sleep inside a call. */
-    sampling->active =
-        running || sampling->window_cpu_ns >= BUSY_IN_WINDOW || thread->process->space->has_uncounted_entries;
-    if (!running && sampling->unseen_cpu_ns >= (sampling->active ? 1 : WORTH_REPORTING))
-        report_unseen_time(tracees, thread, now);
-}
-
-static uint64_t read_cpu_clock(const struct process *process)
-{
-    struct timespec time;
-    return process->has_cpu_clock && clock_gettime(process->cpu_clock, &time) == 0 ? clock_from_timespec(time)
-                                                                                   : UINT64_MAX;
-}
-
-/* The clock is a tick old when it is compared, so that the running threads' own times have caught up. */
-static void look_for_woken_threads(struct tracees *tracees, struct process *process, uint64_t now,
-                                   bool window_ends)
-{
-    uint64_t unexplained = clock_between(process->explained_ns, process->clock_ns);
-    if ((unexplained >= WORTH_A_SWEEP && now >= process->next_sweep) ||
-        (window_ends && (unexplained || process->space->has_uncounted_entries))) {
-        uint64_t floor = process->clock_ns == UINT64_MAX ? 0 : process->clock_ns;
-        for (size_t i = 0; i < process->thread_count; i++)
-            if (!process->threads[i]->sampling.active)
-                check_idle_thread(tracees, process->threads[i], now);
-        process->explained_ns = MAX(process->explained_ns, floor);
-        process->next_sweep = now + (clock_now() - now) * PAUSE_SHARE;
     }
-    process->clock_ns = read_cpu_clock(process);
-}
-
-static void sample_process(struct tracees *tracees, struct process *process, uint64_t now, bool window_ends)
-{
-    bool has_idle_threads = false;
-    for (size_t i = 0; i < process->thread_count; i++) {
-        struct thread *thread = process->threads[i];
-        struct sampling_state *sampling = &thread->sampling;
-        if (window_ends) {
-            sampling->active &= sampling->window_cpu_ns >= BUSY_IN_WINDOW ||
-                                thread->shared->in_uncounted_call || sampling->wants_sample;
-            sampling->window_cpu_ns = 0;
-        }
-        if (!sampling->active && counters_has_thread(&process->space->counters, thread->inner_tid)) {
-            sampling->active = true;
-            sampling->last_look = MAX(sampling->last_look, now - tracees->sampler->period);
-        }
-        has_idle_threads |= !sampling->active;
+    if (now < sampling->not_before)
+        return;
+    sampling->is_between_calls = is_between_calls(tracees, thread);
+    if (sampling->is_between_calls && ++sampling->skipped_looks < LOOKS_FOR_ONE_BETWEEN_CALLS) {
+        account_skip(&sampling->account, now);
+        return;
     }
-    if (has_idle_threads)
-        look_for_woken_threads(tracees, process, now, window_ends);
-    for (size_t i = 0; i < process->thread_count; i++) {
-        struct thread *thread = process->threads[i];
-        if (!thread->sampling.active || is_ours(thread))
-            continue;
-        if (thread->sampling.looks_asleep || !thread->sampling.last_look)
-            look_at(tracees, thread, now);
-        else
-            *APPEND(tracees->sampler->runners, tracees->sampler->runner_count) = thread;
-    }
+    sampling->skipped_looks = sampling->is_between_calls ? 0 : sampling->skipped_looks;
+    sampling->step = LOOK_DUE;
+    *APPEND(sampler->looks, sampler->look_count) = thread;
 }
 
-/* Compilers and a host's other helpers are not sampled. */
-static void pass_over(struct process *process)
+/* Compilers and a host's other helpers are not sampled. If the loader has no hook, only a sample's stop can
+ * find that a process has become of interest. */
+static bool is_sampled(const struct tracees *tracees, const struct process *process)
 {
-    for (size_t i = 0; i < process->thread_count; i++)
-        process->threads[i]->sampling.last_look = 0;
+    return process->arguments && (!tracees->has_interest || process->announced_interest ||
+                                  process->space->sync.waits_for_a_stop || process->pid == tracees->root);
 }
 
-static void plan_next_tick(struct tracees *tracees, uint64_t now)
+static void limit_rate(struct tracees *tracees)
 {
     struct sampler *sampler = tracees->sampler;
     size_t others = sampler->running_count ? sampler->running_count - 1 : 0;
-    sampler->period = MAX(sampler->asked_period, others * PERIOD_FOR_EACH_THREAD +
-                                                     sampler->sleeping_count * PERIOD_FOR_EACH_SLEEPER);
-    if (now < sampler->shared_cpu_until)
-        sampler->period = MAX(sampler->period, PERIOD_ON_SHARED_CPU);
-    if (sampler->period > sampler->asked_period && !sampler->slowdown_noted) {
+    sampler->ticks.least_period =
+        others * PERIOD_FOR_EACH_THREAD + sampler->sleeping_count * PERIOD_FOR_EACH_SLEEPER;
+    sampler->running_count = sampler->sleeping_count = 0;
+    if (sampler->ticks.least_period > sampler->ticks.asked_period && !sampler->slowdown_noted) {
         sampler->slowdown_noted = true;
-        queue_warning(tracees->queue,
-                      "For a time, threads were sampled less often than asked, because many were running or "
-                      "mextop had to share their CPUs. Times are weighted to match.");
+        queue_warning(tracees->queue, "For a time, threads were sampled less often than asked, because many "
+                                      "were running. Times are weighted to match.");
     }
-    /* Jitter keeps the samples out of step with a host that works in cycles. */
-    sampler->random = sampler->random * UINT64_C(6364136223846793005) + 1;
-    uint64_t gap = sampler->period / 2 + ((sampler->random >> 48) * sampler->period >> 16);
-    sampler->next_tick = MAX(sampler->next_tick + gap, now + gap / 2);
 }
 
-pid_t *sampler_tick(struct tracees *tracees, size_t *count)
+/* A preempter must be asleep with its timer set before the tick, since waking it costs the host a switch. */
+static void plan_preemption(struct sampler *sampler, struct thread *thread, size_t place)
+{
+    struct sampling_state *sampling = &thread->sampling;
+    if (sampling->step != LOOK_DUE && sampling->step != LOOK_AWAITS_PREEMPTER) {
+        size_t skipped =
+            sampling->is_between_calls ? LOOKS_FOR_ONE_BETWEEN_CALLS - 1 - sampling->skipped_looks : 0;
+        uint64_t tick = sampler->ticks.upcoming[skipped];
+        if (sampling->preempt_for != tick)
+            sampling->preempt_at = tick + (uint64_t)MAX(sampler->lateness, 0) + place * BETWEEN_PREEMPTERS;
+        sampling->preempt_for = tick;
+    }
+    preempters_request(sampler->preempters, sampling->cpu, sampling->preempt_at);
+}
+
+static void plan_preemptions(struct tracees *tracees)
 {
     struct sampler *sampler = tracees->sampler;
-    uint64_t now = clock_now();
-    bool window_ends = now >= sampler->window_end;
-    if (window_ends) {
-        sampler->window_end = now + WINDOW;
-        sampler->misses = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < tracees->process_count; i++) {
+        const struct process *process = tracees->processes[i];
+        for (size_t j = 0; j < process->sampling.active_count && is_sampled(tracees, process); j++) {
+            struct thread *thread = process->threads[j];
+            bool may_run = thread->sampling.active_until > sampler->ticks.latest;
+            if (thread->sampling.step == LOOK_AWAITS_PREEMPTER ||
+                (may_run && needs_preempter(sampler, thread)))
+                plan_preemption(sampler, thread, count++);
+        }
     }
-    sampler->running_count = sampler->sleeping_count = sampler->runner_count = sampler->prompt_count = 0;
+    preempters_commit(sampler->preempters);
+}
+
+static void drop_finished_looks(struct sampler *sampler)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sampler->look_count; i++)
+        if (sampler->looks[i]->sampling.step)
+            sampler->looks[kept++] = sampler->looks[i];
+    sampler->look_count = kept;
+}
+
+void sampler_tick(struct tracees *tracees)
+{
+    struct sampler *sampler = tracees->sampler;
+    uint64_t now = clock_now(), due = sampler_next_tick(sampler);
+    /* This follows the median, which a rare long delay does not move. */
+    sampler->lateness += ((int64_t)(now - due) > sampler->lateness ? 1 : -1) * (int64_t)MICROSECOND;
+    sampler->has_new_tick = true;
+    limit_rate(tracees);
+    ticks_advance(&sampler->ticks, now);
+    drop_finished_looks(sampler);
     for (size_t i = 0; i < tracees->process_count; i++) {
         struct process *process = tracees->processes[i];
-        /* If the loader has no hook, only a sample's stop can find that the process has become of
-         * interest. */
-        if (tracees->has_interest && !process->announced_interest && !process->space->sync.waits_for_a_stop &&
-            process->pid != tracees->root)
-            pass_over(process);
-        else if (process->arguments)
-            sample_process(tracees, process, now, window_ends);
+        bool is_wanted = is_sampled(tracees, process);
+        if (is_wanted && process->sampling.revision != process->space->revision)
+            ticks_hurry(&sampler->ticks, now);
+        process->sampling.revision = process->space->revision;
+        for (size_t j = 0; j < process->sampling.active_count; j++) {
+            struct thread *thread = process->threads[j];
+            if (is_wanted)
+                consider(tracees, thread, due, now);
+            else
+                thread->sampling.account.last_look = 0;
+            sampler->running_count += is_wanted && thread->sampling.account.state == THREAD_RUNNING;
+        }
     }
-    /* These come last, since a stopped thread waits until all have been looked at. */
-    for (size_t i = 0; i < sampler->runner_count; i++)
-        look_at(tracees, sampler->runners[i], now);
-    sampler->last_tick = now;
-    plan_next_tick(tracees, clock_now());
-    *count = sampler->prompt_count;
-    return sampler->prompt;
+}
+
+enum polling {
+    POLLING_IS_OVER,
+    POLLING_GOES_ON,
+    POLLING_FOUND_A_STOP
+};
+
+/* Only one look begins in each pass, so that a thread that has stopped does not wait for all the others. */
+static enum polling poll_looks(struct tracees *tracees, struct stop *stop)
+{
+    struct sampler *sampler = tracees->sampler;
+    enum polling result = POLLING_IS_OVER;
+    bool has_begun_one = false, has_moved_on = false;
+    uint64_t now = clock_now();
+    for (size_t i = 0; i < sampler->look_count && result != POLLING_FOUND_A_STOP; i++) {
+        struct thread *thread = sampler->looks[i];
+        struct sampling_state *sampling = &thread->sampling;
+        enum look_step step = sampling->step;
+        if (step == LOOK_DUE && !has_begun_one)
+            begin_look(tracees, thread);
+        else if (step == LOOK_AWAITS_PREEMPTER && (preempters_hold(sampler->preempters, sampling->cpu) ||
+                                                   now > sampling->preempt_at + PATIENCE_WITH_PREEMPTER))
+            look_at(tracees, thread);
+        else if (step == LOOK_AWAITS_STOP && now < sampling->poll_until && stop_peek(thread->tid, stop))
+            result = POLLING_FOUND_A_STOP;
+        has_begun_one |= step == LOOK_DUE;
+        has_moved_on |= step != sampling->step && needs_preempter(sampler, thread);
+        if (!result && (sampling->step == LOOK_DUE || (sampling->step && now < sampling->poll_until)))
+            result = POLLING_GOES_ON;
+    }
+    if (has_moved_on)
+        plan_preemptions(tracees);
+    return result;
+}
+
+bool sampler_await_stop(struct tracees *tracees, struct stop *stop)
+{
+    struct sampler *sampler = tracees->sampler;
+    sampler->cpu = sched_getcpu();
+    /* The last pass finds a preempter that came just as we stopped polling. */
+    for (enum polling result = POLLING_GOES_ON, last = result; result || last;) {
+        preempters_set_polling(sampler->preempters, result);
+        last = result;
+        result = poll_looks(tracees, stop);
+        if (result == POLLING_FOUND_A_STOP)
+            return true;
+    }
+    for (size_t i = 0; sampler->has_new_tick && i < tracees->process_count; i++)
+        if (is_sampled(tracees, tracees->processes[i]))
+            idle_threads_update(tracees, sampler->capture, tracees->processes[i], sampler->ticks.latest);
+    sampler->has_new_tick = false;
+    plan_preemptions(tracees);
+    return false;
 }
 
 void sampler_capture(struct tracees *tracees, struct thread *thread, const registers *values)
 {
     struct sampler *sampler = tracees->sampler;
-    sampler->pending = capture_begin(sampler->capture, thread, clock_now());
+    struct sampling_state *sampling = &thread->sampling;
+    struct raw_sample *sample = sampler->pending = capture_begin(sampler->capture, thread, clock_now());
     capture_stack(sampler->capture, tracees, thread, *values, false);
-    sampler->captured = clock_now();
+    uint64_t now = clock_now(), pause = now - sample->time;
+    bool is_slow = sample->stack == RAW_FRAMES && pause > SHORT_PAUSE;
+    sampling->not_before = is_slow ? now + MIN(pause, MILLISECOND) * PAUSE_SHARE : 0;
+    /* A thread on our own CPU may take it as soon as it is resumed, so its clocks are read now. It has had
+     * the CPU twice since the last sample, unless it has been elsewhere: after our resume, and in order to
+     * stop. */
+    sampler->is_weighed = !sampling->poll_until;
+    if (sampler->is_weighed ? weigh(sampler, thread, sample).runs != 2
+                            : sample->time > sampling->poll_until && !sampling->preemptions_left)
+        sampling->cpu = -1;
 }
 
 void sampler_submit(struct tracees *tracees, struct thread *thread)
@@ -371,31 +412,30 @@ void sampler_submit(struct tracees *tracees, struct thread *thread)
     struct sampler *sampler = tracees->sampler;
     struct sampling_state *sampling = &thread->sampling;
     struct raw_sample *sample = sampler->pending;
-    uint64_t now = sampler->captured, pause = now - sample->time;
-    sampling->took_our_cpu = clock_now() - now > LOST_THE_CPU;
-    struct thread_times growth = thread_advance_times(thread);
-    sample->wall_ns = clock_between(sampling->last_look, now);
-
-    /* Time spent queueing for a CPU is neither work nor waiting. */
-    uint64_t ready = growth.cpu_ns + growth.queued_ns;
-    uint64_t weight = weigh(sampler, clock_between(sampling->last_look, sample->time), ready);
-    if (sampling->owes_spared_time) {
-        weight += sampling->spared_ns;
-        sampling->spared_ns = sampling->spared_stops = 0;
-    }
-    if (growth.queued_ns)
-        weight = (uint64_t)((double)weight * (double)growth.cpu_ns / (double)ready);
-    sample->weight_ns = weight + sampling->unseen_cpu_ns;
-    capture_submit(sampler->capture, tracees->queue);
-
+    if (!sampler->is_weighed)
+        weigh(sampler, thread, sample);
+    sample->weight_ns += sampling->unseen_ns;
+    sampling->unseen_ns = 0;
     sampling->last_copy =
         sample->stack == RAW_COPY
             ? (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size}
             : (struct address_range){0};
-    sampling->unseen_cpu_ns = 0;
-    sampling->last_look = now;
-    sampling->not_before =
-        sample->stack == RAW_FRAMES && pause > SHORT_PAUSE ? now + MIN(pause, MILLISECOND) * PAUSE_SHARE : 0;
+    if (sample->flags & SAMPLE_IN_KERNEL)
+        sampling->preemptions_left = PREEMPTIONS_AFTER_KERNEL_EXIT;
+    else if (sampling->preemptions_left)
+        sampling->preemptions_left--;
+    submit(tracees, thread, sample);
+    write_off(tracees, thread);
+}
+
+void sampler_note_pause(struct thread *thread, uint64_t since, bool was_only_for_a_sample)
+{
+    struct sampling_state *sampling = &thread->sampling;
+    sampling->resumed_at = clock_now();
+    sampling->unreported_pause_ns += sampling->resumed_at - since;
+    sampling->account.paused_ns += sampling->resumed_at - since;
+    if (!was_only_for_a_sample)
+        sampling->account.state = THREAD_UNKNOWN;
 }
 
 void sampler_capture_crash(struct tracees *tracees, struct thread *thread, const registers *values,
@@ -405,4 +445,22 @@ void sampler_capture_crash(struct tracees *tracees, struct thread *thread, const
     capture_begin(capture, thread, clock_now())->crash_signal = signal;
     capture_stack(capture, tracees, thread, *values, false);
     capture_submit(capture, tracees->queue);
+}
+
+void sampler_end_thread(struct tracees *tracees, struct thread *thread)
+{
+    struct sampler *sampler = tracees->sampler;
+    struct time_account *account = &thread->sampling.account;
+    int64_t *left_owing = &thread->process->sampling.cpu_owed_ns;
+    thread->sampling.step = LOOK_NONE;
+    drop_finished_looks(sampler);
+    uint64_t last_cpu_ns = thread_advance_times(thread).cpu_ns;
+    if (!sampler->ticks.period || !is_sampled(tracees, thread->process))
+        return;
+    account->cpu_owed_ns += *left_owing + (int64_t)(last_cpu_ns + account->skipped_cpu_ns);
+    bool is_last = thread->process->thread_count == 1;
+    thread->sampling.unseen_ns += account_write_off(account, is_last ? 0 : sampler->ticks.period);
+    *left_owing = account->cpu_owed_ns;
+    if (thread->sampling.unseen_ns)
+        capture_unseen_time(sampler->capture, tracees, thread);
 }

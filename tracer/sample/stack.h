@@ -19,6 +19,8 @@ struct stack_view {
     size_t copy_size;
     pid_t tid;
     int memory;
+    bool is_stopped;        /* The thread waits for the walk, and ptrace can read its stack. */
+    bool is_read_by_ptrace; /* No quicker way is tried first. */
 };
 
 struct native_frame {
@@ -29,6 +31,7 @@ struct native_frame {
 
 struct native_stack {
     bool truncated, repaired;
+    bool is_of_coroutine; /* It ends where makecontext began it, and not in the thread's own stack. */
     size_t count;
     struct native_frame frames[MOST_FRAMES]; /* The innermost comes first. */
 };

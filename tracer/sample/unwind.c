@@ -7,7 +7,9 @@
 
 enum {
     SEARCH_BYTES = 16 << 20, /* This is twice the usual limit of a whole stack. */
-    MOST_TRIALS = 24,        /* Each trial costs a walk. */
+    /* A thread may be waiting for the search, and a coroutine's stack has no known end to stop it. */
+    SHORT_SEARCH_BYTES = 32 << 10,
+    MOST_TRIALS = 24, /* Each trial costs a walk. */
     MOST_SEARCHES = 16,
     LINKER_STUB_SIZE = 16,
 };
@@ -103,12 +105,15 @@ static enum progress search_for_caller(struct search *search)
     const struct stack_view *view = search->view;
     struct native_frame last = search->stack->frames[search->stack->count - 1];
     uint8_t code[LINKER_STUB_SIZE];
-    if (!layout_find_function(view->layout, last.pc, &search->function))
+    bool has_table = layout_find_function(view->layout, last.pc, &search->function);
+    if (!has_table)
         search->function = (struct address_range){last.pc & -(uint64_t)LINKER_STUB_SIZE, last.pc + 1};
     search->saves_frame_pointer = layout_read(view->layout, search->function.start, code, sizeof code) &&
                                   arch_saves_frame_pointer_first(code);
 
-    remote_address slots[MOST_TRIALS], end = last.sp + SEARCH_BYTES, word;
+    /* Only a blocked thread's frame, whose frame pointer is hidden, is likely to be huge. */
+    bool may_go_far = view->copy || (view->only_sp_and_pc && has_table);
+    remote_address slots[MOST_TRIALS], end = last.sp + (may_go_far ? SEARCH_BYTES : SHORT_SEARCH_BYTES), word;
     size_t count = 0;
     bool bounded = view->end >= last.sp && view->end < end;
     bool in_entry = bounded && view->ends_at_entry && is_entry(view->layout, last.pc);
@@ -127,7 +132,7 @@ static enum progress search_for_caller(struct search *search)
 void unwinder_walk(struct unwinder *unwinder, const struct stack_view *view, struct native_stack *stack)
 {
     stack->count = 0;
-    stack->repaired = false;
+    stack->repaired = stack->is_of_coroutine = false;
     unwinder_select(unwinder, view);
     struct search search = {.unwinder = unwinder, .view = view, .stack = stack};
     enum progress progress = unwinder_follow_tables(unwinder, NULL, stack) ? FINISHED : ADVANCED;

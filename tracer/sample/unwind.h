@@ -1,5 +1,6 @@
-/* This walks a stack with libunwind's remote interface. The stock ptrace accessors read one word for each
- * system call and reopen files by path. Ours read a copy of the stack, and the modules that we hold open. */
+/* This walks a stack, from a copy or in place. The tables always come from the modules that we hold open.
+ * libunwind-ptrace would reopen them by path, which fails for deleted files, lld's layout and the vDSO, and
+ * misleads once a file has been rebuilt. */
 #pragma once
 
 #include "tracer/sample/unwind_tables.h"

@@ -1,40 +1,20 @@
 #include "tracer/sample/unwind_tables.h"
 
 #include "base/memory.h"
-#include "base/table.h"
-#include "symbols/frame_table.h"
+#include "tracer/sample/unwind_rule.h"
 
-#include <libunwind.h>
+#include <libunwind-ptrace.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* libunwind exports this for libunwind-ptrace, but declares it in no public header. */
-#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table, unw_proc_info_t *info,
-                        int need_unwind_info, void *argument);
-
 enum {
-    CACHED_LAYOUTS = 8,  /* Forked workers share a layout, so few are in use at once. */
-    CACHED_RULES = 2048, /* Each layout caches this many addresses. libunwind's default of 128 thrashes. */
-    CACHED_PAGES = 8,
-    /* This bounds the reads for one frame, since a damaged table's expression may loop. */
-    MOST_READS = 200000,
+    CACHED_PAGES = 8
 };
 
-/* We find the record ourselves, and show it to libunwind as a one-row table at this unmappable address. */
-#define TABLE_ADDRESS UINT64_C(0xffffffffffff0000)
-
 struct unwinder {
-    struct rule_cache {
-        unw_addr_space_t space;
-        uint64_t layout_id, last_use;
-    } caches[CACHED_LAYOUTS], *cache;
-    uint64_t uses;
-
+    struct unwind_rules *rules;
     const struct stack_view *view;
-    const struct resume_point *from;
-    int32_t table_row[2];
-    unsigned reads, stack_reads; /* These count the reads for the current frame. */
+    void *ptrace_context; /* libunwind-ptrace's accessors take this. It is made when they are first needed. */
     struct live_page {
         remote_address address;
         size_t size;
@@ -42,11 +22,49 @@ struct unwinder {
     } pages[CACHED_PAGES];
 };
 
+struct unwinder *unwinder_new(void)
+{
+    struct unwinder *unwinder = memory_zeroed(sizeof *unwinder);
+    unwinder->rules = unwind_rules_new();
+    return unwinder;
+}
+
+static void close_ptrace_context(struct unwinder *unwinder)
+{
+    if (unwinder->ptrace_context)
+        _UPT_destroy(unwinder->ptrace_context);
+    unwinder->ptrace_context = NULL;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    close_ptrace_context(unwinder);
+    unwind_rules_free(unwinder->rules);
+    free(unwinder);
+}
+
+void unwinder_select(struct unwinder *unwinder, const struct stack_view *view)
+{
+    unwinder->view = view;
+    close_ptrace_context(unwinder);
+    for (size_t i = 0; !view->copy && i < CACHED_PAGES; i++)
+        unwinder->pages[i].address = unwinder->pages[i].size = 0;
+}
+
+/* This takes a system call for each word, but needs nothing that a tracer can be refused. */
+static bool read_by_ptrace(struct unwinder *unwinder, remote_address address, uint64_t *word)
+{
+    unwinder->ptrace_context = unwinder->ptrace_context ?: _UPT_create(unwinder->view->tid);
+    return _UPT_access_mem(NULL, address, word, false, unwinder->ptrace_context) == 0;
+}
+
 bool unwinder_read_stack(struct unwinder *unwinder, remote_address address, uint64_t *word)
 {
     const struct stack_view *view = unwinder->view;
     const uint8_t *bytes = view->copy;
     size_t offset = address - view->copy_start, size = view->copy_size;
+    if (view->is_read_by_ptrace)
+        return read_by_ptrace(unwinder, address, word);
     if (!bytes) {
         struct live_page *page = &unwinder->pages[address / IMAGE_PAGE % CACHED_PAGES];
         offset = address % IMAGE_PAGE;
@@ -55,6 +73,8 @@ bool unwinder_read_stack(struct unwinder *unwinder, remote_address address, uint
             page->size =
                 remote_read_quickly(view->tid, view->memory, page->address, page->bytes, sizeof page->bytes);
         }
+        if (!page->size && view->is_stopped)
+            return read_by_ptrace(unwinder, address, word);
         bytes = page->bytes;
         size = page->size;
     }
@@ -64,163 +84,53 @@ bool unwinder_read_stack(struct unwinder *unwinder, remote_address address, uint
     return true;
 }
 
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
-                         void *argument)
+static bool read_for_rule(void *unwinder, remote_address address, uint64_t *word)
 {
-    (void)space;
-    struct unwinder *unwinder = argument;
-    if (write || ++unwinder->reads > MOST_READS)
-        return -UNW_EINVAL;
-    if (address == TABLE_ADDRESS) {
-        memcpy(word, unwinder->table_row, sizeof *word);
-        return 0;
+    return unwinder_read_stack(unwinder, address, word);
+}
+
+static struct frame_registers first_registers(const struct stack_view *view, const struct resume_point *from)
+{
+    struct frame_registers frame = {.known = 1U << ARCH_DWARF_PC | 1U << ARCH_DWARF_SP};
+    if (from) {
+        frame.values[ARCH_DWARF_PC] = from->pc;
+        frame.values[ARCH_DWARF_SP] = from->sp;
+        frame.values[ARCH_DWARF_FRAME_POINTER] = from->frame_pointer;
+        frame.known |= (uint32_t)(from->frame_pointer != 0) << ARCH_DWARF_FRAME_POINTER;
+        return frame;
     }
-    if (layout_read(unwinder->view->layout, address, word, sizeof *word))
-        return 0;
-    unwinder->stack_reads++;
-    return unwinder_read_stack(unwinder, address, word) ? 0 : -UNW_EINVAL;
-}
-
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *word, int write,
-                           void *argument)
-{
-    (void)space;
-    const struct unwinder *unwinder = argument;
-    const registers *values = &unwinder->view->registers;
-    const struct resume_point *from = unwinder->from;
-    if (write || number < 0 || number >= ARCH_DWARF_REGISTERS)
-        return -UNW_EBADREG;
-    if (number == ARCH_DWARF_PC || number == ARCH_DWARF_SP)
-        *word = !from                     ? arch_dwarf_register(values, (unsigned)number)
-                : number == ARCH_DWARF_PC ? from->pc
-                                          : from->sp;
-    else if (from && number == ARCH_DWARF_FRAME_POINTER && from->frame_pointer)
-        *word = from->frame_pointer;
-    else if (!from && !unwinder->view->only_sp_and_pc)
-        *word = arch_dwarf_register(values, (unsigned)number);
-    else
-        return -UNW_EBADREG;
-    return 0;
-}
-
-/* This never returns UNW_ENOINFO, to which libunwind answers by guessing. */
-static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
-                          void *argument)
-{
-    struct unwinder *unwinder = argument;
-    const struct mapping *mapping = layout_find_code(unwinder->view->layout, pc);
-    struct frame_record record;
-    if (!mapping || !frame_table_find(mapping->module->image, pc - mapping->bias, &record))
-        return -UNW_EINVAL;
-    unwinder->table_row[0] = 0;
-    unwinder->table_row[1] = (int32_t)(record.address - record.function.start);
-    unw_dyn_info_t table = {
-        .start_ip = record.function.start + mapping->bias,
-        .end_ip = record.function.end + mapping->bias,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = record.function.start + mapping->bias,
-                  .table_len = 1,
-                  .table_data = TABLE_ADDRESS},
-    };
-    return search_unwind_table(space, pc, &table, info, need_unwind_info, argument) < 0 ? -UNW_EINVAL : 0;
-}
-
-static void release_procedure(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
-{
-    (void)space, (void)info, (void)argument;
-}
-
-static int no_dynamic_tables(unw_addr_space_t space, unw_word_t *address, void *argument)
-{
-    (void)space, (void)argument;
-    *address = 0;
-    return -UNW_ENOINFO;
-}
-
-static unw_addr_space_t new_address_space(void)
-{
-    unw_accessors_t accessors = {.find_proc_info = find_procedure,
-                                 .put_unwind_info = release_procedure,
-                                 .get_dyn_info_list_addr = no_dynamic_tables,
-                                 .access_mem = access_memory,
-                                 .access_reg = access_register};
-    unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
-    if (space) {
-        unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
-        /* libunwind 1.6 ignores the first of these. */
-        unw_set_cache_size(space, CACHED_RULES / 2, 0);
-        unw_set_cache_size(space, CACHED_RULES, 0);
-    }
-    return space;
-}
-
-struct unwinder *unwinder_new(void)
-{
-    return memory_zeroed(sizeof(struct unwinder));
-}
-
-void unwinder_free(struct unwinder *unwinder)
-{
-    for (size_t i = 0; i < CACHED_LAYOUTS; i++)
-        if (unwinder->caches[i].space)
-            unw_destroy_addr_space(unwinder->caches[i].space);
-    free(unwinder);
-}
-
-static struct rule_cache *cache_for(struct unwinder *unwinder, uint64_t layout_id)
-{
-    struct rule_cache *oldest = unwinder->caches;
-    for (struct rule_cache *cache = unwinder->caches; cache < unwinder->caches + CACHED_LAYOUTS; cache++) {
-        if (cache->layout_id == layout_id)
-            return cache;
-        if (cache->last_use < oldest->last_use)
-            oldest = cache;
-    }
-    if (oldest->space)
-        unw_flush_cache(oldest->space, 0, 0);
-    else
-        oldest->space = new_address_space();
-    oldest->layout_id = layout_id;
-    return oldest;
-}
-
-void unwinder_select(struct unwinder *unwinder, const struct stack_view *view)
-{
-    unwinder->view = view;
-    unwinder->cache = cache_for(unwinder, view->layout->id);
-    unwinder->cache->last_use = ++unwinder->uses;
-    for (size_t i = 0; i < CACHED_PAGES; i++)
-        unwinder->pages[i].address = unwinder->pages[i].size = 0;
+    for (unsigned number = 0; number < ARCH_DWARF_REGISTERS; number++)
+        frame.values[number] = arch_dwarf_register(&view->registers, number);
+    frame.known = view->only_sp_and_pc ? frame.known : UINT32_MAX;
+    return frame;
 }
 
 bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point *from,
                             struct native_stack *stack)
 {
     const struct stack_view *view = unwinder->view;
-    struct native_frame frame = {from ? from->pc : arch_pc(&view->registers),
-                                 from ? from->sp : arch_sp(&view->registers), false};
-    unwinder->from = from;
-    unw_cursor_t cursor;
-    bool usable = unwinder->cache->space && unw_init_remote(&cursor, unwinder->cache->space, unwinder) == 0;
-
+    struct frame_registers now = first_registers(view, from);
+    struct native_frame frame = {now.values[ARCH_DWARF_PC], now.values[ARCH_DWARF_SP], false};
     while (stack->count < MOST_FRAMES) {
+        bool is_caller = stack->count && !frame.interrupted;
+        enum unwind_step step =
+            unwind_rules_step(unwinder->rules, view->layout, &now, is_caller, read_for_rule, unwinder);
+        if (step == STEP_NEVER_CALLED)
+            return stack->is_of_coroutine = true;
         stack->frames[stack->count++] = frame;
-        unwinder->reads = unwinder->stack_reads = 0;
-        int stepped = usable ? unw_step(&cursor) : -UNW_EINVAL;
-        /* The outermost frame has no return address. A zero that was read from the stack means a wrong
-         * table. */
-        if (stepped == 0 && !unwinder->stack_reads)
+        if (step == STEP_OUTERMOST)
             return !view->ends_at_entry;
-        unw_word_t pc, sp;
-        if (stepped <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &pc) || unw_get_reg(&cursor, UNW_REG_SP, &sp))
-            /* A process's or thread's first instructions have no table, and nothing above them. */
+        /* A process's or thread's first instructions have no table, and nothing above them. */
+        if (step == STEP_FAILED)
             return !view->ends_at_entry && view->end - frame.sp <= 2 * sizeof(uint64_t);
+        remote_address sp = now.values[ARCH_DWARF_SP];
         if (view->ends_at_entry && sp == view->end + sizeof(uint64_t))
             return true;
 
-        bool interrupted = unw_is_signal_frame(&cursor) > 0; /* This is about the frame just left. */
+        bool interrupted = step == STEP_OUT_OF_SIGNAL;
         bool went_astray = sp <= frame.sp || (view->ends_at_entry && frame.sp <= view->end && sp > view->end);
-        frame = (struct native_frame){interrupted ? pc : pc - 1, sp, interrupted};
+        now.values[ARCH_DWARF_PC] -= !interrupted;
+        frame = (struct native_frame){now.values[ARCH_DWARF_PC], sp, interrupted};
         if (!interrupted && (went_astray || !layout_find(view->layout, frame.pc)))
             return false;
     }

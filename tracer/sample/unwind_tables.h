@@ -1,4 +1,4 @@
-/* This part of unwinding follows the modules' unwind tables. No other file touches libunwind. */
+/* This part of unwinding reads the stack, and follows the modules' unwind tables through it. */
 #pragma once
 
 #include "tracer/sample/stack.h"

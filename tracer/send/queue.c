@@ -18,7 +18,7 @@ void queue_init(struct queue *queue)
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&queue->closing, &attributes);
+    pthread_cond_init(&queue->news, &attributes);
     pthread_condattr_destroy(&attributes);
 }
 
@@ -34,9 +34,13 @@ struct job *job_new(job_function *run, size_t size)
     return job;
 }
 
-void queue_add(struct queue *queue, struct job *job)
+void queue_add(struct queue *queue, struct job *job, bool is_urgent)
 {
     pthread_mutex_lock(&queue->lock);
+    if (!queue->is_urgent && (is_urgent || queue->bytes > QUEUE_BYTES / 4)) {
+        queue->is_urgent = true;
+        pthread_cond_signal(&queue->news);
+    }
     *(queue->last ? &queue->last->next : &queue->first) = job;
     queue->last = job;
     queue->bytes += sizeof *job + job->size;
@@ -56,7 +60,8 @@ void queue_event(struct queue *queue, struct event head, const void *tail, size_
     memcpy(job->payload, &head, sizeof head);
     if (tail_size)
         memcpy(job->payload + sizeof head, tail, tail_size);
-    queue_add(queue, job);
+    bool is_routine = head.type == EVENT_THREAD || head.type == EVENT_TOTALS || head.type == EVENT_CALL;
+    queue_add(queue, job, !is_routine);
 }
 
 void queue_event_strings(struct queue *queue, struct event head, const char *const *strings, size_t count)
@@ -97,27 +102,30 @@ void queue_event_with_file(struct queue *queue, struct event event, int fd)
 {
     struct job *job = job_new(send_file, sizeof(struct file_job));
     *(struct file_job *)(void *)job->payload = (struct file_job){event, fd};
-    queue_add(queue, job);
+    queue_add(queue, job, true);
 }
 
 void queue_close(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
     queue->closed = true;
-    pthread_cond_signal(&queue->closing);
+    pthread_cond_signal(&queue->news);
     pthread_mutex_unlock(&queue->lock);
 }
 
-struct job *queue_take_all(struct queue *queue, uint64_t wait_ns, bool *closed)
+struct batch queue_take_all(struct queue *queue, uint64_t shortest_wait_ns, uint64_t longest_wait_ns)
 {
-    struct timespec deadline = clock_to_timespec(clock_now() + wait_ns);
+    uint64_t start = clock_now();
     pthread_mutex_lock(&queue->lock);
-    if (!queue->closed)
-        pthread_cond_timedwait(&queue->closing, &queue->lock, &deadline);
-    struct job *jobs = queue->first;
+    for (int cause = 0; !queue->closed && !cause;) {
+        struct timespec deadline =
+            clock_to_timespec(start + (queue->is_urgent ? shortest_wait_ns : longest_wait_ns));
+        cause = pthread_cond_timedwait(&queue->news, &queue->lock, &deadline);
+    }
+    struct batch batch = {queue->first, queue->is_urgent, queue->closed};
     queue->first = queue->last = NULL;
     queue->bytes = 0;
-    *closed = queue->closed;
+    queue->is_urgent = false;
     pthread_mutex_unlock(&queue->lock);
-    return jobs;
+    return batch;
 }

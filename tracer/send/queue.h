@@ -18,10 +18,10 @@ struct job {
 
 struct queue {
     pthread_mutex_t lock;
-    pthread_cond_t closing;
+    pthread_cond_t news; /* This is signalled when the queue becomes urgent, or is closed. */
     struct job *first, *last;
     _Atomic size_t bytes;
-    bool closed;
+    bool is_urgent, closed;
     _Atomic uint64_t lost_samples;
     _Atomic bool view_is_behind; /* While this is set, the wait loop holds back what can be sent later. */
 };
@@ -32,7 +32,9 @@ bool queue_has_room(const struct queue *queue);
 
 /* The payload is not cleared. */
 struct job *job_new(job_function *run, size_t size);
-void queue_add(struct queue *queue, struct job *job);
+
+/* An urgent job cuts the reporter's sleep short. */
+void queue_add(struct queue *queue, struct job *job, bool is_urgent);
 
 /* A zero `time` means now. */
 void queue_event(struct queue *queue, struct event head, const void *tail, size_t tail_size);
@@ -44,5 +46,11 @@ void queue_event_with_file(struct queue *queue, struct event event, int fd);
 
 void queue_close(struct queue *queue);
 
-/* Sleeps for `wait_ns` unless the queue is closed, then hands over every job, oldest first. */
-struct job *queue_take_all(struct queue *queue, uint64_t wait_ns, bool *closed);
+struct batch {
+    struct job *first; /* This is the oldest job. */
+    bool was_urgent, is_last;
+};
+
+/* Sleeps for the longest wait, or for the shortest if a job is urgent, or until the queue is closed. Then it
+ * hands over every job. */
+struct batch queue_take_all(struct queue *queue, uint64_t shortest_wait_ns, uint64_t longest_wait_ns);

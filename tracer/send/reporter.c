@@ -1,12 +1,15 @@
 #include "tracer/send/reporter.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Working in batches wakes this thread and the view far less often than the host is sampled. */
-#define BATCH_INTERVAL (25 * MILLISECOND)
+/* Working in batches wakes this thread and the view far less often than the host is sampled. After urgent
+ * news the batches start short, since more usually follows. */
+#define SHORTEST_BATCH (20 * MILLISECOND)
+#define LONGEST_BATCH (200 * MILLISECOND)
 
 static void report_losses(struct queue *queue, struct outbox *outbox)
 {
@@ -17,16 +20,20 @@ static void report_losses(struct queue *queue, struct outbox *outbox)
 
 void reporter_run(struct queue *queue, struct outbox *outbox)
 {
-    for (bool closed = false; !closed;) {
-        for (struct job *job = queue_take_all(queue, BATCH_INTERVAL, &closed), *next; job; job = next) {
+    uint64_t wait_ns = SHORTEST_BATCH;
+    for (struct batch batch = {0}; !batch.is_last;) {
+        batch = queue_take_all(queue, SHORTEST_BATCH, wait_ns);
+        for (struct job *job = batch.first, *next; job; job = next) {
             next = job->next;
             job->run(job->payload, outbox);
             free(job);
         }
         outbox_send(outbox);
         queue->view_is_behind = outbox_is_crowded(outbox);
-        if (!queue->view_is_behind || closed)
+        if (!queue->view_is_behind || batch.is_last)
             report_losses(queue, outbox);
+        wait_ns =
+            batch.was_urgent || outbox->size ? SHORTEST_BATCH : MIN(wait_ns + wait_ns / 2, LONGEST_BATCH);
     }
 }
 

@@ -95,5 +95,5 @@ void announcer_send_later(struct announcer *announcer, struct queue *queue, cons
 {
     struct job *job = job_new(run_job, sizeof(struct module_job));
     *(struct module_job *)(void *)job->payload = (struct module_job){announcer, module};
-    queue_add(queue, job);
+    queue_add(queue, job, true);
 }

@@ -50,9 +50,13 @@ int counters_index_of(struct call_counters *counters, const struct entry *entry)
 /* Returns the first thread in use at or after `*at`. */
 static struct channel_thread *next_thread(const struct call_counters *counters, unsigned *at)
 {
-    for (; counters->channel && *at < CHANNEL_THREADS; ++*at)
-        if (CHANNEL_READ(counters->channel->owners[*at]) > CHANNEL_RELEASED)
-            return &counters->channel->threads[(*at)++];
+    struct channel *channel = counters->channel;
+    for (unsigned i = *at; channel && i < CHANNEL_THREADS; i++) {
+        if (CHANNEL_READ(channel->owners[i]) > CHANNEL_RELEASED) {
+            *at = i + 1;
+            return &channel->threads[i];
+        }
+    }
     return NULL;
 }
 
@@ -68,6 +72,15 @@ static struct channel_thread *find_thread(const struct call_counters *counters, 
 bool counters_has_thread(const struct call_counters *counters, pid_t tid)
 {
     return find_thread(counters, tid);
+}
+
+uint64_t counters_threads_hash(const struct call_counters *counters)
+{
+    uint64_t hash = 0;
+    unsigned at = 0;
+    for (const struct channel_thread *thread; (thread = next_thread(counters, &at));)
+        hash = hash * 31 + CHANNEL_READ(thread->tid);
+    return hash;
 }
 
 bool counters_has_call_at(const struct call_counters *counters, pid_t tid, remote_address stack)
@@ -88,8 +101,12 @@ static struct open_calls calls_of(const struct call_counters *counters, const st
     if (index >= counters->count || counters->rows[index].damaged)
         return (struct open_calls){0};
     const struct channel_call *call = &thread->calls[depth - 1];
-    return (struct open_calls){counters->rows[index].entry->id, call_id(thread->tid, call->serial),
-                               call->start_ns, thread->calls[0].stack, 0};
+    return (struct open_calls){.entry = counters->rows[index].entry->id,
+                               .called = counters->rows[index].entry,
+                               .id = call_id(thread->tid, call->serial),
+                               .start_ns = call->start_ns,
+                               .innermost_stack = call->stack,
+                               .outermost_stack = thread->calls[0].stack};
 }
 
 struct open_calls counters_calls_of_thread(const struct call_counters *counters, pid_t tid)

@@ -10,8 +10,9 @@
 /* This describes the counted calls that a thread is in. */
 struct open_calls {
     uint32_t entry; /* The innermost call is of this entry. It is 0 if no call is open. */
+    const struct entry *called;
     uint64_t id, start_ns;
-    remote_address outermost_stack;
+    remote_address innermost_stack, outermost_stack; /* The calls' return addresses lie here. */
     /* With no call open, this is the entry that was called last, if that is a gateway. */
     uint32_t last_gateway;
 };
@@ -46,6 +47,9 @@ bool counters_has_thread(const struct call_counters *counters, pid_t tid);
 bool counters_has_call_at(const struct call_counters *counters, pid_t tid, remote_address stack);
 struct open_calls counters_calls_of_thread(const struct call_counters *counters, pid_t tid);
 struct open_calls counters_newest_call(const struct call_counters *counters);
+
+/* This changes when a thread makes its first call, or ends. */
+uint64_t counters_threads_hash(const struct call_counters *counters);
 
 /* These forget a thread. Its open calls stay open, and their time stops. */
 void counters_end_thread(struct call_counters *counters, pid_t tid);

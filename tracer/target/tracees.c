@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "wire/gpu.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ struct process *tracees_add_process(struct tracees *tracees, pid_t pid, struct a
     struct process *process = memory_zeroed(sizeof *process);
     process->pid = pid;
     process->space = space;
-    process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
+    process->sampling.has_cpu_clock = clock_getcpuclockid(pid, &process->sampling.cpu_clock) == 0;
     *APPEND(tracees->processes, tracees->process_count) = process;
     return process;
 }
@@ -40,11 +41,14 @@ struct thread *process_add_thread(struct process *process, pid_t tid, bool newbo
                               .inner_tid = procfs_inner_tid(tid),
                               .process = process,
                               .shared = shared_thread_new(process->pid, tid),
-                              .sampling.active = true};
+                              .sampling.cpu = -1};
     thread_files_init(&thread->files, process->pid, tid);
-    if (!newborn)
+    if (!newborn) {
         thread_files_times(&thread->files, &thread->sampling.times);
+        thread->sampling.reported_system_ns = thread_files_status(&thread->files).system_ns;
+    }
     *APPEND(process->threads, process->thread_count) = thread;
+    process_set_active(process, thread, true);
     return thread;
 }
 
@@ -56,9 +60,9 @@ struct thread_times thread_advance_times(struct thread *thread)
     struct thread_times growth = {clock_between(before.cpu_ns, sampling->times.cpu_ns),
                                   clock_between(before.queued_ns, sampling->times.queued_ns),
                                   sampling->times.runs - before.runs};
-    sampling->unreported_cpu_ns += growth.cpu_ns;
-    sampling->window_cpu_ns += growth.cpu_ns;
-    thread->process->explained_ns += growth.cpu_ns;
+    sampling->unreported.cpu_ns += growth.cpu_ns;
+    sampling->unreported.queued_ns += growth.queued_ns;
+    thread->process->sampling.explained_ns += growth.cpu_ns;
     return growth;
 }
 
@@ -67,6 +71,29 @@ void thread_request_stop(struct thread *thread)
     if (!thread->stop_requested)
         stop_request(thread->tid);
     thread->stop_requested = true;
+}
+
+bool thread_is_ours(const struct thread *thread)
+{
+    return thread->process->announced_gpu_agent && strcmp(thread->name, GPU_THREAD_NAME) == 0;
+}
+
+static size_t place_of(const struct process *process, const struct thread *thread)
+{
+    size_t at = 0;
+    while (process->threads[at] != thread)
+        at++;
+    return at;
+}
+
+void process_set_active(struct process *process, struct thread *thread, bool is_active)
+{
+    size_t at = place_of(process, thread), *count = &process->sampling.active_count;
+    if ((at < *count) == is_active)
+        return;
+    size_t edge = is_active ? (*count)++ : --*count;
+    process->threads[at] = process->threads[edge];
+    process->threads[edge] = thread;
 }
 
 static void remove_process(struct tracees *tracees, struct process *process)
@@ -84,9 +111,8 @@ static void remove_process(struct tracees *tracees, struct process *process)
 void tracees_remove_thread(struct tracees *tracees, struct thread *thread)
 {
     struct process *process = thread->process;
-    size_t at = 0;
-    while (process->threads[at] != thread)
-        at++;
+    process_set_active(process, thread, false);
+    size_t at = place_of(process, thread);
     process->threads[at] = process->threads[--process->thread_count];
     thread->shared->ended = true;
     shared_thread_release(thread->shared);

@@ -47,10 +47,7 @@ struct process {
         GPU_STARTED
     } gpu_offer;  /* An attach has come this far with loading the GPU agent. */
     bool is_copy; /* It was forked, and has not run a program of its own. */
-
-    clockid_t cpu_clock;
-    bool has_cpu_clock;
-    uint64_t clock_ns, explained_ns, next_sweep;
+    struct process_sampling_state sampling;
 };
 
 /* A new thread may stop before its parent has told us what it is. The stop waits in one of these. */
@@ -96,3 +93,9 @@ bool process_has_news(const struct process *process);
 struct thread_times thread_advance_times(struct thread *thread);
 
 void thread_request_stop(struct thread *thread);
+
+/* Tells whether this is the thread that our GPU agent starts. */
+bool thread_is_ours(const struct thread *thread);
+
+/* Moves the thread to or from the front part of its process's list, by swapping it with another. */
+void process_set_active(struct process *process, struct thread *thread, bool is_active);

@@ -158,6 +158,7 @@ static bool apply_option(struct options *options, int option, char *value, struc
         if (!parse_whole_number(value, 0, HIGHEST_RATE_HZ, &number))
             return fail(error, "--rate takes a whole number from 0 to %d, not '%s'", HIGHEST_RATE_HZ, value);
         options->run.rate_hz = (unsigned)number;
+        options->tracer.is_rate_adaptive = false;
         break;
     case 'd':
         return parse_duration(value, &options->tracer.duration_ns, error);
@@ -332,7 +333,8 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
 
 bool options_parse(struct options *options, int count, char **arguments, struct error *error)
 {
-    *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ, .tracer.probes = PROBE_JUMP};
+    *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ,
+                                .tracer = {.probes = PROBE_JUMP, .is_rate_adaptive = true}};
     if (count > 1 && strcmp(arguments[1], "allow") == 0) {
         options->action = ACTION_ALLOW;
         options->run.command = arguments + 3;

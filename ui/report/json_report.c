@@ -16,6 +16,11 @@ static json_t *texts(const char *const *values)
     return list;
 }
 
+static json_t *seconds_if(bool is_known, uint64_t ns)
+{
+    return is_known ? json_seconds(ns) : json_null();
+}
+
 static json_t *exit_of(const struct model *model)
 {
     struct run_facts run = query_run(model);
@@ -23,6 +28,18 @@ static json_t *exit_of(const struct model *model)
         return json_null();
     return run.exit.signal ? OBJECT({"signal", json_integer(run.exit.signal)})
                            : OBJECT({"code", json_integer(run.exit.code)});
+}
+
+/* Adds the fields of kernel time, which are null where it was not measured. */
+static json_t *with_kernel_time(json_t *object, struct kernel_time time, const struct kernel_time *total,
+                                bool is_known)
+{
+    json_object_update_new(object, OBJECT({"kernel_s", seconds_if(is_known, kernel_time_sum(time))},
+                                          {"syscall_s", seconds_if(is_known, time.syscall_ns)},
+                                          {"fault_s", seconds_if(is_known, time.fault_ns)}));
+    if (total)
+        json_object_set_new(object, "total_kernel_s", seconds_if(is_known, kernel_time_sum(*total)));
+    return object;
 }
 
 static json_t *processes_of(const struct profile *profile)
@@ -40,16 +57,18 @@ static json_t *processes_of(const struct profile *profile)
     return list;
 }
 
-static json_t *threads_of(const struct profile *profile)
+static json_t *threads_of(const struct profile *profile, bool has_kernel_time)
 {
     json_t *list = json_array();
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++)
-        json_array_append_new(list, OBJECT({"pid", json_integer(row->thread.pid)},
-                                           {"tid", json_integer(row->thread.tid)},
-                                           {"name", json_text(row->thread.name ?: "")},
-                                           {"cpu_s", json_seconds(row->thread.cpu_ns)},
-                                           {"wait_s", json_seconds(row->wait_ns)}));
+        json_array_append_new(
+            list, OBJECT({"pid", json_integer(row->thread.pid)}, {"tid", json_integer(row->thread.tid)},
+                         {"name", json_text(row->thread.name ?: "")},
+                         {"cpu_s", json_seconds(row->thread.cpu_ns)}, {"wait_s", json_seconds(row->wait_ns)},
+                         {"system_s", seconds_if(has_kernel_time, row->thread.system_ns)},
+                         {"queued_s", seconds_if(has_kernel_time, row->thread.queued_ns)},
+                         {"paused_s", seconds_if(has_kernel_time, row->thread.paused_ns)}));
     return list;
 }
 
@@ -125,40 +144,44 @@ static json_t *entry_of(struct model *model, const struct entry_row *row)
 {
     static const char *const probes[] = {[PROBE_NONE] = "none", [PROBE_TRAP] = "trap", [PROBE_JUMP] = "jump"};
     const struct model_entry *entry = &row->entry;
-    json_t *object =
-        OBJECT({"name", json_text(entry->name)}, {"symbol", json_text(entry->symbol)},
-               {"module", json_text(row->module)}, {"build", json_count(row->build)},
-               {"probe", json_text(probes[entry->probe])}, {"calls", json_count(row->calls)},
-               {"errors", json_count(row->errors)}, {"open", json_count(row->open)},
-               {"joined", json_integer(entry->totals.joined)}, {"total_s", json_seconds(row->total_ns)},
-               {"self_s", json_seconds(row->self_ns)}, {"worker_s", json_seconds(row->worker_ns)},
-               {"wait_s", json_seconds(row->wait_ns)}, {"min_s", json_seconds(row->min_ns)},
-               {"p50_s", json_seconds(row->p50_ns)}, {"p99_s", json_seconds(row->p99_ns)},
-               {"max_s", json_seconds(row->max_ns)}, {"conversion_s", json_seconds(row->conversion_ns)},
-               {"callers", callers_of(model, entry->id)}, {"scaling", scaling_of(model, entry->id)},
-               {"slowest", slowest_of(model, entry)});
+    struct run_facts run = query_run(model);
+    json_t *object = OBJECT(
+        {"name", json_text(entry->name)}, {"symbol", json_text(entry->symbol)},
+        {"module", json_text(row->module)}, {"build", json_count(row->build)},
+        {"probe", json_text(probes[entry->probe])}, {"calls", json_count(row->calls)},
+        {"errors", json_count(row->errors)}, {"open", json_count(row->open)},
+        {"joined", json_integer(entry->totals.joined)}, {"total_s", json_seconds(row->total_ns)},
+        {"self_s", json_seconds(row->self_ns)}, {"cpu_s", seconds_if(run.settings->rate_hz, row->cpu_ns)},
+        {"mextop_s", seconds_if(run.has_kernel_time, row->overhead_ns)},
+        {"worker_s", json_seconds(row->worker_ns)}, {"wait_s", json_seconds(row->wait_ns)},
+        {"min_s", json_seconds(row->min_ns)}, {"p50_s", json_seconds(row->p50_ns)},
+        {"p99_s", json_seconds(row->p99_ns)}, {"max_s", json_seconds(row->max_ns)},
+        {"conversion_s", json_seconds(row->conversion_ns)}, {"callers", callers_of(model, entry->id)},
+        {"scaling", scaling_of(model, entry->id)}, {"slowest", slowest_of(model, entry)});
     if (entry->probe == PROBE_NONE)
         json_object_set_new(object, "reason", json_text(entry->reason));
-    return object;
+    return with_kernel_time(object, row->kernel, NULL, run.has_kernel_time);
 }
 
-static json_t *function_of(const struct function_row *row)
+static json_t *function_of(const struct function_row *row, bool has_kernel_time)
 {
     json_t *lines = json_array();
     for (size_t i = 0; i < row->line_count; i++) {
         const struct line_row *line = &row->lines[i];
-        json_array_append_new(lines, OBJECT({"file", file_name(line->file)}, {"path", json_text(line->file)},
-                                            {"line", json_count(line->number)},
-                                            {"self_s", json_seconds(line->self_ns)},
-                                            {"total_s", json_seconds(line->total_ns)},
-                                            {"wait_s", json_seconds(line->wait_ns)}));
+        json_t *object =
+            OBJECT({"file", file_name(line->file)}, {"path", json_text(line->file)},
+                   {"line", json_count(line->number)}, {"self_s", json_seconds(line->self_ns)},
+                   {"total_s", json_seconds(line->total_ns)}, {"wait_s", json_seconds(line->wait_ns)});
+        json_array_append_new(
+            lines, with_kernel_time(object, line->self_kernel, &line->total_kernel, has_kernel_time));
     }
     const char *file = row->function.file ?: row->line_count ? row->lines->file : "";
-    return OBJECT({"name", json_text(row->function.name)}, {"module", json_text(row->module)},
-                  {"build", json_count(row->build)}, {"file", file_name(file)}, {"path", json_text(file)},
-                  {"inlined", json_boolean(row->function.inlined)}, {"self_s", json_seconds(row->self_ns)},
-                  {"total_s", json_seconds(row->total_ns)}, {"wait_s", json_seconds(row->wait_ns)},
-                  {"lines", lines});
+    json_t *object = OBJECT({"name", json_text(row->function.name)}, {"module", json_text(row->module)},
+                            {"build", json_count(row->build)}, {"file", file_name(file)},
+                            {"path", json_text(file)}, {"inlined", json_boolean(row->function.inlined)},
+                            {"self_s", json_seconds(row->self_ns)}, {"total_s", json_seconds(row->total_ns)},
+                            {"wait_s", json_seconds(row->wait_ns)}, {"lines", lines});
+    return with_kernel_time(object, row->self_kernel, &row->total_kernel, has_kernel_time);
 }
 
 static json_t *heap_of(const struct report *report)
@@ -213,7 +236,7 @@ void report_write_json(struct report *report, FILE *stream)
     for (size_t i = 0; i < profile->entry_count; i++)
         json_array_append_new(entries, entry_of(model, &profile->entries[i]));
     for (size_t i = 0; i < profile->function_count; i++)
-        json_array_append_new(functions, function_of(&profile->functions[i]));
+        json_array_append_new(functions, function_of(&profile->functions[i], run.has_kernel_time));
     for (size_t i = 0; i < report->notes.count; i++) {
         const struct note *note = &report->notes.notes[i];
         if (note->id)
@@ -229,13 +252,14 @@ void report_write_json(struct report *report, FILE *stream)
         OBJECT({"taken", json_count(profile->taken)}, {"in_scope", json_count(profile->in_scope)},
                {"truncated", json_count(profile->truncated)}, {"repaired", json_count(profile->repaired)},
                {"lost", json_count(run.lost_samples)});
-    json_t *root = OBJECT(
-        {"format", json_text("mextop-report")}, {"version", json_count(1)}, {"command", texts(run.command)},
-        {"wall_s", json_seconds(profile->wall_ns)}, {"rate_hz", json_count(run.settings->rate_hz)},
-        {"host_s", json_seconds(profile->host_ns)}, {"exit", exit_of(model)}, {"crash", crash_of(report)},
-        {"samples", samples}, {"processes", processes_of(profile)}, {"threads", threads_of(profile)},
-        {"modules", modules_of(profile)}, {"entries", entries}, {"functions", functions},
-        {"heap", heap_of(report)}, {"gpu", json_of_gpu(report)}, {"findings", findings},
-        {"warnings", warnings});
+    json_t *root =
+        OBJECT({"format", json_text("mextop-report")}, {"version", json_count(1)},
+               {"command", texts(run.command)}, {"wall_s", json_seconds(profile->wall_ns)},
+               {"rate_hz", json_count(run.settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
+               {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", exit_of(model)},
+               {"crash", crash_of(report)}, {"samples", samples}, {"processes", processes_of(profile)},
+               {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(profile)},
+               {"entries", entries}, {"functions", functions}, {"heap", heap_of(report)},
+               {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
     json_write(root, stream, true);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/query/modules.h"
+#include "profile/query/run.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -38,6 +39,15 @@ void overlay_show_notes(struct tui *tui)
     }
 }
 
+static void add_kernel_time(struct overlay *overlay, const struct tui *tui, const char *whole,
+                            struct kernel_time time)
+{
+    if (query_run(tui->model).has_kernel_time)
+        overlay_add(overlay,
+                    text_format("Kernel  of the %s time, system calls %s, page faults %s", whole,
+                                word_duration(time.syscall_ns).text, word_duration(time.fault_ns).text));
+}
+
 static void add_module(struct overlay *overlay, const struct model_module *module)
 {
     if (module)
@@ -59,6 +69,7 @@ void overlay_show_details(struct tui *tui)
                     text_format("Time    self %s, total %s, waiting %s",
                                 word_duration(function->self_ns).text, word_duration(function->total_ns).text,
                                 word_duration(function->wait_ns).text));
+        add_kernel_time(overlay, tui, "self", function->self_kernel);
         overlay_add(overlay, text_format("Source  %s", subject.file ?: function->function.file ?: "not known"));
         add_module(overlay, query_module(tui->model, function->function.module));
     } else if (subject.whole_name) {
@@ -73,6 +84,7 @@ void overlay_show_details(struct tui *tui)
                     text_format("Time    total %s, without nested calls %s, waiting %s, workers %s",
                                 word_duration(entry->total_ns).text, word_duration(entry->self_ns).text,
                                 word_duration(entry->wait_ns).text, word_duration(entry->worker_ns).text));
+        add_kernel_time(overlay, tui, "total", entry->kernel);
         add_module(overlay, query_module(tui->model, entry->entry.module));
     } else {
         overlay_add(overlay, word_command(tui->model));
