@@ -17,11 +17,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Being woken by the wait loop preempts the host at a biased point, so the host must run on for a while. */
-#define MEAN_NAP (200 * MICROSECOND)
-
-/* This is time enough to wake the wait loop on an idle CPU. The host must not pay for a loop that is busy. */
-#define LONGEST_HOLD (200 * MICROSECOND)
+/* The longer hold is time enough to wake the wait loop on an idle CPU. The host must not pay for a loop that
+ * is late, which can ask again. */
+#define LONG_HOLD (200 * MICROSECOND)
+#define SHORT_HOLD (30 * MICROSECOND)
 
 #define NEVER UINT64_MAX
 
@@ -36,14 +35,15 @@ struct preempter {
     uint64_t requested;        /* Only the wait loop uses this. */
     _Atomic uint32_t revision; /* The thread sleeps on this, and it goes up after `due` has changed. */
     _Atomic uint64_t due, wakes_at;
-    _Atomic uint64_t held_for; /* While the CPU is held, this is the `due` that it is held for. */
+    _Atomic uint64_t held_for, gave_up_on; /* Its last hold began and ended for these values of `due`. */
 };
 
 struct preempters {
     struct preempter **by_cpu; /* An item is NULL until its CPU is first asked for. */
     size_t count;
     int news;
-    _Atomic bool is_polling, are_ending;
+    _Atomic enum loop_state loop;
+    _Atomic bool are_ending;
 };
 
 /* Returns true if the time came, and false if the thread was woken. */
@@ -61,14 +61,19 @@ static void wake(struct preempter *preempter)
     syscall(SYS_futex, &preempter->revision, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void hold_cpu(struct preempter *preempter, uint64_t due)
+/* The scheduler lets us preempt again once the host has run for as long as we did. Returns when that is. */
+static uint64_t hold_cpu(struct preempter *preempter, uint64_t due)
 {
     preempter->held_for = due;
-    if (!preempter->all->is_polling)
+    if (preempter->all->loop == LOOP_SLEEPS_FOR_PREEMPTER)
         eventfd_write(preempter->all->news, 1);
-    for (uint64_t end = clock_now() + LONGEST_HOLD; preempter->due == due && clock_now() < end;) {
+    uint64_t start = clock_now();
+    while (preempter->due == due &&
+           clock_now() - start < (preempter->all->loop == LOOP_IS_ELSEWHERE ? SHORT_HOLD : LONG_HOLD)) {
     }
-    preempter->held_for = 0;
+    preempter->gave_up_on = due;
+    uint64_t end = clock_now();
+    return end + MIN(end - start, LONG_HOLD) + PREEMPTER_NAP;
 }
 
 static void *run(void *argument)
@@ -76,16 +81,15 @@ static void *run(void *argument)
     struct preempter *preempter = argument;
     prctl(PR_SET_NAME, "mextop-preempt");
     priority_raise();
-    for (uint64_t random = clock_now(), last_held_for = NEVER, nap = MEAN_NAP;;) {
+    for (uint64_t random = clock_now(), rested_at = 0;;) {
         uint32_t revision = preempter->revision;
-        uint64_t due = preempter->due;
+        uint64_t due = preempter->due,
+                 earliest = MAX(clock_now(), rested_at) + random_around(&random, PREEMPTER_NAP);
         if (preempter->all->are_ending)
             return NULL;
-        /* After a hold that the wait loop has missed, it tries again ever more rarely. */
-        nap = due == last_held_for ? MIN(4 * nap, SECOND) : MEAN_NAP;
-        uint64_t earliest = clock_now() + random_around(&random, nap);
-        if (sleep_until(preempter, revision, MAX(due, earliest)) && preempter->due == due)
-            hold_cpu(preempter, last_held_for = due);
+        if (sleep_until(preempter, revision, due == preempter->gave_up_on ? NEVER : MAX(due, earliest)) &&
+            preempter->due == due)
+            rested_at = hold_cpu(preempter, due);
     }
 }
 
@@ -163,10 +167,12 @@ void preempters_commit(struct preempters *preempters)
     }
 }
 
-bool preempters_hold(const struct preempters *preempters, int cpu)
+enum preemption preempters_state(const struct preempters *preempters, int cpu)
 {
     const struct preempter *preempter = (size_t)cpu < preempters->count ? preempters->by_cpu[cpu] : NULL;
-    return preempter && preempter->held_for == preempter->due;
+    if (!preempter || preempter->held_for != preempter->due)
+        return PREEMPTION_IS_TO_COME;
+    return preempter->gave_up_on == preempter->due ? PREEMPTION_WAS_MISSED : PREEMPTION_HOLDS;
 }
 
 int preempters_news(const struct preempters *preempters)
@@ -174,7 +180,7 @@ int preempters_news(const struct preempters *preempters)
     return preempters->news;
 }
 
-void preempters_set_polling(struct preempters *preempters, bool is_polling)
+void preempters_tell(struct preempters *preempters, enum loop_state loop)
 {
-    preempters->is_polling = is_polling;
+    preempters->loop = loop;
 }

@@ -7,8 +7,13 @@
  * on a busy CPU moves to an idle one, and loses its caches. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <stdbool.h>
-#include <stdint.h>
+
+/* Being woken by the wait loop preempts the host at a biased point. So a preempter always sleeps first, for a
+ * random time with this mean. */
+#define PREEMPTER_NAP (100 * MICROSECOND)
 
 struct preempters;
 
@@ -25,8 +30,21 @@ void preempters_request(struct preempters *preempters, int cpu, uint64_t time);
  */
 void preempters_commit(struct preempters *preempters);
 
-bool preempters_hold(const struct preempters *preempters, int cpu);
+enum preemption {
+    PREEMPTION_IS_TO_COME,
+    PREEMPTION_HOLDS,
+    PREEMPTION_WAS_MISSED /* The CPU was held, but the wait loop did not come in time. */
+};
 
-/* This eventfd counts up when a CPU comes to be held, except while the wait loop says that it is polling. */
+enum preemption preempters_state(const struct preempters *preempters, int cpu);
+
+enum loop_state {
+    LOOP_IS_ELSEWHERE,
+    LOOP_POLLS,
+    LOOP_SLEEPS_FOR_PREEMPTER
+};
+
+void preempters_tell(struct preempters *preempters, enum loop_state loop);
+
+/* This eventfd counts up when a CPU comes to be held while the wait loop sleeps for that. */
 int preempters_news(const struct preempters *preempters);
-void preempters_set_polling(struct preempters *preempters, bool is_polling);

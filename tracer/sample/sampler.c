@@ -14,9 +14,11 @@
 #define PERIOD_FOR_EACH_THREAD (200 * MICROSECOND)
 #define PERIOD_FOR_EACH_SLEEPER (20 * MICROSECOND)
 
-/* Going to sleep and being woken would double the pause of a thread, so we spin for these times first. */
-#define POLL_FOR_STOP (60 * MICROSECOND)
-#define POLL_FOR_PREEMPTER (80 * MICROSECOND)
+/* Going to sleep and being woken would double the pause of a thread, and can take milliseconds on a busy
+ * virtual machine. So we spin for a stop or a preempter first, but only briefly on a CPU that the host wants
+ * too. */
+#define SHORT_POLL (70 * MICROSECOND)
+#define LONG_POLL (3 * PREEMPTER_NAP)
 
 /* The wait loop serves one preempter after another, about this far apart. */
 #define BETWEEN_PREEMPTERS (30 * MICROSECOND)
@@ -48,6 +50,7 @@ struct sampler {
     int64_t lateness;      /* It usually wakes this long after a tick. */
     struct thread **looks; /* These threads' looks are under way. */
     size_t look_count;
+    uint64_t poll_ns;
     bool has_new_tick;
     struct raw_sample *pending; /* This has been captured, and has yet to be submitted. */
     bool is_weighed;
@@ -165,7 +168,8 @@ static void look_at(struct tracees *tracees, struct thread *thread)
         thread_request_stop(thread);
         sampling->step = LOOK_AWAITS_STOP;
         /* A thread cannot stop while we spin on its CPU. */
-        sampling->poll_until = sampling->cpu == tracees->sampler->cpu ? 0 : clock_now() + POLL_FOR_STOP;
+        sampling->poll_until =
+            sampling->cpu == tracees->sampler->cpu ? 0 : clock_now() + tracees->sampler->poll_ns;
     } else if (activity.state == ACTIVITY_BLOCKED && !stop_peek(thread->tid, &stop)) {
         sample_sleeper(tracees, thread, &activity);
     } else {
@@ -197,7 +201,8 @@ static void begin_look(struct tracees *tracees, struct thread *thread)
     if (may_run && needs_preempter(sampler, thread) &&
         preempters_can_run(sampler->preempters, sampling->cpu)) {
         sampling->step = LOOK_AWAITS_PREEMPTER;
-        sampling->poll_until = MAX(now, sampling->preempt_at) + POLL_FOR_PREEMPTER;
+        sampling->has_missed_preempter = false;
+        sampling->poll_until = MAX(now, sampling->preempt_at) + sampler->poll_ns;
     } else {
         look_at(tracees, thread);
     }
@@ -278,6 +283,9 @@ static void plan_preemption(struct sampler *sampler, struct thread *thread, size
         if (sampling->preempt_for != tick)
             sampling->preempt_at = tick + (uint64_t)MAX(sampler->lateness, 0) + place * BETWEEN_PREEMPTERS;
         sampling->preempt_for = tick;
+        /* A time that has passed would keep the preempter from serving another thread. */
+        if (sampling->preempt_at < clock_now())
+            return;
     }
     preempters_request(sampler->preempters, sampling->cpu, sampling->preempt_at);
 }
@@ -314,7 +322,10 @@ void sampler_tick(struct tracees *tracees)
     uint64_t now = clock_now(), due = sampler_next_tick(sampler);
     /* This follows the median, which a rare long delay does not move. */
     sampler->lateness += ((int64_t)(now - due) > sampler->lateness ? 1 : -1) * (int64_t)MICROSECOND;
+    preempters_tell(sampler->preempters, LOOP_POLLS);
     sampler->has_new_tick = true;
+    sampler->cpu = sched_getcpu();
+    sampler->poll_ns = LONG_POLL;
     limit_rate(tracees);
     ticks_advance(&sampler->ticks, now);
     drop_finished_looks(sampler);
@@ -330,9 +341,29 @@ void sampler_tick(struct tracees *tracees)
                 consider(tracees, thread, due, now);
             else
                 thread->sampling.account.last_look = 0;
-            sampler->running_count += is_wanted && thread->sampling.account.state == THREAD_RUNNING;
+            bool is_running = is_wanted && thread->sampling.account.state == THREAD_RUNNING;
+            sampler->running_count += is_running;
+            if (is_running && (thread->sampling.cpu == sampler->cpu || thread->sampling.cpu < 0))
+                sampler->poll_ns = SHORT_POLL;
         }
     }
+}
+
+/* Returns true if the preempter's plan has to change. */
+static bool meet_preempter(struct tracees *tracees, struct thread *thread, uint64_t now)
+{
+    struct sampling_state *sampling = &thread->sampling;
+    enum preemption state = preempters_state(tracees->sampler->preempters, sampling->cpu);
+    if (state == PREEMPTION_WAS_MISSED && !sampling->has_missed_preempter) {
+        /* We were slow to wake, so we stay awake for one more try. A busy hypervisor may foil that one too,
+         * by running only one of the two CPUs at a time. */
+        sampling->preempt_at = now;
+        sampling->poll_until = now + 2 * LONG_POLL;
+        sampling->has_missed_preempter = true;
+    } else if (state != PREEMPTION_IS_TO_COME || now > sampling->preempt_at + PATIENCE_WITH_PREEMPTER) {
+        look_at(tracees, thread);
+    }
+    return state != PREEMPTION_IS_TO_COME;
 }
 
 enum polling {
@@ -354,9 +385,8 @@ static enum polling poll_looks(struct tracees *tracees, struct stop *stop)
         enum look_step step = sampling->step;
         if (step == LOOK_DUE && !has_begun_one)
             begin_look(tracees, thread);
-        else if (step == LOOK_AWAITS_PREEMPTER && (preempters_hold(sampler->preempters, sampling->cpu) ||
-                                                   now > sampling->preempt_at + PATIENCE_WITH_PREEMPTER))
-            look_at(tracees, thread);
+        else if (step == LOOK_AWAITS_PREEMPTER)
+            has_moved_on |= meet_preempter(tracees, thread, now);
         else if (step == LOOK_AWAITS_STOP && now < sampling->poll_until && stop_peek(thread->tid, stop))
             result = POLLING_FOUND_A_STOP;
         has_begun_one |= step == LOOK_DUE;
@@ -369,13 +399,21 @@ static enum polling poll_looks(struct tracees *tracees, struct stop *stop)
     return result;
 }
 
+static enum loop_state state_of_rest(const struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->look_count; i++)
+        if (sampler->looks[i]->sampling.step == LOOK_AWAITS_PREEMPTER)
+            return LOOP_SLEEPS_FOR_PREEMPTER;
+    return LOOP_IS_ELSEWHERE;
+}
+
 bool sampler_await_stop(struct tracees *tracees, struct stop *stop)
 {
     struct sampler *sampler = tracees->sampler;
     sampler->cpu = sched_getcpu();
     /* The last pass finds a preempter that came just as we stopped polling. */
     for (enum polling result = POLLING_GOES_ON, last = result; result || last;) {
-        preempters_set_polling(sampler->preempters, result);
+        preempters_tell(sampler->preempters, result ? LOOP_POLLS : state_of_rest(sampler));
         last = result;
         result = poll_looks(tracees, stop);
         if (result == POLLING_FOUND_A_STOP)

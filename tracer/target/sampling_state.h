@@ -26,7 +26,7 @@ struct sampling_state {
     unsigned preemptions_left; /* This many more samples are to be taken with its CPU held. */
 
     enum look_step step;
-    bool is_between_calls;
+    bool is_between_calls, has_missed_preempter;
     uint64_t preempt_for, preempt_at; /* Its CPU is to be held for this tick, at this time. */
     uint64_t poll_until;
 
