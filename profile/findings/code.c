@@ -113,7 +113,11 @@ void find_missing_debug_info(const struct subject *subject)
     uint32_t costliest = 0;
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
          row++) {
-        if (row->ns_without_lines * 2 > row->reached_ns && row->module.built &&
+        /* A module with debug information has a little start-up code without, where a lone sample may fall.
+         */
+        bool is_stray =
+            row->ns_without_lines < 20 * MILLISECOND && row->ns_without_lines * 100 < profile->selected_ns;
+        if (row->ns_without_lines * 2 > row->reached_ns && !is_stray && row->module.built &&
             !is_support_package(subject, row)) {
             *APPEND(names, count) = row->module.name;
             at_stake += row->ns_without_lines;

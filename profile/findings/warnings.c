@@ -62,29 +62,59 @@ void warn_about_missing_entries(const struct subject *subject)
                              subject->profile->unseen_uncounted == 1 ? " has" : "s have"));
 }
 
+/* Thousands of entries may have one reason, and they share a note. */
+static void warn_about_uncounted_entries(const struct subject *subject)
+{
+    struct group {
+        const char *reason; /* It is pooled, so it can be the key. */
+        const char **labels;
+        size_t count;
+    };
+    const struct profile *profile = subject->profile;
+    CLEANUP(table_done) struct table groups;
+    table_init(&groups, sizeof(const char *), sizeof(struct group));
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
+         row++) {
+        struct group *group =
+            row->entry.probe == PROBE_NONE ? table_intern_row(&groups, &row->entry.reason) : NULL;
+        if (group)
+            *APPEND(group->labels, group->count) = row->label;
+    }
+    for (size_t i = 0; i < groups.count; i++) {
+        const struct group *group = table_row(&groups, i);
+        AUTO_FREE char *list = list_names(group->labels, group->count);
+        add_note(subject,
+                 text_format("Calls of %s are not counted, and %s time is estimated from samples: %s.", list,
+                             group->count == 1 ? "its" : "their", group->reason));
+        free((void *)group->labels);
+    }
+}
+
 void warn_about_entries(const struct subject *subject)
 {
     /* Part of a trap's cost falls inside the call's measured time, and under this it matters. */
     const uint64_t short_call = 400 * MICROSECOND;
     const struct profile *profile = subject->profile;
+    AUTO_FREE const char **short_ones = NULL;
+    size_t short_count = 0;
+    warn_about_uncounted_entries(subject);
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
          row++) {
-        if (row->entry.probe == PROBE_NONE)
-            add_note(subject,
-                     text_format("Calls of %s are not counted, and its time is estimated from samples: %s.",
-                                 row->label, row->entry.reason));
         if (row->entry.totals.joined)
             add_note(subject,
                      text_format("A call of %s was under way when mextop attached. It is counted; its time "
                                  "runs from the attach, and is left out of min, p50, p99 and max.",
                                  row->label));
         if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
-            add_note(
-                subject,
-                text_format("Calls of %s are short, and a breakpoint adds tens of microseconds to each one's "
-                            "time. The count is exact.",
-                            row->label));
+            *APPEND(short_ones, short_count) = row->label;
     }
+    AUTO_FREE char *list = list_names(short_ones, short_count);
+    if (short_count)
+        add_note(
+            subject,
+            text_format("Calls of %s are short, and a breakpoint adds tens of microseconds to each one's "
+                        "time. The count is exact.",
+                        list));
 }
 
 void warn_about_samples(const struct subject *subject)

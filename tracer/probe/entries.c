@@ -98,17 +98,16 @@ static bool needs_probe(struct tracees *tracees, struct address_space *space, st
     return !known;
 }
 
-bool entries_arm(struct tracees *tracees, struct thread *thread)
+bool entries_arm_in(struct tracees *tracees, struct thread *thread, const struct mapping *mappings,
+                    size_t mapping_count)
 {
     struct address_space *space = thread->process->space;
     if (tracees->options->probes == PROBE_NONE)
         return true;
-    struct layout *layout = layout_retain(space->layout); /* A new arena would replace the layout. */
     struct patch batch[BATCH];
     size_t count = 0;
     bool complete = true;
-    for (const struct mapping *mapping = layout->mappings; mapping < layout->mappings + layout->count;
-         mapping++) {
+    for (const struct mapping *mapping = mappings; mapping < mappings + mapping_count; mapping++) {
         for (struct entry *entry = mapping->module ? mapping->module->entries : NULL; entry && complete;
              entry = entry->next) {
             if (!needs_probe(tracees, space, entry, entry->site + mapping->bias))
@@ -122,8 +121,15 @@ bool entries_arm(struct tracees *tracees, struct thread *thread)
             }
         }
     }
-    layout_release(layout);
     return patch_commit(tracees, space, batch, count) && complete;
+}
+
+bool entries_arm(struct tracees *tracees, struct thread *thread)
+{
+    struct layout *layout = layout_retain(thread->process->space->layout); /* A new arena would replace it. */
+    bool complete = entries_arm_in(tracees, thread, layout->mappings, layout->count);
+    layout_release(layout);
+    return complete;
 }
 
 static void dismiss(struct tracees *tracees, struct address_space *space, struct patch *patch)

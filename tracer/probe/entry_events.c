@@ -27,22 +27,25 @@ static void report_module(struct tracees *tracees, const struct module *module)
             module->path);
 }
 
+void entry_events_report_module(struct tracees *tracees, const struct module *module)
+{
+    if (!module_is_followed(module))
+        return;
+    enum probe_kind probe = tracees->options->probes;
+    struct module_record *record = module_registry_record(&tracees->modules, module);
+    if (!record->is_reported)
+        report_module(tracees, module);
+    record->is_reported = true;
+    for (struct entry *entry = module->entries; entry; entry = entry->next) {
+        if (!entry->loop.is_reported)
+            report(tracees, entry, probe, probe == PROBE_NONE ? "--probes off was given" : "");
+        entry->loop.is_reported = true;
+    }
+}
+
 void entry_events_report_new(struct tracees *tracees, struct address_space *space)
 {
-    enum probe_kind probe = tracees->options->probes;
-    for (size_t i = 0; i < space->layout->count; i++) {
-        const struct module *module = space->layout->mappings[i].module;
-        if (!module_is_followed(module))
-            continue;
-        struct module_record *record = module_registry_record(&tracees->modules, module);
-        if (!record->is_reported)
-            report_module(tracees, module);
-        record->is_reported = true;
-        for (struct entry *entry = module->entries; entry; entry = entry->next) {
-            if (!entry->loop.is_reported)
-                report(tracees, entry, probe, probe == PROBE_NONE ? "--probes off was given" : "");
-            entry->loop.is_reported = true;
-        }
-    }
-    space->has_uncounted_entries |= space->layout->has_entries && probe == PROBE_NONE;
+    for (size_t i = 0; i < space->layout->count; i++)
+        entry_events_report_module(tracees, space->layout->mappings[i].module);
+    space->has_uncounted_entries |= space->layout->has_entries && tracees->options->probes == PROBE_NONE;
 }

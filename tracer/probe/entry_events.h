@@ -5,6 +5,7 @@
 
 /* Announces the layout's modules and entries that the view has yet to hear of. */
 void entry_events_report_new(struct tracees *tracees, struct address_space *space);
+void entry_events_report_module(struct tracees *tracees, const struct module *module);
 
 /* Says that an entry's calls will not be counted, and why. */
 void entry_events_report_uncounted(struct tracees *tracees, struct address_space *space,

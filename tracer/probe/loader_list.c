@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tracer/os/mapped_file.h"
+#include "tracer/probe/entries.h"
+#include "tracer/probe/entry_events.h"
 
 #include <limits.h>
 #include <link.h>
@@ -37,8 +39,8 @@ static bool resolve_path(const struct thread *thread, const struct link_map *lin
     return length > 0;
 }
 
-static bool add_plain_library(struct tracees *tracees, const struct thread *thread,
-                              const struct link_map *link)
+/* Returns false if the library changes more than its own probes, or those cannot be set now. */
+static bool add_library(struct tracees *tracees, struct thread *thread, const struct link_map *link)
 {
     struct address_space *space = thread->process->space;
     char path[PATH_MAX];
@@ -52,21 +54,24 @@ static bool add_plain_library(struct tracees *tracees, const struct thread *thre
     const struct module *module = checked < 0 ? NULL
                                               : module_registry_find(&tracees->modules, thread->tid,
                                                                      space->memory, &maps, &header, &ignored);
-    if (!module || module_is_followed(module) || module->traits.host || module->hook_count ||
+    bool is_first_extension =
+        module_is_followed(module) && !(space->layout->has_watched && space->layout->has_entries);
+    if (!module || is_first_extension || module->traits.host || module->hook_count ||
         module->traits.needs_ptrace || module->traits.is_cuda_driver || module->traits.is_gpu_agent)
         return false;
-    address_space_add_module(space, module, link->l_addr);
-    return true;
+    struct mapping mapping = address_space_add_module(space, module, link->l_addr);
+    entry_events_report_module(tracees, module);
+    return entries_arm_in(tracees, thread, &mapping, 1);
 }
 
-bool loader_list_follow(struct tracees *tracees, const struct thread *thread, remote_address site)
+bool loader_list_follow(struct tracees *tracees, struct thread *thread, remote_address site)
 {
     struct address_space *space = thread->process->space;
     const struct mapping *loader = layout_find_code(space->layout, site);
     struct loader_progress before = space->sync.loader;
     space->sync.loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
     struct r_debug state;
-    if (space->sync.is_needed || before.is_outrun ||
+    if (space->sync.is_needed || tracees->is_detaching || before.is_outrun ||
         !remote_read(space->memory, space->sync.loader.state, &state, sizeof state))
         return false;
     if (state.r_state == RT_ADD) {
@@ -80,8 +85,7 @@ bool loader_list_follow(struct tracees *tracees, const struct thread *thread, re
     struct link_map link;
     remote_address at = before.last_link ?: (remote_address)state.r_map;
     for (int i = 0; i < MOST_LINKS && remote_read(space->memory, at, &link, sizeof link); i++) {
-        if (!layout_find(space->layout, (remote_address)link.l_ld) &&
-            !add_plain_library(tracees, thread, &link))
+        if (!layout_find(space->layout, (remote_address)link.l_ld) && !add_library(tracees, thread, &link))
             return false;
         if (!link.l_next) {
             space->sync.loader.last_link = at;

@@ -54,49 +54,40 @@ static struct mapping mapping_for_arena(remote_address address)
     return (struct mapping){.range = {address, address + ARENA_SIZE}, .ours = true};
 }
 
-static void replace_layout(struct address_space *space, struct mapping *mappings, size_t count)
+static void replace_layout(struct address_space *space, struct layout *layout)
 {
     layout_release(space->layout);
-    space->layout = layout_new(mappings, count);
+    space->layout = layout;
     space->revision++;
-}
-
-static struct mapping *copy_mappings(const struct layout *layout, size_t *count)
-{
-    struct mapping *mappings = NULL;
-    *count = 0;
-    for (size_t i = 0; i < layout->count; i++)
-        *APPEND(mappings, *count) = layout->mappings[i];
-    return mappings;
 }
 
 void address_space_renew_layout(struct address_space *space)
 {
-    size_t count;
-    struct mapping *mappings = copy_mappings(space->layout, &count);
-    replace_layout(space, mappings, count);
+    replace_layout(space, layout_copy(space->layout));
 }
 
-void address_space_add_module(struct address_space *space, const struct module *module, remote_address bias)
+static void add_mapping(struct address_space *space, struct mapping mapping)
 {
-    size_t count;
-    struct mapping *mappings = copy_mappings(space->layout, &count);
+    space->layout = layout_with(space->layout, &mapping);
+    space->revision++;
+}
+
+struct mapping address_space_add_module(struct address_space *space, const struct module *module,
+                                        remote_address bias)
+{
     struct address_range extent = module->image->extent;
-    *APPEND(mappings, count) = (struct mapping){.range = {extent.start + bias, extent.end + bias},
-                                                .bias = bias,
-                                                .module = module,
-                                                .unscanned = true,
-                                                .code.executable = true};
-    replace_layout(space, mappings, count);
+    struct mapping mapping = {.range = {extent.start + bias, extent.end + bias},
+                              .bias = bias,
+                              .module = module,
+                              .unscanned = true,
+                              .code.executable = true};
+    add_mapping(space, mapping);
+    return mapping;
 }
 
 struct arena *address_space_add_arena(struct address_space *space, remote_address address)
 {
-    size_t count;
-    struct mapping *mappings = copy_mappings(space->layout, &count);
-    *APPEND(mappings, count) = mapping_for_arena(address);
-    replace_layout(space, mappings, count);
-
+    add_mapping(space, mapping_for_arena(address));
     struct arena *arena = APPEND(space->patches.arenas, space->patches.arena_count);
     arena->address = address;
     return arena;
@@ -188,7 +179,7 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
     for (size_t i = 0; i < space->patches.arena_count; i++)
         *APPEND(mappings, count) = mapping_for_arena(space->patches.arenas[i].address);
     if (changed)
-        replace_layout(space, mappings, count);
+        replace_layout(space, layout_new(mappings, count));
     else
         free(mappings);
 }

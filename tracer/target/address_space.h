@@ -57,7 +57,8 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
 struct arena *address_space_add_arena(struct address_space *space, remote_address address);
 
 /* Adds a module that the loader's list shows, without a scan. */
-void address_space_add_module(struct address_space *space, const struct module *module, remote_address bias);
+struct mapping address_space_add_module(struct address_space *space, const struct module *module,
+                                        remote_address bias);
 
 /* Call this after a module in the address space has become watched or gained entries. */
 void address_space_renew_layout(struct address_space *space);

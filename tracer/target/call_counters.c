@@ -5,13 +5,15 @@
 #include "wire/channel_calls.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 void counters_inherit(struct call_counters *counters, const struct call_counters *parent)
 {
     *counters = (struct call_counters){0};
     for (size_t i = 0; i < parent->count; i++)
-        *APPEND(counters->rows, counters->count) = (struct counter_row){.entry = parent->rows[i].entry};
+        *APPEND(counters->rows, counters->count) =
+            (struct counter_row){.entry = parent->rows[i].entry, .entry_id = parent->rows[i].entry_id};
 }
 
 void counters_done(struct call_counters *counters)
@@ -39,11 +41,11 @@ bool counters_open_channel(struct call_counters *counters, int fd, size_t offset
 int counters_index_of(struct call_counters *counters, const struct entry *entry)
 {
     for (size_t i = 0; i < counters->count; i++)
-        if (counters->rows[i].entry->id == entry->id)
+        if (counters->rows[i].entry_id == entry->id)
             return (int)i;
     if (counters->count == CHANNEL_ENTRIES)
         return -1;
-    *APPEND(counters->rows, counters->count) = (struct counter_row){.entry = entry};
+    *APPEND(counters->rows, counters->count) = (struct counter_row){.entry = entry, .entry_id = entry->id};
     return (int)counters->count - 1;
 }
 
@@ -198,6 +200,7 @@ static bool read_totals(const struct call_counters *counters, size_t index, stru
             *APPEND(*changes, *change_count) = (struct event_bucket){bucket, count - before};
         row->reported_buckets[bucket] = count;
     }
+    row->finished = finished;
     uint64_t calls = CHANNEL_READ(totals->calls), lifetime = clock_now() - counters->began + SECOND;
     uint64_t most_time = lifetime * CHANNEL_THREADS;
     *now = (struct event_totals){.calls = (int64_t)calls,
@@ -216,8 +219,14 @@ static void report_row(struct call_counters *counters, size_t index, const struc
 {
     struct counter_row *row = &counters->rows[index];
     const struct channel_totals *totals = &counters->channel->totals[index];
-    if (row->damaged || (!CHANNEL_READ(totals->calls) && !row->reported.calls))
+    /* A histogram is large, and most entries of a big package are at rest. */
+    uint64_t sums[COUNT_OF(row->sums)];
+    memcpy(sums, totals, sizeof sums);
+    bool is_at_rest = row->finished == (uint64_t)row->reported.calls && !row->reported.open &&
+                      memcmp(sums, row->sums, sizeof sums) == 0;
+    if (row->damaged || is_at_rest)
         return;
+    memcpy(row->sums, sums, sizeof sums);
 
     struct event_totals now;
     AUTO_FREE struct event_bucket *changes = NULL;

@@ -19,9 +19,12 @@ struct open_calls {
 
 struct counter_row {
     const struct entry *entry;
+    uint32_t entry_id;            /* A search of the rows would otherwise touch every entry. */
     struct event_totals reported; /* The view has been told this much so far. */
     struct event_totals stranded; /* This sums the calls whose threads ended inside them. */
     uint64_t *reported_buckets;
+    uint64_t finished; /* This is the sum of those buckets. */
+    uint64_t sums[offsetof(struct channel_totals, buckets) / sizeof(uint64_t)]; /* These were read last. */
     bool untimed_noted, damaged;
 };
 

@@ -5,36 +5,75 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+
+static uint64_t last_id;
+
+static void take_note_of(struct layout *layout, const struct mapping *mapping)
+{
+    const struct module *module = mapping->module;
+    if (!module)
+        return;
+    layout->host = layout->host ?: module->traits.host;
+    if (module->watched)
+        layout->watched =
+            (struct address_range){MIN(layout->watched.start ?: UINT64_MAX, mapping->range.start),
+                                   MAX(layout->watched.end, mapping->range.end)};
+    if (module->traits.converter.end)
+        layout->converter = (struct address_range){module->traits.converter.start + mapping->bias,
+                                                   module->traits.converter.end + mapping->bias};
+    layout->has_ignored_gateway |= module->traits.has_ignored_gateway;
+    layout->has_watched |= module->watched;
+    layout->needs_ptrace |= module->traits.needs_ptrace;
+    layout->has_cuda_driver |= module->traits.is_cuda_driver;
+    layout->has_gpu_agent |= module->traits.is_gpu_agent;
+    layout->has_entries |= module->entries != NULL;
+    /* An ignored gateway's calls pass through the converter unseen, and would be charged to the last counted
+     * one. */
+    if (layout->has_ignored_gateway)
+        layout->converter = (struct address_range){0};
+}
 
 struct layout *layout_new(struct mapping *mappings, size_t count)
 {
-    static uint64_t last_id;
     struct layout *layout = memory_zeroed(sizeof *layout);
     *layout = (struct layout){.references = 1, .id = ++last_id, .mappings = mappings, .count = count};
     memory_sort(mappings, count, sizeof *mappings, range_compare);
-    bool has_ignored_gateway = false;
-    for (size_t i = 0; i < count; i++) {
-        const struct module *module = mappings[i].module;
-        if (module) {
-            layout->host = layout->host ?: module->traits.host;
-            if (module->watched)
-                layout->watched = (struct address_range){layout->watched.start ?: mappings[i].range.start,
-                                                         mappings[i].range.end};
-            if (module->traits.converter.end)
-                layout->converter = (struct address_range){module->traits.converter.start + mappings[i].bias,
-                                                           module->traits.converter.end + mappings[i].bias};
-            has_ignored_gateway |= module->traits.has_ignored_gateway;
-            layout->has_watched |= module->watched;
-            layout->needs_ptrace |= module->traits.needs_ptrace;
-            layout->has_cuda_driver |= module->traits.is_cuda_driver;
-            layout->has_gpu_agent |= module->traits.is_gpu_agent;
-            layout->has_entries |= module->entries != NULL;
-        }
+    for (size_t i = 0; i < count; i++)
+        take_note_of(layout, &mappings[i]);
+    return layout;
+}
+
+struct layout *layout_copy(const struct layout *layout)
+{
+    struct mapping *mappings = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < layout->count; i++)
+        *APPEND(mappings, count) = layout->mappings[i];
+    return layout_new(mappings, count);
+}
+
+struct layout *layout_with(struct layout *layout, const struct mapping *mapping)
+{
+    /* No sample holds most of the layouts that a host passes through as it loads many files. */
+    if (layout->references > 1) {
+        struct layout *shared = layout;
+        layout = layout_copy(shared);
+        layout_release(shared);
     }
-    /* An ignored gateway's calls pass through the converter unseen, and would be charged to the last counted
-     * one. */
-    if (has_ignored_gateway)
-        layout->converter = (struct address_range){0};
+    size_t at = layout->count;
+    for (size_t low = 0; low < at;) {
+        size_t middle = (low + at) / 2;
+        if (layout->mappings[middle].range.start < mapping->range.start)
+            low = middle + 1;
+        else
+            at = middle;
+    }
+    APPEND(layout->mappings, layout->count);
+    memmove(layout->mappings + at + 1, layout->mappings + at, (layout->count - 1 - at) * sizeof *mapping);
+    layout->mappings[at] = *mapping;
+    layout->id = ++last_id;
+    take_note_of(layout, mapping);
     return layout;
 }
 

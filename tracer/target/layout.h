@@ -1,5 +1,5 @@
-/* A layout says where the modules of an address space lie at one moment. It never changes, so a sample can be
- * unwound later, on another thread, against the layout that it was taken in. */
+/* A layout says where the modules of an address space lie at one moment. It never changes while it is shared,
+ * so a sample can be unwound later, on another thread, against the layout that it was taken in. */
 #pragma once
 
 #include "tracer/os/procfs.h"
@@ -22,11 +22,19 @@ struct layout {
     const struct host *host;
     struct address_range watched; /* This reaches from the lowest watched module to the highest. */
     struct address_range converter;
-    bool has_watched, has_entries, needs_ptrace, has_cuda_driver, has_gpu_agent;
+    bool has_watched, has_entries, needs_ptrace, has_cuda_driver, has_gpu_agent, has_ignored_gateway;
 };
 
-/* Takes over `mappings`. */
+/* Takes over `mappings`, which must have been made by APPEND. */
 struct layout *layout_new(struct mapping *mappings, size_t count);
+
+/* The copy takes in what has changed about the modules. */
+struct layout *layout_copy(const struct layout *layout);
+
+/* Takes over the reference, and returns a layout with one more mapping. That is the same one if nobody else
+ * holds it. */
+struct layout *layout_with(struct layout *layout, const struct mapping *mapping);
+
 struct layout *layout_retain(struct layout *layout);
 void layout_release(struct layout *layout);
 

@@ -27,10 +27,19 @@ struct known_file {
     const struct module *module;
 };
 
+/* Copies of one build under one name are one module. */
+struct known_build {
+    struct build_key {
+        uint64_t name_hash, build_id_hash, content_hash, watched_from_the_start;
+    } key;
+    const struct module *module;
+};
+
 void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
 {
     *registry = (struct module_registry){.options = options};
     table_init(&registry->by_file, sizeof(struct file_key), sizeof(struct known_file));
+    table_init(&registry->by_build, sizeof(struct build_key), sizeof(struct known_build));
 }
 
 static void record_free(struct module_record *record)
@@ -55,6 +64,7 @@ void module_registry_done(struct module_registry *registry)
         record_free(registry->records[i]);
     free(registry->records);
     table_done(&registry->by_file);
+    table_done(&registry->by_build);
     container_free_all(registry->containers);
 }
 
@@ -160,12 +170,13 @@ void module_registry_add_entry(struct module_registry *registry, const struct mo
     add_entry(registry, &module_registry_record(registry, module)->module, point);
 }
 
-static bool is_same_build(const struct module_record *a, const struct module_record *b)
+static struct known_build *row_for_build(struct module_registry *registry, const struct module_record *record)
 {
-    return strcmp(text_file_name(a->module.path), text_file_name(b->module.path)) == 0 &&
-           a->watched_from_the_start == b->watched_from_the_start &&
-           strcmp(a->module.image->build_id, b->module.image->build_id) == 0 &&
-           a->content_hash == b->content_hash && image_is_unchanged(a->module.image);
+    const struct module *module = &record->module;
+    const char *name = text_file_name(module->path), *build_id = module->image->build_id;
+    struct build_key key = {table_hash(name, strlen(name), 0), table_hash(build_id, strlen(build_id), 0),
+                            record->content_hash, module->watched};
+    return table_intern_row(&registry->by_build, &key);
 }
 
 static struct module_traits find_traits(const struct module *module, const struct module_role *role)
@@ -218,7 +229,6 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
     hosts_inspect(&role, image, text_file_name(path));
     module->traits = find_traits(module, &role);
     choose_entries(registry->options, module, &role);
-    record->watched_from_the_start = module->watched;
 
     /* Reading a large library whole would delay the host, so its time stamp stands in for the content. */
     if (!image->build_id[0])
@@ -226,12 +236,12 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
                                    ? image_content_hash(image)
                                    : table_hash(&image->when_opened.st_mtim, sizeof(struct timespec),
                                                 (uint64_t)image->when_opened.st_size);
-    for (size_t i = 0; i < registry->count; i++) {
-        if (is_same_build(registry->records[i], record)) {
-            record_free(record);
-            return &registry->records[i]->module;
-        }
+    struct known_build *known = row_for_build(registry, record);
+    if (known->module && image_is_unchanged(known->module->image)) {
+        record_free(record);
+        return known->module;
     }
+    known->module = module;
 
     hook_sites_find(module, registry->options->heap);
     module->container = container_of(&registry->containers, tid);

@@ -12,7 +12,6 @@ struct module_record {
     struct module module;
     struct image *first_image; /* This is kept once the module's image has been replaced by a copy. */
     uint64_t content_hash;     /* This identifies a module that has no build-id. */
-    bool watched_from_the_start;
     bool is_reported;
     struct table far_jumps;
     const struct host *library_of; /* This host has loaded it as a library of routines. */
@@ -24,7 +23,7 @@ struct module_registry {
     struct module_record **records; /* A module's id is its index here plus 1. */
     size_t count;
     uint32_t entry_count;
-    struct table by_file;
+    struct table by_file, by_build;
     struct container *containers;
 };
 
