@@ -18,7 +18,7 @@ enum {
 static void write_run(struct database *database, const struct model *model, bool finished)
 {
     const struct crash *crash = &model->crash;
-    RUN(database, "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    RUN(database, "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         NUMBER(finished && !model->is_cut_short), NUMBER(model->root),
         TEXT(model->host ? model->host->id : NULL), NUMBER(model->settings->rate_hz),
         NUMBER(model->settings->all), NUMBER(model->started),
@@ -29,7 +29,8 @@ static void write_run(struct database *database, const struct model *model, bool
         NUMBER(model->hosts_ns), NUMBER(model->others_ns), NUMBER(model->timeline.shortest_ns),
         NUMBER_IF(crash->signal, crash->signal), NUMBER_IF(crash->signal, crash->pid),
         NUMBER_IF(crash->signal, crash->tid),
-        NUMBER_IF(crash->signal && crash->stack != NO_STACK, crash->stack), NUMBER(model->settings->callers));
+        NUMBER_IF(crash->signal && crash->stack != NO_STACK, crash->stack), NUMBER(model->settings->callers),
+        NUMBER(!model->lacks_kernel_time));
 }
 
 static void write_texts(struct recorder *recorder, const struct model *model)
@@ -83,11 +84,14 @@ static void write_processes(struct recorder *recorder, const struct model *model
 
 static void write_threads_and_modules(struct recorder *recorder, const struct model *model)
 {
+    bool is_known = !model->lacks_kernel_time;
     for (size_t i = 0; i < model->threads.count; i++) {
         const struct model_thread *thread = table_row(&model->threads, i);
         if (has_changed(&recorder->threads, i, thread, sizeof *thread, 0))
-            RUN(&recorder->database, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", NUMBER(i),
-                NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name), NUMBER(thread->cpu_ns));
+            RUN(&recorder->database, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(i),
+                NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name), NUMBER(thread->cpu_ns),
+                NUMBER_IF(is_known, thread->system_ns), NUMBER_IF(is_known, thread->queued_ns),
+                NUMBER_IF(is_known, thread->paused_ns));
     }
     for (size_t i = 0; i < model->modules.count; i++) {
         const struct model_module *module = table_row(&model->modules, i);
@@ -129,13 +133,14 @@ static void write_entries(struct recorder *recorder, const struct model *model, 
         if (!has_changed(&recorder->entries, i, table_row(&model->entries, i), sizeof *entry, 0))
             continue;
         RUN(&recorder->database,
-            "REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             NUMBER(entry->id), NUMBER(entry->module), TEXT(entry->name), TEXT(entry->symbol),
             NUMBER(entry->address), NUMBER(entry->kind), NUMBER(entry->probe), TEXT(entry->reason),
             NUMBER(totals->calls), NUMBER(totals->errors), NUMBER(totals->open), NUMBER(totals->joined),
             NUMBER(totals->total_ns), NUMBER(totals->self_ns), NUMBER(totals->min_ns), NUMBER(totals->max_ns),
             NUMBER(profile_percentile(entry, 50)), NUMBER(profile_percentile(entry, 99)),
-            NUMBER(entry->call_gaps.gap_ns));
+            NUMBER(entry->call_gaps.gap_ns), NUMBER(entry->speeds.count), NUMBER(entry->speeds.sum),
+            NUMBER(entry->speeds.sum_of_squares));
         write_entry_details(&recorder->database, model, entry);
     }
 }

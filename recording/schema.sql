@@ -1,19 +1,22 @@
--- This is format version 1, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
+-- This is format version 2, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
 -- the start of the run.
 -- Any change here needs a new version and an upgrade step; upgrade.h says how.
 PRAGMA application_id = 1835366516;
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 CREATE TABLE run (
     id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
     clock_at_start INTEGER, wall_ns INTEGER, reset_ns INTEGER, exit_code INTEGER, exit_signal INTEGER,
     lost_samples INTEGER, hosts_ns INTEGER, others_ns INTEGER, shortest_call_ns INTEGER,
-    crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER, callers INTEGER);
+    crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER, callers INTEGER,
+    has_kernel_time INTEGER);
 CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
 
 CREATE TABLE processes (pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER);
 CREATE TABLE arguments (pid INTEGER, position INTEGER, text TEXT, PRIMARY KEY (pid, position)) WITHOUT ROWID;
-CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER);
+CREATE TABLE threads (
+    id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER, system_ns INTEGER, queued_ns INTEGER,
+    paused_ns INTEGER);
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY, name TEXT, build INTEGER, has_other_builds INTEGER, path TEXT, build_id TEXT,
     built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT, stale_since_ns INTEGER);
@@ -21,7 +24,8 @@ CREATE TABLE modules (
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY, module INTEGER, name TEXT, symbol TEXT, address INTEGER, kind INTEGER, probe INTEGER,
     reason TEXT, calls INTEGER, errors INTEGER, open INTEGER, joined INTEGER, total_ns INTEGER, self_ns INTEGER,
-    min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER, gap_ns INTEGER);
+    min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER, gap_ns INTEGER,
+    speed_count INTEGER, speed_sum INTEGER, speed_squares INTEGER);
 CREATE TABLE latencies (entry INTEGER, from_ns INTEGER, calls INTEGER, PRIMARY KEY (entry, from_ns)) WITHOUT ROWID;
 CREATE TABLE slowest (
     entry INTEGER, position INTEGER, start_ns INTEGER, duration_ns INTEGER, PRIMARY KEY (entry, position)) WITHOUT ROWID;
@@ -84,3 +88,17 @@ CREATE VIEW line_times AS
     WHERE in_scope AND NOT flags & 1 GROUP BY functions.id, files.id, line ORDER BY self_s DESC;
 CREATE VIEW function_times AS
     SELECT name, module, build, inlined, sum(self_s) AS self_s FROM line_times GROUP BY function_id ORDER BY 5 DESC;
+CREATE VIEW line_kernel_times AS
+    SELECT functions.name, modules.name AS module, build, files.path, line,
+           total(weight_ns * (flags & 64 != 0)) / 1e9 AS syscall_s, total(weight_ns * (flags & 128 != 0)) / 1e9 AS fault_s
+    FROM samples JOIN stacks ON stacks.id = samples.stack
+    JOIN location_lines ON location_lines.location = stacks.location AND depth = 0
+    JOIN functions ON functions.id = location_lines.function
+    LEFT JOIN modules ON modules.id = functions.module LEFT JOIN files ON files.id = location_lines.file
+    WHERE in_scope AND flags & 192 GROUP BY functions.id, files.id, line ORDER BY syscall_s + fault_s DESC;
+CREATE VIEW entry_cpu_times AS
+    SELECT entries.name, modules.name AS module, build, total(weight_ns * (flags & 512 = 0)) / 1e9 AS cpu_s,
+           total(weight_ns * (flags & 576 = 64)) / 1e9 AS syscall_s, total(weight_ns * (flags & 640 = 128)) / 1e9 AS fault_s,
+           total(weight_ns * (flags & 512 != 0)) / 1e9 AS mextop_s
+    FROM samples JOIN entries ON entries.id = samples.entry JOIN modules ON modules.id = entries.module
+    WHERE NOT flags & 131075 GROUP BY entries.id ORDER BY cpu_s DESC;

@@ -44,6 +44,7 @@ static void read_run(struct reader *reader)
     model->crash.tid = (int32_t)number(reader);
     model->crash.stack = id_or_none(reader, model->stacks.nodes.count);
     reader->settings->callers = number(reader);
+    model->lacks_kernel_time = !number(reader);
 }
 
 static void read_text(struct reader *reader)
@@ -91,6 +92,9 @@ static void read_thread(struct reader *reader)
     thread.tid = (int32_t)number(reader);
     thread.name = text_or_null(reader);
     thread.cpu_ns = number(reader);
+    thread.system_ns = number(reader);
+    thread.queued_ns = number(reader);
+    thread.paused_ns = number(reader);
     uint32_t row = table_intern(&reader->model->threads, &thread);
     expect_position(reader, id, row);
     *(struct model_thread *)table_row(&reader->model->threads, row) = thread;
@@ -134,6 +138,9 @@ static void read_entry(struct reader *reader)
     row->totals.min_ns = number(reader);
     row->totals.max_ns = number(reader);
     row->call_gaps.gap_ns = number(reader);
+    row->speeds.count = number(reader);
+    row->speeds.sum = number(reader);
+    row->speeds.sum_of_squares = number(reader);
     reader->model->has_watched = true;
 }
 
@@ -325,14 +332,15 @@ static const struct {
      "SELECT pid, host, of_interest, is_copy, calls, text FROM processes LEFT JOIN arguments USING (pid) "
      "ORDER BY pid, position",
      read_process, 0},
-    {"threads", "SELECT id, pid, tid, name, cpu_ns FROM threads ORDER BY id", read_thread, 0},
+    {"threads", "SELECT id, pid, tid, name, cpu_ns, system_ns, queued_ns, paused_ns FROM threads ORDER BY id",
+     read_thread, 0},
     {"modules",
      "SELECT id, name, build, has_other_builds, path, build_id, built, watched, is_part_of_host, "
      "source_names, stale_since_ns FROM modules ORDER BY id",
      read_module, 0},
     {"entries",
      "SELECT id, module, name, symbol, address, kind, probe, reason, calls, errors, open, joined, total_ns, "
-     "self_ns, min_ns, max_ns, gap_ns FROM entries ORDER BY id",
+     "self_ns, min_ns, max_ns, gap_ns, speed_count, speed_sum, speed_squares FROM entries ORDER BY id",
      read_entry, 0},
     {"files", "SELECT id, path FROM files ORDER BY id", read_file, 0},
     {"functions", "SELECT id, module, name, file, inlined, unoptimized FROM functions ORDER BY id",
@@ -347,7 +355,7 @@ static const struct {
     {"run",
      "SELECT finished, pid, host, rate_hz, all_code, clock_at_start, wall_ns, reset_ns, exit_code, "
      "exit_signal, lost_samples, hosts_ns, others_ns, shortest_call_ns, crash_signal, crash_pid, crash_tid, "
-     "crash_stack, callers FROM run",
+     "crash_stack, callers, has_kernel_time FROM run",
      read_run, 0},
     {"latencies", "SELECT entry, from_ns, calls FROM latencies", read_latency, 0},
     {"slowest", "SELECT entry, start_ns, duration_ns FROM slowest ORDER BY entry, position", read_slow_call,

@@ -6,6 +6,13 @@
 #include <stdio.h>
 
 const char *const upgrade_steps[] = {
+    "ALTER TABLE run ADD COLUMN has_kernel_time INTEGER DEFAULT 0;"
+    "ALTER TABLE entries ADD COLUMN speed_count INTEGER DEFAULT 0;"
+    "ALTER TABLE entries ADD COLUMN speed_sum INTEGER DEFAULT 0;"
+    "ALTER TABLE entries ADD COLUMN speed_squares INTEGER DEFAULT 0;"
+    "ALTER TABLE threads ADD COLUMN system_ns INTEGER;"
+    "ALTER TABLE threads ADD COLUMN queued_ns INTEGER;"
+    "ALTER TABLE threads ADD COLUMN paused_ns INTEGER",
     NULL,
 };
 

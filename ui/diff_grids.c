@@ -3,6 +3,11 @@
 #include "base/memory.h"
 #include "ui/wording.h"
 
+#include <math.h>
+
+/* On a single core, mextop itself keeps the host queueing for a few percent of the time. */
+#define WORTH_A_WARNING 0.12
+
 #define CHANGE(field) offsetof(struct shown_change, field)
 
 static const struct column time_before = {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), false, NULL};
@@ -13,14 +18,17 @@ static const struct column module_name = {"MODULE", COLUMN_TEXT, CHANGE(row.modu
 
 static const struct placed_column entry_columns[] = {
     COLUMN("ENTRY", COLUMN_TEXT, CHANGE(row.label), 0, false),
-    COLUMN("CALLS", COLUMN_TEXT, CHANGE(calls), 2, false),
-    {&time_before, 4},
-    {&time_after, 4},
-    COLUMN("TOTAL", COLUMN_TEXT, CHANGE(change), 3, false),
+    COLUMN("CALLS", COLUMN_TEXT, CHANGE(calls), 3, false),
+    {&time_before, 6},
+    {&time_after, 6},
+    COLUMN("TOTAL", COLUMN_TEXT, CHANGE(change), 4, false),
+    COLUMN("CPU", COLUMN_DURATION, CHANGE(row.evidence[BEFORE].cpu_ns), 5, true),
+    COLUMN("NOW", COLUMN_DURATION, CHANGE(row.evidence[AFTER].cpu_ns), 5, true),
+    COLUMN("CPU CHANGE", COLUMN_TEXT, CHANGE(cpu_change), 2, true),
     COLUMN("A CALL", COLUMN_DURATION, CHANGE(row.per_call_ns[BEFORE]), 1, false),
     COLUMN("NOW", COLUMN_DURATION, CHANGE(row.per_call_ns[AFTER]), 1, false),
     COLUMN("PER CALL", COLUMN_TEXT, CHANGE(per_call_change), 0, false),
-    {&module_name, 5},
+    {&module_name, 7},
 };
 
 static const struct placed_column function_columns[] = {
@@ -85,16 +93,55 @@ struct shown_change *diff_show(const struct diff_row *rows, size_t count, struct
                         same_calls                 ? ""
                         : row->is_uncounted[AFTER] ? "?"
                                                    : word_count(row->calls[AFTER]).text);
-        shown[i] =
-            (struct shown_change){*row, string_pool_add(strings, calls),
-                                  word_change(row->ns, row->is_noise, !row->is_other_work, strings),
-                                  row->is_uncounted[BEFORE] || row->is_uncounted[AFTER]
-                                      ? "not counted"
-                                      : word_change(row->per_call_ns, row->per_call_is_noise, true, strings)};
+        uint64_t cpu_ns[2] = {row->evidence[BEFORE].cpu_ns, row->evidence[AFTER].cpu_ns};
+        shown[i] = (struct shown_change){
+            *row, string_pool_add(strings, calls),
+            row->is_unsampled ? "" : word_change(cpu_ns, row->cpu_is_noise, false, strings),
+            word_change(row->ns, row->is_noise, !row->is_other_work, strings),
+            row->is_uncounted[BEFORE] || row->is_uncounted[AFTER]
+                ? "not counted"
+                : word_change(row->per_call_ns, row->per_call_is_noise, true, strings)};
         if (row->is_sum) {
             AUTO_FREE char *label = text_format("%s (several, summed)", row->label);
             shown[i].row.label = string_pool_add(strings, label);
         }
     }
     return shown;
+}
+
+/* An entry with less of the time than this does not speak for its run. */
+static bool is_major(const struct diff_row *entries, size_t count, const struct diff_row *row, int side)
+{
+    uint64_t all_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        all_ns += entries[i].ns[side];
+    return row->ns[side] > all_ns / 10;
+}
+
+char *diff_word_shortage(const struct diff_row *entries, size_t count, const struct run_conditions *run,
+                         int side, const char *name)
+{
+    double share = run ? run->lost_share : 0;
+    for (const struct diff_row *row = entries; row < entries + count; row++)
+        if (row->lost_share[side] > share && is_major(entries, count, row, side))
+            share = row->lost_share[side];
+    return share > WORTH_A_WARNING
+               ? text_format("%s was short of CPUs: for up to %.0f%% of the time, its threads were ready but "
+                             "had none. Its wall times are too high, so compare the CPU times.",
+                             name, 100 * share)
+               : NULL;
+}
+
+char *diff_word_speed(const struct diff_row *entries, size_t count, const char *name_of_after)
+{
+    const struct diff_row *worst = NULL;
+    for (const struct diff_row *row = entries; row < entries + count; row++)
+        if (fabs(log(row->speed_ratio)) > (worst ? fabs(log(worst->speed_ratio)) : WORTH_A_WARNING) &&
+            is_major(entries, count, row, AFTER))
+            worst = row;
+    return worst ? text_format("The CPU itself ran %.0f%% %s during %s in %s, as when other jobs share its "
+                               "core. A change that this could explain is marked as noise.",
+                               100 * fabs(worst->speed_ratio - 1),
+                               worst->speed_ratio < 1 ? "slower" : "faster", worst->name, name_of_after)
+                 : NULL;
 }

@@ -142,6 +142,7 @@ struct event {
             uint32_t script_stack;
             /* If the call is in a callback, this is the script stack of the outermost call. */
             uint32_t outer_script_stack;
+            uint32_t speed; /* The thread's CPU has just been measured to run this fast, or this is 0. */
         } sample;
         struct {
             bool has_lost_calls;

@@ -52,6 +52,17 @@ struct finished_call {
     uint64_t start, duration_ns;
 };
 
+/* These sum up measurements of how fast a CPU ran. Only their ratios mean anything. */
+struct speeds {
+    uint64_t count, sum, sum_of_squares;
+};
+
+static inline void speeds_add(struct speeds *speeds, struct speeds more)
+{
+    *speeds = (struct speeds){speeds->count + more.count, speeds->sum + more.sum,
+                              speeds->sum_of_squares + more.sum_of_squares};
+}
+
 enum {
     SLOWEST_CALLS = 10,
     TREND_STEPS = 32
@@ -72,6 +83,7 @@ struct model_entry {
     uint64_t trend_ns[TREND_STEPS]; /* This ring holds its time in the steps up to `last_step`. */
     uint64_t last_step;
     struct call_gaps call_gaps;
+    struct speeds speeds; /* These were measured during its calls. */
 };
 
 /* A cell has these flags beside those of enum sample_flag. */

@@ -3,21 +3,17 @@
 #include "base/memory.h"
 #include "profile/model/model.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Among a hundred unchanged functions, two deviations would mark five. */
-#define DEVIATIONS 3
-
-/* A call's time is measured, not sampled. Its spread among calls may be that of the inputs, so it counts as
- * noise only up to a point; and no machine repeats itself exactly. */
-#define LEAST_CALL_NOISE 0.03
-#define MOST_CALL_NOISE 0.2
+/* A GPU has its time to itself, but does not repeat itself exactly either. */
+#define GPU_NOISE 0.03
+#define GPU_NOISE_OF_ONE 0.1
 
 struct rows {
     struct diff_row *rows;
     size_t count;
+    struct run_conditions runs[2];
 };
 
 static struct diff_row *add_row(struct rows *rows, const char *name, const char *module, const char *label)
@@ -39,11 +35,12 @@ static void absorb(struct diff_row *row, const struct diff_row *other)
         row->calls[side] += other->calls[side];
         row->per_call_ns[side] += other->per_call_ns[side];
         row->is_uncounted[side] |= other->is_uncounted[side];
-        row->variance[side] += other->variance[side];
+        noise_add_evidence(&row->evidence[side], &other->evidence[side]);
         row->is_sum |= other->is_sum ||
                        (row->files[side] && other->files[side] && row->files[side] != other->files[side]);
         row->files[side] = row->files[side] ?: other->files[side];
     }
+    row->variance += other->variance;
     row->module = is_on(other, AFTER) ? other->module : row->module;
 }
 
@@ -91,61 +88,59 @@ static uint64_t distance(const uint64_t pair[2])
     return MAX(pair[BEFORE], pair[AFTER]) - MIN(pair[BEFORE], pair[AFTER]);
 }
 
-/* Returns the sum of the squared differences from the mean, which can be added over builds. */
-static double scatter_of(const struct model_entry *entry)
-{
-    double count = 0, sum = 0, squares = 0;
-    for (unsigned bucket = 0; entry->buckets && bucket < LATENCY_BUCKETS; bucket++) {
-        double calls = (double)entry->buckets[bucket], ns = (double)latency_bucket_middle(bucket);
-        count += calls;
-        sum += calls * ns;
-        squares += calls * ns * ns;
-    }
-    return count > 0 ? MAX(squares - sum * sum / count, 0) : 0;
-}
-
 static void put_entry(struct diff_row *row, int side, const struct entry_row *entry)
 {
     row->ns[side] = entry->total_ns;
     row->calls[side] = entry->calls;
     row->is_uncounted[side] = entry->entry.probe == PROBE_NONE;
-    row->variance[side] = scatter_of(&entry->entry);
+    row->evidence[side] = noise_evidence_of(entry);
 }
 
-static void judge_entry(struct diff_row *row)
+static void divide_by_calls(struct diff_row *row)
 {
-    bool has_spread = true;
-    row->is_other_work = row->calls[BEFORE] != row->calls[AFTER];
-    for (int side = BEFORE; side <= AFTER; side++) {
-        double calls = (double)row->calls[side];
-        row->per_call_ns[side] = row->calls[side] ? row->ns[side] / row->calls[side] : 0;
-        row->variance[side] = calls > 1 ? row->variance[side] / (calls * (calls - 1)) : 0;
-        has_spread &= calls > 1;
-    }
-    double share = has_spread && row->per_call_ns[BEFORE]
-                       ? DEVIATIONS * sqrt(row->variance[BEFORE] + row->variance[AFTER]) /
-                             (double)row->per_call_ns[BEFORE]
-                       : MOST_CALL_NOISE / 2;
-    share = MAX(LEAST_CALL_NOISE, MIN(share, MOST_CALL_NOISE));
     row->size_ns = distance(row->ns);
+    row->is_other_work = row->calls[BEFORE] != row->calls[AFTER];
+    for (int side = BEFORE; side <= AFTER; side++)
+        row->per_call_ns[side] = row->calls[side] ? row->ns[side] / row->calls[side] : 0;
+}
+
+static void judge_entry(struct diff_row *row, const struct rows *all)
+{
+    divide_by_calls(row);
+    struct entry_verdict verdict = noise_judge_entry(row->ns, row->evidence, all->runs);
+    row->is_noise = verdict.is_noise;
+    row->per_call_is_noise = verdict.per_call_is_noise;
+    row->cpu_is_noise = verdict.cpu_is_noise;
+    memcpy(row->lost_share, verdict.lost_share, sizeof row->lost_share);
+    row->speed_ratio = verdict.speed_ratio;
+    row->is_unsampled = !all->runs[BEFORE].is_sampled || !all->runs[AFTER].is_sampled;
+}
+
+static void judge_gpu_work(struct diff_row *row, const struct rows *all)
+{
+    (void)all;
+    divide_by_calls(row);
+    double share = row->calls[BEFORE] > 1 && row->calls[AFTER] > 1 ? GPU_NOISE : GPU_NOISE_OF_ONE;
     row->is_noise = (double)row->size_ns <= share * (double)row->ns[BEFORE];
     row->per_call_is_noise = (double)distance(row->per_call_ns) <= share * (double)row->per_call_ns[BEFORE];
 }
 
-struct diff_row diff_of_entries(const struct entry_row *before, const struct entry_row *after)
+struct diff_row diff_of_entries(const struct profile *profile, const struct entry_row *before,
+                                const struct entry_row *after)
 {
     struct diff_row row = {
         .key = after->key, .name = after->entry.name, .module = after->module, .label = after->label};
     put_entry(&row, BEFORE, before);
     put_entry(&row, AFTER, after);
-    judge_entry(&row);
+    struct run_conditions run = noise_conditions_of(profile);
+    judge_entry(&row, &(struct rows){.runs = {run, run}});
     return row;
 }
 
-static void judge_function(struct diff_row *row)
+static void judge_function(struct diff_row *row, const struct rows *all)
 {
     row->size_ns = distance(row->ns);
-    row->is_noise = (double)row->size_ns <= DEVIATIONS * sqrt(row->variance[BEFORE] + row->variance[AFTER]);
+    row->is_noise = noise_explains_function(row->ns, row->variance, row->evidence, all->runs);
 }
 
 /* Samples fall as a Poisson process does, so each adds the square of its weight to the variance. */
@@ -154,9 +149,14 @@ static void add_functions(struct rows *rows, int side, const struct diff_side *f
     const struct profile *profile = from->profile;
     const struct frames *frames = &from->model->frames;
     AUTO_FREE double *variances = memory_zeroed(frames->function_count * sizeof *variances);
-    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
-        variances[frames_at(frames, leaf->frame)->function] +=
+    AUTO_FREE const struct cell **heaviest = memory_zeroed(frames->function_count * sizeof *heaviest);
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
+        uint32_t function = frames_at(frames, leaf->frame)->function;
+        variances[function] +=
             (double)leaf->times.cpu_ns * (double)leaf->times.cpu_ns / (double)MAX(leaf->cell->samples, 1);
+        if (!heaviest[function] || leaf->cell->weight_ns > heaviest[function]->weight_ns)
+            heaviest[function] = leaf->cell;
+    }
     uint64_t calls = from->entry ? MAX(from->entry->calls, 1) : 1;
     for (const struct function_row *function = profile->functions;
          function < profile->functions + profile->function_count; function++) {
@@ -166,7 +166,10 @@ static void add_functions(struct rows *rows, int side, const struct diff_side *f
                                        frames->functions[function->key].short_name);
         row->files[side] = function->function.file;
         row->ns[side] = function->self_ns / calls;
-        row->variance[side] = variances[function->key] / ((double)calls * (double)calls);
+        row->variance = variances[function->key] / ((double)calls * (double)calls);
+        /* The function met the CPU's speed that its main entry did. */
+        const struct model_entry *entry = model_entry(from->model, heaviest[function->key]->key.entry);
+        row->evidence[side].speeds = entry ? entry->speeds : (struct speeds){0};
     }
 }
 
@@ -176,12 +179,12 @@ static int compare_changes(const void *a, const void *b)
     return COMPARE(right->size_ns, left->size_ns) ?: compare_names(a, b);
 }
 
-static void finish(struct rows *rows, void (*judge)(struct diff_row *row))
+static void finish(struct rows *rows, void (*judge)(struct diff_row *row, const struct rows *all))
 {
     match(rows);
     for (struct diff_row *row = rows->rows; row < rows->rows + rows->count; row++) {
         row->key = table_hash(row->name, strlen(row->name), table_hash(row->module, strlen(row->module), 0));
-        judge(row);
+        judge(row, rows);
     }
     memory_sort(rows->rows, rows->count, sizeof *rows->rows, compare_changes);
 }
@@ -191,6 +194,7 @@ void diff_init(struct diff *diff, const struct diff_side sides[2])
     struct rows entries = {0}, functions = {0};
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct profile *profile = sides[side].profile;
+        entries.runs[side] = functions.runs[side] = noise_conditions_of(profile);
         for (const struct entry_row *entry = profile->entries;
              entry < profile->entries + profile->entry_count; entry++) {
             if (sides[side].entry && sides[side].entry->key != entry->key)
@@ -210,7 +214,11 @@ void diff_init(struct diff *diff, const struct diff_side sides[2])
         is_other_work |= entries.rows[i].is_other_work;
     for (size_t i = 0; i < functions.count; i++)
         functions.rows[i].is_other_work = is_other_work;
-    *diff = (struct diff){entries.rows, functions.rows, entries.count, functions.count};
+    *diff = (struct diff){entries.rows,
+                          functions.rows,
+                          entries.count,
+                          functions.count,
+                          {entries.runs[BEFORE], entries.runs[AFTER]}};
 }
 
 struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count)
@@ -224,13 +232,14 @@ struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count)
             row->calls[side] = work->sum.count;
         }
     }
-    finish(&rows, judge_entry);
+    finish(&rows, judge_gpu_work);
     *count = rows.count;
     return rows.rows;
 }
 
-static void judge_bytes(struct diff_row *row)
+static void judge_bytes(struct diff_row *row, const struct rows *all)
 {
+    (void)all;
     row->size_ns = distance(row->ns) + distance(row->per_call_ns);
     row->is_other_work = true;
 }

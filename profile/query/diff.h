@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/query/gpu.h"
-#include "profile/query/profile.h"
+#include "profile/query/noise.h"
 
 enum {
     BEFORE,
@@ -19,15 +19,19 @@ struct diff_row {
     uint64_t size_ns;        /* This is the size of the change. */
     const char *files[2];    /* It is defined in these files, if they are known. */
     bool is_sum;             /* It sums namesakes in different files. */
-    bool is_noise, per_call_is_noise;
-    bool is_uncounted[2]; /* The entry has no probe. */
-    bool is_other_work;   /* The numbers of calls differ, so less time need not be more speed. */
-    double variance[2]; /* This is the variance of `ns` for a function, and of `per_call_ns` for an entry. */
+    bool is_noise, per_call_is_noise, cpu_is_noise;
+    bool is_unsampled;                 /* One of the runs has no CPU times. */
+    bool is_uncounted[2];              /* The entry has no probe. */
+    bool is_other_work;                /* The numbers of calls differ, so less time need not be more speed. */
+    double variance;                   /* For a function, this is the variance of the change. */
+    struct entry_evidence evidence[2]; /* Only an entry has these. */
+    double lost_share[2], speed_ratio; /* These are as in struct entry_verdict. */
 };
 
 struct diff {
     struct diff_row *entries, *functions; /* The largest change comes first. */
     size_t entry_count, function_count;
+    struct run_conditions runs[2];
 };
 
 struct diff_side {
@@ -50,4 +54,5 @@ struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count);
 struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count);
 
 /* Compares two builds of one entry. */
-struct diff_row diff_of_entries(const struct entry_row *before, const struct entry_row *after);
+struct diff_row diff_of_entries(const struct profile *profile, const struct entry_row *before,
+                                const struct entry_row *after);

@@ -100,8 +100,10 @@ static void count_cell(struct profile *profile, const struct cell *cell)
 static void add_overhead(struct profile *profile, const struct cell *cell, uint32_t entry)
 {
     profile->overhead_ns += times_of(cell).cpu_ns;
-    if (entry != TABLE_NONE && !(cell->key.flags & SAMPLE_WORKER))
+    if (entry != TABLE_NONE && !(cell->key.flags & SAMPLE_WORKER)) {
         profile->entries[entry].overhead_ns += cell->weight_ns;
+        profile->entries[entry].samples += cell->samples;
+    }
 }
 
 static void add_cell(struct profile *profile, const struct cell *cell, uint32_t entry,

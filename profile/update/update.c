@@ -176,6 +176,10 @@ static void apply_sample(struct model *model, const struct event *event)
         key.entry = event->sample.converted_for;
         key.flags |= CELL_IS_CONVERSION;
     }
+    uint64_t speed = event->sample.speed;
+    struct model_entry *entry = speed ? model_entry(model, event->sample.entry) : NULL;
+    if (entry)
+        speeds_add(&entry->speeds, (struct speeds){1, speed, speed * speed});
     bool cut;
     key.stack = script_stack_join(model, event, count, &cut);
     if (cut) {
@@ -283,6 +287,7 @@ void model_reset(struct model *model, uint64_t now)
     for (size_t i = 0; i < model->entries.count; i++) {
         struct model_entry *entry = table_row(&model->entries, i);
         model_entry_clear(entry);
+        entry->speeds = (struct speeds){0};
         memset(entry->trend_ns, 0, sizeof entry->trend_ns);
         entry->totals.calls = MAX(entry->totals.open, 0); /* Their ends are still to come. */
     }

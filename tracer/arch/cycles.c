@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 #include <string.h>
 
@@ -29,4 +30,26 @@ uint64_t cycles_length_since(struct cycle_reading earlier)
         now.ns - earlier.ns < MILLISECOND)
         return 0;
     return (uint64_t)((double)(now.ns - earlier.ns) / (double)(now.cycles - earlier.cycles) * 0x1p32);
+}
+
+uint32_t cycles_measure_speed(void)
+{
+    enum {
+        TURNS = 600
+    };
+    uint64_t shortest = UINT64_MAX;
+    /* The first round warms the caches, and either may be interrupted. */
+    for (int round = 0; round < 2; round++) {
+        uint64_t start = clock_now(), turns = TURNS;
+        __asm__ volatile(".p2align 6\n"
+                         "1: xor %0, %%r8\n xor %0, %%r9\n xor %0, %%r10\n xor %0, %%r11\n"
+                         "add %0, %%rax\n add %0, %%rdx\n add %0, %%rsi\n add %0, %%rdi\n"
+                         "not %%r8\n not %%r9\n not %%r10\n dec %0\n jnz 1b"
+                         : "+c"(turns)
+                         :
+                         : "r8", "r9", "r10", "r11", "rax", "rdx", "rsi", "rdi", "cc");
+        uint64_t elapsed = clock_now() - start;
+        shortest = MIN(shortest, elapsed);
+    }
+    return (uint32_t)(TURNS * MICROSECOND / MAX(shortest, 1));
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "tracer/arch/cycles.h"
 #include "tracer/os/priority.h"
 
 #include <errno.h>
@@ -36,6 +37,8 @@ struct preempter {
     _Atomic uint32_t revision; /* The thread sleeps on this, and it goes up after `due` has changed. */
     _Atomic uint64_t due, wakes_at;
     _Atomic uint64_t held_for, gave_up_on; /* Its last hold began and ended for these values of `due`. */
+    _Atomic uint64_t measure_at, measure_every;
+    _Atomic uint32_t speed; /* This is 0 once the wait loop has taken it. */
 };
 
 struct preempters {
@@ -76,6 +79,13 @@ static uint64_t hold_cpu(struct preempter *preempter, uint64_t due)
     return end + MIN(end - start, LONG_HOLD) + PREEMPTER_NAP;
 }
 
+/* It stops measuring when nobody takes the results. */
+static void measure_speed(struct preempter *preempter)
+{
+    bool was_taken = !atomic_exchange(&preempter->speed, cycles_measure_speed());
+    preempter->measure_at = was_taken ? clock_now() + preempter->measure_every : NEVER;
+}
+
 static void *run(void *argument)
 {
     struct preempter *preempter = argument;
@@ -87,8 +97,13 @@ static void *run(void *argument)
                  earliest = MAX(clock_now(), rested_at) + random_around(&random, PREEMPTER_NAP);
         if (preempter->all->are_ending)
             return NULL;
-        if (sleep_until(preempter, revision, due == preempter->gave_up_on ? NEVER : MAX(due, earliest)) &&
-            preempter->due == due)
+        uint64_t hold_at = due == preempter->gave_up_on ? NEVER : MAX(due, earliest),
+                 measure_at = preempter->measure_at;
+        if (!sleep_until(preempter, revision, MIN(hold_at, measure_at)))
+            continue;
+        if (clock_now() >= measure_at)
+            measure_speed(preempter);
+        if (clock_now() >= hold_at && preempter->due == due)
             rested_at = hold_cpu(preempter, due);
     }
 }
@@ -96,7 +111,7 @@ static void *run(void *argument)
 static struct preempter *start(struct preempters *all, size_t cpu)
 {
     struct preempter *preempter = memory_zeroed(sizeof *preempter);
-    *preempter = (struct preempter){.all = all, .requested = NEVER, .due = NEVER};
+    *preempter = (struct preempter){.all = all, .requested = NEVER, .due = NEVER, .measure_at = NEVER};
     size_t size = CPU_ALLOC_SIZE(cpu + 1);
     AUTO_FREE cpu_set_t *only_cpu = memory_zeroed(size);
     CPU_SET_S(cpu, size, only_cpu);
@@ -173,6 +188,21 @@ enum preemption preempters_state(const struct preempters *preempters, int cpu)
     if (!preempter || preempter->held_for != preempter->due)
         return PREEMPTION_IS_TO_COME;
     return preempter->gave_up_on == preempter->due ? PREEMPTION_WAS_MISSED : PREEMPTION_HOLDS;
+}
+
+uint32_t preempters_take_speed(struct preempters *preempters, int cpu, uint64_t interval)
+{
+    if (!preempters_can_run(preempters, cpu))
+        return 0;
+    struct preempter *preempter = preempters->by_cpu[cpu];
+    preempter->measure_every = interval;
+    uint32_t speed = atomic_exchange(&preempter->speed, 0);
+    if (preempter->measure_at != NEVER)
+        return speed;
+    preempter->measure_at = clock_now();
+    preempter->revision++;
+    wake(preempter);
+    return 0;
 }
 
 int preempters_news(const struct preempters *preempters)

@@ -38,6 +38,11 @@ enum preemption {
 
 enum preemption preempters_state(const struct preempters *preempters, int cpu);
 
+/* A preempter is also well placed to measure how fast its CPU runs, which on a shared machine changes from
+ * one moment to the next. It does so at this interval while we keep asking. Returns the newest measurement
+ * once, and otherwise 0. */
+uint32_t preempters_take_speed(struct preempters *preempters, int cpu, uint64_t interval);
+
 enum loop_state {
     LOOP_IS_ELSEWHERE,
     LOOP_POLLS,

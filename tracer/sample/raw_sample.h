@@ -19,7 +19,7 @@ struct raw_sample {
     struct shared_thread *shared; /* A queued sample holds a reference to this. */
     struct stack_view view;       /* A queued sample holds a reference to the layout in this. */
     uint64_t time, weight_ns, wall_ns;
-    uint32_t flags;
+    uint32_t flags, speed;
     int crash_signal;
     struct open_calls own, other; /* `other` is the process's newest call, if this thread is in none. */
     bool seek_uncounted_call;

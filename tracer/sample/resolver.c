@@ -351,6 +351,7 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     event.tail_size = (uint32_t)(count * sizeof *frames);
     event.sample.flags = sample->flags | flags;
     event.sample.weight_ns = sample->weight_ns;
+    event.sample.speed = sample->speed;
     /* A sample with no frames is the host's own time, unless it is known to be something else. */
     bool in_no_call = !count && !(event.sample.flags & (SAMPLE_UNSEEN | SAMPLE_OVERHEAD));
     bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(resolver, sample, &event);

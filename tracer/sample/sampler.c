@@ -40,6 +40,7 @@ enum {
      * the host's own time. Only one such look in this many is made, and stands for the others too. */
     LOOKS_FOR_ONE_BETWEEN_CALLS = TICKS_PLANNED,
     LOOKS_AT_A_NEW_THREAD = 5,
+    PERIODS_FOR_A_SPEED = 12, /* Measuring a CPU's speed costs its thread about half a sample. */
 };
 
 struct sampler {
@@ -458,6 +459,9 @@ void sampler_submit(struct tracees *tracees, struct thread *thread)
         sample->stack == RAW_COPY
             ? (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size}
             : (struct address_range){0};
+    if (sample->own.entry)
+        sample->speed = preempters_take_speed(sampler->preempters, sampling->cpu,
+                                              PERIODS_FOR_A_SPEED * sampler->ticks.period);
     if (sample->flags & SAMPLE_IN_KERNEL)
         sampling->preemptions_left = PREEMPTIONS_AFTER_KERNEL_EXIT;
     else if (sampling->preemptions_left)

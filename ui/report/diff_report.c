@@ -11,7 +11,7 @@
 enum {
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 25,
-    MOST_CAVEATS = 6
+    MOST_CAVEATS = 9
 };
 
 static void compare(struct diff *diff, const struct comparison *comparison)
@@ -49,7 +49,8 @@ static struct diff_row *compare_heaps(const struct comparison *comparison, size_
 }
 
 /* Lists why the two may not be comparable, and returns how many reasons there are. */
-static size_t find_caveats(const struct comparison *comparison, char *caveats[MOST_CAVEATS])
+static size_t find_caveats(const struct comparison *comparison, const struct diff *diff,
+                           char *caveats[MOST_CAVEATS])
 {
     size_t count = 0;
     for (int side = BEFORE; side <= AFTER; side++) {
@@ -62,7 +63,11 @@ static size_t find_caveats(const struct comparison *comparison, char *caveats[MO
         if (run.is_cut_short || run.lost_samples)
             caveats[count++] =
                 text_format("%s is unfinished or has lost samples, so its times are too low.", path);
+        caveats[count] = diff_word_shortage(diff->entries, diff->entry_count, &diff->runs[side], side, path);
+        count += caveats[count] != NULL;
     }
+    caveats[count] = diff_word_speed(diff->entries, diff->entry_count, comparison->paths[AFTER]);
+    count += caveats[count] != NULL;
     if (comparison->reports[BEFORE]->profile.everything_in_scope !=
         comparison->reports[AFTER]->profile.everything_in_scope)
         caveats[count++] = text_copy("Only one of the two covers all code, as with --all.");
@@ -104,7 +109,7 @@ void comparison_write_text(const struct comparison *comparison, FILE *stream)
     fputc('\n', stream);
     text_page_prose(&page, "", "", diff_noise_legend);
     char *caveats[MOST_CAVEATS];
-    for (size_t i = 0, count = find_caveats(comparison, caveats); i < count; i++) {
+    for (size_t i = 0, count = find_caveats(comparison, &diff, caveats); i < count; i++) {
         AUTO_FREE char *caveat = caveats[i];
         text_page_prose(&page, "", "", caveat);
     }
@@ -126,6 +131,22 @@ static json_t *changes_of(const struct diff_row *rows, size_t count, const char 
                                           {"after_per_call_s", json_seconds(row->per_call_ns[AFTER])},
                                           {"per_call_within_noise", json_boolean(row->per_call_is_noise)}));
         json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *entry_changes_of(const struct diff *diff)
+{
+    json_t *list = changes_of(diff->entries, diff->entry_count, "module", true);
+    for (size_t i = 0; i < diff->entry_count; i++) {
+        const struct diff_row *row = &diff->entries[i];
+        json_object_update_new(
+            json_array_get(list, i),
+            OBJECT({"before_cpu_s",
+                    diff->runs[BEFORE].is_sampled ? json_seconds(row->evidence[BEFORE].cpu_ns) : json_null()},
+                   {"after_cpu_s",
+                    diff->runs[AFTER].is_sampled ? json_seconds(row->evidence[AFTER].cpu_ns) : json_null()},
+                   {"cpu_within_noise", row->is_unsampled ? json_null() : json_boolean(row->cpu_is_noise)}));
     }
     return list;
 }
@@ -156,12 +177,12 @@ void comparison_write_json(const struct comparison *comparison, FILE *stream)
         json_object_set_new(gpu, gpu_lists[i].field, changes_of(rows, count, "entry", true));
     }
     char *caveats[MOST_CAVEATS];
-    for (size_t i = 0, count = find_caveats(comparison, caveats); i < count; i++) {
+    for (size_t i = 0, count = find_caveats(comparison, &diff, caveats); i < count; i++) {
         AUTO_FREE char *caveat = caveats[i];
         json_array_append_new(warnings, json_text(caveat));
     }
     json_write(OBJECT({"format", json_text("mextop-diff")}, {"version", json_count(1)},
-                      {"entries", changes_of(diff.entries, diff.entry_count, "module", true)},
+                      {"entries", entry_changes_of(&diff)},
                       {"functions", changes_of(diff.functions, diff.function_count, "module", false)},
                       {"gpu", gpu}, {"heap", heap_changes_of(comparison)}, {"warnings", warnings}),
                stream, true);

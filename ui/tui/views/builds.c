@@ -49,7 +49,7 @@ static void list_pairs(const struct tui *tui, struct page *page)
         AUTO_FREE char *label =
             text_format("%s -> %s", before->label,
                         same_file ? strrchr(after->label, '#') ?: after->label : after->module);
-        *row = diff_of_entries(before, after);
+        *row = diff_of_entries(profile, before, after);
         row->label = string_pool_add(&state->strings, label);
     }
     memory_sort(rows, count, sizeof *rows, compare_newest_first);
@@ -118,6 +118,11 @@ static void draw(struct tui *tui, struct page *page, struct area area)
         build(tui, page, false);
     if (area.height > 10)
         paint_text(area_take_bottom(&area, 1).top, 0, ROLE_QUIET, diff_noise_legend);
+    AUTO_FREE char *warning = diff_word_shortage(pair, 1, NULL, AFTER, "The later build") ?: diff_word_shortage(pair, 1, NULL, BEFORE, "The earlier build") ?: diff_word_speed(pair, 1, "the later build");
+    if (warning && area.height > 10) {
+        struct area place = area_take_bottom(&area, 2);
+        paint_prose(&place, 2, ROLE_NOTE, warning);
+    }
     list_draw(pairs, area_take_top(&area, MIN(list_height(pairs), MAX(area.height / 3, 2))),
               page_list(page) == pairs);
     area_take_top(&area, area.height > 8);
