@@ -1,16 +1,15 @@
 #include "tracer/loop.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/memory.h"
 #include "tracer/attach.h"
 #include "tracer/dispatch.h"
+#include "tracer/os/waiter.h"
 #include "tracer/progress.h"
 #include "tracer/sample/sampler.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
+#include <errno.h>
+#include <string.h>
 
 #define REPORT_INTERVAL (100 * MILLISECOND)
 #define RETRY_INTERVAL MILLISECOND
@@ -25,9 +24,12 @@ enum {
 };
 
 /* Returns false if more stops may be waiting. */
-static bool drain_stops(struct tracees *tracees)
+static bool drain_stops(struct tracees *tracees, pid_t first)
 {
+    /* Waiting for any thread goes through all of them, idle or not. */
     struct stop stop;
+    if (first && stop_peek(first, &stop))
+        dispatch_stop(tracees, stop);
     for (int i = 0; i < STOPS_AT_ONCE && !tracees->root_ended; i++) {
         if (!stop_peek(ANY_THREAD, &stop))
             return true;
@@ -82,48 +84,20 @@ static bool empty_busy_rings(struct tracees *tracees)
     return any;
 }
 
-struct news {
-    bool must_end, has_stops, has_preempter;
-};
-
-static struct news wait_for_news(struct tracees *tracees, int signals, int socket, uint64_t deadline)
-{
-    struct pollfd sources[] = {
-        {signals, POLLIN, 0}, {socket, POLLIN, 0}, {sampler_news(tracees->sampler), POLLIN, 0}};
-    struct timespec timeout = clock_to_timespec(clock_between(clock_now(), deadline));
-    ppoll(sources, COUNT_OF(sources), &timeout, NULL);
-    struct news news = {.has_preempter =
-                            sources[2].revents && eventfd_read(sources[2].fd, &(eventfd_t){0}) == 0};
-    struct signalfd_siginfo received[4];
-    ssize_t size = sources[0].revents ? read(signals, received, sizeof received) : 0;
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *received; i++)
-        *(received[i].ssi_signo == SIGCHLD ? &news.has_stops : &news.must_end) = true;
-    char request = 0;
-    if (sources[1].revents && read(socket, &request, 1) == 1 && request == VIEW_HAS_RESET)
-        sampler_reset(tracees->sampler);
-    else
-        news.must_end |= sources[1].revents != 0;
-    return news;
-}
-
-static int open_signals(void)
-{
-    sigset_t wanted;
-    sigemptyset(&wanted);
-    sigaddset(&wanted, SIGCHLD);
-    sigaddset(&wanted, SIGTERM);
-    sigaddset(&wanted, SIGHUP);
-    return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 void loop_run(struct tracees *tracees, int socket)
 {
-    AUTO_CLOSE int signals = open_signals();
+    CLEANUP(waiter_done) struct waiter waiter;
+    if (!waiter_init(&waiter, socket, sampler_news(tracees->sampler))) {
+        queue_warning(tracees->queue,
+                      "Nothing was profiled, since mextop cannot wait for the host: %s. Check `ulimit -n`.",
+                      strerror(errno));
+        return;
+    }
     uint64_t start = clock_now(), next_report = start;
     uint64_t end = tracees->options->duration_ns ? start + tracees->options->duration_ns : UINT64_MAX;
     bool attaching = !tracees->options->command;
-    for (struct news news = {.has_stops = true}; signals >= 0 && !news.must_end;) {
-        bool drained = !news.has_stops || drain_stops(tracees);
+    for (struct news news = {.has_stops = true}; !news.must_end;) {
+        bool drained = !news.has_stops || drain_stops(tracees, news.stopped);
         uint64_t now = clock_now();
         if (tracees->root_ended || now >= end)
             return;
@@ -146,7 +120,9 @@ void loop_run(struct tracees *tracees, int socket)
         uint64_t deadline = MIN(MIN(end, sampler_next_tick(tracees->sampler)), next_report + RING_INTERVAL);
         deadline = retrying ? MIN(deadline, now + RETRY_INTERVAL) : deadline;
         deadline = empty_busy_rings(tracees) ? MIN(deadline, now + RING_INTERVAL) : deadline;
-        news = wait_for_news(tracees, signals, socket, drained && !tracees->root_ended ? deadline : now);
+        news = waiter_wait(&waiter, drained && !tracees->root_ended ? deadline : now);
         news.has_stops |= !drained;
+        if (news.has_reset)
+            sampler_reset(tracees->sampler);
     }
 }

@@ -10,6 +10,7 @@
 #include "tracer/send/reporter.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -93,6 +94,9 @@ void tracer_run(const struct tracer_options *options, int socket)
     bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);
     leave_the_terminal(options);
     prctl(PR_SET_NAME, "mextop-tracer");
+    /* Each batch of samples would otherwise give its memory back, and the next would fault it in again. */
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     detach_on_crash(&tracer.tracees);
 
     pthread_t follower;

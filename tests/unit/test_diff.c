@@ -6,6 +6,7 @@
 #include "ui/diff_grids.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MS MILLISECOND
 
@@ -196,43 +197,96 @@ TEST(a_functions_noise_is_three_deviations_of_its_samples)
     for (int round = 0; round < 100; round++) {
         int before = 1 + (int)(next_random() % 300), after = before + (int)(next_random() % 120);
         int excess = (after - before) * (after - before) - 9 * (before + after);
-        if (excess) {
+        if (excess < 0 || excess > 9 * (before + after) / 2) {
             assert_int_equal(is_noise_in_function(before, after), excess < 0);
             assert_int_equal(is_noise_in_function(after, before), excess < 0);
         }
     }
 }
 
-/* Half the calls lie `spread_ms` below the mean and half above. The first run's mean is 100 ms. */
-static bool is_noise_in_entry(int count, uint64_t spread_ms, uint64_t mean_after_us)
+TEST(no_number_of_samples_makes_the_machines_drift_a_change)
+{
+    assert_true(is_noise_in_function(20000, 21500));
+    assert_false(is_noise_in_function(20000, 22500));
+}
+
+/* An entry runs as ten calls. Its CPU's speed is measured at every tenth sample, unless that is 0. */
+struct stint {
+    uint64_t wall_ms, cpu_ms;
+    uint32_t speed, wobble;
+};
+
+static const struct diff_row *compare_stints(struct stint before, struct stint after)
 {
     begin_runs_of_fir();
     for (int side = BEFORE; side <= AFTER; side++) {
-        uint64_t mean = side == BEFORE ? 100 * MS : mean_after_us * MICROSECOND;
-        calls(side, 1, count / 2, mean - spread_ms * MS);
-        calls(side, 1, count - count / 2, mean + spread_ms * MS);
+        struct stint stint = side == BEFORE ? before : after;
+        struct event_frame frame = {1, 1, FRAME_NATIVE};
+        name_address(&sides[side].model, frame, "work", "fir.c", 1);
+        calls(side, 1, 10, stint.wall_ms * MS / 10);
+        for (uint64_t i = 0; i < stint.cpu_ms; i++) {
+            uint32_t speed = i % 10 ? 0 : i % 20 ? stint.speed + stint.wobble : stint.speed - stint.wobble;
+            send_event(&sides[side].model,
+                       (struct event){EVENT_SAMPLE,
+                                      .sample = {1, SAMPLE_FROM_HOST, .weight_ns = MS, .speed = speed}},
+                       &frame, sizeof frame);
+        }
     }
     compare();
-    assert_int_equal(diff.entries->is_noise, diff.entries->per_call_is_noise);
-    return diff.entries->is_noise;
+    return diff.entries;
 }
 
-TEST(an_entrys_noise_is_three_standard_errors_within_bounds)
+static bool is_noise_in_entry(uint64_t before_ms, uint64_t after_ms, uint32_t speed, uint32_t wobble)
 {
-    /* With 50 calls and a spread of 20 ms, three errors of the difference are 3 * 20 * sqrt(2 / 49) = 12 ms.
-     */
-    assert_true(is_noise_in_entry(50, 20, 110500));
-    assert_false(is_noise_in_entry(50, 20, 113500));
+    struct stint before = {before_ms, before_ms, speed, wobble}, after = {after_ms, after_ms, speed, wobble};
+    bool is_noise = compare_stints(before, after)->is_noise;
+    assert_int_equal(diff.entries->per_call_is_noise, is_noise);
+    assert_int_equal(compare_stints(after, before)->is_noise, is_noise);
+    return is_noise;
+}
 
-    /* The threshold for noise is at least 3%, and at most 20%. */
-    assert_true(is_noise_in_entry(50, 0, 102900) && is_noise_in_entry(50, 0, 97100));
-    assert_false(is_noise_in_entry(50, 0, 103100) || is_noise_in_entry(50, 0, 96900));
-    assert_true(is_noise_in_entry(2, 70, 119900));
-    assert_false(is_noise_in_entry(2, 70, 120100));
+TEST(a_fifth_of_a_second_is_a_change_on_any_machine_that_keeps_its_speed)
+{
+    for (uint32_t wobble = 0; wobble <= 200; wobble += 50) {
+        assert_false(is_noise_in_entry(1000, 1200, 600, wobble));
+        assert_false(is_noise_in_entry(1000, 800, 600, wobble));
+    }
+    assert_false(is_noise_in_entry(1000, 1200, 0, 0));
+}
 
-    /* For a single call, the threshold is 10%. */
-    assert_true(is_noise_in_entry(1, 0, 109900));
-    assert_false(is_noise_in_entry(1, 0, 110100));
+TEST(a_steady_machine_and_a_long_entry_show_smaller_changes)
+{
+    assert_true(is_noise_in_entry(1000, 1050, 600, 0));
+    assert_false(is_noise_in_entry(1000, 1080, 600, 0));
+    assert_true(is_noise_in_entry(1000, 1080, 600, 150));
+    assert_true(is_noise_in_entry(1000, 1080, 0, 0));
+    assert_true(is_noise_in_entry(10, 14, 600, 0));
+    assert_false(is_noise_in_entry(10, 20, 600, 0));
+}
+
+TEST(a_slower_cpu_explains_a_longer_time_but_not_a_shorter_one)
+{
+    const struct stint before = {1000, 1000, 600, 0};
+    const struct diff_row *row = compare_stints(before, (struct stint){1500, 1500, 400, 0});
+    assert_true(row->is_noise && row->cpu_is_noise && diff.functions->is_noise);
+    AUTO_FREE char *warning = diff_word_speed(row, 1, "b");
+    assert_non_null(strstr(warning, "33% slower during fir in b"));
+    assert_true(compare_stints(before, (struct stint){1000, 1000, 400, 0})->is_noise);
+    assert_false(compare_stints(before, (struct stint){2500, 2500, 400, 0})->is_noise);
+    assert_false(compare_stints(before, (struct stint){800, 800, 400, 0})->is_noise);
+    assert_null(diff_word_speed(compare_stints(before, before), 1, "b"));
+}
+
+TEST(time_with_no_cpu_is_no_change_and_gets_a_warning)
+{
+    const struct diff_row *row =
+        compare_stints((struct stint){1000, 1000, 600, 0}, (struct stint){2100, 700, 600, 0});
+    assert_true(row->is_noise && !row->cpu_is_noise);
+    AUTO_FREE struct shown_change *shown = diff_show(row, 1, &sides[AFTER].model.strings);
+    assert_string_equal(shown->cpu_change, "-30.0%");
+    assert_null(diff_word_shortage(row, 1, &diff.runs[BEFORE], BEFORE, "a"));
+    AUTO_FREE char *warning = diff_word_shortage(row, 1, &diff.runs[AFTER], AFTER, "b");
+    assert_non_null(strstr(warning, "b was short of CPUs: for up to 66%"));
 }
 
 TEST(with_other_numbers_of_calls_only_a_call_is_faster)
@@ -286,7 +340,7 @@ TEST(two_builds_are_compared_call_for_call)
     assert_int_equal(diff.function_count, 1);
     expect_row(diff.functions, "work", "fir.mex", 100, 25);
     expect_words(diff.functions, "4.0x faster", "");
-    struct diff_row pair = diff_of_entries(before, after);
+    struct diff_row pair = diff_of_entries(&later, before, after);
     expect_words(&pair, "~ +0.0%", "4.0x faster");
 }
 
@@ -328,7 +382,11 @@ RUN_TESTS(cmocka_unit_test(rows_match_by_name_and_module_and_the_largest_change_
           cmocka_unit_test(builds_are_summed_and_not_marked),
           cmocka_unit_test(namesakes_from_different_files_are_summed_and_marked),
           cmocka_unit_test(a_functions_noise_is_three_deviations_of_its_samples),
-          cmocka_unit_test(an_entrys_noise_is_three_standard_errors_within_bounds),
+          cmocka_unit_test(no_number_of_samples_makes_the_machines_drift_a_change),
+          cmocka_unit_test(a_fifth_of_a_second_is_a_change_on_any_machine_that_keeps_its_speed),
+          cmocka_unit_test(a_steady_machine_and_a_long_entry_show_smaller_changes),
+          cmocka_unit_test(a_slower_cpu_explains_a_longer_time_but_not_a_shorter_one),
+          cmocka_unit_test(time_with_no_cpu_is_no_change_and_gets_a_warning),
           cmocka_unit_test(with_other_numbers_of_calls_only_a_call_is_faster),
           cmocka_unit_test(a_run_that_was_not_sampled_has_no_functions_to_compare),
           cmocka_unit_test(an_entry_with_no_probe_has_no_time_for_a_call),

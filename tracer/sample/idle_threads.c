@@ -21,7 +21,8 @@
 void idle_threads_note_work(struct thread *thread, uint64_t cpu_ns, uint64_t now)
 {
     uint64_t *until = &thread->sampling.active_until;
-    *until = MIN(MAX(*until, now) + MIN(cpu_ns, LONGEST_ATTENTION) * ATTENTION, now + LONGEST_ATTENTION);
+    if (cpu_ns)
+        *until = MIN(MAX(*until, now) + MIN(cpu_ns, LONGEST_ATTENTION) * ATTENTION, now + LONGEST_ATTENTION);
 }
 
 /* A thread that has made calls may wait inside one at any time, and that counts. */

@@ -40,6 +40,7 @@ enum {
      * the host's own time. Only one such look in this many is made, and stands for the others too. */
     LOOKS_FOR_ONE_BETWEEN_CALLS = TICKS_PLANNED,
     LOOKS_AT_A_NEW_THREAD = 5,
+    SLOW_TICKS_FOR_A_NOTE = 50,
     PERIODS_FOR_A_SPEED = 12, /* Measuring a CPU's speed costs its thread about half a sample. */
 };
 
@@ -56,7 +57,7 @@ struct sampler {
     struct raw_sample *pending; /* This has been captured, and has yet to be submitted. */
     bool is_weighed;
     size_t running_count, sleeping_count;
-    bool slowdown_noted;
+    uint64_t slow_ticks;
 };
 
 struct sampler *sampler_new(const struct tracer_options *options, struct resolver *resolver)
@@ -138,7 +139,7 @@ static void sample_sleeper(struct tracees *tracees, struct thread *thread,
     sample->flags |= SAMPLE_WAITING;
     weigh(sampler, thread, sample);
     thread->sampling.last_copy.end = 0;
-    sampler->sleeping_count += thread->sampling.active_until > sample->time + 100 * MILLISECOND;
+    sampler->sleeping_count++;
     sample->wall_ns += thread->sampling.sleep.missed_ns;
     thread->sampling.sleep.missed_ns = 0;
     if (is_wanted && capture_sleep(sampler->capture, tracees, thread, activity)) {
@@ -266,8 +267,9 @@ static void limit_rate(struct tracees *tracees)
     sampler->ticks.least_period =
         others * PERIOD_FOR_EACH_THREAD + sampler->sleeping_count * PERIOD_FOR_EACH_SLEEPER;
     sampler->running_count = sampler->sleeping_count = 0;
-    if (sampler->ticks.least_period > sampler->ticks.asked_period && !sampler->slowdown_noted) {
-        sampler->slowdown_noted = true;
+    /* A pool's new threads are all looked at for a few ticks, which is not worth a note. */
+    if (sampler->ticks.least_period > sampler->ticks.asked_period &&
+        ++sampler->slow_ticks == SLOW_TICKS_FOR_A_NOTE) {
         queue_warning(tracees->queue, "For a time, threads were sampled less often than asked, because many "
                                       "were running. Times are weighted to match.");
     }
