@@ -9,7 +9,7 @@
 #include "tracer/probe/probes.h"
 #include "tracer/probe/scan.h"
 #include "tracer/progress.h"
-#include "tracer/sample/sampler.h"
+#include "tracer/sample/samples.h"
 
 static bool take_early_stop(struct tracees *tracees, pid_t tid, struct stop *stop)
 {
@@ -99,7 +99,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
     if (stop->kind == STOP_EXEC)
         privilege_after_exec(tracees, thread);
     if (signal && is_a_crash(tracees, thread, signal))
-        sampler_capture_crash(tracees, thread, &at_stop, signal);
+        samples_take_crash(tracees, thread, &at_stop, signal);
     /* This comes after the sync, which may have mapped the code that it needs. */
     if (!was_job_stopped && !thread->moved_on)
         interruption_finish_transfer(thread, stop, &at_stop);
@@ -107,12 +107,12 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
     sampled &= !thread->moved_on && !thread->leaving;
     if (sampled) {
         scan_for_address(tracees, thread, arch_pc(&at_stop));
-        sampler_capture(tracees, thread, &at_stop);
+        samples_capture(tracees, thread, &at_stop);
     }
-    sampler_note_pause(thread, began, sampled && stop->kind == STOP_INTERRUPTED);
+    samples_note_pause(thread, began, sampled && stop->kind == STOP_INTERRUPTED);
     resume(tracees, thread, stop, signal);
     if (sampled)
-        sampler_submit(tracees, thread);
+        samples_submit(tracees, thread);
 
     struct stop early;
     if (child && take_early_stop(tracees, child->tid, &early))

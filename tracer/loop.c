@@ -6,6 +6,7 @@
 #include "tracer/dispatch.h"
 #include "tracer/os/waiter.h"
 #include "tracer/progress.h"
+#include "tracer/sample/looks.h"
 #include "tracer/sample/sampler.h"
 
 #include <errno.h>
@@ -40,8 +41,9 @@ static bool drain_stops(struct tracees *tracees, pid_t first)
 
 static void take_samples(struct tracees *tracees)
 {
-    for (struct stop stop; sampler_await_stop(tracees, &stop);)
+    for (struct stop stop; looks_await_stop(tracees, &stop);)
         dispatch_stop(tracees, stop);
+    sampler_rest(tracees);
 }
 
 static void report_all(struct tracees *tracees)

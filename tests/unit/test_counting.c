@@ -54,8 +54,7 @@ static const struct entry_row *bench_report(struct bench *bench)
     counters_report_totals(&bench->counters, 1, &bench->queue);
     for (struct event event; counters_next_call(&bench->counters, &event);)
         queue_event(&bench->queue, event, NULL, 0);
-    bool closed;
-    for (struct job *job = queue_take_all(&bench->queue, 0, &closed), *next; job; job = next) {
+    for (struct job *job = queue_take_all(&bench->queue, 0, 0).first, *next; job; job = next) {
         next = job->next;
         model_apply(&bench->model, (void *)job->payload, -1);
         free(job);

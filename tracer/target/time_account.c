@@ -74,6 +74,12 @@ uint64_t account_weigh(struct time_account *account, const struct look *look)
     return weight;
 }
 
+void account_sleep_on(struct time_account *account, uint64_t time)
+{
+    account->last_look = account->last_reading = time;
+    account->skipped_ns = 0;
+}
+
 void account_skip(struct time_account *account, uint64_t time)
 {
     account->skipped_ns += clock_between(account->last_look, time);

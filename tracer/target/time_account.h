@@ -37,6 +37,9 @@ void account_resume(struct time_account *account, uint64_t time);
 /* Returns the weight of the sample that this look takes. */
 uint64_t account_weigh(struct time_account *account, const struct look *look);
 
+/* Passes over a time in which the thread is known to have slept, outside any call. */
+void account_sleep_on(struct time_account *account, uint64_t time);
+
 /* Leaves the time since the last look to a later sample that `stands_for_skipped`. */
 void account_skip(struct time_account *account, uint64_t time);
 

@@ -1,0 +1,20 @@
+/* These turn a stopped or blocked thread into a sample, with the weight that its time account gives. */
+#pragma once
+
+#include "tracer/arch/registers.h"
+#include "tracer/target/tracees.h"
+
+/* A running thread is sampled in two steps. Call the first while it is stopped, and the second once it
+ * runs. */
+void samples_capture(struct tracees *tracees, struct thread *thread, const registers *values);
+void samples_submit(struct tracees *tracees, struct thread *thread);
+
+void samples_take_blocked(struct tracees *tracees, struct thread *thread,
+                          const struct thread_activity *activity);
+void samples_take_crash(struct tracees *tracees, struct thread *thread, const registers *values, int signal);
+
+/* Call this as a thread is resumed from any stop that we began to handle at `since`. */
+void samples_note_pause(struct thread *thread, uint64_t since, bool was_only_for_a_sample);
+
+/* Settles the account of a thread that ends. */
+void samples_settle(struct tracees *tracees, struct thread *thread);
