@@ -30,12 +30,12 @@ static const struct column entry_total = {"TOTAL", COLUMN_DURATION, ENTRY(total_
 static const struct column entry_waiting = {"WAITING", COLUMN_DURATION, ENTRY(wait_ns), true,
                                             "time that the calling thread was blocked"};
 static const struct column entry_syscalls = {
-    "SYSCALLS", COLUMN_DURATION, ENTRY(kernel.syscall_ns), true,
+    "SYSCALLS", COLUMN_SIDE_DURATION, ENTRY(kernel.syscall_ns), true,
     "the part of the CPU time that the kernel spent in system calls"};
 static const struct column entry_faults = {
-    "FAULTS", COLUMN_DURATION, ENTRY(kernel.fault_ns), true,
+    "FAULTS", COLUMN_SIDE_DURATION, ENTRY(kernel.fault_ns), true,
     "the part that it spent in page faults, as when new memory is first used"};
-static const struct column entry_overhead = {"MEXTOP", COLUMN_DURATION, ENTRY(overhead_ns), true,
+static const struct column entry_overhead = {"MEXTOP", COLUMN_SIDE_DURATION, ENTRY(overhead_ns), true,
                                              "the part of TOTAL that mextop's own code took, as with --heap"};
 static const struct column entry_workers = {"WORKERS", COLUMN_DURATION, ENTRY(worker_ns), true,
                                             "CPU time of other threads during the entry's calls"};
@@ -100,8 +100,8 @@ static const struct column function_self = {"SELF", COLUMN_DURATION, FUNCTION(se
 static const struct placed_column function_columns[] = {
     {&function_share, 0},
     {&function_self, 1},
-    COLUMN("SYSCALLS", COLUMN_DURATION, FUNCTION(self_kernel.syscall_ns), 4, true),
-    COLUMN("FAULTS", COLUMN_DURATION, FUNCTION(self_kernel.fault_ns), 4, true),
+    COLUMN("SYSCALLS", COLUMN_SIDE_DURATION, FUNCTION(self_kernel.syscall_ns), 4, true),
+    COLUMN("FAULTS", COLUMN_SIDE_DURATION, FUNCTION(self_kernel.fault_ns), 4, true),
     COLUMN("TOTAL", COLUMN_DURATION, FUNCTION(total_ns), 3, false),
     COLUMN("WAITING", COLUMN_DURATION, FUNCTION(wait_ns), 4, true),
     COLUMN("FUNCTION", COLUMN_TEXT, FUNCTION(label), 0, false),
@@ -116,8 +116,8 @@ static const struct placed_column hot_line_columns[] = {
     COLUMN("SHARE", COLUMN_SHARE, LINE(charged_ns), 0, false),
     COLUMN("SELF", COLUMN_DURATION, LINE(self_ns), 2, false),
     {&line_library, 3},
-    COLUMN("SYSCALLS", COLUMN_DURATION, LINE(charged_kernel.syscall_ns), 4, true),
-    COLUMN("FAULTS", COLUMN_DURATION, LINE(charged_kernel.fault_ns), 4, true),
+    COLUMN("SYSCALLS", COLUMN_SIDE_DURATION, LINE(charged_kernel.syscall_ns), 4, true),
+    COLUMN("FAULTS", COLUMN_SIDE_DURATION, LINE(charged_kernel.fault_ns), 4, true),
     COLUMN("WAITING", COLUMN_DURATION, LINE(charged_wait_ns), 4, true),
     COLUMN("LINE", COLUMN_TEXT, LINE(place), 1, false),
     COLUMN("SOURCE", COLUMN_TEXT, LINE(text), 0, false),

@@ -1,5 +1,6 @@
 #include "ui/grid.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "ui/wording.h"
 
@@ -18,9 +19,16 @@ enum {
     NUMBER_WIDTH = 7,   /* Numbers get at least this, so that columns hold still while values change. */
 };
 
+#define FEW_SAMPLES (20 * MILLISECOND)
+
 static uint64_t number_in(const void *row, const struct column *column)
 {
     return *(const uint64_t *)((const char *)row + column->offset);
+}
+
+static bool is_duration(const struct column *column)
+{
+    return column->kind == COLUMN_DURATION || column->kind == COLUMN_SIDE_DURATION;
 }
 
 static const char *text_in(const void *row, const struct column *column)
@@ -113,11 +121,11 @@ static char *cell_text(const struct grid *grid, const void *row, size_t position
     /* In a listing most lines have no time, and dashes would hide those that do. */
     struct short_text text =
         !number ? (grid->sort == AS_GIVEN ? (struct short_text){""} : (struct short_text){"-"})
-        : column->kind == COLUMN_COUNT    ? word_count(number)
-        : column->kind == COLUMN_DURATION ? word_duration(number)
-        : column->kind == COLUMN_BYTES    ? text_of_bytes(number)
-        : column->kind == COLUMN_RATE     ? word_rate(number)
-                                          : word_share(number, grid->whole);
+        : column->kind == COLUMN_COUNT ? word_count(number)
+        : is_duration(column)          ? word_duration(number)
+        : column->kind == COLUMN_BYTES ? text_of_bytes(number)
+        : column->kind == COLUMN_RATE  ? word_rate(number)
+                                       : word_share(number, grid->whole);
     return text_for_terminal(text.text, most, width);
 }
 
@@ -125,15 +133,15 @@ static int natural_width(const struct grid *grid, size_t first, size_t count, si
 {
     const struct column *column = grid_column(grid, position);
     bool is_text = column->kind == COLUMN_TEXT, in_use = !column->only_if_in_use;
-    int least = column->kind == COLUMN_DURATION ? NUMBER_WIDTH
-                : column->kind == COLUMN_SHARE  ? NUMBER_WIDTH - 1
-                                                : 0;
+    int least = is_duration(column) ? NUMBER_WIDTH : column->kind == COLUMN_SHARE ? NUMBER_WIDTH - 1 : 0;
     int widest = MAX((int)strlen(column->title), least);
     for (size_t i = first; i < MIN(first + count, grid->count); i++) {
         int width;
         free(cell_text(grid, grid->rows[i], position, SHRT_MAX, &width));
         widest = MAX(widest, width);
-        uint64_t negligible = column->kind == COLUMN_DURATION ? grid->whole / 200 : 0;
+        uint64_t negligible = column->kind == COLUMN_SIDE_DURATION ? MAX(grid->whole / 100, FEW_SAMPLES)
+                              : column->kind == COLUMN_DURATION    ? grid->whole / 200
+                                                                   : 0;
         in_use |= is_text ? width > 0 : number_in(grid->rows[i], column) > negligible;
     }
     return in_use ? widest : 0;

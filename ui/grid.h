@@ -9,6 +9,7 @@ enum column_kind {
     COLUMN_TEXT,
     COLUMN_COUNT,
     COLUMN_DURATION,
+    COLUMN_SIDE_DURATION, /* This is a part of another time. A few stray samples do not put it in use. */
     COLUMN_BYTES,
     COLUMN_SHARE,
     COLUMN_RATE,    /* The row counts in a thousand seconds, and the cell shows one second. */

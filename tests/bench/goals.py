@@ -1,14 +1,15 @@
 """This measures what mextop takes from a host and from the machine, directly rather than by timing whole runs."""
 import os
 import pty
+import shutil
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from benchmark import (HERE, MEXTOP, OCTAVE, build_crowd, build_mex, family_of, megabytes, numbers_printed_by,
-                       own_processes, status_of, verdict, workloads)
+from benchmark import (FIXTURES, HERE, MEXTOP, OCTAVE, build_crowd, build_mex, family_of, megabytes,
+                       numbers_printed_by, own_processes, status_of, verdict, workloads)
 
 ROUNDS = 7
 LAUNCH = [*MEXTOP, "--"]
@@ -30,13 +31,6 @@ def start(command: list[str], folder: str) -> "subprocess.Popen[bytes]":
 def cpu_seconds(pids: list[int]) -> float:
     return sum(int(path.read_text().split()[0]) for pid in pids
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
-def measure_busy_threads(folder: str) -> None:
-    for idle in (0, 200):
-        script = f"crowd('idle', {idle}); pause(0.5); printf('%g', sum(gaps(2)) / 2e7)"
-        show(f"lost by a busy thread, beside {idle} idle ones",
-             [numbers_printed_by([*LAUNCH, *OCTAVE, script], folder)[0] for _ in range(ROUNDS)], "%", 2)
 
 
 def measure_own_cpu(what: str, work: str, goal: float, folder: str) -> list[float]:
@@ -122,17 +116,31 @@ def measure_huge_module(folder: str) -> None:
     show("longest pause while its DWARF is read", [ours[1] for _, ours in pairs], "ms", 20)
 
 
+def measure_many_files(folder: str) -> None:
+    compiler = ["gcc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{FIXTURES}"]
+    subprocess.run([*compiler, FIXTURES / "hazards" / "many_files.c", "-o", "many_files"], cwd=folder, check=True)
+    subprocess.run([*compiler, "-shared", "-fPIC", FIXTURES / "mex" / "callback.c", "-o", "one.mex"], cwd=folder,
+                   check=True)
+    for number in range(3000):
+        shutil.copy(Path(folder, "one.mex"), Path(folder, f"f{number}.mex"))
+    for count in 300, 3000:
+        host = ["./many_files", str(count), "0"]
+        show(f"added to loading and calling {count} MEX files",
+             [(time_to_first_line([*LAUNCH, *host], folder) - time_to_first_line(host, folder)) / 1000
+              for _ in range(ROUNDS)], "s", count / 1000)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         build_crowd(folder)
         build_mex(HERE / "gaps.c", folder)
-        measure_busy_threads(folder)
         show("stops of an idle host in 2 s", measure_own_cpu("an idle host", "fread(stdin, 1)", 10, folder), "", 0)
         measure_own_cpu("one busy thread", "crowd('work', 1e12)", 10, folder)
         measure_own_cpu("64 busy threads", "crowd('busy', 1e12)", 50, folder)
         measure_starts(folder)
         measure_memory(folder)
         measure_huge_module(folder)
+        measure_many_files(folder)
 
 
 if __name__ == "__main__":

@@ -149,7 +149,7 @@ def test_the_page_in_chromium(run, browser):
     assert "found" in box(browser, "middle").get_attribute("class")
     browser.find_element(By.CSS_SELECTOR, "#functions tbody tr").click()
     chosen = browser.find_elements(By.CSS_SELECTOR, "#source .chosen td")
-    assert chosen[2].text == str(marked_line("layers.cpp", "call"))
+    assert chosen[4].text == str(marked_line("layers.cpp", "call"))
     assert browser.get_log("browser") == []
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
 

@@ -173,12 +173,12 @@ class Octave(Child):
 class Launched(Child):
     """This runs `mextop -- COMMAND` for a test that acts while the host runs. It keeps a recording to wait on."""
 
-    def __init__(self, folder, command, *options, **popen_options):
+    def __init__(self, folder, command, *options, before_mextop=(), **popen_options):
         self.output, self.recording = folder / "launched.json", folder / "launched.mextop"
         self.output.unlink(missing_ok=True)
         self.recording.unlink(missing_ok=True)
-        super().__init__([MEXTOP, "-o", self.output, "-o", self.recording, *options, "--", *command], folder,
-                         stderr=subprocess.PIPE, start_new_session=True, **popen_options)
+        super().__init__([*before_mextop, MEXTOP, "-o", self.output, "-o", self.recording, *options, "--", *command],
+                         folder, stderr=subprocess.PIPE, start_new_session=True, **popen_options)
 
     def __exit__(self, *_):
         """Kills the whole process group, since the host would outlive a killed mextop."""
@@ -191,11 +191,11 @@ class Launched(Child):
         return Report(self.output, self.process.returncode, stdout.decode(), stderr.decode())
 
 
-def profile_octave_until(folder, samples, before, repeated, after, *options):
+def profile_octave_until(folder, samples, before, repeated, after, *options, before_host=(), **popen_options):
     """Repeats some code until that many samples are in scope, however low the rate falls."""
     script = f"{before}; while !exist('enough', 'file'), {repeated}; end; {after}"
     (folder / "enough").unlink(missing_ok=True)
-    with Launched(folder, [*OCTAVE, "--eval", script], *options) as mextop:
+    with Launched(folder, [*before_host, *OCTAVE, "--eval", script], *options, **popen_options) as mextop:
         wait_for_recording(mextop.recording, f"SELECT sum(samples) >= {samples} FROM samples WHERE in_scope")
         (folder / "enough").touch()
         report = mextop.finish()

@@ -157,8 +157,8 @@ TEST(what_others_added_to_a_file_neither_runs_nor_stops_a_step)
 TEST(damage_is_found_in_an_older_file_too)
 {
     expect_error(1, "UPDATE stacks SET caller = id", STEPS(""), "'stacks' refers to");
-    expect_error(1, "PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE name = 'calls'", STEPS(""),
-                 "its pages do not fit together");
+    expect_error(1, "PRAGMA writable_schema = ON; UPDATE sqlite_master SET rootpage = 2 WHERE name = 'calls'",
+                 STEPS(""), "its pages do not fit together");
     expect_error(1, "PRAGMA application_id = 7", STEPS(""), "another program's");
 }
 

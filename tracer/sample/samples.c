@@ -26,8 +26,9 @@ static struct thread_times weigh(struct sampler *sampler, struct thread *thread,
                         .state = sample->flags & SAMPLE_WAITING ? THREAD_BLOCKED : THREAD_RUNNING,
                         .growth = thread_advance_times(thread),
                         .stands_for_skipped = sampling->is_between_calls};
-    sample->wall_ns = clock_between(sampling->account.last_look, look.time);
-    sample->weight_ns = account_weigh(&sampling->account, &look);
+    struct weight weight = account_weigh(&sampling->account, &look);
+    sample->weight_ns = weight.ns;
+    sample->wall_ns = weight.wall_ns;
     sample->flags |= sampler->ticks.is_relaxed ? SAMPLE_AT_LOW_RATE : 0;
     idle_threads_note_work(thread, look.growth.cpu_ns, look.time);
     return look.growth;
@@ -64,14 +65,10 @@ void samples_take_blocked(struct tracees *tracees, struct thread *thread,
     weigh(sampler, thread, sample);
     thread->sampling.last_copy.end = 0;
     thread->sampling.sleep.is_in_call = is_wanted;
-    sample->wall_ns += thread->sampling.sleep.missed_ns;
-    thread->sampling.sleep.missed_ns = 0;
-    if (is_wanted && capture_sleep(sampler->capture, tracees, thread, activity)) {
+    if (is_wanted && capture_sleep(sampler->capture, tracees, thread, activity))
         submit(tracees, thread, sample);
-    } else if (is_wanted) {
+    else if (is_wanted)
         thread->sampling.account.wait_owed_ns += (int64_t)sample->weight_ns;
-        thread->sampling.sleep.missed_ns = sample->wall_ns;
-    }
     write_off(tracees, thread);
 }
 
@@ -101,6 +98,7 @@ void samples_submit(struct tracees *tracees, struct thread *thread)
     if (!sampler->is_weighed)
         weigh(sampler, thread, sample);
     sample->weight_ns += sampling->unseen_ns;
+    sample->wall_ns += sampling->unseen_ns;
     sampling->unseen_ns = 0;
     sampling->last_copy =
         sample->stack == RAW_COPY

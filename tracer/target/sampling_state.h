@@ -34,8 +34,7 @@ struct sampling_state {
         remote_address sp, pc;
         uint64_t runs;
         bool is_in_call;
-        uint64_t missed_ns; /* Sleeps that ended before their stacks were read stood for this long. */
-    } sleep;                /* This identifies the sleep whose stack was unwound last. */
+    } sleep; /* This identifies the sleep whose stack was unwound last. */
     /* This part of its stack was copied, if it was running at the last look. */
     struct address_range last_copy;
 };

@@ -23,12 +23,13 @@ void account_resume(struct time_account *account, uint64_t time)
     account->paused_ns = 0;
 }
 
-/* The quarter leaves room for our own pause, and for time that a hypervisor takes. */
+/* The tolerance covers the kernel's share of our own pause. */
 static bool was_unbroken(const struct time_account *account, const struct look *look, uint64_t wall)
 {
     uint64_t ready = look->growth.cpu_ns + look->growth.queued_ns;
+    uint64_t tolerance = wall / 16 + account->paused_ns;
     return look->state == account->state &&
-           (look->state == THREAD_RUNNING ? ready > wall - wall / 4 && ready < wall + wall / 4
+           (look->state == THREAD_RUNNING ? ready + tolerance > wall && ready < wall + tolerance
                                           : !look->growth.runs && !ready);
 }
 
@@ -39,7 +40,7 @@ static double corrected(double estimate, double share, int64_t owed, uint64_t sl
     return MAX(estimate / LARGEST_CORRECTION, MIN(weight, estimate * LARGEST_CORRECTION));
 }
 
-uint64_t account_weigh(struct time_account *account, const struct look *look)
+struct weight account_weigh(struct time_account *account, const struct look *look)
 {
     uint64_t wall = clock_between(account->last_reading, look->time), cpu = look->growth.cpu_ns,
              ready = cpu + look->growth.queued_ns;
@@ -56,9 +57,10 @@ uint64_t account_weigh(struct time_account *account, const struct look *look)
         account->cpu_owed_ns -= (int64_t)settled;
         account->skipped_ns = 0;
     }
+    uint64_t interval = clock_between(account->last_look, look->time);
     uint64_t skipped = look->stands_for_skipped ? account->skipped_ns : 0;
     int64_t *owed = is_running ? &account->cpu_owed_ns : &account->wait_owed_ns;
-    double estimate = share * (double)(clock_between(account->last_look, look->time) + skipped);
+    double estimate = share * (double)(interval + skipped);
     uint64_t slack = look->period * (skipped ? SLACK_WITH_SKIPPED : SLACK);
     uint64_t weight = (uint64_t)(is_exact ? estimate : corrected(estimate, share, *owed, slack));
     *owed -= (int64_t)weight;
@@ -71,7 +73,7 @@ uint64_t account_weigh(struct time_account *account, const struct look *look)
     account->last_look = account->last_reading = look->time;
     account->state = look->state;
     account->paused_ns = 0;
-    return weight;
+    return (struct weight){weight, weight + (uint64_t)(MAX(1 - share, 0) * (double)interval)};
 }
 
 void account_sleep_on(struct time_account *account, uint64_t time)

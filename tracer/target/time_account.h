@@ -34,8 +34,13 @@ struct look {
 /* Starts the account afresh after a time in which the thread was not looked at. */
 void account_resume(struct time_account *account, uint64_t time);
 
+struct weight {
+    uint64_t ns;
+    uint64_t wall_ns; /* This adds the time in which the thread was kept from running. */
+};
+
 /* Returns the weight of the sample that this look takes. */
-uint64_t account_weigh(struct time_account *account, const struct look *look);
+struct weight account_weigh(struct time_account *account, const struct look *look);
 
 /* Passes over a time in which the thread is known to have slept, outside any call. */
 void account_sleep_on(struct time_account *account, uint64_t time);

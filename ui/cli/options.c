@@ -44,8 +44,8 @@ static const char usage_before_output[] =
 static const char usage_after_output[] =
     "      --format NAME       the format of every -o, whatever its name\n"
     "  -q, --quiet             no text report\n"
-    "  -F, --rate HZ           samples a second for each running thread (500);\n"
-    "                          0 counts calls only\n"
+    "  -F, --rate HZ           samples a second for each running thread (500,\n"
+    "                          then 100 once there are enough); 0 counts calls only\n"
     "  -d, --duration SECONDS  then stop profiling; the host runs on\n"
     "  -m, --module GLOB       watch only modules with this name or path; repeatable\n"
     "  -e, --entry SYMBOL      also count and time every call of it; repeatable\n"

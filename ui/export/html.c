@@ -45,6 +45,11 @@ static json_t *link_to(const struct model *model, struct table *files, uint32_t 
     return json_pack("[ii]", (int)number, (int)place->number);
 }
 
+static json_t *kernel_time_of(struct kernel_time time)
+{
+    return json_pack("[oo]", json_count(time.syscall_ns), json_count(time.fault_ns));
+}
+
 static json_t *entries_of(const struct profile *profile)
 {
     json_t *list = json_array();
@@ -55,6 +60,7 @@ static json_t *entries_of(const struct profile *profile)
                    {"errors", json_count(row->errors)}, {"total", json_count(row->total_ns)},
                    {"p50", json_count(row->p50_ns)}, {"p99", json_count(row->p99_ns)},
                    {"max", json_count(row->max_ns)}, {"workers", json_count(row->worker_ns)},
+                   {"kernel", kernel_time_of(row->kernel)},
                    {"split", json_pack("[oooo]", json_count(row->kind_ns[CODE_OWN]),
                                        json_count(row->kind_ns[CODE_LIBRARY]),
                                        json_count(row->kind_ns[CODE_HOST]), json_count(row->wait_ns))}));
@@ -72,7 +78,7 @@ static json_t *functions_of(const struct report *report, struct table *files)
                          {"name", json_text(row->function.name)}, {"module", json_text(row->module_label)},
                          {"cost", json_count(row->cost_ns)}, {"self", json_count(row->self_ns)},
                          {"total", json_count(row->total_ns)}, {"wait", json_count(row->wait_ns)},
-                         {"place", json_text(row->hottest)},
+                         {"place", json_text(row->hottest)}, {"kernel", kernel_time_of(row->self_kernel)},
                          {"link", link_to(report->model, files, row->shown_place)}));
     return list;
 }
@@ -113,9 +119,9 @@ static json_t *file_of(struct report *report, const struct shown_file *file)
     json_t *lines = json_array();
     for (size_t i = 0; i < count; i++)
         if ((file->is_users && count <= WHOLE_FILE_LINES) || is_near_samples(rows, count, i))
-            json_array_append_new(lines,
-                                  json_pack("[oooo]", json_count(rows[i].key), json_count(rows[i].total_ns),
-                                            json_count(rows[i].self_ns), json_text(rows[i].text)));
+            json_array_append_new(lines, json_pack("[ooooo]", json_count(rows[i].key),
+                                                   json_count(rows[i].total_ns), json_count(rows[i].self_ns),
+                                                   json_text(rows[i].text), kernel_time_of(rows[i].kernel)));
     const struct source_file *source = query_source(report->model, module, file->path);
     return OBJECT(
         {"name", json_text(query_label_with_build(report->model, module, text_file_name(file->path)))},

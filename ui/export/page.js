@@ -32,7 +32,7 @@ const share = ns => ns ? `${(100 * ns / profile.whole).toFixed(1)}%` : "";
 
 function showEntries() {
     for (const entry of profile.entries) {
-        const times = [entry.total, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
+        const times = [entry.total, ...entry.kernel, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
         const row = addRow("#entries", [entry.name, entry.calls, entry.errors || "", ...times], []);
         row.firstChild.className = "text";
         const bar = add(add(row, "td"), "div", "", "split");
@@ -48,8 +48,8 @@ function showSource([number, chosenLine]) {
     pick("#source tbody").textContent = "";
     const hottest = file.lines.reduce((best, line) => line[1] > best[1] ? line : best, [0, 0]);
     let chosen = null, last = 0;
-    for (const [line, total, self, text] of file.lines) {
-        const row = addRow("#source", [share(total), duration(self), line], [text]);
+    for (const [line, total, self, text, kernel] of file.lines) {
+        const row = addRow("#source", [share(total), duration(self), ...kernel.map(duration), line], [text]);
         row.style.background = `rgba(255, 70, 40, ${0.45 * Math.sqrt(total / profile.whole)})`;
         row.classList.toggle("after-gap", line > last + 1);
         chosen = line === (chosenLine || hottest[0]) ? row : chosen;
@@ -68,14 +68,14 @@ function showFunctions() {
     pick("#functions tbody").textContent = "";
     const rows = profile.functions.filter(isSought).sort((a, b) => b.cost - a.cost);
     for (const shown of rows.slice(0, MOST_FUNCTIONS)) {
-        const row = addRow("#functions", [share(shown.cost), duration(shown.self), duration(shown.total)],
-                           [shown.label, shown.module, shown.place]);
+        const times = [shown.self, ...shown.kernel, shown.total].map(duration);
+        const row = addRow("#functions", [share(shown.cost), ...times], [shown.label, shown.module, shown.place]);
         row.title = shown.name;
         row.classList.toggle("linked", Boolean(shown.link));
         row.onclick = () => shown.link && showSource(shown.link);
     }
     if (rows.length > MOST_FUNCTIONS)
-        addRow("#functions", ["", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`]);
+        addRow("#functions", ["", "", "", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`]);
 }
 
 function growTree() {

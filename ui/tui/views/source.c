@@ -21,8 +21,8 @@ struct source_state {
 static const struct placed_column columns[] = {
     COLUMN("SHARE", COLUMN_SHARE, SOURCE(total_ns), 0, false),
     COLUMN("SELF", COLUMN_DURATION, SOURCE(self_ns), 1, false),
-    COLUMN("SYSCALLS", COLUMN_DURATION, SOURCE(kernel.syscall_ns), 2, true),
-    COLUMN("FAULTS", COLUMN_DURATION, SOURCE(kernel.fault_ns), 2, true),
+    COLUMN("SYSCALLS", COLUMN_SIDE_DURATION, SOURCE(kernel.syscall_ns), 2, true),
+    COLUMN("FAULTS", COLUMN_SIDE_DURATION, SOURCE(kernel.fault_ns), 2, true),
     COLUMN("WAITING", COLUMN_DURATION, SOURCE(wait_ns), 2, true),
     COLUMN("ALLOCATED", COLUMN_BYTES, SOURCE(allocated_bytes), 3, true),
     COLUMN("LIVE", COLUMN_BYTES, SOURCE(live_bytes), 2, true),
