@@ -80,6 +80,12 @@ def test_a_string_instruction_is_a_page_fault_only_on_fresh_memory(folder):
     assert fresh["fault_s"] > 0.5 * fresh["self_s"]
 
 
+def test_waking_up_is_not_taken_for_work_in_the_kernel(folder):
+    build_mex(folder, "naps.c")
+    report = profile_octave_until(folder, 2000, "", "for i = 1:100, naps(0.002, 0.0005); end", "", before_mextop=FIRST)
+    assert report.function("clock_nanosleep")["self_s"] < 0.2 * report.entry("naps")["cpu_s"]
+
+
 def copy_modules(folder, count):
     host = build_hazard(folder, "many_files")
     for number in range(count):

@@ -4,8 +4,11 @@
 #include "base/memory.h"
 #include "tracer/sample/host_registers.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum {
     /* Copying more takes longer than unwinding in place, which reads only the pages that it needs. */
@@ -93,6 +96,28 @@ static uint32_t kernel_flags(const struct layout *layout, const registers *value
     }
 }
 
+static bool ends_wait(const registers *values)
+{
+    uint64_t futex_command = arch_syscall_argument(values, 1) & (uint64_t)FUTEX_CMD_MASK;
+    bool has_ended = arch_syscall_result(values) >= 0 || arch_syscall_result(values) == -ETIMEDOUT;
+    switch (arch_syscall_number(values)) {
+    case SYS_futex:
+        return has_ended && (futex_command == FUTEX_WAIT || futex_command == FUTEX_WAIT_BITSET);
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_restart_syscall:
+    case SYS_poll:
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return has_ended;
+    default:
+        return false;
+    }
+}
+
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc)
 {
@@ -107,6 +132,7 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     if (!only_sp_and_pc && !arch_is_native(&values))
         return;
     sample->flags |= only_sp_and_pc ? 0 : kernel_flags(space->layout, &values);
+    sample->ends_wait = !only_sp_and_pc && ends_wait(&values);
     if (!only_sp_and_pc && !host_registers_undo_displacement(space, &values)) {
         sample->flags |= SAMPLE_OVERHEAD;
         return;

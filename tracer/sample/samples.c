@@ -21,10 +21,15 @@ enum {
 static struct thread_times weigh(struct sampler *sampler, struct thread *thread, struct raw_sample *sample)
 {
     struct sampling_state *sampling = &thread->sampling;
+    struct thread_times growth = thread_advance_times(thread);
+    /* A thread that has been woken counts as running before it has a CPU, and our own timer tends to wake it.
+     * One that did not sleep has had the CPU at most twice: after our last resume, and in order to stop. */
+    if (sample->ends_wait && (growth.runs > 2 || sampling->account.state != THREAD_RUNNING))
+        sample->flags = (sample->flags & ~(uint32_t)SAMPLE_IN_KERNEL) | SAMPLE_WAITING;
     struct look look = {.time = sample->time,
                         .period = sampler->ticks.period,
                         .state = sample->flags & SAMPLE_WAITING ? THREAD_BLOCKED : THREAD_RUNNING,
-                        .growth = thread_advance_times(thread),
+                        .growth = growth,
                         .stands_for_skipped = sampling->is_between_calls};
     struct weight weight = account_weigh(&sampling->account, &look);
     sample->weight_ns = weight.ns;
@@ -81,9 +86,8 @@ void samples_capture(struct tracees *tracees, struct thread *thread, const regis
     uint64_t now = clock_now(), pause = now - sample->time;
     bool is_slow = sample->stack == RAW_FRAMES && pause > SHORT_PAUSE;
     sampling->not_before = is_slow ? now + MIN(pause, MILLISECOND) * PAUSE_SHARE : 0;
-    /* A thread on our own CPU may take it as soon as it is resumed, so its clocks are read now. It has had
-     * the CPU twice since the last sample, unless it has been elsewhere: after our resume, and in order to
-     * stop. */
+    /* A thread on our own CPU may take it as soon as it is resumed, so its clocks are read now. If it has not
+     * had the CPU exactly twice, it may have been elsewhere. */
     sampler->is_weighed = !sampling->poll_until;
     if (sampler->is_weighed ? weigh(sampler, thread, sample).runs != 2
                             : sample->time > sampling->poll_until && !sampling->preemptions_left)
@@ -97,9 +101,11 @@ void samples_submit(struct tracees *tracees, struct thread *thread)
     struct raw_sample *sample = sampler->pending;
     if (!sampler->is_weighed)
         weigh(sampler, thread, sample);
-    sample->weight_ns += sampling->unseen_ns;
-    sample->wall_ns += sampling->unseen_ns;
-    sampling->unseen_ns = 0;
+    if (!(sample->flags & SAMPLE_WAITING)) {
+        sample->weight_ns += sampling->unseen_ns;
+        sample->wall_ns += sampling->unseen_ns;
+        sampling->unseen_ns = 0;
+    }
     sampling->last_copy =
         sample->stack == RAW_COPY
             ? (struct address_range){sample->view.copy_start, sample->view.copy_start + sample->data_size}
