@@ -49,11 +49,10 @@ static bool add_library(struct tracees *tracees, struct thread *thread, const st
     /* No file has this inode, so the file is checked against what is in memory. */
     struct map_line header = {.start = link->l_addr, .inode = UINT64_MAX, .path = path};
     const struct maps maps = {.lines = &header, .count = 1};
-    AUTO_CLOSE int checked = mapped_file_open(thread->tid, space->memory, &maps, &header);
+    int fd = mapped_file_open(thread->tid, space->memory, &maps, &header);
     struct error ignored;
-    const struct module *module = checked < 0 ? NULL
-                                              : module_registry_find(&tracees->modules, thread->tid,
-                                                                     space->memory, &maps, &header, &ignored);
+    const struct module *module =
+        fd < 0 ? NULL : module_registry_find_file(&tracees->modules, thread->tid, fd, path, &ignored);
     bool is_first_extension =
         module_is_followed(module) && !(space->layout->has_watched && space->layout->has_entries);
     if (!module || is_first_extension || module->traits.host || module->hook_count ||

@@ -44,13 +44,16 @@ struct layout *layout_new(struct mapping *mappings, size_t count)
     return layout;
 }
 
+static struct mapping *copy_mappings(const struct layout *layout)
+{
+    size_t size = layout->count * sizeof *layout->mappings;
+    struct mapping *copy = memory_resize(NULL, size + sizeof *copy);
+    return size ? memcpy(copy, layout->mappings, size) : copy;
+}
+
 struct layout *layout_copy(const struct layout *layout)
 {
-    struct mapping *mappings = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < layout->count; i++)
-        *APPEND(mappings, count) = layout->mappings[i];
-    return layout_new(mappings, count);
+    return layout_new(copy_mappings(layout), layout->count);
 }
 
 struct layout *layout_with(struct layout *layout, const struct mapping *mapping)
@@ -58,7 +61,9 @@ struct layout *layout_with(struct layout *layout, const struct mapping *mapping)
     /* No sample holds most of the layouts that a host passes through as it loads many files. */
     if (layout->references > 1) {
         struct layout *shared = layout;
-        layout = layout_copy(shared);
+        layout = memcpy(memory_resize(NULL, sizeof *layout), shared, sizeof *layout);
+        layout->references = 1;
+        layout->mappings = copy_mappings(shared);
         layout_release(shared);
     }
     size_t at = layout->count;
@@ -69,7 +74,7 @@ struct layout *layout_with(struct layout *layout, const struct mapping *mapping)
         else
             at = middle;
     }
-    APPEND(layout->mappings, layout->count);
+    layout->mappings = memory_resize(layout->mappings, ++layout->count * sizeof *mapping);
     memmove(layout->mappings + at + 1, layout->mappings + at, (layout->count - 1 - at) * sizeof *mapping);
     layout->mappings[at] = *mapping;
     layout->id = ++last_id;

@@ -25,7 +25,7 @@ struct layout {
     bool has_watched, has_entries, needs_ptrace, has_cuda_driver, has_gpu_agent, has_ignored_gateway;
 };
 
-/* Takes over `mappings`, which must have been made by APPEND. */
+/* Takes over `mappings`. */
 struct layout *layout_new(struct mapping *mappings, size_t count);
 
 /* The copy takes in what has changed about the modules. */

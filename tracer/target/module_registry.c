@@ -256,31 +256,32 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
     return module;
 }
 
-const struct module *module_registry_find(struct module_registry *registry, pid_t tid, int memory,
-                                          const struct maps *maps, const struct map_line *code,
-                                          struct error *error)
+const struct module *module_registry_find_file(struct module_registry *registry, pid_t tid, int fd,
+                                               const char *path, struct error *error)
 {
-    struct stat status;
-    int fd = mapped_file_open(tid, memory, maps, code);
-    if (fd < 0 || fstat(fd, &status) != 0) {
-        file_close(&fd);
-        fd = mapped_file_from_memory(memory, maps, code, error);
-        struct image *image = fd < 0 ? NULL : image_open(fd, error);
-        return image ? add_module(registry, tid, image, code->path, 0) : NULL;
-    }
-
-    struct file_key key = {status.st_dev,
-                           status.st_ino,
-                           (uint64_t)status.st_size,
-                           table_hash(code->path, strlen(code->path), 0),
-                           status.st_mtim,
-                           status.st_ctim};
+    struct stat status = {0};
+    fstat(fd, &status);
+    struct file_key key = {
+        status.st_dev,  status.st_ino, (uint64_t)status.st_size, table_hash(path, strlen(path), 0),
+        status.st_mtim, status.st_ctim};
     struct known_file *known = table_intern_row(&registry->by_file, &key);
     if (known->module) {
         file_close(&fd);
         return known->module;
     }
     struct image *image = image_open(fd, error);
-    known->module = image ? add_module(registry, tid, image, code->path, status.st_mtim.tv_sec) : NULL;
+    known->module = image ? add_module(registry, tid, image, path, status.st_mtim.tv_sec) : NULL;
     return known->module;
+}
+
+const struct module *module_registry_find(struct module_registry *registry, pid_t tid, int memory,
+                                          const struct maps *maps, const struct map_line *code,
+                                          struct error *error)
+{
+    int fd = mapped_file_open(tid, memory, maps, code);
+    if (fd >= 0)
+        return module_registry_find_file(registry, tid, fd, code->path, error);
+    fd = mapped_file_from_memory(memory, maps, code, error);
+    struct image *image = fd < 0 ? NULL : image_open(fd, error);
+    return image ? add_module(registry, tid, image, code->path, 0) : NULL;
 }

@@ -35,6 +35,10 @@ const struct module *module_registry_find(struct module_registry *registry, pid_
                                           const struct maps *maps, const struct map_line *code,
                                           struct error *error);
 
+/* Does the same for a file that is open already, and takes over `fd`. */
+const struct module *module_registry_find_file(struct module_registry *registry, pid_t tid, int fd,
+                                               const char *path, struct error *error);
+
 static inline struct module_record *module_registry_record(struct module_registry *registry,
                                                            const struct module *module)
 {

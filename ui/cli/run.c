@@ -221,6 +221,8 @@ void run_write_outputs(struct run *run)
     run->files_written = true;
     run->streams_written |= writes_streams;
     const struct options *options = run->options;
+    if (!options->output_count && !options->fail_on_count)
+        return;
     CLEANUP(report_done) struct report report;
     report_init(&report, run->model);
     for (size_t i = 0; i < options->output_count; i++) {
