@@ -44,7 +44,6 @@ static void *follow_host(void *argument)
     if (started)
         loop_run(tracees, tracer->socket);
     detach_from_all(tracees);
-    sampler_free(tracees->sampler);
 
     int failure = started ? 0 : EXIT_MEXTOP_FAILED;
     if (started && options->command)
@@ -115,6 +114,9 @@ void tracer_run(const struct tracer_options *options, int socket)
     if (ready)
         pthread_join(follower, NULL);
     reporter_finish(&outbox);
+    /* This waits for the preempters, which may be kept from their CPUs, so the host is let go first. */
+    if (ready)
+        sampler_free(tracer.tracees.sampler);
     resolver_free(tracer.resolver);
     announcer_free(announcer);
     outbox_done(&outbox);

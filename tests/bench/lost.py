@@ -6,6 +6,7 @@ import tempfile
 from benchmark import HERE, MEXTOP, OCTAVE, build_mex, numbers_printed_by, verdict
 
 ONE_CORE = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+ANY_CORE: list[str] = []
 PERF = ["perf", "record", "--quiet", "-F", "500", "--call-graph", "dwarf", "-o", "perf.data", "--"]
 AT_500_HZ = {"mextop": [*MEXTOP, "-F", "500", "--"], "perf": PERF}
 if "OTHER_MEXTOP" in os.environ:
@@ -23,8 +24,9 @@ def compare(what: str, place: list[str], script: str, tools: dict[str, list[str]
         alone = lost_under([])
         for name, tool in tools.items():
             losses[name].append(lost_under(tool) - alone)
-    print(f"{what:44}" + "".join(f"{name:>7} {statistics.median(values):5.2f} ({min(values):5.2f} to {max(values):5.2f})"
-                                 for name, values in losses.items()), end="")
+    figures = [f"{name:>7} {statistics.median(values):5.2f} ({min(values):5.2f} to {max(values):5.2f})"
+               for name, values in losses.items()]
+    print(f"{what:44}{''.join(figures)}", end="")
     return {name: statistics.median(values) for name, values in losses.items()}
 
 
@@ -33,12 +35,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         build_mex(HERE / "lost.c", folder)
         build_mex(HERE / "crowd.c", folder, "-fopenmp")
-        for where, place, goal in ("a core to spare", [], 2), ("one core", ONE_CORE, 3):
+        for where, place, goal in ("a core to spare", ANY_CORE, 2), ("one core", ONE_CORE, 3):
             for what, idle, work in ("", 0, "2"), (", 200 idle threads", 200, "2"), (", system calls", 0, "2, 1"):
                 script = f"crowd('idle', {idle}); lost(0.7); disp(lost({work}))"
                 lost = compare(f"500 Hz, {where}{what}", place, script, AT_500_HZ, 7, folder)
                 print(f"  at most {goal}: {verdict(lost['mextop'] <= goal)}", flush=True)
-        for where, place in ("a core to spare", []), ("one core", ONE_CORE):
+        for where, place in ("a core to spare", ANY_CORE), ("one core", ONE_CORE):
             lost = compare(f"a minute with no -F, {where}", place, "disp(lost(60))",
                            {"mextop": [*MEXTOP, "--"], "perf": PERF}, 1, folder)
             print(f"  less than perf: {verdict(lost['mextop'] < lost['perf'])}", flush=True)

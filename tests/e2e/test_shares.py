@@ -25,8 +25,8 @@ TOLERANCE = 0.045
 def enter_kernel(folder, kind, microseconds, threads=1, samples=5000, **places):
     """Returns the report, and the share of entering the kernel by the module's own clock and by the samples."""
     build_mex(folder, "kernel_exits.c", "-pthread")
-    report = profile_octave_until(folder, samples, "t = 0", f"t += kernel_exits({kind}, {microseconds}, 0.5, {threads})",
-                                  "disp(t(2) / sum(t))", "-F", "1500", **places)
+    call = f"t += kernel_exits({kind}, {microseconds}, 0.5, {threads})"
+    report = profile_octave_until(folder, samples, "t = 0", call, "disp(t(2) / sum(t))", "-F", "1500", **places)
     entering, computing = (report.function(name)["total_s"] for name in ("enter", "compute"))
     return report, report.numbers()[0], entering / (entering + computing)
 
@@ -96,6 +96,13 @@ def copy_modules(folder, count):
 def test_no_time_is_lost_after_a_module_is_loaded(folder):
     report = profile(folder, [copy_modules(folder, 900), "900", "0.002"])
     assert report.function("work")["total_s"] == pytest.approx(report.numbers()[0], rel=0.15)
+    assert not notes_about_clocks(report)
+
+
+def test_work_before_a_process_loads_an_extension_goes_to_no_entry(folder):
+    host = build_hazard(folder, "late_loader")
+    report = profile(folder, [host])
+    assert report.status == 0 and report.entry("callback")["cpu_s"] == pytest.approx(0.3, rel=0.25)
     assert not notes_about_clocks(report)
 
 

@@ -90,6 +90,14 @@ TEST(skipped_looks_on_a_crowded_cpu_stand_for_cpu_time_alone)
     assert_int_equal(account.cpu_owed_ns, 0);
 }
 
+TEST(a_thread_that_ran_all_along_loses_nothing_to_a_tick_that_was_passed_over)
+{
+    struct time_account account = {.last_look = SECOND, .last_reading = SECOND, .state = THREAD_RUNNING};
+    account_pass_over(&account, SECOND + PERIOD);
+    struct look look = {SECOND + 2 * PERIOD, PERIOD, THREAD_RUNNING, {2 * PERIOD, 0, 1}, false};
+    assert_int_equal(account_weigh(&account, &look).ns, 2 * PERIOD);
+}
+
 /* Returns how many ticks there were. */
 static unsigned sample_for(struct ticks *ticks, uint64_t ns, uint32_t entry)
 {
@@ -128,4 +136,5 @@ RUN_TESTS(cmocka_unit_test(both_halves_of_a_burst_get_their_time),
           cmocka_unit_test(time_that_no_sample_meets_is_written_off),
           cmocka_unit_test(skipped_looks_on_a_crowded_cpu_stand_for_cpu_time_alone),
           cmocka_unit_test(the_rate_falls_to_100_and_rises_for_a_new_entry_or_a_reset),
+          cmocka_unit_test(a_thread_that_ran_all_along_loses_nothing_to_a_tick_that_was_passed_over),
           cmocka_unit_test(a_rate_that_was_asked_for_stays))

@@ -28,7 +28,7 @@ void idle_threads_note_work(struct thread *thread, uint64_t cpu_ns, uint64_t now
 /* A thread that has made calls may wait inside one at any time, and that counts. */
 static bool may_be_in_a_call(const struct thread *thread)
 {
-    return thread->shared->in_uncounted_call ||
+    return thread->shared->stacks_to_search || thread->shared->in_uncounted_call ||
            counters_has_thread(&thread->process->space->counters, thread->inner_tid);
 }
 

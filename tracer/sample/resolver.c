@@ -359,11 +359,17 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
         resolver->queue->lost_samples++;
 }
 
+static bool is_to_be_searched(const struct raw_sample *sample)
+{
+    return sample->seek_uncounted_call && (sample->stack == RAW_COPY || sample->stack == RAW_FRAMES);
+}
+
 static void run_job(void *payload, struct outbox *outbox)
 {
     (void)outbox;
     struct raw_sample *sample = payload;
     resolve(sample->resolver, sample);
+    sample->shared->stacks_to_search -= is_to_be_searched(sample);
     shared_thread_release(sample->shared);
     layout_release(sample->view.layout);
 }
@@ -373,7 +379,7 @@ void resolver_queue(struct resolver *resolver, const struct raw_sample *sample)
     struct job *job = job_new(run_job, sizeof *sample + sample->data_size);
     struct raw_sample *copy = memcpy(job->payload, sample, job->size);
     copy->resolver = resolver;
-    shared_thread_retain(sample->shared);
+    shared_thread_retain(sample->shared)->stacks_to_search += is_to_be_searched(sample);
     layout_retain(sample->view.layout);
     queue_add(resolver->queue, job, false);
 }

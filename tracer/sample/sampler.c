@@ -66,7 +66,9 @@ static bool has_slept_on(struct thread *thread)
     struct sampling_state *sampling = &thread->sampling;
     struct thread_times times;
     return sampling->account.state == THREAD_BLOCKED && !sampling->sleep.is_in_call &&
-           thread_files_times(&thread->files, &times) && times.runs == sampling->times.runs;
+           thread_files_times(&thread->files, &times) && times.runs == sampling->times.runs &&
+           times.cpu_ns == sampling->times.cpu_ns &&
+           !counters_calls_of_thread(&thread->process->space->counters, thread->inner_tid).entry;
 }
 
 static void consider(struct tracees *tracees, struct thread *thread, uint64_t due, uint64_t now)
@@ -75,6 +77,8 @@ static void consider(struct tracees *tracees, struct thread *thread, uint64_t du
     struct sampling_state *sampling = &thread->sampling;
     if (sampling->step)
         return;
+    if (sampling->was_left_out)
+        samples_catch_up(tracees, thread);
     /* A new thread counts from the last tick and not from its birth, since one that lives for less than a
      * tick stands for those like it that we miss. It also takes over what those left owing. */
     if (!sampling->account.last_look) {
@@ -146,7 +150,7 @@ void sampler_tick(struct tracees *tracees)
             if (is_wanted)
                 consider(tracees, thread, due, now);
             else
-                thread->sampling.account.last_look = 0;
+                thread->sampling.was_left_out = true;
             bool is_running = is_wanted && thread->sampling.account.state == THREAD_RUNNING;
             sampler->running_count += is_running;
             sampler->shares_cpu |=

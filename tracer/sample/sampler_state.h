@@ -41,6 +41,5 @@ static inline bool process_is_sampled(const struct tracees *tracees, const struc
  * sample late would favour the code that follows our stops. */
 static inline void pass_over_tick(const struct sampler *sampler, struct thread *thread)
 {
-    struct time_account *account = &thread->sampling.account;
-    account->last_look = MAX(account->last_look, sampler->ticks.latest);
+    account_pass_over(&thread->sampling.account, sampler->ticks.latest);
 }

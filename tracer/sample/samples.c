@@ -139,11 +139,22 @@ void samples_take_crash(struct tracees *tracees, struct thread *thread, const re
     capture_submit(capture, tracees->queue);
 }
 
+void samples_catch_up(struct tracees *tracees, struct thread *thread)
+{
+    struct raw_sample *sample = capture_begin(tracees->sampler->capture, thread, clock_now());
+    sample->weight_ns = thread_advance_times(thread).cpu_ns;
+    account_resume(&thread->sampling.account, sample->time);
+    thread->sampling.was_left_out = false;
+    capture_submit(tracees->sampler->capture, tracees->queue);
+}
+
 void samples_settle(struct tracees *tracees, struct thread *thread)
 {
     struct sampler *sampler = tracees->sampler;
     struct time_account *account = &thread->sampling.account;
     int64_t *left_owing = &thread->process->sampling.cpu_owed_ns;
+    if (thread->sampling.was_left_out && process_is_sampled(tracees, thread->process))
+        samples_catch_up(tracees, thread);
     uint64_t last_cpu_ns = thread_advance_times(thread).cpu_ns;
     if (!sampler->ticks.period || !process_is_sampled(tracees, thread->process))
         return;

@@ -16,5 +16,8 @@ void samples_take_crash(struct tracees *tracees, struct thread *thread, const re
 /* Call this as a thread is resumed from any stop that we began to handle at `since`. */
 void samples_note_pause(struct thread *thread, uint64_t since, bool was_only_for_a_sample);
 
+/* Reports the CPU time of a thread that was left out as the host's, since no call can have used it. */
+void samples_catch_up(struct tracees *tracees, struct thread *thread);
+
 /* Settles the account of a thread that ends. */
 void samples_settle(struct tracees *tracees, struct thread *thread);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    CACHED_PAGES = 8
+    CACHED_PAGES = 8,
+    SURELY_OWN_STACK = 128 << 10,
 };
 
 struct unwinder {
@@ -115,8 +116,9 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
         bool is_caller = stack->count && !frame.interrupted;
         enum unwind_step step =
             unwind_rules_step(unwinder->rules, view->layout, &now, is_caller, read_for_rule, unwinder);
+        /* In the thread's own stack, this is a function pointer that a wrong table has led to. */
         if (step == STEP_NEVER_CALLED)
-            return stack->is_of_coroutine = true;
+            return stack->is_of_coroutine = view->end - frame.sp > SURELY_OWN_STACK;
         stack->frames[stack->count++] = frame;
         if (step == STEP_OUTERMOST)
             return !view->ends_at_entry;

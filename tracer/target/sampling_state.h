@@ -19,6 +19,7 @@ struct sampling_state {
     int cpu; /* It last ran on this CPU, or this is -1 if we have reason to doubt that. */
 
     struct time_account account;
+    bool was_left_out;     /* Its process was not of interest, so it has not been sampled for a time. */
     uint64_t active_until; /* It is looked at on every tick until then, and left alone afterwards. */
     uint64_t unseen_ns;    /* It used this CPU time while it was left alone. */
     uint64_t resumed_at, not_before;

@@ -31,6 +31,7 @@ struct shared_thread {
     pid_t pid, tid;
     _Atomic bool may_be_in_old_call; /* Such a call began before the attach or the fork. */
     _Atomic bool in_uncounted_call;
+    _Atomic unsigned stacks_to_search; /* The reporter has yet to look for such a call in this many stacks. */
     _Atomic bool ended;
     struct thread_reporter_state reporter;
 };

@@ -20,7 +20,7 @@ void account_resume(struct time_account *account, uint64_t time)
     account->last_look = account->last_reading = time;
     account->state = THREAD_UNKNOWN;
     account->wait_owed_ns = 0;
-    account->paused_ns = 0;
+    account->paused_ns = account->passed_ns = 0;
 }
 
 /* The tolerance covers the kernel's share of our own pause. */
@@ -57,7 +57,7 @@ struct weight account_weigh(struct time_account *account, const struct look *loo
         account->cpu_owed_ns -= (int64_t)settled;
         account->skipped_ns = 0;
     }
-    uint64_t interval = clock_between(account->last_look, look->time);
+    uint64_t interval = clock_between(account->last_look, look->time) + (is_exact ? account->passed_ns : 0);
     uint64_t skipped = look->stands_for_skipped ? account->skipped_ns : 0;
     int64_t *owed = is_running ? &account->cpu_owed_ns : &account->wait_owed_ns;
     double estimate = share * (double)(interval + skipped);
@@ -72,14 +72,20 @@ struct weight account_weigh(struct time_account *account, const struct look *loo
     }
     account->last_look = account->last_reading = look->time;
     account->state = look->state;
-    account->paused_ns = 0;
+    account->paused_ns = account->passed_ns = 0;
     return (struct weight){weight, weight + (uint64_t)(MAX(1 - share, 0) * (double)interval)};
+}
+
+void account_pass_over(struct time_account *account, uint64_t time)
+{
+    account->passed_ns += clock_between(account->last_look, time);
+    account->last_look = MAX(account->last_look, time);
 }
 
 void account_sleep_on(struct time_account *account, uint64_t time)
 {
     account->last_look = account->last_reading = time;
-    account->skipped_ns = 0;
+    account->skipped_ns = account->passed_ns = 0;
 }
 
 void account_skip(struct time_account *account, uint64_t time)

@@ -20,6 +20,7 @@ struct time_account {
     enum thread_state state; /* The last look found this, and we have not stopped the thread since. */
     int64_t cpu_owed_ns, wait_owed_ns;
     uint64_t paused_ns;      /* We have kept the thread stopped for this long since the last reading. */
+    uint64_t passed_ns;      /* Ticks that were passed over since then stood for this long. */
     uint64_t skipped_ns;     /* Looks that were skipped stood for this much time of an unknown state. */
     uint64_t skipped_cpu_ns; /* They also stood for this much that is known to be CPU time. */
 };
@@ -42,7 +43,10 @@ struct weight {
 /* Returns the weight of the sample that this look takes. */
 struct weight account_weigh(struct time_account *account, const struct look *look);
 
-/* Passes over a time in which the thread is known to have slept, outside any call. */
+/* The time since the last look goes to no sample, unless the thread turns out to have run all along. */
+void account_pass_over(struct time_account *account, uint64_t time);
+
+/* The thread is known to have slept until this time, outside any call. */
 void account_sleep_on(struct time_account *account, uint64_t time);
 
 /* Leaves the time since the last look to a later sample that `stands_for_skipped`. */
