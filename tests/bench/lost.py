@@ -38,7 +38,7 @@ def main() -> None:
         for where, place, goal in ("a core to spare", ANY_CORE, 2), ("one core", ONE_CORE, 3):
             for what, idle, work in ("", 0, "2"), (", 200 idle threads", 200, "2"), (", system calls", 0, "2, 1"):
                 script = f"crowd('idle', {idle}); lost(0.7); disp(lost({work}))"
-                lost = compare(f"500 Hz, {where}{what}", place, script, AT_500_HZ, 7, folder)
+                lost = compare(f"500 Hz, {where}{what}", place, script, AT_500_HZ, 5, folder)
                 print(f"  at most {goal}: {verdict(lost['mextop'] <= goal)}", flush=True)
         for where, place in ("a core to spare", ANY_CORE), ("one core", ONE_CORE):
             lost = compare(f"a minute with no -F, {where}", place, "disp(lost(60))",

@@ -185,14 +185,14 @@ static bool find_offsets(struct rule *rule, const struct frame_registers *frame,
     rule->frame_offset = (uint32_t)(address - frame->values[rule->base]);
     if (rule->base == ARCH_DWARF_PC || rule->frame_offset % sizeof address)
         return false;
-    for (uint8_t number = 0; number < ARCH_DWARF_REGISTERS; number++) {
+    for (unsigned number = 0; number < ARCH_DWARF_REGISTERS; number++) {
         bool is_kept = caller->values[number] == frame->values[number] && number != ARCH_DWARF_PC;
         uint64_t below = address + WAS_READ - caller->values[number];
         if (is_kept || number == ARCH_DWARF_SP)
             continue;
         if (below > UINT16_MAX || rule->saved_count == COUNT_OF(rule->saved))
             return false;
-        rule->saved[rule->saved_count++] = (struct saved_register){number, (uint16_t)below};
+        rule->saved[rule->saved_count++] = (struct saved_register){(uint8_t)number, (uint16_t)below};
     }
     return true;
 }
