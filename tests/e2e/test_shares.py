@@ -82,7 +82,8 @@ def test_a_string_instruction_is_a_page_fault_only_on_fresh_memory(folder):
 
 def test_waking_up_is_not_taken_for_work_in_the_kernel(folder):
     build_mex(folder, "naps.c")
-    report = profile_octave_until(folder, 2000, "", "for i = 1:100, naps(0.002, 0.0005); end", "", before_mextop=FIRST)
+    repeated = "for i = 1:100, naps(0.002, work); end"
+    report = profile_octave_until(folder, 2000, "work = 0.0005", repeated, "", before_mextop=FIRST)
     assert report.function("clock_nanosleep")["self_s"] < 0.2 * report.entry("naps")["cpu_s"]
 
 
