@@ -8,6 +8,8 @@
 /* On a single core, mextop itself keeps the host queueing for a few percent of the time. */
 #define WORTH_A_WARNING 0.12
 
+#define UNSTEADY 0.08
+
 #define CHANGE(field) offsetof(struct shown_change, field)
 
 static const struct column time_before = {"BEFORE", COLUMN_DURATION, CHANGE(row.ns[BEFORE]), false, NULL};
@@ -132,6 +134,22 @@ char *diff_word_shortage(const struct diff_row *entries, size_t count, const str
                : NULL;
 }
 
+/* On such a machine a real change can hide behind the mark, and the reader must not take that for no change.
+ */
+static char *word_unsteadiness(const struct diff_row *entries, size_t count)
+{
+    struct speeds speeds = {0};
+    for (const struct diff_row *row = entries; row < entries + count; row++)
+        for (int side = BEFORE; side <= AFTER; side++)
+            speeds_add(&speeds, row->evidence[side].speeds);
+    double unsteadiness = noise_unsteadiness_of(speeds);
+    return unsteadiness > UNSTEADY
+               ? text_format("The CPU's own speed varied by about %.0f%%, as when other jobs share its core. "
+                             "A real change of a fifth can be marked as noise here, so repeat the runs.",
+                             100 * unsteadiness)
+               : NULL;
+}
+
 char *diff_word_speed(const struct diff_row *entries, size_t count, const char *name_of_after)
 {
     const struct diff_row *worst = NULL;
@@ -143,5 +161,5 @@ char *diff_word_speed(const struct diff_row *entries, size_t count, const char *
                                "core. A change that this could explain is marked as noise.",
                                100 * fabs(worst->speed_ratio - 1),
                                worst->speed_ratio < 1 ? "slower" : "faster", worst->name, name_of_after)
-                 : NULL;
+                 : word_unsteadiness(entries, count);
 }

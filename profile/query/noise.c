@@ -108,9 +108,10 @@ static double mean_of(struct speeds speeds)
     return (double)speeds.sum / (double)speeds.count;
 }
 
-/* Returns the standard deviation as a part of the mean. */
-static double unsteadiness_of(struct speeds speeds)
+double noise_unsteadiness_of(struct speeds speeds)
 {
+    if (!speeds.count || !speeds.sum)
+        return 0;
     double mean = mean_of(speeds);
     return sqrt(MAX((double)speeds.sum_of_squares / (double)speeds.count - mean * mean, 0)) / mean;
 }
@@ -133,12 +134,12 @@ static struct machine_change machine_change_of(const struct entry_evidence evide
     double means[2], variance = 0;
     for (int side = 0; side < 2; side++) {
         double spread =
-            unsteadiness_of(speeds[side].count < FEW_SPEEDS || !speeds[side].sum ? both : speeds[side]);
+            noise_unsteadiness_of(speeds[side].count < FEW_SPEEDS || !speeds[side].sum ? both : speeds[side]);
         means[side] = mean_of(speeds[side].count && speeds[side].sum ? speeds[side] : runs[side].speeds);
         variance += spread * spread / (double)MAX(speeds[side].count, 1);
     }
     return (struct machine_change){log(means[0] / means[1]), SPEED_DEVIATIONS * sqrt(variance),
-                                   MIN(LEAST_DRIFT + unsteadiness_of(both) / 3, MOST_DRIFT), more_lost};
+                                   MIN(LEAST_DRIFT + noise_unsteadiness_of(both) / 3, MOST_DRIFT), more_lost};
 }
 
 /* Code may feel all of a change in the CPU's speed, or none of it. A run that lost its CPU often came back to

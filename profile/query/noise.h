@@ -13,6 +13,9 @@ struct run_conditions {
 
 struct run_conditions noise_conditions_of(const struct profile *profile);
 
+/* Returns the standard deviation of the speeds, as a part of their mean. */
+double noise_unsteadiness_of(struct speeds speeds);
+
 /* This is what is known of an entry in one run. Those of several builds can be added. */
 struct entry_evidence {
     uint64_t calls, self_ns;

@@ -275,6 +275,9 @@ TEST(a_slower_cpu_explains_a_longer_time_but_not_a_shorter_one)
     assert_false(compare_stints(before, (struct stint){2500, 2500, 400, 0})->is_noise);
     assert_false(compare_stints(before, (struct stint){800, 800, 400, 0})->is_noise);
     assert_null(diff_word_speed(compare_stints(before, before), 1, "b"));
+    const struct stint unsteady = {1000, 1000, 600, 120};
+    AUTO_FREE char *doubt = diff_word_speed(compare_stints(unsteady, unsteady), 1, "b");
+    assert_non_null(strstr(doubt, "varied by about 20%"));
 }
 
 TEST(time_with_no_cpu_is_no_change_and_gets_a_warning)
