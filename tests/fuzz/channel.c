@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         counters_end_thread(&counters, 0);
     }
     queue_close(&queue);
-    for (struct job *job = queue_take_all(&queue, 0, &(bool){false}), *next; job; job = next) {
+    for (struct job *job = queue_take_all(&queue, 0, 0).first, *next; job; job = next) {
         next = job->next;
         model_apply(&model, (const void *)job->payload, -1);
         free(job);
