@@ -10,11 +10,6 @@
 /* System time is sampled too. One of the kernel's samples and one of ours stand for up to this together. */
 #define SAMPLE_WEIGHTS (15 * MILLISECOND)
 
-static double percent(uint64_t part, uint64_t whole)
-{
-    return 100 * (double)part / (double)MAX(whole, 1);
-}
-
 static bool can_be_checked(const struct subject *subject)
 {
     return subject->profile->is_whole && subject->profile->in_scope && !subject->model->lost_samples;
@@ -98,8 +93,8 @@ void warn_about_overhead(const struct subject *subject)
     add_note(subject,
              text_format("About %.0f%% of the time of %s is mextop's own cost, for %s. That time is in no "
                          "function's row.%s",
-                         MIN(percent(worst->overhead_ns, worst->self_ns), 100), worst->label,
-                         cause ?: "counting calls", advice));
+                         percent(worst->overhead_ns, worst->self_ns), worst->label, cause ?: "counting calls",
+                         advice));
 }
 
 static const char *cause_of_gap(const struct subject *subject, uint64_t gap)

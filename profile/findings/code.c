@@ -23,11 +23,6 @@ static bool is_share(const struct subject *subject, uint64_t part, uint64_t whol
            (double)part >= share * (double)whole;
 }
 
-static double percent(uint64_t part, uint64_t whole)
-{
-    return 100 * (double)MIN(part, whole) / (double)whole;
-}
-
 static const char *first_entry_in(const struct subject *subject, uint32_t module)
 {
     for (const struct entry_row *row = subject->profile->entries; row < end_of_entries(subject); row++)

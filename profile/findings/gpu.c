@@ -53,7 +53,7 @@ static void for_each_entry(const struct subject *subject,
     }
 }
 
-static double percent(uint64_t ns, const struct usage *usage)
+static double percent_of_wall(uint64_t ns, const struct usage *usage)
 {
     return 100 * (double)ns / (double)usage->wall_ns;
 }
@@ -107,26 +107,26 @@ static void judge_allocations(const struct subject *subject, const struct usage 
     /* A free may have waited for the kernels. */
     uint64_t calls = usage->entry->calls, ns = clock_between(late_start_up_ns(subject, usage), made.ns) +
                                                clock_between(kernels.ns, freed.ns);
-    if (calls >= FEWEST_CALLS && MIN(made.count, freed.count) * 2 > calls && percent(ns, usage) > 10 &&
-        !resets_context(usage))
+    if (calls >= FEWEST_CALLS && MIN(made.count, freed.count) * 2 > calls &&
+        percent_of_wall(ns, usage) > 10 && !resets_context(usage))
         add_finding(
             subject, usage->entry->entry.name, ns,
             text_format("%s calls %s %" PRIu64 " times in %" PRIu64
                         " calls, and allocating takes at least %.0f%% of its time. Keep the buffers between "
                         "calls, or use cudaMallocAsync.",
-                        usage->gpu->label, made.first_name, made.count, calls, percent(ns, usage)));
+                        usage->gpu->label, made.first_name, made.count, calls, percent_of_wall(ns, usage)));
 }
 
 static void judge_transfers(const struct subject *subject, const struct usage *usage)
 {
     struct cost copies = cost_of(subject, usage, SUM_COPY, "@(Hto[DA]|[DA]toH)"),
                 kernels = cost_of(subject, usage, SUM_KERNEL, "*");
-    if (copies.ns > kernels.ns && percent(copies.ns, usage) > 30)
+    if (copies.ns > kernels.ns && percent_of_wall(copies.ns, usage) > 30)
         add_finding(subject, usage->entry->entry.name, copies.ns,
                     text_format("%s spends %.0f%% of its time copying %s to and from the GPU, and %.0f%% in "
                                 "kernels. Keep the data on the device between calls.",
-                                usage->gpu->label, percent(copies.ns, usage),
-                                text_of_bytes(copies.bytes).text, percent(kernels.ns, usage)));
+                                usage->gpu->label, percent_of_wall(copies.ns, usage),
+                                text_of_bytes(copies.bytes).text, percent_of_wall(kernels.ns, usage)));
 }
 
 static void judge_launches(const struct subject *subject, const struct usage *usage)

@@ -18,6 +18,11 @@ void add_finding(const struct subject *subject, const char *entry, uint64_t at_s
     note->at_stake_ns = at_stake_ns;
 }
 
+double percent(uint64_t part, uint64_t whole)
+{
+    return 100 * (double)MIN(part, whole) / (double)MAX(whole, 1);
+}
+
 char *list_names(const char *const *names, size_t count)
 {
     enum {

@@ -16,6 +16,9 @@ struct subject {
 struct note *add_note(const struct subject *subject, char *text);
 void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text);
 
+/* The result is at most 100, since a part that is sampled may exceed its whole. */
+double percent(uint64_t part, uint64_t whole);
+
 /* Joins the names for a message, and shortens a long list. The caller frees it. */
 char *list_names(const char *const *names, size_t count);
 

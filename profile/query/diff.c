@@ -125,14 +125,13 @@ static void judge_gpu_work(struct diff_row *row, const struct rows *all)
     row->per_call_is_noise = (double)distance(row->per_call_ns) <= share * (double)row->per_call_ns[BEFORE];
 }
 
-struct diff_row diff_of_entries(const struct profile *profile, const struct entry_row *before,
+struct diff_row diff_of_entries(struct run_conditions run, const struct entry_row *before,
                                 const struct entry_row *after)
 {
     struct diff_row row = {
         .key = after->key, .name = after->entry.name, .module = after->module, .label = after->label};
     put_entry(&row, BEFORE, before);
     put_entry(&row, AFTER, after);
-    struct run_conditions run = noise_conditions_of(profile);
     judge_entry(&row, &(struct rows){.runs = {run, run}});
     return row;
 }

@@ -24,7 +24,7 @@ struct diff_row {
     bool is_uncounted[2];              /* The entry has no probe. */
     bool is_other_work;                /* The numbers of calls differ, so less time need not be more speed. */
     double variance;                   /* For a function, this is the variance of the change. */
-    struct entry_evidence evidence[2]; /* Only an entry has these. */
+    struct entry_evidence evidence[2]; /* A function has only the speeds. */
     double lost_share[2], speed_ratio; /* These are as in struct entry_verdict. */
 };
 
@@ -54,5 +54,5 @@ struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count);
 struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count);
 
 /* Compares two builds of one entry. */
-struct diff_row diff_of_entries(const struct profile *profile, const struct entry_row *before,
+struct diff_row diff_of_entries(struct run_conditions run, const struct entry_row *before,
                                 const struct entry_row *after);

@@ -343,7 +343,7 @@ TEST(two_builds_are_compared_call_for_call)
     assert_int_equal(diff.function_count, 1);
     expect_row(diff.functions, "work", "fir.mex", 100, 25);
     expect_words(diff.functions, "4.0x faster", "");
-    struct diff_row pair = diff_of_entries(&later, before, after);
+    struct diff_row pair = diff_of_entries(noise_conditions_of(&later), before, after);
     expect_words(&pair, "~ +0.0%", "4.0x faster");
 }
 

@@ -1,5 +1,5 @@
 /* This is how the wait loop sleeps. It wakes twice for each sample, often on the host's CPU. So its timer
- * stays set from one sleep to the next, since setting a timer takes a virtual machine about ten microseconds.
+ * stays set from one sleep to the next, since setting a timer is slow in a virtual machine.
  */
 #pragma once
 

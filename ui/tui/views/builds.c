@@ -37,6 +37,7 @@ static void list_pairs(const struct tui *tui, struct page *page)
 {
     struct builds_state *state = page->state;
     const struct profile *profile = &tui->profile;
+    struct run_conditions run = noise_conditions_of(profile);
     AUTO_FREE struct diff_row *rows = NULL;
     size_t count = 0;
     for (const struct entry_row *after = profile->entries; after < profile->entries + profile->entry_count;
@@ -49,7 +50,7 @@ static void list_pairs(const struct tui *tui, struct page *page)
         AUTO_FREE char *label =
             text_format("%s -> %s", before->label,
                         same_file ? strrchr(after->label, '#') ?: after->label : after->module);
-        *row = diff_of_entries(profile, before, after);
+        *row = diff_of_entries(run, before, after);
         row->label = string_pool_add(&state->strings, label);
     }
     memory_sort(rows, count, sizeof *rows, compare_newest_first);
