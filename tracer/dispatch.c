@@ -105,10 +105,16 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
         interruption_finish_transfer(thread, stop, &at_stop);
 
     sampled &= !thread->moved_on && !thread->leaving;
+    if (sampled && stop->kind == STOP_INTERRUPTED)
+        sampled = !samples_pass_over_if_unmoved(tracees, thread, &at_stop);
     if (sampled) {
         scan_for_address(tracees, thread, arch_pc(&at_stop));
         samples_capture(tracees, thread, &at_stop);
     }
+    if (stop->kind == STOP_SPAWNED || (stop->kind == STOP_SIGNAL && !signal))
+        thread->sampling.resumed_pc = arch_pc(&values);
+    if (child)
+        child->sampling.resumed_pc = arch_pc(&values);
     samples_note_pause(thread, began, sampled && stop->kind == STOP_INTERRUPTED);
     resume(tracees, thread, stop, signal);
     if (sampled)

@@ -66,6 +66,7 @@ enum sample_flag {
     SAMPLE_RETURNING = 256,
     SAMPLE_OVERHEAD = 512,     /* The thread was running mextop's code. There is no stack. */
     SAMPLE_AT_LOW_RATE = 1024, /* The rate had been lowered, since the entries had samples enough. */
+    SAMPLE_LATE = 2048, /* The sampler was late just after it had stopped the thread for another reason. */
 };
 
 enum {

@@ -56,6 +56,18 @@ void warn_about_missed_time(const struct subject *subject)
                              percent(profile->unseen_ns, profile->cpu_ns)));
 }
 
+void warn_about_late_samples(const struct subject *subject)
+{
+    const struct profile *profile = subject->profile;
+    if (profile->is_whole && profile->late_ns > MAX(profile->cpu_ns / 10, 50 * MILLISECOND))
+        add_note(
+            subject,
+            text_format("For %.0f%% of the CPU time in scope, the samples came late, because mextop had to "
+                        "wait for a CPU. Code that runs just after a breakpoint, a new thread or a new "
+                        "library may have too small a share. A less busy machine gives truer shares.",
+                        percent(profile->late_ns, profile->cpu_ns)));
+}
+
 /* System time leaves out the way into the kernel and back, which is up to a third of a page fault. It
  * includes the kernel's work for our own stops. */
 void warn_about_kernel_bias(const struct subject *subject)

@@ -3,4 +3,5 @@
 
 #include "profile/findings/rule.h"
 
-note_rule warn_about_missed_time, warn_about_kernel_bias, warn_about_overhead, warn_about_queueing;
+note_rule warn_about_missed_time, warn_about_late_samples, warn_about_kernel_bias, warn_about_overhead,
+    warn_about_queueing;

@@ -43,6 +43,7 @@ static const struct {
     {NULL, warn_about_gpu, NEEDS_NOTHING},
     {NULL, warn_about_samples, NEEDS_NOTHING},
     {NULL, warn_about_missed_time, NEEDS_NOTHING},
+    {NULL, warn_about_late_samples, NEEDS_NOTHING},
     {NULL, warn_about_kernel_bias, NEEDS_NOTHING},
     {NULL, warn_about_overhead, NEEDS_NOTHING},
     {NULL, warn_about_entries, NEEDS_NOTHING},

@@ -114,6 +114,7 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     profile->truncated += flags & SAMPLE_TRUNCATED ? cell->samples : 0;
     profile->repaired += flags & SAMPLE_REPAIRED ? cell->samples : 0;
     profile->unseen_ns += flags & SAMPLE_UNSEEN ? cell->weight_ns : 0;
+    profile->late_ns += flags & SAMPLE_LATE ? times_of(cell).cpu_ns : 0;
     *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
     struct thread_row *thread = &profile->threads[cell->key.thread];
     *(flags & SAMPLE_WAITING ? &thread->wait_ns : &thread->in_scope_ns) += cell->weight_ns;

@@ -143,6 +143,7 @@ struct profile {
     uint64_t host_ns;         /* The hosts spent this CPU time out of scope. */
     uint64_t overhead_ns;     /* They spent this in mextop's code, which is no part of the times above. */
     uint64_t unseen_ns;       /* This part of `cpu_ns` met no sample, and is in no function. */
+    uint64_t late_ns;         /* Late samples stand for this part of it. */
     uint64_t queued_ns, paused_ns; /* These sum the threads that have time in scope. */
     bool has_low_rate;             /* Some samples were taken after the rate had been lowered. */
     uint64_t kernel_cpu_ns;        /* The kernel counted this for all threads. */

@@ -14,6 +14,10 @@
 #define PERIOD_FOR_EACH_THREAD (200 * MICROSECOND)
 #define PERIOD_FOR_EACH_SLEEPER (20 * MICROSECOND)
 
+/* A late tick is as good as any other, unless we have just stopped the thread. Then our delay and the
+ * thread's work begin together, and the start of that work is never seen. */
+#define LATE MILLISECOND
+
 enum {
     LOOKS_AT_A_NEW_THREAD = 5,
     SLOW_TICKS_FOR_A_NOTE = 50,
@@ -91,6 +95,8 @@ static void consider(struct tracees *tracees, struct thread *thread, uint64_t du
         account_resume(&sampling->account, now);
         return;
     }
+    sampling->is_late |=
+        sampling->account.state == THREAD_UNKNOWN && now > due + sampling->account.paused_ns + LATE;
     if (sampling->resumed_at >= due) {
         pass_over_tick(sampler, thread);
         return;

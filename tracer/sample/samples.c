@@ -22,19 +22,23 @@ static struct thread_times weigh(struct sampler *sampler, struct thread *thread,
 {
     struct sampling_state *sampling = &thread->sampling;
     struct thread_times growth = thread_advance_times(thread);
-    /* A thread that has been woken counts as running before it has a CPU, and our own timer tends to wake it.
-     * One that did not sleep has had the CPU at most twice: after our last resume, and in order to stop. */
-    if (sample->ends_wait && (growth.runs > 2 || sampling->account.state != THREAD_RUNNING))
-        sample->flags = (sample->flags & ~(uint32_t)SAMPLE_IN_KERNEL) | SAMPLE_WAITING;
     struct look look = {.time = sample->time,
                         .period = sampler->ticks.period,
                         .state = sample->flags & SAMPLE_WAITING ? THREAD_BLOCKED : THREAD_RUNNING,
                         .growth = growth,
                         .stands_for_skipped = sampling->is_between_calls};
+    /* A thread that has been woken counts as running before it has a CPU, and our own timer tends to wake it.
+     * One that did not sleep has had the CPU at most twice: after our last resume, and in order to stop. */
+    if (sample->ends_wait && (growth.runs > 2 || !account_is_unbroken(&sampling->account, &look))) {
+        sample->flags = (sample->flags & ~(uint32_t)SAMPLE_IN_KERNEL) | SAMPLE_WAITING;
+        look.state = THREAD_BLOCKED;
+    }
     struct weight weight = account_weigh(&sampling->account, &look);
     sample->weight_ns = weight.ns;
     sample->wall_ns = weight.wall_ns;
     sample->flags |= sampler->ticks.is_relaxed ? SAMPLE_AT_LOW_RATE : 0;
+    sample->flags |= sampling->is_late ? SAMPLE_LATE : 0;
+    sampling->is_late = false;
     idle_threads_note_work(thread, look.growth.cpu_ns, look.time);
     return look.growth;
 }
@@ -75,6 +79,16 @@ void samples_take_blocked(struct tracees *tracees, struct thread *thread,
     else if (is_wanted)
         thread->sampling.account.wait_owed_ns += (int64_t)sample->weight_ns;
     write_off(tracees, thread);
+}
+
+bool samples_pass_over_if_unmoved(struct tracees *tracees, struct thread *thread, const registers *values)
+{
+    bool is_unmoved = arch_pc(values) == thread->sampling.resumed_pc;
+    if (is_unmoved)
+        pass_over_tick(tracees->sampler, thread);
+    else
+        thread->sampling.resumed_pc = 0;
+    return is_unmoved;
 }
 
 void samples_capture(struct tracees *tracees, struct thread *thread, const registers *values)

@@ -4,6 +4,10 @@
 #include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
+/* A thread that we resumed counts as running while its CPU wakes up, which on a busy virtual machine takes
+ * milliseconds. Returns true if it is still where we left it, and so must not be sampled. */
+bool samples_pass_over_if_unmoved(struct tracees *tracees, struct thread *thread, const registers *values);
+
 /* A running thread is sampled in two steps. Call the first while it is stopped, and the second once it
  * runs. */
 void samples_capture(struct tracees *tracees, struct thread *thread, const registers *values);

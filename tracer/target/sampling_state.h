@@ -23,11 +23,13 @@ struct sampling_state {
     uint64_t active_until; /* It is looked at on every tick until then, and left alone afterwards. */
     uint64_t unseen_ns;    /* It used this CPU time while it was left alone. */
     uint64_t resumed_at, not_before;
+    remote_address resumed_pc; /* It goes on from here after its last stop for a probe or a new thread. */
     unsigned skipped_looks;    /* This many in a row were skipped, since it was between calls. */
     unsigned preemptions_left; /* This many more samples are to be taken with its CPU held. */
 
     enum look_step step;
     bool is_between_calls, has_missed_preempter;
+    bool is_late;                     /* Its next sample follows a late tick. */
     uint64_t preempt_for, preempt_at; /* Its CPU is to be held for this tick, at this time. */
     uint64_t poll_until;
 

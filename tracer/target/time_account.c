@@ -24,8 +24,9 @@ void account_resume(struct time_account *account, uint64_t time)
 }
 
 /* The tolerance covers the kernel's share of our own pause. */
-static bool was_unbroken(const struct time_account *account, const struct look *look, uint64_t wall)
+bool account_is_unbroken(const struct time_account *account, const struct look *look)
 {
+    uint64_t wall = clock_between(account->last_reading, look->time);
     uint64_t ready = look->growth.cpu_ns + look->growth.queued_ns;
     uint64_t tolerance = wall / 16 + account->paused_ns;
     return look->state == account->state &&
@@ -44,7 +45,7 @@ struct weight account_weigh(struct time_account *account, const struct look *loo
 {
     uint64_t wall = clock_between(account->last_reading, look->time), cpu = look->growth.cpu_ns,
              ready = cpu + look->growth.queued_ns;
-    bool is_running = look->state == THREAD_RUNNING, is_exact = was_unbroken(account, look, wall);
+    bool is_running = look->state == THREAD_RUNNING, is_exact = account_is_unbroken(account, look);
     account->cpu_owed_ns += (int64_t)cpu;
     if (!is_running || !is_exact)
         account->wait_owed_ns += (int64_t)clock_between(ready + account->paused_ns, wall);

@@ -35,6 +35,9 @@ struct look {
 /* Starts the account afresh after a time in which the thread was not looked at. */
 void account_resume(struct time_account *account, uint64_t time);
 
+/* Returns true if the thread has been in the look's state ever since the last one. */
+bool account_is_unbroken(const struct time_account *account, const struct look *look);
+
 struct weight {
     uint64_t ns;
     uint64_t wall_ns; /* This adds the time in which the thread was kept from running. */
