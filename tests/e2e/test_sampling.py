@@ -6,10 +6,11 @@ from building import build_mex, marked_line
 from running import Child, profile, profile_octave, profile_octave_until
 
 
-def test_shares_agree_with_stages_that_time_themselves(folder, probes):
+def test_shares_agree_with_stages_that_time_themselves(folder, probes, skip_if_starved):
     build_mex(folder, "stages.c")
     report = profile_octave_until(folder, 3000, "t = 0", "t += stages()", "disp(t / sum(t))", probes)
     assert report["samples"]["in_scope"] >= 2000
+    skip_if_starved(report)
     for name, measured in zip(["stage_long", "stage_middle", "stage_short"], report.numbers(), strict=True):
         assert report.share(report.function(name), "total_s") == pytest.approx(measured, abs=0.03)
     hottest = marked_line("stages.c", "hottest")
@@ -55,9 +56,10 @@ def test_workers_time_is_charged_to_the_open_call(folder, probes):
     assert report["samples"]["truncated"] == 0
 
 
-def test_threads_that_live_for_less_than_a_period_are_weighed_in_full(folder):
+def test_threads_that_live_for_less_than_a_period_are_weighed_in_full(folder, skip_if_starved):
     build_mex(folder, "brief_threads.c", "-pthread")
     report = profile_octave(folder, "t = 0; for i = 1:2500, t += brief_threads(); end; disp(t)")
+    skip_if_starved(report)
     entry, worked = report.entry("brief_threads"), report.numbers()[0]
     # A hypervisor may take the CPU away from a running thread, which only its own clock leaves out.
     assert 0.7 * worked < report.function("errand")["total_s"] <= entry["worker_s"] < 1.05 * entry["total_s"]

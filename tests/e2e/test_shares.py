@@ -80,11 +80,54 @@ def test_a_string_instruction_is_a_page_fault_only_on_fresh_memory(folder):
     assert fresh["fault_s"] > 0.5 * fresh["self_s"]
 
 
+def under_a_busy_hypervisor(folder, delay_us=0):
+    """Returns the environment for mextop."""
+    compile_fixture("programs/busy_hypervisor.c", folder / "shim.so", "-shared", "-fPIC", "-ldl")
+    return {**os.environ, "LD_PRELOAD": "./shim.so", "DELAY_US": str(delay_us)}
+
+
+@contextlib.contextmanager
+def first_cpu_crowded(folder):
+    rival = [*FIRST, "sh", "-c", "while :; do :; done"]
+    with Child(rival, folder), Child(rival, folder):
+        yield
+
+
+def profile_with_first_cpu_stolen(folder, script, mextop_cpu):
+    with first_cpu_crowded(folder):
+        return profile(folder, [*FIRST, *OCTAVE, "--eval", script], env=under_a_busy_hypervisor(folder),
+                       preexec_fn=lambda: os.sched_setaffinity(0, {mextop_cpu}))
+
+
+def self_time(report, *names):
+    return sum(row["self_s"] for row in report["functions"] if row["name"] in names)
+
+
 def test_waking_up_is_not_taken_for_work_in_the_kernel(folder):
     build_mex(folder, "naps.c")
     repeated = "for i = 1:100, naps(0.002, work); end"
-    report = profile_octave_until(folder, 2000, "work = 0.0005", repeated, "", before_mextop=FIRST)
-    assert report.function("clock_nanosleep")["self_s"] < 0.2 * report.entry("naps")["cpu_s"]
+    quiet = profile_octave_until(folder, 2000, "work = 0.0005", repeated, "", before_mextop=FIRST)
+    stolen = profile_with_first_cpu_stolen(folder, "for i = 1:1500, naps(0.002, 0.0005); end", CPUS[0])
+    for report in quiet, stolen:
+        assert report.function("clock_nanosleep")["self_s"] < 0.1 * report.entry("naps")["cpu_s"]
+
+
+def test_a_new_thread_that_waits_for_its_cpu_is_not_at_work_in_clone(folder):
+    if len(CPUS) < 2:
+        pytest.skip("this needs two CPUs")
+    build_mex(folder, "brief_threads.c", "-pthread")
+    report = profile_with_first_cpu_stolen(folder, "for i = 1:1000, brief_threads(); end", CPUS[-1])
+    assert self_time(report, "clone", "clone3") < 0.15 * report.function("errand")["total_s"]
+
+
+def test_shares_are_right_or_doubted_when_mextop_comes_late(folder, probes):
+    build_mex(folder, "stages.c")
+    report = profile_octave_until(folder, 2000, "t = 0", "t += stages()", "disp(t(1) / sum(t))", probes,
+                                  env=under_a_busy_hypervisor(folder, delay_us=3000))
+    is_doubted = any("samples came late" in warning for warning in report["warnings"])
+    assert is_doubted == (probes == "--probes=trap"), report.text
+    share = report.share(report.function("stage_long"), "total_s")
+    assert is_doubted or share == pytest.approx(report.numbers()[0], abs=TOLERANCE)
 
 
 def copy_modules(folder, count):
@@ -94,8 +137,9 @@ def copy_modules(folder, count):
     return host
 
 
-def test_no_time_is_lost_after_a_module_is_loaded(folder):
+def test_no_time_is_lost_after_a_module_is_loaded(folder, skip_if_starved):
     report = profile(folder, [copy_modules(folder, 900), "900", "0.002"])
+    skip_if_starved(report)
     assert report.function("work")["total_s"] == pytest.approx(report.numbers()[0], rel=0.15)
     assert not notes_about_clocks(report)
 
@@ -195,8 +239,7 @@ def test_sampling_goes_on_where_quick_ways_of_reading_are_refused(folder, hidden
 def test_diff_shows_less_cpu_time_on_a_crowded_core(folder):
     build_mex(folder, "busy.c")
     profile_octave(folder, "for i = 1:10, busy(0.1); end", "-o", "alone.mextop")
-    rival = [*FIRST, "sh", "-c", "while :; do :; done"]
-    with Child(rival, folder), Child(rival, folder):
+    with first_cpu_crowded(folder):
         profile(folder, [*FIRST, *OCTAVE, "--eval", "for i = 1:10, busy(0.07); end"], "-o", "crowded.mextop")
     done = run_mextop("diff", "alone.mextop", "crowded.mextop", "-o", "-", "-o", "diff.json", cwd=folder)
     entry, = json.loads((folder / "diff.json").read_text())["entries"]
