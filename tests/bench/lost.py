@@ -42,7 +42,7 @@ def main() -> None:
                 print(f"  at most {goal}: {verdict(lost['mextop'] <= goal)}", flush=True)
         for where, place in ("a core to spare", ANY_CORE), ("one core", ONE_CORE):
             lost = compare(f"a minute with no -F, {where}", place, "disp(lost(60))",
-                           {"mextop": [*MEXTOP, "--"], "perf": PERF}, 1, folder)
+                           {"mextop": [*MEXTOP, "--"], "perf": PERF}, 3, folder)
             print(f"  less than perf: {verdict(lost['mextop'] < lost['perf'])}", flush=True)
 
 
