@@ -3,7 +3,7 @@ import os
 
 import pytest
 from building import build_mex, marked_line
-from running import Child, profile, profile_octave, profile_octave_until
+from running import first_cpu_crowded, profile, profile_octave, profile_octave_until
 
 
 def test_shares_agree_with_stages_that_time_themselves(folder, probes, skip_if_starved):
@@ -104,8 +104,7 @@ def test_a_kernel_with_wrong_tables_is_charged_to_its_caller(folder, probes):
 def test_time_with_no_cpu_is_in_no_function_and_is_explained(folder):
     build_mex(folder, "busy.c")
     one_cpu = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
-    rival = ["sh", "-c", "while :; do :; done"]
-    with Child(rival, folder, **one_cpu), Child(rival, folder, **one_cpu):
+    with first_cpu_crowded(folder):
         report = profile_octave(folder, "busy(1);", **one_cpu)
     assert report.function("work")["total_s"] == pytest.approx(1, rel=0.25)
     assert any("no CPU free" in warning for warning in report["warnings"])

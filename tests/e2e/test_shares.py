@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from building import build_hazard, build_mex, build_program, compile_fixture, marked_line, octave_flags
-from running import (MEXTOP, OCTAVE, Child, Launched, Report, profile, profile_octave, profile_octave_until,
-                     run_mextop, wait_for_recording)
+from running import (MEXTOP, OCTAVE, Launched, Report, first_cpu_crowded, profile, profile_octave,
+                     profile_octave_until, run_mextop, wait_for_recording)
 
 CPUS = sorted(os.sched_getaffinity(0))
 FIRST, LAST = (["taskset", "-c", str(cpu)] for cpu in (CPUS[0], CPUS[-1]))
@@ -84,13 +84,6 @@ def under_a_busy_hypervisor(folder, delay_us=0):
     """Returns the environment for mextop."""
     compile_fixture("programs/busy_hypervisor.c", folder / "shim.so", "-shared", "-fPIC", "-ldl")
     return {**os.environ, "LD_PRELOAD": "./shim.so", "DELAY_US": str(delay_us)}
-
-
-@contextlib.contextmanager
-def first_cpu_crowded(folder):
-    rival = [*FIRST, "sh", "-c", "while :; do :; done"]
-    with Child(rival, folder), Child(rival, folder):
-        yield
 
 
 def profile_with_first_cpu_stolen(folder, script, mextop_cpu):

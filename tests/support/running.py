@@ -156,6 +156,13 @@ class Child:
         return self.read_line()
 
 
+@contextlib.contextmanager
+def first_cpu_crowded(folder):
+    rival = ["taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", "while :; do :; done"]
+    with Child(rival, folder), Child(rival, folder):
+        yield
+
+
 class Octave(Child):
     def __init__(self, folder, **options):
         super().__init__(OCTAVE, folder, **options)
