@@ -90,13 +90,13 @@ function(add_agent name macro)
   set_property(SOURCE inject/images.S APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${library}")
 endfunction()
 
-# The call agent needs nothing from the host, not even libc, and leaves the vector registers alone.
-set(plain_registers -ffreestanding -mgeneral-regs-only -fno-stack-protector -s)
+# These two agents need nothing from the host, not even libc, and leave the vector registers alone.
+set(freestanding -ffreestanding -nostdlib -mgeneral-regs-only -fno-stack-protector -s)
 set(call_agent inject/calls/*.c inject/arch/call_wrapper.S)
-add_agent(mextop-agent.so AGENT_FILE SOURCES ${call_agent} FLAGS ${plain_registers} -DAGENT_IS_PLAIN -nostdlib)
+add_agent(mextop-agent.so AGENT_FILE SOURCES ${call_agent} FLAGS ${freestanding} -DAGENT_IS_PLAIN)
 add_agent(mextop-full-agent.so FULL_AGENT_FILE
   SOURCES ${call_agent} inject/full_agent.c inject/arch/heap_handler.S inject/heap/*.c inject/callers/*.c inject/hosts/*.c
-  FLAGS ${plain_registers} -flto -static-libgcc -Wl,-Bsymbolic,--exclude-libs,ALL -ldl)
+  FLAGS ${freestanding} -flto -Wl,-Bsymbolic ${ELFUTILS_CFLAGS})
 add_agent(mextop-gpu.so GPU_AGENT_FILE SOURCES inject/gpu/*.c FLAGS -pthread -ldl)
 target_sources(tracer PRIVATE inject/arch/stub.S inject/images.S)
 

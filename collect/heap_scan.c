@@ -53,12 +53,12 @@ static void read_calls(const struct shared_tables *tables, struct calls_seen *se
     }
 }
 
-static void gather_evidence(const struct heap_table *heap, const struct calls_seen *seen,
+static void gather_evidence(const struct heap_table *heap, size_t block_count, const struct calls_seen *seen,
                             struct leak_evidence *evidence, size_t site_count)
 {
     uint64_t last_call = UINT64_MAX;
     bool is_open = false, failed = false;
-    for (uint32_t i = 1, count = MIN(CHANNEL_READ(heap->block_count), HEAP_BLOCKS - 1); i <= count; i++) {
+    for (size_t i = 1; i < block_count; i++) {
         struct heap_block block = heap->blocks[i];
         if (!block.address || block.is_hosts || block.site >= site_count)
             continue;
@@ -148,14 +148,15 @@ static bool add_sum(struct heap_scan *scan, const struct shared_tables *tables, 
 }
 
 static void update_sum(struct heap_sum *sum, const struct shared_tables *tables, struct model *model,
-                       const struct heap_site *site, struct leak_evidence *evidence, uint64_t calls)
+                       const struct heap_site *site, struct leak_evidence *evidence, uint64_t calls,
+                       bool has_lost)
 {
     sum->counts = (struct heap_counts){
         site->allocations, site->bytes, site->live_allocations, site->live_bytes, site->peak_bytes, 0, 0};
     evidence->only_failures_before = leak_verdict_needs_earlier_calls(site, evidence, calls) &&
                                      have_all_failed_before(&tables->heap, site, evidence->failed.oldest);
     sum->verdict = leak_verdict_of(site, evidence, calls);
-    if (sum->verdict > HEAP_UNLOADED && tables->heap.lost)
+    if (sum->verdict > HEAP_UNLOADED && has_lost)
         sum->verdict = HEAP_CACHE;
     else if (sum->verdict >= HEAP_CACHE && sum->verdict < HEAP_UNLOADED && is_unloaded(tables, model, site))
         sum->verdict = HEAP_UNLOADED;
@@ -201,16 +202,16 @@ void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, s
     AUTO_FREE struct leak_evidence *evidence = memory_zeroed(scan->site_count * sizeof *evidence);
     AUTO_FREE struct calls_seen *seen = memory_zeroed(sizeof *seen);
     read_calls(tables, seen);
-    gather_evidence(heap, seen, evidence, scan->site_count);
+    gather_evidence(heap, scan->block_count, seen, evidence, scan->site_count);
     table_done(&seen->open);
+    uint64_t lost = heap->lost + scan->unmapped_blocks;
     for (size_t i = 0; i < scan->site_count; i++) {
         if (!scan->sum_of_site[i] && !add_sum(scan, tables, model, i, is_last))
             continue;
         update_sum(&model->heap.sums[scan->sum_of_site[i] - 1], tables, model, &heap->sites[i], &evidence[i],
-                   seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)]);
+                   seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)], lost);
     }
     mark_handed_over_arrays(scan, tables, model);
-    uint64_t lost = heap->lost;
     model->heap.lost += lost - scan->lost;
     scan->lost = lost;
     model->heap.peak_bytes = MAX(model->heap.peak_bytes, heap->peak_bytes);

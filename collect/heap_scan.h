@@ -9,6 +9,7 @@ struct heap_scan {
     uint32_t tables_id;
     uint32_t *sum_of_site; /* Each is the index of the model's sum + 1, or 0. */
     size_t site_count;
+    size_t block_count, unmapped_blocks; /* The caller sets these, and only the first kind can be read. */
     uint64_t lost;
 };
 

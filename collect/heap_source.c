@@ -4,6 +4,7 @@
 #include "collect/heap_scan.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define SCAN_INTERVAL (400 * MILLISECOND)
 
@@ -23,6 +24,22 @@ static struct heap_scan *scan_of(struct heap_state *heap, const struct mapped_ta
     return scan;
 }
 
+/* Blocks that find no room in our own address space count as lost. */
+static void scan_heap(struct heap_scan *scan, struct mapped_tables *mapped, struct model *model, bool is_last)
+{
+    const size_t start = offsetof(struct shared_tables, heap.blocks);
+    size_t count = MIN(CHANNEL_READ(mapped->tables->heap.block_count), HEAP_BLOCKS - 1) + 1;
+    size_t size = MAX(mapped->size, start + count * sizeof(struct heap_block));
+    const void *tables = mremap((void *)mapped->tables, mapped->size, size, MREMAP_MAYMOVE);
+    if (tables != MAP_FAILED) {
+        mapped->tables = tables;
+        mapped->size = size;
+    }
+    scan->block_count = (mapped->size - start) / sizeof(struct heap_block);
+    scan->unmapped_blocks = (size - mapped->size) / sizeof(struct heap_block);
+    heap_scan_run(scan, mapped->tables, model, is_last);
+}
+
 /* A large heap is scanned less often, so that scanning takes at most a twentieth of the time. */
 static uint64_t keep_up(void *state, struct collection *collection)
 {
@@ -33,8 +50,7 @@ static uint64_t keep_up(void *state, struct collection *collection)
     if (start < heap->next_scan)
         return heap->next_scan;
     for (size_t i = 0; i < collection->mapped_count; i++)
-        heap_scan_run(scan_of(heap, &collection->mapped[i]), collection->mapped[i].tables, &collection->model,
-                      false);
+        scan_heap(scan_of(heap, &collection->mapped[i]), &collection->mapped[i], &collection->model, false);
     return heap->next_scan = start + MAX(SCAN_INTERVAL, 20 * (clock_now() - start));
 }
 
@@ -45,11 +61,11 @@ static void see(void *state, struct collection *collection, const struct event *
     if (event->type != EVENT_TABLES_DONE || !collection->options.settings->heap)
         return;
     for (size_t i = 0; i < collection->mapped_count; i++) {
-        const struct mapped_tables *mapped = &collection->mapped[i];
+        struct mapped_tables *mapped = &collection->mapped[i];
         if (mapped->id != event->module.id)
             continue;
         struct heap_scan *scan = scan_of(heap, mapped);
-        heap_scan_run(scan, mapped->tables, &collection->model, true);
+        scan_heap(scan, mapped, &collection->model, true);
         heap_scan_done(scan);
         *scan = heap->scans[--heap->count];
     }

@@ -8,6 +8,7 @@
 /* A process's shared tables, which hold its heap and its callers, are mapped here for reading. */
 struct mapped_tables {
     const struct shared_tables *tables;
+    size_t size; /* The mapping reaches only as far as the blocks that are in use. */
     uint32_t id;
     int32_t pid;
 };

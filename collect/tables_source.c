@@ -14,8 +14,9 @@ static uint64_t keep_up(void *state, struct collection *collection)
 
 static void map_tables(struct collection *collection, const struct event *event, int fd)
 {
+    size_t size = offsetof(struct shared_tables, heap.blocks);
     const struct shared_tables *tables =
-        mmap(NULL, sizeof *tables, PROT_READ, MAP_SHARED, fd, (off_t)event->module.offset);
+        mmap(NULL, size, PROT_READ, MAP_SHARED, fd, (off_t)event->module.offset);
     file_close(&fd);
     if (tables == MAP_FAILED)
         model_add_warning(&collection->model,
@@ -23,7 +24,7 @@ static void map_tables(struct collection *collection, const struct event *event,
                           "address space. Check `ulimit -n` and `ulimit -v`.");
     else
         *APPEND(collection->mapped, collection->mapped_count) =
-            (struct mapped_tables){tables, event->module.id, event->pid};
+            (struct mapped_tables){tables, size, event->module.id, event->pid};
 }
 
 static void see(void *state, struct collection *collection, const struct event *event, int fd)
@@ -34,7 +35,7 @@ static void see(void *state, struct collection *collection, const struct event *
     for (size_t i = collection->mapped_count; event->type == EVENT_TABLES_DONE && i-- > 0;) {
         struct mapped_tables *mapped = &collection->mapped[i];
         if (mapped->id == event->module.id) {
-            munmap((void *)mapped->tables, sizeof *mapped->tables);
+            munmap((void *)mapped->tables, mapped->size);
             *mapped = collection->mapped[--collection->mapped_count];
         }
     }

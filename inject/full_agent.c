@@ -37,6 +37,8 @@ void observe_call_has_ended(struct channel *channel, struct channel_thread *thre
                             uint64_t duration, bool failed)
 {
     struct shared_tables *tables = tables_of(agent_control);
+    if (RARELY(failed) && tables)
+        tables->host_caller = 0; /* An exception may have left a function that we called. */
     if (USUALLY(tables) && is_asked_about(tables, thread, depth))
         callers_on_end(tables, thread, depth, duration);
     if (USUALLY(tables) && RARELY(tables->wants_heap))

@@ -12,6 +12,7 @@ struct entry_point {
     struct address_range code;
     enum entry_kind kind;
     unsigned stack_arguments;  /* The caller may pass this many words on the stack. */
+    bool takes_error_handler;  /* Its first argument on the stack is a function that it reports errors to. */
     unsigned argument_count;   /* It is 0 unless the extension has registered the number with its host. */
     const struct host *caller; /* For a routine, only this host's calls count. */
     const char *obstacle;      /* This says why no probe can count it, or is NULL. */

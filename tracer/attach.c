@@ -2,18 +2,20 @@
 
 #include "base/memory.h"
 #include "base/old_systems.h"
-#include "base/text.h"
 #include "tracer/discover/refusal.h"
 #include "tracer/discover/related_processes.h"
 #include "tracer/hosts/hosts.h"
 #include "tracer/probe/entry_events.h"
+#include "tracer/probe/interruption.h"
 #include "tracer/probe/scan.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+enum {
+    MOST_PASSES = 4
+};
 
 static bool is_zombie(pid_t tid)
 {
@@ -64,21 +66,41 @@ static bool seize_other_threads(struct tracees *tracees, struct process *process
     return true;
 }
 
+/* Returns one of the process's threads. */
+static struct thread *seize_threads(struct tracees *tracees, pid_t pid, struct error *error)
+{
+    for (int tries = 0; tries < MOST_PASSES; tries++) {
+        pid_t tid = find_live_thread(pid);
+        read_modules_ahead(tracees, tid);
+        if (!stop_seize(tid)) {
+            refusal_explain(tid, errno, error);
+            return NULL;
+        }
+        struct process *process = tracees_add_process(tracees, pid, address_space_new(tid));
+        struct thread *first = process_add_thread(process, tid, false);
+        if (!seize_other_threads(tracees, process, error))
+            return NULL;
+        if (procfs_status_number(tid, "TracerPid", 0) == thread_id())
+            return first;
+        /* A thread that we had yet to seize has run another program, and ended all that we had. */
+        while ((process = tracees_find_process(tracees, pid)))
+            tracees_remove_thread(tracees, process->threads[0]);
+    }
+    fail(error, "process %d keeps starting other programs. Attach once it has settled", pid);
+    return NULL;
+}
+
 static bool seize(struct tracees *tracees, pid_t pid, struct error *error)
 {
-    pid_t tid = find_live_thread(pid);
-    read_modules_ahead(tracees, tid);
-    if (!stop_seize(tid))
-        return refusal_explain(tid, errno, error);
-    struct process *process = tracees_add_process(tracees, pid, address_space_new(tid));
-    struct thread *first = process_add_thread(process, tid, false);
-    if (!seize_other_threads(tracees, process, error))
+    struct thread *first = seize_threads(tracees, pid, error);
+    if (!first)
         return false;
+    struct process *process = first->process;
     attach_request_sync(process);
 
     if (pid == tracees->root)
         queue_event(tracees->queue, (struct event){.type = EVENT_STARTED, .pid = pid}, NULL, 0);
-    process_read_arguments(process, tid);
+    process_read_arguments(process, first->tid);
     process_announce(tracees, process);
     scan_modules(tracees, first);
     live_host_find_loaded(tracees, first);
@@ -94,9 +116,6 @@ static bool seize(struct tracees *tracees, pid_t pid, struct error *error)
 /* A process that is seized reports its new children, so this ends once a pass finds none. */
 static void seize_related_processes(struct tracees *tracees)
 {
-    enum {
-        MOST_PASSES = 4
-    };
     bool found = true;
     for (int pass = 0; found && pass < MOST_PASSES; pass++) {
         size_t count;
@@ -124,57 +143,6 @@ bool attach_to_process(struct tracees *tracees, pid_t pid, struct error *error)
     return true;
 }
 
-enum disturbance {
-    UNNOTICED,
-    MAY_RESTART_ITS_TIMEOUT,
-    WOULD_BE_CUT_SHORT
-};
-
-static bool is_socket(pid_t tid, uint64_t fd)
-{
-    struct stat status;
-    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", tid, (int)fd);
-    return stat(path, &status) != 0 || S_ISSOCK(status.st_mode);
-}
-
-static enum disturbance disturbance_of(pid_t tid, const struct thread_activity *activity)
-{
-    if (activity->state != ACTIVITY_BLOCKED)
-        return activity->state == ACTIVITY_RUNNING ? UNNOTICED : WOULD_BE_CUT_SHORT;
-    switch (activity->syscall) {
-    case SYS_futex:
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_restart_syscall:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_select:
-    case SYS_pselect6:
-    case SYS_pause:
-    case SYS_rt_sigsuspend:
-    case SYS_wait4:
-    case SYS_waitid:
-        return UNNOTICED;
-    case SYS_read:
-        return is_socket(tid, activity->arguments[0]) ? MAY_RESTART_ITS_TIMEOUT : UNNOTICED;
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_recvmmsg:
-    case SYS_sendfile:
-    case SYS_splice:
-        return WOULD_BE_CUT_SHORT;
-    case SYS_recvfrom:
-        return activity->arguments[3] & MSG_WAITALL ? WOULD_BE_CUT_SHORT : MAY_RESTART_ITS_TIMEOUT;
-    case SYS_recvmsg:
-        return activity->arguments[2] & MSG_WAITALL ? WOULD_BE_CUT_SHORT : MAY_RESTART_ITS_TIMEOUT;
-    default:
-        return MAY_RESTART_ITS_TIMEOUT;
-    }
-}
-
 bool attach_is_settled(const struct tracees *tracees)
 {
     for (size_t i = 0; i < tracees->process_count; i++) {
@@ -196,7 +164,7 @@ bool attach_request_sync(struct process *process)
             return !process->threads[i]->job_stopped;
     for (size_t i = 0; i < process->thread_count && least != UNNOTICED; i++) {
         struct thread_activity activity = thread_files_activity(&process->threads[i]->files);
-        enum disturbance disturbance = disturbance_of(process->threads[i]->tid, &activity);
+        enum disturbance disturbance = interruption_disturbance(process->threads[i]->tid, &activity);
         if (disturbance < least) {
             least = disturbance;
             chosen = process->threads[i];

@@ -5,6 +5,7 @@
 #include "tracer/follow.h"
 #include "tracer/probe/interruption.h"
 #include "tracer/probe/notification.h"
+#include "tracer/probe/own_fault.h"
 #include "tracer/probe/privilege.h"
 #include "tracer/probe/probes.h"
 #include "tracer/probe/scan.h"
@@ -92,12 +93,11 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
         signal = stop->value;
     else if (stop->kind == STOP_SPAWNED)
         child = follow_child(tracees, thread, stop_new_thread(stop), &values);
-    else if (stop->kind == STOP_EXEC ||
-             (stop->kind == STOP_INTERRUPTED && thread->process->space->sync.is_needed))
+    else if (stop->kind == STOP_EXEC
+                 ? !privilege_after_exec(tracees, thread, &values)
+                 : stop->kind == STOP_INTERRUPTED && thread->process->space->sync.is_needed)
         probes_sync(tracees, thread);
-
-    if (stop->kind == STOP_EXEC)
-        privilege_after_exec(tracees, thread);
+    own_fault_report(tracees, thread, signal, &at_stop);
     if (signal && is_a_crash(tracees, thread, signal))
         samples_take_crash(tracees, thread, &at_stop, signal);
     /* This comes after the sync, which may have mapped the code that it needs. */

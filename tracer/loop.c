@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "tracer/attach.h"
 #include "tracer/dispatch.h"
+#include "tracer/os/reaper.h"
 #include "tracer/os/waiter.h"
 #include "tracer/progress.h"
 #include "tracer/sample/looks.h"
@@ -122,7 +123,9 @@ void loop_run(struct tracees *tracees, int socket)
         uint64_t deadline = MIN(MIN(end, sampler_next_tick(tracees->sampler)), next_report + RING_INTERVAL);
         deadline = retrying ? MIN(deadline, now + RETRY_INTERVAL) : deadline;
         deadline = empty_busy_rings(tracees) ? MIN(deadline, now + RING_INTERVAL) : deadline;
+        reaper_note_loop(false);
         news = waiter_wait(&waiter, drained && !tracees->root_ended ? deadline : now);
+        reaper_note_loop(true);
         news.has_stops |= !drained;
         if (news.has_reset)
             sampler_reset(tracees->sampler);

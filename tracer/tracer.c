@@ -6,6 +6,7 @@
 #include "tracer/launch.h"
 #include "tracer/loop.h"
 #include "tracer/os/priority.h"
+#include "tracer/os/reaper.h"
 #include "tracer/sample/sampler.h"
 #include "tracer/send/reporter.h"
 
@@ -36,6 +37,7 @@ static void *follow_host(void *argument)
     struct tracees *tracees = &tracer->tracees;
     const struct tracer_options *options = tracees->options;
     struct error error;
+    reaper_start();
     priority_raise();
 
     bool started = options->command ? launch_start(&tracer->launch, tracees, &error)
@@ -113,6 +115,7 @@ void tracer_run(const struct tracer_options *options, int socket)
     reporter_run(&queue, &outbox);
     if (ready)
         pthread_join(follower, NULL);
+    reaper_stop();
     reporter_finish(&outbox);
     /* This waits for the preempters, which may be kept from their CPUs, so the host is let go first. */
     if (ready)

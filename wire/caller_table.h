@@ -56,5 +56,6 @@ struct caller_table {
     uint16_t site_slots[2 * CALLER_SITES];
     struct caller_site sites[CALLER_SITES];
     struct caller_note notes[CALLER_NOTES];
+    BETWEEN_PARTS(before_text);
     char text[CALLER_TEXT];
 };

@@ -1,10 +1,10 @@
 /* The channel holds the calls of one process, in memory that the tracer reads while the host runs. It has
  * exact totals for each entry, each thread's open calls, and a lossy ring of finished calls. Writers never
- * wait. A buggy extension can overwrite it, so every index is checked where it is used. Only touched pages
- * take memory. */
+ * wait. A buggy extension can overwrite it, so every index is checked where it is used. */
 #pragma once
 
 #include "wire/latency.h"
+#include "wire/parts.h"
 
 #define CHANNEL_MAGIC UINT64_C(0x316c656e6e616863)
 
@@ -26,13 +26,14 @@ struct channel_totals {
     /* Total time leaves out the first of these, and self time the second. */
     uint64_t recursive_ns, nested_ns;
     uint64_t inverted_min_ns, max_ns; /* The minimum is inverted, so that zeroed memory means "none yet". */
-    uint64_t buckets[LATENCY_BUCKETS];
 };
 
 struct channel_call {
     uint64_t stack; /* The call's return address lies here. */
     uint64_t start_ns, nested_ns;
-    uint32_t entry, serial;
+    uint16_t entry;
+    uint16_t has_failed; /* The entry has reported an error, and is yet to return. */
+    uint32_t serial;
 };
 
 struct channel_thread {
@@ -52,10 +53,13 @@ struct channel {
     uint64_t magic;
     uint64_t ring_head;
     uint64_t calls_listed; /* The ring takes this many calls of each entry, and after that only some. */
-    uint64_t owners[CHANNEL_THREADS]; /* This hash table of thread keys runs parallel to `threads`. */
-    struct channel_thread threads[CHANNEL_THREADS];
+    uint16_t hints[CHANNEL_THREADS];  /* By a hash of a thread's key, this says where to look for it first. */
+    uint64_t owners[CHANNEL_THREADS]; /* These keys of threads run parallel to `threads`. */
     struct channel_interval ring[CHANNEL_RING];
-    struct channel_totals totals[CHANNEL_ENTRIES];
+    struct channel_totals totals[CHANNEL_ENTRIES] __attribute__((aligned(64)));
+    struct channel_thread threads[CHANNEL_THREADS];
+    BETWEEN_PARTS(before_histograms);
+    uint64_t histograms[CHANNEL_ENTRIES][LATENCY_BUCKETS];
 };
 
 #define CHANNEL_READ(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

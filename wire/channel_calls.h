@@ -24,6 +24,12 @@ enum {
 #define CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed)
 #endif
 
+/* The agents define this, to map more of a part when they need it. The tracer has all of the channel mapped.
+ */
+#ifndef CHANNEL_MAKE_ROOM
+#define CHANNEL_MAKE_ROOM(part, item) true
+#endif
+
 static inline unsigned channel_home_of(uint64_t key)
 {
     return (unsigned)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % CHANNEL_THREADS;
@@ -31,26 +37,29 @@ static inline unsigned channel_home_of(uint64_t key)
 
 static inline struct channel_thread *channel_find_thread(struct channel *channel, uint64_t key)
 {
-    for (unsigned i = 0, at = channel_home_of(key); i < CHANNEL_THREADS;
-         i++, at = (at + 1) % CHANNEL_THREADS) {
-        uint64_t owner = CHANNEL_READ(channel->owners[at]);
-        if (USUALLY(owner == key))
+    uint16_t *hint = &channel->hints[channel_home_of(key)];
+    unsigned at = CHANNEL_READ(*hint) % CHANNEL_THREADS;
+    if (USUALLY(CHANNEL_READ(channel->owners[at]) == key))
+        return &channel->threads[at];
+    for (at = 0; at < CHANNEL_THREADS && CHANNEL_READ(channel->owners[at]) != CHANNEL_NEVER_OWNED; at++)
+        if (CHANNEL_READ(channel->owners[at]) == key)
             return &channel->threads[at];
-        if (owner == CHANNEL_NEVER_OWNED)
-            break;
-    }
     return NULL;
 }
 
 static inline struct channel_thread *channel_add_thread(struct channel *channel, uint64_t key, uint32_t tid)
 {
-    for (unsigned i = 0, at = channel_home_of(key); i < CHANNEL_THREADS;
-         i++, at = (at + 1) % CHANNEL_THREADS) {
+    for (unsigned at = 0; at < CHANNEL_THREADS; at++) {
         uint64_t owner = CHANNEL_READ(channel->owners[at]);
-        if (owner <= CHANNEL_RELEASED && __atomic_compare_exchange_n(&channel->owners[at], &owner, key, false,
-                                                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+        if (owner > CHANNEL_RELEASED)
+            continue;
+        if (!CHANNEL_MAKE_ROOM(PART_THREADS, &channel->threads[at]))
+            break;
+        if (__atomic_compare_exchange_n(&channel->owners[at], &owner, key, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE)) {
             CHANNEL_WRITE(channel->threads[at].depth, 0);
             CHANNEL_WRITE(channel->threads[at].tid, tid);
+            CHANNEL_WRITE(channel->hints[channel_home_of(key)], (uint16_t)at);
             return &channel->threads[at];
         }
     }
@@ -97,7 +106,7 @@ static inline bool channel_begin_call(struct channel *channel, struct channel_th
         CHANNEL_ADD(totals->untimed, 1);
         return false;
     }
-    thread->calls[depth] = (struct channel_call){stack, now, 0, entry, ++thread->serial};
+    thread->calls[depth] = (struct channel_call){stack, now, 0, (uint16_t)entry, false, ++thread->serial};
     CHANNEL_WRITE(thread->depth, depth + 1);
     return true;
 }
@@ -128,7 +137,9 @@ static inline void channel_end_innermost(struct channel *channel, struct channel
         CHANNEL_ADD(totals->recursive_ns, duration);
     if (RARELY(call->nested_ns))
         CHANNEL_ADD(totals->nested_ns, call->nested_ns < duration ? call->nested_ns : duration);
-    CHANNEL_ADD(totals->buckets[latency_bucket(duration)], 1);
+    uint64_t *bucket = &channel->histograms[call->entry % CHANNEL_ENTRIES][latency_bucket(duration)];
+    CHANNEL_ADD(*(USUALLY(CHANNEL_MAKE_ROOM(PART_HISTOGRAMS, bucket)) ? bucket : &totals->untimed), 1);
+    failed |= call->has_failed != 0;
     if (RARELY(failed))
         CHANNEL_ADD(totals->errors, 1);
     if (RARELY(depth))
@@ -139,6 +150,14 @@ static inline void channel_end_innermost(struct channel *channel, struct channel
     channel_raise(&totals->inverted_min_ns, ~duration);
     channel_raise(&totals->max_ns, duration);
     CHANNEL_ON_CALL_END(channel, thread, depth, duration, failed);
+}
+
+/* Marks the innermost call as one that is going to return with an error. */
+static inline void channel_note_error(struct channel_thread *thread)
+{
+    struct channel_call *call = channel_innermost(thread);
+    if (call)
+        call->has_failed = true;
 }
 
 /* The thread's stack pointer is now `stack`, so the calls below it have left without returning. Ends them. */

@@ -39,6 +39,13 @@ enum heap_function {
     HEAP_SET_FIELD_BY_NUMBER,
 };
 
+/* A slot adds these to the function when its arguments are not passed in C's usual way. */
+enum {
+    HEAP_WITH_32_BITS = 1 << 6, /* Its indexes, and in Fortran its sizes, have 32 bits. */
+    HEAP_IN_FORTRAN = 1 << 7,   /* It takes the addresses of its arguments, and counts from 1. */
+};
+#define HEAP_FUNCTION_OF(word) ((enum heap_function)((word) % HEAP_WITH_32_BITS))
+
 /* A frame is one word, with a module's id above this many bits of an address in that module. */
 #define HEAP_ADDRESS_BITS 44
 
@@ -73,10 +80,11 @@ struct heap_table {
         uint32_t is_held, first_spare;
     } __attribute__((aligned(64))) site_lock, locks[HEAP_LOCKS];
     uint16_t site_slots[2 * HEAP_SITES]; /* This hash table holds the indexes of sites plus 1. */
-    struct heap_site sites[HEAP_SITES];
     /* This hash table holds the keys of failed calls, and forgets some when it is full. */
     uint64_t failed_calls[HEAP_FAILURES];
 
+    struct heap_site sites[HEAP_SITES];
+    BETWEEN_PARTS(before_blocks);
     struct heap_block blocks[HEAP_BLOCKS];
 };
 

@@ -24,6 +24,7 @@ struct listed_modules {
     uint64_t count;
     struct listed_module {
         uint64_t start, end, bias;
+        uint64_t frame_index; /* Its .eh_frame_hdr lies here, or this is 0. */
         uint32_t id, kind;
     } sorted[LISTED_MODULES];
 };
@@ -40,8 +41,6 @@ struct listed_entry {
 };
 
 struct shared_tables {
-    struct heap_table heap;
-
     /* The tracer writes the next three. */
     uint64_t epoch; /* Its lowest bit says which list of modules is current. */
     struct listed_modules modules[2];
@@ -52,10 +51,13 @@ struct shared_tables {
     struct listed_entry entries[CHANNEL_ENTRIES];
     uint64_t newest_call; /* Other threads' work belongs to the call or pause with this key. */
     uint64_t pauses;
+    uint64_t host_caller; /* The thread with this key is in a function of the host's that we called. */
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
     /* The tracer writes this. It lies here to share a cache line with what each call reads next. */
     uint8_t wants_heap;
     struct caller_table callers;
+    BETWEEN_PARTS(before_heap);
+    struct heap_table heap; /* The host maps this only with --heap. */
 };
 
 /* Returns how many calls of the key's entry have begun, or for the key of a pause how many pauses. */

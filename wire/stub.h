@@ -6,7 +6,9 @@
  * that lead to the common code, then the instructions that the patch displaced and a jump back. */
 #pragma once
 
-#define ARENA_MAGIC 0x3230706f7478656d
+#define ARENA_MAGIC 0x3330706f7478656d
+#define RETIRED_ARENA_MAGIC \
+    0x3230706f7478656d /* Its slots have the same descriptors, but its code differs. */
 #define ARENA_SIZE 0x10000
 #define ARENA_CONTROL 0x08 /* This word holds the address of the control page, or 0. */
 #define ARENA_FIRST_SLOT 0x4c0
@@ -36,6 +38,7 @@
 #define ROLE_LOOKUP 8      /* The patch is on dlsym, in a host that looks its routines up by name. */
 #define ROLE_REGISTER 9    /* Extensions register their routines with the host through this function. */
 #define ROLE_HEAP 10       /* The function allocates or frees memory. */
+#define ROLE_ERROR 11      /* An entry reports an error through this function, and then returns. */
 
 /* The control page says what a probe does. The kernel wipes it in a forked child, so that the child asks for
  * a channel of its own. In any state but the two below, a probe asks the tracer. */
@@ -58,11 +61,13 @@
 
 /* Both the agent and the channel come as files in memory of this name. */
 #define STUB_FILE_NAME "mextop"
-/* These names stay as released, since an attach looks for the agents that an earlier mextop left. */
-#define AGENT_HANDLER mextop_agent_02
-#define FULL_AGENT_HANDLER mextop_deep_agent_01
+#define STUB_FILE_PATH "/memfd:" STUB_FILE_NAME
+/* An attach looks for the agents that an earlier mextop left, so a change to what they share with the tracer
+ * needs new names here. */
+#define AGENT_HANDLER mextop_agent_03
+#define FULL_AGENT_HANDLER mextop_deep_agent_02
 /* This variable holds its own address once dlopen has finished with the agent. A half-mapped copy may show
- * any bytes of its file there, so a plain flag would not do. The agents of release 0.1 lack it. */
+ * any bytes of its file there, so a plain flag would not do. */
 #define AGENT_LOADED mextop_loaded
 #define HEAP_FORWARDER mextop_forward /* This function calls the hooked one, so it is the next frame out. */
 
@@ -70,6 +75,8 @@
 #define GADGET_ROOM 48
 
 #ifndef __ASSEMBLER__
+
+#include "wire/parts.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -94,7 +101,12 @@ struct control_page {
     uint64_t handler, channel, clock_gettime;
     /* A time-stamp cycle lasts this many 2^-32 ns. It is 0 if that counter is not to be used. */
     uint64_t cycle_ns;
-    uint64_t tables; /* This is the address of the shared tables, or 0. */
+    uint64_t tables, heap; /* These are the addresses of the shared tables and of their heap, or 0. */
+    uint64_t main_stack_top;
+    /* Each part is mapped up to here. These are kept out of the shared memory, where a stray pointer might
+     * change them. */
+    uint64_t part_ends[BANK_COUNT][PART_COUNT];
+    uint32_t is_growing; /* A thread is making one of the parts larger. */
 };
 
 struct stub_answer {
@@ -111,6 +123,7 @@ _Static_assert(offsetof(struct stub_answer, given) == ANSWER_GIVEN, "stub.S read
 _Static_assert(offsetof(struct slot_descriptor, stack_arguments) == SLOT_STACK_ARGUMENTS,
                "the agent reads it");
 _Static_assert(offsetof(struct slot_descriptor, role) == SLOT_ROLE, "stub.S reads it");
+_Static_assert(sizeof(struct control_page) <= CONTROL_LOOKUPS, "the hashes follow it");
 _Static_assert(sizeof(struct slot_descriptor) <= SLOT_PROLOGUE, "code follows it");
 
 /* These are labels in inject/arch/stub.S. */

@@ -4,7 +4,7 @@
 
 #include "wire/stub.h"
 
-#include <sys/uio.h>
+#include <sys/socket.h>
 
 /* A thread that has stopped to ask the tracer has this at its stack pointer. */
 struct stub_frame {
@@ -18,17 +18,17 @@ struct stub_frame {
 
 _Static_assert(offsetof(struct stub_frame, role) == ASKING_ROLE, "stub.S writes it");
 
-/* stub_gadget pops a system call from this, and then what the thread needs to go back to its own work. */
+/* stub_gadget pops a system call from this, and then the registers that the call has changed. */
 struct gadget_frame {
     uint64_t call[7];
     uint64_t saved[9];
-    uint64_t pc;
 };
 
-/* stub_finish pops this once it has transferred the rest of the bytes. */
+/* stub_finish pops the first three of these once it has transferred the rest of the bytes. Only a call that
+ * takes a list of pieces has the other two. */
 struct detour_frame {
-    uint64_t saved[3];
-    uint64_t address_of_pc;
-    struct iovec pieces[64]; /* These are what is left of a writev. */
-    uint64_t pc;
+    uint64_t saved[4];
+    uint64_t pc, sp;
+    struct msghdr message;
+    struct iovec pieces[64];
 };

@@ -78,10 +78,17 @@ call_entry:
 
     .cfi_restore_state
 forward_arguments:
-    mov RETURN_ADDRESS(%rsp, %rcx, 8), %rax
+    lea RETURN_ADDRESS + 8(%rsp), %rdi
+    mov %ecx, %esi
+    call agent_count_arguments
+    mov SAVED_SLOT(%rsp), %r11
+    mov %eax, %ecx
+    test %ecx, %ecx
+    jz call_entry
+1:  mov RETURN_ADDRESS(%rsp, %rcx, 8), %rax
     mov %rax, -8(%rsp, %rcx, 8)
     dec %ecx
-    jnz forward_arguments
+    jnz 1b
     jmp call_entry
 
 pass:

@@ -45,11 +45,15 @@ whose_frame:
     rol $16, %rax
     add %rax, %r10
     shr $16, %rax
+    jnz into_c
+    lea 7(%r10), %rax /* Only the page that we are in is known to be readable. */
+    xor %rsp, %rax
+    shr $12, %rax
     jz whose_frame
     jmp into_c
 
 is_it_tracked: /* This repeats the tests of heap_chain_of and stack_walk_note_free. */
-    mov CONTROL_TABLES(%rax), %rax
+    mov CONTROL_HEAP(%rax), %rax
     test %rax, %rax
     jz pass
     mov %rdi, %r10
@@ -59,11 +63,11 @@ is_it_tracked: /* This repeats the tests of heap_chain_of and stack_walk_note_fr
     shr $4, %r11
     add %r11d, %r10d
     and $CHAIN_MASK, %r10d
-    cmpl $0, TABLES_CHAINS(%rax, %r10, 4)
+    cmpl $0, HEAP_CHAINS_AT(%rax, %r10, 4)
     jne into_c
     mov 16(%rsp), %r10
-    sub TABLES_LOADER(%rax), %r10
-    cmp TABLES_LOADER + 8(%rax), %r10
+    sub HEAP_LOADER_AT(%rax), %r10
+    cmp HEAP_LOADER_AT + 8(%rax), %r10
     jb into_c
 pass:
     mov 8(%rsp), %r11

@@ -11,6 +11,6 @@
 #define FUNCTION_FREE 0
 #define FUNCTION_CALLOC 2 /* The number for malloc comes just before this one. */
 #define SLOT_FUNCTION 0x10
-#define CONTROL_TABLES 0x28
-#define TABLES_LOADER 0 /* The loader's start and size lie here. */
-#define TABLES_CHAINS 0x40
+#define CONTROL_HEAP 0x30
+#define HEAP_LOADER_AT 0 /* The loader's start and size lie here. */
+#define HEAP_CHAINS_AT 0x40

@@ -10,7 +10,6 @@ enum {
     ARCH_DWARF_FRAME_POINTER = 6,
     ARCH_DWARF_SP = 7,
     ARCH_DWARF_RETURN = 16,
-    ARCH_DWARF_COLUMNS = 18,
 };
 
 /* heap_handler.S lays this out on the stack when a hooked function is entered. */
@@ -32,7 +31,7 @@ static inline uint32_t heap_chain_of(uint64_t address)
 _Static_assert(CHAIN_MASK == HEAP_CHAINS - 1 && FUNCTION_FREE == HEAP_FREE &&
                    FUNCTION_CALLOC == HEAP_CALLOC &&
                    SLOT_FUNCTION == offsetof(struct slot_descriptor, entry) &&
-                   CONTROL_TABLES == offsetof(struct control_page, tables) &&
-                   TABLES_LOADER == offsetof(struct shared_tables, heap.loader_start) &&
-                   TABLES_CHAINS == offsetof(struct shared_tables, heap.chains),
+                   CONTROL_HEAP == offsetof(struct control_page, heap) &&
+                   HEAP_LOADER_AT == offsetof(struct heap_table, loader_start) &&
+                   HEAP_CHAINS_AT == offsetof(struct heap_table, chains),
                "heap_handler.S reads these");

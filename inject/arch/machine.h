@@ -1,6 +1,7 @@
 /* The agents use these in place of libc, so that they touch neither errno nor thread-local storage. */
 #pragma once
 
+#include <asm/unistd.h>
 #include <stdint.h>
 
 /* Reads a word of the thread's control block. */
@@ -31,4 +32,15 @@ static inline long arch_system_call(long number, long first, long second, long t
                      : "D"(first), "S"(second), "d"(third), "r"(in_r10)
                      : "rcx", "r11", "memory");
     return number;
+}
+
+static inline long arch_map_anonymous(long address, long size, long protection, long flags)
+{
+    register long in_r10 __asm__("r10") = flags, file __asm__("r8") = -1, offset __asm__("r9") = 0;
+    long result = __NR_mmap;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(address), "S"(size), "d"(protection), "r"(in_r10), "r"(file), "r"(offset)
+                     : "rcx", "r11", "memory");
+    return result;
 }

@@ -1,5 +1,6 @@
 /* The tracer copies this code into a host. It is position-independent, and is only data to mextop itself. All
- * of it carries on correctly if the tracer dies at any instruction. */
+ * of it carries on correctly if the tracer dies at any instruction. It never uses ret without a call, which a
+ * shadow stack would punish with a fault. */
 #include "wire/stub.h"
 
 #include <asm/unistd.h>
@@ -20,8 +21,9 @@
 
     .section .rodata
 
-/* This makes one remote system call. The tracer lays the arguments, the thread's own registers and its resume
- * address below the red zone, and changes only sp and pc. So the thread can find its own way back. */
+/* This makes one remote system call. The tracer lays the arguments and the thread's own registers below the
+ * red zone, puts its resume address after this code, and changes only sp and pc. So the thread can find its
+ * own way back. */
 label stub_gadget
     .irp register, rax, rdi, rsi, rdx, r10, r8, r9
     pop %\register
@@ -31,8 +33,10 @@ label stub_gadget_called
     .irp register, rax, rdi, rsi, rdx, r10, r8, r9, rcx, r11
     pop %\register
     .endr
-    ret $128
+    lea 128(%rsp), %rsp
+    jmp *stub_gadget_end(%rip)
 label stub_gadget_end
+    .org stub_gadget + GADGET_ROOM - 8 /* This fails the build if the code outgrows its room. */
 
     .balign 16
 label stub_arena
@@ -49,11 +53,10 @@ label stub_finished
     jle 1f
     add %rax, %rbx
 1:  mov %rbx, %rax
-    pop %rbx
-    pop %rsi
-    pop %rdx
-    pop %rsp
-    ret $128
+    .irp register, rbx, rsi, rdx, r10, rcx, rsp /* Any system call leaves its return address in rcx. */
+    pop %\register
+    .endr
+    jmp *%rcx
 
 /* A slot's prologue leads to stub_count, stub_lookup or stub_notify. */
 label stub_count

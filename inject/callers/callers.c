@@ -31,7 +31,8 @@ static bool find_site(struct caller_table *callers, uint32_t entry, const struct
         return true;
     uint32_t start = callers->text_size;
     *site = callers->site_count;
-    if (*site >= CALLER_SITES || start > CALLER_TEXT - LONGEST_STACK)
+    if (*site >= CALLER_SITES || start > CALLER_TEXT - LONGEST_STACK ||
+        !MAKE_ROOM(PART_CALLER_TEXT, &callers->text[start + stack->size]))
         return false;
     for (size_t i = 0; i < stack->size; i++)
         callers->text[start + i] = stack->text[i];
@@ -46,6 +47,8 @@ static void tell(struct caller_table *callers, const struct caller_note *note)
 {
     uint64_t position = callers->note_count;
     struct caller_note *place = &callers->notes[position % CALLER_NOTES];
+    if (!MAKE_ROOM(PART_CALLER_NOTES, place))
+        return;
     *place = *note;
     CHANNEL_WRITE(place->sequence, position + 1);
     CHANNEL_WRITE(callers->note_count, position + 1);

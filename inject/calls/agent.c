@@ -1,6 +1,7 @@
 #include "inject/calls/agent.h"
 
 #include "inject/arch/machine.h"
+#include "inject/calls/readable.h"
 #include "wire/jump_buffer.h"
 
 #include <asm/unistd.h>
@@ -23,12 +24,11 @@ struct kernel_time {
 };
 
 /* call_wrapper.S calls these. */
-bool agent_enter(const struct control_page *page, const struct slot_descriptor *probe,
-                 const uint64_t *return_slot, uint64_t stack, const uint64_t *first_argument);
+bool agent_enter(struct control_page *page, const struct slot_descriptor *probe, const uint64_t *return_slot,
+                 uint64_t stack, const uint64_t *first_argument);
+uint32_t agent_count_arguments(uint64_t first, uint32_t most);
 void agent_leave(uint64_t stack);
 _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions);
-
-const struct control_page *agent_control;
 
 __attribute__((noinline)) uint64_t agent_clock(void)
 {
@@ -67,7 +67,7 @@ static struct channel *current_channel(void)
 
 static void before_longjmp(struct channel *channel, struct channel_thread *thread, const uint64_t *buffer)
 {
-    if (channel_depth(thread))
+    if (channel_depth(thread) && readable_word((uint64_t)&buffer[JMP_BUF_STACK_WORD]))
         channel_abandon_below(
             channel, thread,
             jump_buffer_stack(buffer[JMP_BUF_STACK_WORD], arch_thread_word(POINTER_GUARD_OFFSET)),
@@ -75,12 +75,11 @@ static void before_longjmp(struct channel *channel, struct channel_thread *threa
 }
 
 /* Returns whether to wrap the call. `stack` is where the entry's return address will then lie. */
-__attribute__((flatten)) bool agent_enter(const struct control_page *page,
-                                          const struct slot_descriptor *probe, const uint64_t *return_slot,
-                                          uint64_t stack, const uint64_t *first_argument)
+__attribute__((flatten)) bool agent_enter(struct control_page *page, const struct slot_descriptor *probe,
+                                          const uint64_t *return_slot, uint64_t stack,
+                                          const uint64_t *first_argument)
 {
-    if (RARELY(agent_control != page))
-        agent_control = page;
+    agent_note_control(page);
     struct channel *channel = current_channel();
     if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
         return false;
@@ -88,6 +87,8 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
     if (RARELY(probe->role != ROLE_ENTRY)) {
         if (probe->role == ROLE_LONGJMP)
             before_longjmp(channel, thread, first_argument);
+        else if (probe->role == ROLE_ERROR)
+            channel_note_error(thread);
         return false;
     }
     if (RARELY(!thread))
@@ -99,6 +100,15 @@ __attribute__((flatten)) bool agent_enter(const struct control_page *page,
         return false;
     observe_call_has_begun(channel, thread);
     return true;
+}
+
+/* Returns how many words of arguments there can be on the stack, which may end sooner than `most`. */
+uint32_t agent_count_arguments(uint64_t first, uint32_t most)
+{
+    uint64_t last = first + (most - 1) * sizeof first;
+    if (readable_on_stack(last, first, readable_stack_end()))
+        return most;
+    return (uint32_t)(-first % GUARD_SIZE / sizeof first);
 }
 
 __attribute__((flatten)) void agent_leave(uint64_t stack)

@@ -5,7 +5,5 @@
 #include "inject/calls/observer.h"
 #include "wire/stub.h"
 
-extern const struct control_page *agent_control;
-
 /* Reads CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t agent_clock(void);

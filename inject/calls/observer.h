@@ -1,8 +1,9 @@
 /* The full agent observes each call through these, and inject/full_agent.c defines them. In the plain call
- * agent they vanish. The agents include wire/channel_calls.h through this file, so that CHANNEL_ON_CALL_END
- * is set. */
+ * agent they vanish. The agents include wire/channel_calls.h through this file, so that the macros which it
+ * leaves to them are set. */
 #pragma once
 
+#include "inject/calls/room.h"
 #include "wire/channel.h"
 
 #include <stdbool.h>
@@ -20,4 +21,5 @@ void observe_call_has_ended(struct channel *channel, struct channel_thread *thre
 #define observe_call_is_returning(...) ((void)0)
 #endif
 
+#define CHANNEL_MAKE_ROOM MAKE_ROOM
 #include "wire/channel_calls.h"

@@ -1,6 +1,7 @@
 /* The full agent reaches the shared tables, and through them the host's own functions, with these. */
 #pragma once
 
+#include "inject/arch/machine.h"
 #include "inject/calls/agent.h"
 #include "wire/shared_tables.h"
 
@@ -18,7 +19,13 @@ static inline uint64_t call_host(const struct shared_tables *tables, enum host_f
                                  const uint64_t arguments[5])
 {
     host_function *address = (host_function *)tables->host_functions[function];
-    return address ? address(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]) : 0;
+    /* If the function faults, this tells the tracer that the call was ours. */
+    volatile uint64_t *caller = (uint64_t *)&tables->host_caller;
+    *caller = arch_thread_key();
+    uint64_t result =
+        address ? address(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]) : 0;
+    *caller = 0;
+    return result;
 }
 
 #define CALL_HOST(tables, name, ...) call_host(tables, HOST_##name, (const uint64_t[5]){__VA_ARGS__})

@@ -4,12 +4,21 @@
 
 #include "inject/arch/hooked_call.h"
 
+/* These are a hooked function's arguments as its C version with 64-bit sizes takes them. */
+struct plain_arguments {
+    uint64_t words[4];
+    char name[64]; /* One of the words may point to this copy of a field's name. */
+};
+
 /* `key` is that of the call in which the hooked function runs. */
 struct array_api {
+    /* This serves the functions that take their arguments in another way. Returns false if it cannot. */
+    bool (*read_arguments)(const struct hooked_call *call, struct plain_arguments *plain);
     uint64_t (*size)(const struct shared_tables *tables, uint64_t array);
-    void (*make_persistent)(struct shared_tables *tables, const struct hooked_call *call, uint64_t key);
+    void (*make_persistent)(struct shared_tables *tables, const struct hooked_call *call, uint64_t address,
+                            uint64_t key);
     void (*destroy)(struct shared_tables *tables, uint64_t array, uint64_t key);
-    void (*set_element)(struct shared_tables *tables, const struct hooked_call *call);
+    void (*set_element)(struct shared_tables *tables, enum heap_function setter, const uint64_t *arguments);
 };
 
 extern const struct array_api host_arrays;

@@ -10,6 +10,19 @@ enum {
     SITES_WITH_WHOLE_STACKS = HEAP_SITES / 4 * 3,
 };
 
+/* An index may have been overwritten, and may then lead past what is mapped. */
+static struct heap_site *site_at(struct heap_table *heap, uint32_t index)
+{
+    struct heap_site *site = &heap->sites[index % HEAP_SITES];
+    return HAS_ROOM(PART_HEAP_SITES, site) ? site : heap->sites;
+}
+
+/* Returns 0, which ends a chain, for an index that cannot be a block's. */
+static uint32_t checked(const struct heap_table *heap, uint32_t index)
+{
+    return index < HEAP_BLOCKS && HAS_ROOM(PART_HEAP_BLOCKS, &heap->blocks[index]) ? index : 0;
+}
+
 static bool take_lock(struct heap_table *heap, struct heap_lock *lock)
 {
     for (unsigned tries = 0; RARELY(__atomic_exchange_n(&lock->is_held, true, __ATOMIC_ACQUIRE)); tries++) {
@@ -28,7 +41,7 @@ static uint16_t *slot_of_site(struct heap_table *heap, uint64_t hash)
     for (unsigned i = 0; i < 2 * HEAP_SITES; i++) {
         slot = &heap->site_slots[((hash >> 32) + i) % (2 * (uint64_t)HEAP_SITES)];
         uint16_t index = CHANNEL_READ(*slot);
-        if (!index || heap->sites[(index - 1) % HEAP_SITES].hash == hash)
+        if (!index || site_at(heap, index - 1U)->hash == hash)
             break;
     }
     return slot;
@@ -67,7 +80,7 @@ static bool find_site(struct shared_tables *tables, struct walked_stack *stack, 
     if (RARELY(!index) && take_lock(heap, &heap->site_lock)) {
         uint16_t *slot = slot_of_site(heap, hash_of(stack, call));
         uint32_t count = heap->site_count;
-        if (!*slot && count < HEAP_SITES) {
+        if (!*slot && count < HEAP_SITES && MAKE_ROOM(PART_HEAP_SITES, &heap->sites[count])) {
             fill_site(tables, &heap->sites[count], stack, call);
             CHANNEL_WRITE(heap->site_count, count + 1);
             CHANNEL_WRITE(*slot, (uint16_t)(count + 1));
@@ -76,13 +89,13 @@ static bool find_site(struct shared_tables *tables, struct walked_stack *stack, 
         CHANNEL_ADD(heap->lost, !index);
         CHANNEL_WRITE(heap->site_lock.is_held, false);
     }
-    *site = (uint16_t)(index - 1) % HEAP_SITES;
+    *site = (uint16_t)(site_at(heap, index - 1U) - heap->sites);
     return index;
 }
 
 static void count_live(struct heap_table *heap, const struct heap_block *block, uint64_t sign)
 {
-    struct heap_site *site = &heap->sites[block->site % HEAP_SITES];
+    struct heap_site *site = site_at(heap, block->site);
     uint64_t bytes = sign * block->size;
     if (block->is_hosts)
         return;
@@ -100,7 +113,7 @@ static struct heap_lock *lock_of(struct heap_table *heap, uint32_t chain)
 static uint32_t *link_to(struct heap_table *heap, uint32_t chain, uint64_t address)
 {
     uint32_t *link = &heap->chains[chain];
-    for (uint32_t steps = 0, index; steps < HEAP_BLOCKS && (index = *link % HEAP_BLOCKS); steps++) {
+    for (uint32_t steps = 0, index; steps < HEAP_BLOCKS && (index = checked(heap, *link)); steps++) {
         if (heap->blocks[index].address == address)
             return link;
         link = &heap->blocks[index].next;
@@ -116,7 +129,7 @@ bool heap_find_block(struct heap_table *heap, uint64_t address, struct heap_bloc
         return false;
     const uint32_t *link = link_to(heap, chain, address);
     if (link)
-        *block = heap->blocks[*link % HEAP_BLOCKS];
+        *block = heap->blocks[checked(heap, *link)];
     CHANNEL_WRITE(lock->is_held, false);
     return link;
 }
@@ -129,7 +142,7 @@ bool heap_take_block(struct heap_table *heap, uint64_t address, struct heap_bloc
         return false;
     uint32_t *link = link_to(heap, chain, address);
     if (link) {
-        uint32_t index = *link % HEAP_BLOCKS;
+        uint32_t index = checked(heap, *link);
         struct heap_block *block = &heap->blocks[index];
         *taken = *block;
         *link = block->next;
@@ -149,7 +162,7 @@ bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t
     if (!heap_take_block(&tables->heap, address, block))
         return false;
     if (block->call != key)
-        channel_raise(&tables->heap.sites[block->site % HEAP_SITES].longest_stay,
+        channel_raise(&site_at(&tables->heap, block->site)->longest_stay,
                       shared_tables_calls_like(tables, block->call) - CALL_NUMBER(block->call) ?: 1);
     return true;
 }
@@ -158,16 +171,18 @@ bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t
  * from other locks too. */
 static uint32_t find_spare(struct heap_table *heap, struct heap_lock *own)
 {
-    if (!own->first_spare && CHANNEL_READ(heap->block_count) < HEAP_BLOCKS - 1) {
-        uint32_t index = CHANNEL_ADD(heap->block_count, 1) + 1;
-        return index < HEAP_BLOCKS ? index : 0;
+    /* Other threads may take records between the test and the addition. */
+    uint32_t fresh = own->first_spare ? HEAP_BLOCKS : CHANNEL_READ(heap->block_count) + 1;
+    if (fresh < HEAP_BLOCKS && MAKE_ROOM(PART_HEAP_BLOCKS, &heap->blocks[fresh])) {
+        fresh = CHANNEL_ADD(heap->block_count, 1) + 1;
+        return fresh < HEAP_BLOCKS && MAKE_ROOM(PART_HEAP_BLOCKS, &heap->blocks[fresh]) ? fresh : 0;
     }
     uint32_t index = 0;
     for (unsigned i = 0; !index && i < 8; i++) {
         struct heap_lock *lock = &heap->locks[((size_t)(own - heap->locks) + i) % HEAP_LOCKS];
         if (lock != own && __atomic_exchange_n(&lock->is_held, true, __ATOMIC_ACQUIRE))
             continue;
-        index = lock->first_spare % HEAP_BLOCKS;
+        index = checked(heap, lock->first_spare);
         lock->first_spare = index ? heap->blocks[index].next : 0;
         if (lock != own)
             CHANNEL_WRITE(lock->is_held, false);
@@ -211,4 +226,9 @@ void heap_note_failure(struct heap_table *heap, uint64_t call)
     while (probe + 1 < HEAP_FAILURE_PROBES && heap->failed_calls[heap_failure_slot(call, probe)])
         probe++;
     heap->failed_calls[heap_failure_slot(call, probe)] = call;
+}
+
+void heap_note_resizing(struct heap_table *heap, const struct heap_block *block, uint64_t old_size)
+{
+    CHANNEL_ADD(site_at(heap, block->site)->bytes, block->size - old_size);
 }

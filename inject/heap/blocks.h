@@ -13,3 +13,6 @@ bool heap_take_block(struct heap_table *heap, uint64_t address, struct heap_bloc
 bool heap_release_block(struct shared_tables *tables, uint64_t address, uint64_t key,
                         struct heap_block *block);
 void heap_note_failure(struct heap_table *heap, uint64_t call);
+
+/* Corrects the bytes that the block's site has allocated. */
+void heap_note_resizing(struct heap_table *heap, const struct heap_block *block, uint64_t old_size);

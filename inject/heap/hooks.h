@@ -8,4 +8,4 @@
 #include <stdbool.h>
 
 /* heap_handler.S calls this. If it returns false, the call goes on by itself. */
-bool heap_intercept(struct hooked_call *call, const struct control_page *control);
+bool heap_intercept(struct hooked_call *call, struct control_page *control);

@@ -1,29 +1,17 @@
 #include "inject/heap/stack_walk.h"
 
+#include "inject/calls/readable.h"
+#include "inject/heap/frame_rules.h"
+
 enum {
     RULES = 1 << 13,
     LARGEST_FRAME = 1 << 30,
-
-    NOT_SAVED = 0,
-    SAVED_AT_OFFSET = 1,
 };
-
-/* libgcc keeps this layout fixed, for programs from before GCC 3. */
-struct gcc_frame_state {
-    void *cfa, *handler_data;
-    long cfa_offset, arguments_size, offsets[ARCH_DWARF_COLUMNS];
-    unsigned short cfa_register, return_column;
-    char how_saved[ARCH_DWARF_COLUMNS];
-};
-
-struct gcc_frame_state *gcc_frame_state_for(uint64_t pc,
-                                            struct gcc_frame_state *state) __asm__("__frame_state_for");
-const void *gcc_find_record(uint64_t pc, void *bases[3]) __asm__("_Unwind_Find_FDE");
 
 union step {
     struct {
         uint32_t cfa_offset; /* This is 0 if the walk cannot go on. */
-        /* The frame pointer is saved here. 0 means that it is unchanged, and 1 that it is lost. */
+        /* The frame pointer is saved here, unless this is UNCHANGED or LOST. */
         int16_t frame_pointer_offset;
         uint8_t cfa_is_from_frame_pointer, kind;
     };
@@ -53,21 +41,17 @@ static const struct listed_module *module_at(const struct shared_tables *tables,
     return NULL;
 }
 
-static union step step_at(uint64_t pc)
+static union step step_at(const struct listed_module *module, uint64_t pc)
 {
-    struct gcc_frame_state state;
-    if (!gcc_find_record(pc, (void *[3]){0}) || !gcc_frame_state_for(pc, &state) ||
-        state.how_saved[ARCH_DWARF_RETURN] != SAVED_AT_OFFSET || state.offsets[ARCH_DWARF_RETURN] != -8 ||
-        (state.cfa_register != ARCH_DWARF_SP && state.cfa_register != ARCH_DWARF_FRAME_POINTER) ||
-        state.cfa_offset < 8 || state.cfa_offset > LARGEST_FRAME)
+    struct frame_rule rule;
+    if (!frame_rule_at(module->frame_index, pc, &rule) || rule.return_offset != -8 ||
+        (rule.cfa_register != ARCH_DWARF_SP && rule.cfa_register != ARCH_DWARF_FRAME_POINTER) ||
+        rule.cfa_offset < 8 || rule.cfa_offset > LARGEST_FRAME)
         return (union step){0};
-    long offset = state.offsets[ARCH_DWARF_FRAME_POINTER];
-    bool is_saved =
-        state.how_saved[ARCH_DWARF_FRAME_POINTER] == SAVED_AT_OFFSET && offset < 0 && offset > INT16_MIN;
-    return (union step){
-        {(uint32_t)state.cfa_offset,
-         (int16_t)(is_saved ? offset : state.how_saved[ARCH_DWARF_FRAME_POINTER] != NOT_SAVED),
-         state.cfa_register == ARCH_DWARF_FRAME_POINTER, 0}};
+    int64_t offset = rule.frame_pointer_offset;
+    return (union step){{(uint32_t)rule.cfa_offset,
+                         (int16_t)(offset <= 0 && offset > INT16_MIN ? offset : LOST),
+                         rule.cfa_register == ARCH_DWARF_FRAME_POINTER, 0}};
 }
 
 __attribute__((noinline)) static struct rule learn_rule(struct shared_tables *tables, uint64_t pc)
@@ -75,7 +59,7 @@ __attribute__((noinline)) static struct rule learn_rule(struct shared_tables *ta
     const struct listed_module *module = module_at(tables, pc);
     if (!module)
         return (struct rule){0};
-    union step step = step_at(pc);
+    union step step = step_at(module, pc);
     step.kind = (uint8_t)module->kind;
     return (struct rule){0, step.word, (uint64_t)module->id << HEAP_ADDRESS_BITS | (pc - module->bias)};
 }
@@ -128,6 +112,7 @@ bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, st
 {
     uint64_t age = age_of_rules(tables), pc = call->return_address, frame_pointer = call->frame_pointer,
              sp = (uint64_t)(&call->return_address + 1);
+    uint64_t end = readable_stack_end();
     stack->through_watched = 0;
     uint32_t kept = 0;
     for (uint32_t count = 1; count < HEAP_FRAMES;) {
@@ -143,11 +128,12 @@ bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, st
             kept = count;
         }
         uint64_t cfa = (step.cfa_is_from_frame_pointer ? frame_pointer : sp) + step.cfa_offset;
-        if (!step.cfa_offset || cfa <= sp || cfa - sp > LARGEST_FRAME)
+        uint64_t saved = cfa + (uint64_t)step.frame_pointer_offset;
+        if (!step.cfa_offset || cfa <= sp || cfa - sp > LARGEST_FRAME || !readable_on_stack(cfa - 8, sp, end))
             break;
-        if (step.frame_pointer_offset)
-            frame_pointer = step.frame_pointer_offset < 0
-                                ? *(const uint64_t *)(cfa + (uint64_t)step.frame_pointer_offset)
+        if (step.frame_pointer_offset != UNCHANGED)
+            frame_pointer = step.frame_pointer_offset != LOST && readable_on_stack(saved, sp, end)
+                                ? *(const uint64_t *)saved
                                 : 0;
         pc = ((const uint64_t *)cfa)[-1];
         sp = cfa;

@@ -1,6 +1,5 @@
 /* This walks the stack of an allocation in a few nanoseconds a frame, by remembering each return address's
- * rule. The rules come from a private copy of libgcc's unwinder, which takes no lock of the host's and
- * allocates nothing. */
+ * rule. Where a rule leads to memory that cannot be read, the walk ends. */
 #pragma once
 
 #include "inject/arch/hooked_call.h"

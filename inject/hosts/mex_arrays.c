@@ -1,6 +1,7 @@
 /* This works out which of the MEX API's arrays the host will free, and how large they are. */
 #include "inject/heap/arrays.h"
 #include "inject/heap/blocks.h"
+#include "inject/hosts/mex_arguments.h"
 
 enum {
     DEEPEST_CELL = 8
@@ -74,14 +75,15 @@ static void measure_again(struct shared_tables *tables, struct heap_block *block
     uint64_t before = block->size;
     block->size = size_of_array(tables, block->address) +
                   size_of_contents(tables, block->address, DEEPEST_CELL, only_tracked);
-    CHANNEL_ADD(tables->heap.sites[block->site % HEAP_SITES].bytes, block->size - before);
+    heap_note_resizing(&tables->heap, block, before);
 }
 
 /* The block stays charged to the line that made it, if that was seen. */
-static void make_persistent(struct shared_tables *tables, const struct hooked_call *call, uint64_t key)
+static void make_persistent(struct shared_tables *tables, const struct hooked_call *call, uint64_t address,
+                            uint64_t key)
 {
-    struct heap_block block = {.address = call->arguments[0], .call = key};
-    bool is_array = call->slot->entry == HEAP_KEEP_ARRAY && block.address;
+    struct heap_block block = {.address = address, .call = key};
+    bool is_array = HEAP_FUNCTION_OF(call->slot->entry) == HEAP_KEEP_ARRAY && block.address;
     struct walked_stack stack;
     if (heap_take_block(&tables->heap, block.address, &block)) {
         if (is_array)
@@ -124,11 +126,10 @@ static void adopt(struct shared_tables *tables, uint64_t array, uint16_t place, 
 
 /* The host forgets an element that is replaced. One setter may call another, so this must be safe to
  * repeat. */
-static void set_element(struct shared_tables *tables, const struct hooked_call *call)
+static void set_element(struct shared_tables *tables, enum heap_function setter, const uint64_t *arguments)
 {
-    enum heap_function setter = call->slot->entry;
     bool is_cell = setter == HEAP_SET_CELL;
-    uint64_t holder = call->arguments[0], index = call->arguments[1];
+    uint64_t holder = arguments[0], index = arguments[1];
     struct heap_block known;
     if (!heap_find_block(&tables->heap, holder, &known) ||
         !(uint8_t)(is_cell ? CALL_HOST(tables, mxIsCell, holder) : CALL_HOST(tables, mxIsStruct, holder)) ||
@@ -136,8 +137,8 @@ static void set_element(struct shared_tables *tables, const struct hooked_call *
         return;
     uint32_t field = is_cell ? 0
                      : setter == HEAP_SET_FIELD
-                         ? (uint32_t)CALL_HOST(tables, mxGetFieldNumber, holder, call->arguments[2])
-                         : (uint32_t)call->arguments[2];
+                         ? (uint32_t)CALL_HOST(tables, mxGetFieldNumber, holder, arguments[2])
+                         : (uint32_t)arguments[2];
     if (!is_cell && field >= (uint32_t)CALL_HOST(tables, mxGetNumberOfFields, holder))
         return;
     const uint64_t mixer = UINT64_C(0x9e3779b97f4a7c15);
@@ -146,10 +147,11 @@ static void set_element(struct shared_tables *tables, const struct hooked_call *
            is_cell ? CALL_HOST(tables, mxGetCell, holder, index)
                    : CALL_HOST(tables, mxGetFieldByNumber, holder, index, field),
            place);
-    adopt(tables, call->arguments[is_cell ? 2 : 3], place, known.is_hosts);
+    adopt(tables, arguments[is_cell ? 2 : 3], place, known.is_hosts);
 }
 
 const struct array_api host_arrays = {
+    .read_arguments = read_mex_arguments,
     .size = size_of_array,
     .make_persistent = make_persistent,
     .destroy = destroy_array,

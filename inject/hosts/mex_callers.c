@@ -1,5 +1,7 @@
 #include "inject/hosts/mex_callers.h"
 
+#include "inject/calls/readable.h"
+
 enum {
     MOST_ARGUMENTS = 12,
     MOST_DIMENSIONS = 8,
@@ -72,9 +74,13 @@ bool ask_mex_host(const struct shared_tables *tables, const struct caller_entry 
     }
     CALL_HOST(tables, mxDestroyArray, stack);
 
-    int count = entry->style == STYLE_FORTRAN_MEX ? *(const int *)registers[2] : (int)registers[2];
-    for (int i = 0; i < count && i < MOST_ARGUMENTS; i++)
-        if (((const uint64_t *)registers[3])[i])
-            describe_array(tables, ((const uint64_t *)registers[3])[i], answer);
+    bool is_fortran = entry->style == STYLE_FORTRAN_MEX;
+    int count = !is_fortran                   ? (int)registers[2]
+                : readable_word(registers[2]) ? *(const int *)registers[2]
+                                              : 0;
+    const uint64_t *arrays = (const uint64_t *)registers[3];
+    for (int i = 0; i < count && i < MOST_ARGUMENTS && readable_word((uint64_t)&arrays[i]); i++)
+        if (readable_word(arrays[i]))
+            describe_array(tables, arrays[i], answer);
     return true;
 }

@@ -1,10 +1,6 @@
 #include "inject/hosts/r_callers.h"
 
-#include "inject/arch/machine.h"
-
-#include <asm/errno.h>
-#include <asm/unistd.h>
-#include <dlfcn.h>
+#include "inject/calls/readable.h"
 
 #define R(name, ...) CALL_HOST(tables, name, __VA_ARGS__)
 #define SYMBOL(name) R(Rf_install, (uint64_t)(name))
@@ -33,18 +29,11 @@ static int type_of(const struct shared_tables *tables, uint64_t object)
     return (int)R(TYPEOF, object);
 }
 
-/* The kernel reads the mask before it rejects the operation, so this tests the address without a fault. */
-static bool is_readable(uint64_t address)
-{
-    if (address < 4096 || address % 8)
-        return false;
-    return arch_system_call(__NR_rt_sigprocmask, -1, (long)address, 0, 8) == -EINVAL;
-}
-
 /* Returns 0 if the word cannot be read. */
 static uint64_t word_of(uint64_t node, unsigned index)
 {
-    return is_readable(node + index * sizeof node) ? ((const uint64_t *)node)[index] : 0;
+    bool is_plausible = node >= 4096 && node % sizeof node == 0;
+    return is_plausible && readable_word(node + index * sizeof node) ? ((const uint64_t *)node)[index] : 0;
 }
 
 static bool is_linked(uint64_t node)
@@ -164,8 +153,7 @@ static uint64_t list_calls(const struct shared_tables *tables)
         question = call;
     }
     /* An interrupt or a time limit that fired in here would pass for an error of the entry's. */
-    static int *is_suspended, unknown;
-    is_suspended = is_suspended ?: dlsym(RTLD_DEFAULT, "R_interrupts_suspended") ?: &unknown;
+    int *is_suspended = (int *)tables->host_functions[HOST_R_interrupts_suspended] ?: &(int){0};
     int before = *is_suspended;
     *is_suspended = true;
     uint64_t calls = R(Rf_eval, question, base);
@@ -174,13 +162,12 @@ static uint64_t list_calls(const struct shared_tables *tables)
 }
 
 /* In every version of R, a context begins with a pointer to the one outside it. */
-static bool is_too_deep(void)
+static bool is_too_deep(const struct shared_tables *tables)
 {
-    static void *const *innermost;
-    innermost = innermost ?: dlsym(RTLD_DEFAULT, "R_GlobalContext");
+    uint64_t context = word_of(tables->host_functions[HOST_R_GlobalContext], 0), end = readable_stack_end();
     int depth = 0;
-    for (void *const *context = innermost; context && depth < DEEPEST; context = *context)
-        depth++;
+    for (; context && depth < DEEPEST && readable_on_stack(context, (uint64_t)&depth, end); depth++)
+        context = *(const uint64_t *)context;
     return depth == DEEPEST;
 }
 
@@ -190,7 +177,7 @@ bool ask_r(const struct shared_tables *tables, const struct caller_entry *entry,
     for (int i = HOST_Rf_eval; i <= HOST_INTEGER_ELT; i++)
         if (!tables->host_functions[i])
             return false;
-    if (is_too_deep())
+    if (is_too_deep(tables))
         return false;
     bool holds_result = result && is_object(tables, result);
     if (holds_result)

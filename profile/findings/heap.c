@@ -89,7 +89,8 @@ void warn_about_heap(const struct subject *subject)
     if (model->heap.lost)
         add_note(subject,
                  text_format("%" PRIu64 " heap events were dropped: there were over 4 million live blocks or "
-                             "16,000 stacks, or a function could not be hooked. The heap's "
+                             "16,000 stacks, address space ran out (`ulimit -v`), or a function could not be "
+                             "hooked. The heap's "
                              "figures are incomplete, and no leak is claimed for that process.",
                              model->heap.lost));
     if (model->settings->heap && !model->heap.has_begun && model->ended)

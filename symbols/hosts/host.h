@@ -31,7 +31,7 @@ enum host_name {
 struct heap_api {
     const struct heap_pattern {
         const char *names; /* It is a pattern for fnmatch with FNM_EXTMATCH. */
-        enum heap_function function;
+        uint8_t function;  /* This is an enum heap_function, with how it takes its arguments. */
     } * patterns;
     size_t pattern_count;
     /* The host waits during the search, so this quick test spares most symbols the slow patterns. */
@@ -45,7 +45,7 @@ struct agent_api {
         const char *symbol;
     } * functions;
     size_t function_count;
-    const char *preferred_suffix; /* A symbol with this ending is taken before the plain one. */
+    const char *const *preferred_suffixes; /* Symbols with these endings come first. The list ends in NULL. */
 };
 
 #define AGENT_FUNCTION(name) {HOST_##name, #name},

@@ -8,45 +8,70 @@
 /* The first one found is the entry, since a C++ Data API file also exports an empty mexFunction. */
 static const struct {
     const char *symbol;
-    unsigned stack_arguments;
+    bool takes_error_handler;
     enum caller_style style;
 } gateways[] = {
-    {"mexFunctionAdapter", 1, STYLE_NONE},
-    {"mexFunction", 0, STYLE_MEX},
-    {"mexfunction_", 0, STYLE_FORTRAN_MEX},
+    {"mexFunctionAdapter", true, STYLE_NONE},
+    {"mexFunction", false, STYLE_MEX},
+    {"mexfunction_", false, STYLE_FORTRAN_MEX},
 };
 
-#define VERSIONS "?(_interleaved|_730|_800)"
+/* Each of these gives two patterns, for the versions with 64-bit indexes and for those with 32. */
+#define IN_C(names, function) \
+    {names "?(_interleaved|_730|_800)", function}, \
+    { \
+        names "_700", function | HEAP_WITH_32_BITS \
+    }
+#define IN_FORTRAN(names, function) \
+    {names "@(730|800)?(_)", function | HEAP_IN_FORTRAN}, \
+    { \
+        names "?(700)?(_)", function | HEAP_IN_FORTRAN | HEAP_WITH_32_BITS \
+    }
 
 static const struct heap_pattern heap_patterns[] = {
-    {"mxFree" VERSIONS, HEAP_FREE},
-    {"mxDestroyArray" VERSIONS, HEAP_DESTROY_ARRAY},
-    {"mxRealloc" VERSIONS, HEAP_HOST_REALLOC},
-    {"mxMalloc" VERSIONS, HEAP_HOST_MALLOC},
-    {"mxArrayTo?(UTF8)String" VERSIONS, HEAP_HOST_STRING},
-    {"mxCalloc" VERSIONS, HEAP_HOST_CALLOC},
-    {"@(mxCreate?(Uninit)@(Cell|Char|Double|Logical|Numeric|Struct)@(Array|Matrix|Scalar)|mxCreate@(String|"
-     "Sparse|SparseLogicalMatrix|CharMatrixFromStrings)|mxDuplicateArray)" VERSIONS,
-     HEAP_HOST_CREATE},
-    {"mexMakeMemoryPersistent" VERSIONS, HEAP_KEEP_MEMORY},
-    {"mexMakeArrayPersistent" VERSIONS, HEAP_KEEP_ARRAY},
-    {"mxSetCell" VERSIONS, HEAP_SET_CELL},
-    {"mxSetField" VERSIONS, HEAP_SET_FIELD},
-    {"mxSetFieldByNumber" VERSIONS, HEAP_SET_FIELD_BY_NUMBER},
+    IN_C("mxFree", HEAP_FREE),
+    IN_FORTRAN("mxfree", HEAP_FREE),
+    IN_C("mxDestroyArray", HEAP_DESTROY_ARRAY),
+    IN_FORTRAN("mxdestroyarray", HEAP_DESTROY_ARRAY),
+    IN_C("mxRealloc", HEAP_HOST_REALLOC),
+    IN_FORTRAN("mxrealloc", HEAP_HOST_REALLOC),
+    IN_C("mxMalloc", HEAP_HOST_MALLOC),
+    IN_FORTRAN("mxmalloc", HEAP_HOST_MALLOC),
+    IN_C("mxCalloc", HEAP_HOST_CALLOC),
+    IN_FORTRAN("mxcalloc", HEAP_HOST_CALLOC),
+    IN_C("mxArrayTo?(UTF8)String", HEAP_HOST_STRING),
+    IN_C("@(mxCreate?(Uninit)@(Cell|Char|Double|Logical|Numeric|Struct)@(Array|Matrix|Scalar)|mxCreate@("
+         "String|"
+         "StringFromNChars|Sparse|SparseLogicalMatrix|CharMatrixFromStrings)|mxDuplicateArray)",
+         HEAP_HOST_CREATE),
+    IN_FORTRAN("@(mxcreate@(cell|char|double|numeric|struct)@(array|matrix|scalar)|mxcreate@(string|sparse|"
+               "charmatrixfromstrs)|mxduplicatearray)",
+               HEAP_HOST_CREATE),
+    IN_C("mexMakeMemoryPersistent", HEAP_KEEP_MEMORY),
+    IN_FORTRAN("mexmakememorypersistent", HEAP_KEEP_MEMORY),
+    IN_C("mexMakeArrayPersistent", HEAP_KEEP_ARRAY),
+    IN_FORTRAN("mexmakearraypersistent", HEAP_KEEP_ARRAY),
+    IN_C("mxSetCell", HEAP_SET_CELL),
+    IN_FORTRAN("mxsetcell", HEAP_SET_CELL),
+    IN_C("mxSetField", HEAP_SET_FIELD),
+    IN_FORTRAN("mxsetfield", HEAP_SET_FIELD),
+    IN_C("mxSetFieldByNumber", HEAP_SET_FIELD_BY_NUMBER),
+    IN_FORTRAN("mxsetfieldbynumber", HEAP_SET_FIELD_BY_NUMBER),
 };
 
 static bool may_be_heap_function(const char *symbol)
 {
     return symbol[0] == 'm' &&
-           ((symbol[1] == 'x' && strchr("ACDFMRS", symbol[2])) || strstr(symbol, "Persistent"));
+           ((symbol[1] == 'x' && strchr("ACDFMRScdfmrs", symbol[2])) || strstr(symbol, "ersistent"));
 }
 
 const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
 
 static const struct agent_function agent_functions[] = {MEX_FUNCTIONS(AGENT_FUNCTION)};
 
-/* MATLAB's plain names may be for 32-bit sizes. */
-const struct agent_api mex_agent_api = {agent_functions, COUNT_OF(agent_functions), "_730"};
+/* MATLAB's plain names may be for 32-bit sizes, or be missing. */
+static const char *const preferred_suffixes[] = {"_730", "WithObject", "_800", NULL};
+const struct agent_api mex_agent_api = {agent_functions, COUNT_OF(agent_functions), preferred_suffixes};
 
 static char *without_extension(const char *file_name)
 {
@@ -65,7 +90,8 @@ void mex_find_gateway(struct image *image, const char *file_name, struct module_
                                      .symbol = text_copy(gateways[i].symbol),
                                      .code = code,
                                      .kind = ENTRY_GATEWAY,
-                                     .stack_arguments = gateways[i].stack_arguments};
+                                     .stack_arguments = gateways[i].takes_error_handler,
+                                     .takes_error_handler = gateways[i].takes_error_handler};
 }
 
 void mex_mark_host_library(const struct host *host, struct image *image, struct module_role *role)

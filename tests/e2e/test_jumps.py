@@ -106,4 +106,4 @@ def test_nothing_of_ours_is_open_to_others_or_left_open(folder):
             assert ours and {stat.S_IMODE(path.stat().st_mode) for path in ours} == {0o600}
             assert os.listdir(f"/proc/{octave.pid}/fd") == descriptors
             shared = [line for line in Path(f"/proc/{octave.pid}/maps").read_text().splitlines() if " rw-s " in line]
-            assert len(shared) == 1 and shared[0].endswith("/memfd:mextop (deleted)")
+            assert shared and all(line.endswith("/memfd:mextop (deleted)") for line in shared)

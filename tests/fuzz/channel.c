@@ -4,17 +4,20 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct hot_spot spots[] = {
-        HOT_SPOT(struct channel, ring_head, 8), HOT_SPOT(struct channel, owners, 16),
-        HOT_SPOT(struct channel, threads, 160), HOT_SPOT(struct channel, ring, 160),
-        HOT_SPOT(struct channel, totals, 200),  {0, 256 << 10}};
+    static const struct hot_spot spots[] = {HOT_SPOT(struct channel, ring_head, 8),
+                                            HOT_SPOT(struct channel, owners, 16),
+                                            HOT_SPOT(struct channel, threads, 160),
+                                            HOT_SPOT(struct channel, ring, 160),
+                                            HOT_SPOT(struct channel, totals, 200),
+                                            HOT_SPOT(struct channel, histograms, 200),
+                                            {0, 256 << 10}};
     CLEANUP(counters_done) struct call_counters counters = {0};
     CLEANUP(model_done) struct model model;
     struct queue queue;
     struct entry entry = {.id = 1, .point.name = "entry"};
     queue_init(&queue);
     start_model(&model);
-    counters_open_channel(&counters, -1, 0);
+    counters_open_channel(&counters, -1);
     counters.began = 0;
     counters_index_of(&counters, &entry);
     for (int half = 0; half < 2; half++) {

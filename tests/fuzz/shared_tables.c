@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tables->callers.notes[i].sequence = tables->callers.note_count = i + 1;
     }
     CLEANUP(model_done) struct model model;
-    CLEANUP(heap_scan_done) struct heap_scan heap = {.tables_id = 1};
+    CLEANUP(heap_scan_done) struct heap_scan heap = {.tables_id = 1, .block_count = 8};
     CLEANUP(callers_scan_done) struct callers_scan callers;
     start_model(&model);
     callers_scan_init(&callers);

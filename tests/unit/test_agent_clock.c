@@ -5,6 +5,8 @@
 
 #define AGENT_IS_PLAIN
 #include "inject/calls/agent.c"
+#include "inject/calls/readable.c"
+#include "inject/calls/room.c"
 
 static uint64_t kernel_ns;
 static bool is_interrupted;

@@ -31,7 +31,7 @@ static void bench_init(struct bench *bench)
     memset(bench, 0, sizeof *bench);
     model_init(&bench->model, &bench->settings);
     queue_init(&bench->queue);
-    assert_true(counters_open_channel(&bench->counters, -1, 0));
+    assert_true(counters_open_channel(&bench->counters, -1));
     bench->counters.began = clock_now() - 100 * SECOND;
     bench->thread = channel_add_thread(bench->counters.channel, 0x1234, TID);
     static const struct entry fir = {.point.name = "fir", .id = 1};

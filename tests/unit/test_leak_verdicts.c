@@ -138,6 +138,7 @@ static void repeat_calls(unsigned count, const char *letters)
 
 static const struct heap_sum *scan(uint16_t site)
 {
+    run.scan.block_count = run.tables->heap.block_count + 1;
     heap_scan_run(&run.scan, run.tables, &run.model, false);
     assert_int_equal(run.model.heap.count, run.tables->heap.site_count);
     return &run.model.heap.sums[site];

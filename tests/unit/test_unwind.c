@@ -2,6 +2,7 @@
  * does. */
 #include "tests/unit/unit.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/os/stop.h"
 #include "tracer/sample/unwind.h"
@@ -85,7 +86,7 @@ static void stop_somewhere(pid_t child)
     }
     usleep(next_random() % 100);
     stop_request(child);
-    assert_true(stop_await(child, &stop));
+    assert_true(stop_await(child, 60 * SECOND, &stop));
 }
 
 static size_t walk_with_stock_accessors(unw_addr_space_t space, void *context, struct native_frame *frames)

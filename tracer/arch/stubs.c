@@ -59,22 +59,21 @@ void arch_leave_stub(registers *values, const struct stub_frame *frame, remote_a
 struct gadget_frame arch_gadget_frame(const uint64_t call[7], const registers *own)
 {
     struct gadget_frame frame = {
-        .saved = {own->rax, own->rdi, own->rsi, own->rdx, own->r10, own->r8, own->r9, own->rcx, own->r11},
-        .pc = own->rip};
+        .saved = {own->rax, own->rdi, own->rsi, own->rdx, own->r10, own->r8, own->r9, own->rcx, own->r11}};
     memcpy(frame.call, call, sizeof frame.call);
     return frame;
 }
 
 struct detour_frame arch_detour_frame(const registers *values)
 {
-    return (struct detour_frame){.saved = {values->rbx, values->rsi, values->rdx}, .pc = values->rip};
+    return (struct detour_frame){
+        .saved = {values->rbx, values->rsi, values->rdx, values->r10}, .pc = values->rip, .sp = values->rsp};
 }
 
-void arch_begin_detour(registers *values, struct detour_frame *frame)
+void arch_begin_detour(registers *values, size_t frame_size)
 {
-    values->rsp -= ARCH_RED_ZONE + sizeof *frame;
+    values->rsp -= ARCH_RED_ZONE + frame_size;
     values->rbx = 0;
-    frame->address_of_pc = values->rsp + offsetof(struct detour_frame, pc);
 }
 
 void arch_repeat_transfer(registers *values, remote_address stub, long number, uint64_t done)
@@ -86,7 +85,7 @@ void arch_repeat_transfer(registers *values, remote_address stub, long number, u
 
 void arch_undo_detour(registers *values, const struct detour_frame *frame)
 {
-    values->rsp += ARCH_RED_ZONE + sizeof *frame;
+    values->rsp = frame->sp;
     values->rip = frame->pc;
     values->rbx = frame->saved[0];
 }

@@ -23,7 +23,7 @@ struct gadget_frame arch_gadget_frame(const uint64_t call[7], const registers *o
 struct detour_frame arch_detour_frame(const registers *values);
 
 /* Makes room for the frame at the new stack pointer, and starts the count of bytes at 0. */
-void arch_begin_detour(registers *values, struct detour_frame *frame);
+void arch_begin_detour(registers *values, size_t frame_size);
 
 /* Sends the thread to `stub` to make system call `number` again, with `done` more bytes counted. */
 void arch_repeat_transfer(registers *values, remote_address stub, long number, uint64_t done);

@@ -223,7 +223,7 @@ static void parse_map_line(char *text, struct map_line *line)
 
 bool map_line_is_ours(const struct map_line *line)
 {
-    return strcmp(line->path, "/memfd:" STUB_FILE_NAME) == 0;
+    return strcmp(line->path, STUB_FILE_PATH) == 0;
 }
 
 bool maps_read(struct maps *maps, pid_t tid)

@@ -1,12 +1,21 @@
 #include "tracer/os/stop.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+
+/* The kernel has forgotten these ends of threads, which the wait loop has yet to see. */
+static struct {
+    pthread_mutex_t lock;
+    struct stop *stops;
+    size_t count;
+} reaped = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Failed requests are ignored throughout: the thread is dying, and wait will say so. */
 static bool request(enum __ptrace_request what, pid_t tid, long data)
@@ -48,7 +57,7 @@ static enum stop_kind classify(const siginfo_t *report)
     }
 }
 
-bool stop_peek(pid_t tid, struct stop *stop)
+static bool ask_kernel(pid_t tid, struct stop *stop)
 {
     siginfo_t report = {0};
     errno = 0;
@@ -60,14 +69,32 @@ bool stop_peek(pid_t tid, struct stop *stop)
     return true;
 }
 
-bool stop_await(pid_t tid, struct stop *stop)
+static struct stop *find_reaped(pid_t tid)
+{
+    for (size_t i = 0; i < reaped.count; i++)
+        if (tid == ANY_THREAD || reaped.stops[i].tid == tid)
+            return &reaped.stops[i];
+    return NULL;
+}
+
+bool stop_peek(pid_t tid, struct stop *stop)
+{
+    pthread_mutex_lock(&reaped.lock);
+    const struct stop *end = find_reaped(tid);
+    if (end)
+        *stop = *end;
+    pthread_mutex_unlock(&reaped.lock);
+    return end || ask_kernel(tid, stop);
+}
+
+bool stop_await(pid_t tid, uint64_t patience_ns, struct stop *stop)
 {
     /* This never blocks in wait, since a dead leader is not reported until we have reaped its other
      * threads. */
     uint64_t start = clock_now();
     while (!stop_peek(tid, stop)) {
         uint64_t waited = clock_now() - start;
-        if (errno == ECHILD || waited > 5 * SECOND)
+        if (errno == ECHILD || waited > patience_ns)
             return false;
         if (waited < 200 * MICROSECOND)
             sched_yield();
@@ -77,11 +104,39 @@ bool stop_await(pid_t tid, struct stop *stop)
     return true;
 }
 
-void stop_consume(const struct stop *stop)
+static bool is_end(const struct stop *stop)
+{
+    return stop->kind == STOP_EXITED || stop->kind == STOP_KILLED;
+}
+
+static void take_from_kernel(const struct stop *stop)
 {
     siginfo_t report;
-    bool ended = stop->kind == STOP_EXITED || stop->kind == STOP_KILLED;
-    waitid(P_PID, (id_t)stop->tid, &report, (ended ? WEXITED : WSTOPPED) | WNOHANG | __WALL);
+    waitid(P_PID, (id_t)stop->tid, &report, (is_end(stop) ? WEXITED : WSTOPPED) | WNOHANG | __WALL);
+}
+
+void stop_consume(const struct stop *stop)
+{
+    pthread_mutex_lock(&reaped.lock);
+    struct stop *end = is_end(stop) ? find_reaped(stop->tid) : NULL;
+    if (end)
+        *end = reaped.stops[--reaped.count];
+    else
+        take_from_kernel(stop);
+    pthread_mutex_unlock(&reaped.lock);
+}
+
+bool stop_reap_ahead(pid_t tid)
+{
+    pthread_mutex_lock(&reaped.lock);
+    struct stop stop;
+    bool has_ended = ask_kernel(tid, &stop) && is_end(&stop);
+    if (has_ended) {
+        take_from_kernel(&stop);
+        *APPEND(reaped.stops, reaped.count) = stop;
+    }
+    pthread_mutex_unlock(&reaped.lock);
+    return has_ended;
 }
 
 pid_t stop_new_thread(const struct stop *stop)

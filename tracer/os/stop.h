@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum stop_kind {
@@ -32,11 +33,15 @@ void stop_request(pid_t tid);
 /* Returns false if nothing has stopped. */
 bool stop_peek(pid_t tid, struct stop *stop);
 
-/* Works like stop_peek, but waits up to a few seconds for a thread that is about to stop. */
-bool stop_await(pid_t tid, struct stop *stop);
+/* Works like stop_peek, but waits for a thread that is about to stop. */
+bool stop_await(pid_t tid, uint64_t patience_ns, struct stop *stop);
 
 /* Takes the stop off the kernel's list. This reaps a thread that has ended. */
 void stop_consume(const struct stop *stop);
+
+/* Reaps the thread if it has ended, and keeps that for stop_peek. Only this may be called outside the wait
+ * loop. */
+bool stop_reap_ahead(pid_t tid);
 
 /* Returns the id of the thread or process that a STOP_SPAWNED is about. */
 pid_t stop_new_thread(const struct stop *stop);

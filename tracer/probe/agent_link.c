@@ -3,32 +3,20 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tracer/arch/stubs.h"
+#include "tracer/os/memory_file.h"
 #include "tracer/probe/control_page.h"
 #include "tracer/probe/entry_events.h"
+#include "tracer/probe/host_memory.h"
+#include "tracer/probe/patch.h"
 #include "tracer/probe/scan.h"
 #include "tracer/probe/table_link.h"
 #include "wire/gpu.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#define TRY_TRAPS "; --probes trap needs none"
-
-/* The file has room for two channels, and each attach uses the half that the last did not. So a thread that
- * has been stuck inside the agent since the last attach finishes its writes where nobody reads them. */
-#define CHANNEL_SIZE roundup(sizeof(struct channel), IMAGE_PAGE)
 
 static bool needs_full_agent(const struct tracees *tracees)
 {
     return tracees->options->heap || tracees->options->callers;
-}
-
-static size_t half_of_file(const struct tracees *tracees)
-{
-    return CHANNEL_SIZE + (needs_full_agent(tracees) ? roundup(sizeof(struct shared_tables), IMAGE_PAGE) : 0);
 }
 
 /* A copy of an agent shows among the modules before its dlopen has finished. In a child that was forked
@@ -65,6 +53,12 @@ static remote_address find_in_libc(const struct address_space *space, const char
     for (size_t i = 0; i < COUNT_OF(files) && !found; i++)
         found = find_export(space, files[i], name);
     return found;
+}
+
+/* Before glibc 2.34, a program without libdl has only the version that libc keeps for itself. */
+static remote_address find_dlopen(const struct address_space *space)
+{
+    return find_in_libc(space, "dlopen") ?: find_in_libc(space, "__libc_dlopen_mode");
 }
 
 /* The loader remembers libraries by name, so each copy of an agent needs a path that neither the host nor an
@@ -106,7 +100,7 @@ static bool offer_gpu_agent(struct tracees *tracees, struct thread *thread, int 
         process->gpu_offer = GPU_LOADING;
         thread->loading_gpu_agent = true;
         name_descriptor(space->layout, answer, number);
-        offer_call(space, answer, find_in_libc(space, "dlopen"));
+        offer_call(space, answer, find_dlopen(space));
         return true;
     }
     process->gpu_offer = GPU_STARTED;
@@ -125,7 +119,7 @@ static const char *offer_agent(const struct tracees *tracees, struct thread *thr
     const struct address_space *space = thread->process->space;
     if (thread->loading_agent)
         return "the process could not load the call agent" TRY_TRAPS;
-    offer_call(space, answer, find_in_libc(space, "dlopen"));
+    offer_call(space, answer, find_dlopen(space));
     if (!answer->dlopen)
         return "the process has no dlopen to load the call agent with" TRY_TRAPS;
     const uint8_t *image = needs_full_agent(tracees) ? full_agent_image : agent_image,
@@ -137,53 +131,24 @@ static const char *offer_agent(const struct tracees *tracees, struct thread *thr
     return NULL;
 }
 
-/* Finds the channel of an earlier attach or of the parent process, which the new one replaces. */
-static remote_address find_old_channel(pid_t tid, size_t size)
-{
-    CLEANUP(maps_done) struct maps maps;
-    maps_read(&maps, tid);
-    for (const struct map_line *line = maps.lines; line < maps.lines + maps.count; line++)
-        if (map_line_is_ours(line) && line->end - line->start == size)
-            return line->start;
-    return 0;
-}
-
 static const char *connect_channel(struct tracees *tracees, struct thread *thread, int file, int number,
                                    remote_address handler)
 {
     struct address_space *space = thread->process->space;
-    size_t half = half_of_file(tracees), size = 2 * half;
-    if (ftruncate(file, (off_t)size) != 0)
-        return "a limit on file size (ulimit -f) leaves no room for the call agent's counters" TRY_TRAPS;
-    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); /* A host that shrank the file would give us SIGBUS. */
-
-    struct control_page old = {0};
-    remote_read(space->memory, space->agent.control, &old, sizeof old);
-    remote_address place = find_old_channel(thread->tid, size);
-    size_t offset = place && old.channel == place ? half : 0;
-    struct control_page control = {.handler = handler,
-                                   .clock_gettime = find_export(space, "[vdso]", "__vdso_clock_gettime"),
-                                   .cycle_ns = cycles_length_since(tracees->began)};
-    const uint64_t map[] = {
-        SYS_mmap,         place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
-        (uint64_t)number, 0};
-    struct error ignored;
-    enum outcome outcome = remote_syscall(thread, map, &place, &ignored);
-    control.channel = place + offset;
-    control.tables = needs_full_agent(tracees) ? control.channel + CHANNEL_SIZE : 0;
-    if (outcome == OUTCOME_LATER)
-        return NULL; /* The thread will ask again. */
-    if (outcome == OUTCOME_REFUSED || space->counters.channel ||
-        !counters_open_channel(&space->counters, file, offset) ||
-        (control.tables && !table_link_open(tracees, thread->process, file, offset + CHANNEL_SIZE)))
-        return "there is no memory for the call agent's counters" TRY_TRAPS;
-    if (control.tables) /* A core file would otherwise grow by the whole size of the tables. */
-        remote_syscall(thread, (uint64_t[7]){SYS_madvise, place, size, MADV_DONTDUMP}, &(remote_address){0},
-                       &ignored);
-    remote_write(space->memory, space->agent.control + CONTROL_HANDLER, &control.handler,
-                 sizeof control - CONTROL_HANDLER);
-    control_page_set_state(space, STATE_COUNTING);
-    return NULL;
+    struct control_page control = {0};
+    remote_read(space->memory, space->agent.control, &control, sizeof control);
+    const char *reason;
+    enum outcome outcome = host_memory_map_parts(thread, tracees->options, file, number, &control, &reason);
+    if (outcome != OUTCOME_DONE)
+        return outcome == OUTCOME_LATER ? NULL : reason; /* The thread will ask again. */
+    if (space->counters.channel || !counters_open_channel(&space->counters, file) ||
+        (control.tables && !table_link_open(tracees, thread->process, file)))
+        return NO_ADDRESS_SPACE;
+    control.handler = handler;
+    control.clock_gettime = find_export(space, "[vdso]", "__vdso_clock_gettime");
+    control.cycle_ns = cycles_length_since(tracees->began);
+    control.main_stack_top = procfs_main_stack_top(thread->tid);
+    return control_page_start_counting(space, &control) ? NULL : PATCH_NOT_WRITTEN;
 }
 
 /* A thread that finds no agent ready loads a copy of its own, since waiting for another thread's could
@@ -191,20 +156,19 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
 static remote_address find_handler(struct tracees *tracees, struct thread *thread)
 {
     const char *name = needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER);
-    remote_address handler = find_export(thread->process->space, "memfd:" STUB_FILE_NAME, name);
+    remote_address handler = find_export(thread->process->space, text_file_name(STUB_FILE_PATH), name);
     if (handler)
         return handler;
     scan_modules(tracees, thread);
-    return find_export(thread->process->space, "memfd:" STUB_FILE_NAME, name);
+    return find_export(thread->process->space, text_file_name(STUB_FILE_PATH), name);
 }
 
 /* Returns NULL on success, and otherwise the reason for the failure. */
 static const char *serve(struct tracees *tracees, struct thread *thread, int number,
                          struct stub_answer *answer)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", thread->tid, number);
-    AUTO_CLOSE int file = number < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
-    if (file < 0 || fchmod(file, 0600) != 0)
+    AUTO_CLOSE int file = memory_file_open(thread->tid, number);
+    if (file < 0)
         return "the process could not make a file in memory for the call agent" TRY_TRAPS;
     remote_address handler = find_handler(tracees, thread);
     if (handler && offer_gpu_agent(tracees, thread, file, number, answer))

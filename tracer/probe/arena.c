@@ -20,7 +20,7 @@ static uint64_t distance(remote_address a, remote_address b)
 }
 
 /* A host such as R raises its own stack limit, so this leaves a margin beyond the present one. */
-static uint64_t room_for_stack(pid_t tid)
+uint64_t arena_room_for_stack(pid_t tid)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(tid, RLIMIT_STACK, NULL, &limit);
@@ -37,7 +37,7 @@ static remote_address find_gap(const struct address_space *space, pid_t tid, rem
     for (size_t i = 0; i < maps.count; gap_start = MAX(gap_start, maps.lines[i].end), i++) {
         const struct map_line *above = &maps.lines[i];
         bool is_stacks = strcmp(above->path, "[stack]") == 0, is_heaps = heap < above->start;
-        if (above->start < gap_start + ARENA_SIZE + (is_stacks ? room_for_stack(tid) : 0))
+        if (above->start < gap_start + ARENA_SIZE + (is_stacks ? arena_room_for_stack(tid) : 0))
             continue;
         heap = is_heaps ? UINT64_MAX : heap;
         remote_address ends[] = {is_stacks ? 0 : above->start - ARENA_SIZE, is_heaps || !i ? 0 : gap_start};

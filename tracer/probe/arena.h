@@ -11,3 +11,6 @@ enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t
 
 /* Tells every arena where the control page is. */
 void arena_set_control(struct address_space *space, remote_address control);
+
+/* Returns how much of the gap below the main stack must stay free. */
+uint64_t arena_room_for_stack(pid_t tid);

@@ -9,7 +9,9 @@
 enum outcome control_page_prepare(struct thread *thread, struct error *error);
 
 uint8_t control_page_state(const struct address_space *space);
-void control_page_set_state(const struct address_space *space, uint8_t state);
+
+/* Tells the probes where the agent and its memory lie. */
+bool control_page_start_counting(const struct address_space *space, const struct control_page *control);
 
 /* Makes the next call ask again. */
 void control_page_reset(const struct address_space *space);

@@ -1,5 +1,6 @@
 #include "tracer/probe/entries.h"
 
+#include "base/memory.h"
 #include "tracer/hosts/hosts.h"
 #include "tracer/probe/control_page.h"
 #include "tracer/probe/entry_events.h"
@@ -9,8 +10,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Sleeping threads are not stopped for a patch, so the writing of a batch must be brief. */
-    BATCH = 16,
     /* Each call of an unconfirmed entry costs a stop. After this many calls from other code than the
      * interpreter, the entry is taken for a helper. */
     FOREIGN_CALLS_OF_ONE = 100,
@@ -51,7 +50,9 @@ static bool can_be_probed(struct address_space *space, struct patch *patch, stru
             "the call agent cannot be loaded from inside libc or an allocator; --probes trap needs none");
     if (patch->kind == PROBE_JUMP && space->agent.failure)
         return fail(error, "%s", space->agent.failure);
-    return entry->point.caller || take_place_in_channel(space, patch, error);
+    /* The first call of these stops for us, and takes the place then. */
+    return entry->point.caller || entry->point.takes_error_handler ||
+           take_place_in_channel(space, patch, error);
 }
 
 static enum outcome prepare(struct tracees *tracees, struct thread *thread, const struct mapping *mapping,
@@ -104,7 +105,7 @@ bool entries_arm_in(struct tracees *tracees, struct thread *thread, const struct
     struct address_space *space = thread->process->space;
     if (tracees->options->probes == PROBE_NONE)
         return true;
-    struct patch batch[BATCH];
+    AUTO_FREE struct patch *batch = NULL;
     size_t count = 0;
     bool complete = true;
     for (const struct mapping *mapping = mappings; mapping < mappings + mapping_count; mapping++) {
@@ -112,16 +113,18 @@ bool entries_arm_in(struct tracees *tracees, struct thread *thread, const struct
              entry = entry->next) {
             if (!needs_probe(tracees, space, entry, entry->site + mapping->bias))
                 continue;
-            enum outcome outcome = prepare(tracees, thread, mapping, entry, &batch[count]);
-            count += outcome == OUTCOME_DONE;
+            struct patch patch;
+            enum outcome outcome = prepare(tracees, thread, mapping, entry, &patch);
+            if (outcome == OUTCOME_DONE)
+                *APPEND(batch, count) = patch;
             complete = outcome != OUTCOME_LATER;
-            if (count == BATCH) {
-                complete &= patch_commit(tracees, space, batch, count);
-                count = 0;
-            }
         }
     }
-    return patch_commit(tracees, space, batch, count) && complete;
+    complete &= patch_commit(tracees, space, batch, count);
+    for (size_t i = 0; i < count; i++)
+        if (batch[i].kind == PROBE_NONE)
+            entry_events_report_uncounted(tracees, space, batch[i].entry, PATCH_NOT_WRITTEN);
+    return complete;
 }
 
 bool entries_arm(struct tracees *tracees, struct thread *thread)
@@ -139,6 +142,17 @@ static void dismiss(struct tracees *tracees, struct address_space *space, struct
     patch_remove(space, patch);
     /* A thread may be passing through a jump's slot, or have hit the trap, so the record must stay. */
     patch->dismissed = true;
+}
+
+/* The role goes last, since a thread that sees it starts to count. */
+static bool tell_slot(const struct address_space *space, const struct patch *patch, struct error *error)
+{
+    const struct slot_descriptor *descriptor = &patch->descriptor;
+    return (remote_write(space->memory, patch->slot + offsetof(struct slot_descriptor, entry),
+                         &descriptor->entry, sizeof descriptor->entry) &&
+            remote_write(space->memory, patch->slot + SLOT_ROLE, &descriptor->role,
+                         sizeof descriptor->role)) ||
+           fail(error, PATCH_NOT_WRITTEN);
 }
 
 void entries_confirm(struct tracees *tracees, struct thread *thread, struct patch *patch,
@@ -166,14 +180,10 @@ void entries_confirm(struct tracees *tracees, struct thread *thread, struct patc
     }
     entry->loop.is_unconfirmed = false;
     struct error error;
-    if (!take_place_in_channel(space, patch, &error)) {
+    if (!take_place_in_channel(space, patch, &error) || !tell_slot(space, patch, &error)) {
         entry_events_report_uncounted(tracees, space, entry, error.text);
         patch->foreign_calls = 0;
         dismiss(tracees, space, patch);
         return;
     }
-    const struct slot_descriptor *descriptor = &patch->descriptor;
-    remote_write(space->memory, patch->slot + offsetof(struct slot_descriptor, entry), &descriptor->entry,
-                 sizeof descriptor->entry);
-    remote_write(space->memory, patch->slot + SLOT_ROLE, &descriptor->role, sizeof descriptor->role);
 }

@@ -4,29 +4,62 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tracer/arch/stubs.h"
+#include "tracer/probe/transfer.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
-#include <sys/uio.h>
-#include <sys/xattr.h>
 
-/* A transfer has its first arguments in this order, and a wait has its time-out in one of the last two. */
+/* A wait has its time-out in one of these arguments. */
 enum {
-    DESCRIPTOR,
-    BUFFER,
-    LENGTH,
-    FLAGS,
     SIGNAL_TIMEOUT = 2,
     TIMEOUT = 3
 };
 
-enum {
-    MEMORY_DEVICES = 1,           /* This is the major number of /dev/zero and /dev/urandom. */
-    LARGEST_TRANSFER = 0x7ffff000 /* The kernel stops a transfer at this size by itself. */
-};
+static bool is_socket(pid_t tid, uint64_t fd)
+{
+    struct stat status;
+    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", tid, (int)fd);
+    return stat(path, &status) != 0 || S_ISSOCK(status.st_mode);
+}
+
+enum disturbance interruption_disturbance(pid_t tid, const struct thread_activity *activity)
+{
+    if (activity->state != ACTIVITY_BLOCKED)
+        return activity->state == ACTIVITY_RUNNING ? UNNOTICED : WOULD_BE_CUT_SHORT;
+    switch (activity->syscall) {
+    case SYS_futex:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_restart_syscall:
+    case SYS_poll:
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+    case SYS_pause:
+    case SYS_rt_sigsuspend:
+    case SYS_wait4:
+    case SYS_waitid:
+        return UNNOTICED;
+    case SYS_read:
+        return is_socket(tid, activity->arguments[0]) ? MAY_RESTART_ITS_TIMEOUT : UNNOTICED;
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+    case SYS_sendfile:
+    case SYS_splice:
+        return WOULD_BE_CUT_SHORT;
+    case SYS_recvfrom:
+        return activity->arguments[3] & MSG_WAITALL ? WOULD_BE_CUT_SHORT : MAY_RESTART_ITS_TIMEOUT;
+    case SYS_recvmsg:
+        return activity->arguments[2] & MSG_WAITALL ? WOULD_BE_CUT_SHORT : MAY_RESTART_ITS_TIMEOUT;
+    default:
+        return MAY_RESTART_ITS_TIMEOUT;
+    }
+}
 
 /* After a caught signal or a job-control stop, the call would have been interrupted without us too. */
 static bool is_our_doing(const struct thread *thread, const struct stop *stop)
@@ -83,61 +116,6 @@ void interruption_hide_error(struct thread *thread, const struct stop *stop, reg
     arch_set_registers(thread->tid, values);
 }
 
-static bool is_stream_socket(const char *path)
-{
-    char protocol[32] = "";
-    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    return text_starts_with(protocol, "TCP") || strcmp(protocol, "UNIX-STREAM") == 0;
-}
-
-/* This allows only calls that transfer everything when nothing interrupts them, so going on changes no
- * meaning. */
-static bool can_go_on(const struct thread *thread, const registers *values)
-{
-    long call = arch_syscall_number(values);
-    bool waits_for_all =
-        (arch_syscall_argument(values, FLAGS) & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL;
-    if (call != SYS_write && call != SYS_writev && call != SYS_sendto && call != SYS_read &&
-        !(call == SYS_recvfrom && waits_for_all))
-        return false;
-    struct stat status;
-    AUTO_FREE char *path =
-        text_format("/proc/%d/fd/%d", thread->tid, (int)arch_syscall_argument(values, DESCRIPTOR));
-    if (stat(path, &status) != 0)
-        return false;
-    if (call == SYS_read)
-        return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES;
-    if (call == SYS_recvfrom)
-        return is_stream_socket(path);
-    return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode);
-}
-
-/* Returns false if nothing is left. */
-static bool skip_what_is_done(const struct address_space *space, const registers *values, registers *next,
-                              struct detour_frame *frame)
-{
-    uint64_t done = (uint64_t)arch_syscall_result(values);
-    uint64_t buffer = arch_syscall_argument(values, BUFFER), length = arch_syscall_argument(values, LENGTH);
-    if (arch_syscall_number(values) != SYS_writev) {
-        arch_set_syscall_argument(next, BUFFER, buffer + done);
-        arch_set_syscall_argument(next, LENGTH, length - done);
-        return done < length;
-    }
-    struct iovec pieces[COUNT_OF(frame->pieces)];
-    if (length > COUNT_OF(pieces) || !remote_read(space->memory, buffer, pieces, length * sizeof *pieces))
-        return false;
-    size_t left = 0;
-    for (size_t i = 0; i < length; i++) {
-        size_t skipped = MIN(done, pieces[i].iov_len);
-        done -= skipped;
-        if (skipped < pieces[i].iov_len)
-            frame->pieces[left++] = (struct iovec){(void *)((uintptr_t)pieces[i].iov_base + skipped),
-                                                   pieces[i].iov_len - skipped};
-    }
-    arch_set_syscall_argument(next, LENGTH, left);
-    return left > 0;
-}
-
 /* A second stop can come after the kernel has wound a call back to start it again. The call's number then
  * stands in place of its result, and looks like a count of bytes. */
 static bool is_wound_back(const struct address_space *space, const registers *values)
@@ -164,22 +142,28 @@ void interruption_finish_transfer(const struct thread *thread, const struct stop
         arch_set_registers(thread->tid, &next);
     }
     struct detour_frame frame = arch_detour_frame(values);
-    if (done <= 0 || done >= LARGEST_TRANSFER || !skip_what_is_done(space, values, &next, &frame) ||
-        !can_go_on(thread, values) || !is_our_doing(thread, stop))
+    size_t size = transfer_find_rest(thread, values, &next, &frame);
+    if (!size || !is_our_doing(thread, stop))
         return;
-
-    if (!in_detour) {
-        arch_begin_detour(&next, &frame);
-        if (!remote_write(space->memory, arch_sp(&next), &frame, sizeof frame))
-            return;
-    }
-    if (arch_syscall_number(values) == SYS_writev) {
-        remote_address pieces = arch_sp(&next) + offsetof(struct detour_frame, pieces);
-        arch_set_syscall_argument(&next, BUFFER, pieces);
-        if (in_detour && !remote_write(space->memory, pieces, frame.pieces, sizeof frame.pieces))
-            return;
-    }
+    if (!in_detour)
+        arch_begin_detour(&next, size);
+    transfer_place_rest(values, &next, &frame);
+    /* A detour that is under way keeps the registers that it has saved. */
+    size_t kept = in_detour ? offsetof(struct detour_frame, message) : 0;
+    if (!remote_write(space->memory, arch_sp(&next) + kept, (char *)&frame + kept, size - kept))
+        return;
     arch_repeat_transfer(&next, arena_label(&space->patches.arenas[0], stub_finish),
                          arch_syscall_number(values), (uint64_t)done);
     arch_set_registers(thread->tid, &next);
+}
+
+void interruption_hide_at_once(struct thread *thread)
+{
+    struct stop stop;
+    registers values;
+    if (!stop_await(thread->tid, MILLISECOND, &stop) || stop.kind != STOP_INTERRUPTED ||
+        !arch_get_registers(thread->tid, &values))
+        return;
+    interruption_hide_error(thread, &stop, &values);
+    interruption_finish_transfer(thread, &stop, &values);
 }

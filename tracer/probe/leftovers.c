@@ -13,15 +13,19 @@ enum {
     LARGEST_RUN = 64 * ARENA_SIZE
 };
 
-static void adopt_slot(struct address_space *space, struct arena *arena, size_t index, const uint8_t *content)
+/* `arena` is NULL if it is a retired one, whose slots are not used again. */
+static void adopt_slot(struct address_space *space, struct arena *arena, remote_address address, size_t index,
+                       const uint8_t *content)
 {
-    struct patch patch = {.slot = arena_slot(arena, index), .left_over = true};
-    memcpy(&patch.descriptor, content + ARENA_FIRST_SLOT + index * SLOT_SIZE, sizeof patch.descriptor);
+    size_t offset = ARENA_FIRST_SLOT + index * SLOT_SIZE;
+    struct patch patch = {.slot = address + offset, .left_over = true};
+    memcpy(&patch.descriptor, content + offset, sizeof patch.descriptor);
     uint8_t size = patch.descriptor.patch_size;
     if ((size != ARCH_TRAP_SIZE && size != ARCH_JUMP_SIZE) ||
         !layout_find_code(space->layout, patch.descriptor.site))
         return;
-    arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
+    if (arena)
+        arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
     patch.kind = size == ARCH_TRAP_SIZE ? PROBE_TRAP : PROBE_JUMP;
     if (patch_is_in_place(space, &patch))
         patch_set_add(&space->patches, &patch);
@@ -30,16 +34,17 @@ static void adopt_slot(struct address_space *space, struct arena *arena, size_t 
 static bool adopt(struct address_space *space, remote_address address)
 {
     uint64_t magic;
-    if (!remote_read(space->memory, address, &magic, sizeof magic) || magic != ARENA_MAGIC)
+    if (!remote_read(space->memory, address, &magic, sizeof magic) ||
+        (magic != ARENA_MAGIC && magic != RETIRED_ARENA_MAGIC))
         return false;
     AUTO_FREE uint8_t *content = memory_resize(NULL, ARENA_SIZE);
     if (!remote_read(space->memory, address, content, ARENA_SIZE))
         return false;
-    struct arena *arena = address_space_add_arena(space, address);
-    if (!space->agent.control)
+    struct arena *arena = magic == ARENA_MAGIC ? address_space_add_arena(space, address) : NULL;
+    if (arena && !space->agent.control)
         memcpy(&space->agent.control, content + ARENA_CONTROL, sizeof space->agent.control);
     for (size_t i = 0; i < ARENA_SLOTS; i++)
-        adopt_slot(space, arena, i, content);
+        adopt_slot(space, arena, address, i, content);
     return true;
 }
 
@@ -66,10 +71,12 @@ void leftovers_adopt(struct address_space *space, const struct maps *maps)
 
 bool leftovers_remove(struct tracees *tracees, struct address_space *space)
 {
+    bool are_held = false;
     for (size_t i = space->patches.count; i-- > 0;) {
         if (!space->patches.list[i].left_over)
             continue;
-        if (!stop_all_threads(tracees, space))
+        are_held = are_held || stop_all_threads(tracees, space);
+        if (!are_held)
             return false;
         patch_remove(space, &space->patches.list[i]);
         patch_set_drop(&space->patches, i);

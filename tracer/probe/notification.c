@@ -1,11 +1,13 @@
 #include "tracer/probe/notification.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/arch/stubs.h"
 #include "tracer/hosts/hosts.h"
 #include "tracer/probe/agent_link.h"
 #include "tracer/probe/entries.h"
 #include "tracer/probe/entry_events.h"
+#include "tracer/probe/hooks.h"
 #include "tracer/probe/loader_list.h"
 #include "tracer/probe/privilege.h"
 #include "tracer/probe/probes.h"
@@ -26,16 +28,20 @@ static bool catch_up(struct tracees *tracees, struct thread *thread)
 
 static void answer_loader(struct tracees *tracees, struct thread *thread, remote_address site)
 {
+    struct address_space *space = thread->process->space;
+    space->sync.loading_since = space->sync.is_needed ? 0 : clock_now();
     if (loader_list_follow(tracees, thread, site))
-        scan_forget_lookups(thread->process->space);
+        scan_forget_lookups(space);
     else
         probes_sync(tracees, thread);
+    space->sync.loading_since = 0;
 }
 
 static void answer_unconfirmed(struct tracees *tracees, struct thread *thread, const registers *values,
                                const registers *at_site)
 {
     struct address_space *space = thread->process->space;
+    hooks_arm_error_handler(tracees, thread, at_site);
     struct patch *patch = patch_set_at(&space->patches, arch_pc(at_site));
     if (patch)
         entries_confirm(tracees, thread, patch, at_site);

@@ -1,6 +1,7 @@
 #include "tracer/probe/patch.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "tracer/arch/far_jumps.h"
 #include "tracer/arch/registers.h"
 #include "tracer/probe/arena.h"
@@ -73,10 +74,17 @@ static bool check_jumps(struct tracees *tracees, const struct address_space *spa
     return true;
 }
 
-static bool uses_shadow_stack(pid_t tid)
+/* glibc turns a shadow stack on only when its tunables ask for one, and only after the first libraries have
+ * been patched. */
+static bool may_use_shadow_stack(pid_t tid)
 {
-    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
-    return strncmp(procfs_status_field(status, "x86_Thread_features"), "shstk", strlen("shstk")) == 0;
+    size_t size = 0;
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL),
+                   *environment = procfs_read(tid, "environ", &size);
+    for (const char *at = environment; at && at < environment + size; at += strlen(at) + 1)
+        if (text_starts_with(at, "GLIBC_TUNABLES=") && strcasestr(at, "shstk"))
+            return true;
+    return text_starts_with(procfs_status_field(status, "x86_Thread_features"), "shstk");
 }
 
 static const uint8_t *stub_for(uint8_t role)
@@ -95,7 +103,7 @@ static bool fill_slot(const struct thread *thread, struct patch *patch, struct e
     if (!arch_move_code(code, size, descriptor->site, descriptor->patch_size, patch->slot + SLOT_MOVED,
                         &patch->moved, error))
         return false;
-    if (patch->moved.has_call && uses_shadow_stack(thread->tid))
+    if (patch->moved.has_call && may_use_shadow_stack(thread->tid))
         return fail(error, "it starts with a call, which a shadow stack does not allow to be moved");
     memcpy(descriptor->original, code, descriptor->patch_size);
 
@@ -187,14 +195,7 @@ static enum outcome prepare(struct tracees *tracees, struct thread *thread, stru
         arena_take_slot(thread, descriptor->site, descriptor->patch_size, &patch->slot, error);
     if (outcome != OUTCOME_DONE)
         return outcome;
-    if (!fill_slot(thread, patch, error))
-        return OUTCOME_REFUSED;
-
-    /* Writing the old bytes first takes the slow copy-on-write fault while nothing depends on it. */
-    if (remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size))
-        return OUTCOME_DONE;
-    fail(error, "its code cannot be written");
-    return OUTCOME_REFUSED;
+    return fill_slot(thread, patch, error) ? OUTCOME_DONE : OUTCOME_REFUSED;
 }
 
 void patch_record_refusal(struct address_space *space, const struct patch *wanted)
@@ -215,18 +216,43 @@ enum outcome patch_prepare(struct tracees *tracees, struct thread *thread, struc
     return outcome;
 }
 
-bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
-                  size_t count)
+/* No thread can be in a module that the loader has yet to return to anyone. */
+static bool may_be_running(const struct address_space *space, const struct patch *patch)
 {
-    if (count && patches->kind == PROBE_JUMP && !clear_the_sites(tracees, space, patches, count))
+    const struct mapping *mapping = layout_find(space->layout, patch->descriptor.site);
+    return !space->sync.loading_since || !mapping || mapping->found_at < space->sync.loading_since;
+}
+
+/* Another thread may have unloaded the code since the patch was prepared. */
+static bool is_as_prepared(const struct address_space *space, const struct patch *patch)
+{
+    const struct slot_descriptor *descriptor = &patch->descriptor;
+    uint8_t there[ARCH_JUMP_SIZE];
+    return remote_read(space->memory, descriptor->site, there, descriptor->patch_size) &&
+           memcmp(there, descriptor->original, descriptor->patch_size) == 0;
+}
+
+bool patch_commit(struct tracees *tracees, struct address_space *space, struct patch *patches, size_t count)
+{
+    bool must_stop = false;
+    for (size_t i = 0; i < count; i++)
+        must_stop |= patches[i].kind == PROBE_JUMP && may_be_running(space, &patches[i]);
+    if (must_stop && !clear_the_sites(tracees, space, patches, count))
         return false;
-    for (const struct patch *patch = patches; patch < patches + count; patch++) {
+    for (size_t i = 0; i < count; i++)
+        if (!is_as_prepared(space, &patches[i]))
+            return false;
+    for (struct patch *patch = patches; patch < patches + count; patch++) {
         uint8_t bytes[ARCH_JUMP_SIZE];
         encode(patch, bytes);
         remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size);
+        if (patch_is_in_place(space, patch)) {
+            patch_set_add(&space->patches, patch);
+        } else {
+            patch->kind = PROBE_NONE;
+            patch_record_refusal(space, patch);
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        patch_set_add(&space->patches, &patches[i]);
     return true;
 }
 
@@ -234,7 +260,9 @@ enum outcome patch_install(struct tracees *tracees, struct thread *thread, struc
                            struct address_range function, struct error *error)
 {
     enum outcome outcome = patch_prepare(tracees, thread, &wanted, function, error);
-    return outcome != OUTCOME_DONE || patch_commit(tracees, thread->process->space, &wanted, 1)
-               ? outcome
-               : OUTCOME_LATER;
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    if (!patch_commit(tracees, thread->process->space, &wanted, 1))
+        return OUTCOME_LATER;
+    return wanted.kind != PROBE_NONE || fail(error, PATCH_NOT_WRITTEN) ? OUTCOME_DONE : OUTCOME_REFUSED;
 }

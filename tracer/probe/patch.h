@@ -9,12 +9,14 @@
 enum outcome patch_install(struct tracees *tracees, struct thread *thread, struct patch wanted,
                            struct address_range function, struct error *error);
 
-/* These do the same in two steps, so that many patches of one kind stop all threads only once. A commit that
- * returns false has changed nothing, and the patches can be prepared again later. */
+/* These do the same in two steps, so that many patches stop all threads only once. A commit that returns
+ * false has changed nothing, and the patches can be prepared again later. A patch that could not be written
+ * comes back with the kind PROBE_NONE. */
 enum outcome patch_prepare(struct tracees *tracees, struct thread *thread, struct patch *patch,
                            struct address_range function, struct error *error);
-bool patch_commit(struct tracees *tracees, struct address_space *space, const struct patch *patches,
-                  size_t count);
+bool patch_commit(struct tracees *tracees, struct address_space *space, struct patch *patches, size_t count);
+
+#define PATCH_NOT_WRITTEN "the system did not let mextop write to its code"
 
 void patch_record_refusal(struct address_space *space, const struct patch *wanted);
 

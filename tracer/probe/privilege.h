@@ -2,13 +2,15 @@
  * their privileges, and has done so by the time it reports the exec, so we detach just before. */
 #pragma once
 
+#include "tracer/arch/registers.h"
 #include "tracer/target/tracees.h"
 
 /* The thread is at the start of execve. Sets thread->leaving if it must be detached. */
 void privilege_before_exec(struct tracees *tracees, struct thread *thread, remote_address path);
 
-/* Warns if a program got past that, by a raw system call, and lost its privileges. */
-void privilege_after_exec(struct tracees *tracees, const struct thread *thread);
+/* A program that was started by a raw system call, as from Go, gets past that and loses its privileges. This
+ * has it start again once it is detached, and then returns true. */
+bool privilege_after_exec(struct tracees *tracees, struct thread *thread, const registers *values);
 
 /* Tells whether the command to launch must run untraced, and warns if so. */
 bool privilege_leave_command_alone(struct tracees *tracees, const char *command);

@@ -34,15 +34,25 @@ static bool is_better_left_alone(const struct tracees *tracees, const struct pro
            process->thread_count == 1 && process->space->users == 1;
 }
 
+/* Until the loader is hooked, another thread can load or unload behind a scan's back, so this scans again. */
+static bool hook_the_loader(struct tracees *tracees, struct thread *thread)
+{
+    const struct patch_set *patches = &thread->process->space->patches;
+    if (thread->process->thread_count == 1 || patch_set_has_role(patches, ROLE_LOADER))
+        return true;
+    bool complete = hooks_arm(tracees, thread);
+    CLEANUP(maps_done) struct maps maps = {0};
+    if (patch_set_has_role(patches, ROLE_LOADER))
+        scan_with_maps(tracees, thread, &maps);
+    return complete;
+}
+
 void probes_sync(struct tracees *tracees, struct thread *thread)
 {
     struct address_space *space = thread->process->space;
     registers values;
     if (tracees->is_detaching || !arch_get_registers(thread->tid, &values))
         return;
-    /* Until the loader is hooked, another thread could load or unload behind the scan's back. */
-    if (!space->sync.has_adopted_leftovers)
-        stop_all_threads(tracees, space);
     CLEANUP(maps_done) struct maps maps = {0};
     space->sync.is_needed = space->sync.waits_for_a_stop = false;
     if (!arch_is_native(&values) || !scan_with_maps(tracees, thread, &maps))
@@ -53,7 +63,8 @@ void probes_sync(struct tracees *tracees, struct thread *thread)
         thread->leaving = true;
         return;
     }
-    space->sync.is_needed = !leftovers_remove(tracees, space) || !probes_arm(tracees, thread);
+    space->sync.is_needed = !leftovers_remove(tracees, space) || !hook_the_loader(tracees, thread) ||
+                            !probes_arm(tracees, thread);
 }
 
 void probes_remove_all(struct tracees *tracees, struct thread *thread)

@@ -14,3 +14,6 @@ enum outcome {
  * A signal that arrives first gives OUTCOME_LATER and sets thread->moved_on. A failed call is refused. */
 enum outcome remote_syscall(struct thread *thread, const uint64_t call[7], uint64_t *result,
                             struct error *error);
+
+/* Leaves the call for the thread to make by itself, once it is resumed or detached. */
+bool remote_syscall_when_resumed(const struct thread *thread, const uint64_t call[7]);

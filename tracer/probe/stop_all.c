@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/old_systems.h"
+#include "tracer/probe/interruption.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -17,36 +18,57 @@ static bool is_forking(const struct thread *thread, const struct thread_activity
            ((call == SYS_clone || call == SYS_clone3) && thread->process->space->users == 1);
 }
 
-bool thread_is_still(struct thread *thread)
+static bool is_stopped(const struct thread *thread)
 {
     struct stop stop;
-    if (thread->job_stopped || thread->parked || stop_peek(thread->tid, &stop) || errno == ECHILD)
+    return thread->job_stopped || thread->parked || stop_peek(thread->tid, &stop) || errno == ECHILD;
+}
+
+static bool is_asleep(const struct thread *thread, const struct thread_activity *activity)
+{
+    return activity->state == ACTIVITY_BLOCKED && activity->syscall >= 0 && !is_forking(thread, activity);
+}
+
+bool thread_is_still(struct thread *thread)
+{
+    if (is_stopped(thread))
         return true;
     struct thread_activity activity = thread_files_activity(&thread->files);
-    return activity.state == ACTIVITY_GONE ||
-           (activity.state == ACTIVITY_BLOCKED && activity.syscall >= 0 && !is_forking(thread, &activity));
+    return activity.state == ACTIVITY_GONE || is_asleep(thread, &activity);
+}
+
+/* Returns whether the thread can run none of its code until we resume it. */
+static bool hold(struct thread *thread)
+{
+    /* One that sleeps on although it was asked to stop, as in vfork, will stop before it leaves the kernel.
+     */
+    if (thread->stop_requested)
+        return thread_is_still(thread);
+    if (is_stopped(thread))
+        return true;
+    struct thread_activity activity = thread_files_activity(&thread->files);
+    thread_request_stop(thread);
+    if (is_asleep(thread, &activity) && interruption_disturbance(thread->tid, &activity) != UNNOTICED)
+        interruption_hide_at_once(thread);
+    return false;
 }
 
 static bool request_stops(struct process *process)
 {
-    bool all_still = true;
-    for (size_t i = 0; i < process->thread_count; i++) {
-        if (!thread_is_still(process->threads[i])) {
-            thread_request_stop(process->threads[i]);
-            all_still = false;
-        }
-    }
-    return all_still;
+    bool all_held = true;
+    for (size_t i = 0; i < process->thread_count; i++)
+        all_held &= hold(process->threads[i]);
+    return all_held;
 }
 
 bool stop_all_threads(struct tracees *tracees, const struct address_space *space)
 {
     for (uint64_t start = clock_now(); clock_now() - start < PATIENCE;) {
-        bool all_still = true;
+        bool all_held = true;
         for (size_t i = 0; i < tracees->process_count; i++)
             if (tracees->processes[i]->space == space)
-                all_still &= request_stops(tracees->processes[i]);
-        if (all_still)
+                all_held &= request_stops(tracees->processes[i]);
+        if (all_held)
             return true;
         nanosleep(&(struct timespec){.tv_nsec = 30 * MICROSECOND}, NULL);
     }

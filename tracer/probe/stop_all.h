@@ -1,12 +1,12 @@
-/* This stops all threads of an address space, so that more than one byte of its code can be changed. */
+/* This stops the threads of an address space, and leaves their stops for the wait loop. */
 #pragma once
 
 #include "tracer/target/tracees.h"
 
-/* Stops the threads that are running, and leaves their stops for the wait loop. Sleeping threads are left
- * alone: a stop could disturb them, and they are in a system call, not in the middle of a patch. Returns
- * false if some thread would not stop in time. */
+/* Call this before changing more than one byte of code that may run. Sleepers are stopped too, since one may
+ * wake at any moment and be in the middle of those bytes. Returns false if some thread would not stop in
+ * time. */
 bool stop_all_threads(struct tracees *tracees, const struct address_space *space);
 
-/* Tells whether the thread is stopped for us, or asleep where it can be left. */
+/* Tells whether the thread is stopped for us, or asleep in a system call. */
 bool thread_is_still(struct thread *thread);

@@ -5,17 +5,19 @@
 #include "base/text.h"
 #include "symbols/hosts/hosts.h"
 #include "symbols/named_entries.h"
+#include "wire/shared_memory.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
-bool table_link_open(struct tracees *tracees, const struct process *process, int file, size_t offset)
+bool table_link_open(struct tracees *tracees, const struct process *process, int file)
 {
+    const size_t offset = offsetof(struct shared_memory, tables);
     static uint32_t last_id;
     struct address_space *space = process->space;
     struct shared_tables *tables =
-        mmap(NULL, sizeof *tables, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+        mmap(NULL, TABLE_LINK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
     if (tables == MAP_FAILED)
         return false;
     space->agent.link = (struct table_link){.tables = tables, .queue = tracees->queue, .id = ++last_id};
@@ -46,7 +48,7 @@ static enum module_kind kind_of(const struct mapping *mapping)
 static void find_function(uint64_t *address, const struct mapping *mapping, const char *symbol)
 {
     struct address_range code;
-    if (!*address && image_find_export(mapping->module->image, symbol, &code))
+    if (!*address && image_find_symbol(mapping->module->image, symbol, &code))
         *address = code.start + mapping->bias;
 }
 
@@ -59,15 +61,15 @@ static void find_host_functions(struct shared_tables *tables, const struct mappi
     for (size_t i = 0; api && i < api->function_count; i++) {
         const struct agent_function *function = &api->functions[i];
         uint64_t *address = &tables->host_functions[function->id];
-        if (api->preferred_suffix) {
-            AUTO_FREE char *preferred = text_format("%s%s", function->symbol, api->preferred_suffix);
+        for (const char *const *suffix = api->preferred_suffixes; suffix && *suffix; suffix++) {
+            AUTO_FREE char *preferred = text_format("%s%s", function->symbol, *suffix);
             find_function(address, mapping, preferred);
         }
         find_function(address, mapping, function->symbol);
     }
 }
 
-static void list_modules(struct shared_tables *tables, const struct layout *layout)
+static void list_modules(struct shared_tables *tables, const struct layout *layout, bool has_heap)
 {
     uint64_t epoch = tables->epoch + 1;
     struct listed_modules *list = &tables->modules[epoch & 1];
@@ -75,9 +77,12 @@ static void list_modules(struct shared_tables *tables, const struct layout *layo
     for (size_t i = 0; i < count; i++) {
         const struct mapping *mapping = &layout->mappings[i];
         const struct module *module = mapping->module;
-        list->sorted[i] = (struct listed_module){mapping->range.start, mapping->range.end, mapping->bias,
-                                                 module ? module->id : 0, kind_of(mapping)};
-        if (module && module->traits.is_loader) {
+        const Elf64_Phdr *index = module ? image_segment_of_type(module->image, PT_GNU_EH_FRAME) : NULL;
+        list->sorted[i] =
+            (struct listed_module){mapping->range.start,    mapping->range.end,
+                                   mapping->bias,           index ? index->p_vaddr + mapping->bias : 0,
+                                   module ? module->id : 0, kind_of(mapping)};
+        if (module && module->traits.is_loader && has_heap) {
             tables->heap.loader_start = mapping->range.start;
             tables->heap.loader_size = mapping->range.end - mapping->range.start;
         }
@@ -107,7 +112,7 @@ void table_link_update(struct tracees *tracees, struct address_space *space)
     if (!tables)
         return;
     if (link->layout_id != space->layout->id)
-        list_modules(tables, space->layout);
+        list_modules(tables, space->layout, tracees->options->heap);
     link->layout_id = space->layout->id;
     for (; link->entry_count < space->counters.count; link->entry_count++) {
         const struct entry *entry = space->counters.rows[link->entry_count].entry;
@@ -117,7 +122,8 @@ void table_link_update(struct tracees *tracees, struct address_space *space)
         if (tracees->options->callers)
             choose_style(&tables->callers.entries[link->entry_count], entry, space->layout->host);
     }
-    if ((space->agent.misses_frees || space->layout->count > LISTED_MODULES) && !tables->heap.lost)
+    if (tracees->options->heap && (space->agent.misses_frees || space->layout->count > LISTED_MODULES) &&
+        !tables->heap.lost)
         tables->heap.lost = 1;
 
     uint64_t in_use = CHANNEL_READ(tables->modules_in_use);

@@ -4,7 +4,7 @@
 
 #include "tracer/target/tracees.h"
 
-bool table_link_open(struct tracees *tracees, const struct process *process, int file, size_t offset);
+bool table_link_open(struct tracees *tracees, const struct process *process, int file);
 
 /* Call this before a thread goes on that may have loaded something. It is cheap if nothing has changed. */
 void table_link_update(struct tracees *tracees, struct address_space *space);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tracer/probe/entries.h"
+#include "tracer/probe/hooks.h"
 #include "tracer/probe/patch.h"
 #include "wire/channel_calls.h"
 #include "wire/jump_buffer.h"
@@ -52,7 +53,7 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
     enum outcome outcome = watch_return(tracees, thread, caller, values);
     if (outcome == OUTCOME_LATER)
         return false;
-    if (!counters->channel && !counters_open_channel(counters, -1, 0))
+    if (!counters->channel && !counters_open_channel(counters, -1))
         return true;
 
     struct channel *channel = counters->channel;
@@ -77,6 +78,8 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
         return;
     if (role == ROLE_RETURN) {
         channel_return(channel, calls, arch_sp(values) - sizeof(remote_address), now);
+    } else if (role == ROLE_ERROR) {
+        channel_note_error(calls);
     } else if (role == ROLE_CATCH) {
         /* The handler's frame calls this from the very place where it called the entry. */
         channel_abandon_below(channel, calls, arch_sp(values) + 1, now);
@@ -99,6 +102,13 @@ bool trap_claim(struct tracees *tracees, struct thread *thread, registers *value
 
     arch_set_pc(values, found->descriptor.site);
     bool passes = !tracees->is_detaching;
+    if (passes && found->descriptor.role == ROLE_UNCONFIRMED) {
+        /* If a signal interrupts a remote system call here, the thread hits the breakpoint again. */
+        arch_set_registers(thread->tid, values);
+        hooks_arm_error_handler(tracees, thread, values);
+        found = patch_set_at(&thread->process->space->patches, arch_pc(values));
+        passes = !thread->moved_on;
+    }
     if (passes)
         entries_confirm(tracees, thread, found, values);
     const struct patch patch = *found; /* A new patch may move the list. */

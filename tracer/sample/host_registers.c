@@ -7,7 +7,7 @@ void host_registers_undo_detour(const struct address_space *space, registers *va
     struct detour_frame frame;
     if ((patch_set_is_at_stub(&space->patches, arch_pc(values), stub_finished) ||
          patch_set_is_at_stub(&space->patches, arch_pc(values), stub_finish)) &&
-        remote_read(space->memory, arch_sp(values), &frame, sizeof frame))
+        remote_read(space->memory, arch_sp(values), &frame, offsetof(struct detour_frame, message)))
         arch_undo_detour(values, &frame);
 }
 

@@ -1,5 +1,6 @@
 #include "tracer/target/address_space.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -79,6 +80,7 @@ struct mapping address_space_add_module(struct address_space *space, const struc
     struct mapping mapping = {.range = {extent.start + bias, extent.end + bias},
                               .bias = bias,
                               .module = module,
+                              .found_at = clock_now(),
                               .unscanned = true,
                               .code.executable = true};
     add_mapping(space, mapping);
@@ -125,7 +127,8 @@ static struct mapping new_mapping(const struct address_space *space, struct modu
                                   pid_t tid, const struct maps *maps, const struct map_line *line,
                                   struct queue *queue)
 {
-    struct mapping mapping = {.range = {line->start, line->end}};
+    struct mapping mapping = {.range = {line->start, line->end},
+                              .found_at = layout_find(space->layout, line->start) ? 0 : clock_now()};
     mapping.ours = map_line_is_ours(line);
     struct error error = {"its segments do not match its mapping"};
     errno = 0;

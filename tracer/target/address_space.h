@@ -20,6 +20,8 @@ struct sync_state {
     bool waits_for_a_stop;      /* The sync is not worth a stop of its own. */
     bool has_adopted_leftovers; /* The memory has been searched for what an earlier mextop left. */
     uint64_t next_search;       /* Until then, a sample that falls in no module causes no scan. */
+    /* While a thread is stopped in the loader, what has been found since this time has not begun to run. */
+    uint64_t loading_since;
     struct loader_progress loader;
 };
 

@@ -7,6 +7,6 @@ void agent_state_done(struct agent_state *agent)
     const struct table_link *link = &agent->link;
     if (!link->tables)
         return;
-    munmap(link->tables, sizeof *link->tables);
+    munmap(link->tables, TABLE_LINK_SIZE);
     queue_event(link->queue, (struct event){EVENT_TABLES_DONE, .module.id = link->id}, NULL, 0);
 }

@@ -6,6 +6,7 @@
 #include "wire/shared_tables.h"
 
 /* This is the tracer's own mapping of the tables for --heap and --callers. */
+#define TABLE_LINK_SIZE offsetof(struct shared_tables, heap.sites)
 struct table_link {
     struct shared_tables *tables; /* It is NULL until the full agent has been given them. */
     struct queue *queue;

@@ -25,10 +25,10 @@ void counters_done(struct call_counters *counters)
     free(counters->rows);
 }
 
-bool counters_open_channel(struct call_counters *counters, int fd, size_t offset)
+bool counters_open_channel(struct call_counters *counters, int fd)
 {
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-    struct channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+    struct channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (channel == MAP_FAILED)
         return false;
     channel->magic = CHANNEL_MAGIC;
@@ -187,14 +187,15 @@ static bool read_totals(const struct call_counters *counters, size_t index, stru
 {
     const struct channel_totals *totals = &counters->channel->totals[index];
     struct counter_row *row = &counters->rows[index];
-    row->reported_buckets = row->reported_buckets ?: memory_zeroed(sizeof totals->buckets);
+    row->reported_buckets = row->reported_buckets ?: memory_zeroed(sizeof *counters->channel->histograms);
     uint64_t errors = CHANNEL_READ(totals->errors), longest = CHANNEL_READ(totals->max_ns);
     uint64_t recursive = CHANNEL_READ(totals->recursive_ns), nested = CHANNEL_READ(totals->nested_ns);
     uint64_t sum = CHANNEL_READ(totals->sum_ns), total = sum - recursive, self = sum - nested;
     uint64_t shortest = ~CHANNEL_READ(totals->inverted_min_ns), finished = 0;
     bool plausible = CHANNEL_READ(counters->channel->magic) == CHANNEL_MAGIC;
     for (unsigned bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
-        uint64_t count = CHANNEL_READ(totals->buckets[bucket]), before = row->reported_buckets[bucket];
+        uint64_t count = CHANNEL_READ(counters->channel->histograms[index][bucket]),
+                 before = row->reported_buckets[bucket];
         plausible &= count >= before && !__builtin_add_overflow(finished, count, &finished);
         if (count != before)
             *APPEND(*changes, *change_count) = (struct event_bucket){bucket, count - before};
@@ -255,10 +256,12 @@ static void report_row(struct call_counters *counters, size_t index, const struc
 
     if (CHANNEL_READ(totals->untimed) && !row->untimed_noted) {
         row->untimed_noted = true;
-        queue_warning(queue,
-                      "Some calls of %s are counted but not timed: they were nested over %d deep, came from "
-                      "more than %d threads, or returned to code that cannot take a breakpoint.",
-                      row->entry->point.name, CHANNEL_DEPTH, CHANNEL_THREADS);
+        queue_warning(
+            queue,
+            "Some calls of %s are counted but not timed: they were nested over %d deep, came from "
+            "more than %d threads, returned to code that cannot take a breakpoint, or found the process "
+            "out of address space (`ulimit -v`).",
+            row->entry->point.name, CHANNEL_DEPTH, CHANNEL_THREADS);
     }
 }
 

@@ -23,8 +23,8 @@ struct counter_row {
     struct event_totals reported; /* The view has been told this much so far. */
     struct event_totals stranded; /* This sums the calls whose threads ended inside them. */
     uint64_t *reported_buckets;
-    uint64_t finished; /* This is the sum of those buckets. */
-    uint64_t sums[offsetof(struct channel_totals, buckets) / sizeof(uint64_t)]; /* These were read last. */
+    uint64_t finished;                                               /* This is the sum of those buckets. */
+    uint64_t sums[sizeof(struct channel_totals) / sizeof(uint64_t)]; /* These were read last. */
     bool untimed_noted, damaged;
 };
 
@@ -40,7 +40,7 @@ void counters_inherit(struct call_counters *counters, const struct call_counters
 void counters_done(struct call_counters *counters);
 
 /* Maps the channel from `fd`, or with -1 from memory of our own. */
-bool counters_open_channel(struct call_counters *counters, int fd, size_t offset);
+bool counters_open_channel(struct call_counters *counters, int fd);
 
 /* Returns the entry's index in the channel, or -1 if the channel is full. */
 int counters_index_of(struct call_counters *counters, const struct entry *entry);

@@ -47,7 +47,8 @@ static const struct heap_pattern allocator_patterns[] = {
 
 static int compare_hooks(const void *a, const void *b)
 {
-    return COMPARE(((const struct hook *)a)->function, ((const struct hook *)b)->function);
+    return COMPARE(HEAP_FUNCTION_OF(((const struct hook *)a)->function),
+                   HEAP_FUNCTION_OF(((const struct hook *)b)->function));
 }
 
 static bool may_be_allocator(const char *name)
@@ -71,7 +72,7 @@ static void add_matches(struct module *module, const struct heap_api *api)
              pattern++)
             if (fnmatch(pattern->names, symbol.name, FNM_EXTMATCH) == 0)
                 *APPEND(module->hooks, module->hook_count) =
-                    (struct hook){symbol.code, ROLE_HEAP, (uint8_t)pattern->function};
+                    (struct hook){symbol.code, ROLE_HEAP, pattern->function};
     }
     if (module->hook_count > first)
         memory_sort(module->hooks + first, module->hook_count - first, sizeof *module->hooks, compare_hooks);

@@ -9,6 +9,7 @@ struct mapping {
     struct address_range range;
     remote_address bias;         /* Add this to the module's own addresses. */
     const struct module *module; /* This is NULL for our arenas, and for code with no readable ELF file. */
+    uint64_t found_at;           /* We first saw it at this time. */
     bool ours;
     bool unscanned;       /* It is known only from the loader's list. */
     struct map_line code; /* The next scan recognises the mapping by this line. Its path is not kept. */

@@ -202,7 +202,7 @@ static void choose_entries(const struct tracer_options *options, struct module *
 {
     /* A wide pattern must not take in the vDSO or our agent. */
     bool is_file = module->path[0] == '/' && !module->traits.is_gpu_agent &&
-                   !text_starts_with(module->path, "/memfd:" STUB_FILE_NAME);
+                   !text_starts_with(module->path, STUB_FILE_PATH);
     module->watched =
         is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
                                                   : role->entry_count && !role->is_part_of_host);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tracer/os/reaper.h"
 #include "wire/gpu.h"
 
 #include <stdlib.h>
@@ -31,6 +32,7 @@ struct process *tracees_add_process(struct tracees *tracees, pid_t pid, struct a
     process->space = space;
     process->sampling.has_cpu_clock = clock_getcpuclockid(pid, &process->sampling.cpu_clock) == 0;
     *APPEND(tracees->processes, tracees->process_count) = process;
+    reaper_add_process(pid);
     return process;
 }
 
@@ -98,6 +100,7 @@ void process_set_active(struct process *process, struct thread *thread, bool is_
 
 static void remove_process(struct tracees *tracees, struct process *process)
 {
+    reaper_remove_process(process->pid);
     address_space_release(process->space);
     size_t at = 0;
     while (tracees->processes[at] != process)
