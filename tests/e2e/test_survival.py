@@ -14,8 +14,9 @@ from running import (MEXTOP, OCTAVE, Attached, Octave, is_gone, profile, profile
 from terminal import Terminal
 
 
-def test_attaches_killed_at_random_moments(folder):
-    soak.kill_attaches(folder, rounds=30, seed=1)
+@pytest.mark.parametrize("host", soak.HOSTS)
+def test_attaches_that_end_at_random_moments(folder, host):
+    soak.attach_at_random(folder, host, rounds=30, seed=1)
 
 
 def test_launches_killed_at_random_moments(folder):

@@ -51,6 +51,10 @@ def tracer_of(pid):
         return 0
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def is_gone(pid):
     try:
         return status_field(pid, "State")[0] in "ZX"

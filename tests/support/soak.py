@@ -1,4 +1,5 @@
-"""This attaches to a restless host again and again. Usage: soak.py [ROUNDS [SEED]]"""
+"""This attaches to restless hosts again and again. Usage: soak.py [ROUNDS [SEED]]"""
+import collections
 import os
 import random
 import shutil
@@ -9,55 +10,105 @@ import tempfile
 import time
 from pathlib import Path
 
-from building import build_hazard
-from running import MEXTOP, Attached, Child, changed_code, is_gone, status_field, tracer_of, wait_until
+from building import FIXTURES, build_hazard, build_mex, marked_line
+from running import (MEXTOP, OCTAVE, Attached, Child, changed_code, children_of, is_gone, status_field, tracer_of,
+                     wait_until)
 
 ROUNDS_FOR_EACH_HOST = 5  # A fresh host goes through all the set-up again.
+OPTIONS = [[], ["--heap"], ["--callers"], ["--heap", "--callers"]]
 
 
-def build_restless_host(folder):
-    program = build_hazard(folder, "restless")
-    for name in "counted", "transient":
-        shutil.copy(folder / "callback.mex", folder / f"{name}.mex")
-    return program
+class Restless(Child):
+    """This is the host of fixtures/hazards/restless.c."""
+    wakers = 0
+
+    @staticmethod
+    def build(folder):
+        build_hazard(folder, "restless")
+        build_mex(folder, "allocating.c", name="counted")
+        shutil.copy(folder / "callback.mex", folder / "transient.mex")
+
+    def __init__(self, folder, *before, **options):
+        super().__init__([*before, folder / "restless", self.wakers], folder, **options)
+        self.send("")
+
+    def check_health(self):
+        answer = self.ask("")
+        assert answer == "ok", answer
+
+    def check_callers(self, entry):
+        assert entry["callers"] == []
 
 
-def check_health(host):
-    answer = host.ask("")
-    assert answer == "ok", answer
+class Waking(Restless):
+    wakers = 200
+
+
+class RestlessOctave(Child):
+    script = "../hazards/restless_octave.m"
+
+    @staticmethod
+    def build(folder):
+        for source in "trivial.c", "fails.c", "../heap/churns.c":
+            build_mex(folder, source)
+        shutil.copy(folder / "churns.mex", folder / "counted.mex")
+
+    def __init__(self, folder):
+        super().__init__([*OCTAVE, (FIXTURES / "mex" / self.script).resolve()], folder)
+        self.folder = folder
+
+    def check_health(self):
+        (self.folder / "ask").touch()
+        answer = self.read_line()
+        assert answer == "ok", answer
+
+    def check_callers(self, entry):
+        assert {row["line"] for row in entry["callers"]} <= {marked_line(self.script, "counted")}
+
+
+HOSTS = [Restless, Waking, RestlessOctave]
 
 
 def wake(host):
     assert host.read_line() == "ready"
-    host.send("")
-    check_health(host)
+    host.check_health()
 
 
-def attach_and_count(folder, host):
-    """Attaches, checks the count of calls and detaches. Returns how long attaching took."""
+def attach_and_count(folder, host, options=()):
+    """Attaches, checks the counts and detaches. Returns how long attaching took."""
     start = time.monotonic()
-    with Attached(folder, host.pid) as attached:
+    with Attached(folder, host.pid, *options) as attached:
         took = time.monotonic() - start
-        check_health(host)
+        host.check_health()
         report = attached.finish()
     assert report.status == 0 and report.counts()["counted"] == (100, 0, 0), report.text
+    if "--heap" in options:
+        sites = [site for site in report["heap"]["sites"] if site["module"] == "counted.mex"]
+        assert [(site["allocations"], site["live_allocations"]) for site in sites] == [(100, 0)], report.text
+    host.check_callers(report.entry("counted"))
     assert tracer_of(host.pid) == 0
     return took
 
 
-def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+def tracers_of(view):
+    """The tracer is the only child whose end is signalled, and so the only one that a plain wait sees."""
+    def is_tracer(pid):
+        try:
+            return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[35]) == signal.SIGCHLD
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+    return list(filter(is_tracer, children_of(view.pid)))[:1]
 
 
 def kill_some_of(view, chance):
-    tracers = children_of(view.pid)[:1]
+    tracers = tracers_of(view)
     for pid in chance.choice([[view.pid], tracers or [view.pid], tracers + [view.pid]]):
         os.kill(pid, signal.SIGKILL)
     return tracers
 
 
-def kill_an_attach(folder, host, chance, set_up):
-    command = [MEXTOP, "-q", "-F", chance.choice([500, 5000]), "-p", host.pid]
+def kill_an_attach(folder, host, chance, set_up, options):
+    command = [MEXTOP, "-q", "-F", chance.choice([500, 5000]), *options, "-p", host.pid]
     with Child(command, folder, stderr=subprocess.DEVNULL) as view:
         # Half of the kills fall in the few milliseconds in which the host is being patched.
         if chance.random() < 0.5:
@@ -69,37 +120,44 @@ def kill_an_attach(folder, host, chance, set_up):
         tracers = kill_some_of(view, chance)
         view.process.communicate()
     wait_until(lambda: all(map(is_gone, tracers)) and status_field(host.pid, "TracerPid") == "0")
-    check_health(host)
+    host.check_health()
 
 
-def kill_attaches(folder, rounds, seed):
+def attach_at_random(folder, kind, rounds, seed):
+    """Half of the attaches are killed, and the others are checked. Returns how many there were of each sort."""
     chance = random.Random(seed)
-    program = build_restless_host(folder)
-    set_up = 0.05
+    kind.build(folder)
+    set_up, sorts = 0.05, collections.Counter()
     for first in range(0, rounds, ROUNDS_FOR_EACH_HOST):
-        with Child([program], folder) as host:
+        with kind(folder) as host:
             wake(host)
-            for _ in range(first, min(first + ROUNDS_FOR_EACH_HOST, rounds)):
-                kill_an_attach(folder, host, chance, set_up)
-            set_up = attach_and_count(folder, host)
-            check_health(host)
+            last = min(first + ROUNDS_FOR_EACH_HOST, rounds) - 1
+            for number in range(first, last + 1):
+                options = chance.choice(OPTIONS)
+                is_killed = number != last and chance.random() < 5 / 8
+                if is_killed:
+                    kill_an_attach(folder, host, chance, set_up, options)
+                else:
+                    set_up = attach_and_count(folder, host, options)
+                sorts.update(["killed"] * is_killed + options)
+            host.check_health()
+    return sorts
 
 
 def kill_launches(folder, rounds, seed):
     """The test talks to the host through the pipes that the host inherits from mextop."""
     chance = random.Random(seed)
-    program = build_restless_host(folder)
+    Restless.build(folder)
     for _ in range(rounds):
-        with Child([MEXTOP, "-q", "--", program], folder, stderr=subprocess.DEVNULL) as view:
-            view.send("")
-            tracer, = wait_until(lambda: children_of(view.pid))
+        mextop = [MEXTOP, "-q", *chance.choice(OPTIONS), "--"]
+        with chance.choice([Restless, Waking])(folder, *mextop, stderr=subprocess.DEVNULL) as view:
+            tracer, = wait_until(lambda: tracers_of(view))
             while not children_of(tracer):
                 pass
             time.sleep(chance.uniform(0, 0.2) ** 2)
             kill_some_of(view, chance)
-            assert view.read_line() == "ready"
-            check_health(view)
-            check_health(view)
+            wake(view)
+            view.check_health()
             view.process.stdin.close()
             assert view.process.stdout.read() == b""
 
@@ -116,7 +174,8 @@ def footprint(host):
 
 
 def attach_cleanly(folder, rounds):
-    with Child([build_restless_host(folder)], folder) as host:
+    Restless.build(folder)
+    with Restless(folder) as host:
         wake(host)
         for _ in range(3):
             attach_and_count(folder, host)
@@ -135,12 +194,16 @@ def main():
     rounds, seed = (list(map(int, sys.argv[1:])) + [500, 1][len(sys.argv) - 1:])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        kill_attaches(folder, rounds, seed)
-        print(f"{rounds} attaches killed at random moments: no death, hang or wrong result")
-        kill_launches(folder, rounds, seed)
-        print(f"{rounds} launches killed at random moments: no death, hang or wrong result")
-        print(f"{rounds} clean attaches, each with exact counts: the host grew by "
-              "{} kB of address space and {} kB of memory".format(*attach_cleanly(folder, rounds)))
+        for number, kind in enumerate(HOSTS):
+            share = len(range(number, rounds, len(HOSTS)))
+            sorts = attach_at_random(folder, kind, share, seed)
+            print(f"{kind.__name__}: {share} attaches ({sorts['killed']} killed, {sorts['--heap']} with --heap, "
+                  f"{sorts['--callers']} with --callers): no death, hang or wrong result", flush=True)
+        others = max(rounds // 10, 1)
+        kill_launches(folder, others, seed)
+        print(f"{others} launches killed at random moments: no death, hang or wrong result", flush=True)
+        print(f"{others} clean attaches to one host, each with exact counts: it grew by "
+              "{} kB of address space and {} kB of memory".format(*attach_cleanly(folder, others)))
 
 
 if __name__ == "__main__":
