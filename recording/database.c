@@ -27,13 +27,24 @@ static bool check(struct database *database, int result)
     return !database->failure;
 }
 
-void database_init(struct database *database, const char *path, int flags)
+static void open_with_vfs(struct database *database, const char *path, int flags, const char *vfs)
 {
     *database = (struct database){0};
     table_init(&database->statements, sizeof(const char *), sizeof(struct known_statement));
     /* SQLite gives names such as "file:x" a meaning of their own. */
     AUTO_FREE char *name = path ? text_format("%s%s", *path == '/' ? "" : "./", path) : text_copy(":memory:");
-    check(database, sqlite3_open_v2(name, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL));
+    check(database, sqlite3_open_v2(name, &database->handle, flags | SQLITE_OPEN_NOMUTEX, vfs));
+}
+
+void database_init(struct database *database, const char *path, int flags)
+{
+    open_with_vfs(database, path, flags, NULL);
+}
+
+void database_init_private(struct database *database, const char *path)
+{
+    open_with_vfs(database, path, SQLITE_OPEN_READWRITE, "unix-none");
+    database_script(database, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
 }
 
 void database_done(struct database *database)
@@ -50,8 +61,7 @@ static void distrust(struct database *database)
     if (database->failure)
         return;
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    /* An untrusted view or trigger could run for ever, so both are turned off. */
-    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    /* An untrusted trigger could run for ever. */
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 }
 
@@ -63,6 +73,15 @@ void database_init_untrusted(struct database *database, const char *path, int fl
         sqlite3_busy_timeout(database->handle, WRITER_PATIENCE_MS);
     /* SQLite takes its lock, and looks for a journal, only at the first read. */
     database_script(database, "BEGIN; PRAGMA schema_version");
+}
+
+void database_require_table(struct database *database, const char *name)
+{
+    if (database->failure || sqlite3_table_column_metadata(database->handle, "main", name, NULL, NULL, NULL,
+                                                           NULL, NULL, NULL) == SQLITE_OK)
+        return;
+    AUTO_FREE char *reason = text_format("no such table: %s", name);
+    database_reject(database, reason);
 }
 
 void database_move_to_memory(struct database *database)

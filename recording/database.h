@@ -19,9 +19,15 @@ struct database {
 void database_init(struct database *database, const char *path, int flags);
 void database_done(struct database *database);
 
-/* Works like database_init, for a file that anyone may have made. Its views and triggers never run. It is
+/* Opens a file that nobody else is using. It takes no locks, which some clusters' file systems lack. */
+void database_init_private(struct database *database, const char *path);
+
+/* Works like database_init, for a file that anyone may have made. Its triggers never run. It is
  * held in one read transaction, which waits a while for a writer. */
 void database_init_untrusted(struct database *database, const char *path, int flags);
+
+/* Call this before reading an untrusted table. A view of that name could run for ever. */
+void database_require_table(struct database *database, const char *name);
 
 /* Closes the file, and continues with a copy in memory. The copy may be written, but is still untrusted. */
 void database_move_to_memory(struct database *database);

@@ -203,12 +203,18 @@ static void write_changes(struct recorder *recorder, struct model *model, bool f
     write_samples(recorder, &period, &profile);
 }
 
-struct recorder *recorder_open(const char *path)
+static struct recorder *recorder_new(void)
 {
     struct recorder *recorder = memory_zeroed(sizeof *recorder);
     table_init(&recorder->files, sizeof(const char *), sizeof(const char *));
     table_init(&recorder->sources, 2 * sizeof(uint32_t), 2 * sizeof(uint32_t));
     table_init(&recorder->blocks, sizeof(void *), sizeof(void *));
+    return recorder;
+}
+
+struct recorder *recorder_open(const char *path)
+{
+    struct recorder *recorder = recorder_new();
     database_init(&recorder->database, path, SQLITE_OPEN_READWRITE);
     /* The journal is a plain one, since clusters' file systems do not support a write-ahead log. Only the
      * last update waits for the disk: the kernel keeps what a killed process has written. */
@@ -251,21 +257,19 @@ void recorder_free(struct recorder *recorder)
     free(recorder);
 }
 
-void *recorder_serialize(struct model *model, size_t *size, struct error *error)
+bool recorder_create(const char *path, struct model *model, struct error *error)
 {
-    struct recorder *recorder = recorder_open(NULL);
-    database_script(&recorder->database, recording_schema);
-    sqlite3_int64 count = 0;
-    unsigned char *bytes = !model || recorder_update(recorder, model, true, error)
-                               ? sqlite3_serialize(recorder->database.handle, "main", &count, 0)
-                               : NULL;
-    void *copy = bytes ? memcpy(memory_resize(NULL, (size_t)count), bytes, (size_t)count) : NULL;
-    if (!bytes && !recorder->database.failure)
-        fail(error, "there is not enough memory");
-    *size = (size_t)count;
-    sqlite3_free(bytes);
+    struct recorder *recorder = recorder_new();
+    struct database *database = &recorder->database;
+    database_init_private(database, path);
+    database_script(database, recording_schema);
+    database_script(database, "BEGIN");
+    if (model && !database->failure)
+        write_changes(recorder, model, true);
+    database_script(database, "COMMIT");
+    bool is_written = !database->failure || fail(error, "%s", database->reason);
     recorder_free(recorder);
-    return copy;
+    return is_written;
 }
 
 bool recorder_was_replaced(const struct recorder *recorder)

@@ -9,9 +9,9 @@
 struct model;
 struct recorder;
 
-/* Returns the bytes of a whole recording's file, which the caller frees. If `model` is NULL, the recording is
+/* Writes a whole recording to an empty file that nobody else is using. If `model` is NULL, the recording is
  * empty and ready for recorder_open. */
-void *recorder_serialize(struct model *model, size_t *size, struct error *error);
+bool recorder_create(const char *path, struct model *model, struct error *error);
 
 struct recorder *recorder_open(const char *path);
 

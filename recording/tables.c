@@ -396,6 +396,9 @@ void tables_read(struct database *database, struct run_settings *settings, struc
         ROWS_FOR_HALF = 300000
     };
     struct reader reader = {.database = database, .settings = settings, .model = model, .is_sound = true};
+    database_require_table(database, "arguments");
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        database_require_table(database, tables[i].name);
     uint64_t effort = 0;
     for (size_t i = 0; i < COUNT_OF(tables) && !database->failure; effort += tables[i++].effort) {
         for (uint64_t count = 0;

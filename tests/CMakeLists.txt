@@ -9,7 +9,8 @@ foreach(source ${unit_tests})
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
-file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py lint/test_*.py)
+file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py
+  e2e/safety/test_*.py lint/test_*.py)
 foreach(source ${python_tests})
   string(REPLACE .py "" name ${source})
   add_test(NAME ${name} COMMAND ${PYTEST} -q -rs --tb=short -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${source})

@@ -17,16 +17,13 @@ static const struct {
 };
 
 /* Each of these gives two patterns, for the versions with 64-bit indexes and for those with 32. */
+// clang-format off
 #define IN_C(names, function) \
-    {names "?(_interleaved|_730|_800)", function}, \
-    { \
-        names "_700", function | HEAP_WITH_32_BITS \
-    }
+    {names "?(_interleaved|_730|_800)", function}, {names "_700", (function) | HEAP_WITH_32_BITS}
 #define IN_FORTRAN(names, function) \
-    {names "@(730|800)?(_)", function | HEAP_IN_FORTRAN}, \
-    { \
-        names "?(700)?(_)", function | HEAP_IN_FORTRAN | HEAP_WITH_32_BITS \
-    }
+    {names "@(730|800)?(_)", (function) | HEAP_IN_FORTRAN}, \
+    {names "?(700)?(_)", (function) | HEAP_IN_FORTRAN | HEAP_WITH_32_BITS}
+// clang-format on
 
 static const struct heap_pattern heap_patterns[] = {
     IN_C("mxFree", HEAP_FREE),

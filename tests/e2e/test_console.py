@@ -112,12 +112,12 @@ def test_ctrl_c_in_the_view_interrupts_the_host(terminal):
     terminal.wait_for(r"\A mextop .*host (exited|killed)")
 
 
-@pytest.mark.parametrize("generations, number", [(2, signal.SIGKILL), (2, signal.SIGABRT), (3, signal.SIGABRT)])
-def test_the_prompt_outlives_a_crash_of_the_view(terminal, generations, number):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGABRT])
+def test_the_prompt_outlives_a_crash_of_the_view(terminal, number):
     victim = tracer_of(start_octave(terminal))
     terminal.press("c", "kept = 20", "Enter")
     terminal.wait_for("octave:2>")
-    for _ in range(generations):
+    for _ in ("the keeper", "the view"):
         victim = int(status_field(victim, "PPid"))
     os.kill(victim, number)
     terminal.wait_for(rf"the view was ended by {number.name}[\s\S]*octave:2>")

@@ -69,15 +69,18 @@ def context_switches(pid):
     return {tid: status_field(tid, "voluntary_ctxt_switches") for tid in os.listdir(f"/proc/{pid}/task")}
 
 
-def test_idle_threads_are_never_woken(folder):
+def test_idle_threads_are_woken_only_to_attach_and_to_detach(folder):
     build_mex(folder, "busy.c")
+    build_mex(folder, "trivial.c")
     with Octave(folder) as octave:
         octave.run("busy(0);")
-        before = context_switches(octave.pid)
         with Attached(folder, octave.pid) as attached:
-            octave.run("busy(0.3);")
-            attached.finish()
-        after = context_switches(octave.pid)
+            octave.run("busy(0);")
+            wait_until(lambda: all(status_field(tid, "State")[0] == "S" for tid in context_switches(octave.pid)))
+            before = context_switches(octave.pid)
+            octave.run("busy(0.3); trivial(1);")
+            after = context_switches(octave.pid)
+            assert attached.finish().counts() == {"busy": (2, 0, 0), "trivial": (1, 0, 0)}
     assert len(before) > 1
     assert [tid for tid in before if before[tid] != after[tid]] == [str(octave.pid)]
 

@@ -200,10 +200,8 @@ static void expect_same_details(struct model *model, struct model *loaded)
 static void write_file(const char *path, struct model *model)
 {
     struct error error;
-    size_t size;
-    AUTO_FREE void *bytes = recorder_serialize(model, &size, &error);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC);
-    assert_true(bytes && file_write(fd, bytes, size));
+    assert_int_equal(truncate(path, 0), 0);
+    assert_true(recorder_create(path, model, &error));
 }
 
 static void expect_the_model_in(const char *path, struct model *model)

@@ -196,9 +196,8 @@ static char *describe(const char *path, uint32_t version, const char *query)
 
 static void expect_as_in_a_fresh_recording(uint32_t version, const char *query)
 {
-    size_t size;
-    AUTO_FREE void *bytes = recorder_serialize(NULL, &size, &(struct error){0});
-    write_scratch(bytes, size);
+    write_scratch("", 0);
+    assert_true(recorder_create(scratch, NULL, &(struct error){0}));
     AUTO_FREE char *path = sample_path(version);
     AUTO_FREE char *sample = describe(path, version, query);
     AUTO_FREE char *fresh = describe(scratch, upgrade_latest_version(upgrade_steps), query);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "ui/export/output.h"
 
 #include <stdio.h>
 
@@ -11,4 +12,14 @@ static inline void complain(const struct error *error)
 {
     AUTO_FREE char *safe = text_for_terminal(error->text, 2 * sizeof error->text, NULL);
     fprintf(stderr, "mextop: %s\n", safe);
+}
+
+static inline void complain_if_diverted(const struct output *output)
+{
+    if (!output->file.is_diverted)
+        return;
+    struct error note;
+    fail(&note, "%s was written by another process during this run, so this output is in %s", output->path,
+         output->file.path);
+    complain(&note);
 }

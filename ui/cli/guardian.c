@@ -1,5 +1,6 @@
 #include "ui/cli/guardian.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "tracer/options.h"
 #include "ui/cli/complain.h"
@@ -21,6 +22,7 @@ enum {
 
 struct guardian {
     struct console *console;
+    struct relay *relay;
     struct host_fate *fate;
     int signals;
     pid_t view; /* It is 0 once the view has ended. */
@@ -36,23 +38,13 @@ void host_fate_note(struct host_fate *fate, pid_t child, int status)
     }
 }
 
-static void stop_with_the_view(void)
-{
-    sigset_t stop, before;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, &before);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-}
-
 static void reap_children(struct guardian *guardian)
 {
     int status;
     pid_t child;
     while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
         if (WIFSTOPPED(status) && child == guardian->view && WSTOPSIG(status) != SIGSTOP) {
-            stop_with_the_view(); /* We stop only now, so that the shell gets a restored terminal. */
+            relay_suspend_self(); /* We stop only now, so that the shell gets a restored terminal. */
         } else if (!WIFSTOPPED(status) && child == guardian->view) {
             guardian->view = 0;
             guardian->view_status = status;
@@ -63,22 +55,46 @@ static void reap_children(struct guardian *guardian)
     guardian->has_children = child == 0;
 }
 
-static void answer_signal(struct guardian *guardian)
+static bool is_about_terminal(int number)
 {
-    struct signalfd_siginfo received;
-    if (read(guardian->signals, &received, sizeof received) <= 0)
-        return;
-    int number = (int)received.ssi_signo;
+    return number == SIGTSTP || number == SIGCONT || number == SIGWINCH;
+}
+
+static bool asks_to_leave(int number)
+{
+    return number == SIGTERM || number == SIGHUP || number == SIGINT || number == SIGQUIT;
+}
+
+static void answer_signal(struct guardian *guardian, const struct signalfd_siginfo *received)
+{
+    int number = (int)received->ssi_signo;
+    /* The terminal signals the view too, except that a hang-up is for a session's leader alone. */
+    bool is_from_terminal = received->ssi_code == SI_KERNEL && number != SIGHUP;
+    if (guardian->view && !is_from_terminal && (is_about_terminal(number) || asks_to_leave(number)))
+        kill(guardian->view, number);
+
     if (number == SIGCHLD)
         reap_children(guardian);
-    /* The terminal signals the view too, except that a hang-up is for a session's leader alone. */
-    else if (guardian->view && (received.ssi_code != SI_KERNEL || number == SIGHUP) && number != SIGPIPE)
-        kill(guardian->view, number);
-    else if (!guardian->view && number == SIGWINCH)
+    else if (number == SIGWINCH && !guardian->view)
         console_match_size(guardian->console);
-    else if (!guardian->view &&
-             (number == SIGTERM || number == SIGHUP || number == SIGINT || number == SIGQUIT))
-        kill(guardian->fate->pid, number);
+    else if (is_from_terminal && (number == SIGINT || number == SIGQUIT))
+        console_signal(guardian->console, number);
+    else if (guardian->relay && !is_about_terminal(number))
+        relay_take(guardian->relay, received);
+}
+
+/* Answers signals until one has come, or `other` is ready. Returns the events of `other`. */
+static short wait_for(struct guardian *guardian, struct pollfd other)
+{
+    struct relay *relay = guardian->relay;
+    uint64_t due = relay ? relay_keep_up(relay, guardian->fate) : UINT64_MAX;
+    struct pollfd sources[] = {
+        other, {guardian->signals, POLLIN, 0}, {relay ? relay_fd(relay) : -1, POLLIN, 0}};
+    struct timespec timeout = clock_to_timespec(clock_between(clock_now(), due));
+    ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+    for (struct signalfd_siginfo received; read(guardian->signals, &received, sizeof received) > 0;)
+        answer_signal(guardian, &received);
+    return sources[0].revents;
 }
 
 static bool host_runs(const struct guardian *guardian)
@@ -95,19 +111,15 @@ static void lend_keyboard(struct guardian *guardian, const struct termios *modes
     char keys[1024];
     size_t waiting = 0;
     for (int input = STDIN_FILENO; host_runs(guardian);) {
-        struct pollfd sources[] = {
-            {guardian->signals, POLLIN, 0},
-            {waiting ? guardian->console->master : input, waiting ? POLLOUT : POLLIN, 0}};
-        poll(sources, COUNT_OF(sources), -1);
-        if (sources[0].revents)
-            answer_signal(guardian);
-        if (sources[1].revents && waiting) {
+        short events = wait_for(guardian, waiting ? (struct pollfd){guardian->console->master, POLLOUT, 0}
+                                                  : (struct pollfd){input, POLLIN, 0});
+        if (events && waiting) {
             ssize_t written = write(guardian->console->master, keys, waiting);
-            size_t gone = written >= 0                                         ? (size_t)written
-                          : errno == EAGAIN && !(sources[1].revents & POLLHUP) ? 0
-                                                                               : waiting;
+            size_t gone = written >= 0                             ? (size_t)written
+                          : errno == EAGAIN && !(events & POLLHUP) ? 0
+                                                                   : waiting;
             memmove(keys, keys + gone, waiting -= gone);
-        } else if (sources[1].revents) {
+        } else if (events) {
             ssize_t got = read(input, keys, sizeof keys);
             waiting = (size_t)MAX(got, 0);
             input = got > 0 ? input : -1;
@@ -131,7 +143,7 @@ static void clean_up_after_crash(const struct guardian *guardian, const struct t
 static int stand_guard(struct guardian *guardian, const struct termios *modes)
 {
     while (guardian->view)
-        answer_signal(guardian);
+        wait_for(guardian, (struct pollfd){.fd = -1});
     bool crashed = WIFSIGNALED(guardian->view_status);
     if (crashed)
         clean_up_after_crash(guardian, modes);
@@ -140,9 +152,9 @@ static int stand_guard(struct guardian *guardian, const struct termios *modes)
     return guardian->fate->status ?: crashed ? EXIT_MEXTOP_FAILED : WEXITSTATUS(guardian->view_status);
 }
 
-int guardian_run(struct console *console, view_function *view, void *context)
+int guardian_run(struct console *console, struct relay *relay, view_function *view, void *context)
 {
-    struct guardian guardian = {.console = console, .has_children = true};
+    struct guardian guardian = {.console = console, .relay = relay, .has_children = true};
     guardian.fate =
         mmap(NULL, sizeof *guardian.fate, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct termios modes = {0};
@@ -155,7 +167,7 @@ int guardian_run(struct console *console, view_function *view, void *context)
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     /* The host falls to us when the view ends, so we learn its status. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    guardian.signals = signalfd(-1, &taken, SFD_CLOEXEC);
+    guardian.signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
     guardian.view = guardian.fate == MAP_FAILED || guardian.signals < 0 ? -1 : fork();
     if (guardian.view < 0) {
         struct error error;

@@ -4,12 +4,13 @@
 #pragma once
 
 #include "ui/cli/console.h"
-#include "wire/host_fate.h"
+#include "ui/cli/relay.h"
 
 /* Takes in a child's status from wait. */
 void host_fate_note(struct host_fate *fate, pid_t child, int status);
 
 typedef int view_function(struct host_fate *fate, void *context);
 
-/* Runs `view` in a child, and returns mextop's exit status in each of the two. */
-int guardian_run(struct console *console, view_function *view, void *context);
+/* Runs `view` in a child, and returns mextop's exit status in each of the two. `relay` is NULL unless a host
+ * is launched. */
+int guardian_run(struct console *console, struct relay *relay, view_function *view, void *context);

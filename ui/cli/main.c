@@ -5,6 +5,7 @@
 #include "ui/cli/doctor.h"
 #include "ui/cli/live.h"
 #include "ui/cli/replay.h"
+#include "ui/cli/stack.h"
 #include "ui/tui/tui.h"
 
 #include <fcntl.h>
@@ -86,19 +87,23 @@ static int be_view(struct host_fate *fate, void *context)
 
 static int profile_host(struct options *options)
 {
-    CLEANUP(console_done) struct console console = NO_CONSOLE;
-    struct run run = {.options = options, .console = &console, .fate = &(struct host_fate){0}};
-    if (!wants_live_view(options))
-        return run_to_the_end(&run, false);
+    bool is_live = wants_live_view(options);
+    char *const *command = options->tracer.command;
     struct error error;
-    if (options->tracer.command && !console_init(&console, &error)) {
+    CLEANUP(relay_free) struct relay *relay = command ? relay_new(command, is_live, &error) : NULL;
+    CLEANUP(console_done) struct console console = NO_CONSOLE;
+    if (command && (!relay || (is_live && !console_init(&console, &error)))) {
         complain(&error);
         return EXIT_MEXTOP_FAILED;
     }
-    return guardian_run(&console, be_view, &run);
+    struct run run = {.options = options,
+                      .console = &console,
+                      .fate = &(struct host_fate){0},
+                      .relay = is_live ? NULL : relay};
+    return is_live ? guardian_run(&console, relay, be_view, &run) : run_to_the_end(&run, false);
 }
 
-int main(int count, char **arguments)
+static int run_command(int count, char **arguments)
 {
     /* Only the character set follows the locale. Numbers are read and written with a point everywhere. */
     setlocale(LC_CTYPE, "");
@@ -131,4 +136,9 @@ int main(int count, char **arguments)
         puts("mextop " MEXTOP_VERSION);
         return 0;
     }
+}
+
+int main(int count, char **arguments)
+{
+    return stack_run_with_room(run_command, count, arguments);
 }

@@ -365,6 +365,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
 
 void options_done(struct options *options)
 {
+    for (size_t i = 0; i < options->output_count; i++)
+        output_done(&options->outputs[i]);
     free(options->outputs);
     free(options->fail_on);
     free(options->cupti);

@@ -76,7 +76,7 @@ int replay_view(const struct options *options)
              *options->recordings);
         return give_up(&error);
     }
-    return guardian_run(&NO_CONSOLE, be_view, playback_model(recording));
+    return guardian_run(&NO_CONSOLE, NULL, be_view, playback_model(recording));
 }
 
 static int finish_standard_output(void)
@@ -99,13 +99,14 @@ int replay_report(const struct options *options)
     if (!options->output_count && !options->quiet)
         report_write_text(&report, stdout);
     int status = finish_standard_output();
-    for (const struct output *output = options->outputs; output < options->outputs + options->output_count;
+    for (struct output *output = options->outputs; output < options->outputs + options->output_count;
          output++) {
         struct progress progress = progress_begin("writing", output->path);
         if (report_is_large(&report) && !output_is_a_stream(output))
             progress_show_now(&progress);
         bool is_written = output_write(output, &report, &error);
         progress_done(&progress);
+        complain_if_diverted(output);
         status = is_written ? status : give_up(&error);
     }
     for (size_t i = 0; i < options->fail_on_count; i++)
@@ -113,8 +114,7 @@ int replay_report(const struct options *options)
     return status;
 }
 
-static bool write_comparison(const struct output *output, const struct comparison *comparison,
-                             struct error *error)
+static bool write_comparison(struct output *output, const struct comparison *comparison, struct error *error)
 {
     AUTO_FREE char *content = NULL;
     size_t size = 0;
@@ -124,7 +124,9 @@ static bool write_comparison(const struct output *output, const struct compariso
                                                     : comparison_write_text)(comparison, stream);
     if (!stream || fclose(stream) != 0)
         return fail(error, "cannot write %s: %s", output->path, strerror(errno));
-    return output_replace(output, content, size, error);
+    bool is_written = output_replace(output, content, size, error);
+    complain_if_diverted(output);
+    return is_written;
 }
 
 int replay_diff(const struct options *options)

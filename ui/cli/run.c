@@ -36,19 +36,22 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-static int listen_for_signals(const struct inheritance *inheritance, bool live)
+/* No signal may end mextop before it has written its outputs. A write that would cause one fails instead. */
+static int listen_for_signals(const struct run *run, bool live)
 {
-    const int handled[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH, live ? SIGTSTP : SIGWINCH};
-    sigset_t wanted, blocked = inheritance->signal_mask;
-    sigemptyset(&wanted);
-    for (size_t i = 0; i < COUNT_OF(handled); i++) {
-        sigaddset(&blocked, handled[i]);
-        if (handled[i] != SIGHUP || !is_ignored(SIGHUP)) /* Under nohup it stays ignored. */
-            sigaddset(&wanted, handled[i]);
+    sigset_t wanted;
+    relay_list_signals(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    if (!run->relay) {
+        /* With nobody to pass them to, these mean that mextop itself is to crash or stop. */
+        static const int fatal[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+        for (size_t i = 0; i < COUNT_OF(fatal); i++)
+            sigdelset(&wanted, fatal[i]);
+        if (!live)
+            sigdelset(&wanted, SIGTSTP);
     }
-    /* With these blocked, the write that would cause them fails instead. */
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
+    sigset_t blocked;
+    sigorset(&blocked, &wanted, &run->options->tracer.inheritance.signal_mask);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
@@ -73,8 +76,10 @@ static pid_t fork_collecting_process(void *context, const int *fds, size_t count
 static void on_start(void *context, pid_t pid)
 {
     struct run *run = context;
-    if (run->options->run.command)
-        run->fate->pid = pid;
+    if (!run->options->run.command)
+        return;
+    run->fate->born = query_run(run->model).started;
+    __atomic_store_n(&run->fate->pid, pid, __ATOMIC_RELEASE);
 }
 
 static void on_attach(void *context)
@@ -107,7 +112,7 @@ bool run_start(struct run *run, bool live, struct error *error)
     if (options->tracer.command)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     bool started = collector_start(run->collector, error);
-    run->signals = listen_for_signals(&options->tracer.inheritance, live);
+    run->signals = listen_for_signals(run, live);
     /* elfutils would go to the network for every stripped library, and the view would stand still. */
     unsetenv("DEBUGINFOD_URLS");
     return started;
@@ -151,42 +156,52 @@ static void reap_children(struct run *run)
     run->fate->has_ended |= child < 0;
 }
 
-static void pass_to_host(struct run *run, int signal)
+static void prepare_to_leave(struct run *run)
 {
-    if (signal == SIGTERM || run->console->master >= 0)
-        kill(query_run(run->model).pid, signal);
     run->told_to_leave = true;
-    run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
+    if (run_has_host(run))
+        run->stop_at = run->stop_at ?: clock_now() + GRACE_AFTER_SIGTERM;
+    else
+        run_stop_profiling(run);
 }
 
 void run_note_hang_up(struct run *run)
 {
-    if (run_has_host(run) && !run->told_to_leave && !is_ignored(SIGHUP))
-        pass_to_host(run, SIGHUP);
+    if (!is_ignored(SIGHUP)) /* Under nohup it stays ignored. */
+        prepare_to_leave(run);
 }
 
-static void answer_signal(struct run *run, int number)
+static void answer_signal(struct run *run, const struct signalfd_siginfo *received)
 {
-    if (number == SIGWINCH || number == SIGTSTP) {
-        *(number == SIGWINCH ? &run->resized : &run->suspended) = true;
-    } else if (!run_has_host(run)) {
-        run->told_to_leave = true;
-        run_stop_profiling(run);
-    } else if (number == SIGINT || number == SIGQUIT) {
-        /* With no console, the terminal has signalled the host itself. */
-        console_signal(run->console, number);
-    } else if (number != SIGHUP || !run->told_to_leave) {
-        pass_to_host(run, number);
-    }
+    int number = (int)received->ssi_signo;
+    if (run->relay && number != SIGCHLD)
+        relay_take(run->relay, received);
+    run->resized |= number == SIGWINCH;
+    run->suspended |= number == SIGTSTP;
+    bool is_interrupt = number == SIGINT || number == SIGQUIT;
+    run->is_interrupted |= is_interrupt;
+    if (number == SIGTERM || (number == SIGHUP && !is_ignored(SIGHUP)))
+        run->gives_up_at = run->gives_up_at ?: clock_now() + 2 * GRACE_AFTER_SIGTERM;
+    if (number == SIGCHLD)
+        reap_children(run);
+    else if (number == SIGHUP)
+        run_note_hang_up(run);
+    else if (number == SIGTERM || (is_interrupt && !run_has_host(run)))
+        prepare_to_leave(run);
 }
 
 void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wait_ns)
 {
     /* Signals for a launched host, or about it, wait until we know which process that is. */
     bool host_is_due = run->options->run.command && !query_run(run->model).pid && run_is_profiling(run);
-    struct pollfd fds[1 + MOST_OTHER_FDS + MOST_SOURCES] = {{host_is_due ? -1 : run->signals, POLLIN, 0}};
+    struct pollfd fds[2 + MOST_OTHER_FDS + MOST_SOURCES] = {
+        {host_is_due ? -1 : run->signals, POLLIN, 0}, {run->relay ? relay_fd(run->relay) : -1, POLLIN, 0}};
     for (size_t i = 0; i < count; i++)
-        fds[1 + i] = others[i];
+        fds[2 + i] = others[i];
+    if (run->relay) {
+        uint64_t relaying = relay_keep_up(run->relay, run->fate);
+        wait_ns = MIN(wait_ns, clock_between(clock_now(), relaying));
+    }
     if (run_is_profiling(run)) {
         uint64_t collecting = collector_keep_up(run->collector),
                  saving = saving_keep_up(&run->saving, run->collector);
@@ -195,21 +210,38 @@ void run_step(struct run *run, struct pollfd *others, size_t count, uint64_t wai
     if (run->stop_at)
         wait_ns = MIN(wait_ns, clock_between(clock_now(), run->stop_at));
     struct timespec timeout = clock_to_timespec(wait_ns);
-    struct pollfd *collectors = fds + 1 + count;
-    ppoll(fds, 1 + count + collector_list_fds(run->collector, collectors), &timeout, NULL);
+    struct pollfd *collectors = fds + 2 + count;
+    ppoll(fds, 2 + count + collector_list_fds(run->collector, collectors), &timeout, NULL);
     for (size_t i = 0; i < count; i++)
-        others[i] = fds[1 + i];
+        others[i] = fds[2 + i];
 
     collector_poll(run->collector, collectors);
     struct signalfd_siginfo received;
-    while (fds[0].revents && read(run->signals, &received, sizeof received) > 0) {
-        if (received.ssi_signo == SIGCHLD)
-            reap_children(run);
-        else
-            answer_signal(run, (int)received.ssi_signo);
-    }
+    while (fds[0].revents && read(run->signals, &received, sizeof received) > 0)
+        answer_signal(run, &received);
     if (run->stop_at && clock_now() >= run->stop_at)
         run_stop_profiling(run);
+}
+
+/* The host's signals still go on while a pipe's reader keeps us waiting. */
+static bool wait_for_reader(void *context, struct pollfd *pipe, uint64_t wait_ns)
+{
+    struct run *run = context;
+    run_step(run, pipe, 1, wait_ns);
+    return !run->is_interrupted && !(run->gives_up_at && clock_now() >= run->gives_up_at);
+}
+
+static void write_output(struct run *run, size_t index, struct report *report)
+{
+    struct output *output = &run->options->outputs[index];
+    output->patience = (struct patience){wait_for_reader, run};
+    run->is_interrupted = false;
+    struct error error;
+    CLEANUP(progress_done) struct progress progress = progress_begin("writing", output->path);
+    if (!run->has_screen && report_is_large(report))
+        progress_show_now(&progress);
+    if (!saving_finish(&run->saving, index, report, &error))
+        note_failure(run, EXIT_MEXTOP_FAILED, error.text);
 }
 
 void run_write_outputs(struct run *run)
@@ -225,16 +257,13 @@ void run_write_outputs(struct run *run)
         return;
     CLEANUP(report_done) struct report report;
     report_init(&report, run->model);
-    for (size_t i = 0; i < options->output_count; i++) {
-        if (output_is_a_stream(&options->outputs[i]) ? !writes_streams : !writes_files)
-            continue;
-        struct error error;
-        CLEANUP(progress_done) struct progress progress = progress_begin("writing", options->outputs[i].path);
-        if (!run->has_screen && report_is_large(&report))
-            progress_show_now(&progress);
-        if (!saving_finish(&run->saving, i, &report, &error))
-            note_failure(run, EXIT_MEXTOP_FAILED, error.text);
-    }
+    /* The files come first, since a stream may keep us waiting until we are killed. */
+    for (size_t i = 0; writes_files && i < options->output_count; i++)
+        if (!output_is_a_stream(&options->outputs[i]))
+            write_output(run, i, &report);
+    for (size_t i = 0; writes_streams && i < options->output_count; i++)
+        if (output_is_a_stream(&options->outputs[i]))
+            write_output(run, i, &report);
     for (size_t i = 0; i < options->fail_on_count; i++)
         run->failed_on_finding |= notes_have_finding(&report.notes, options->fail_on[i]);
 }
@@ -247,6 +276,8 @@ void run_print_results(struct run *run)
         report_init(&report, run->model);
         report_write_text(&report, stderr);
     }
+    for (size_t i = 0; i < run->options->output_count; i++)
+        complain_if_diverted(&run->options->outputs[i]);
     if (run->failure_status)
         complain(&run->failure);
 }

@@ -9,7 +9,7 @@
 #define UPDATE_INTERVAL (500 * MILLISECOND)
 #define IDLE_BEFORE_SAVING (3 * SECOND)
 
-void saving_init(struct saving *saving, const struct output *outputs, size_t count)
+void saving_init(struct saving *saving, struct output *outputs, size_t count)
 {
     *saving = (struct saving){
         .outputs = outputs, .count = count, .recorders = memory_zeroed(count * sizeof *saving->recorders)};
@@ -30,12 +30,10 @@ static bool is_recorded_live(const struct output *output)
 static void start_recording(struct saving *saving, size_t index)
 {
     struct error ignored;
-    size_t size;
     recorder_free(saving->recorders[index]);
     saving->recorders[index] = NULL;
-    AUTO_FREE void *empty = recorder_serialize(NULL, &size, &ignored);
-    if (empty && output_replace(&saving->outputs[index], empty, size, &ignored))
-        saving->recorders[index] = recorder_open(saving->outputs[index].path);
+    if (output_record(&saving->outputs[index], NULL, &ignored))
+        saving->recorders[index] = recorder_open(saving->outputs[index].file.path);
 }
 
 static void update_recording(struct saving *saving, size_t index, struct collector *collector)
@@ -62,7 +60,7 @@ static void save_while_idle(struct saving *saving, struct model *model)
     CLEANUP(report_done) struct report report;
     report_init(&report, model);
     struct error ignored;
-    for (const struct output *output = saving->outputs; output < saving->outputs + saving->count; output++)
+    for (struct output *output = saving->outputs; output < saving->outputs + saving->count; output++)
         if (output->format->write && !output_is_a_stream(output))
             output_write(output, &report, &ignored);
 }
@@ -91,7 +89,8 @@ uint64_t saving_keep_up(struct saving *saving, struct collector *collector)
 bool saving_finish(struct saving *saving, size_t index, struct report *report, struct error *error)
 {
     struct recorder *recorder = saving->recorders[index];
-    bool is_done = recorder && recorder_update(recorder, report->model, true, error);
+    bool is_done =
+        recorder && !recorder_was_replaced(recorder) && recorder_update(recorder, report->model, true, error);
     recorder_free(recorder);
     saving->recorders[index] = NULL;
     return is_done || output_write(&saving->outputs[index], report, error);

@@ -6,14 +6,14 @@
 #include "ui/export/output.h"
 
 struct saving {
-    const struct output *outputs;
+    struct output *outputs;
     size_t count;
     struct recorder **recorders; /* Each output has one, or NULL if it needs none or that has failed. */
     uint64_t next_update;
     uint64_t saved_up_to; /* This was the run's `last_call` when the other outputs were last written. */
 };
 
-void saving_init(struct saving *saving, const struct output *outputs, size_t count);
+void saving_init(struct saving *saving, struct output *outputs, size_t count);
 void saving_done(struct saving *saving);
 
 /* Does what is due, and returns when more is. A failure can wait for the last write. */

@@ -11,49 +11,16 @@
 #include <unistd.h>
 
 /* Devices, pipes and /dev/stdout are written to, never replaced. */
-bool output_is_a_stream(const struct output *output)
+static bool names_a_stream(const char *path)
 {
-    const char *path = output->path;
     struct stat status;
     return strcmp(path, "-") == 0 || text_starts_with(path, "/dev/std") ||
            text_starts_with(path, "/dev/fd/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-struct draft {
-    char *target, *path;
-    int fd;
-};
-
-static void draft_done(struct draft *draft)
+bool output_is_a_stream(const struct output *output)
 {
-    if (draft->path)
-        unlink(draft->path);
-    file_close(&draft->fd);
-    free(draft->target);
-    free(draft->path);
-}
-
-/* The draft lies beside the file, or beside what that links to, so that a rename can put it in place. */
-static bool draft_init(struct draft *draft, const char *path)
-{
-    char *target = realpath(path, NULL) ?: text_copy(path);
-    AUTO_FREE char *folder = text_folder(target);
-    char *name = text_format("%s/.mextop-XXXXXX", folder);
-    struct stat old;
-    bool exists = stat(target, &old) == 0;
-    bool allowed = exists ? access(target, W_OK) == 0 : errno == ENOENT;
-    *draft = (struct draft){target, name, allowed ? mkostemp(name, O_CLOEXEC) : -1};
-    if (draft->fd < 0) {
-        int cause = errno;
-        free(draft->path);
-        draft->path = NULL;
-        errno = cause;
-        return false;
-    }
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(draft->fd, exists ? old.st_mode & 0777 : 0666 & ~mask);
-    return true;
+    return !output->file.path;
 }
 
 static bool cannot_write(const struct output *output, struct error *error)
@@ -80,45 +47,82 @@ bool output_prepare(struct output *output, const char *format_name, struct error
         errno = EISDIR;
         return cannot_write(output, error);
     }
-    if (output_is_a_stream(output))
+    if (names_a_stream(output->path))
         return strcmp(output->path, "-") == 0 || access(output->path, W_OK) == 0 ||
                cannot_write(output, error);
+    if (!output_file_init(&output->file, output->path))
+        return cannot_write(output, error);
     CLEANUP(draft_done) struct draft draft;
-    return draft_init(&draft, output->path) || cannot_write(output, error);
+    return draft_init(&draft, &output->file) || cannot_write(output, error);
 }
 
-static bool write_stream(const char *path, const char *content, size_t size)
+void output_done(struct output *output)
 {
-    if (strcmp(path, "-") == 0)
-        return file_write(STDOUT_FILENO, content, size);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-    return fd >= 0 && file_write(fd, content, size);
+    output_file_done(&output->file);
 }
 
-bool output_replace(const struct output *output, const void *content, size_t size, struct error *error)
+bool output_replace(struct output *output, const void *content, size_t size, struct error *error)
 {
     if (output_is_a_stream(output))
-        return write_stream(output->path, content, size) || cannot_write(output, error);
+        return output_stream_write(output->path, content, size, output->patience) ||
+               (errno == EINTR ? fail(error, "gave up on %s, since nothing read it", output->path)
+                               : cannot_write(output, error));
     CLEANUP(draft_done) struct draft draft;
-    if (!draft_init(&draft, output->path) || !file_write(draft.fd, content, size) || fsync(draft.fd) != 0)
-        return cannot_write(output, error);
-    /* SQLite would apply an older recording's journal to this one. */
-    AUTO_FREE char *journal = text_format("%s-journal", draft.target);
-    if (!output->format->write)
-        unlink(journal);
-    return rename(draft.path, draft.target) == 0 || cannot_write(output, error);
+    return (draft_init(&draft, &output->file) && file_write(draft.fd, content, size) &&
+            output_file_replace(&output->file, &draft)) ||
+           cannot_write(output, error);
 }
 
-bool output_write(const struct output *output, struct report *report, struct error *error)
+static bool record_in_draft(const struct output *output, const struct draft *draft, struct model *model,
+                            struct error *error)
 {
+    struct error cause;
+    return recorder_create(draft->path, model, &cause) ||
+           fail(error,
+                "cannot write %s: %s. Give -o a file in a folder where you can write, with room to spare",
+                output->path, cause.text);
+}
+
+/* SQLite writes only to files. */
+static bool record_to_stream(struct output *output, struct model *model, struct error *error)
+{
+    AUTO_FREE char *anywhere = text_format("%s/.", getenv("TMPDIR") ?: "/tmp");
+    CLEANUP(draft_done) struct draft draft;
+    if (!draft_init(&draft, &(struct output_file){.path = anywhere}))
+        return fail(error,
+                    "cannot make a temporary file for %s: %s. Set TMPDIR to a folder where you can write",
+                    output->path, strerror(errno));
+    if (!record_in_draft(output, &draft, model, error))
+        return false;
+    size_t size;
+    AUTO_FREE char *content = file_read_whole(draft.path, &size);
+    unlink(draft.path);
+    return content ? output_replace(output, content, size, error) : cannot_write(output, error);
+}
+
+bool output_record(struct output *output, struct model *model, struct error *error)
+{
+    if (output_is_a_stream(output))
+        return record_to_stream(output, model, error);
+    CLEANUP(draft_done) struct draft draft;
+    if (!draft_init(&draft, &output->file))
+        return cannot_write(output, error);
+    if (!record_in_draft(output, &draft, model, error))
+        return false;
+    if (!output_file_replace(&output->file, &draft))
+        return cannot_write(output, error);
+    /* SQLite would apply an older recording's journal to this one. */
+    AUTO_FREE char *journal = text_format("%s-journal", output->file.path);
+    unlink(journal);
+    return true;
+}
+
+bool output_write(struct output *output, struct report *report, struct error *error)
+{
+    if (!output->format->write)
+        return output_record(output, report->model, error);
     AUTO_FREE char *content = NULL;
     size_t size = 0;
-    if (!output->format->write) {
-        struct error cause;
-        content = recorder_serialize(report->model, &size, &cause);
-        return content ? output_replace(output, content, size, error)
-                       : fail(error, "cannot write %s: %s", output->path, cause.text);
-    }
     FILE *stream = open_memstream(&content, &size);
     if (!stream)
         return cannot_write(output, error);

@@ -60,7 +60,7 @@ static void save(struct tui *tui)
     const char *name = tui->file_name, *home = text_starts_with(name, "~/") ? getenv("HOME") : NULL;
     AUTO_FREE char *path = text_format("%s%s%s", home ?: "", name + (home != NULL),
                                        strchr(text_file_name(name), '.') ? "" : ".mextop");
-    struct output output = {.path = path};
+    CLEANUP(output_done) struct output output = {.path = path};
     struct error error;
     bool is_fit = output_prepare(&output, NULL, &error) &&
                   (!output_is_a_stream(&output) || fail(&error, "%s is no regular file", path));
@@ -73,8 +73,9 @@ static void save(struct tui *tui)
     tui->draw_now(tui);
     CLEANUP(report_done) struct report report;
     report_init(&report, tui->model);
-    tui_say(tui, is_fit && output_write(&output, &report, &error) ? text_format("Saved %s", path)
-                                                                  : text_format("Not saved: %s", error.text));
+    tui_say(tui, is_fit && output_write(&output, &report, &error)
+                     ? text_format("Saved %s", output.file.is_diverted ? output.file.path : path)
+                     : text_format("Not saved: %s", error.text));
 }
 
 static void edit_file_name(struct tui *tui, int code)

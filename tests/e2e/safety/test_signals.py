@@ -1,0 +1,176 @@
+"""A launched host gets each signal once, however it was sent, and mextop lives to write its outputs."""
+import contextlib
+import ctypes
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from building import build_mex, build_program
+from running import Attached, Launched, Octave, children_of, is_gone, status_field, wait_until
+from terminal import Terminal
+
+MARK = signal.SIGRTMIN + 9
+OF_SCHEDULERS = [signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU,
+                 signal.SIGALRM, signal.SIGQUIT, signal.SIGRTMIN + 1]
+
+
+def family_of(pid):
+    with contextlib.suppress(FileNotFoundError):
+        return [pid, *(member for child in children_of(pid) for member in family_of(child))]
+    return []
+
+
+def to_job(pids, number):
+    """This is how Slurm and systemd do it: one process after another."""
+    for pid in [pid for pid in pids if status_field(pid, "Name") not in ("mextop-tracer", "host-console")]:
+        os.kill(pid, number)
+
+
+SENDERS = {"mextop": os.kill,
+           "group": os.killpg,
+           "job": lambda pid, number: to_job(family_of(pid), number),
+           "job, host first": lambda pid, number: to_job(family_of(pid)[::-1], number)}
+
+
+@contextlib.contextmanager
+def all_at_once(mextop):
+    """A stopped mextop cannot act on a part of the signals, however slow the test is."""
+    os.kill(mextop, signal.SIGSTOP)
+    wait_until(lambda: status_field(mextop, "State")[0] == "T")
+    yield
+    os.kill(mextop, signal.SIGCONT)
+
+
+class Logging(Launched):
+    def __init__(self, folder, *arguments, **options):
+        super().__init__(folder, [build_program(folder, "signal_log.c"), *arguments], "-q", **options)
+        self.host = int(self.read_line().split()[1])
+
+    def signals(self, ignored=signal.SIGCONT):
+        """The mark passes through mextop after all that was sent before it."""
+        os.kill(self.pid, MARK)
+        seen = [tuple(map(int, line.split()[1:])) for line in iter(self.read_line, f"signal {MARK} 0")]
+        return [(number, value) for number, value in seen if number != ignored]
+
+
+@pytest.mark.parametrize("host_leaves_group", [False, True])
+@pytest.mark.parametrize("sender", SENDERS)
+def test_each_signal_arrives_once(folder, sender, host_leaves_group):
+    with Logging(folder, *["leave"] * host_leaves_group) as mextop:
+        for number in [*OF_SCHEDULERS, signal.SIGABRT, signal.SIGPIPE, signal.SIGWINCH]:
+            with all_at_once(mextop.pid):
+                SENDERS[sender](mextop.pid, number)
+            assert mextop.signals() == [(number, 0)]
+        assert mextop.finish().status == 0
+
+
+def test_a_running_mextop_passes_on_no_second_sigterm_of_the_group(folder):
+    with Logging(folder) as mextop:
+        for _ in range(10):
+            os.killpg(mextop.pid, signal.SIGTERM)
+            assert mextop.signals() == [(signal.SIGTERM, 0)]
+            os.kill(mextop.pid, signal.SIGTERM)
+            assert mextop.signals() == [(signal.SIGTERM, 0)]
+        assert mextop.finish().status == 0
+
+
+def test_real_time_signals_queue_and_keep_their_values(folder):
+    with Logging(folder) as mextop:
+        for value in (7, 8, 9):
+            assert ctypes.CDLL(None).sigqueue(mextop.pid, signal.SIGRTMIN, value) == 0
+        assert mextop.signals() == [(signal.SIGRTMIN, value) for value in (7, 8, 9)]
+        for send in (os.killpg, os.kill, os.killpg):
+            send(mextop.pid, signal.SIGRTMIN)
+        assert mextop.signals() == [(signal.SIGRTMIN, 0)] * 3
+
+
+@pytest.mark.parametrize("pattern", [["mextop"], ["-f", "mextop -o"], ["-f", "signal_log"], ["signal_log"]])
+def test_pkill_reaches_the_host_once_by_any_name(folder, pattern):
+    with Logging(folder) as mextop:
+        matching = map(int, subprocess.check_output(["pgrep", *pattern]).split())
+        targets = set(matching) & set(family_of(mextop.pid))
+        with all_at_once(mextop.pid):
+            for pid in targets:
+                os.kill(pid, signal.SIGUSR1)
+        assert mextop.signals() == [(signal.SIGUSR1, 0)]
+        assert mextop.finish().status == 0
+
+
+def test_sigtstp_and_sigcont_to_mextop_alone_suspend_and_resume_the_job(folder):
+    with Terminal(folder, columns=200) as terminal:
+        terminal.start_mextop("-b", "-q", "--", "sh", "-c", 'echo "pid $$."; exec cat')
+        host = int(terminal.wait_for(r"^pid (\d+)\.")[1])
+        mextop = os.getpgid(host)
+        os.kill(mextop, signal.SIGTSTP)
+        wait_until(lambda: all(status_field(pid, "State")[0] in "Tt" for pid in (host, mextop)))
+        terminal.wait_for("Stopped")
+        os.kill(mextop, signal.SIGCONT)
+        os.kill(mextop, signal.SIGTERM)
+        wait_until(lambda: is_gone(host) and is_gone(mextop))
+
+
+def test_signals_still_pass_when_the_witnesses_are_dead_and_none_outlives_mextop(folder):
+    def witnesses():
+        return [pid for pid in children_of(mextop.pid) if status_field(pid, "Name") == "host-witness"]
+
+    with Logging(folder) as mextop:
+        assert mextop.signals() == []
+        for witness in witnesses():
+            os.kill(witness, signal.SIGKILL)
+        os.kill(mextop.pid, signal.SIGUSR1)
+        assert mextop.signals() == [(signal.SIGUSR1, 0)]
+        assert mextop.finish().status == 0
+    with Logging(folder) as mextop:
+        assert mextop.signals() == []
+        left = witnesses()
+        mextop.process.kill()
+        assert len(left) == 2
+        wait_until(lambda: all(map(is_gone, left)))
+
+
+@pytest.mark.parametrize("sender", SENDERS)
+def test_each_signal_arrives_once_under_the_live_view(folder, sender):
+    build_program(folder, "signal_log.c")
+    log, resized = folder / "log", f"signal {signal.SIGWINCH} 0"
+    log.touch()
+    with Terminal(folder) as terminal:
+        terminal.start_mextop("-o", "report.json", "--", "sh", "-c", "exec ./signal_log > log")
+        host = int(wait_until(lambda: re.match(r"pid (\d+)\n", log.read_text()))[1])
+        terminal.wait_for("Overview")
+        mextop = host
+        for _ in ("the tracer", "the keeper", "the view", "the guardian"):
+            mextop = int(status_field(mextop, "PPid"))
+        expected = [f"pid {host}"]
+        try:
+            for number in reversed(OF_SCHEDULERS):
+                SENDERS[sender](mextop, number)
+                os.kill(mextop, MARK)
+                expected += [f"signal {number} 0", f"signal {MARK} 0"]
+                wait_until(lambda: log.read_text().count(f"signal {MARK} 0\n") == len(expected) // 2)
+                assert [line for line in log.read_text().splitlines() if line != resized] == expected
+            wait_until((folder / "report.json").exists)
+        finally:
+            os.kill(host, signal.SIGKILL)
+        assert terminal.wait_for_status() == 128 + signal.SIGKILL
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_host_that_dies_of_the_signal_leaves_its_profile(folder, send):
+    with Launched(folder, ["sh", "-c", "echo ready; exec cat"], "-q") as mextop:
+        assert mextop.read_line() == "ready"
+        send(mextop.pid, signal.SIGUSR2)
+        mextop.process.wait()
+        report = mextop.finish()
+    assert (report.status, report["exit"]) == (128 + signal.SIGUSR2, {"signal": signal.SIGUSR2})
+
+
+def test_an_attached_mextop_outlives_a_warning_from_the_scheduler(folder):
+    build_mex(folder, "trivial.c")
+    with Octave(folder) as octave, Attached(folder, octave.pid) as attached:
+        for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGXCPU):
+            attached.process.send_signal(number)
+        octave.run("trivial(1);")
+        report = attached.finish()
+    assert (report.status, report.counts()) == (0, {"trivial": (1, 0, 0)})
