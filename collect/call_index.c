@@ -44,6 +44,7 @@ void call_index_done(struct call_index *index)
     }
     table_done(&index->threads);
     table_done(&index->first_calls);
+    free(index->gaps.intervals);
 }
 
 static void add_ended(struct indexed_thread *thread, struct indexed_call call)
@@ -59,9 +60,23 @@ static void add_ended(struct indexed_thread *thread, struct indexed_call call)
     *APPEND(ended->calls, ended->count) = call;
 }
 
+/* A lost call began after the last list of open calls was made, or is in that list. */
+static void note_gap(struct call_index *index, uint64_t end)
+{
+    uint64_t start = index->known_until;
+    if (end <= start)
+        return;
+    for (size_t i = 0; i < index->threads.count; i++) {
+        const struct indexed_thread *thread = table_row(&index->threads, i);
+        start = thread->open.count ? MIN(start, thread->open.calls[0].start) : start;
+    }
+    intervals_cover(&index->gaps, start, end);
+}
+
 bool call_index_apply(struct call_index *index, const struct event *event)
 {
     if (event->type == EVENT_CALLS_KNOWN) {
+        note_gap(index, event->calls_known.lost_until);
         index->known_until = event->time;
         for (size_t i = 0; i < index->threads.count; i++) {
             struct indexed_thread *thread = table_row(&index->threads, i);
@@ -123,5 +138,6 @@ struct indexed_call call_index_find(const struct call_index *index, uint32_t tid
         struct indexed_call other = find_in(table_row(&index->threads, i), time);
         found = other.entry && other.start >= found.start ? other : found;
     }
-    return found;
+    size_t first, last = intervals_touching(&index->gaps, time, time, &first);
+    return found.entry || first == last ? found : (struct indexed_call){.entry = UINT32_MAX};
 }

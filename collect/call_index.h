@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "collect/intervals.h"
 #include "wire/event.h"
 
 struct indexed_call {
@@ -15,6 +16,7 @@ struct call_index {
     struct table threads;
     struct table first_calls; /* This holds the id of each entry's first call. */
     uint64_t known_until;
+    struct intervals gaps; /* Calls were lost in these times. */
 };
 
 void call_index_init(struct call_index *index);
@@ -25,6 +27,6 @@ void call_index_done(struct call_index *index);
 bool call_index_apply(struct call_index *index, const struct event *event);
 
 /* Returns the thread's innermost call, or else the newest call of another thread, whose worker it is. The
- * entry is 0 if there was none, and UINT32_MAX if that is too long ago to tell. `tid` is as the process sees
- * it. */
+ * entry is 0 if there was none, and UINT32_MAX if the calls of that time are lost or forgotten. `tid` is as
+ * the process sees it. */
 struct indexed_call call_index_find(const struct call_index *index, uint32_t tid, uint64_t time);

@@ -98,10 +98,10 @@ void gpu_link_add_call(struct gpu_link *link, const struct event *event)
     if (link->dump)
         gpu_dump_call(link->dump, event);
     gpu_join_add_call(((struct agent *)table_row(&link->agents, row))->stream.join, event);
-    if (event->type == EVENT_CALLS_KNOWN && event->calls_known.has_lost_calls)
+    if (event->type == EVENT_CALLS_KNOWN && event->calls_known.lost_until)
         model_add_warning(
             link->model,
-            "Calls came too fast to list them all, so some GPU work may show as outside any call.");
+            "Calls came too fast to list them all, so some GPU work may be listed under (unknown).");
 }
 
 static void hang_up(const struct gpu_link *link, struct agent *agent, const char *warning)

@@ -47,7 +47,7 @@ void progress_report_intervals(struct tracees *tracees, struct process *process)
         if (queue_has_room(tracees->queue))
             queue_event(tracees->queue, event, NULL, 0);
         else
-            counters->has_lost_calls = true;
+            tracees->queue->has_lost_calls = counters->has_lost_calls = true;
     }
 }
 
@@ -77,10 +77,12 @@ static void report_calls(struct tracees *tracees, struct process *process)
         report_open_calls(tracees, process->threads[i], EVENT_OPEN_CALL);
     progress_report_intervals(tracees, process);
     if (is_for_gpu)
-        queue_event(tracees->queue,
-                    (struct event){EVENT_CALLS_KNOWN, .time = settled, .pid = process->pid,
-                                   .calls_known = {counters->lists_every_call && counters->has_lost_calls}},
-                    NULL, 0);
+        queue_event(
+            tracees->queue,
+            (struct event){
+                EVENT_CALLS_KNOWN, .time = settled, .pid = process->pid,
+                .calls_known = {counters->lists_every_call && counters->has_lost_calls ? clock_now() : 0}},
+            NULL, 0);
     counters->has_lost_calls = false;
 }
 

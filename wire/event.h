@@ -146,7 +146,8 @@ struct event {
             uint32_t speed; /* The thread's CPU has just been measured to run this fast, or this is 0. */
         } sample;
         struct {
-            bool has_lost_calls;
+            uint64_t lost_until; /* Calls that ended by then may not have been listed. It is 0 if none were
+                                    lost. */
         } calls_known;
         struct {
             int signal;

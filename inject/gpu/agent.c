@@ -26,6 +26,7 @@ enum stage {
     IDLE,
     STARTING,
     RUNNING,
+    STOPPING,
     EXITING,
     BROKEN, /* CUPTI has shut itself down. */
 };
@@ -46,16 +47,6 @@ static const struct callback callbacks[] = {
     {DOMAIN_STATE, CALLBACK_FATAL_ERROR},
 };
 
-/* CUPTI holds back a buffer while any kernel in it runs. A busy GPU has none running only as one of these
- * ends. */
-static const struct callback waits[] = {
-    {DOMAIN_RUNTIME, CALLBACK_COPY},
-    {DOMAIN_RUNTIME, CALLBACK_STREAM_WAIT},
-    {DOMAIN_RUNTIME, CALLBACK_DEVICE_WAIT},
-    {DOMAIN_DRIVER, CALLBACK_DRIVER_CONTEXT_WAIT},
-    {DOMAIN_DRIVER, CALLBACK_DRIVER_STREAM_WAIT},
-};
-
 static _Atomic enum stage stage;
 static _Atomic bool flusher_is_in_cupti;
 static void *subscriber;
@@ -68,21 +59,17 @@ static void flush_records(uint32_t flags)
         cupti.ActivityFlushAll(flags);
 }
 
-static bool is_wait(uint32_t domain, uint32_t id)
-{
-    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
-        if (waits[i].domain == domain && waits[i].id == id)
-            return true;
-    return false;
-}
-
 static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *details)
 {
     (void)unused;
-    if (!link_is_open())
-        return;
     int saved_errno = errno;
-    if (domain == DOMAIN_STATE) {
+    bool is_call = domain == DOMAIN_DRIVER || domain == DOMAIN_RUNTIME;
+    bool is_ending = is_call && details && *(const uint32_t *)details == SITE_EXIT;
+    if (stage == IDLE && is_call) {
+        finalizer_see_call(is_ending);
+    } else if (!link_is_open()) {
+        return;
+    } else if (domain == DOMAIN_STATE) {
         stage = BROKEN;
         link_send_text((struct gpu_message){.kind = GPU_WARNING},
                        "GPU tracing stopped early, after a fatal error inside CUPTI.");
@@ -94,8 +81,9 @@ static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *
         if (cupti.GetContextId && details)
             cupti.GetContextId(*(void *const *)details, &message.context);
         link_send(message, NULL);
-    } else if (is_wait(domain, id)) {
-        if (stage == RUNNING && details && *(const uint32_t *)details == SITE_EXIT && records_are_overdue())
+    } else if (waits_include(domain, id)) {
+        /* CUPTI holds back a buffer while any kernel in it runs. A busy GPU has none running only now. */
+        if (stage == RUNNING && is_ending && records_are_overdue())
             flush_records(0);
     } else if (stage == RUNNING) {
         flush_records(0); /* A reset would take the context's records with it. */
@@ -160,6 +148,7 @@ static bool start_tracing(char *candidates)
                        "a version mismatch: %s is older than CUDA 11. Give a newer one with --cupti", path);
         return false;
     }
+    finalizer_cancel();
     int result = cupti.Subscribe(&subscriber, on_callback, NULL);
     if (result)
         return explain_refusal(result, path, version);
@@ -171,8 +160,8 @@ static bool start_tracing(char *candidates)
     result = cupti.ActivityRegisterCallbacks(records_give_buffer, records_take_buffer);
     for (size_t i = 0; !result && i < sizeof callbacks / sizeof *callbacks; i++)
         cupti.EnableCallback(true, subscriber, callbacks[i].domain, callbacks[i].id);
-    for (size_t i = 0; !result && i < sizeof waits / sizeof *waits; i++)
-        cupti.EnableCallback(true, subscriber, waits[i].domain, waits[i].id);
+    if (!result)
+        waits_subscribe(subscriber);
     if (result ? !explain_refusal(result, path, version) : !enable_kinds(path, version)) {
         if (cupti.Unsubscribe)
             cupti.Unsubscribe(subscriber);
@@ -202,8 +191,8 @@ static void stop_tracing(void)
         cupti.ActivityDisable(kinds[i]);
     nanosleep(&(struct timespec){.tv_nsec = FLUSH_INTERVAL}, NULL);
     flush_records(FLUSH_FORCED);
-    if (cupti.Unsubscribe)
-        cupti.Unsubscribe(subscriber);
+    if (atomic_compare_exchange_strong(&stage, &(enum stage){RUNNING}, STOPPING))
+        finalizer_begin(subscriber);
 }
 
 static void flush(bool is_last)
@@ -217,7 +206,7 @@ static void flush(bool is_last)
     }
     if (is_last && stage != EXITING) {
         say_goodbye();
-        atomic_compare_exchange_strong(&stage, &(enum stage){RUNNING}, IDLE);
+        atomic_compare_exchange_strong(&stage, &(enum stage){STOPPING}, IDLE);
     }
     flusher_is_in_cupti = false;
 }
@@ -246,7 +235,8 @@ static bool is_flushing(void)
 /* Disabling anything here can deadlock, and the context may be gone, so it only flushes. */
 static void at_exit(void)
 {
-    if (!link_is_open() || atomic_exchange(&stage, EXITING) != RUNNING)
+    enum stage last = atomic_exchange(&stage, EXITING);
+    if (!link_is_open() || (last != RUNNING && last != STOPPING))
         return;
     wait_while(is_flushing, PATIENCE);
     if (!link_is_open() || is_flushing())

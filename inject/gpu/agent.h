@@ -41,3 +41,17 @@ bool records_are_overdue(void);
 
 /* library.c loads CUPTI. This fills `cupti` and returns the file's path, or tells mextop why it cannot. */
 const char *library_load(char *candidates);
+
+/* Tells whether CUPTI was in the process before the agent looked for it. */
+bool library_is_the_hosts(void);
+
+/* waits.c has the subscriber called around each API call that waits for the GPU. */
+void waits_subscribe(void *subscriber);
+bool waits_include(uint32_t domain, uint32_t id);
+
+/* finalizer.c takes over the subscription when tracing has stopped. It shuts CUPTI down at the end of the
+ * host's next API call, or else unsubscribes and tells mextop why. */
+void finalizer_note_thread(uint32_t tid);
+void finalizer_begin(void *subscriber);
+void finalizer_see_call(bool is_ending);
+void finalizer_cancel(void);

@@ -46,11 +46,6 @@ enum {
     CALLBACK_PRIMARY_RELEASE_2 = 544,
     CALLBACK_CONTEXT_DESTROY = 11,
     CALLBACK_CONTEXT_DESTROY_2 = 322,
-    CALLBACK_COPY = 31,
-    CALLBACK_STREAM_WAIT = 131,
-    CALLBACK_DEVICE_WAIT = 165,
-    CALLBACK_DRIVER_CONTEXT_WAIT = 17,
-    CALLBACK_DRIVER_STREAM_WAIT = 126,
 };
 
 enum {
@@ -130,4 +125,6 @@ struct cupti {
     int (*ActivityEnableAndDump)(int kind);
     int (*ActivityDisable)(int kind);
     int (*Unsubscribe)(void *subscriber);
+    int (*EnableDomain)(uint32_t enable, void *subscriber, uint32_t domain);
+    int (*Finalize)(void);
 };

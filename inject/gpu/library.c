@@ -6,6 +6,7 @@
 #include <string.h>
 
 struct cupti cupti;
+static bool is_the_hosts;
 
 #define FUNCTION(name) \
     { \
@@ -24,6 +25,7 @@ static const struct {
     FUNCTION(GetCallbackName),  FUNCTION(GetContextId),
     FUNCTION(GetResultString),  FUNCTION(ActivityDisable),
     FUNCTION(Unsubscribe),      FUNCTION(ActivityEnableAndDump),
+    FUNCTION(EnableDomain),     FUNCTION(Finalize),
 };
 
 static int note_if_cupti(struct dl_phdr_info *library, size_t size, void *found)
@@ -43,6 +45,7 @@ static void *open_first(char *candidates, char *complaint, size_t size)
     if (!is_forced)
         dl_iterate_phdr(note_if_cupti, &loaded);
     void *library = loaded ? dlopen(loaded, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : NULL;
+    is_the_hosts = library != NULL;
     candidates += is_forced;
     for (const char *path; !library && (path = strsep(&candidates, "\n")) && *path;) {
         library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -82,4 +85,9 @@ const char *library_load(char *candidates)
         }
     }
     return dladdr((void *)cupti.Subscribe, &origin) ? origin.dli_fname : "libcupti";
+}
+
+bool library_is_the_hosts(void)
+{
+    return is_the_hosts;
 }

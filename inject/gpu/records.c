@@ -59,6 +59,7 @@ bool records_have_begun(void)
 void records_start_afresh(void)
 {
     fresh_start = last_work = clock_now();
+    has_begun = false;
 }
 
 bool records_are_overdue(void)
@@ -118,6 +119,7 @@ static bool is_chatter(const char *name)
 
 static void send_api(const struct api_record *record)
 {
+    finalizer_note_thread(record->tid);
     char name[80];
     name_api(record, name, sizeof name);
     struct gpu_message message = {.kind = GPU_API,

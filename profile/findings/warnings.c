@@ -207,12 +207,11 @@ void warn_about_gpu(const struct subject *subject)
                              " kernels or copies are counted but untimed: CUPTI gave no time for them.",
                              gpu->untimed));
     if (unknown)
-        add_note(
-            subject,
-            text_format(
-                "%" PRIu64
-                " kernels or copies are listed under (unknown): the API call that issued them was not seen.",
-                unknown));
+        add_note(subject,
+                 text_format(
+                     "%" PRIu64
+                     " kernels or copies are listed under (unknown): the call that issued them was not seen.",
+                     unknown));
 }
 
 /* Files of the same name are numbered like builds of one file, which nothing else would explain. */

@@ -1,13 +1,14 @@
 """These test the GPU path with no GPU. They use NVIDIA's headers, the real libcupti, and a simulated CUDA and CUPTI."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 
 import pytest
 from building import ROOT, compile_fixture, octave_flags
-from cuda import (CUPTI, HAS_DRIVER, INCLUDES, NVCC, build_cuda, build_simulator, build_workload, flags_for,
+from cuda import (CUPTI, HAS_DRIVER, HEADERS, INCLUDES, NVCC, build_cuda, build_simulator, build_workload, flags_for,
                   needs_toolkit)
 from running import (MEXTOP, OCTAVE, Attached, Child, Launched, profile, profile_octave, run_mextop, status_field,
                      tracer_of, wait_for_recording, wait_until)
@@ -99,9 +100,56 @@ def test_simulated_calls_that_overrun_the_ring_are_said_and_their_launches_still
             os.kill(tracer, signal.SIGCONT)
         report = mextop.finish()
     assert "too fast to list" in report.text and report.counts() == {"workload": (20100, 0, 0)}
-    assert set(launches(report)) == {"workload", None} and launches(report)["workload"] >= 50000
+    assert set(launches(report)) == {"workload", "(unknown)"} and launches(report)["workload"] >= 50000
     calls = [row["calls"] for row in report["gpu"]["api"] if row["name"] == "cudaLaunchKernel"]
     assert sum(launches(report).values()) == sum(calls) == 70000
+
+
+def test_simulated_calls_that_are_dropped_for_a_stopped_view_are_said_and_their_work_is_not_outside(simulator):
+    """The calls come in bursts that fit the ring, so only the way to the view overflows."""
+    steps = ["1:one", "wait", *["4000:one", "pause"] * 30, "wait", "pause", "outside:one"]
+    with Launched(simulator.parent, ["./host", *steps], "--cupti", simulator, "-F", 0) as mextop:
+        assert mextop.read_line() == "ready"
+        wait_for_recording(mextop.recording, "SELECT calls = 1 FROM entry_times")
+        os.kill(mextop.pid, signal.SIGSTOP)
+        assert mextop.ask("") == "ready"
+        os.kill(mextop.pid, signal.SIGCONT)
+        wait_for_recording(mextop.recording, "SELECT calls = 120001 FROM entry_times")
+        report = mextop.finish()
+    assert "some calls are missing from the timeline" in report.text and "listed under (unknown)" in report.text
+    counted = launches(report)
+    assert counted[None] == 1 and counted["(unknown)"] > 0 and sum(counted.values()) == 120002
+
+
+def test_every_wait_in_nvidias_headers_is_subscribed_to(simulate):
+    lines = simulate("1:one", habits="list-callbacks").stdout.splitlines()
+    names = {f"{domain} {number}": name for domain, kind in [(1, "driver"), (2, "runtime")]
+             for name, number in re.findall(r"CBID_(\w+) += (\d+)", (HEADERS[0] / f"cupti_{kind}_cbid.h").read_text())}
+    subscribed = {names[line] for line in lines if line in names}
+    assert subscribed >= {name for name in names.values() if "Synchronize" in name}
+    assert subscribed >= {"cudaEventSynchronize_v3020", "cudaStreamSynchronize_ptsz_v7000", "cuCtxSynchronize_v2",
+                          "cuEventSynchronize", "cudaMemcpy_ptds_v7000", "cuMemcpyDtoH_v2", "cudaMemcpy2D_v3020"}
+    assert not [name for name in subscribed if "Async" in name or "Launch" in name or "Graph" in name]
+
+
+@pytest.mark.parametrize("step, habits, stays_since", [
+    ("one", "", None), ("thread", "", "several threads use CUDA"), ("one", "cuda-12.4", "it is older than CUDA 12.6")])
+def test_simulated_cupti_is_shut_down_after_a_detach_or_said_to_stay(simulator, step, habits, stays_since):
+    steps = ["1:one", *["wait", "1:one", f"2:{step}", "wait", "1:one"] * 2, "wait"]
+    with Child(["./host", *steps], simulator.parent, env={**os.environ, "SIMULATE": habits}) as host:
+        assert host.read_line() == "ready"
+        for _ in range(2):
+            with Attached(simulator.parent, host.pid, "--gpu", "on", "--cupti", simulator) as mextop:
+                assert host.ask("") == "ready"
+                report = mextop.finish()
+            assert launches(report) == {"workload": 5 if step == "thread" else 3}
+            notes = [text for text in report["warnings"] if "CUPTI stays" in text]
+            assert [text.split("since ")[1] for text in notes] == [f"{stays_since}."] * bool(stays_since)
+            wait_until(lambda: len(os.listdir(f"/proc/{host.pid}/task")) == 2)  # The agent's thread has ended.
+            host.send("")
+            assert list(iter(host.read_line, "ready")) == ["finalized"] * (not stays_since)
+        host.send("")
+        assert host.process.wait() == 0
 
 
 def test_simulated_work_stays_with_the_call_that_it_outlives(simulate):

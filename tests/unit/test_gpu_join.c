@@ -277,6 +277,27 @@ TEST(a_call_that_was_listed_as_open_gets_no_work_after_its_end)
     assert_int_equal(kernels_of(OUTSIDE).count, 1);
 }
 
+TEST(work_from_a_time_of_lost_calls_is_unknown_and_not_outside)
+{
+    begin_run();
+    call(MAIN, FIR, 10, 0);
+    calls_known_until(20);
+    call(MAIN, FIR, 50, 55);
+    gpu_join_add_call(run.join,
+                      &(struct event){EVENT_CALLS_KNOWN, .time = 70 * MS, .calls_known = {60 * MS}});
+    const uint64_t outside[] = {5, 65}, lost[] = {12, 30, 57};
+    uint32_t id = 0;
+    for (size_t i = 0; i < COUNT_OF(outside); i++)
+        launch(++id, MAIN, outside[i]), kernel(id, 66, 67);
+    for (size_t i = 0; i < COUNT_OF(lost); i++)
+        launch(++id, MAIN, lost[i]), kernel(id, 66, 67);
+    launch(++id, MAIN, 51), kernel(id, 66, 67);
+    finish();
+    assert_int_equal(kernels_of(OUTSIDE).count, COUNT_OF(outside));
+    assert_int_equal(kernels_of(UNKNOWN_ENTRY).count, COUNT_OF(lost));
+    assert_int_equal(kernels_of(FIR).count, 1);
+}
+
 TEST(the_first_call_is_kept_apart)
 {
     begin_run();
@@ -449,6 +470,7 @@ RUN_TESTS(cmocka_unit_test(work_belongs_to_the_call_that_issued_it_however_late_
           cmocka_unit_test(records_wait_until_the_calls_of_their_time_are_known),
           cmocka_unit_test(an_open_call_gets_its_work_and_may_end_before_that_does),
           cmocka_unit_test(a_call_that_was_listed_as_open_gets_no_work_after_its_end),
+          cmocka_unit_test(work_from_a_time_of_lost_calls_is_unknown_and_not_outside),
           cmocka_unit_test(the_first_call_is_kept_apart),
           cmocka_unit_test(the_geometry_is_the_slowest_launchs),
           cmocka_unit_test(untimed_work_is_counted_but_has_no_time),

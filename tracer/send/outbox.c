@@ -36,15 +36,23 @@ static bool has_room_for(const struct outbox *outbox, uint32_t type)
 
 bool outbox_add(struct outbox *outbox, const struct event *head, const void *tail)
 {
-    if (outbox->broken || !has_room_for(outbox, head->type))
+    if (outbox->broken || !has_room_for(outbox, head->type)) {
+        if (head->type == EVENT_CALL) {
+            outbox->calls_lost_until = MAX(outbox->calls_lost_until, head->time + head->call.duration_ns);
+            outbox->has_lost_calls = true;
+        }
         return false;
+    }
     size_t size = event_size(head);
     if (outbox->size + size > outbox->capacity) {
         outbox->capacity = (outbox->size + size) * 2;
         outbox->bytes = memory_resize(outbox->bytes, outbox->capacity);
     }
+    struct event sent = *head;
+    if (sent.type == EVENT_CALLS_KNOWN)
+        sent.calls_known.lost_until = MAX(sent.calls_known.lost_until, outbox->calls_lost_until);
     char *place = memset(outbox->bytes + outbox->size, 0, size);
-    memcpy(place, head, sizeof *head);
+    memcpy(place, &sent, sizeof sent);
     if (head->tail_size)
         memcpy(place + sizeof *head, tail, head->tail_size);
     outbox->size += size;

@@ -1,5 +1,5 @@
-/* The outbox holds events on their way to the view. A view that stops reading costs samples, never the host's
- * time. */
+/* The outbox holds events on their way to the view. A view that stops reading costs samples and listed calls,
+ * never the host's time. */
 #pragma once
 
 #include "wire/event.h"
@@ -12,7 +12,8 @@ struct outbox {
     size_t file_count;
     int *own_files; /* These are closed once all files have been sent. */
     size_t own_file_count;
-    bool broken;
+    uint64_t calls_lost_until; /* The last call that was dropped for lack of room ended then. */
+    bool has_lost_calls, broken;
 };
 
 void outbox_done(struct outbox *outbox);

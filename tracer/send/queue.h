@@ -23,6 +23,7 @@ struct queue {
     _Atomic size_t bytes;
     bool is_urgent, closed;
     _Atomic uint64_t lost_samples;
+    _Atomic bool has_lost_calls;
     _Atomic bool view_is_behind; /* While this is set, the wait loop holds back what can be sent later. */
 };
 

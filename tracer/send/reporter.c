@@ -16,6 +16,14 @@ static void report_losses(struct queue *queue, struct outbox *outbox)
     uint64_t lost = atomic_exchange(&queue->lost_samples, 0);
     if (lost)
         outbox_add(outbox, &(struct event){.type = EVENT_LOST, .time = clock_now(), .lost = {lost}}, NULL);
+    static const char note[] =
+        "mextop fell behind, so some calls are missing from the timeline and from the lists of "
+        "slowest calls. The counts and times of the entries are still exact.";
+    if (atomic_exchange(&queue->has_lost_calls, false) || outbox->has_lost_calls)
+        outbox_add(outbox,
+                   &(struct event){.type = EVENT_WARNING, .tail_size = sizeof note, .time = clock_now()},
+                   note);
+    outbox->has_lost_calls = false;
 }
 
 void reporter_run(struct queue *queue, struct outbox *outbox)
