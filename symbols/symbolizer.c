@@ -4,9 +4,8 @@
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 #include "symbols/exports.h"
-#include "symbols/file_symbols.h"
 #include "symbols/frame_table.h"
-#include "symbols/hosts/hosts.h"
+#include "symbols/hosts/build_command.h"
 #include "symbols/symbol_table.h"
 
 #include <fcntl.h>
@@ -273,29 +272,11 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
     return true;
 }
 
-static void add_source_name(const struct file_symbol *symbol, void *context)
-{
-    char **names = context;
-    bool is_toolchains =
-        text_starts_with(symbol->name, "crt") || strcmp(symbol->name, "offloadstuff.c") == 0 ||
-        hosts_recognise(NAME_OF_TOOLCHAIN_SOURCE, symbol->name) || text_ends_with(symbol->name, ".o");
-    if (symbol->type != STT_FILE || is_toolchains || !strchr(symbol->name, '.'))
-        return;
-    AUTO_FREE char *shorter = *names;
-    const char *quote = strchr(symbol->name, ' ') ? "'" : "";
-    *names = text_format("%s%s%s%s%s", shorter, *shorter ? " " : "", quote, symbol->name, quote);
-}
-
 const char *symbolizer_source_names(struct symbolizer *symbolizer)
 {
-    enum {
-        LONGEST_LIST = 100
-    };
     if (!symbolizer->source_names && symbolizer->image) {
-        AUTO_FREE char *names = text_copy("");
-        file_symbols_visit(symbolizer->image, add_source_name, &names);
-        symbolizer->source_names =
-            string_pool_add(symbolizer->strings, strlen(names) <= LONGEST_LIST ? names : "");
+        AUTO_FREE char *names = build_list_sources(symbolizer->image);
+        symbolizer->source_names = string_pool_add(symbolizer->strings, names);
     }
     return symbolizer->source_names && *symbolizer->source_names ? symbolizer->source_names : NULL;
 }

@@ -122,7 +122,8 @@ void find_missing_debug_info(const struct subject *subject)
     if (!count)
         return;
     AUTO_FREE char *list = list_names(names, count);
-    AUTO_FREE char *command = query_rebuild_command(subject->model, model_module(subject->model, costliest));
+    AUTO_FREE char *command =
+        query_rebuild_command(subject->model, model_module(subject->model, costliest), NULL);
     struct note *note = add_note(
         subject, text_format("%s %s no line information. To see source lines, install the debug package, or "
                              "rebuild with %s",
@@ -144,13 +145,13 @@ void find_unoptimized(const struct subject *subject)
         if (!is_share(subject, ns, row->reached_ns, 0.1) ||
             model_has_later_build(subject->model, &row->module))
             continue;
-        AUTO_FREE char *command = query_rebuild_command(subject->model, &row->module);
+        bool optimizes;
+        AUTO_FREE char *command = query_rebuild_command(subject->model, &row->module, &optimizes);
         add_finding(subject, first_entry_in(subject, row->module.id), ns,
                     text_format("%s was compiled without optimisation, and %.0f%% of its time is in such "
                                 "code. Rebuild with -O2%s%s",
                                 row->module.name, percent(ns, row->reached_ns),
-                                strstr(command, "-O2") ? ": " : " in place of any -O0.",
-                                strstr(command, "-O2") ? command : ""));
+                                optimizes ? ": " : " in place of any -O0.", optimizes ? command : ""));
     }
 }
 

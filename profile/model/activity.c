@@ -16,8 +16,10 @@ enum activity activity_of_function(const char *name, const char *module_path, bo
     const char *module = text_file_name(module_path);
     if (is_hosts)
         return hosts_recognise(NAME_OF_ARGUMENT_COPIER, name) ? ACTIVITY_COPYING
-               : hosts_recognise(NAME_OF_CALLBACK, name)      ? ACTIVITY_CALLBACK
-                                                              : ACTIVITY_OTHER;
+               : hosts_recognise(NAME_OF_CALLBACK, name) ||
+                       hosts_recognise(NAME_OF_INTERPRETER_LIBRARY, module)
+                   ? ACTIVITY_CALLBACK
+                   : ACTIVITY_OTHER;
     if (!text_starts_with(module, "lib") && *module != '[')
         return ACTIVITY_OTHER;
     if (matches("lib@(gomp|omp|iomp5)[.-]*", module) || strcmp(name, "blas_thread_server") == 0 ||

@@ -33,9 +33,15 @@ bool query_has_later_build(const struct model *model, const struct model_module 
     return model_has_later_build(model, module);
 }
 
-char *query_rebuild_command(const struct model *model, const struct model_module *module)
+char *query_rebuild_command(const struct model *model, const struct model_module *module, bool *optimizes)
 {
-    return host_rebuild_command(model->host, module->path, model_source_names(module));
+    struct build build = {module->path, model_source_names(module), NULL};
+    for (size_t i = 0; i < model->entries.count; i++) {
+        const struct model_entry *entry = table_row(&model->entries, i);
+        if (entry->module == module->id && entry->kind == ENTRY_GATEWAY)
+            build.gateway = entry->symbol;
+    }
+    return host_rebuild_command(model->host, &build, optimizes);
 }
 
 const struct source_file *query_source(struct model *model, uint32_t module, const char *path)

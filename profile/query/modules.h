@@ -21,8 +21,8 @@ const char *query_label_with_build(struct model *model, uint32_t module, const c
 bool query_has_later_build(const struct model *model, const struct model_module *module);
 
 /* Gives the command that builds the module with line information, to follow "rebuild with". The caller frees
- * it. */
-char *query_rebuild_command(const struct model *model, const struct model_module *module);
+ * it. `optimizes` may be NULL. */
+char *query_rebuild_command(const struct model *model, const struct model_module *module, bool *optimizes);
 
 /* `path` must be the model's own string, as from a line or a place. The result is valid until the next call.
  */

@@ -1,6 +1,29 @@
-/* Hosts put their build commands together in the same way. */
+/* Hosts put their build commands together in the same way. The caller frees every text. */
 #pragma once
 
-/* Appends the sources to `command`. With none known, it guesses one from the module's name and `ending`.
- * The caller frees the result. */
-char *build_command(const char *command, const char *module_path, const char *sources, const char *ending);
+#include "symbols/image.h"
+
+/* This is what is known of how a module was built. */
+struct build {
+    const char *module_path;
+    const char *sources; /* These are the words of a command, or NULL if they are not known. */
+    const char *gateway; /* This is the symbol of one of its entries, or NULL. */
+};
+
+enum language {
+    LANGUAGE_C = 1,
+    LANGUAGE_CXX = 2,
+    LANGUAGE_CUDA = 4,
+    LANGUAGE_FORTRAN = 8,
+};
+
+/* Returns the user's source files as words of a command. It is empty if they are too many or not known. */
+char *build_list_sources(struct image *image);
+
+/* Returns the languages of the sources, as a set of bits. */
+unsigned build_languages(const struct build *build);
+
+/* Appends the sources to `command`, or words that ask for them. The tools name their output after the first
+ * source, so `output_option` and `output` are added where that would be wrong. */
+char *build_command(const struct build *build, const char *command, const char *output_option,
+                    const char *output);

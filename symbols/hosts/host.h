@@ -4,6 +4,7 @@
 #pragma once
 
 #include "symbols/exports.h"
+#include "symbols/hosts/build_command.h"
 #include "symbols/module_role.h"
 #include "wire/heap_table.h"
 #include "wire/hosts/hosts.h"
@@ -19,11 +20,13 @@ enum host_name {
     NAME_OF_TOOLCHAIN_SOURCE, /* The host's build command adds this source file to every extension. */
     NAME_OF_GATEWAY,          /* Every extension has a function of this name. */
     NAME_OF_CALLBACK,         /* The host's function runs script code for an extension. */
-    NAME_OF_ARGUMENT_COPIER,  /* The host's function copies a value for an extension. */
-    NAME_OF_ARRAY_HEADER,     /* The source file allocates arrays that a script may go on holding. */
-    NAME_OF_ARRAY_USER,       /* The extension's file name shows that it may use such arrays. */
-    NAME_OF_GENERATED_SCRIPT, /* The script file holds generated wrappers of entries. */
-    NAME_OF_EVALUATOR,        /* The script function only evaluates code that its caller has written. */
+    NAME_OF_INTERPRETER_LIBRARY, /* All of the library's code serves to run scripts. */
+    NAME_OF_UNSEEN_ARRAY_USER, /* An entry with this symbol makes arrays in a way that --heap cannot hook. */
+    NAME_OF_ARGUMENT_COPIER,   /* The host's function copies a value for an extension. */
+    NAME_OF_ARRAY_HEADER,      /* The source file allocates arrays that a script may go on holding. */
+    NAME_OF_ARRAY_USER,        /* The extension's file name shows that it may use such arrays. */
+    NAME_OF_GENERATED_SCRIPT,  /* The script file holds generated wrappers of entries. */
+    NAME_OF_EVALUATOR,         /* The script function only evaluates code that its caller has written. */
     HOST_NAMES
 };
 
@@ -59,11 +62,13 @@ struct host {
     const char *how_to_load; /* This follows "Check that" in the advice for a run that loaded none. */
     /* Adds to `role` what the file is to this host. */
     void (*inspect)(struct image *image, const char *file_name, struct module_role *role);
-    /* Gives the command that builds the module optimised and with line information, or NULL if there is
-     * none. `sources` may be NULL. The caller frees the result. */
-    char *(*rebuild_command)(const char *module_path, const char *sources);
+    /* Gives the command that builds the module with line information, or NULL if there is none. The caller
+     * frees the result. */
+    char *(*rebuild_command)(const struct build *build);
     /* Tells the user how to load a new build of the module. The caller frees the result. */
     char *(*reload_advice)(const char *module_path);
+
+    bool rebuild_optimizes; /* Its command optimises, whatever the user's own settings are. */
 
     bool (*recognises[HOST_NAMES])(const char *text);
 

@@ -51,11 +51,13 @@ enum caller_style host_caller_style(const struct host *host, enum entry_kind kin
     return host && host->caller_style ? host->caller_style(kind, symbol) : STYLE_NONE;
 }
 
-char *host_rebuild_command(const struct host *host_of_run, const char *module_path, const char *sources)
+char *host_rebuild_command(const struct host *host_of_run, const struct build *build, bool *optimizes)
 {
     const struct host *host =
-        host_of_run ? host_of_extension(host_of_run, text_file_name(module_path)) : NULL;
-    char *command = host ? host->rebuild_command(module_path, sources) : NULL;
+        host_of_run ? host_of_extension(host_of_run, text_file_name(build->module_path)) : NULL;
+    char *command = host ? host->rebuild_command(build) : NULL;
+    if (optimizes)
+        *optimizes = command && host->rebuild_optimizes;
     return command ?: text_copy("-g added to the compiler's options");
 }
 

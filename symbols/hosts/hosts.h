@@ -25,8 +25,8 @@ const struct host *host_of_extension(const struct host *host_of_run, const char 
 /* `host` may be NULL, and then cannot be asked. */
 enum caller_style host_caller_style(const struct host *host, enum entry_kind kind, const char *symbol);
 
-/* Gives text to follow "rebuild with". `host_of_run` and `sources` may be NULL. The caller frees it. */
-char *host_rebuild_command(const struct host *host_of_run, const char *module_path, const char *sources);
+/* Gives text to follow "rebuild with". `host_of_run` and `optimizes` may be NULL. The caller frees it. */
+char *host_rebuild_command(const struct host *host_of_run, const struct build *build, bool *optimizes);
 
 /* Gives the remedy for a leak from a function of some host's API, or NULL for any other allocator. */
 const char *hosts_allocator_advice(const char *allocator);

@@ -1,7 +1,7 @@
 #include "symbols/hosts/matlab.h"
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "symbols/hosts/build_command.h"
 #include "symbols/hosts/mex.h"
 
 #include <fnmatch.h>
@@ -18,12 +18,46 @@ static void inspect(struct image *image, const char *file_name, struct module_ro
     mex_find_gateway(image, file_name, role);
 }
 
-/* Plain `mex -g` turns optimisation off, which would change what is measured. */
-static char *rebuild_command(const char *module_path, const char *sources)
+static bool is_data_api_gateway(const char *symbol)
 {
-    if (!mex_is_file(text_file_name(module_path)))
+    return strcmp(symbol, "mexFunctionAdapter") == 0;
+}
+
+static unsigned languages_of_gateway(const char *symbol)
+{
+    return symbol && is_data_api_gateway(symbol)           ? LANGUAGE_CXX
+           : symbol && strcmp(symbol, "mexfunction_") == 0 ? LANGUAGE_FORTRAN
+                                                           : LANGUAGE_C | LANGUAGE_CXX;
+}
+
+/* Plain `mex -g` turns optimisation off, and to replace the flags would lose -DNDEBUG. */
+static char *rebuild_command(const struct build *build)
+{
+    const char *name = text_file_name(build->module_path);
+    if (!mex_is_file(name))
         return NULL;
-    return build_command("mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g'", module_path, sources, "c");
+    unsigned languages = build_languages(build) ?: languages_of_gateway(build->gateway);
+    AUTO_FREE char *command =
+        text_format("%s%s%s%s", languages & LANGUAGE_CUDA ? "mexcuda" : "mex",
+                    languages & LANGUAGE_C ? " COPTIMFLAGS='$COPTIMFLAGS -g'" : "",
+                    languages & (LANGUAGE_CXX | LANGUAGE_CUDA) ? " CXXOPTIMFLAGS='$CXXOPTIMFLAGS -g'" : "",
+                    languages & LANGUAGE_FORTRAN ? " FOPTIMFLAGS='$FOPTIMFLAGS -g'" : "");
+    AUTO_FREE char *output = text_format("%.*s", (int)strcspn(name, "."), name);
+    return build_command(build, command, "-output", output);
+}
+
+/* The C++ Data API calls the first two, and Fortran has its own names. */
+static bool is_callback(const char *function)
+{
+    return mex_is_callback(function) ||
+           fnmatch("@(mexApiFeval|mexApiEval|mexcallmatlab|mexevalstring)*", function, FNM_EXTMATCH) == 0;
+}
+
+/* MATLAB's libraries are stripped, and an API function's body often has no name that would show a callback.
+ */
+static bool is_interpreter_library(const char *file_name)
+{
+    return fnmatch("libmwm_@(lxe|dispatcher|interpreter).so*", file_name, FNM_EXTMATCH) == 0;
 }
 
 static bool is_memory_map(const char *map)
@@ -55,6 +89,7 @@ const struct host matlab_host = {
     .inspect = inspect,
     .rebuild_command = rebuild_command,
     .reload_advice = mex_reload_advice,
+    .rebuild_optimizes = true,
     .recognises =
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
@@ -62,7 +97,9 @@ const struct host matlab_host = {
             [NAME_OF_EXTENSION] = is_extension,
             [NAME_OF_TOOLCHAIN_SOURCE] = is_toolchain_source,
             [NAME_OF_GATEWAY] = mex_is_gateway,
-            [NAME_OF_CALLBACK] = mex_is_callback,
+            [NAME_OF_CALLBACK] = is_callback,
+            [NAME_OF_INTERPRETER_LIBRARY] = is_interpreter_library,
+            [NAME_OF_UNSEEN_ARRAY_USER] = is_data_api_gateway,
         },
     .heap_api = &mex_heap_api,
     .allocator_advice = mex_allocator_advice,

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-/* The first one found is the entry, since a C++ Data API file also exports an empty mexFunction. */
 static const struct {
     const char *symbol;
     bool takes_error_handler;
@@ -77,18 +76,27 @@ static char *without_extension(const char *file_name)
                                    : text_copy(file_name);
 }
 
+/* The largest is the entry. A C++ Data API file also exports an empty mexFunction, and some C files an empty
+ * adapter, to satisfy the linker's list of exports. */
 void mex_find_gateway(struct image *image, const char *file_name, struct module_role *role)
 {
-    struct address_range code;
-    for (size_t i = 0; i < COUNT_OF(gateways) && !role->entry_count; i++)
-        if (image_find_export(image, gateways[i].symbol, &code))
-            *APPEND(role->entries, role->entry_count) =
-                (struct entry_point){.name = without_extension(file_name),
-                                     .symbol = text_copy(gateways[i].symbol),
-                                     .code = code,
-                                     .kind = ENTRY_GATEWAY,
-                                     .stack_arguments = gateways[i].takes_error_handler,
-                                     .takes_error_handler = gateways[i].takes_error_handler};
+    struct address_range largest = {0}, code;
+    size_t found = COUNT_OF(gateways);
+    for (size_t i = 0; i < COUNT_OF(gateways) && !role->entry_count; i++) {
+        if (image_find_export(image, gateways[i].symbol, &code) &&
+            (found == COUNT_OF(gateways) || code.end - code.start > largest.end - largest.start)) {
+            largest = code;
+            found = i;
+        }
+    }
+    if (found < COUNT_OF(gateways))
+        *APPEND(role->entries, role->entry_count) =
+            (struct entry_point){.name = without_extension(file_name),
+                                 .symbol = text_copy(gateways[found].symbol),
+                                 .code = largest,
+                                 .kind = ENTRY_GATEWAY,
+                                 .stack_arguments = gateways[found].takes_error_handler,
+                                 .takes_error_handler = gateways[found].takes_error_handler};
 }
 
 void mex_mark_host_library(const struct host *host, struct image *image, struct module_role *role)

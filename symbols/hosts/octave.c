@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "symbols/arch/reference.h"
 #include "symbols/frame_table.h"
-#include "symbols/hosts/build_command.h"
 #include "symbols/hosts/mex.h"
 
 #include <string.h>
@@ -95,12 +94,14 @@ static void inspect(struct image *image, const char *file_name, struct module_ro
         find_oct_functions(image, role);
 }
 
-static char *rebuild_command(const char *module_path, const char *sources)
+/* mkoctfile cannot compile CUDA. */
+static char *rebuild_command(const struct build *build)
 {
-    const char *name = text_file_name(module_path);
-    if (is_oct_file(name))
-        return build_command("mkoctfile -g -O2", module_path, sources, "cc");
-    return mex_is_file(name) ? build_command("mkoctfile --mex -g -O2", module_path, sources, "c") : NULL;
+    const char *name = text_file_name(build->module_path);
+    if (build_languages(build) & LANGUAGE_CUDA || !(is_oct_file(name) || mex_is_file(name)))
+        return NULL;
+    return build_command(build, is_oct_file(name) ? "mkoctfile -g -O2" : "mkoctfile --mex -g -O2", "-o",
+                         name);
 }
 
 static bool is_memory_map(const char *map)
@@ -140,6 +141,7 @@ const struct host octave_host = {
     .inspect = inspect,
     .rebuild_command = rebuild_command,
     .reload_advice = mex_reload_advice,
+    .rebuild_optimizes = true,
     .recognises =
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,

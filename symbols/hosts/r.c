@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/file_symbols.h"
-#include "symbols/hosts/build_command.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -85,13 +84,15 @@ static void inspect(struct image *image, const char *file_name, struct module_ro
     }
 }
 
-static char *rebuild_command(const char *module_path, const char *sources)
+static char *rebuild_command(const struct build *build)
 {
-    if (strstr(module_path, "/libs/"))
+    if (strstr(build->module_path, "/libs/"))
         return text_copy(
             "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars");
-    return build_command("PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean", module_path,
-                         sources, "c");
+    if (build_languages(build) & LANGUAGE_CUDA)
+        return NULL;
+    return build_command(build, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean", "-o",
+                         text_file_name(build->module_path));
 }
 
 static char *reload_advice(const char *module_path)

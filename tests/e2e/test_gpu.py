@@ -1,9 +1,11 @@
 """These test the GPU path with no GPU. They use NVIDIA's headers, the real libcupti, and a simulated CUDA and CUPTI."""
+import contextlib
 import json
 import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 
 import pytest
@@ -263,6 +265,13 @@ def test_simulated_example_in_octave_and_in_the_view(simulator, folder):
         terminal.wait_for(r" 10 .*HtoD +saxpy +40.0 MB")
         terminal.press("Right")
         terminal.wait_for(r" 15 .*cudaMemcpy")
+
+
+def test_the_source_of_a_cuda_module_is_named_as_its_user_knows_it(folder):
+    build_workload(folder)
+    profile(folder, ["./host", "1:one"], "-o", "run.mextop")
+    with contextlib.closing(sqlite3.connect(folder / "run.mextop")) as recording:
+        assert recording.execute("SELECT source_names FROM modules WHERE watched").fetchall() == [("workload.cu",)]
 
 
 def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):

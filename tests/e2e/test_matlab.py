@@ -7,7 +7,7 @@ import pytest
 
 import matlab
 from building import FIXTURES, build_mex, compile_fixture
-from matlab import CALL_BACK, FAIL, RETURN_AT_ONCE, WORK, service_of
+from matlab import CALL_BACK, FAIL, LEAK, RETURN_AT_ONCE, RUN_SCRIPT, WORK, service_of
 from running import MEXTOP, PATIENCE, Attached, Child, Report, is_gone, tracer_of, wait_until
 
 FULL_SIZE = {**os.environ, "LIBRARIES": "800", "THREADS": "200"}
@@ -53,7 +53,51 @@ def test_a_launch_counts_exactly_and_ends_with_the_front_process(root, folder, p
             assert not is_gone(service) and not tracer_of(service)
     report = Report(output, 3, "", "")
     check(report)
-    assert "COPTIMFLAGS" in report["findings"][0]["text"]
+    assert "rebuild with mex COPTIMFLAGS='$COPTIMFLAGS -g' " in report["findings"][0]["text"]
+
+
+def run_lines(root, folder, lines, *options):
+    output = folder / "report.json"
+    with Child([MEXTOP, "-q", *options, "-o", output, "--", root / "matlab"], root) as host, service_of(host):
+        for line in lines:
+            host.ask(line)
+        host.send("exit 0")
+        assert host.process.wait(PATIENCE) == 0
+    return Report(output, 0, "", output.read_text())
+
+
+@pytest.mark.parametrize("first", [FAIL, RETURN_AT_ONCE])
+def test_errors_and_callbacks_of_the_data_api_are_counted(root, folder, probes, first):
+    report = run_lines(root, folder, [f"call data_api 1 {first}", f"call data_api 4 {FAIL}", f"call c_gateway 2 {FAIL}",
+                                      f"call data_api 6 {CALL_BACK}", f"call c_gateway 3 {CALL_BACK}"], probes)
+    assert report.counts() == {"data_api": (14, 4 + (first == FAIL), 0), "c_gateway": (11, 2, 0)}
+
+
+@pytest.mark.parametrize("name", ["c_gateway", "data_api"])
+def test_time_in_a_callback_is_found(root, folder, name):
+    report = run_lines(root, folder, [f"call {name} 10 {RUN_SCRIPT}"])
+    assert [row["entry"] for row in report["findings"] if row["id"] == "callbacks"] == [name]
+
+
+def test_the_heap_is_followed_through_every_version_of_the_api(root, folder):
+    names = ["c_gateway", "fortran_gateway", "data_api"]
+    report = run_lines(root, folder, [f"call {name} 10 {LEAK}" for name in names], "--heap")
+    live = {name: sorted(site["live_bytes"] for site in report["heap"]["sites"]
+                         if site["entry"] == name and site["live_bytes"]) for name in names}
+    assert {name: sum(sizes) for name, sizes in live.items()} == {
+        "c_gateway": 10 * (100 + 8 * (25 + 50 + 100)), "fortran_gateway": 10 * (64 + 8 * 32), "data_api": 10 * 300}
+    assert [text for text in report["warnings"] if "Data API" in text and "data_api" in text]
+    assert not report["heap"]["dropped"]
+
+
+def test_callers_are_asked_for_under_the_names_that_matlab_has(root, folder):
+    names = ["c_gateway", "fortran_gateway", "data_api"]
+    report = run_lines(root, folder, [f"call {name} 5 {WORK}" for name in names], "--callers")
+    for name in names[:2]:
+        entry = report.entry(name)
+        assert [(row["file"], row["line"]) for row in entry["callers"]] == [("job.m", 12)]
+        assert ["double 30x40"] in [call.get("args") for call in entry["slowest"]]
+    assert [text for text in report["warnings"] if "The callers of data_api are not known" in text]
 
 
 @pytest.mark.parametrize("through_a_shell", [False, True])

@@ -193,13 +193,13 @@ def build_from(folder, source, *flags):
     return compile_fixture(source, folder / "work.mex", "-shared", "-fPIC", *octave_flags(), *flags)
 
 
-@pytest.mark.parametrize("flag, file", [("-g0", "busy.c"), ("-s", "work.c")])
+@pytest.mark.parametrize("flag, file", [("-g0", " -o work.mex busy.c"), ("-s", ", followed by its source files")])
 def test_code_with_no_lines_shows_its_assembly_and_the_command(folder, flag, file):
     build_from(folder, "mex/busy.c", flag)
     with Terminal(folder, 140, 30) as terminal:
         show(terminal, "work(0.2);")
         terminal.press("Enter")
-        terminal.wait_for(rf"rebuild with mkoctfile --mex -g -O2 {file}")
+        terminal.wait_for(rf"rebuild with mkoctfile --mex -g -O2{file}")
         terminal.wait_for_selection(r"% .*(add|cmp|mov|jle) ")
 
 

@@ -6,7 +6,7 @@ import signal
 
 from building import FIXTURES, compile_fixture
 
-RETURN_AT_ONCE, WORK, FAIL, CALL_BACK = range(4)
+RETURN_AT_ONCE, WORK, FAIL, CALL_BACK, RUN_SCRIPT, LEAK = range(6)
 MEX_FLAGS = ["-shared", "-fPIC", "-g0", "-fno-omit-frame-pointer", "-fexceptions",
              f"-Wl,--version-script={FIXTURES}/matlab/exports.map"]
 
@@ -15,8 +15,12 @@ def install(root, libraries):
     """Returns the launcher. The MEX files lie beside it, built as `mex` builds them."""
     folder = root / "glnxa64"
     folder.mkdir()
-    compile_fixture("matlab/libmex.cpp", folder / "libmex.so", "-shared", "-fPIC", "-s")
-    compile_fixture("matlab/program.c", folder / "MATLAB", "-pthread", "-s", f"-L{folder}", "-lmex")
+    compile_fixture("matlab/libmx.cpp", folder / "libmx.so", "-shared", "-fPIC", "-s")
+    compile_fixture("matlab/libmwm_lxe.c", folder / "libmwm_lxe.so", "-shared", "-fPIC", "-s")
+    compile_fixture("matlab/libmex.cpp", folder / "libmex.so", "-shared", "-fPIC", "-s", f"-L{folder}", "-lmx",
+                    "-lmwm_lxe")
+    compile_fixture("matlab/program.c", folder / "MATLAB", "-pthread", "-s", f"-L{folder}", "-lmex",
+                    f"-Wl,-rpath-link={folder}")
     filler = compile_fixture("programs/sums.cpp", folder / "filler", "-shared", "-fPIC", "-s")
     for number in range(libraries):
         shutil.copy(filler, folder / f"libmw{number}.so")

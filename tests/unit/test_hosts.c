@@ -17,30 +17,51 @@ TEST(every_host_has_the_operations_that_are_called_unchecked)
     assert_non_null(hosts_array_owner());
 }
 
+#define FOR_C " COPTIMFLAGS='$COPTIMFLAGS -g'"
+#define FOR_CXX " CXXOPTIMFLAGS='$CXXOPTIMFLAGS -g'"
+#define FOR_FORTRAN " FOPTIMFLAGS='$FOPTIMFLAGS -g'"
+#define UNKNOWN ", followed by its source files"
+#define GENERAL "-g added to the compiler's options"
+#define SHLIB "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean"
+#define INSTALL "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"
+
 TEST(the_rebuild_command_fits_the_host_and_the_file)
 {
     static const struct {
-        const char *host, *path, *sources, *command;
+        const char *host;
+        struct build build;
+        const char *command;
     } cases[] = {
-        {"matlab", "/w/fir.mexa64", NULL, "mex COPTIMFLAGS='-O2 -g' LDOPTIMFLAGS='-O -g' fir.c"},
-        {"matlab", "/w/libfir.so", NULL, "-g added to the compiler's options"},
-        {"matlab", "/w/fir.oct", NULL, "mkoctfile -g -O2 fir.cc"},
-        {"octave", "/w/fir.mex", "a.c b.c", "mkoctfile --mex -g -O2 a.c b.c"},
-        {"octave", "/w/fir.oct", NULL, "mkoctfile -g -O2 fir.cc"},
-        {"octave", "/w.mex/libfir.so", NULL, "-g added to the compiler's options"},
-        {"r", "/w/fir.so", NULL, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean fir.c"},
-        {"r", "/w/fir/libs/fir.so", NULL,
-         "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"},
-        {"r", "/w/geo.mexico/libs/geo.mexico.so", NULL,
-         "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"},
-        {"r", "/w/fir.mex", NULL, "mkoctfile --mex -g -O2 fir.c"},
-        {"r", "/w/fir.oct", NULL, "mkoctfile -g -O2 fir.cc"},
-        {"other", "/w/fir.mex", NULL, "-g added to the compiler's options"},
+        {"matlab", {"/w/fir.mexa64", "fir.c", NULL}, "mex" FOR_C " fir.c"},
+        {"matlab", {"/w/fir.mexa64", "fir.cpp", "mexFunction"}, "mex" FOR_CXX " fir.cpp"},
+        {"matlab", {"/w/fir.mexa64", "fir.F90", NULL}, "mex" FOR_FORTRAN " fir.F90"},
+        {"matlab", {"/w/fir.mexa64", "fir.cu", NULL}, "mexcuda" FOR_CXX " fir.cu"},
+        {"matlab",
+         {"/w/fir.mexa64", "'a b.c' fir.cc", NULL},
+         "mex" FOR_C FOR_CXX " -output fir 'a b.c' fir.cc"},
+        {"matlab", {"/w/fir.mexa64", "first.c", NULL}, "mex" FOR_C " -output fir first.c"},
+        {"matlab", {"/w/fir.mexa64", NULL, "mexFunction"}, "mex" FOR_C FOR_CXX UNKNOWN},
+        {"matlab", {"/w/fir.mexa64", NULL, "mexFunctionAdapter"}, "mex" FOR_CXX UNKNOWN},
+        {"matlab", {"/w/fir.mexa64", NULL, "mexfunction_"}, "mex" FOR_FORTRAN UNKNOWN},
+        {"matlab", {"/w/libfir.so", NULL, NULL}, GENERAL},
+        {"matlab", {"/w/fir.oct", NULL, NULL}, "mkoctfile -g -O2" UNKNOWN},
+        {"octave", {"/w/fir.mex", "a.c b.c", NULL}, "mkoctfile --mex -g -O2 -o fir.mex a.c b.c"},
+        {"octave", {"/w/fir.mex", "fir.cu", NULL}, GENERAL},
+        {"octave", {"/w/fir.oct", "fir.cc", NULL}, "mkoctfile -g -O2 fir.cc"},
+        {"octave", {"/w.mex/libfir.so", NULL, NULL}, GENERAL},
+        {"r", {"/w/fir.so", "fir.c", NULL}, SHLIB " fir.c"},
+        {"r", {"/w/fir.so", NULL, NULL}, SHLIB UNKNOWN},
+        {"r", {"/w/fir/libs/fir.so", NULL, NULL}, INSTALL},
+        {"r", {"/w/geo.mexico/libs/geo.mexico.so", NULL, NULL}, INSTALL},
+        {"r", {"/w/fir.mex", "fir.c", NULL}, "mkoctfile --mex -g -O2 fir.c"},
+        {"other", {"/w/fir.mex", NULL, NULL}, GENERAL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bool optimizes;
         AUTO_FREE char *command =
-            host_rebuild_command(host_with_id(cases[i].host), cases[i].path, cases[i].sources);
+            host_rebuild_command(host_with_id(cases[i].host), &cases[i].build, &optimizes);
         assert_string_equal(command, cases[i].command);
+        assert_int_equal(optimizes, *command == 'm');
     }
 }
 

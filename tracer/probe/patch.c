@@ -89,7 +89,8 @@ static bool may_use_shadow_stack(pid_t tid)
 
 static const uint8_t *stub_for(uint8_t role)
 {
-    if (role == ROLE_ENTRY || role == ROLE_UNCONFIRMED || role == ROLE_LONGJMP || role == ROLE_HEAP)
+    if (role == ROLE_ENTRY || role == ROLE_UNCONFIRMED || role == ROLE_LONGJMP || role == ROLE_HEAP ||
+        role == ROLE_ERROR)
         return stub_count;
     return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
 }

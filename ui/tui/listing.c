@@ -20,7 +20,7 @@ char *listing_advice(const struct tui *tui, uint32_t function)
     if (!module->watched && query_run(tui->model).has_watched)
         return text_format("%s has no line information. Its debug package, if there is one, adds that.",
                            module->name);
-    AUTO_FREE char *command = query_rebuild_command(tui->model, module);
+    AUTO_FREE char *command = query_rebuild_command(tui->model, module, NULL);
     return text_format("%s has no line information. To see its source, rebuild with %s", module->name,
                        command);
 }
