@@ -8,7 +8,7 @@ build_packages=(build-essential cmake pkg-config libcapstone-dev libdw-dev libel
 octave_packages=(octave octave-dev)
 test_packages=(chromium-driver clang default-jdk-headless file gfortran golang-go libblas3 libc6-dbg libcmocka-dev
     libjemalloc2 libtcmalloc-minimal4 lld locales man-db octave-nan python3-pytest python3-selenium r-base-dev
-    r-cran-rcpp strace tmux valgrind zsh)
+    r-cran-rcpp runsc strace tmux valgrind zsh)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

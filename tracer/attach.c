@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_PASSES = 4
+    MOST_PASSES = 4,
+    MOST_TRIES = 50 /* A try fails when it meets an exec. */
 };
 
 static bool is_zombie(pid_t tid)
@@ -57,6 +58,8 @@ static bool seize_other_threads(struct tracees *tracees, struct process *process
             int cause = stop_seize(tids[i]) ? 0 : errno;
             if (cause && is_zombie(tids[i]))
                 continue;
+            /* A thread that has run another program may just have taken over this id. */
+            cause = cause && !stop_seize(tids[i]) ? errno : 0;
             if (cause && procfs_status_number(tids[i], "TracerPid", thread_id()) != thread_id())
                 return refusal_explain(tids[i], cause, error);
             process_add_thread(process, tids[i], false);
@@ -69,10 +72,12 @@ static bool seize_other_threads(struct tracees *tracees, struct process *process
 /* Returns one of the process's threads. */
 static struct thread *seize_threads(struct tracees *tracees, pid_t pid, struct error *error)
 {
-    for (int tries = 0; tries < MOST_PASSES; tries++) {
+    read_modules_ahead(tracees, find_live_thread(pid));
+    for (int tries = 1; tries <= MOST_TRIES; tries++) {
         pid_t tid = find_live_thread(pid);
-        read_modules_ahead(tracees, tid);
         if (!stop_seize(tid)) {
+            if (tries < MOST_TRIES)
+                continue;
             refusal_explain(tid, errno, error);
             return NULL;
         }

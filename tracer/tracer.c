@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "tracer/attach.h"
 #include "tracer/detach.h"
+#include "tracer/discover/refusal.h"
 #include "tracer/launch.h"
 #include "tracer/loop.h"
 #include "tracer/os/priority.h"
@@ -92,7 +93,8 @@ void tracer_run(const struct tracer_options *options, int socket)
         .socket = socket};
     module_registry_init(&tracer.tracees.modules, options);
     struct error error;
-    bool ready = !options->command || launch_prepare(&tracer.launch, options, socket, &error);
+    bool ready = refusal_check_kernel(&error) &&
+                 (!options->command || launch_prepare(&tracer.launch, options, socket, &error));
     leave_the_terminal(options);
     prctl(PR_SET_NAME, "mextop-tracer");
     /* Each batch of samples would otherwise give its memory back, and the next would fault it in again. */

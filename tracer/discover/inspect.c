@@ -16,6 +16,8 @@
 
 bool inspect_can_attach(struct error *error)
 {
+    if (!refusal_check_kernel(error))
+        return false;
     pid_t subject = fork();
     if (subject == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -38,6 +40,8 @@ bool inspect_can_attach(struct error *error)
 /* Opening a process's memory takes the same permission as attaching to it. */
 bool inspect_can_attach_to(pid_t pid, struct error *error)
 {
+    if (!refusal_check_kernel(error))
+        return false;
     AUTO_CLOSE int memory = remote_memory_open(pid);
     int cause = memory < 0 ? errno : EPERM;
     bool is_filtered = !stop_seize(INT_MAX) && errno != ESRCH;

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static bool explain_yama(const struct refusal_facts *facts, struct error *error)
@@ -127,4 +128,14 @@ bool refusal_explain(pid_t pid, int cause, struct error *error)
         find_tracer(&facts);
     }
     return refusal_explain_facts(&facts, error);
+}
+
+bool refusal_check_kernel(struct error *error)
+{
+    /* Every release of gVisor gives this date. The one in Debian 12 reports a stop as a death. */
+    struct utsname kernel;
+    return uname(&kernel) != 0 || strcmp(kernel.version, "#1 SMP Sun Jan 10 15:06:54 PST 2016") != 0 ||
+           fail(error,
+                "cannot trace anything here: this is gVisor's sandbox, whose ptrace is incomplete. Run the "
+                "container on the real kernel, as with `docker run --runtime=runc`");
 }

@@ -22,3 +22,6 @@ struct refusal_facts {
 /* Both fill in `error` and return false. */
 bool refusal_explain(pid_t pid, int cause, struct error *error);
 bool refusal_explain_facts(const struct refusal_facts *facts, struct error *error);
+
+/* Fails on a system where tracing would seem to work, and give nonsense. */
+bool refusal_check_kernel(struct error *error);
