@@ -16,6 +16,8 @@ MEXTOP = os.environ.get("MEXTOP", str(ROOT / "build" / "mextop"))
 OCTAVE = ["octave-cli", "--quiet", "--norc", "--no-history"]
 PATIENCE = int(os.environ.get("MEXTOP_TEST_PATIENCE", 120))
 IS_ROOT = os.geteuid() == 0
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+NEEDS_ALLOW = not IS_ROOT and YAMA.exists() and YAMA.read_text() == "1\n"
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
@@ -131,9 +133,10 @@ def profile_octave(folder, script, *options, **run_options):
 
 
 class Child:
-    """This runs a process for a test, and ends it when the test is done."""
+    """This runs a process for a test, and ends it when the test is done. mextop may attach to it."""
 
-    def __init__(self, command, folder, **options):
+    def __init__(self, command, folder, allow=NEEDS_ALLOW, **options):
+        command = [MEXTOP, "allow", "--", *command] if allow else command
         self.process = subprocess.Popen(list(map(str, command)), cwd=folder, stdin=subprocess.PIPE,
                                         stdout=subprocess.PIPE, bufsize=0, **options)
         self.pid = self.process.pid

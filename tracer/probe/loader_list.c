@@ -63,6 +63,14 @@ static bool add_library(struct tracees *tracees, struct thread *thread, const st
     return entries_arm_in(tracees, thread, &mapping, 1);
 }
 
+/* A library may lie in a gap of another, which is then known only on one side of it. */
+static bool is_known(const struct layout *layout, const struct link_map *link)
+{
+    const struct mapping *at_end = layout_find(layout, (remote_address)link->l_ld),
+                         *at_start = layout_find(layout, link->l_addr);
+    return (at_end && at_end->bias == link->l_addr) || (at_start && at_start->bias == link->l_addr);
+}
+
 bool loader_list_follow(struct tracees *tracees, struct thread *thread, remote_address site)
 {
     struct address_space *space = thread->process->space;
@@ -84,7 +92,7 @@ bool loader_list_follow(struct tracees *tracees, struct thread *thread, remote_a
     struct link_map link;
     remote_address at = before.last_link ?: (remote_address)state.r_map;
     for (int i = 0; i < MOST_LINKS && remote_read(space->memory, at, &link, sizeof link); i++) {
-        if (!layout_find(space->layout, (remote_address)link.l_ld) && !add_library(tracees, thread, &link))
+        if (!is_known(space->layout, &link) && !add_library(tracees, thread, &link))
             return false;
         if (!link.l_next) {
             space->sync.loader.last_link = at;

@@ -160,7 +160,9 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
     bool changed = !space->sync.has_adopted_leftovers;
     for (const struct map_line *line = maps->lines; line < maps->lines + maps->count; line++) {
         bool is_file = line->inode || strcmp(line->path, "[vdso]") == 0;
-        if (!line->executable || !is_file || (count && line->start < mappings[count - 1].range.end))
+        const struct mapping *last = count ? &mappings[count - 1] : NULL;
+        if (!line->executable || !is_file ||
+            (last && line->start < last->range.end && line->inode == last->code.inode))
             continue;
         const struct mapping *known = layout_find(old, line->start);
         if (is_same_code(known, line))

@@ -34,11 +34,30 @@ static void take_note_of(struct layout *layout, const struct mapping *mapping)
         layout->converter = (struct address_range){0};
 }
 
+/* The kernel leaves the gaps between a loader's segments unmapped. On RHEL 8 one is 2 MB wide, and small
+ * libraries land in it. The module around them keeps the side that has its code. */
+static void separate(struct mapping *mappings, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct mapping outer = mappings[i - 1], inner = mappings[i];
+        if (outer.range.end <= inner.range.start)
+            continue;
+        if (outer.code.start < inner.range.end) {
+            mappings[i - 1].range.end = inner.range.start;
+        } else {
+            outer.range.start = inner.range.end;
+            mappings[i - 1] = inner;
+            mappings[i] = outer;
+        }
+    }
+}
+
 struct layout *layout_new(struct mapping *mappings, size_t count)
 {
     struct layout *layout = memory_zeroed(sizeof *layout);
     *layout = (struct layout){.references = 1, .id = ++last_id, .mappings = mappings, .count = count};
     memory_sort(mappings, count, sizeof *mappings, range_compare);
+    separate(mappings, count);
     for (size_t i = 0; i < count; i++)
         take_note_of(layout, &mappings[i]);
     return layout;
@@ -77,6 +96,7 @@ struct layout *layout_with(struct layout *layout, const struct mapping *mapping)
     layout->mappings = memory_resize(layout->mappings, ++layout->count * sizeof *mapping);
     memmove(layout->mappings + at + 1, layout->mappings + at, (layout->count - 1 - at) * sizeof *mapping);
     layout->mappings[at] = *mapping;
+    separate(layout->mappings + at - (at > 0), at ? 2 : 1);
     layout->id = ++last_id;
     take_note_of(layout, mapping);
     return layout;

@@ -18,7 +18,7 @@ struct mapping {
 struct layout {
     _Atomic unsigned references;
     uint64_t id;
-    struct mapping *mappings; /* These are sorted by address. */
+    struct mapping *mappings; /* These are sorted by address, and do not overlap. */
     size_t count;
     const struct host *host;
     struct address_range watched; /* This reaches from the lowest watched module to the highest. */

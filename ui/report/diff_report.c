@@ -124,12 +124,11 @@ static json_t *changes_of(const struct diff_row *rows, size_t count, const char 
                    {"before_s", json_seconds(row->ns[BEFORE])}, {"after_s", json_seconds(row->ns[AFTER])},
                    {"within_noise", json_boolean(row->is_noise)});
         if (are_counted)
-            json_object_update_new(object,
-                                   OBJECT({"before_calls", json_count(row->calls[BEFORE])},
-                                          {"after_calls", json_count(row->calls[AFTER])},
-                                          {"before_per_call_s", json_seconds(row->per_call_ns[BEFORE])},
-                                          {"after_per_call_s", json_seconds(row->per_call_ns[AFTER])},
-                                          {"per_call_within_noise", json_boolean(row->per_call_is_noise)}));
+            json_add_fields(object, OBJECT({"before_calls", json_count(row->calls[BEFORE])},
+                                           {"after_calls", json_count(row->calls[AFTER])},
+                                           {"before_per_call_s", json_seconds(row->per_call_ns[BEFORE])},
+                                           {"after_per_call_s", json_seconds(row->per_call_ns[AFTER])},
+                                           {"per_call_within_noise", json_boolean(row->per_call_is_noise)}));
         json_array_append_new(list, object);
     }
     return list;
@@ -140,7 +139,7 @@ static json_t *entry_changes_of(const struct diff *diff)
     json_t *list = changes_of(diff->entries, diff->entry_count, "module", true);
     for (size_t i = 0; i < diff->entry_count; i++) {
         const struct diff_row *row = &diff->entries[i];
-        json_object_update_new(
+        json_add_fields(
             json_array_get(list, i),
             OBJECT({"before_cpu_s",
                     diff->runs[BEFORE].is_sampled ? json_seconds(row->evidence[BEFORE].cpu_ns) : json_null()},

@@ -25,3 +25,9 @@ void json_write(json_t *value, FILE *stream, bool indented)
         fputc('\n', stream);
     json_decref(value);
 }
+
+void json_add_fields(json_t *object, json_t *fields)
+{
+    json_object_update(object, fields);
+    json_decref(fields);
+}

@@ -31,3 +31,6 @@ json_t *json_object_of(const struct json_field *fields);
 
 /* Writes a value and frees it: indented and on lines of its own, or compact. */
 void json_write(json_t *value, FILE *stream, bool indented);
+
+/* Moves the fields into `object`. Jansson has this only from 2.13, and Ubuntu 20.04 has 2.12. */
+void json_add_fields(json_t *object, json_t *fields);

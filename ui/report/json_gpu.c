@@ -36,11 +36,11 @@ static json_t *rows_of(const struct gpu_list *list)
     for (const struct gpu_row *row = list->rows; row < list->rows + list->count; row++) {
         json_t *object = own_fields_of(&row->sum);
         if (row->sum.key.kind != SUM_DEVICE)
-            json_object_update_new(object, OBJECT({"entry", json_text(row->entry_name)},
-                                                  {"build", json_count(row->build)},
-                                                  {"total_s", json_seconds(row->sum.ns)},
-                                                  {"max_s", json_seconds(row->sum.max_ns)},
-                                                  {"first_call_s", json_seconds(row->first_call_ns)}));
+            json_add_fields(object,
+                            OBJECT({"entry", json_text(row->entry_name)}, {"build", json_count(row->build)},
+                                   {"total_s", json_seconds(row->sum.ns)},
+                                   {"max_s", json_seconds(row->sum.max_ns)},
+                                   {"first_call_s", json_seconds(row->first_call_ns)}));
         json_array_append_new(rows, object);
     }
     return rows;

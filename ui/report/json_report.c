@@ -34,9 +34,9 @@ static json_t *exit_of(const struct model *model)
 static json_t *with_kernel_time(json_t *object, struct kernel_time time, const struct kernel_time *total,
                                 bool is_known)
 {
-    json_object_update_new(object, OBJECT({"kernel_s", seconds_if(is_known, kernel_time_sum(time))},
-                                          {"syscall_s", seconds_if(is_known, time.syscall_ns)},
-                                          {"fault_s", seconds_if(is_known, time.fault_ns)}));
+    json_add_fields(object, OBJECT({"kernel_s", seconds_if(is_known, kernel_time_sum(time))},
+                                   {"syscall_s", seconds_if(is_known, time.syscall_ns)},
+                                   {"fault_s", seconds_if(is_known, time.fault_ns)}));
     if (total)
         json_object_set_new(object, "total_kernel_s", seconds_if(is_known, kernel_time_sum(*total)));
     return object;

@@ -3,7 +3,7 @@ import os
 import subprocess
 
 import pytest
-from building import build_hazard, build_program, compile_fixture
+from building import build_hazard, build_mex, build_program, compile_fixture
 from running import (IS_ROOT, MEXTOP, PATIENCE, Attached, Child, as_ordinary_user, profile, run_mextop, status_field,
                      wait_until)
 
@@ -37,6 +37,18 @@ def test_a_descriptor_that_is_not_our_file_in_memory_is_left_alone(folder, conte
     assert (report.status, report.stdout.split()) == (0, ["ready", "10", "0"])
     assert ((folder / "results").read_text(), (folder / "results").stat().st_mode) == (content, mode)
     assert report.entry("callback")["probe"] == "none"
+
+
+@pytest.mark.parametrize("gap", [1, 2])
+def test_a_module_in_the_gap_of_another_is_counted_and_so_is_that(folder, gap):
+    build_mex(folder, "callback.c", "-Wl,-z,separate-code,-z,max-page-size=0x200000").rename(folder / "gaps.so")
+    command, counts = [build_hazard(folder, "loads_into_gap"), gap], {"callback": (100, 0, 0), "gaps": (1, 0, 0)}
+    report = profile(folder, command, "--heap")
+    assert (report.status, report.counts()) == (0, counts), report.stdout
+    with Child(command, folder) as host:
+        assert host.read_line() == "ready"
+        with Attached(folder, host.pid) as mextop:
+            assert host.ask("") == "100 0" and mextop.finish(None).counts() == counts
 
 
 def test_threads_that_exec_never_deadlock_with_a_launch(folder):
