@@ -11,6 +11,10 @@
 #include "tracer/probe/scan.h"
 #include "tracer/progress.h"
 #include "tracer/sample/samples.h"
+#include "wire/sighting.h"
+
+#include <sys/ptrace.h>
+#include <unistd.h>
 
 static bool take_early_stop(struct tracees *tracees, pid_t tid, struct stop *stop)
 {
@@ -71,6 +75,18 @@ static void resume(struct tracees *tracees, struct thread *thread, const struct 
     }
 }
 
+/* Whoever has signalled the host may have signalled mextop too, which must not pass that on. */
+static void tell_relay(const struct tracees *tracees, const struct thread *thread, int signal)
+{
+    const struct tracer_options *options = tracees->options;
+    siginfo_t info;
+    if (signal && options->relay && thread->process->pid == tracees->root &&
+        ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 &&
+        (info.si_code == SI_USER || info.si_code == SI_QUEUE) && info.si_pid != options->relay)
+        (void)!write(options->sightings, &(struct sighting){OBSERVER_TRACER, signal, clock_now()},
+                     sizeof(struct sighting));
+}
+
 static void on_stop(struct tracees *tracees, struct thread *thread, const struct stop *stop)
 {
     /* Any stop answers a request for one. */
@@ -98,6 +114,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
                  : stop->kind == STOP_INTERRUPTED && thread->process->space->sync.is_needed)
         probes_sync(tracees, thread);
     own_fault_report(tracees, thread, signal, &at_stop);
+    tell_relay(tracees, thread, signal);
     if (signal && is_a_crash(tracees, thread, signal))
         samples_take_crash(tracees, thread, &at_stop, signal);
     /* This comes after the sync, which may have mapped the code that it needs. */

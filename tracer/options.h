@@ -19,6 +19,8 @@ struct tracer_options {
     pid_t pid;            /* With no command, the tracer attaches to this process. */
     bool own_terminal;    /* The launched host becomes the foreground job of the tracer's terminal. */
     struct inheritance inheritance;
+    pid_t relay;   /* This process passes signals on to the launched host, unless it is 0. */
+    int sightings; /* This is its pipe, which never blocks. */
     unsigned rate_hz;
     bool is_rate_adaptive; /* The rate may fall once the entries have samples enough. */
     uint64_t duration_ns;  /* This is 0 for no limit. */

@@ -65,8 +65,8 @@ static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *
     int saved_errno = errno;
     bool is_call = domain == DOMAIN_DRIVER || domain == DOMAIN_RUNTIME;
     bool is_ending = is_call && details && *(const uint32_t *)details == SITE_EXIT;
-    if (stage == IDLE && is_call) {
-        finalizer_see_call(is_ending);
+    if (is_call && (stage == STOPPING || stage == IDLE)) {
+        finalizer_see_call(is_ending && stage == IDLE);
     } else if (!link_is_open()) {
         return;
     } else if (domain == DOMAIN_STATE) {
@@ -187,11 +187,14 @@ static void say_goodbye(void)
 /* A kernel that still runs after the pause is given up as untimed, or it would keep its whole buffer. */
 static void stop_tracing(void)
 {
+    if (!atomic_compare_exchange_strong(&stage, &(enum stage){RUNNING}, STOPPING))
+        return;
+    finalizer_watch(subscriber);
     for (size_t i = 0; cupti.ActivityDisable && i < sizeof kinds / sizeof *kinds; i++)
         cupti.ActivityDisable(kinds[i]);
     nanosleep(&(struct timespec){.tv_nsec = FLUSH_INTERVAL}, NULL);
     flush_records(FLUSH_FORCED);
-    if (atomic_compare_exchange_strong(&stage, &(enum stage){RUNNING}, STOPPING))
+    if (stage == STOPPING)
         finalizer_begin(subscriber);
 }
 

@@ -52,6 +52,7 @@ bool waits_include(uint32_t domain, uint32_t id);
 /* finalizer.c takes over the subscription when tracing has stopped. It shuts CUPTI down at the end of the
  * host's next API call, or else unsubscribes and tells mextop why. */
 void finalizer_note_thread(uint32_t tid);
+void finalizer_watch(void *subscriber); /* Call this before the records stop, so that no thread is missed. */
 void finalizer_begin(void *subscriber);
-void finalizer_see_call(bool is_ending);
+void finalizer_see_call(bool may_finalize);
 void finalizer_cancel(void);

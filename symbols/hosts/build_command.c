@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A module does not show its -I, -D or -R2018a, and one that lacks a -l links but does not load. */
+#define OWN_OPTIONS " (plus any options of your own)"
+
 enum {
     LONGEST_LIST = 100
 };
@@ -75,11 +78,11 @@ char *build_command(const struct build *build, const char *command, const char *
                     const char *output)
 {
     if (!build->sources)
-        return text_format("%s, followed by its source files", command);
+        return text_format("%s, followed by your own options and source files", command);
     const char *name = text_file_name(build->module_path),
                *first = build->sources + (*build->sources == '\'');
     if (strncmp(first, name, strcspn(name, ".") + 1) == 0 || strchr(output, '\''))
-        return text_format("%s %s", command, build->sources);
+        return text_format("%s %s" OWN_OPTIONS, command, build->sources);
     AUTO_FREE char *word = as_word(output);
-    return text_format("%s %s %s %s", command, output_option, word, build->sources);
+    return text_format("%s %s %s %s" OWN_OPTIONS, command, output_option, word, build->sources);
 }

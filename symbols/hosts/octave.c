@@ -6,6 +6,7 @@
 #include "symbols/frame_table.h"
 #include "symbols/hosts/mex.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -115,6 +116,11 @@ static bool is_extension(const char *file_name)
            is_oct_file(file_name);
 }
 
+static bool is_toolchain_source(const char *file_name)
+{
+    return fnmatch("oct-??????.c", file_name, 0) == 0;
+}
+
 static bool is_callback(const char *function)
 {
     return mex_is_callback(function) || text_starts_with(function, "octave::feval") ||
@@ -146,6 +152,7 @@ const struct host octave_host = {
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
             [NAME_OF_EXTENSION] = is_extension,
+            [NAME_OF_TOOLCHAIN_SOURCE] = is_toolchain_source,
             [NAME_OF_GATEWAY] = mex_is_gateway,
             [NAME_OF_CALLBACK] = is_callback,
             [NAME_OF_ARGUMENT_COPIER] = is_argument_copier,

@@ -89,6 +89,8 @@ static char *rebuild_command(const struct build *build)
     if (strstr(build->module_path, "/libs/"))
         return text_copy(
             "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars");
+    if (text_starts_with(text_file_name(build->module_path), "sourceCpp_"))
+        return text_copy("sourceCpp(FILE, rebuild = TRUE), after adding PKG_CXXFLAGS+=-g to ~/.R/Makevars");
     if (build_languages(build) & LANGUAGE_CUDA)
         return NULL;
     return build_command(build, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean", "-o",

@@ -232,9 +232,8 @@ def test_simulated_host_outlives_a_killed_mextop(simulator):
     with Child(command, simulator.parent) as mextop:
         mextop.read_line()
         mextop.process.kill()
-        assert mextop.ask("") == "ready"
-        mextop.send("")
-        assert mextop.process.stdout.read() == b""
+        mextop.send("\n")
+        assert mextop.process.stdout.read().replace(b"finalized\n", b"") == b"ready\n"
 
 
 def test_simulated_data_reaches_the_recording_the_diff_and_the_timeline(simulate, folder):

@@ -193,7 +193,7 @@ def build_from(folder, source, *flags):
     return compile_fixture(source, folder / "work.mex", "-shared", "-fPIC", *octave_flags(), *flags)
 
 
-@pytest.mark.parametrize("flag, file", [("-g0", " -o work.mex busy.c"), ("-s", ", followed by its source files")])
+@pytest.mark.parametrize("flag, file", [("-g0", " -o work.mex busy.c"), ("-s", ", followed by your own")])
 def test_code_with_no_lines_shows_its_assembly_and_the_command(folder, flag, file):
     build_from(folder, "mex/busy.c", flag)
     with Terminal(folder, 140, 30) as terminal:

@@ -20,7 +20,8 @@ TEST(every_host_has_the_operations_that_are_called_unchecked)
 #define FOR_C " COPTIMFLAGS='$COPTIMFLAGS -g'"
 #define FOR_CXX " CXXOPTIMFLAGS='$CXXOPTIMFLAGS -g'"
 #define FOR_FORTRAN " FOPTIMFLAGS='$FOPTIMFLAGS -g'"
-#define UNKNOWN ", followed by its source files"
+#define UNKNOWN ", followed by your own options and source files"
+#define OWN " (plus any options of your own)"
 #define GENERAL "-g added to the compiler's options"
 #define SHLIB "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean"
 #define INSTALL "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"
@@ -32,28 +33,31 @@ TEST(the_rebuild_command_fits_the_host_and_the_file)
         struct build build;
         const char *command;
     } cases[] = {
-        {"matlab", {"/w/fir.mexa64", "fir.c", NULL}, "mex" FOR_C " fir.c"},
-        {"matlab", {"/w/fir.mexa64", "fir.cpp", "mexFunction"}, "mex" FOR_CXX " fir.cpp"},
-        {"matlab", {"/w/fir.mexa64", "fir.F90", NULL}, "mex" FOR_FORTRAN " fir.F90"},
-        {"matlab", {"/w/fir.mexa64", "fir.cu", NULL}, "mexcuda" FOR_CXX " fir.cu"},
+        {"matlab", {"/w/fir.mexa64", "fir.c", NULL}, "mex" FOR_C " fir.c" OWN},
+        {"matlab", {"/w/fir.mexa64", "fir.cpp", "mexFunction"}, "mex" FOR_CXX " fir.cpp" OWN},
+        {"matlab", {"/w/fir.mexa64", "fir.F90", NULL}, "mex" FOR_FORTRAN " fir.F90" OWN},
+        {"matlab", {"/w/fir.mexa64", "fir.cu", NULL}, "mexcuda" FOR_CXX " fir.cu" OWN},
         {"matlab",
          {"/w/fir.mexa64", "'a b.c' fir.cc", NULL},
-         "mex" FOR_C FOR_CXX " -output fir 'a b.c' fir.cc"},
-        {"matlab", {"/w/fir.mexa64", "first.c", NULL}, "mex" FOR_C " -output fir first.c"},
+         "mex" FOR_C FOR_CXX " -output fir 'a b.c' fir.cc" OWN},
+        {"matlab", {"/w/fir.mexa64", "first.c", NULL}, "mex" FOR_C " -output fir first.c" OWN},
         {"matlab", {"/w/fir.mexa64", NULL, "mexFunction"}, "mex" FOR_C FOR_CXX UNKNOWN},
         {"matlab", {"/w/fir.mexa64", NULL, "mexFunctionAdapter"}, "mex" FOR_CXX UNKNOWN},
         {"matlab", {"/w/fir.mexa64", NULL, "mexfunction_"}, "mex" FOR_FORTRAN UNKNOWN},
         {"matlab", {"/w/libfir.so", NULL, NULL}, GENERAL},
         {"matlab", {"/w/fir.oct", NULL, NULL}, "mkoctfile -g -O2" UNKNOWN},
-        {"octave", {"/w/fir.mex", "a.c b.c", NULL}, "mkoctfile --mex -g -O2 -o fir.mex a.c b.c"},
+        {"octave", {"/w/fir.mex", "a.c b.c", NULL}, "mkoctfile --mex -g -O2 -o fir.mex a.c b.c" OWN},
         {"octave", {"/w/fir.mex", "fir.cu", NULL}, GENERAL},
-        {"octave", {"/w/fir.oct", "fir.cc", NULL}, "mkoctfile -g -O2 fir.cc"},
+        {"octave", {"/w/fir.oct", "fir.cc", NULL}, "mkoctfile -g -O2 fir.cc" OWN},
         {"octave", {"/w.mex/libfir.so", NULL, NULL}, GENERAL},
-        {"r", {"/w/fir.so", "fir.c", NULL}, SHLIB " fir.c"},
+        {"r", {"/w/fir.so", "fir.c", NULL}, SHLIB " fir.c" OWN},
         {"r", {"/w/fir.so", NULL, NULL}, SHLIB UNKNOWN},
         {"r", {"/w/fir/libs/fir.so", NULL, NULL}, INSTALL},
         {"r", {"/w/geo.mexico/libs/geo.mexico.so", NULL, NULL}, INSTALL},
-        {"r", {"/w/fir.mex", "fir.c", NULL}, "mkoctfile --mex -g -O2 fir.c"},
+        {"r", {"/w/fir.mex", "fir.c", NULL}, "mkoctfile --mex -g -O2 fir.c" OWN},
+        {"r",
+         {"/t/sourceCpp_2.so", "fir.cpp", NULL},
+         "sourceCpp(FILE, rebuild = TRUE), after adding PKG_CXXFLAGS+=-g to ~/.R/Makevars"},
         {"other", {"/w/fir.mex", NULL, NULL}, GENERAL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -90,6 +94,7 @@ TEST(a_name_is_recognised_by_the_host_that_it_belongs_to)
         {NAME_OF_CALLBACK, "octave::interpreter::feval(char const*)", "octave"},
         {NAME_OF_CALLBACK, "R_tryEvalSilent", "r"},
         {NAME_OF_CALLBACK, "mexPrintf", "other"},
+        {NAME_OF_TOOLCHAIN_SOURCE, "oct-cQ3p8K.c", "octave"},
         {NAME_OF_WORKER_ARGUMENT, "-mpasessionid=7", "matlab"},
         {NAME_OF_WORKER_ARGUMENT, "-dmlworkers", "other"},
         {NAME_OF_MEMORY_MAP, "0-1 r-xp 0 0:0 1 /opt/R/bin/exec/R\n", "r"},

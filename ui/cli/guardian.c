@@ -28,6 +28,7 @@ struct guardian {
     pid_t view; /* It is 0 once the view has ended. */
     int view_status;
     bool has_children;
+    bool has_lost_terminal, has_told_of_that;
 };
 
 void host_fate_note(struct host_fate *fate, pid_t child, int status)
@@ -38,12 +39,23 @@ void host_fate_note(struct host_fate *fate, pid_t child, int status)
     }
 }
 
+/* `kill %1` resumes a suspended view, which stops again as soon as it touches the terminal. */
+static void finish_relaying(const struct guardian *guardian)
+{
+    for (uint64_t due; guardian->relay && guardian->fate->pid &&
+                       (due = relay_keep_up(guardian->relay, guardian->fate)) != UINT64_MAX;) {
+        struct timespec rest = clock_to_timespec(clock_between(clock_now(), due));
+        nanosleep(&rest, NULL);
+    }
+}
+
 static void reap_children(struct guardian *guardian)
 {
     int status;
     pid_t child;
     while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
         if (WIFSTOPPED(status) && child == guardian->view && WSTOPSIG(status) != SIGSTOP) {
+            finish_relaying(guardian);
             relay_suspend_self(); /* We stop only now, so that the shell gets a restored terminal. */
         } else if (!WIFSTOPPED(status) && child == guardian->view) {
             guardian->view = 0;
@@ -65,17 +77,28 @@ static bool asks_to_leave(int number)
     return number == SIGTERM || number == SIGHUP || number == SIGINT || number == SIGQUIT;
 }
 
+static bool is_terminal_gone(void)
+{
+    return poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 0) > 0;
+}
+
 static void answer_signal(struct guardian *guardian, const struct signalfd_siginfo *received)
 {
     int number = (int)received->ssi_signo;
+    /* The kernel, the shell and we ourselves may each tell of one hang-up. */
+    if (number == SIGHUP && is_terminal_gone()) {
+        if (guardian->has_told_of_that)
+            return;
+        guardian->has_told_of_that = true;
+    }
     /* The terminal signals the view too, except that a hang-up is for a session's leader alone. */
     bool is_from_terminal = received->ssi_code == SI_KERNEL && number != SIGHUP;
     if (guardian->view && !is_from_terminal && (is_about_terminal(number) || asks_to_leave(number)))
         kill(guardian->view, number);
 
-    if (number == SIGCHLD)
-        reap_children(guardian);
-    else if (number == SIGWINCH && !guardian->view)
+    if (number == SIGCHLD || number == SIGTTIN || number == SIGTTOU)
+        return;
+    if (number == SIGWINCH && !guardian->view)
         console_match_size(guardian->console);
     else if (is_from_terminal && (number == SIGINT || number == SIGQUIT))
         console_signal(guardian->console, number);
@@ -88,12 +111,20 @@ static short wait_for(struct guardian *guardian, struct pollfd other)
 {
     struct relay *relay = guardian->relay;
     uint64_t due = relay ? relay_keep_up(relay, guardian->fate) : UINT64_MAX;
-    struct pollfd sources[] = {
-        other, {guardian->signals, POLLIN, 0}, {relay ? relay_fd(relay) : -1, POLLIN, 0}};
+    struct pollfd sources[] = {other,
+                               {guardian->signals, POLLIN, 0},
+                               {relay ? relay_fd(relay) : -1, POLLIN, 0},
+                               {guardian->has_lost_terminal ? -1 : STDIN_FILENO, 0, 0}};
     struct timespec timeout = clock_to_timespec(clock_between(clock_now(), due));
     ppoll(sources, COUNT_OF(sources), &timeout, NULL);
     for (struct signalfd_siginfo received; read(guardian->signals, &received, sizeof received) > 0;)
         answer_signal(guardian, &received);
+    /* No SIGHUP comes while the session's leader lives on, and the host's own terminal stays open. */
+    if (sources[3].revents) {
+        guardian->has_lost_terminal = true;
+        answer_signal(guardian, &(struct signalfd_siginfo){.ssi_signo = SIGHUP, .ssi_code = SI_KERNEL});
+    }
+    reap_children(guardian);
     return sources[0].revents;
 }
 
@@ -144,6 +175,12 @@ static int stand_guard(struct guardian *guardian, const struct termios *modes)
 {
     while (guardian->view)
         wait_for(guardian, (struct pollfd){.fd = -1});
+    /* From here on we use the terminal ourselves, and must stop if that is in the background. */
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTTIN);
+    sigaddset(&stops, SIGTTOU);
+    sigprocmask(SIG_UNBLOCK, &stops, NULL);
     bool crashed = WIFSIGNALED(guardian->view_status);
     if (crashed)
         clean_up_after_crash(guardian, modes);
@@ -161,8 +198,6 @@ int guardian_run(struct console *console, struct relay *relay, view_function *vi
     tcgetattr(STDIN_FILENO, &modes);
     sigset_t taken, inherited;
     sigfillset(&taken);
-    sigdelset(&taken, SIGTTIN);
-    sigdelset(&taken, SIGTTOU);
     sigprocmask(SIG_BLOCK, &taken, &inherited);
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     /* The host falls to us when the view ends, so we learn its status. */

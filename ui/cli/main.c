@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -82,6 +83,7 @@ static int be_view(struct host_fate *fate, void *context)
 {
     struct run *run = context;
     run->fate = fate;
+    prctl(PR_SET_NAME, "mextop-view"); /* Signals for the host go to the one process named mextop. */
     return run_to_the_end(run, true);
 }
 
@@ -90,12 +92,14 @@ static int profile_host(struct options *options)
     bool is_live = wants_live_view(options);
     char *const *command = options->tracer.command;
     struct error error;
-    CLEANUP(relay_free) struct relay *relay = command ? relay_new(command, is_live, &error) : NULL;
+    CLEANUP(relay_free) struct relay *relay = command ? relay_new(command, &error) : NULL;
     CLEANUP(console_done) struct console console = NO_CONSOLE;
     if (command && (!relay || (is_live && !console_init(&console, &error)))) {
         complain(&error);
         return EXIT_MEXTOP_FAILED;
     }
+    if (relay)
+        relay_instruct_tracer(relay, &options->tracer);
     struct run run = {.options = options,
                       .console = &console,
                       .fate = &(struct host_fate){0},

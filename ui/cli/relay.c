@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "ui/cli/witness.h"
+#include "wire/sighting.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,38 +17,31 @@
 #define PATIENCE_WITH_WITNESS SECOND    /* Someone may have stopped or killed it. */
 
 enum {
-    INSIDE,  /* This witness is in mextop's process group. */
-    OUTSIDE, /* This one is not, so it sees only what is sent to the whole job. */
-    WITNESS_COUNT
+    WITNESS_COUNT = 2
 };
 
 /* This is what has happened lately with one signal number. */
 struct held_signal {
     uint64_t due; /* It is 0 if nothing has. */
     struct signalfd_siginfo *copies;
-    size_t copy_count, sightings[WITNESS_COUNT];
-    uint64_t last_sighting;
+    size_t copy_count, sightings[OBSERVER_COUNT];
 };
 
 struct relay {
-    pid_t owner, witnesses[WITNESS_COUNT];
-    unsigned unanswered[WITNESS_COUNT];
+    pid_t owner, witnesses;
+    unsigned unanswered;
     int sightings;
-    int write_end; /* It stays open, or poll would never rest once both witnesses had been killed. */
+    int write_end;
     struct held_signal held[NSIG];
 };
 
-struct relay *relay_new(char *const *command, bool host_has_own_session, struct error *error)
+struct relay *relay_new(char *const *command, struct error *error)
 {
     int ends[2] = {-1, -1};
     bool is_ready = pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0;
     struct relay *relay = memory_zeroed(sizeof *relay);
     *relay = (struct relay){.owner = getpid(), .sightings = ends[0], .write_end = ends[1]};
-    const enum witness_place places[] = {[INSIDE] = WITNESS_IN_OUR_GROUP,
-                                         [OUTSIDE] = host_has_own_session ? WITNESS_IN_OWN_SESSION
-                                                                          : WITNESS_IN_OWN_GROUP};
-    for (size_t i = 0; i < WITNESS_COUNT && is_ready; i++)
-        is_ready = (relay->witnesses[i] = witness_start(places[i], ends[1], command)) > 0;
+    is_ready = is_ready && (relay->witnesses = witnesses_start(ends[1], command)) > 0;
     if (!is_ready) {
         fail(error, "cannot start a process for %s: %s. Check `ulimit -u` and `ulimit -n`", command[0],
              strerror(errno));
@@ -66,9 +60,8 @@ void relay_free(struct relay **relay)
 {
     if (!*relay)
         return;
-    for (size_t i = 0; i < WITNESS_COUNT; i++)
-        if ((*relay)->witnesses[i] > 0 && (*relay)->owner == getpid())
-            witness_end((*relay)->witnesses[i]);
+    if ((*relay)->witnesses > 0 && (*relay)->owner == getpid())
+        witnesses_end((*relay)->witnesses);
     for (int number = 1; number < NSIG; number++)
         forget(&(*relay)->held[number]);
     file_close(&(*relay)->sightings);
@@ -84,6 +77,12 @@ void relay_list_signals(sigset_t *signals)
     sigdelset(signals, SIGCHLD);
     sigdelset(signals, SIGTTIN);
     sigdelset(signals, SIGTTOU);
+}
+
+void relay_instruct_tracer(const struct relay *relay, struct tracer_options *options)
+{
+    options->relay = relay->owner;
+    options->sightings = relay->write_end;
 }
 
 int relay_fd(const struct relay *relay)
@@ -108,34 +107,31 @@ void relay_take(struct relay *relay, const struct signalfd_siginfo *received)
     *APPEND(held->copies, held->copy_count) = *received;
 }
 
-static void read_sightings(struct relay *relay)
+static void read_sightings(struct relay *relay, const struct host_fate *host)
 {
     for (struct sighting sighting; read(relay->sightings, &sighting, sizeof sighting) == sizeof sighting;) {
-        size_t witness = sighting.witness == relay->witnesses[INSIDE] ? INSIDE : OUTSIDE;
-        if (sighting.signal) {
-            struct held_signal *held = hold(relay, sighting.signal);
-            held->sightings[witness]++;
-            held->last_sighting = sighting.time;
-        } else {
-            relay->unanswered[witness] -= relay->unanswered[witness] > 0;
-        }
+        /* A witness may be late in telling of a signal that was sent before the host existed. */
+        bool may_be_too_early =
+            sighting.observer != OBSERVER_TRACER && (!host->pid || sighting.time < host->born + HOLDING_TIME);
+        if (!sighting.signal)
+            relay->unanswered -= relay->unanswered > 0;
+        else if (!may_be_too_early)
+            hold(relay, sighting.signal)->sightings[sighting.observer]++;
     }
 }
 
 /* A witness that still owes an answer has been waited for once already. */
-static void hear_witnesses(struct relay *relay)
+static void hear_witnesses(struct relay *relay, const struct host_fate *host)
 {
-    uint64_t end = clock_now() + PATIENCE_WITH_WITNESS;
-    for (size_t i = 0; i < WITNESS_COUNT; i++) {
-        if (relay->unanswered[i])
-            continue;
-        relay->unanswered[i]++;
-        witness_ask(relay->witnesses[i]);
-        while (relay->unanswered[i] && clock_now() < end) {
-            struct timespec timeout = clock_to_timespec(clock_between(clock_now(), end));
-            ppoll(&(struct pollfd){relay->sightings, POLLIN, 0}, 1, &timeout, NULL);
-            read_sightings(relay);
-        }
+    uint64_t end = relay->unanswered ? 0 : clock_now() + PATIENCE_WITH_WITNESS;
+    if (!relay->unanswered) {
+        relay->unanswered = WITNESS_COUNT;
+        witnesses_ask(relay->witnesses);
+    }
+    while (relay->unanswered && clock_now() < end) {
+        struct timespec timeout = clock_to_timespec(clock_between(clock_now(), end));
+        ppoll(&(struct pollfd){relay->sightings, POLLIN, 0}, 1, &timeout, NULL);
+        read_sightings(relay, host);
     }
 }
 
@@ -155,13 +151,13 @@ static bool is_meant_for_host(const struct signalfd_siginfo *copy, pid_t host)
 
 static void pass_on(const struct held_signal *held, int number, const struct host_fate *host)
 {
-    /* What was sent before the host existed cannot have reached it. */
-    bool could_reach = held->last_sighting >= host->born;
     pid_t group = getpgid(host->pid);
-    size_t reached = could_reach ? held->sightings[group == getpgrp() ? INSIDE : OUTSIDE] : 0;
+    size_t to_group = held->sightings[OBSERVER_INSIDE],
+           to_job = MIN(to_group, held->sightings[OBSERVER_OUTSIDE]);
+    size_t reached = MAX(group == getpgrp() ? to_group : to_job, held->sightings[OBSERVER_TRACER]);
     /* Only real-time signals queue. The others merge, as they do while they are pending. */
     size_t missed = number >= SIGRTMIN ? held->copy_count - MIN(reached, held->copy_count) : !reached;
-    bool is_for_group = held->sightings[INSIDE] > held->sightings[OUTSIDE] && group == host->pid;
+    bool is_for_group = to_group > to_job && group == host->pid;
     for (const struct signalfd_siginfo *copy = held->copies; missed && copy < held->copies + held->copy_count;
          copy++) {
         if (!is_meant_for_host(copy, host->pid))
@@ -181,9 +177,9 @@ static void release(struct relay *relay, int number, const struct host_fate *hos
         held->due = clock_now() + HOLDING_TIME;
         return;
     }
-    hear_witnesses(relay);
+    hear_witnesses(relay, host);
     /* Our copy of what a witness has seen may be yet to be read. */
-    if ((held->sightings[INSIDE] || held->sightings[OUTSIDE]) && is_pending(number)) {
+    if ((held->sightings[OBSERVER_INSIDE] || held->sightings[OBSERVER_TRACER]) && is_pending(number)) {
         held->due = clock_now() + SETTLING_TIME;
         return;
     }
@@ -197,7 +193,7 @@ static void release(struct relay *relay, int number, const struct host_fate *hos
 
 uint64_t relay_keep_up(struct relay *relay, const struct host_fate *host)
 {
-    read_sightings(relay);
+    read_sightings(relay, host);
     /* The signals go on in the order in which they came. */
     for (;;) {
         int first = 0;

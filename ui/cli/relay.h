@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "tracer/options.h"
 #include "wire/host_fate.h"
 
 #include <signal.h>
@@ -11,10 +12,13 @@
 struct relay;
 
 /* `command` is the host's. Start the relay before the host, so that no signal falls between the two. */
-struct relay *relay_new(char *const *command, bool host_has_own_session, struct error *error);
+struct relay *relay_new(char *const *command, struct error *error);
 
 /* A forked process may call this too, which leaves its parent's relay working. */
 void relay_free(struct relay **relay);
+
+/* Has the tracer tell the relay of the signals that it sees the host get. */
+void relay_instruct_tracer(const struct relay *relay, struct tracer_options *options);
 
 /* Fills in the signals that can be relayed. Block them, and give each one that arrives to relay_take. */
 void relay_list_signals(sigset_t *signals);

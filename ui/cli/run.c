@@ -270,6 +270,12 @@ void run_write_outputs(struct run *run)
 
 void run_print_results(struct run *run)
 {
+    /* A pager may keep us waiting here, and Ctrl-Z must still work. */
+    sigset_t suspension, before;
+    sigemptyset(&suspension);
+    if (run->relay)
+        sigaddset(&suspension, SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &suspension, &before);
     /* When a file could not be written, the report is all that is left of the run. */
     if (!run->never_started && (!run->options->quiet || run->failure_status)) {
         CLEANUP(report_done) struct report report;
@@ -280,6 +286,7 @@ void run_print_results(struct run *run)
         complain_if_diverted(&run->options->outputs[i]);
     if (run->failure_status)
         complain(&run->failure);
+    sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 int run_exit_status(const struct run *run)

@@ -5,10 +5,11 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 from building import build_mex, build_program
-from running import Attached, Launched, Octave, children_of, is_gone, status_field, wait_until
+from running import MEXTOP, PATIENCE, Attached, Launched, Octave, children_of, is_gone, status_field, wait_until
 from terminal import Terminal
 
 MARK = signal.SIGRTMIN + 9
@@ -30,6 +31,7 @@ def to_job(pids, number):
 
 SENDERS = {"mextop": os.kill,
            "group": os.killpg,
+           "mextop and its children": lambda pid, number: to_job([pid, *children_of(pid)], number),
            "job": lambda pid, number: to_job(family_of(pid), number),
            "job, host first": lambda pid, number: to_job(family_of(pid)[::-1], number)}
 
@@ -47,6 +49,7 @@ class Logging(Launched):
     def __init__(self, folder, *arguments, **options):
         super().__init__(folder, [build_program(folder, "signal_log.c"), *arguments], "-q", **options)
         self.host = int(self.read_line().split()[1])
+        assert self.signals() == []  # This takes the host past its first moments, when witnesses are not believed.
 
     def signals(self, ignored=signal.SIGCONT):
         """The mark passes through mextop after all that was sent before it."""
@@ -55,10 +58,10 @@ class Logging(Launched):
         return [(number, value) for number, value in seen if number != ignored]
 
 
-@pytest.mark.parametrize("host_leaves_group", [False, True])
+@pytest.mark.parametrize("habits", ["", "wait", "wait leave"])
 @pytest.mark.parametrize("sender", SENDERS)
-def test_each_signal_arrives_once(folder, sender, host_leaves_group):
-    with Logging(folder, *["leave"] * host_leaves_group) as mextop:
+def test_each_signal_arrives_once(folder, sender, habits):
+    with Logging(folder, *habits.split()) as mextop:
         for number in [*OF_SCHEDULERS, signal.SIGABRT, signal.SIGPIPE, signal.SIGWINCH]:
             with all_at_once(mextop.pid):
                 SENDERS[sender](mextop.pid, number)
@@ -67,7 +70,7 @@ def test_each_signal_arrives_once(folder, sender, host_leaves_group):
 
 
 def test_a_running_mextop_passes_on_no_second_sigterm_of_the_group(folder):
-    with Logging(folder) as mextop:
+    with Logging(folder, "wait") as mextop:
         for _ in range(10):
             os.killpg(mextop.pid, signal.SIGTERM)
             assert mextop.signals() == [(signal.SIGTERM, 0)]
@@ -77,7 +80,7 @@ def test_a_running_mextop_passes_on_no_second_sigterm_of_the_group(folder):
 
 
 def test_real_time_signals_queue_and_keep_their_values(folder):
-    with Logging(folder) as mextop:
+    with Logging(folder, "wait") as mextop:
         for value in (7, 8, 9):
             assert ctypes.CDLL(None).sigqueue(mextop.pid, signal.SIGRTMIN, value) == 0
         assert mextop.signals() == [(signal.SIGRTMIN, value) for value in (7, 8, 9)]
@@ -94,13 +97,15 @@ def test_pkill_reaches_the_host_once_by_any_name(folder, pattern):
         with all_at_once(mextop.pid):
             for pid in targets:
                 os.kill(pid, signal.SIGUSR1)
-        assert mextop.signals() == [(signal.SIGUSR1, 0)]
+            if mextop.host in targets:
+                assert mextop.read_line() == f"signal {signal.SIGUSR1.value} 0"
+        assert mextop.signals() == [(signal.SIGUSR1, 0)] * (mextop.host not in targets)
         assert mextop.finish().status == 0
 
 
 def test_sigtstp_and_sigcont_to_mextop_alone_suspend_and_resume_the_job(folder):
     with Terminal(folder, columns=200) as terminal:
-        terminal.start_mextop("-b", "-q", "--", "sh", "-c", 'echo "pid $$."; exec cat')
+        terminal.start_mextop("-b", "-q", "--", "sh", "-c", 'echo "pid $$."; exec sleep 600')
         host = int(terminal.wait_for(r"^pid (\d+)\.")[1])
         mextop = os.getpgid(host)
         os.kill(mextop, signal.SIGTSTP)
@@ -113,17 +118,15 @@ def test_sigtstp_and_sigcont_to_mextop_alone_suspend_and_resume_the_job(folder):
 
 def test_signals_still_pass_when_the_witnesses_are_dead_and_none_outlives_mextop(folder):
     def witnesses():
-        return [pid for pid in children_of(mextop.pid) if status_field(pid, "Name") == "host-witness"]
+        return [pid for pid in family_of(mextop.pid)[::-1] if status_field(pid, "Name") == "host-witness"]
 
     with Logging(folder) as mextop:
-        assert mextop.signals() == []
         for witness in witnesses():
             os.kill(witness, signal.SIGKILL)
         os.kill(mextop.pid, signal.SIGUSR1)
         assert mextop.signals() == [(signal.SIGUSR1, 0)]
         assert mextop.finish().status == 0
     with Logging(folder) as mextop:
-        assert mextop.signals() == []
         left = witnesses()
         mextop.process.kill()
         assert len(left) == 2
@@ -136,7 +139,7 @@ def test_each_signal_arrives_once_under_the_live_view(folder, sender):
     log, resized = folder / "log", f"signal {signal.SIGWINCH} 0"
     log.touch()
     with Terminal(folder) as terminal:
-        terminal.start_mextop("-o", "report.json", "--", "sh", "-c", "exec ./signal_log > log")
+        terminal.start_mextop("-o", "report.json", "--", "sh", "-c", "exec ./signal_log wait > log")
         host = int(wait_until(lambda: re.match(r"pid (\d+)\n", log.read_text()))[1])
         terminal.wait_for("Overview")
         mextop = host
@@ -144,8 +147,8 @@ def test_each_signal_arrives_once_under_the_live_view(folder, sender):
             mextop = int(status_field(mextop, "PPid"))
         expected = [f"pid {host}"]
         try:
-            for number in reversed(OF_SCHEDULERS):
-                SENDERS[sender](mextop, number)
+            for number in [signal.SIGVTALRM, *reversed(OF_SCHEDULERS)]:
+                SENDERS[sender if expected[1:] else "mextop"](mextop, number)
                 os.kill(mextop, MARK)
                 expected += [f"signal {number} 0", f"signal {MARK} 0"]
                 wait_until(lambda: log.read_text().count(f"signal {MARK} 0\n") == len(expected) // 2)
@@ -154,6 +157,34 @@ def test_each_signal_arrives_once_under_the_live_view(folder, sender):
         finally:
             os.kill(host, signal.SIGKILL)
         assert terminal.wait_for_status() == 128 + signal.SIGKILL
+
+
+def test_a_signal_to_the_group_is_not_lost_while_mextop_starts(folder):
+    for microseconds in range(0, 8000, 200):
+        with subprocess.Popen([MEXTOP, "-q", "--", "cat"], stdin=subprocess.PIPE, start_new_session=True) as mextop:
+            time.sleep(microseconds / 1e6)
+            os.killpg(mextop.pid, signal.SIGTERM)
+            assert mextop.wait(PATIENCE) in (-signal.SIGTERM, 128 + signal.SIGTERM)
+
+
+def start_live(terminal, prefix=""):
+    terminal.start_mextop("--", "sh", "-c", "echo pid $$.; exec cat", prefix=prefix)
+    return int(terminal.wait_for(r"^pid (\d+)\.")[1])
+
+
+def test_the_host_is_hung_up_on_although_the_shell_outlives_the_terminal(folder):
+    with Terminal(folder) as terminal:
+        host = start_live(terminal, prefix="""exec sh -c 'trap : HUP; "$@"' sh """)
+    assert is_gone(host)
+
+
+def test_killing_a_suspended_live_view_reaches_the_host(folder):
+    with Terminal(folder) as terminal:
+        host = start_live(terminal)
+        terminal.press("C-z")
+        terminal.wait_for("Stopped")
+        terminal.type("kill %1")
+        wait_until(lambda: is_gone(host))
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
