@@ -6,14 +6,13 @@ import signal
 
 import pytest
 from building import build_hazard, build_mex, build_program
-from running import (IS_ROOT, OCTAVE, Attached, Child, Octave, Report, as_ordinary_user, changed_code, profile,
+from running import (IS_ROOT, OCTAVE, OFTEN, Attached, Child, Octave, Report, as_ordinary_user, changed_code, profile,
                      profile_octave, status_field, tracer_of, wait_until)
 from terminal import Terminal
 
 HAZARDS = ["handled_faults", "profiling_timer", "realtime_queue", "quiet_signals", "interruptible_waits",
            "trickle_of_signals", "big_transfers", "thread_churn", "leader_exits_first", "exec_from_thread", "children",
            "longjmps", "registers"]
-OFTEN = ["-F", 5000]
 
 
 def assert_counts_agree(report, last_line):

@@ -15,6 +15,7 @@ from building import ROOT
 MEXTOP = os.environ.get("MEXTOP", str(ROOT / "build" / "mextop"))
 OCTAVE = ["octave-cli", "--quiet", "--norc", "--no-history"]
 PATIENCE = int(os.environ.get("MEXTOP_TEST_PATIENCE", 120))
+OFTEN = ["-F", 200 if "MEXTOP_TEST_EMULATED" in os.environ else 5000]
 IS_ROOT = os.geteuid() == 0
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 NEEDS_ALLOW = not IS_ROOT and YAMA.exists() and YAMA.read_text() == "1\n"

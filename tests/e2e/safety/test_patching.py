@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 from building import build_hazard, build_mex, build_program, compile_fixture
-from running import (IS_ROOT, MEXTOP, PATIENCE, Attached, Child, as_ordinary_user, profile, run_mextop, status_field,
-                     wait_until)
+from running import (IS_ROOT, MEXTOP, OFTEN, PATIENCE, Attached, Child, as_ordinary_user, profile, run_mextop,
+                     status_field, wait_until)
 
 
 def attach_and_meddle(folder, **variables):
@@ -52,7 +52,7 @@ def test_a_module_in_the_gap_of_another_is_counted_and_so_is_that(folder, gap):
 
 
 def test_threads_that_exec_never_deadlock_with_a_launch(folder):
-    report = profile(folder, [build_hazard(folder, "exec_storm")], "-F", 5000)
+    report = profile(folder, [build_hazard(folder, "exec_storm")], *OFTEN)
     assert report.status == 0 and report.counts() == {"callback": (100, 0, 0)}
 
 
@@ -62,7 +62,7 @@ def test_threads_that_exec_never_deadlock_with_an_attach(folder):
         assert host.read_line() == "ready"
         host.send("")
         for _ in range(20):
-            done = run_mextop("-q", "-F", 5000, "-d", 0.05, "-p", host.pid)
+            done = run_mextop("-q", *OFTEN, "-d", 0.05, "-p", host.pid)
             assert done.returncode == 0, done.stderr
         (folder / "enough").touch()
         assert host.read_line().endswith(" 0") and host.process.wait() == 0
