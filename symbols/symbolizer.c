@@ -5,7 +5,7 @@
 #include "symbols/demangle.h"
 #include "symbols/exports.h"
 #include "symbols/frame_table.h"
-#include "symbols/hosts/build_command.h"
+#include "symbols/hosts/hosts.h"
 #include "symbols/symbol_table.h"
 
 #include <fcntl.h>
@@ -275,7 +275,7 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
 const char *symbolizer_source_names(struct symbolizer *symbolizer)
 {
     if (!symbolizer->source_names && symbolizer->image) {
-        AUTO_FREE char *names = build_list_sources(symbolizer->image);
+        AUTO_FREE char *names = hosts_list_sources(symbolizer->image);
         symbolizer->source_names = string_pool_add(symbolizer->strings, names);
     }
     return symbolizer->source_names && *symbolizer->source_names ? symbolizer->source_names : NULL;

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/file_symbols.h"
-#include "symbols/hosts/hosts.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -29,6 +28,7 @@ static char *as_word(const char *name)
 
 struct source_list {
     char *words;
+    bool (*is_hosts)(const char *name);
     bool is_unusable, is_in_runtime;
 };
 
@@ -42,7 +42,7 @@ static void add_source(const struct file_symbol *symbol, void *context)
     list->is_in_runtime |= matches("@(cuda_runtime_api|cudart_*).@(cpp|o)", name);
     if (list->is_in_runtime ||
         matches("@(crt@(stuff|[1in]|begin*|end*|fastmath).*|offloadstuff.c|*.o|*.stub)", name) ||
-        !strchr(name, '.') || hosts_recognise(NAME_OF_TOOLCHAIN_SOURCE, name))
+        !strchr(name, '.') || list->is_hosts(name))
         return;
     /* nvcc compiles kernel.cu by way of tmpxft_00001539_00000000-6_kernel.cudafe1.cpp. */
     AUTO_FREE char *original = text_copy(name);
@@ -58,9 +58,9 @@ static void add_source(const struct file_symbol *symbol, void *context)
         list->is_unusable ? text_copy("") : text_format("%s%s%s", shorter, *shorter ? " " : "", word);
 }
 
-char *build_list_sources(struct image *image)
+char *build_list_sources(struct image *image, bool (*is_hosts)(const char *name))
 {
-    struct source_list list = {.words = text_copy("")};
+    struct source_list list = {.words = text_copy(""), .is_hosts = is_hosts};
     file_symbols_visit(image, add_source, &list);
     return list.words;
 }

@@ -17,8 +17,8 @@ enum language {
     LANGUAGE_FORTRAN = 8,
 };
 
-/* Returns the user's source files as words of a command. It is empty if they are too many or not known. */
-char *build_list_sources(struct image *image);
+/* Does the work of hosts_list_sources. `is_hosts` tells the files that a host's build command adds. */
+char *build_list_sources(struct image *image, bool (*is_hosts)(const char *name));
 
 /* Returns the languages of the sources, as a set of bits. */
 unsigned build_languages(const struct build *build);

@@ -51,6 +51,16 @@ enum caller_style host_caller_style(const struct host *host, enum entry_kind kin
     return host && host->caller_style ? host->caller_style(kind, symbol) : STYLE_NONE;
 }
 
+static bool is_toolchain_source(const char *name)
+{
+    return hosts_recognise(NAME_OF_TOOLCHAIN_SOURCE, name);
+}
+
+char *hosts_list_sources(struct image *image)
+{
+    return build_list_sources(image, is_toolchain_source);
+}
+
 char *host_rebuild_command(const struct host *host_of_run, const struct build *build, bool *optimizes)
 {
     const struct host *host =

@@ -25,6 +25,10 @@ const struct host *host_of_extension(const struct host *host_of_run, const char 
 /* `host` may be NULL, and then cannot be asked. */
 enum caller_style host_caller_style(const struct host *host, enum entry_kind kind, const char *symbol);
 
+/* Returns the user's source files as words of a command. It is empty if they are too many or not known. The
+ * caller frees it. */
+char *hosts_list_sources(struct image *image);
+
 /* Gives text to follow "rebuild with". `host_of_run` and `optimizes` may be NULL. The caller frees it. */
 char *host_rebuild_command(const struct host *host_of_run, const struct build *build, bool *optimizes);
 
