@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 from building import build_hazard, build_mex, build_program, compile_fixture
-from running import (IS_ROOT, MEXTOP, OFTEN, PATIENCE, Attached, Child, as_ordinary_user, profile, run_mextop,
-                     status_field, wait_until)
+from running import (IS_ROOT, MEXTOP, NEEDS_ALLOW, OFTEN, PATIENCE, Attached, Child, as_ordinary_user, profile,
+                     run_mextop, status_field, wait_until)
 
 
 def attach_and_meddle(folder, **variables):
@@ -61,9 +61,11 @@ def test_threads_that_exec_never_deadlock_with_an_attach(folder):
     with Child([build_hazard(folder, "exec_storm")], folder) as host:
         assert host.read_line() == "ready"
         host.send("")
-        for _ in range(20):
+        attached = 0
+        while attached < 20:
             done = run_mextop("-q", *OFTEN, "-d", 0.05, "-p", host.pid)
-            assert done.returncode == 0, done.stderr
+            assert done.returncode == 0 or (NEEDS_ALLOW and "Yama" in done.stderr), done.stderr
+            attached += done.returncode == 0
         (folder / "enough").touch()
         assert host.read_line().endswith(" 0") and host.process.wait() == 0
 
