@@ -28,6 +28,7 @@ struct guardian {
     pid_t view; /* It is 0 once the view has ended. */
     int view_status;
     bool has_children;
+    bool must_stop; /* We stop only after the view, so that the shell gets a restored terminal. */
     bool has_lost_terminal, has_told_of_that;
 };
 
@@ -39,26 +40,18 @@ void host_fate_note(struct host_fate *fate, pid_t child, int status)
     }
 }
 
-/* `kill %1` resumes a suspended view, which stops again as soon as it touches the terminal. */
-static void finish_relaying(const struct guardian *guardian)
-{
-    for (uint64_t due; guardian->relay && guardian->fate->pid &&
-                       (due = relay_keep_up(guardian->relay, guardian->fate)) != UINT64_MAX;) {
-        struct timespec rest = clock_to_timespec(clock_between(clock_now(), due));
-        nanosleep(&rest, NULL);
-    }
-}
-
 static void reap_children(struct guardian *guardian)
 {
     int status;
     pid_t child;
-    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
         if (WIFSTOPPED(status) && child == guardian->view && WSTOPSIG(status) != SIGSTOP) {
-            finish_relaying(guardian);
-            relay_suspend_self(); /* We stop only now, so that the shell gets a restored terminal. */
+            guardian->must_stop = true;
+        } else if (WIFCONTINUED(status)) {
+            guardian->must_stop &= child != guardian->view;
         } else if (!WIFSTOPPED(status) && child == guardian->view) {
             guardian->view = 0;
+            guardian->must_stop = false;
             guardian->view_status = status;
         } else if (!WIFSTOPPED(status)) {
             host_fate_note(guardian->fate, child, status);
@@ -111,6 +104,11 @@ static short wait_for(struct guardian *guardian, struct pollfd other)
 {
     struct relay *relay = guardian->relay;
     uint64_t due = relay ? relay_keep_up(relay, guardian->fate) : UINT64_MAX;
+    /* `kill %1` resumes a suspended view, which stops again at once. The host must get that signal first. */
+    if (guardian->must_stop && due == UINT64_MAX) {
+        guardian->must_stop = false;
+        relay_suspend_self();
+    }
     struct pollfd sources[] = {other,
                                {guardian->signals, POLLIN, 0},
                                {relay ? relay_fd(relay) : -1, POLLIN, 0},
