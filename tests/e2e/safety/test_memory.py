@@ -76,6 +76,13 @@ def test_no_writable_page_of_ours_borders_on_memory_that_the_host_may_get(folder
 
 
 @pytest.mark.parametrize("options", OBSERVERS)
+def test_a_garbage_collector_can_read_all_of_the_agents_data(folder, options):
+    report = profile(folder, [build_hazard(folder, "scans_data")], *options)
+    assert (report.status, report.counts()) == (0, {"callback": (1, 0, 0)}), report.text
+    assert "2 of ours" in report.stdout
+
+
+@pytest.mark.parametrize("options", OBSERVERS)
 def test_a_job_near_its_limit_of_address_space_still_runs(folder, options):
     report = profile(folder, [build_hazard(folder, "nearly_full")], *options)
     assert (report.status, report.counts()) == (0, {"callback": (10, 0, 0)}), report.stdout
