@@ -93,7 +93,7 @@ endfunction()
 
 # These two agents need nothing from the host, not even libc, and leave the vector registers alone.
 set(freestanding -ffreestanding -nostdlib -mgeneral-regs-only -fno-stack-protector -s)
-set(call_agent inject/calls/*.c inject/arch/call_wrapper.S)
+set(call_agent inject/calls/*.c inject/arch/call_wrapper.S inject/arch/freestanding.S)
 add_agent(mextop-agent.so AGENT_FILE SOURCES ${call_agent} FLAGS ${freestanding} -DAGENT_IS_PLAIN)
 add_agent(mextop-full-agent.so FULL_AGENT_FILE
   SOURCES ${call_agent} inject/full_agent.c inject/arch/heap_handler.S inject/heap/*.c inject/callers/*.c inject/hosts/*.c
