@@ -26,9 +26,8 @@ static struct rule {
 static uint64_t unloads, age_of_shortcuts;
 volatile uint64_t stack_walk_shortcuts[SHORTCUTS];
 
-static const struct listed_module *module_at(const struct shared_tables *tables, uint64_t pc)
+static struct listed_module search_modules(const struct listed_modules *modules, uint64_t pc)
 {
-    const struct listed_modules *modules = &tables->modules[CHANNEL_READ(tables->epoch) & 1];
     for (uint64_t low = 0, high = modules->count % (LISTED_MODULES + 1); low < high;) {
         const struct listed_module *middle = &modules->sorted[(low + high) / 2];
         if (pc < middle->start)
@@ -36,9 +35,22 @@ static const struct listed_module *module_at(const struct shared_tables *tables,
         else if (pc >= middle->end)
             low = (low + high) / 2 + 1;
         else
-            return middle;
+            return *middle;
     }
-    return NULL;
+    return (struct listed_module){0};
+}
+
+/* The tracer writes the two lists in turn, so what was read of one holds only if the epoch is still the same.
+ */
+static struct listed_module module_at(const struct shared_tables *tables, uint64_t pc)
+{
+    for (;;) {
+        uint64_t epoch = CHANNEL_READ(tables->epoch);
+        struct listed_module module = search_modules(&tables->modules[epoch & 1], pc);
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if (CHANNEL_READ(tables->epoch) == epoch)
+            return module;
+    }
 }
 
 static union step step_at(const struct listed_module *module, uint64_t pc)
@@ -56,12 +68,12 @@ static union step step_at(const struct listed_module *module, uint64_t pc)
 
 __attribute__((noinline)) static struct rule learn_rule(struct shared_tables *tables, uint64_t pc)
 {
-    const struct listed_module *module = module_at(tables, pc);
-    if (!module)
+    struct listed_module module = module_at(tables, pc);
+    if (!module.end)
         return (struct rule){0};
-    union step step = step_at(module, pc);
-    step.kind = (uint8_t)module->kind;
-    return (struct rule){0, step.word, (uint64_t)module->id << HEAP_ADDRESS_BITS | (pc - module->bias)};
+    union step step = step_at(&module, pc);
+    step.kind = (uint8_t)module.kind;
+    return (struct rule){0, step.word, (uint64_t)module.id << HEAP_ADDRESS_BITS | (pc - module.bias)};
 }
 
 static inline struct rule rule_at(struct shared_tables *tables, uint64_t pc, uint64_t age)

@@ -38,6 +38,16 @@ def test_damaged_unwind_tables_harm_nobody(folder):
         assert (report.status, report.stdout.split()) == (0, ["ready", "100", "0"]), report.text
 
 
+def test_no_allocation_is_missed_while_libraries_are_being_loaded(folder):
+    host = build_hazard(folder, "loads_during_walk")
+    build_mex(folder, "allocating.c", name="counted")
+    for number in range(8):
+        subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", folder / f"extra{number}.so"], check=True)
+    report = profile(folder, [host], "--heap")
+    assert report.status == 0, report.text
+    assert [site["allocations"] for site in report["heap"]["sites"] if site["module"] == "counted.mex"] == [100]
+
+
 def test_a_fault_in_our_code_is_called_ours(folder):
     report = profile(folder, [build_hazard(folder, "hides_our_memory")])
     assert report.status == 128 + signal.SIGSEGV and "got SIGSEGV" in report.text and "mextop's own code" in report.text
