@@ -10,6 +10,10 @@ char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* The pattern is a shell's, with its extensions such as @(a|b). A star also matches a slash. */
+bool text_matches(const char *text, const char *pattern);
+
 const char *text_file_name(const char *path);
 char *text_folder(const char *path);
 

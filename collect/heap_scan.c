@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "collect/leak_verdict.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,7 +108,7 @@ static struct origin origin_of(struct model *model, uint32_t stack)
         const struct function *function = table_row(&model->stacks.functions, frame->function);
         const struct model_module *module = model_module(model, function->module);
         const struct place *place = frame->place == NONE ? NULL : frames_place(&model->frames, frame->place);
-        if (place && place->is_users) {
+        if (place && place_is_of_interest(place)) {
             origin.line = frame->line;
             break;
         }

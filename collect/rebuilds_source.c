@@ -72,6 +72,8 @@ static void check_module(const struct model *model, struct model_module *module,
     /* Octave unloads everything as it exits, which does not undo the calls that ran the old code. */
     if (!seen->was_unloaded || model_time_in_module_since(model, module->id, seen->differs_since))
         module->stale_since = seen->differs_since;
+    if (module->stale_since && !module->pinned_by)
+        module->pinned_by = symbolizer_unique_symbol(module->symbolizer);
 }
 
 static void check_modules(void *state, struct collection *collection)
@@ -82,7 +84,7 @@ static void check_modules(void *state, struct collection *collection)
         APPEND(rebuilds->files, rebuilds->count);
     for (size_t i = 0; i < model->modules.count; i++) {
         struct model_module *module = table_row(&model->modules, i);
-        if (module->watched)
+        if (module->watched || module->is_own)
             check_module(model, module, &rebuilds->files[i]);
     }
 }

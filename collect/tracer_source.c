@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "collect/event_stream.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 #include "tracer/tracer.h"
 
 #include <errno.h>
@@ -13,7 +13,7 @@
 
 struct tracer_state {
     struct event_stream events;
-    size_t unfolded_cells;
+    size_t expanded_cells;
 };
 
 static bool start(void *state, struct collection *collection, struct error *error)
@@ -58,10 +58,10 @@ static void tell_owner(const struct collect_hooks *hooks, const struct event *ev
 }
 
 /* Debug files take long to read, and the report should not have to wait for that. */
-static void unfold_new_stacks(struct tracer_state *tracer, struct model *model)
+static void expand_new_stacks(struct tracer_state *tracer, struct model *model)
 {
-    for (; tracer->unfolded_cells < model->cells.count; tracer->unfolded_cells++) {
-        const struct cell *cell = table_row(&model->cells, tracer->unfolded_cells);
+    for (; tracer->expanded_cells < model->cells.count; tracer->expanded_cells++) {
+        const struct cell *cell = table_row(&model->cells, tracer->expanded_cells);
         if (cell->key.entry)
             frames_of_stack(model, cell->key.stack);
     }
@@ -78,13 +78,13 @@ static void receive(void *state, struct collection *collection, bool is_readable
         collection->deliver(collection, event, fd);
         tell_owner(&collection->options.hooks, event);
     }
-    unfold_new_stacks(tracer, &collection->model);
+    expand_new_stacks(tracer, &collection->model);
     collection->is_running = tracer->events.socket >= 0;
 }
 
 static void reset(void *state)
 {
-    ((struct tracer_state *)state)->unfolded_cells = 0;
+    ((struct tracer_state *)state)->expanded_cells = 0;
     send(socket_of(state), &(char){VIEW_HAS_RESET}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 #include "recording/recording.h"
 
 #include <stdlib.h>
@@ -11,8 +11,8 @@ struct playback {
     struct recording recording;
 };
 
-/* The first query would unfold the stacks too, but could show no progress. */
-static void unfold_stacks(struct model *model, const char *path)
+/* The first query would expand the stacks too, but could show no progress. */
+static void expand_stacks(struct model *model, const char *path)
 {
     CLEANUP(progress_done) struct progress progress = progress_begin("indexing", path);
     for (size_t i = 0; i < model->cells.count; i++) {
@@ -23,12 +23,11 @@ static void unfold_stacks(struct model *model, const char *path)
     }
 }
 
-struct playback *playback_open(const char *path, char **source_folders, size_t source_folder_count,
-                               struct error *error)
+struct playback *playback_open(const char *path, const struct view_settings *view, struct error *error)
 {
     struct playback *playback = memory_zeroed(sizeof *playback);
-    if (recording_init(&playback->recording, path, source_folders, source_folder_count, error))
-        unfold_stacks(&playback->recording.model, path);
+    if (recording_init(&playback->recording, path, view, error))
+        expand_stacks(&playback->recording.model, path);
     else
         playback_close(&playback);
     return playback;

@@ -3,13 +3,11 @@
 
 #include "base/error.h"
 
-#include <stddef.h>
-
 struct playback;
+struct view_settings;
 
-/* Returns NULL on failure. Source that the recording lacks is searched for under `source_folders`. */
-struct playback *playback_open(const char *path, char **source_folders, size_t source_folder_count,
-                               struct error *error);
+/* Returns NULL on failure. What `view` points to must outlive the playback. */
+struct playback *playback_open(const char *path, const struct view_settings *view, struct error *error);
 
 /* Closes `*playback`, which may be NULL. It suits CLEANUP. */
 void playback_close(struct playback **playback);

@@ -18,7 +18,8 @@ enum {
 static void write_run(struct database *database, const struct model *model, bool finished)
 {
     const struct crash *crash = &model->crash;
-    RUN(database, "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    RUN(database,
+        "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         NUMBER(finished && !model->is_cut_short), NUMBER(model->root),
         TEXT(model->host ? model->host->id : NULL), NUMBER(model->settings->rate_hz),
         NUMBER(model->settings->all), NUMBER(model->started),
@@ -30,7 +31,8 @@ static void write_run(struct database *database, const struct model *model, bool
         NUMBER_IF(crash->signal, crash->signal), NUMBER_IF(crash->signal, crash->pid),
         NUMBER_IF(crash->signal, crash->tid),
         NUMBER_IF(crash->signal && crash->stack != NO_STACK, crash->stack), NUMBER(model->settings->callers),
-        NUMBER(!model->lacks_kernel_time));
+        NUMBER(!model->lacks_kernel_time), NUMBER_IF(model->allowed_cpus, model->allowed_cpus),
+        NUMBER_IF(model->vector_bits, model->vector_bits));
 }
 
 static void write_texts(struct recorder *recorder, const struct model *model)
@@ -52,6 +54,12 @@ static void write_texts(struct recorder *recorder, const struct model *model)
             for (size_t j = 0; j < lists[i].count; j++)
                 RUN(&recorder->database, "REPLACE INTO texts VALUES (?, ?, ?)", TEXT(lists[i].name),
                     NUMBER(j), TEXT(lists[i].texts[j]));
+    const struct view_settings *view = &settings->view;
+    if (has_changed(&recorder->texts, COUNT_OF(lists), &view->owner_pattern_count, sizeof(size_t), 0))
+        for (size_t i = 0; i < view->owner_pattern_count; i++)
+            RUN(&recorder->database, "REPLACE INTO texts VALUES (?, ?, ?)",
+                TEXT(view->owner_patterns[i].is_own ? "own" : "library"), NUMBER(i),
+                TEXT(view->owner_patterns[i].glob));
 }
 
 /* A helper process's command line is left out: it is no part of the profile, and may hold a password. */
@@ -73,9 +81,10 @@ static void write_processes(struct recorder *recorder, const struct model *model
         RUN(database, "DELETE FROM arguments WHERE pid = ?", NUMBER(process->pid));
         RUN(database, "DELETE FROM processes WHERE pid = ?", NUMBER(process->pid));
         if (shown[i])
-            RUN(database, "INSERT INTO processes VALUES (?, ?, ?, ?, ?)", NUMBER(process->pid),
+            RUN(database, "INSERT INTO processes VALUES (?, ?, ?, ?, ?, ?)", NUMBER(process->pid),
                 TEXT(process->host ? process->host->id : NULL), NUMBER(process->of_interest),
-                NUMBER(process->is_copy), NUMBER(process->calls));
+                NUMBER(process->is_copy), NUMBER(process->calls),
+                NUMBER_IF(process->peak_resident_bytes, process->peak_resident_bytes));
         for (size_t j = 0; shown[i] && j < count; j++)
             RUN(database, "INSERT INTO arguments VALUES (?, ?, ?)", NUMBER(process->pid), NUMBER(j),
                 TEXT(process->arguments[j]));
@@ -88,20 +97,24 @@ static void write_threads_and_modules(struct recorder *recorder, const struct mo
     for (size_t i = 0; i < model->threads.count; i++) {
         const struct model_thread *thread = table_row(&model->threads, i);
         if (has_changed(&recorder->threads, i, thread, sizeof *thread, 0))
-            RUN(&recorder->database, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(i),
-                NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name), NUMBER(thread->cpu_ns),
-                NUMBER_IF(is_known, thread->system_ns), NUMBER_IF(is_known, thread->queued_ns),
-                NUMBER_IF(is_known, thread->paused_ns));
+            RUN(&recorder->database, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                NUMBER(i), NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name),
+                NUMBER(thread->cpu_ns), NUMBER_IF(is_known, thread->system_ns),
+                NUMBER_IF(is_known, thread->queued_ns), NUMBER_IF(is_known, thread->paused_ns),
+                NUMBER_IF(thread->faults, thread->faults),
+                NUMBER_IF(thread->first_in_call, since_start(model, thread->first_in_call)),
+                NUMBER_IF(thread->first_in_call, since_start(model, thread->last_in_call)));
     }
     for (size_t i = 0; i < model->modules.count; i++) {
         const struct model_module *module = table_row(&model->modules, i);
         if (has_changed(&recorder->modules, i, module, sizeof *module, 0))
-            RUN(&recorder->database, "REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            RUN(&recorder->database, "REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 NUMBER(module->id), TEXT(module->name), NUMBER(module->build),
                 NUMBER(module->has_other_builds), TEXT(module->path), TEXT(module->build_id),
                 NUMBER(module->built), NUMBER(module->watched), NUMBER(module->is_part_of_host),
-                TEXT(module->watched ? model_source_names(module) : NULL),
-                NUMBER_IF(module->stale_since, since_start(model, module->stale_since)));
+                TEXT(module->watched || module->is_own ? model_source_names(module) : NULL),
+                NUMBER_IF(module->stale_since, since_start(model, module->stale_since)),
+                NUMBER(module->is_own), TEXT(module->pinned_by));
     }
 }
 
@@ -133,14 +146,16 @@ static void write_entries(struct recorder *recorder, const struct model *model, 
         if (!has_changed(&recorder->entries, i, table_row(&model->entries, i), sizeof *entry, 0))
             continue;
         RUN(&recorder->database,
-            "REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+            "?, ?, ?, ?)",
             NUMBER(entry->id), NUMBER(entry->module), TEXT(entry->name), TEXT(entry->symbol),
             NUMBER(entry->address), NUMBER(entry->kind), NUMBER(entry->probe), TEXT(entry->reason),
             NUMBER(totals->calls), NUMBER(totals->errors), NUMBER(totals->open), NUMBER(totals->joined),
             NUMBER(totals->total_ns), NUMBER(totals->self_ns), NUMBER(totals->min_ns), NUMBER(totals->max_ns),
             NUMBER(profile_percentile(entry, 50)), NUMBER(profile_percentile(entry, 99)),
             NUMBER(entry->call_gaps.gap_ns), NUMBER(entry->speeds.count), NUMBER(entry->speeds.sum),
-            NUMBER(entry->speeds.sum_of_squares));
+            NUMBER(entry->speeds.sum_of_squares), TEXT(entry->coercion.from), TEXT(entry->coercion.to),
+            NUMBER_IF(entry->coercion.bytes, entry->coercion.bytes), NUMBER(entry->coercions_vary));
         write_entry_details(&recorder->database, model, entry);
     }
 }

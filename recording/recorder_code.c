@@ -102,6 +102,12 @@ void recorder_add_code(struct recorder *recorder, struct model *model)
         RUN(database, "INSERT INTO stacks VALUES (?, ?, ?)", NUMBER(id),
             NUMBER_IF(node->caller != NO_STACK, node->caller), NUMBER(node->location));
     }
+    for (; recorder->called_name_count < stacks->called_names.count; recorder->called_name_count++) {
+        const struct called_name *called = table_row(&stacks->called_names, recorder->called_name_count);
+        if (called->name)
+            RUN(database, "INSERT INTO called_names VALUES (?, ?, ?)", NUMBER(called->location),
+                NUMBER(called->module), TEXT(called->name));
+    }
     recorder->function_count = stacks->functions.count;
     recorder->location_count = stacks->locations.count;
     recorder->node_count = stacks->nodes.count;

@@ -18,7 +18,7 @@ struct recorder {
     uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 
     struct table files, sources, blocks; /* These sets hold what has been written already. */
-    size_t function_count, location_count, node_count;
+    size_t function_count, called_name_count, location_count, node_count;
     uint32_t *unnamed; /* These locations were written before they had names. */
     size_t unnamed_count;
     size_t code_size;

@@ -2,6 +2,7 @@
 #include "recording/recording.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "recording/recovery.h"
 #include "recording/tables.h"
 #include "recording/upgrade.h"
@@ -92,18 +93,19 @@ static bool open_without_writing(struct database *database, const char *path, co
     return (!has_log && database->failure != SQLITE_READONLY) || recovery_open_copy(database, path, error);
 }
 
-bool recording_init(struct recording *recording, const char *path, char **source_folders,
-                    size_t source_folder_count, struct error *error)
+bool recording_init(struct recording *recording, const char *path, const struct view_settings *view,
+                    struct error *error)
 {
-    return recording_init_with_steps(recording, path, source_folders, source_folder_count, upgrade_steps,
-                                     error);
+    return recording_init_with_steps(recording, path, view, upgrade_steps, error);
 }
 
-bool recording_init_with_steps(struct recording *recording, const char *path, char **source_folders,
-                               size_t source_folder_count, const char *const *steps, struct error *error)
+bool recording_init_with_steps(struct recording *recording, const char *path,
+                               const struct view_settings *view, const char *const *steps,
+                               struct error *error)
 {
-    recording->settings =
-        (struct run_settings){.source_folders = source_folders, .source_folder_count = source_folder_count};
+    recording->settings = (struct run_settings){.view = *view};
+    recording->settings.view.owner_patterns = NULL;
+    recording->settings.view.owner_pattern_count = 0;
     model_init(&recording->model, &recording->settings);
     recording->model.sources.searches_only_folders = true;
     uint8_t header[HEADER_SIZE] = {0};
@@ -117,6 +119,10 @@ bool recording_init_with_steps(struct recording *recording, const char *path, ch
     /* The versions begin at 1, and SQLite's own default is 0. */
     upgrade_database(&database, MAX(number_at(header, VERSION_AT), 1), steps);
     tables_read(&database, &recording->settings, &recording->model, &progress);
+    /* Today's patterns come after the run's, so they have the last word. */
+    for (size_t i = 0; i < view->owner_pattern_count; i++)
+        *APPEND(recording->settings.view.owner_patterns, recording->settings.view.owner_pattern_count) =
+            view->owner_patterns[i];
     if (database.failure == SQLITE_BUSY)
         return fail(error, "cannot read %s: another program has locked it. Try again when that is done",
                     path);
@@ -133,4 +139,5 @@ void recording_done(struct recording *recording)
     free((void *)recording->settings.command);
     free(recording->settings.module_patterns);
     free(recording->settings.entry_names);
+    free(recording->settings.view.owner_patterns);
 }

@@ -9,12 +9,13 @@ struct recording {
     struct model model;
 };
 
-/* Source that the recording lacks is searched for under `source_folders`. Call recording_done even after a
- * failure. */
-bool recording_init(struct recording *recording, const char *path, char **source_folders,
-                    size_t source_folder_count, struct error *error);
+/* Source that the recording lacks is searched for under the source folders of `view`. Call recording_done
+ * even after a failure. */
+bool recording_init(struct recording *recording, const char *path, const struct view_settings *view,
+                    struct error *error);
 void recording_done(struct recording *recording);
 
 /* Works like recording_init, with `steps` for `upgrade_steps`, so that a test can act as a later release. */
-bool recording_init_with_steps(struct recording *recording, const char *path, char **source_folders,
-                               size_t source_folder_count, const char *const *steps, struct error *error);
+bool recording_init_with_steps(struct recording *recording, const char *path,
+                               const struct view_settings *view, const char *const *steps,
+                               struct error *error);

@@ -1,31 +1,34 @@
--- This is format version 2, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
+-- This is format version 3, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
 -- the start of the run.
 -- Any change here needs a new version and an upgrade step; upgrade.h says how.
 PRAGMA application_id = 1835366516;
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;
 
 CREATE TABLE run (
     id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
     clock_at_start INTEGER, wall_ns INTEGER, reset_ns INTEGER, exit_code INTEGER, exit_signal INTEGER,
     lost_samples INTEGER, hosts_ns INTEGER, others_ns INTEGER, shortest_call_ns INTEGER,
     crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER, callers INTEGER,
-    has_kernel_time INTEGER);
+    has_kernel_time INTEGER, allowed_cpus INTEGER, vector_bits INTEGER);
 CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
 
-CREATE TABLE processes (pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER);
+CREATE TABLE processes (
+    pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER, peak_resident_bytes INTEGER);
 CREATE TABLE arguments (pid INTEGER, position INTEGER, text TEXT, PRIMARY KEY (pid, position)) WITHOUT ROWID;
 CREATE TABLE threads (
     id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER, system_ns INTEGER, queued_ns INTEGER,
-    paused_ns INTEGER);
+    paused_ns INTEGER, faults INTEGER, first_in_call_ns INTEGER, last_in_call_ns INTEGER);
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY, name TEXT, build INTEGER, has_other_builds INTEGER, path TEXT, build_id TEXT,
-    built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT, stale_since_ns INTEGER);
+    built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT, stale_since_ns INTEGER, is_own INTEGER,
+    pinned_by TEXT);
 
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY, module INTEGER, name TEXT, symbol TEXT, address INTEGER, kind INTEGER, probe INTEGER,
     reason TEXT, calls INTEGER, errors INTEGER, open INTEGER, joined INTEGER, total_ns INTEGER, self_ns INTEGER,
     min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER, gap_ns INTEGER,
-    speed_count INTEGER, speed_sum INTEGER, speed_squares INTEGER);
+    speed_count INTEGER, speed_sum INTEGER, speed_squares INTEGER, coerced_from TEXT, coerced_to TEXT,
+    coerced_bytes INTEGER, coercions_vary INTEGER);
 CREATE TABLE latencies (entry INTEGER, from_ns INTEGER, calls INTEGER, PRIMARY KEY (entry, from_ns)) WITHOUT ROWID;
 CREATE TABLE slowest (
     entry INTEGER, position INTEGER, start_ns INTEGER, duration_ns INTEGER, PRIMARY KEY (entry, position)) WITHOUT ROWID;
@@ -41,6 +44,7 @@ CREATE TABLE locations (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER,
 CREATE TABLE location_lines (
     location INTEGER, depth INTEGER, function INTEGER, file INTEGER, line INTEGER,
     PRIMARY KEY (location, depth)) WITHOUT ROWID;
+CREATE TABLE called_names (location INTEGER, module INTEGER, name TEXT, PRIMARY KEY (location, module)) WITHOUT ROWID;
 CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);
 CREATE TABLE samples (
     id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, thread INTEGER, flags INTEGER, samples INTEGER,

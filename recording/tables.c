@@ -1,6 +1,7 @@
 #include "recording/tables.h"
 
 #include "base/memory.h"
+#include "profile/model/ownership.h"
 #include "profile/update/update.h"
 #include "recording/tables_extras.h"
 
@@ -12,6 +13,13 @@ enum {
     /* Code that walks the tree recurses, so the depth is limited. Inlined frames count too. */
     DEEPEST_STACK = 1 << 14
 };
+
+/* The run's start is added once it is known. Until then, the extra 1 tells a time of 0 from NULL. */
+static uint64_t time_or_zero(struct reader *reader)
+{
+    bool is_known = !is_null(reader);
+    return number(reader) + is_known;
+}
 
 static void read_run(struct reader *reader)
 {
@@ -27,6 +35,11 @@ static void read_run(struct reader *reader)
     for (size_t i = 0; i < model->modules.count; i++) {
         struct model_module *module = table_row(&model->modules, i);
         module->stale_since += module->stale_since ? model->started - 1 : 0;
+    }
+    for (size_t i = 0; i < model->threads.count; i++) {
+        struct model_thread *thread = table_row(&model->threads, i);
+        thread->first_in_call += thread->first_in_call ? model->started - 1 : 0;
+        thread->last_in_call += thread->last_in_call ? model->started - 1 : 0;
     }
     model->latest = model->started + number(reader);
     bool was_reset = !is_null(reader);
@@ -45,6 +58,8 @@ static void read_run(struct reader *reader)
     model->crash.stack = id_or_none(reader, model->stacks.nodes.count);
     reader->settings->callers = number(reader);
     model->lacks_kernel_time = !number(reader);
+    model->allowed_cpus = (unsigned)number(reader);
+    model->vector_bits = (unsigned)number(reader);
 }
 
 static void read_text(struct reader *reader)
@@ -61,6 +76,9 @@ static void read_text(struct reader *reader)
         *APPEND(settings->module_patterns, settings->module_pattern_count) = value;
     } else if (strcmp(list, "entry") == 0) {
         *APPEND(settings->entry_names, settings->entry_name_count) = value;
+    } else if (strcmp(list, "own") == 0 || strcmp(list, "library") == 0) {
+        *APPEND(settings->view.owner_patterns, settings->view.owner_pattern_count) =
+            (struct owner_pattern){value, strcmp(list, "own") == 0};
     } else if (strcmp(list, "program") == 0) {
         *APPEND(reader->model->programs, reader->model->program_count) = value;
     } else if (strcmp(list, "warning") == 0) {
@@ -76,6 +94,7 @@ static void read_process(struct reader *reader)
     process->of_interest = number(reader);
     process->is_copy = number(reader);
     process->calls = signed_number(reader);
+    process->peak_resident_bytes = number(reader);
     size_t count = 0;
     process->arguments = process->arguments ?: memory_zeroed(sizeof *process->arguments);
     while (process->arguments[count])
@@ -95,6 +114,9 @@ static void read_thread(struct reader *reader)
     thread.system_ns = number(reader);
     thread.queued_ns = number(reader);
     thread.paused_ns = number(reader);
+    thread.faults = number(reader);
+    thread.first_in_call = time_or_zero(reader);
+    thread.last_in_call = time_or_zero(reader);
     uint32_t row = table_intern(&reader->model->threads, &thread);
     expect_position(reader, id, row);
     *(struct model_thread *)table_row(&reader->model->threads, row) = thread;
@@ -114,8 +136,12 @@ static void read_module(struct reader *reader)
     module->watched = number(reader);
     module->is_part_of_host = number(reader);
     module->source_names = text_or_null(reader);
-    /* The run's start is added once it is known. Until then, the extra 1 tells a time of 0 from NULL. */
-    module->stale_since = is_null(reader) ? 0 : number(reader) + 1;
+    module->stale_since = time_or_zero(reader);
+    /* An older recording has only the path as evidence. */
+    bool goes_by_path = is_null(reader);
+    module->is_own = number(reader) || (goes_by_path && module->watched && !owner_is_installer(module->path));
+    module->pinned_by = text_or_null(reader);
+    module->is_temporary = hosts_recognise(NAME_OF_TEMPORARY_BUILD, module->path);
     module->root = "";
     reader->model->has_watched |= module->watched;
 }
@@ -141,6 +167,11 @@ static void read_entry(struct reader *reader)
     row->speeds.count = number(reader);
     row->speeds.sum = number(reader);
     row->speeds.sum_of_squares = number(reader);
+    row->coercion.from = text_or_null(reader);
+    row->coercion.to = text_or_null(reader);
+    row->coercion.bytes = number(reader);
+    reader->is_sound &= !row->coercion.bytes || (row->coercion.from && row->coercion.to);
+    row->coercions_vary = number(reader);
     reader->model->has_watched = true;
 }
 
@@ -243,6 +274,14 @@ static void read_location_line(struct reader *reader)
     }
 }
 
+static void read_called_name(struct reader *reader)
+{
+    uint32_t location = number_below(reader, reader->model->stacks.locations.count);
+    struct called_name *called =
+        table_intern_row(&reader->model->stacks.called_names, (uint32_t[]){location, module_id(reader)});
+    called->name = text(reader);
+}
+
 static void read_stack(struct reader *reader)
 {
     struct stacks *stacks = &reader->model->stacks;
@@ -327,20 +366,24 @@ static const struct {
     void (*read)(struct reader *reader);
     unsigned effort;
 } tables[] = {
-    {"texts", "SELECT list, text FROM texts ORDER BY list, position", read_text, 0},
+    {"texts", "SELECT list, text FROM texts ORDER BY position, list", read_text, 0},
     {"processes",
-     "SELECT pid, host, of_interest, is_copy, calls, text FROM processes LEFT JOIN arguments USING (pid) "
+     "SELECT pid, host, of_interest, is_copy, calls, peak_resident_bytes, text FROM processes LEFT JOIN "
+     "arguments USING (pid) "
      "ORDER BY pid, position",
      read_process, 0},
-    {"threads", "SELECT id, pid, tid, name, cpu_ns, system_ns, queued_ns, paused_ns FROM threads ORDER BY id",
+    {"threads",
+     "SELECT id, pid, tid, name, cpu_ns, system_ns, queued_ns, paused_ns, faults, first_in_call_ns, "
+     "last_in_call_ns FROM threads ORDER BY id",
      read_thread, 0},
     {"modules",
      "SELECT id, name, build, has_other_builds, path, build_id, built, watched, is_part_of_host, "
-     "source_names, stale_since_ns FROM modules ORDER BY id",
+     "source_names, stale_since_ns, is_own, pinned_by FROM modules ORDER BY id",
      read_module, 0},
     {"entries",
      "SELECT id, module, name, symbol, address, kind, probe, reason, calls, errors, open, joined, total_ns, "
-     "self_ns, min_ns, max_ns, gap_ns, speed_count, speed_sum, speed_squares FROM entries ORDER BY id",
+     "self_ns, min_ns, max_ns, gap_ns, speed_count, speed_sum, speed_squares, coerced_from, coerced_to, "
+     "coerced_bytes, coercions_vary FROM entries ORDER BY id",
      read_entry, 0},
     {"files", "SELECT id, path FROM files ORDER BY id", read_file, 0},
     {"functions", "SELECT id, module, name, file, inlined, unoptimized FROM functions ORDER BY id",
@@ -349,13 +392,14 @@ static const struct {
     {"location_lines",
      "SELECT location, depth, function, file, line FROM location_lines ORDER BY location DESC, depth DESC",
      read_location_line, 10},
+    {"called_names", "SELECT location, module, name FROM called_names", read_called_name, 0},
     {"stacks", "SELECT id, caller, location FROM stacks ORDER BY id", read_stack, 45},
     {"samples", "SELECT stack, entry, thread, flags, samples, weight_ns FROM samples ORDER BY id",
      read_sample, 20},
     {"run",
      "SELECT finished, pid, host, rate_hz, all_code, clock_at_start, wall_ns, reset_ns, exit_code, "
      "exit_signal, lost_samples, hosts_ns, others_ns, shortest_call_ns, crash_signal, crash_pid, crash_tid, "
-     "crash_stack, callers, has_kernel_time FROM run",
+     "crash_stack, callers, has_kernel_time, allowed_cpus, vector_bits FROM run",
      read_run, 0},
     {"latencies", "SELECT entry, from_ns, calls FROM latencies", read_latency, 0},
     {"slowest", "SELECT entry, start_ns, duration_ns FROM slowest ORDER BY entry, position", read_slow_call,

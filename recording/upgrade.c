@@ -13,6 +13,21 @@ const char *const upgrade_steps[] = {
     "ALTER TABLE threads ADD COLUMN system_ns INTEGER;"
     "ALTER TABLE threads ADD COLUMN queued_ns INTEGER;"
     "ALTER TABLE threads ADD COLUMN paused_ns INTEGER",
+
+    "ALTER TABLE run ADD COLUMN allowed_cpus INTEGER;"
+    "ALTER TABLE run ADD COLUMN vector_bits INTEGER;"
+    "ALTER TABLE processes ADD COLUMN peak_resident_bytes INTEGER;"
+    "ALTER TABLE threads ADD COLUMN faults INTEGER;"
+    "ALTER TABLE threads ADD COLUMN first_in_call_ns INTEGER;"
+    "ALTER TABLE threads ADD COLUMN last_in_call_ns INTEGER;"
+    "ALTER TABLE modules ADD COLUMN is_own INTEGER;"
+    "ALTER TABLE modules ADD COLUMN pinned_by TEXT;"
+    "ALTER TABLE entries ADD COLUMN coerced_from TEXT;"
+    "ALTER TABLE entries ADD COLUMN coerced_to TEXT;"
+    "ALTER TABLE entries ADD COLUMN coerced_bytes INTEGER;"
+    "ALTER TABLE entries ADD COLUMN coercions_vary INTEGER;"
+    "CREATE TABLE called_names (location INTEGER, module INTEGER, name TEXT, PRIMARY KEY (location, module)) "
+    "WITHOUT ROWID",
     NULL,
 };
 

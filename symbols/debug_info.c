@@ -1,6 +1,7 @@
 #include "symbols/debug_info.h"
 
 #include "base/memory.h"
+#include "symbols/arch/reference.h"
 #include "symbols/demangle.h"
 
 #include <dwarf.h>
@@ -169,7 +170,37 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, Dwarf_Die *fou
     return false;
 }
 
-/* GCC records its options. Clang does not, but describes a function's calls only when it optimises. */
+/* Unoptimised code keeps each variable in one place in memory. */
+static bool has_variable_outside_memory(Dwarf_Die *scope, int depth)
+{
+    Dwarf_Die die;
+    if (depth > DEEPEST_NESTING || dwarf_child(scope, &die) != 0)
+        return false;
+    do {
+        Dwarf_Attribute location;
+        Dwarf_Op *steps;
+        size_t count;
+        if (dwarf_attr(&die, DW_AT_location, &location) &&
+            (dwarf_getlocation(&location, &steps, &count) != 0 ||
+             (count && steps->atom >= DW_OP_reg0 && steps->atom <= DW_OP_reg31)))
+            return true;
+        if (has_variable_outside_memory(&die, depth + 1))
+            return true;
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
+}
+
+static bool keeps_frame_pointer(Dwarf_Die *function)
+{
+    Dwarf_Attribute base;
+    Dwarf_Op *steps;
+    size_t count;
+    return dwarf_attr(function, DW_AT_frame_base, &base) && dwarf_getlocation(&base, &steps, &count) == 0 &&
+           count == 1 && steps->atom == DW_OP_reg0 + DWARF_FRAME_POINTER;
+}
+
+/* GCC records its options. Clang does not, but describes a function's calls only when it optimises. Before
+ * DWARF 4 it never does, so the function must also look unoptimised. */
 static bool is_unoptimized(struct unit *unit, Dwarf_Die *function)
 {
     const char *producer = string_attribute(&unit->tree, DW_AT_producer) ?: "", *level = NULL;
@@ -180,7 +211,8 @@ static bool is_unoptimized(struct unit *unit, Dwarf_Die *function)
     if (text_starts_with(producer, "GNU "))
         return strstr(producer, " -");
     return strstr(producer, "clang version") && !dwarf_hasattr(function, DW_AT_call_all_calls) &&
-           !dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+           !dwarf_hasattr(function, DW_AT_GNU_all_call_sites) && keeps_frame_pointer(function) &&
+           !has_variable_outside_memory(function, 0);
 }
 
 /* Lists the frames from the outermost. Each but the last gets the line from which the next was called. */

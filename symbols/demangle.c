@@ -84,23 +84,54 @@ static char *fold(const char *name, char open, char close)
     return folded;
 }
 
+static void remove_all(char *text, const char *part)
+{
+    for (char *found; (found = strstr(text, part));)
+        memmove(found, found + strlen(part), strlen(found + strlen(part)) + 1);
+}
+
+/* Folds the template arguments, and drops the return type. */
+static char *without_types(const char *name)
+{
+    AUTO_FREE char *plain = fold(name, '<', '>');
+    remove_all(plain, "(anonymous namespace)::");
+    const char *start = plain;
+    for (const char *at = plain; *at && *at != '(' && !operator_length(at); at++)
+        start = *at == ' ' ? at + 1 : start;
+    return text_copy(start);
+}
+
 char *demangle_shorten(const char *name)
 {
     enum {
         SHORT_ENOUGH = 44
     };
-    static const char anonymous[] = "(anonymous namespace)::";
     if (strlen(name) <= SHORT_ENOUGH)
         return text_copy(name);
     const char *address = strstr(name, "+0x"); /* Only the address tells such names apart. */
     if (address)
         return text_format("%.*s..%s", (int)MIN(address - name, SHORT_ENOUGH / 3), name, address);
 
-    AUTO_FREE char *plain = fold(name, '<', '>');
-    for (char *found; (found = strstr(plain, anonymous));)
-        memmove(found, found + strlen(anonymous), strlen(found + strlen(anonymous)) + 1);
-    const char *start = plain;
-    for (const char *at = plain; *at && *at != '(' && !operator_length(at); at++)
-        start = *at == ' ' ? at + 1 : start;
-    return strlen(start) <= SHORT_ENOUGH ? text_copy(start) : fold(start, '(', ')');
+    AUTO_FREE char *plain = without_types(name);
+    return strlen(plain) <= SHORT_ENOUGH ? text_copy(plain) : fold(plain, '(', ')');
+}
+
+char *demangle_bare(const char *name)
+{
+    if (!strpbrk(name, "<("))
+        return text_copy(name);
+    char *bare = without_types(name), *end = bare;
+    remove_all(bare, "<..>");
+    remove_all(bare, "<>");
+    while (*end && *end != '(')
+        end += MAX(operator_length(end), 1);
+    while (end > bare && end[-1] == ' ')
+        end--;
+    *end = '\0';
+    return bare;
+}
+
+bool demangle_is_address(const char *name)
+{
+    return strstr(name, "+0x");
 }

@@ -16,18 +16,14 @@ static bool read_symbol(struct image *image, uint64_t index, Elf64_Sym *symbol)
     return image_read(image, image->dynamic_symbols + index * sizeof *symbol, symbol, sizeof *symbol);
 }
 
-static bool defines(struct image *image, uint32_t index, const char *name, struct address_range *place)
+static bool defines(struct image *image, uint32_t index, const char *name, Elf64_Sym *symbol)
 {
-    Elf64_Sym symbol;
     char found[256];
     size_t size = strlen(name) + 1;
-    if (size > sizeof found || !read_symbol(image, index, &symbol) || symbol.st_shndx == SHN_UNDEF ||
-        ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC ||
-        !image_read(image, image->dynamic_strings + symbol.st_name, found, size) ||
-        memcmp(found, name, size) != 0)
+    if (size > sizeof found || !read_symbol(image, index, symbol) || symbol->st_shndx == SHN_UNDEF)
         return false;
-    *place = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
-    return true;
+    return image_read(image, image->dynamic_strings + symbol->st_name, found, size) &&
+           memcmp(found, name, size) == 0;
 }
 
 static uint32_t word_at(struct image *image, uint64_t table, uint64_t index)
@@ -36,7 +32,7 @@ static uint32_t word_at(struct image *image, uint64_t table, uint64_t index)
     return image_read(image, table + index * sizeof word, &word, sizeof word) ? word : 0;
 }
 
-static bool find_by_gnu_hash(struct image *image, const char *name, struct address_range *place)
+static bool find_by_gnu_hash(struct image *image, const char *name, Elf64_Sym *symbol)
 {
     uint64_t table = image->gnu_hash;
     uint32_t bucket_count = word_at(image, table, 0), first_hashed = word_at(image, table, 1);
@@ -45,7 +41,7 @@ static bool find_by_gnu_hash(struct image *image, const char *name, struct addre
     uint32_t index = bucket_count ? word_at(image, table, buckets + hash % bucket_count) : 0;
     for (int steps = 0; index && index >= first_hashed && steps < LONGEST_HASH_CHAIN; steps++, index++) {
         uint32_t link = word_at(image, table, buckets + bucket_count + index - first_hashed);
-        if ((link | 1) == (hash | 1) && defines(image, index, name, place))
+        if ((link | 1) == (hash | 1) && defines(image, index, name, symbol))
             return true;
         if (link & 1)
             break;
@@ -53,23 +49,37 @@ static bool find_by_gnu_hash(struct image *image, const char *name, struct addre
     return false;
 }
 
-static bool find_by_sysv_hash(struct image *image, const char *name, struct address_range *place)
+static bool find_by_sysv_hash(struct image *image, const char *name, Elf64_Sym *symbol)
 {
     uint64_t table = image->sysv_hash, bucket_count = word_at(image, table, 0);
     uint32_t index = bucket_count ? word_at(image, table, 2 + elf_hash(name) % bucket_count) : 0;
     for (int steps = 0; index && steps < LONGEST_HASH_CHAIN; steps++) {
-        if (defines(image, index, name, place))
+        if (defines(image, index, name, symbol))
             return true;
         index = word_at(image, table, 2 + bucket_count + index);
     }
     return false;
 }
 
-bool image_find_symbol(struct image *image, const char *name, struct address_range *place)
+static bool find_definition(struct image *image, const char *name, Elf64_Sym *symbol)
 {
     if (image->gnu_hash)
-        return find_by_gnu_hash(image, name, place);
-    return image->sysv_hash && find_by_sysv_hash(image, name, place);
+        return find_by_gnu_hash(image, name, symbol);
+    return image->sysv_hash && find_by_sysv_hash(image, name, symbol);
+}
+
+bool image_defines(struct image *image, const char *name)
+{
+    return find_definition(image, name, &(Elf64_Sym){0});
+}
+
+bool image_find_symbol(struct image *image, const char *name, struct address_range *place)
+{
+    Elf64_Sym symbol;
+    if (!find_definition(image, name, &symbol) || ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+        return false;
+    *place = (struct address_range){symbol.st_value, symbol.st_value + symbol.st_size};
+    return true;
 }
 
 bool image_find_export(struct image *image, const char *name, struct address_range *function)
@@ -109,15 +119,12 @@ bool image_symbol(struct image *image, size_t index, struct dynamic_symbol *symb
     Elf64_Sym raw;
     if (!read_symbol(image, index, &raw))
         return false;
-    uint64_t name = image->dynamic_strings + raw.st_name;
-    const Elf64_Phdr *segment = image_segment_at(image, name);
-    size_t size = segment ? MIN(sizeof symbol->name - 1, segment->p_vaddr + segment->p_filesz - name) : 0;
-    symbol->name[size] = '\0';
     symbol->code = (struct address_range){raw.st_value, raw.st_value + raw.st_size};
     symbol->is_import = raw.st_shndx == SHN_UNDEF;
     symbol->is_function =
         !symbol->is_import && ELF64_ST_TYPE(raw.st_info) == STT_FUNC && image_is_code(image, raw.st_value);
-    return image_read(image, name, symbol->name, size);
+    symbol->is_unique = !symbol->is_import && ELF64_ST_BIND(raw.st_info) == STB_GNU_UNIQUE;
+    return image_read_name(image, raw.st_name, symbol->name, sizeof symbol->name);
 }
 
 bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbol *symbol)

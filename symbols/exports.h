@@ -8,11 +8,14 @@ bool image_find_export(struct image *image, const char *name, struct address_ran
 bool image_exports(struct image *image, const char *name);
 /* Finds an exported function or variable. */
 bool image_find_symbol(struct image *image, const char *name, struct address_range *place);
+/* This also holds for a function that the loader picks among several, as it does memcpy. */
+bool image_defines(struct image *image, const char *name);
 
 struct dynamic_symbol {
     char name[256]; /* A longer name is cut. */
     struct address_range code;
     bool is_import, is_function; /* is_function is set only for a function that this image defines. */
+    bool is_unique;              /* The loader never unloads a file whose unique symbol is in use. */
 };
 
 size_t image_symbol_count(struct image *image);

@@ -180,3 +180,25 @@ uint64_t image_content_hash(const struct image *image)
         hash = table_hash(block, (size_t)got, hash);
     return hash;
 }
+
+bool image_read_name(struct image *image, uint64_t offset, char *name, size_t size)
+{
+    uint64_t start = image->dynamic_strings + offset;
+    const Elf64_Phdr *segment = image_segment_at(image, start);
+    size = segment ? MIN(size - 1, segment->p_vaddr + segment->p_filesz - start) : 0;
+    name[size] = '\0';
+    return image_read(image, start, name, size);
+}
+
+bool image_needed_library(struct image *image, size_t index, char *name, size_t size)
+{
+    const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
+    Elf64_Dyn tag;
+    for (size_t i = 0; dynamic && i < MOST_DYNAMIC_TAGS; i++) {
+        if (!image_read(image, dynamic->p_vaddr + i * sizeof tag, &tag, sizeof tag) || tag.d_tag == DT_NULL)
+            break;
+        if (tag.d_tag == DT_NEEDED && !index--)
+            return image_read_name(image, tag.d_un.d_val, name, size);
+    }
+    return false;
+}

@@ -46,4 +46,10 @@ const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type
 const Elf64_Phdr *image_segment_at(const struct image *image, uint64_t address);
 bool image_is_code(const struct image *image, uint64_t address);
 
+/* Gives the name of each library that the image is linked to in turn, and then false. */
+bool image_needed_library(struct image *image, size_t index, char *name, size_t size);
+
+/* Reads a name from the dynamic strings, and cuts one that does not fit. */
+bool image_read_name(struct image *image, uint64_t offset, char *name, size_t size);
+
 uint64_t image_content_hash(const struct image *image);

@@ -27,6 +27,7 @@ struct module_role {
     bool is_part_of_host;      /* Its time is the host's, and it is watched only if --module names it. */
     /* This function converts the arguments and results around a gateway. */
     struct address_range converter;
+    struct address_range coercer; /* This one converts an array to another type. */
     struct entry_point *entries;
     size_t entry_count;
 };

@@ -64,9 +64,11 @@ static char *find_source(const struct source_files *sources, const struct source
     return found;
 }
 
-/* As compilers do, this takes LF, CRLF and a lone CR for line ends. */
+/* Lines are counted as the file's compiler counts them. A lone CR ends one in C and C++, and in Fortran that
+ * goes through C's preprocessor, but plain Fortran ignores it. */
 void source_file_set_text(struct source_file *file, const char *text, size_t size)
 {
+    bool ends_at_return = !text_matches(file->key.path ?: "", "*.f?(or|tn|[0-9][0-9])");
     const char *end = text + size;
     size_t tabs = 0;
     for (const char *at = text; at < end; at++)
@@ -80,7 +82,7 @@ void source_file_set_text(struct source_file *file, const char *text, size_t siz
         } else if (*text != '\r' && *text != '\n') {
             *to++ = *text ?: ' ';
         }
-        if (*text == '\r' || *text == '\n' || text + 1 == end) {
+        if ((*text == '\r' && ends_at_return) || *text == '\n' || text + 1 == end) {
             text += *text == '\r' && text + 1 < end && text[1] == '\n';
             while (to > line && to[-1] == ' ')
                 to--;

@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "base/file.h"
+#include "symbols/arch/reference.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 #include "symbols/exports.h"
@@ -177,6 +178,24 @@ static char *name_of_stub(struct symbolizer *symbolizer, uint64_t address)
     return name ? text_format("%s@plt", name) : NULL;
 }
 
+/* Returns the first function that this one calls without going through the linker's stubs, or 0. */
+static uint64_t first_private_callee(struct symbolizer *symbolizer, const char *exported)
+{
+    uint8_t bytes[256];
+    struct address_range code;
+    if (!image_find_export(symbolizer->image, exported, &code) || code.end - code.start > sizeof bytes ||
+        !image_read(symbolizer->image, code.start, bytes, code.end - code.start))
+        return 0;
+    struct disassembler *disassembler = disassembler_new(bytes, code);
+    uint64_t callee = 0;
+    for (struct instruction instruction; !callee && disassembler_next(disassembler, &instruction);)
+        if (instruction.flow == FLOW_CALL && instruction.target &&
+            !pointer_of_stub(symbolizer->image, instruction.target))
+            callee = instruction.target;
+    disassembler_free(disassembler);
+    return callee;
+}
+
 static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address)
 {
     char *stub = name_of_stub(symbolizer, address);
@@ -186,6 +205,10 @@ static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address
     struct frame_record record;
     if (symbolizer->image && frame_table_find(symbolizer->image, address, &record))
         address = record.function.start;
+    for (const struct host *const *host = hosts; symbolizer->image && *host; host++)
+        if ((*host)->collector && address &&
+            first_private_callee(symbolizer, (*host)->collector->called_by) == address)
+            return text_copy((*host)->collector->function);
     return text_format("%s+0x%" PRIx64, module, address);
 }
 
@@ -250,8 +273,9 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
     if (!symbolizer->image)
         return false;
     struct address_range range = extent_around(symbolizer, address);
-    *code = (struct machine_code){range, name_at(symbolizer, address), memory_zeroed(range.end - range.start),
-                                  NULL, 0};
+    *code = (struct machine_code){.range = range,
+                                  .name = name_at(symbolizer, address),
+                                  .bytes = memory_zeroed(range.end - range.start)};
     if (!image_read(symbolizer->image, range.start, code->bytes, range.end - range.start)) {
         machine_code_done(code);
         return false;
@@ -279,6 +303,33 @@ const char *symbolizer_source_names(struct symbolizer *symbolizer)
         symbolizer->source_names = string_pool_add(symbolizer->strings, names);
     }
     return symbolizer->source_names && *symbolizer->source_names ? symbolizer->source_names : NULL;
+}
+
+const char *symbolizer_name_called(struct symbolizer *caller, uint64_t return_address,
+                                   struct symbolizer *callee)
+{
+    if (!caller->image || !callee->image)
+        return NULL;
+    struct call_reference call = reference_of_call(caller->image, return_address);
+    uint64_t pointer = call.target ? pointer_of_stub(caller->image, call.target) : call.pointer;
+    struct dynamic_symbol import;
+    if (!pointer || !image_symbol_behind(caller->image, pointer, &import) ||
+        !image_defines(callee->image, import.name))
+        return NULL;
+    AUTO_FREE char *name = demangle(import.name);
+    return string_pool_add(caller->strings, name);
+}
+
+const char *symbolizer_unique_symbol(struct symbolizer *symbolizer)
+{
+    struct dynamic_symbol symbol;
+    for (size_t i = symbolizer->image ? image_symbol_count(symbolizer->image) : 0; i-- > 0;) {
+        if (image_symbol(symbolizer->image, i, &symbol) && symbol.is_unique) {
+            AUTO_FREE char *name = demangle(symbol.name);
+            return string_pool_add(symbolizer->strings, name);
+        }
+    }
+    return NULL;
 }
 
 bool symbolizer_uses_cuda(struct symbolizer *symbolizer)

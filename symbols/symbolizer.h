@@ -28,5 +28,13 @@ bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struc
  * many. */
 const char *symbolizer_source_names(struct symbolizer *symbolizer);
 
+/* Names the function of `callee` that the call ending at `return_address` asks for, or returns NULL. The
+ * stack may show another, since qsort jumps to qsort_r, and memcpy is one of many. */
+const char *symbolizer_name_called(struct symbolizer *caller, uint64_t return_address,
+                                   struct symbolizer *callee);
+
+/* Names a unique symbol of the module's, which keeps it from being unloaded, or returns NULL. */
+const char *symbolizer_unique_symbol(struct symbolizer *symbolizer);
+
 /* Tells whether the module holds device code or calls CUDA. */
 bool symbolizer_uses_cuda(struct symbolizer *symbolizer);

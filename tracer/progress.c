@@ -20,7 +20,9 @@ static void report_thread(struct tracees *tracees, struct thread *thread)
                           .pid = thread->process->pid,
                           .tid = thread->tid,
                           .thread = {sampling->unreported.cpu_ns, system_ns, sampling->unreported.queued_ns,
-                                     sampling->unreported_pause_ns}};
+                                     sampling->unreported_pause_ns, status.faults, status.resident_bytes}};
+    if (layout_is_of_interest(thread->process->space->layout))
+        event.thread.allowed_cpus = allowed_cpus_add(&tracees->allowed_cpus, thread->tid);
     queue_event(tracees->queue, event, thread->name, strlen(thread->name) + 1);
     sampling->cpu = status.cpu;
     sampling->reported_system_ns += system_ns;

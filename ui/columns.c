@@ -27,6 +27,7 @@ static const struct column entry_rate = {"/SEC", COLUMN_RATE, ENTRY(calls_per_ks
 static const struct column entry_errors = {"ERRORS", COLUMN_COUNT, ENTRY(errors), true, NULL};
 static const struct column entry_open = {"OPEN", COLUMN_COUNT, ENTRY(open), true, NULL};
 static const struct column entry_total = {"TOTAL", COLUMN_DURATION, ENTRY(total_ns), false, NULL};
+static const struct column entry_self = {"SELF", COLUMN_DURATION, ENTRY(nested_self_ns), true, NULL};
 static const struct column entry_waiting = {"WAITING", COLUMN_DURATION, ENTRY(wait_ns), true,
                                             "time that the calling thread was blocked"};
 static const struct column entry_syscalls = {
@@ -62,6 +63,7 @@ static const struct placed_column entry_report_columns[] = {
     {&entry_errors, 1},
     {&entry_open, 7},
     [ENTRY_TOTAL_AT] = {&entry_total, 0},
+    {&entry_self, 1},
     {&entry_syscalls, 4},
     {&entry_faults, 4},
     {&entry_overhead, 3},
@@ -80,6 +82,7 @@ static const struct placed_column entry_view_columns[] = {
     {&entry_rate, 6},
     {&entry_errors, 1},
     [ENTRY_TOTAL_AT] = {&entry_total, 0},
+    {&entry_self, 1},
     {&entry_p50, 2},
     {&entry_p99, 7},
     {&entry_max, 5},
@@ -94,8 +97,9 @@ static const struct placed_column entry_view_columns[] = {
 
 static const struct column function_share = {"SHARE", COLUMN_SHARE, FUNCTION(cost_ns), false,
                                              "of all the time that is listed, on a CPU or blocked"};
-static const struct column function_self = {"SELF", COLUMN_DURATION, FUNCTION(self_ns), false,
-                                            "CPU time in the code itself; TOTAL includes what it calls"};
+static const struct column function_self = {
+    "SELF", COLUMN_DURATION, FUNCTION(self_ns), false,
+    "time in the code itself; TOTAL includes the other rows that it calls"};
 
 static const struct placed_column function_columns[] = {
     {&function_share, 0},
@@ -146,18 +150,20 @@ static const struct placed_column caller_columns[] = {
 };
 
 const struct grid_shape caller_grid = {caller_columns, COUNT_OF(caller_columns), sizeof(struct caller_row),
-                                       0};
-const struct grid_shape heap_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct heap_row), 0};
+                                       .first_sort = 0};
+const struct grid_shape heap_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct heap_row),
+                                     .first_sort = 0};
 const struct grid_shape entry_report_grid = {entry_report_columns, COUNT_OF(entry_report_columns),
-                                             sizeof(struct entry_row), ENTRY_TOTAL_AT};
+                                             sizeof(struct entry_row), ENTRY_TOTAL_AT,
+                                             ENTRY(has_later_build)};
 const struct grid_shape entry_view_grid = {entry_view_columns, COUNT_OF(entry_view_columns),
-                                           sizeof(struct entry_row), ENTRY_TOTAL_AT};
+                                           sizeof(struct entry_row), ENTRY_TOTAL_AT, ENTRY(has_later_build)};
 const struct grid_shape function_grid = {function_columns, COUNT_OF(function_columns),
-                                         sizeof(struct function_row), 0};
+                                         sizeof(struct function_row), 0, FUNCTION(has_later_build)};
 const struct grid_shape hot_line_grid = {hot_line_columns, COUNT_OF(hot_line_columns),
-                                         sizeof(struct line_row), 0};
+                                         sizeof(struct line_row), 0, LINE(has_later_build)};
 const struct grid_shape process_grid = {process_columns, COUNT_OF(process_columns),
-                                        sizeof(struct process_row), 1};
+                                        sizeof(struct process_row), .first_sort = 1};
 
 const struct column *const explained_columns[] = {&function_share,
                                                   &function_self,

@@ -58,13 +58,13 @@ static const struct placed_column heap_columns[] = {
 };
 
 const struct grid_shape heap_change_grid = {heap_columns, COUNT_OF(heap_columns), sizeof(struct shown_change),
-                                            AS_GIVEN};
+                                            .first_sort = AS_GIVEN};
 const struct grid_shape gpu_change_grid = {gpu_columns, COUNT_OF(gpu_columns), sizeof(struct shown_change),
-                                           AS_GIVEN};
+                                           .first_sort = AS_GIVEN};
 const struct grid_shape entry_change_grid = {entry_columns, COUNT_OF(entry_columns),
-                                             sizeof(struct shown_change), AS_GIVEN};
+                                             sizeof(struct shown_change), .first_sort = AS_GIVEN};
 const struct grid_shape function_change_grid = {function_columns, COUNT_OF(function_columns),
-                                                sizeof(struct shown_change), AS_GIVEN};
+                                                sizeof(struct shown_change), .first_sort = AS_GIVEN};
 
 const char diff_noise_legend[] = "~ marks a change that is within noise. Longer runs tell smaller changes.";
 

@@ -19,7 +19,7 @@ static const struct placed_column entry_columns[] = {
 };
 
 const struct grid_shape gpu_entry_grid = {entry_columns, COUNT_OF(entry_columns),
-                                          sizeof(struct gpu_entry_row), 1};
+                                          sizeof(struct gpu_entry_row), .first_sort = 1};
 
 #define COLUMNS_FOR(name, count_title, detail_title) \
     { \
@@ -39,7 +39,7 @@ static const struct placed_column columns[GPU_SECTIONS][8] = {
 
 #define SHAPE(section) \
     { \
-        columns[section], COUNT_OF(*columns), sizeof(struct gpu_row), 0 \
+        columns[section], COUNT_OF(*columns), sizeof(struct gpu_row), .first_sort = 0 \
     }
 
 const struct gpu_section gpu_sections[GPU_SECTIONS] = {{"Kernels", SUM_KERNEL, SHAPE(0)},

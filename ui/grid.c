@@ -39,7 +39,11 @@ static const char *text_in(const void *row, const struct column *column)
 static int compare_rows(const void *a, const void *b, void *context)
 {
     const void *left = *(const void *const *)a, *right = *(const void *const *)b;
-    const struct column *column = context;
+    const struct grid *grid = context;
+    const struct column *column = grid_column(grid, grid->sort);
+    size_t outdated = grid->sort == grid->shape->first_sort ? grid->shape->is_outdated_offset : 0;
+    if (outdated && ((const bool *)left)[outdated] != ((const bool *)right)[outdated])
+        return ((const bool *)left)[outdated] ? 1 : -1;
     int order = column->kind == COLUMN_TEXT ? strverscmp(text_in(left, column), text_in(right, column))
                                             : COMPARE(number_in(right, column), number_in(left, column));
     return order ?: COMPARE(left, right);
@@ -59,10 +63,10 @@ bool grid_row_matches(const struct grid *grid, const void *row, const char *text
     return false;
 }
 
-static bool is_sorted(const struct grid *grid, const struct column *column)
+static bool is_sorted(const struct grid *grid)
 {
     for (size_t i = 1; i < grid->count; i++)
-        if (compare_rows(&grid->rows[i - 1], &grid->rows[i], (void *)column) > 0)
+        if (compare_rows(&grid->rows[i - 1], &grid->rows[i], (void *)grid) > 0)
             return false;
     return true;
 }
@@ -77,9 +81,8 @@ void grid_set_rows(struct grid *grid, const void *rows, size_t count, uint64_t w
         if (!*filter || grid_row_matches(grid, row, filter))
             grid->rows[grid->count++] = row;
     }
-    const struct column *column = grid->sort == AS_GIVEN ? NULL : grid_column(grid, grid->sort);
-    if (column && !is_sorted(grid, column))
-        qsort_r(grid->rows, grid->count, sizeof *grid->rows, compare_rows, (void *)column);
+    if (grid->sort != AS_GIVEN && !is_sorted(grid))
+        qsort_r(grid->rows, grid->count, sizeof *grid->rows, compare_rows, grid);
 }
 
 void grid_done(struct grid *grid)

@@ -42,6 +42,8 @@ struct grid_shape {
     size_t column_count;
     size_t row_size;
     size_t first_sort; /* This is a column's position, or AS_GIVEN. */
+    /* Unless this is 0, rows have a bool there. Those where it is set come last, in the first order alone. */
+    size_t is_outdated_offset;
 };
 
 #define AS_GIVEN SIZE_MAX

@@ -25,7 +25,8 @@ struct caller_entry {
     uint64_t records_ns[CALLER_RECORDS]; /* These are the longest durations so far, the shortest first. */
 };
 
-/* A site is one script stack. Its text has the function, file and line of each frame, the innermost first. */
+/* A site is one script stack. Its text has the function, file and line of each frame, the innermost first.
+ * In place of a line, "@" and a number say how many bytes of the file the host has read. */
 struct caller_site {
     uint64_t hash, ns;
     uint32_t entry, text, text_size;

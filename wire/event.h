@@ -26,10 +26,11 @@ enum event_type {
     EVENT_OPEN_CALL, /* This is like EVENT_CALL, for a call under way in a process that has the GPU agent. */
     EVENT_CALLS_KNOWN, /* Each call of that process that began before `time` has come as one of those two. */
     EVENT_SAMPLE,      /* The tail is an array of struct event_frame, the innermost first. */
-    EVENT_CRASH,       /* A thread took a fatal signal. The tail has its stack, as for a sample. */
-    EVENT_LOST,        /* Samples were dropped because a queue was full. */
-    EVENT_WARNING,     /* The tail has the warning's text. */
-    EVENT_FAILURE,     /* Profiling could not start. The tail says why. */
+    EVENT_COERCION, /* The host was converting an array in a call. The tail has the old and the new type. */
+    EVENT_CRASH,    /* A thread took a fatal signal. The tail has its stack, as for a sample. */
+    EVENT_LOST,     /* Samples were dropped because a queue was full. */
+    EVENT_WARNING,  /* The tail has the warning's text. */
+    EVENT_FAILURE,  /* Profiling could not start. The tail says why. */
     EVENT_HOST_EXIT,
     EVENT_ENDED, /* Profiling is over, and the totals are final. */
 };
@@ -53,7 +54,7 @@ enum entry_kind {
 };
 
 enum sample_flag {
-    SAMPLE_WAITING = 1,   /* The thread was blocked, and not on a CPU. */
+    SAMPLE_WAITING = 1,   /* The thread was blocked. A worker is sampled then only if it waits for a lock. */
     SAMPLE_WORKER = 2,    /* The thread worked for another thread's call. */
     SAMPLE_TRUNCATED = 4, /* The outer frames are missing. */
     SAMPLE_REPAIRED = 8,  /* Some code had no usable unwind table, so the stack was searched. */
@@ -112,6 +113,9 @@ struct event {
             /* These have grown by this much since the last such event. System time is a part of CPU time. A
              * thread is queued while no CPU is free for it, and paused while the tracer deals with it. */
             uint64_t cpu_ns, system_ns, queued_ns, paused_ns;
+            /* These are as they stand. The memory is its process's, and the CPUs are the whole job's. */
+            uint64_t faults, resident_bytes;
+            uint32_t allowed_cpus;
         } thread;
         struct {
             uint32_t id;
@@ -119,8 +123,9 @@ struct event {
             uint64_t device, inode; /* These identify the file that travels beside the event. */
             int64_t built;          /* This is the file's modification time in seconds, or 0. */
             bool is_part_of_host;
-            uint32_t root;   /* Its path is in the container with this id, or in none if 0. */
-            uint64_t offset; /* The shared tables start here in their file. */
+            bool is_used_by_host; /* The host or its program is linked to it. */
+            uint32_t root;        /* Its path is in the container with this id, or in none if 0. */
+            uint64_t offset;      /* The shared tables start here in their file. */
         } module;
         struct {
             uint32_t id, module, probe;
@@ -149,6 +154,10 @@ struct event {
             uint64_t lost_until; /* Calls that ended by then may not have been listed. It is 0 if none were
                                     lost. */
         } calls_known;
+        struct {
+            uint32_t entry;
+            uint64_t bytes;
+        } coercion;
         struct {
             int signal;
         } crash;

@@ -1,5 +1,6 @@
 #include "inject/hosts/r_callers.h"
 
+#include "inject/callers/script_stream.h"
 #include "inject/calls/readable.h"
 
 #define R(name, ...) CALL_HOST(tables, name, __VA_ARGS__)
@@ -182,19 +183,22 @@ bool ask_r(const struct shared_tables *tables, const struct caller_entry *entry,
     bool holds_result = result && is_object(tables, result);
     if (holds_result)
         R(Rf_protect, result);
-    uint64_t calls[CALLER_FRAMES + 1], count = 0, last_reference = 0;
+    uint64_t calls[CALLER_FRAMES + 1], count = 0, outermost = 0, last_reference = 0;
     for (uint64_t rest = R(Rf_protect, list_calls(tables)); type_of(tables, rest) == PAIRLIST_TYPE;
          rest = R(CDR, rest)) {
         calls[count++ % (CALLER_FRAMES + 1)] = R(CAR, rest);
+        outermost = outermost ?: R(CAR, rest);
         last_reference = reference_of(tables, R(CAR, rest)) ?: last_reference;
     }
 
-    for (uint64_t i = count; i > 0 && count - i < CALLER_FRAMES; i--) {
+    /* The top level is kept however deep the stack is, since it may have the only line of the user's. */
+    for (uint64_t i = count; i > 0; i = count - i + 2 < CALLER_FRAMES || i == 1 ? i - 1 : 1) {
         text_put(&answer->stack, i > 1 ? name_called_by(tables, calls[(i - 2) % (CALLER_FRAMES + 1)]) : "");
         text_end_string(&answer->stack);
-        uint64_t reference = reference_of(tables, calls[(i - 1) % (CALLER_FRAMES + 1)]);
-        put_place(tables, reference || i < count ? reference : hidden_reference(tables, last_reference),
-                  &answer->stack);
+        uint64_t reference = reference_of(tables, i > 1 ? calls[(i - 1) % (CALLER_FRAMES + 1)] : outermost);
+        reference = reference || i < count ? reference : hidden_reference(tables, last_reference);
+        if (reference || i > 1 || !script_stream_put_place(tables, &answer->stack))
+            put_place(tables, reference, &answer->stack);
     }
     describe_arguments(tables, entry->argument_count, registers, answer);
     R(Rf_unprotect, 1 + (uint64_t)holds_result);

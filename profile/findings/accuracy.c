@@ -132,9 +132,10 @@ void warn_about_queueing(const struct subject *subject)
         if (can_be_checked(subject) && gap > row->self_ns / 3 &&
             clock_seconds(gap) * subject->model->settings->rate_hz > 500 &&
             row->self_ns > row->calls * MILLISECOND)
-            add_note(subject,
-                     text_format("For about %.0f%% of its time, %s was neither running nor blocked: %s. "
-                                 "That time is in no function's row.",
-                                 percent(gap, row->self_ns), row->label, cause_of_gap(subject, gap)));
+            add_entry_warning(
+                subject, row, cause_of_gap(subject, gap),
+                text_format("For about %.0f%% of its time, %s was neither running nor blocked: %s. "
+                            "That time is in no function's row.",
+                            percent(gap, row->self_ns), row->label, cause_of_gap(subject, gap)));
     }
 }

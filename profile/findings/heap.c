@@ -94,13 +94,17 @@ void warn_about_heap(const struct subject *subject)
                              "figures are incomplete, and no leak is claimed for that process.",
                              model->heap.lost));
     if (model->settings->heap && !model->heap.has_begun && model->ended)
-        add_note(subject, text_copy("There is no heap profile: tracking starts at the first counted call, "
-                                    "and none came. For an ordinary program, add --entry main."));
+        add_note(
+            subject,
+            text_format("There is no heap profile: tracking starts at the first counted call, "
+                        "and none came.%s",
+                        model_is_of_a_program(model) ? " For an ordinary program, add --entry main." : ""));
     const struct profile *profile = subject->profile;
     for (size_t i = 0; model->settings->heap && i < profile->entry_count; i++)
         if (hosts_recognise(NAME_OF_UNSEEN_ARRAY_USER, profile->entries[i].entry.symbol))
-            add_note(subject,
-                     text_format("The heap profile lacks the arrays that %s makes through the C++ Data API, "
-                                 "which free themselves. Its malloc and new are tracked.",
-                                 profile->entries[i].label));
+            add_entry_warning(
+                subject, &profile->entries[i], "unseen arrays",
+                text_format("The heap profile lacks the arrays that %s makes through the C++ Data API, "
+                            "which free themselves. Its malloc and new are tracked.",
+                            profile->entries[i].label));
 }

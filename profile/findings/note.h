@@ -11,6 +11,11 @@ struct note {
     char *text;
     uint64_t at_stake_ns;
     bool explains_emptiness;
+    /* Notes of one id and one remedy are merged, and `subject` then lists this one. A finding with none
+     * stands alone. `remedy` is any address that tells the remedies of an id, or the kinds of warning, apart.
+     */
+    const char *subject;
+    const void *remedy;
 };
 
 struct notes {

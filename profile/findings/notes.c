@@ -2,9 +2,14 @@
 
 #include "base/memory.h"
 #include "profile/findings/accuracy.h"
-#include "profile/findings/code.h"
+#include "profile/findings/boundary.h"
+#include "profile/findings/builds.h"
+#include "profile/findings/evidence.h"
 #include "profile/findings/gpu.h"
 #include "profile/findings/heap.h"
+#include "profile/findings/memory.h"
+#include "profile/findings/merge.h"
+#include "profile/findings/threads.h"
 #include "profile/findings/warnings.h"
 
 #include <stdlib.h>
@@ -17,6 +22,7 @@ static const struct {
     enum finding_need need;
 } rules[] = {
     {"nothing-watched", find_nothing_watched, NEEDS_NOTHING},
+    {"fork-hang", find_fork_hang, NEEDS_SAMPLES},
     {"stale-build", find_stale_builds, NEEDS_NOTHING},
     {"leak", find_leaks, NEEDS_HEAP},
     {"gpu-error-ignored", find_ignored_errors, NEEDS_NOTHING},
@@ -26,6 +32,14 @@ static const struct {
     {"host-copies", find_host_copies, NEEDS_SAMPLES},
     {"callbacks", find_callbacks, NEEDS_SAMPLES},
     {"worker-spin", find_worker_spin, NEEDS_SAMPLES},
+    {"oversubscribed", find_oversubscription, NEEDS_SAMPLES},
+    {"tiny-regions", find_tiny_regions, NEEDS_SAMPLES},
+    {"lock-contention", find_lock_contention, NEEDS_SAMPLES},
+    {"argument-copy", find_argument_copies, NEEDS_SAMPLES},
+    {"grows-by-copy", find_growth_by_copy, NEEDS_SAMPLES},
+    {"gc-pressure", find_gc_pressure, NEEDS_SAMPLES},
+    {"page-faults", find_page_faults, NEEDS_SAMPLES},
+    {"narrow-vectors", find_narrow_vectors, NEEDS_SAMPLES},
     {"reference-blas", find_reference_blas, NEEDS_SAMPLES},
     {"gpu-context-reset", find_context_resets, NEEDS_NOTHING},
     {"gpu-alloc-per-call", find_allocation_per_call, NEEDS_NOTHING},
@@ -37,6 +51,7 @@ static const struct {
     {NULL, warn_if_empty, NEEDS_NOTHING},
     {NULL, pass_on_warnings, NEEDS_NOTHING},
     {NULL, warn_about_namesakes, NEEDS_NOTHING},
+    {NULL, warn_about_idle_patterns, NEEDS_NOTHING},
     {NULL, warn_about_heap, NEEDS_NOTHING},
     {NULL, warn_about_unjudged_memory, NEEDS_NOTHING},
     {NULL, warn_about_callers, NEEDS_NOTHING},
@@ -54,17 +69,13 @@ static const struct {
 void notes_init(struct notes *notes, struct model *model, const struct profile *profile)
 {
     *notes = (struct notes){0};
+    struct entry_leaves *by_entry = evidence_sort_leaves(model, profile);
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        rules[i].apply(&(struct subject){model, profile, notes, rules[i].id});
+        rules[i].apply(&(struct subject){model, profile, notes, rules[i].id, by_entry});
         notes->finding_count = rules[i].id ? notes->count : notes->finding_count;
     }
-    for (size_t i = 1; i < notes->finding_count; i++) {
-        struct note note = notes->notes[i];
-        size_t place = i;
-        for (; place > 0 && notes->notes[place - 1].at_stake_ns < note.at_stake_ns; place--)
-            notes->notes[place] = notes->notes[place - 1];
-        notes->notes[place] = note;
-    }
+    evidence_free_leaves(by_entry, profile);
+    notes_merge(notes);
 }
 
 void notes_done(struct notes *notes)

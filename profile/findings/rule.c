@@ -11,11 +11,20 @@ struct note *add_note(const struct subject *subject, char *text)
     return note;
 }
 
-void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text)
+void add_entry_warning(const struct subject *subject, const struct entry_row *row, const void *kind,
+                       char *text)
 {
     struct note *note = add_note(subject, text);
-    note->entry = entry;
+    note->subject = row->label;
+    note->remedy = kind;
+}
+
+struct note *add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text)
+{
+    struct note *note = add_note(subject, text);
+    note->entry = note->subject = entry;
     note->at_stake_ns = at_stake_ns;
+    return note;
 }
 
 double percent(uint64_t part, uint64_t whole)

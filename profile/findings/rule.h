@@ -5,16 +5,29 @@
 #include "profile/model/model.h"
 #include "profile/query/profile.h"
 
+/* These are the leaves of one entry, on all threads. */
+struct entry_leaves {
+    const struct leaf **leaves;
+    size_t count;
+    unsigned activities; /* Some leaf has each of these. */
+};
+
 struct subject {
     struct model *model;
     const struct profile *profile;
     struct notes *notes;
     const char *id;
+    const struct entry_leaves *by_entry; /* These are in the order of the profile's entries. */
 };
 
 /* Takes over the text. */
 struct note *add_note(const struct subject *subject, char *text);
-void add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text);
+
+/* Warnings that have the same `kind`, which is any address, are merged into the first. */
+void add_entry_warning(const struct subject *subject, const struct entry_row *row, const void *kind,
+                       char *text);
+
+struct note *add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text);
 
 /* The result is at most 100, since a part that is sampled may exceed its whole. */
 double percent(uint64_t part, uint64_t whole);

@@ -1,6 +1,7 @@
 #include "profile/findings/warnings.h"
 
 #include "base/memory.h"
+#include "profile/model/ownership.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -101,10 +102,11 @@ void warn_about_entries(const struct subject *subject)
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
          row++) {
         if (row->entry.totals.joined)
-            add_note(subject,
-                     text_format("A call of %s was under way when mextop attached. It is counted; its time "
-                                 "runs from the attach, and is left out of min, p50, p99 and max.",
-                                 row->label));
+            add_entry_warning(
+                subject, row, "joined",
+                text_format("A call of %s was under way when mextop attached. It is counted; its time "
+                            "runs from the attach, and is left out of min, p50, p99 and max.",
+                            row->label));
         if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
             *APPEND(short_ones, short_count) = row->label;
     }
@@ -238,6 +240,31 @@ void warn_about_namesakes(const struct subject *subject)
     }
 }
 
+static bool matches_something(const struct model *model, const struct owner_pattern *pattern)
+{
+    for (size_t i = 0; i < model->modules.count; i++)
+        if (owner_pattern_matches(pattern,
+                                  ((const struct model_module *)table_row(&model->modules, i))->path))
+            return true;
+    for (size_t i = 0; i < model->frames.files.count; i++)
+        if (owner_pattern_matches(pattern,
+                                  ((const struct file_facts *)table_row(&model->frames.files, i))->path))
+            return true;
+    return false;
+}
+
+void warn_about_idle_patterns(const struct subject *subject)
+{
+    const struct view_settings *view = &subject->model->settings->view;
+    for (size_t i = 0; subject->model->ended && i < view->owner_pattern_count; i++)
+        if (!matches_something(subject->model, &view->owner_patterns[i]))
+            add_note(subject,
+                     text_format(
+                         "--%s %s matches no module and no source file that has time. A pattern names a "
+                         "file or a folder, as in 'core*.so' or external.",
+                         view->owner_patterns[i].is_own ? "own" : "library", view->owner_patterns[i].glob));
+}
+
 void pass_on_warnings(const struct subject *subject)
 {
     const struct model *model = subject->model;
@@ -265,13 +292,15 @@ void warn_about_callers(const struct subject *subject)
             known += sum->entry == row->key ? sum->ns : 0;
         }
         if (!model_entry_has_callers(model, &row->entry))
-            add_note(subject, text_format("The callers of %s are not known: only MEX files with the C or "
+            add_entry_warning(subject, row, "cannot ask",
+                              text_format("The callers of %s are not known: only MEX files with the C or "
                                           "Fortran API, and R's routines, can ask for them.",
                                           row->label));
         else if (model->ended && known < row->total_ns / 10 * 9 && row->total_ns - known > 2 * MILLISECOND)
-            add_note(subject,
-                     text_format("For %.0f%% of the time of %s the caller is not known: those calls failed "
-                                 "or were under way at the attach, or the host would not say.",
-                                 100 - 100 * (double)known / (double)row->total_ns, row->label));
+            add_entry_warning(
+                subject, row, "unknown caller",
+                text_format("For %.0f%% of the time of %s the caller is not known: those calls failed "
+                            "or were under way at the attach, or the host would not say.",
+                            100 - 100 * (double)known / (double)row->total_ns, row->label));
     }
 }

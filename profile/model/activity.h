@@ -1,17 +1,37 @@
-/* An activity is what findings need to know about a function that is not the user's. */
+/* An activity is what findings need to know about a function that is not the user's. A frame has a set of
+ * them.
+ */
 #pragma once
 
 #include <stdbool.h>
 
 enum activity {
-    ACTIVITY_OTHER,
-    ACTIVITY_CALLBACK,
-    ACTIVITY_COPYING, /* The host is converting a value for an extension. */
-    ACTIVITY_THREADING,
-    ACTIVITY_REFERENCE_BLAS,
-    ACTIVITY_C_LIBRARY, /* Only a function has this. Its frames take their caller's activity. */
-    ACTIVITIES
+    /* These hold for all that the function calls, until the user's code runs again. */
+    ACTIVITY_CALLBACK = 1 << 0,
+    ACTIVITY_COPYING = 1 << 1,   /* The host is converting a value for an extension's API. */
+    ACTIVITY_COERCING = 1 << 2,  /* An array is being converted to another type of number. */
+    ACTIVITY_IMPORTING = 1 << 3, /* An argument is being turned into a C++ type. */
+    ACTIVITY_APPENDING = 1 << 4,
+    ACTIVITY_RESIZING = 1 << 5,
+    ACTIVITY_RAISING = 1 << 6,
+    ACTIVITY_COLLECTING = 1 << 7,
+    ACTIVITY_ALLOCATING = 1 << 8,
+    LASTING_ACTIVITIES = (1 << 9) - 1,
+
+    /* These pass only into the C library and the OpenMP runtime. */
+    ACTIVITY_OPENMP = 1 << 9,
+    ACTIVITY_IDLING = 1 << 10, /* The thread is at a barrier, or waits for work. */
+    ACTIVITY_LOCKING = 1 << 11,
+    ACTIVITY_JOINING = 1 << 12, /* The thread waits for others, or sleeps. */
+    ACTIVITY_REFERENCE_BLAS = 1 << 13,
+
+    /* These hold for one function alone. */
+    ACTIVITY_SPINNING = 1 << 14,
+    ACTIVITY_RUNTIME = 1 << 15, /* It is in the C or C++ library, which also start every thread. */
 };
 
-enum activity activity_of_function(const char *name, const char *module_path, bool is_hosts);
-enum activity activity_below(enum activity callers, enum activity own);
+unsigned activities_of_function(const char *bare_name, const char *module_path, bool is_hosts);
+unsigned activities_below(unsigned callers, unsigned own);
+
+/* Gives the job that users know a library's function by, such as "Eigen's matrix product", or NULL. */
+const char *activity_job_of(const char *bare_name);

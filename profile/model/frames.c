@@ -6,7 +6,11 @@ void frames_init(struct frames *frames)
 {
     *frames = (struct frames){.first_root = NONE};
     table_init(&frames->frames, offsetof(struct frame, function), sizeof(struct frame));
-    table_init(&frames->places, offsetof(struct place, is_users), sizeof(struct place));
+    table_init(&frames->places, offsetof(struct place, owner), sizeof(struct place));
+    table_init(&frames->files, offsetof(struct file_facts, shared_path), sizeof(struct file_facts));
+    table_init(&frames->shared_files, offsetof(struct shared_thing, first_path), sizeof(struct shared_thing));
+    table_init(&frames->shared_functions, offsetof(struct shared_thing, first_path),
+               sizeof(struct shared_thing));
     table_init(&frames->paths, offsetof(struct path, first_callee), sizeof(struct path));
 }
 
@@ -15,6 +19,9 @@ void frames_done(struct frames *frames)
     table_done(&frames->frames);
     table_done(&frames->places);
     table_done(&frames->paths);
+    table_done(&frames->files);
+    table_done(&frames->shared_files);
+    table_done(&frames->shared_functions);
     free(frames->of_node);
     free(frames->functions);
 }

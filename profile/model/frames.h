@@ -1,6 +1,8 @@
-/* Frames are the stacks again, as trees of source lines and of functions, with inlined code unfolded. They
+/* Frames are the stacks again, as trees of source lines and of functions, with inlined code expanded. They
  * grow as queries meet new stacks. All that depends on a frame's callers is worked out once, so that a query
- * is one pass over an array however deep the stacks are. A caller always comes before its callees. */
+ * is one pass over an array however deep the stacks are. A caller always comes before its callees.
+ *
+ * The same tree holds each stack a second time, with the insides of libraries folded away. */
 #pragma once
 
 #include "base/table.h"
@@ -18,6 +20,13 @@ enum code_kind {
     CODE_KINDS
 };
 
+enum owner {
+    OWNER_LIBRARY,
+    OWNER_WRAPPER, /* A tool wrote it, to connect the user's code to the host. */
+    OWNER_PACKAGE, /* It is in an extension or a script that the user only installed. */
+    OWNER_USER
+};
+
 /* A FIRST_OF flag means that no caller has the same function, line, place or call, so that recursion counts
  * once. */
 enum frame_flag {
@@ -26,6 +35,9 @@ enum frame_flag {
     FIRST_OF_PLACE = 4,
     FIRST_OF_CALL = 8,        /* The call goes from its caller's function to its own. */
     WATCHED_HAS_NO_LINE = 16, /* This describes the innermost frame in a watched module. */
+    IS_SLIGHT = 32,           /* It is a library's, but counts as a part of its caller. */
+    HAS_KNOWN_ORIGIN = 64,    /* It or a caller is neither a library's nor nameless. */
+    IS_FOR_WRAPPER = 128,     /* The nearest frame that is not a library's is a wrapper's. */
 };
 
 struct frame {
@@ -33,16 +45,36 @@ struct frame {
     uint32_t function, place, path;
     uint32_t charged; /* Its time is charged to this place in the user's own source. */
     uint32_t watched; /* This is the row of the innermost watched module. */
-    uint8_t flags, kind, activity;
+    uint8_t flags, kind, owner;
+    /* Only the frames of a real stack have these. */
+    uint8_t fold_state;
+    uint32_t activities;
+    uint32_t folded; /* This frame stands for it when libraries are folded. */
 };
 
-/* A place is a line of a source file in one module, whatever functions the compiler made of it. */
+/* A place is a line of a source file, whatever functions the compiler made of it. Where several modules share
+ * the file, `module` is the first of them. */
 struct place {
     const char *file;
     uint32_t number, module; /* The key ends here. */
-    bool is_users;
+    uint8_t owner;
     bool label_has_build;
     const char *label; /* It reads like "via fir.c:31", and is made on demand. */
+};
+
+/* Tells whether the time of libraries is charged to such a line. */
+static inline bool place_is_of_interest(const struct place *place)
+{
+    return place->owner >= OWNER_PACKAGE;
+}
+
+struct file_facts {
+    const char *path;
+    uint64_t module; /* The key ends here. */
+    /* The places in it go by this path and module. */
+    const char *shared_path;
+    uint32_t shared_module;
+    uint8_t owner;
 };
 
 /* A path is a chain of functions. */
@@ -55,14 +87,31 @@ struct path {
 struct function_facts {
     const char *short_name;
     const char *label; /* This is the short name, and says if the function is inlined. */
+    const char *bare_name;
     uint32_t module_row;
-    uint8_t activity;
+    uint32_t activities;
+    /* A wrapper's time belongs to the line that declares the user's function, if that is known. */
+    const char *wrapped_file;
+    unsigned wrapped_line;
+    uint32_t sharers; /* This many other modules have the same function, and their time is folded into it. */
+    uint8_t owner;
+    bool is_slight, is_nameless;
+};
+
+/* The first module or function that was met under a key stands for the later ones. */
+struct shared_thing {
+    const char *name, *path;
+    uint64_t variant; /* The key ends here. */
+    const char *first_path;
+    uint32_t first;
+    bool is_set;
 };
 
 struct frames {
-    struct table frames, places, paths;
-    uint32_t first_root; /* This is the first path that has no caller. */
-    uint32_t *of_node;   /* Each stack node has its innermost frame + 1 here, or 0. */
+    struct table frames, places, paths, files;
+    struct table shared_files, shared_functions; /* See sharing.h. */
+    uint32_t first_root;                         /* This is the first path that has no caller. */
+    uint32_t *of_node;                           /* Each stack node has its innermost frame + 1 here, or 0. */
     size_t node_count;
     struct function_facts *functions; /* These are indexed by the function's id. */
     size_t function_count;

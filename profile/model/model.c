@@ -18,7 +18,8 @@ void model_init(struct model *model, const struct run_settings *settings)
     gpu_init(&model->gpu);
     callers_init(&model->callers);
     frames_init(&model->frames);
-    source_files_init(&model->sources, settings->source_folders, settings->source_folder_count);
+    source_files_init(&model->sources, settings->view.source_folders, settings->view.source_folder_count);
+    table_init(&model->statements, offsetof(struct statement, line), sizeof(struct statement));
 }
 
 static void module_done(struct model_module *module)
@@ -52,6 +53,7 @@ void model_done(struct model *model)
     free(model->history.changes);
     free(model->timeline.calls);
     source_files_done(&model->sources);
+    table_done(&model->statements);
     string_pool_done(&model->strings);
     for (size_t i = 0; i < model->root_count; i++)
         file_close(&model->roots[i].fd);
@@ -115,7 +117,7 @@ uint32_t model_function_of_entry(struct model *model, const struct model_entry *
     return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
 }
 
-const struct machine_code *model_code_at(struct model *model, uint32_t id, uint64_t address)
+struct machine_code *model_code_at(struct model *model, uint32_t id, uint64_t address)
 {
     struct model_module *module = model_module(model, id);
     for (size_t i = 0; module && i < module->code_count; i++)
@@ -127,11 +129,41 @@ const struct machine_code *model_code_at(struct model *model, uint32_t id, uint6
     return *APPEND(module->code, module->code_count) = memcpy(memory_zeroed(sizeof code), &code, sizeof code);
 }
 
+const char *model_name_called(struct model *model, uint32_t location, uint32_t callee_module)
+{
+    struct event_frame site = ((const struct location *)table_row(&model->stacks.locations, location))->frame;
+    const struct model_module *caller = model_module(model, site.module),
+                              *callee = model_module(model, callee_module);
+    if (!caller || !callee || caller == callee)
+        return NULL;
+    size_t known = model->stacks.called_names.count;
+    struct called_name *called =
+        table_intern_row(&model->stacks.called_names, (uint32_t[]){location, callee_module});
+    if (model->stacks.called_names.count > known && caller->symbolizer && callee->symbolizer)
+        called->name = symbolizer_name_called(caller->symbolizer, site.address + 1, callee->symbolizer);
+    return called->name;
+}
+
+static bool share_an_entry_name(const struct model *model, uint32_t first, uint32_t second)
+{
+    for (size_t i = 0; i < model->entries.count; i++) {
+        const struct model_entry *one = table_row(&model->entries, i);
+        for (size_t j = 0; one->module == first && j < model->entries.count; j++) {
+            const struct model_entry *other = table_row(&model->entries, j);
+            if (other->module == second && other->name == one->name)
+                return true;
+        }
+    }
+    return false;
+}
+
 bool model_has_later_build(const struct model *model, const struct model_module *module)
 {
-    for (size_t i = 0; module->has_other_builds && i < model->modules.count; i++) {
+    for (size_t i = 0; (module->has_other_builds || module->is_temporary) && i < model->modules.count; i++) {
         const struct model_module *other = table_row(&model->modules, i);
-        if (other->path == module->path && other->id > module->id)
+        if (other->id > module->id &&
+            (other->path == module->path || (module->is_temporary && other->is_temporary &&
+                                             share_an_entry_name(model, module->id, other->id))))
             return true;
     }
     return false;

@@ -12,6 +12,13 @@
 #include "profile/model/timeline.h"
 #include "symbols/source_file.h"
 
+/* This caches the line of a script's statement, by the number of bytes up to its end. */
+struct statement {
+    const char *path;
+    uint64_t end; /* The key ends here. */
+    unsigned line;
+};
+
 struct model {
     const struct run_settings *settings;
     struct string_pool strings;
@@ -24,6 +31,7 @@ struct model {
     struct heap heap;
     struct callers callers;
     struct source_files sources;
+    struct table statements;
     struct held_root {
         uint32_t id;
         int fd;
@@ -47,6 +55,8 @@ struct model {
     uint64_t last_listed_end;     /* The last call that was reported singly ended then. */
     int32_t last_listed_tid;
     uint64_t lost_samples;
+    /* The job could use this many CPUs, with vectors of this many bits. Each is 0 if it is not known. */
+    unsigned allowed_cpus, vector_bits;
     struct host_exit exit;
     struct crash crash; /* This is the root process's crash, or else the first. */
 };
@@ -59,7 +69,7 @@ struct model_module *model_module(const struct model *model, uint32_t id);
 struct model_entry *model_entry(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);
 
-/* Tells whether a later build of the same file has been loaded. */
+/* Tells whether a later build of the same extension has been loaded. */
 bool model_has_later_build(const struct model *model, const struct model_module *module);
 
 /* Tells whether --callers can ask the host about the entry's calls. */
@@ -84,7 +94,10 @@ const char *model_source_names(const struct model_module *module);
 uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry);
 
 /* Returns the machine code of the function around an address, or NULL. */
-const struct machine_code *model_code_at(struct model *model, uint32_t module, uint64_t address);
+struct machine_code *model_code_at(struct model *model, uint32_t module, uint64_t address);
+
+/* Gives what symbolizer_name_called does for the call at this location, even in a recording. */
+const char *model_name_called(struct model *model, uint32_t location, uint32_t callee_module);
 
 /* Returns the lines that one node of a stack stands for, innermost first. They are valid until the next call.
  */

@@ -6,6 +6,18 @@
 #include "symbols/hosts/hosts.h"
 #include "wire/latency.h"
 
+/* These options say how a run is shown, so they also apply to a recording. */
+struct view_settings {
+    bool unfold;
+    struct owner_pattern {
+        const char *glob;
+        bool is_own; /* It came with --own, and not with --library. */
+    } * owner_patterns;
+    size_t owner_pattern_count;
+    char **source_folders;
+    size_t source_folder_count;
+};
+
 /* This is what the user asked for. It must outlive the model. */
 struct run_settings {
     char *const *command; /* It is NULL on attach. */
@@ -15,8 +27,7 @@ struct run_settings {
     size_t module_pattern_count;
     char **entry_names;
     size_t entry_name_count;
-    char **source_folders;
-    size_t source_folder_count;
+    struct view_settings view;
 };
 
 struct model_process {
@@ -25,22 +36,28 @@ struct model_process {
     const char **arguments;  /* The list ends with NULL. */
     bool of_interest, is_copy;
     int64_t calls;
+    uint64_t peak_resident_bytes;
 };
 
 struct model_thread {
     int32_t pid, tid;
     const char *name;
-    uint64_t cpu_ns, system_ns, queued_ns, paused_ns; /* These are as in EVENT_THREAD. */
+    uint64_t cpu_ns, system_ns, queued_ns, paused_ns, faults; /* These are as in EVENT_THREAD. */
+    uint64_t first_in_call,
+        last_in_call; /* It was first and last seen to work for a call then, or these are 0. */
 };
 
 struct model_module {
     uint32_t id;
     unsigned build; /* Modules of one name are numbered in load order, from 1. */
     bool watched, has_other_builds, is_part_of_host;
+    bool is_own;       /* The evidence says that the user built it. ownership.h has the last word. */
+    bool is_temporary; /* Its next build will have another path. */
     const char *name, *path, *build_id;
     int64_t built;
     /* Its file became another build then, while it stayed loaded. Otherwise this is 0. */
     uint64_t stale_since;
+    const char *pinned_by;         /* This unique symbol keeps a stale build loaded, or it is NULL. */
     const char *root;              /* This goes before a path in its container, and is "" outside one. */
     struct symbolizer *symbolizer; /* It is NULL in a recording. */
     const char *source_names;      /* Only a recording sets this. See model_source_names. */
@@ -83,7 +100,9 @@ struct model_entry {
     uint64_t trend_ns[TREND_STEPS]; /* This ring holds its time in the steps up to `last_step`. */
     uint64_t last_step;
     struct call_gaps call_gaps;
-    struct speeds speeds; /* These were measured during its calls. */
+    struct speeds speeds;     /* These were measured during its calls. */
+    struct coercion coercion; /* This is the largest that was seen in its calls. */
+    bool coercions_vary;
 };
 
 /* A cell has these flags beside those of enum sample_flag. */

@@ -16,6 +16,7 @@ void stacks_init(struct stacks *stacks)
     table_init(&stacks->locations, sizeof(struct event_frame), sizeof(struct location));
     table_init(&stacks->functions, sizeof(struct function), sizeof(struct function));
     table_init(&stacks->lines, sizeof(struct line), sizeof(struct line));
+    table_init(&stacks->called_names, offsetof(struct called_name, name), sizeof(struct called_name));
 }
 
 void stacks_done(struct stacks *stacks)
@@ -24,6 +25,7 @@ void stacks_done(struct stacks *stacks)
     table_done(&stacks->locations);
     table_done(&stacks->functions);
     table_done(&stacks->lines);
+    table_done(&stacks->called_names);
     free(stacks->location_lines);
 }
 

@@ -30,8 +30,14 @@ struct line {
     uint32_t number, function;
 };
 
+/* The call at this location asks the module for a function of this name. It is NULL if that is not known. */
+struct called_name {
+    uint32_t location, module; /* These are the key. */
+    const char *name;
+};
+
 struct stacks {
-    struct table nodes, locations, functions, lines;
+    struct table nodes, locations, functions, lines, called_names;
     uint32_t *location_lines;
     size_t location_line_count;
 };

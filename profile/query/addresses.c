@@ -42,6 +42,16 @@ static uint64_t *sum_nodes(const struct profile *profile, const struct model *mo
     return node_ns;
 }
 
+uint32_t profile_location_in(const struct model *model, uint32_t stack, uint32_t module)
+{
+    for (; stack != NO_STACK; stack = node_at(&model->stacks, stack)->caller) {
+        uint32_t id = node_at(&model->stacks, stack)->location;
+        if (((const struct location *)table_row(&model->stacks.locations, id))->frame.module == module)
+            return id;
+    }
+    return NONE;
+}
+
 struct address_row *profile_addresses(const struct profile *profile, const struct model *model,
                                       uint32_t function, size_t *count)
 {
@@ -49,14 +59,21 @@ struct address_row *profile_addresses(const struct profile *profile, const struc
     AUTO_FREE uint64_t *node_ns = sum_nodes(profile, model);
     AUTO_FREE struct {
         uint64_t self_ns, total_ns;
+        bool is_folded_in;
     } *sums = memory_zeroed(stacks->locations.count * sizeof *sums);
-    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
+    uint32_t module = ((const struct function *)table_row(&stacks->functions, function))->module;
+    for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
         sums[node_at(stacks, leaf->stack)->location].self_ns += leaf->times.cpu_ns;
+        uint32_t location = frames_at(&model->frames, leaf->frame)->function == function
+                                ? profile_location_in(model, leaf->stack, module)
+                                : NONE;
+        if (location != NONE)
+            sums[location].is_folded_in = true;
+    }
     for (uint32_t id = 0; id < model->frames.node_count; id++)
         if (node_ns[id] && !is_recursive(model, id))
             sums[node_at(stacks, id)->location].total_ns += node_ns[id];
 
-    uint32_t module = ((const struct function *)table_row(&stacks->functions, function))->module;
     struct address_row *rows = NULL;
     *count = 0;
     for (uint32_t id = 0; id < stacks->locations.count; id++) {
@@ -64,7 +81,8 @@ struct address_row *profile_addresses(const struct profile *profile, const struc
         if (!sums[id].total_ns || location->frame.module != module)
             continue;
         struct address_row *row = APPEND(rows, *count);
-        *row = (struct address_row){location->frame.address, sums[id].self_ns, sums[id].total_ns, id, false};
+        *row = (struct address_row){location->frame.address, sums[id].self_ns, sums[id].total_ns, id,
+                                    sums[id].is_folded_in};
         for (size_t i = 0; i < location->line_count; i++)
             row->in_function |= line_of(stacks, location, i)->function == function;
     }

@@ -1,7 +1,7 @@
 #include "profile/query/calls.h"
 
 #include "base/memory.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 
 #include <assert.h>
 

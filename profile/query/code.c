@@ -1,7 +1,7 @@
 #include "profile/query/code.h"
 
 #include "base/memory.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 
 #include <stdlib.h>
 
@@ -15,14 +15,8 @@ struct function_sums {
 struct users_site {
     uint32_t function, place; /* These are the key. */
     uint64_t ns;
+    bool has_later_build;
 };
-
-static void add_times(struct times *sum, struct times more)
-{
-    sum->cpu_ns += more.cpu_ns;
-    sum->wait_ns += more.wait_ns;
-    kernel_time_add(&sum->kernel, more.kernel);
-}
 
 static void sum_leaves(struct profile *profile, const struct frames *frames, struct function_sums *functions)
 {
@@ -30,15 +24,10 @@ static void sum_leaves(struct profile *profile, const struct frames *frames, str
         const struct frame *frame = frames_at(frames, leaf->frame);
         uint64_t weight = times_sum(leaf->times);
         profile->selected_ns += weight;
-        add_times(&profile->frame_totals[leaf->frame], leaf->times);
-        add_times(&functions[frame->function].self, leaf->times);
+        times_add(&profile->frame_totals[leaf->frame], leaf->times);
+        times_add(&functions[frame->function].self, leaf->times);
         profile->line_sums[frame->line].self_ns += leaf->times.cpu_ns;
         kernel_time_add(&profile->line_sums[frame->line].self_kernel, leaf->times.kernel);
-        if (frame->watched != NONE) {
-            profile->modules[frame->watched].reached_ns += weight;
-            profile->modules[frame->watched].ns_without_lines +=
-                frame->flags & WATCHED_HAS_NO_LINE ? weight : 0;
-        }
     }
 }
 
@@ -50,19 +39,20 @@ static void sum_callers(struct profile *profile, const struct frames *frames, st
             continue;
         const struct frame *frame = frames_at(frames, id);
         if (frame->caller != NONE)
-            add_times(&profile->frame_totals[frame->caller], total);
+            times_add(&profile->frame_totals[frame->caller], total);
         if (frame->flags & FIRST_OF_FUNCTION)
-            add_times(&functions[frame->function].total, total);
+            times_add(&functions[frame->function].total, total);
         if (frame->flags & FIRST_OF_LINE) {
-            add_times(&profile->line_sums[frame->line].total, total);
+            times_add(&profile->line_sums[frame->line].total, total);
             profile->line_sums[frame->line].place = frame->place;
         }
     }
 }
 
-static void find_main_sites(const struct profile *profile, const struct frames *frames,
+static void find_main_sites(const struct profile *profile, const struct model *model,
                             struct function_sums *functions, struct table *sites)
 {
+    const struct frames *frames = &model->frames;
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
         const struct frame *frame = frames_at(frames, leaf->frame);
         if (frame->charged == NONE || frame->charged == frame->place)
@@ -70,10 +60,23 @@ static void find_main_sites(const struct profile *profile, const struct frames *
         uint32_t id = table_intern(sites, (uint32_t[]){frame->function, frame->charged});
         uint32_t *main_site = &functions[frame->function].main_site;
         struct users_site *site = table_row(sites, id);
+        if (!site->ns)
+            site->has_later_build =
+                profile->modules[table_find(&model->modules, &frames_place(frames, site->place)->module)]
+                    .has_later_build;
         site->ns += times_sum(leaf->times);
-        if (!*main_site || site->ns > ((const struct users_site *)table_row(sites, *main_site - 1))->ns)
+        const struct users_site *best = *main_site ? table_row(sites, *main_site - 1) : NULL;
+        if (!best ||
+            (COMPARE(best->has_later_build, site->has_later_build) ?: COMPARE(site->ns, best->ns)) > 0)
             *main_site = id + 1;
     }
+}
+
+/* A row shows the function's own time, so its line is the one with most of that. A function that hardly runs
+ * itself gets the line that it calls most from. */
+static uint64_t heat_of(const struct line_sums *line, const struct function_sums *function)
+{
+    return function->self.cpu_ns >= times_sum(function->total) / 50 ? line->self_ns : times_sum(line->total);
 }
 
 static void find_hottest_lines(const struct profile *profile, const struct model *model,
@@ -83,10 +86,11 @@ static void find_hottest_lines(const struct profile *profile, const struct model
         const struct line_sums *sums = &profile->line_sums[id];
         if (!times_sum(sums->total) || sums->place == NONE)
             continue;
-        uint32_t *hottest =
-            &functions[((const struct line *)table_row(&model->stacks.lines, id))->function].hottest_line;
-        if (!*hottest || times_sum(sums->total) > times_sum(profile->line_sums[*hottest - 1].total))
-            *hottest = id + 1;
+        struct function_sums *function =
+            &functions[((const struct line *)table_row(&model->stacks.lines, id))->function];
+        if (!function->hottest_line ||
+            heat_of(sums, function) > heat_of(&profile->line_sums[function->hottest_line - 1], function))
+            function->hottest_line = id + 1;
     }
 }
 
@@ -110,7 +114,16 @@ static struct function_row row_for(struct profile *profile, struct model *model,
     struct module_row *module = facts->module_row == NONE ? NULL : &profile->modules[facts->module_row];
     uint32_t place = sums->hottest_line ? profile->line_sums[sums->hottest_line - 1].place : NONE;
     const struct users_site *site = sums->main_site ? table_row(sites, sums->main_site - 1) : NULL;
-    bool is_users = place != NONE && frames_place(&model->frames, place)->is_users;
+    enum owner owner = place == NONE ? OWNER_LIBRARY : frames_place(&model->frames, place)->owner;
+    if (site && frames_place(&model->frames, site->place)->owner <= owner)
+        site = NULL;
+    /* A wrapper's line may lie past the end of the user's file. */
+    uint32_t shown_place = site ? site->place : owner == OWNER_WRAPPER ? NONE : place;
+    const char *module_label = module ? module_labels[facts->module_row] : "";
+    if (facts->sharers && profile->is_folded) {
+        AUTO_FREE char *label = text_format("%s and %u more", module_label, facts->sharers);
+        module_label = string_pool_add(&model->strings, label);
+    }
     if (module)
         module->self_ns += sums->self.cpu_ns;
     return (struct function_row){
@@ -118,7 +131,7 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .function = *(const struct function *)table_row(&model->stacks.functions, id),
         .label = facts->label,
         .module = module ? module->module.name : "",
-        .module_label = module ? module_labels[facts->module_row] : "",
+        .module_label = module_label,
         .build = module ? module->module.build : 1,
         .self_ns = sums->self.cpu_ns,
         .total_ns = sums->total.cpu_ns,
@@ -126,9 +139,10 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .self_kernel = sums->self.kernel,
         .total_kernel = sums->total.kernel,
         .cost_ns = times_sum(sums->self),
-        .hottest =
-            site && !is_users ? frames_via_label(model, site->place) : frames_place_label(model, place),
-        .shown_place = site && !is_users ? site->place : place,
+        .hottest = site ? frames_via_label(model, shown_place) : frames_place_label(model, shown_place),
+        .shown_place = shown_place,
+        .has_later_build = (site && site->has_later_build) ||
+                           (module && module->has_later_build && !(facts->sharers && profile->is_folded)),
         .hottest_place = place,
     };
 }
@@ -137,7 +151,7 @@ static void list_functions(struct profile *profile, struct model *model, struct 
 {
     CLEANUP(table_done) struct table sites;
     table_init(&sites, offsetof(struct users_site, ns), sizeof(struct users_site));
-    find_main_sites(profile, &model->frames, functions, &sites);
+    find_main_sites(profile, model, functions, &sites);
     AUTO_FREE const char **module_labels = memory_zeroed(profile->module_count * sizeof *module_labels);
     for (size_t i = 0; i < profile->module_count; i++)
         module_labels[i] =

@@ -1,7 +1,7 @@
 #include "profile/query/heap.h"
 
 #include "base/memory.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,8 +53,8 @@ static struct site_key find_site(struct model *model, const struct heap_sum *sum
     for (; id != NONE; id = frames_at(frames, id)->caller) {
         const struct frame *frame = frames_at(frames, id);
         const struct model_module *module = model_module(model, function_at(model, frame)->module);
-        bool is_users = frame->place != NONE && frames_place(frames, frame->place)->is_users;
-        if (!site && (!module || !module->watched))
+        bool is_users = frame->place != NONE && place_is_of_interest(frames_place(frames, frame->place));
+        if (!site && !is_users && (!module || !(module->watched || module->is_own)))
             called = frame;
         else if (!site || is_users)
             site = frame;

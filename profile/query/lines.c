@@ -1,7 +1,8 @@
 #include "profile/query/lines.h"
 
 #include "base/memory.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
+#include "profile/model/sharing.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -40,6 +41,7 @@ void profile_add_lines(struct profile *profile, struct model *model)
         struct line_row *row = APPEND(profile->lines, profile->line_count);
         *row = row_for_place(model, sums->place, line_with_id(model, id)->function);
         row->key = id;
+        row->file = line_with_id(model, id)->file;
         row->self_ns = sums->self_ns;
         row->total_ns = sums->total.cpu_ns;
         row->wait_ns = sums->total.wait_ns;
@@ -98,6 +100,8 @@ void profile_add_hot_lines(struct profile *profile, struct model *model)
     for (const struct charge *charge = charges; charge < charges + count; charge++) {
         struct line_row *row = &profile->hot_lines[profile->hot_line_count++];
         *row = row_for_place(model, charge->place, charge->function);
+        row->has_later_build = model_has_later_build(
+            model, model_module(model, frames_place(&model->frames, charge->place)->module));
         row->charged_ns = charge->all_ns;
         row->self_ns = charge->self_ns;
         row->charged_wait_ns = charge->wait_ns;
@@ -151,6 +155,7 @@ static uint32_t *add_sampled_lines(const struct profile *profile, const struct m
 struct source_row *profile_annotate(const struct profile *profile, struct model *model, uint32_t module,
                                     const char *file, size_t *count)
 {
+    const struct file_facts shared = *sharing_file(model, module, file);
     const struct source_file *source = model_source(model, module, file);
     struct source_row *rows = NULL;
     for (*count = 0; *count < source->line_count;) {
@@ -158,7 +163,8 @@ struct source_row *profile_annotate(const struct profile *profile, struct model 
             .key = *count + 1, .text = source->lines[*count], .place = NONE, .function = NONE};
         *APPEND(rows, *count) = row;
     }
-    AUTO_FREE uint32_t *row_of = add_sampled_lines(profile, model, module, file, &rows, count);
+    AUTO_FREE uint32_t *row_of =
+        add_sampled_lines(profile, model, shared.shared_module, shared.shared_path, &rows, count);
     for (uint32_t id = 0; rows && id < profile->frame_count; id++) {
         const struct frame *frame = frames_at(&model->frames, id);
         if (frame->place != NONE && row_of[frame->place] && frame->flags & FIRST_OF_PLACE) {

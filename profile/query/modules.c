@@ -1,6 +1,6 @@
 #include "profile/query/modules.h"
 
-#include "profile/model/model.h"
+#include "profile/model/ownership.h"
 
 const struct model_module *query_module(const struct model *model, uint32_t id)
 {
@@ -33,15 +33,20 @@ bool query_has_later_build(const struct model *model, const struct model_module 
     return model_has_later_build(model, module);
 }
 
-char *query_rebuild_command(const struct model *model, const struct model_module *module, bool *optimizes)
+char *query_rebuild_command(const struct model *model, const struct model_module *module, const char *options)
 {
-    struct build build = {module->path, model_source_names(module), NULL};
+    struct build build = {module->path, model_source_names(module), NULL, options};
     for (size_t i = 0; i < model->entries.count; i++) {
         const struct model_entry *entry = table_row(&model->entries, i);
         if (entry->module == module->id && entry->kind == ENTRY_GATEWAY)
             build.gateway = entry->symbol;
     }
-    return host_rebuild_command(model->host, &build, optimizes);
+    return host_rebuild_command(model->host, &build);
+}
+
+bool query_is_own(const struct model *model, const struct model_module *module)
+{
+    return owner_of_module(model, module) == OWNER_USER;
 }
 
 const struct source_file *query_source(struct model *model, uint32_t module, const char *path)

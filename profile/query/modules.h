@@ -20,9 +20,12 @@ const char *query_label_with_build(struct model *model, uint32_t module, const c
 /* Tells whether a later build of the same file has been loaded. */
 bool query_has_later_build(const struct model *model, const struct model_module *module);
 
-/* Gives the command that builds the module with line information, to follow "rebuild with". The caller frees
- * it. `optimizes` may be NULL. */
-char *query_rebuild_command(const struct model *model, const struct model_module *module, bool *optimizes);
+/* Tells whether the user builds the module, and so could change it. */
+bool query_is_own(const struct model *model, const struct model_module *module);
+
+/* Gives the command that builds the module with these options for the compiler. The caller frees it. */
+char *query_rebuild_command(const struct model *model, const struct model_module *module,
+                            const char *options);
 
 /* `path` must be the model's own string, as from a line or a place. The result is valid until the next call.
  */

@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/model/unfold.h"
+#include "profile/model/expand.h"
 #include "profile/query/code.h"
+#include "profile/query/leaves.h"
 #include "profile/query/processes.h"
 
 #include <stdlib.h>
@@ -58,9 +59,15 @@ static void start_rows(struct profile *profile, struct model *model, const struc
 {
     for (size_t i = 0; i < period->entry_count; i++)
         *APPEND(profile->entries, profile->entry_count) = row_for_entry(model, period, i);
-    for (size_t i = 0; i < model->modules.count; i++)
-        APPEND(profile->modules, profile->module_count)->module =
-            *(struct model_module *)table_row(&model->modules, i);
+    for (size_t i = 0; i < model->modules.count; i++) {
+        const struct model_module *module = table_row(&model->modules, i);
+        *APPEND(profile->modules, profile->module_count) =
+            (struct module_row){.module = *module, .has_later_build = model_has_later_build(model, module)};
+    }
+    for (struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count; row++) {
+        uint32_t module = table_find(&model->modules, &row->entry.module);
+        row->has_later_build = module != TABLE_NONE && profile->modules[module].has_later_build;
+    }
     for (size_t i = 0; i < period->thread_count; i++)
         *APPEND(profile->threads, profile->thread_count) =
             (struct thread_row){.key = i, .thread = period->threads[i]};
@@ -121,17 +128,16 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     if (entry == TABLE_NONE)
         return;
     struct entry_row *row = &profile->entries[entry];
-    *(flags & SAMPLE_WAITING  ? &row->wait_ns
-      : flags & SAMPLE_WORKER ? &row->worker_ns
-                              : &row->cpu_ns) += cell->weight_ns;
-    if (!(flags & SAMPLE_WORKER)) {
-        struct times times = times_of(cell);
-        row->samples += cell->samples;
-        row->kind_ns[frame->kind] += times.cpu_ns;
-        kernel_time_add(&row->kernel, times.kernel);
+    struct times times = times_of(cell);
+    if (flags & SAMPLE_WORKER) {
+        row->worker_ns += times.cpu_ns;
+        return;
     }
-    if (!(flags & SAMPLE_WAITING))
-        row->activity_ns[frame->activity] += cell->weight_ns;
+    row->cpu_ns += times.cpu_ns;
+    row->wait_ns += times.wait_ns;
+    row->samples += cell->samples;
+    row->kind_ns[frame->kind] += times.cpu_ns;
+    kernel_time_add(&row->kernel, times.kernel);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -178,6 +184,16 @@ static void tell_namesakes_apart(struct profile *profile, struct model *model)
     }
 }
 
+static void show_self_times_if_nested(struct profile *profile)
+{
+    bool nests = false;
+    for (size_t i = 0; i < profile->entry_count; i++)
+        nests |=
+            profile->entries[i].self_ns < profile->entries[i].total_ns - profile->entries[i].total_ns / 100;
+    for (size_t i = 0; nests && i < profile->entry_count; i++)
+        profile->entries[i].nested_self_ns = profile->entries[i].self_ns;
+}
+
 static void finish_rows(struct profile *profile, struct model *model)
 {
     size_t kept = 0;
@@ -194,6 +210,7 @@ static void finish_rows(struct profile *profile, struct model *model)
     }
     profile->entry_count = kept;
     tell_namesakes_apart(profile, model);
+    show_self_times_if_nested(profile);
     memory_sort(profile->entries, profile->entry_count, sizeof *profile->entries, compare_entries);
     memory_sort(profile->modules, profile->module_count, sizeof *profile->modules, compare_modules);
     memory_sort(profile->threads, profile->thread_count, sizeof *profile->threads, compare_threads);
@@ -217,15 +234,7 @@ static void list_crash_frames(struct profile *profile, struct model *model)
     }
 }
 
-static bool is_in_focus(const struct profile *profile, const struct cell_key *key, struct focus focus)
-{
-    const struct model_thread *thread = &profile->threads[key->thread].thread;
-    return (!focus.entry || key->entry == focus.entry) && (!focus.pid || thread->pid == focus.pid) &&
-           (!focus.tid || thread->tid == focus.tid);
-}
-
-static void add_cells(struct profile *profile, struct model *model, const struct period *period,
-                      struct focus focus)
+static void add_cells(struct profile *profile, struct model *model, const struct period *period)
 {
     profile->leaves = memory_resize(NULL, period->cell_count * sizeof *profile->leaves);
     bool is_program = model_is_of_a_program(model);
@@ -249,9 +258,9 @@ static void add_cells(struct profile *profile, struct model *model, const struct
         uint32_t frame = frames_of_stack(model, cell->key.stack);
         add_cell(profile, cell, is_conversion ? TABLE_NONE : entry_row,
                  frame == NONE ? &(struct frame){.kind = CODE_OWN} : frames_at(&model->frames, frame));
-        if (frame == NONE || !is_in_focus(profile, &cell->key, focus))
-            continue;
-        profile->leaves[profile->leaf_count++] = (struct leaf){cell, cell->key.stack, frame, times_of(cell)};
+        if (frame != NONE)
+            profile->leaves[profile->leaf_count++] =
+                (struct leaf){cell, cell->key.stack, frame, frame, times_of(cell)};
     }
 }
 
@@ -260,11 +269,13 @@ void profile_init(struct profile *profile, struct model *model, const struct per
 {
     *profile = (struct profile){
         .is_whole = period->span == SPAN_WHOLE && !focus.entry && !focus.pid && !focus.tid,
+        .is_folded = focus.is_folded,
         .wall_ns = period->wall_ns,
         .everything_in_scope = model->settings->all || model_is_of_a_program(model),
     };
     start_rows(profile, model, period);
-    add_cells(profile, model, period, focus);
+    add_cells(profile, model, period);
+    profile_choose_leaves(profile, model, focus);
     for (size_t i = 0; i < model->callers.sums.count; i++)
         frames_of_stack(model, ((const struct caller_sum *)table_row(&model->callers.sums, i))->stack);
     for (size_t i = 0; i < period->heap_sum_count; i++)

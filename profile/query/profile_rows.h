@@ -26,8 +26,7 @@ static inline void kernel_time_add(struct kernel_time *sum, struct kernel_time m
 struct module_row {
     struct model_module module;
     uint64_t self_ns;
-    /* These count the time when it is the innermost watched module on the stack. */
-    uint64_t reached_ns, ns_without_lines;
+    bool has_later_build;
 };
 
 /* Each kind of row that a list shows starts with a key that stays the same from one snapshot to the next. */
@@ -44,8 +43,9 @@ struct entry_row {
     uint64_t samples;     /* This many fell in the calling thread. */
     /* This splits `cpu_ns` by whose code ran. Nested calls count as the host's. */
     uint64_t kind_ns[CODE_KINDS];
-    uint64_t activity_ns[ACTIVITIES]; /* This splits the CPU time of all threads. */
-    uint64_t conversion_ns;           /* The host spent this on arguments and results, around the calls. */
+    uint64_t nested_self_ns; /* This is `self_ns` where some entries call others, and otherwise 0. */
+    bool has_later_build;
+    uint64_t conversion_ns; /* The host spent this on arguments and results, around the calls. */
     uint64_t calls_per_ks;
     uint64_t trend_ns[TREND_STEPS];          /* The oldest step comes first. */
     uint64_t min_ns, p50_ns, p99_ns, max_ns; /* These are 0 until a timed call has ended. */
@@ -64,6 +64,7 @@ struct line_row {
      */
     uint64_t charged_ns, library_ns, charged_wait_ns;
     struct kernel_time charged_kernel;
+    bool has_later_build;
 };
 
 struct function_row {
@@ -80,6 +81,7 @@ struct function_row {
     uint32_t hottest_place; /* This is its own hottest line, or NONE. */
     struct line_row *lines; /* These are filled by profile_add_lines. */
     size_t line_count;
+    bool has_later_build; /* Its module has one, or that of the line that leads to it. */
 };
 
 struct thread_row {
@@ -109,6 +111,7 @@ struct crash_frame {
 struct focus {
     uint32_t entry;
     int32_t pid, tid;
+    uint32_t is_folded; /* The insides of libraries are folded away. */
 };
 
 struct times {
@@ -121,10 +124,18 @@ static inline uint64_t times_sum(struct times times)
     return times.cpu_ns + times.wait_ns;
 }
 
-/* A leaf is a cell that is in focus. */
+static inline void times_add(struct times *sum, struct times more)
+{
+    sum->cpu_ns += more.cpu_ns;
+    sum->wait_ns += more.wait_ns;
+    kernel_time_add(&sum->kernel, more.kernel);
+}
+
+/* A leaf is a cell that is in scope, and has a stack. */
 struct leaf {
     const struct cell *cell;
     uint32_t stack, frame;
+    uint32_t real_frame; /* This is the frame before any folding. */
     struct times times;
 };
 
@@ -137,6 +148,7 @@ struct line_sums {
 
 struct profile {
     bool is_whole; /* It covers the whole span, with no focus. */
+    bool is_folded;
     uint64_t wall_ns;
     bool everything_in_scope; /* The run is with --all, or of an ordinary program. */
     uint64_t cpu_ns, wait_ns; /* These are the times in scope. */
@@ -174,6 +186,7 @@ struct profile {
     /* The queries in the other headers start from these. */
     struct leaf *leaves;
     size_t leaf_count;
+    size_t unlisted_count;      /* This many more leaves follow, which only the findings look at. */
     struct times *frame_totals; /* These are indexed by frame. */
     size_t frame_count;
     struct line_sums *line_sums; /* These are indexed by line. */

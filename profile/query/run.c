@@ -12,6 +12,7 @@ struct run_facts query_run(const struct model *model)
                               .reset_at = model->reset_at,
                               .last_call = model->last_call,
                               .lost_samples = model->lost_samples,
+                              .vector_bits = model->vector_bits,
                               .has_ended = model->ended,
                               .is_cut_short = model->is_cut_short,
                               .has_process = model->processes.count,

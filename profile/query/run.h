@@ -14,6 +14,7 @@ struct run_facts {
     uint64_t reset_at;  /* The counts were last reset then, or it is 0. */
     uint64_t last_call; /* An entry's totals last changed then, or it is 0. */
     uint64_t lost_samples;
+    unsigned vector_bits; /* The processor has vectors this wide, or this is 0 if that is not known. */
     bool has_ended;
     bool is_cut_short;    /* This is a recording that mextop did not finish. */
     bool has_process;     /* Some process has been reported. */

@@ -1,6 +1,6 @@
 #include "profile/query/stacks.h"
 
-#include "profile/model/model.h"
+#include "profile/model/sharing.h"
 
 struct id_counts query_id_counts(const struct model *model)
 {
@@ -21,6 +21,15 @@ const struct line *query_line(const struct model *model, uint32_t id)
 const struct place *query_place(const struct model *model, uint32_t id)
 {
     return frames_place(&model->frames, id);
+}
+
+uint32_t query_place_of_line(struct model *model, uint32_t module, const char *file, unsigned number)
+{
+    const struct file_facts *shared = model_module(model, module) ? sharing_file(model, module, file) : NULL;
+    return shared ? table_find(&model->frames.places, &(struct place){.file = shared->shared_path,
+                                                                      .number = number,
+                                                                      .module = shared->shared_module})
+                  : NONE;
 }
 
 const char *query_function_label(const struct model *model, uint32_t id)

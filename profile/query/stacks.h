@@ -21,13 +21,16 @@ const struct function *query_function(const struct model *model, uint32_t id);
 const struct line *query_line(const struct model *model, uint32_t id);
 const struct place *query_place(const struct model *model, uint32_t id);
 
+/* Returns the place of a line that a module's code has, or NONE if it has no time. */
+uint32_t query_place_of_line(struct model *model, uint32_t module, const char *file, unsigned number);
+
 /* Gives the function's shortened name, which says if it is inlined. */
 const char *query_function_label(const struct model *model, uint32_t id);
 
 /* Returns the function at which the entry is entered, whether it was sampled or not. */
 uint32_t query_function_of_entry(struct model *model, const struct model_entry *entry);
 
-/* These walk the stacks with inlined code unfolded, by line or by function. */
+/* These walk the stacks with inlined code expanded, by line or by function. */
 const struct frame *query_frame(const struct model *model, uint32_t id);
 const struct path *query_path(const struct model *model, uint32_t id);
 uint32_t query_first_root_path(const struct model *model);

@@ -1,5 +1,6 @@
 #include "profile/update/script_stack.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "wire/caller_table.h"
 
@@ -34,6 +35,31 @@ static struct event_frame intern_frame(struct model *model, struct source_frame 
     return where;
 }
 
+static bool is_script(const struct model *model, const char *path)
+{
+    for (size_t i = 0; model->host && model->host->names_script && i < model->processes.count; i++) {
+        const struct model_process *process = table_row(&model->processes, i);
+        for (const char **argument = process->arguments; process->host && *argument; argument++)
+            if (model->host->names_script(*argument, path))
+                return true;
+    }
+    return false;
+}
+
+/* Returns the line of the statement that the host runs when it has read this much of the file, or 0. */
+static unsigned line_of_statement(struct model *model, const char *path, size_t bytes_read)
+{
+    size_t known = model->statements.count, size;
+    struct statement *statement =
+        table_intern_row(&model->statements, &(struct statement){.path = path, .end = bytes_read});
+    if (model->statements.count == known || !is_script(model, path) ||
+        !model_source(model, SCRIPT_MODULE, path)->text)
+        return statement->line;
+    AUTO_FREE char *text = file_read_whole(path, &size);
+    return statement->line =
+               text && bytes_read <= size ? model->host->line_of_last_statement(text, bytes_read) : 0;
+}
+
 uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
 {
     add_script_module(model);
@@ -43,7 +69,9 @@ uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
     size_t count = 0;
     for (const char *end = text + size; text < end && count < CALLER_FRAMES;) {
         const char *function = next_string(model, &text, end), *file = next_string(model, &text, end);
-        unsigned line = (unsigned)strtoul(next_string(model, &text, end), NULL, 10);
+        const char *place = next_string(model, &text, end);
+        unsigned line = *place == '@' ? line_of_statement(model, file, strtoul(place + 1, NULL, 10))
+                                      : (unsigned)strtoul(place, NULL, 10);
         if (!frame.file && *file && line)
             frame = (struct source_frame){.file = file, .line = line};
         /* A host such as Octave names the script that it was started with by its path. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/update/calls.h"
+#include "profile/update/modules.h"
 #include "profile/update/script_stack.h"
 
 #include <string.h>
@@ -68,73 +69,33 @@ static void apply_thread(struct model *model, const struct event *event)
     thread->system_ns += event->thread.system_ns;
     thread->queued_ns += event->thread.queued_ns;
     thread->paused_ns += event->thread.paused_ns;
+    thread->faults = MAX(thread->faults, event->thread.faults);
+    model->allowed_cpus = MAX(model->allowed_cpus, event->thread.allowed_cpus);
+    uint32_t number = table_find(&model->processes, &event->pid);
+    struct model_process *process = number == TABLE_NONE ? NULL : table_row(&model->processes, number);
+    if (process)
+        process->peak_resident_bytes = MAX(process->peak_resident_bytes, event->thread.resident_bytes);
     history_add(&model->history,
                 (struct change){event->time, CHANGE_THREAD, row, (int64_t)event->thread.cpu_ns, 0});
 }
 
-static const char *root_prefix(struct model *model, uint32_t id)
-{
-    for (size_t i = 0; id && i < model->root_count; i++) {
-        if (model->roots[i].id == id && model->roots[i].fd >= 0) {
-            AUTO_FREE char *prefix = text_format("/proc/self/fd/%d", model->roots[i].fd);
-            return string_pool_add(&model->strings, prefix);
-        }
-    }
-    return "";
-}
-
-/* The sources are read at once, before the user edits them for the next build, or a tool such as Rcpp deletes
- * its copy. */
-static void keep_sources(struct model *model, const struct model_module *module)
-{
-    enum {
-        MOST_READ_AHEAD = 64
-    };
-    const char *path;
-    for (size_t i = 0; i < MOST_READ_AHEAD && (path = symbolizer_unit_source(module->symbolizer, i)); i++)
-        model_source(model, module->id, path);
-}
-
-/* Whose code a frame is depends on what is watched. */
-static void note_watched(struct model *model)
-{
-    if (!model->has_watched)
-        frames_forget(&model->frames);
-    model->has_watched = true;
-}
-
-/* A module comes a second time if it turns out to be an extension. */
 static void apply_module(struct model *model, const struct event *event, int fd)
 {
-    struct model_module *module = table_intern_row(&model->modules, &event->module.id);
     size_t offset = 0;
-    module->path = next_string(model, event, &offset);
-    module->build_id = next_string(model, event, &offset);
-    module->name = string_pool_add(&model->strings, text_file_name(module->path));
-    module->watched = event->module.watched;
-    module->built = event->module.built;
-    module->is_part_of_host = event->module.is_part_of_host;
-    module->root = root_prefix(model, event->module.root);
-    symbolizer_close(module->symbolizer);
-    module->symbolizer = symbolizer_open(fd, module->root, module->path, &model->strings);
-    if (module->watched) {
-        keep_sources(model, module);
-        note_watched(model);
-    }
-    if (module->build) {
-        frames_forget(&model->frames);
-        return;
-    }
-    module->build = 1;
+    const char *path = next_string(model, event, &offset);
+    modules_apply(model, event, path, next_string(model, event, &offset), fd);
+}
 
-    /* Ids follow load order, though a module that is not watched is announced only when it is sampled. */
-    for (size_t i = 0; i < model->modules.count; i++) {
-        struct model_module *other = table_row(&model->modules, i);
-        if (other != module && other->name == module->name) {
-            (other->id < module->id ? module : other)->build++;
-            module->has_other_builds = other->has_other_builds = true;
-        }
-    }
+static void apply_coercion(struct model *model, const struct event *event)
+{
+    struct model_entry *entry = model_entry(model, event->coercion.entry);
+    size_t offset = 0;
+    const char *from = next_string(model, event, &offset);
+    if (!entry)
+        return;
+    entry->coercions_vary |= entry->coercion.bytes && entry->coercion.bytes != event->coercion.bytes;
+    if (event->coercion.bytes > entry->coercion.bytes)
+        entry->coercion = (struct coercion){from, next_string(model, event, &offset), event->coercion.bytes};
 }
 
 static void apply_entry(struct model *model, const struct event *event)
@@ -145,7 +106,7 @@ static void apply_entry(struct model *model, const struct event *event)
     entry->probe = event->entry.probe;
     entry->kind = event->entry.kind;
     entry->address = event->entry.address;
-    note_watched(model);
+    modules_note_watched(model);
     entry->name = next_string(model, event, &offset);
     entry->symbol = next_string(model, event, &offset);
     entry->reason = next_string(model, event, &offset);
@@ -160,13 +121,35 @@ static size_t frames_within_watched(const struct model *model, const struct even
     return count;
 }
 
+static bool has_own_frame(const struct model *model, const struct event_frame *frames, size_t count)
+{
+    for (const struct model_module *module; count > 0; count--)
+        if ((module = model_module(model, frames[count - 1].module)) && module->is_own)
+            return true;
+    return false;
+}
+
+static void note_work_in_call(struct model *model, const struct cell_key *key, const struct event *event)
+{
+    struct model_thread *thread = table_row(&model->threads, key->thread);
+    if (!key->entry || key->flags & (SAMPLE_WAITING | SAMPLE_OVERHEAD))
+        return;
+    thread->first_in_call = thread->first_in_call ?: event->time;
+    thread->last_in_call = event->time;
+}
+
 static void apply_sample(struct model *model, const struct event *event)
 {
     const struct event_frame *frames = event_tail(event);
     size_t count = event->tail_size / sizeof *frames, watched = frames_within_watched(model, frames, count);
+    /* The host's own threads wait for locks too, whatever call is under way. */
+    if (event->sample.flags & SAMPLE_WAITING && event->sample.flags & SAMPLE_WORKER && !watched &&
+        !has_own_frame(model, frames, count))
+        return;
     struct cell_key key = {.entry = event->sample.entry,
                            .thread = intern_thread(model, event),
                            .flags = event->sample.flags | (watched ? CELL_HAS_WATCHED_FRAME : 0)};
+    note_work_in_call(model, &key, event);
     /* Once a process is known to be a host, no query can show the host's own frames, so they are not kept. */
     bool from_host = key.flags & SAMPLE_FROM_HOST;
     if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
@@ -214,6 +197,7 @@ void model_apply(struct model *model, const struct event *event, int fd)
     case EVENT_STARTED:
         model->root = event->pid;
         model->started = event->time;
+        model->vector_bits = processor_vector_bits();
         break;
     case EVENT_PROCESS:
         apply_process(model, event);
@@ -239,6 +223,9 @@ void model_apply(struct model *model, const struct event *event, int fd)
     case EVENT_SAMPLE:
         if (event->time >= model->reset_at)
             apply_sample(model, event);
+        break;
+    case EVENT_COERCION:
+        apply_coercion(model, event);
         break;
     case EVENT_CRASH:
         apply_crash(model, event);
@@ -288,6 +275,8 @@ void model_reset(struct model *model, uint64_t now)
         struct model_entry *entry = table_row(&model->entries, i);
         model_entry_clear(entry);
         entry->speeds = (struct speeds){0};
+        entry->coercion = (struct coercion){0};
+        entry->coercions_vary = false;
         memset(entry->trend_ns, 0, sizeof entry->trend_ns);
         entry->totals.calls = MAX(entry->totals.open, 0); /* Their ends are still to come. */
     }

@@ -1,6 +1,7 @@
 #include "symbols/arch/machine_code.h"
 
 #include "base/memory.h"
+#include "symbols/arch/operations.h"
 
 #include <capstone.h>
 #include <stdlib.h>
@@ -18,6 +19,12 @@ void machine_code_done(struct machine_code *code)
 {
     free(code->bytes);
     free(code->marks);
+    free(code->loops);
+}
+
+unsigned processor_vector_bits(void)
+{
+    return __builtin_cpu_supports("avx512f") ? 512 : __builtin_cpu_supports("avx2") ? 256 : 128;
 }
 
 struct disassembler *disassembler_new(const uint8_t *bytes, struct address_range range)
@@ -63,6 +70,7 @@ static void skip_unknown(struct disassembler *disassembler, struct instruction *
     int used = sprintf(instruction->text, "(unknown)");
     for (size_t i = 0; i < length; i++)
         used += sprintf(instruction->text + used, " %02x", disassembler->bytes[i]);
+    operations_describe_unknown(disassembler->bytes, length, instruction);
     disassembler->bytes += length;
     disassembler->left -= length;
     disassembler->address += length;
@@ -85,6 +93,7 @@ bool disassembler_next(struct disassembler *disassembler, struct instruction *in
             instruction->target = (uint64_t)operand->imm;
         else if (branches && operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
             instruction->target_pointer = disassembler->address + (uint64_t)operand->mem.disp;
+        operations_describe(disassembler->handle, decoded, instruction);
     } else {
         skip_unknown(disassembler, instruction);
     }

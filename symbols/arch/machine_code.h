@@ -1,7 +1,7 @@
 /* This holds a function's machine code with what the symbols say of it, and disassembles it. */
 #pragma once
 
-#include "base/range.h"
+#include "symbols/arch/instruction.h"
 
 /* A mark stands where the source line changes, or where an instruction leads to something with a name. */
 struct code_mark {
@@ -17,16 +17,15 @@ struct machine_code {
     uint8_t *bytes;
     struct code_mark *marks; /* These are sorted by address. */
     size_t mark_count;
+    struct loop *loops; /* These cache what loops_find gives. */
+    size_t loop_count;
+    bool has_been_searched;
 };
 
 void machine_code_done(struct machine_code *code);
 
-struct instruction {
-    struct address_range range;
-    char text[128];
-    uint64_t target;         /* A direct jump or call leads here. For other instructions it is 0. */
-    uint64_t target_pointer; /* An indirect jump or call reads its target from here, or this is 0. */
-};
+/* Returns the width of the widest vectors that this processor has, in bits. */
+unsigned processor_vector_bits(void);
 
 struct disassembler;
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "symbols/file_symbols.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,11 +13,6 @@
 enum {
     LONGEST_LIST = 100
 };
-
-static bool matches(const char *pattern, const char *text)
-{
-    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
 
 /* The shell and MATLAB read these quotes alike, unless the name has one itself. */
 static char *as_word(const char *name)
@@ -39,14 +33,14 @@ static void add_source(const struct file_symbol *symbol, void *context)
     if (symbol->type != STT_FILE)
         return;
     /* CUDA's runtime is linked in after the user's files, and has dozens of its own. */
-    list->is_in_runtime |= matches("@(cuda_runtime_api|cudart_*).@(cpp|o)", name);
+    list->is_in_runtime |= text_matches(name, "@(cuda_runtime_api|cudart_*).@(cpp|o)");
     if (list->is_in_runtime ||
-        matches("@(crt@(stuff|[1in]|begin*|end*|fastmath).*|offloadstuff.c|*.o|*.stub)", name) ||
+        text_matches(name, "@(crt@(stuff|[1in]|begin*|end*|fastmath).*|offloadstuff.c|*.o|*.stub)") ||
         !strchr(name, '.') || list->is_hosts(name))
         return;
     /* nvcc compiles kernel.cu by way of tmpxft_00001539_00000000-6_kernel.cudafe1.cpp. */
     AUTO_FREE char *original = text_copy(name);
-    if (matches("tmpxft_*-+([0-9])_*.cudafe1.c*", name)) {
+    if (text_matches(name, "tmpxft_*-+([0-9])_*.cudafe1.c*")) {
         const char *stem = strchr(strchr(name, '-'), '_') + 1,
                    *ending = strstr(stem, ".compute_") ?: strstr(stem, ".cudafe1");
         free(original);
@@ -68,10 +62,10 @@ char *build_list_sources(struct image *image, bool (*is_hosts)(const char *name)
 unsigned build_languages(const struct build *build)
 {
     const char *words = build->sources ?: "";
-    return matches("*.c?(')?( *)", words) * LANGUAGE_C |
-           matches("*.@(cpp|cc|cxx|C|c++)?(')?( *)", words) * LANGUAGE_CXX |
-           matches("*.cu?(')?( *)", words) * LANGUAGE_CUDA |
-           matches("*.[fF]?(or|[0-9][0-9])?(')?( *)", words) * LANGUAGE_FORTRAN;
+    return text_matches(words, "*.c?(')?( *)") * LANGUAGE_C |
+           text_matches(words, "*.@(cpp|cc|cxx|C|c++)?(')?( *)") * LANGUAGE_CXX |
+           text_matches(words, "*.cu?(')?( *)") * LANGUAGE_CUDA |
+           text_matches(words, "*.[fF]?(or|[0-9][0-9])?(')?( *)") * LANGUAGE_FORTRAN;
 }
 
 char *build_command(const struct build *build, const char *command, const char *output_option,

@@ -8,6 +8,7 @@ struct build {
     const char *module_path;
     const char *sources; /* These are the words of a command, or NULL if they are not known. */
     const char *gateway; /* This is the symbol of one of its entries, or NULL. */
+    const char *options; /* The compiler is to get these, as in "-g". */
 };
 
 enum language {

@@ -15,11 +15,21 @@ enum host_name {
     NAME_OF_WORKER_ARGUMENT,  /* The argument marks a process that works for an older one of its program. */
     NAME_OF_EXTENSION,        /* The file name shows that this host loads the file. */
     NAME_OF_PACKAGE_LIBRARY,  /* The path is an extension's, although the file shows no entry. */
-    NAME_OF_SUPPORT_LIBRARY,  /* The extension serves others, so its user has no reason to rebuild it. */
+    NAME_OF_INSTALLED_FILE,   /* The host's package manager puts extensions in such a place. */
+    NAME_OF_TEMPORARY_BUILD,  /* Each build of this extension gets a path of its own. */
     NAME_OF_LIBRARY_HEADER,   /* The source file is compiled into extensions, but is not the user's. */
-    NAME_OF_TOOLCHAIN_SOURCE, /* The host's build command adds this source file to every extension. */
-    NAME_OF_GATEWAY,          /* Every extension has a function of this name. */
-    NAME_OF_CALLBACK,         /* The host's function runs script code for an extension. */
+    NAME_OF_LIBRARY_FUNCTION, /* The same goes for the function of this bare name. */
+    NAME_OF_WRAPPER_SOURCE, /* A tool wrote this source file, to connect the user's functions to the host. */
+    NAME_OF_WRAPPER,        /* The same goes for this function, wherever it lies. */
+    NAME_OF_ERROR_RAISER,   /* The function raises an error or a warning, which may run script code. */
+    NAME_OF_COERCION,       /* The function converts a value to another type. */
+    NAME_OF_ARGUMENT_IMPORTER,   /* The function turns an argument into the C++ type that a wrapper passes on.
+                                  */
+    NAME_OF_APPENDER,            /* The function copies a whole array in order to add or remove an element. */
+    NAME_OF_RESIZER,             /* The function copies a whole array in order to change its size. */
+    NAME_OF_TOOLCHAIN_SOURCE,    /* The host's build command adds this source file to every extension. */
+    NAME_OF_GATEWAY,             /* Every extension has a function of this name. */
+    NAME_OF_CALLBACK,            /* The host's function runs script code for an extension. */
     NAME_OF_INTERPRETER_LIBRARY, /* All of the library's code serves to run scripts. */
     NAME_OF_UNSEEN_ARRAY_USER, /* An entry with this symbol makes arrays in a way that --heap cannot hook. */
     NAME_OF_ARGUMENT_COPIER,   /* The host's function copies a value for an extension. */
@@ -53,6 +63,25 @@ struct agent_api {
 
 #define AGENT_FUNCTION(name) {HOST_##name, #name},
 
+/* This describes a host's garbage collector. */
+struct collector_facts {
+    const char *function;
+    const char *called_by; /* This exported function calls it first, which finds it in a stripped file. */
+    const char *job, *advice;
+};
+
+/* A host is converting an array to another type. */
+struct coercion {
+    const char *from, *to;
+    uint64_t bytes; /* This is the size of the new array. */
+};
+
+/* This reads the memory of a stopped host. */
+struct host_reader {
+    bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
+    void *context;
+};
+
 struct host {
     /* Every host has these. */
     const char *id; /* The JSON report and recordings hold it. */
@@ -62,13 +91,15 @@ struct host {
     const char *how_to_load; /* This follows "Check that" in the advice for a run that loaded none. */
     /* Adds to `role` what the file is to this host. */
     void (*inspect)(struct image *image, const char *file_name, struct module_role *role);
-    /* Gives the command that builds the module with line information, or NULL if there is none. The caller
-     * frees the result. */
+    /* Gives the command that builds the module with the options asked for, or NULL if there is none. The
+     * caller frees the result. */
     char *(*rebuild_command)(const struct build *build);
     /* Tells the user how to load a new build of the module. The caller frees the result. */
     char *(*reload_advice)(const char *module_path);
 
-    bool rebuild_optimizes; /* Its command optimises, whatever the user's own settings are. */
+    /* Tells the user how to build an unoptimised module with optimisation, if its tool needs more than an
+     * option. The caller frees the result. */
+    char *(*optimizing_advice)(const char *module_path);
 
     bool (*recognises[HOST_NAMES])(const char *text);
 
@@ -89,4 +120,26 @@ struct host {
 
     /* These tell the user how to avoid the host's copies around a call. */
     const char *argument_copy_advice, *result_copy_advice;
+    /* These tell how to avoid a conversion to another type, which may be NULL, and a copy into a C++ type.
+     * The caller frees the first. */
+    char *(*coercion_advice)(const char *type);
+    const char *import_advice;
+
+    /* Finds the line that declares the function which a wrapper calls, or returns 0. */
+    unsigned (*line_wrapped_by)(const char *wrapper, char *const *lines, size_t count);
+
+    /* Finds the two arrays among the words that a thread holds while it is in its role's coercer. */
+    bool (*describe_coercion)(const uint64_t *words, size_t count, struct host_reader reader,
+                              struct coercion *coercion);
+
+    const struct collector_facts *collector;
+
+    /* Scripts call most of a package's entries through the package's own script code. */
+    bool wraps_entries;
+
+    /* These serve a host that reads its script as it goes, and keeps no line numbers. The first tells whether
+     * an argument on its command line names the file. The second gives the line on which the statement begins
+     * that ends where the text does. */
+    bool (*names_script)(const char *argument, const char *path);
+    unsigned (*line_of_last_statement)(const char *text, size_t size);
 };

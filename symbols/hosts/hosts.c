@@ -61,14 +61,12 @@ char *hosts_list_sources(struct image *image)
     return build_list_sources(image, is_toolchain_source);
 }
 
-char *host_rebuild_command(const struct host *host_of_run, const struct build *build, bool *optimizes)
+char *host_rebuild_command(const struct host *host_of_run, const struct build *build)
 {
     const struct host *host =
         host_of_run ? host_of_extension(host_of_run, text_file_name(build->module_path)) : NULL;
     char *command = host ? host->rebuild_command(build) : NULL;
-    if (optimizes)
-        *optimizes = command && host->rebuild_optimizes;
-    return command ?: text_copy("-g added to the compiler's options");
+    return command ?: text_format("%s added to the compiler's options", build->options);
 }
 
 const char *hosts_allocator_advice(const char *allocator)

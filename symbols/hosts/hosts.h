@@ -29,8 +29,8 @@ enum caller_style host_caller_style(const struct host *host, enum entry_kind kin
  * caller frees it. */
 char *hosts_list_sources(struct image *image);
 
-/* Gives text to follow "rebuild with". `host_of_run` and `optimizes` may be NULL. The caller frees it. */
-char *host_rebuild_command(const struct host *host_of_run, const struct build *build, bool *optimizes);
+/* Gives text to follow "rebuild with". `host_of_run` may be NULL. The caller frees it. */
+char *host_rebuild_command(const struct host *host_of_run, const struct build *build);
 
 /* Gives the remedy for a leak from a function of some host's API, or NULL for any other allocator. */
 const char *hosts_allocator_advice(const char *allocator);

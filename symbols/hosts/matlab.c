@@ -37,11 +37,18 @@ static char *rebuild_command(const struct build *build)
     if (!mex_is_file(name))
         return NULL;
     unsigned languages = build_languages(build) ?: languages_of_gateway(build->gateway);
-    AUTO_FREE char *command =
-        text_format("%s%s%s%s", languages & LANGUAGE_CUDA ? "mexcuda" : "mex",
-                    languages & LANGUAGE_C ? " COPTIMFLAGS='$COPTIMFLAGS -g'" : "",
-                    languages & (LANGUAGE_CXX | LANGUAGE_CUDA) ? " CXXOPTIMFLAGS='$CXXOPTIMFLAGS -g'" : "",
-                    languages & LANGUAGE_FORTRAN ? " FOPTIMFLAGS='$FOPTIMFLAGS -g'" : "");
+    static const struct {
+        unsigned languages;
+        const char *prefix;
+    } variables[] = {{LANGUAGE_C, "C"}, {LANGUAGE_CXX | LANGUAGE_CUDA, "CXX"}, {LANGUAGE_FORTRAN, "F"}};
+    AUTO_FREE char *command = text_copy(languages & LANGUAGE_CUDA ? "mexcuda" : "mex");
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        if (!(languages & variables[i].languages))
+            continue;
+        AUTO_FREE char *shorter = command;
+        command = text_format("%s %sOPTIMFLAGS='$%sOPTIMFLAGS %s'", shorter, variables[i].prefix,
+                              variables[i].prefix, build->options);
+    }
     AUTO_FREE char *output = text_format("%.*s", (int)strcspn(name, "."), name);
     return build_command(build, command, "-output", output);
 }
@@ -80,6 +87,27 @@ static bool is_worker_argument(const char *argument)
     return text_starts_with(argument, "-mpasessionid") || strcmp(argument, "-dmlworker") == 0;
 }
 
+static bool is_installed_file(const char *path)
+{
+    return text_matches(path,
+                        "*/@(R20[0-9][0-9][ab]/@(toolbox|bin|sys|extern)|MATLAB Add-Ons|SupportPackages)/*");
+}
+
+static bool is_library_header(const char *path)
+{
+    return text_matches(path, "*/@(extern|simulink)/include/*");
+}
+
+static bool is_library_function(const char *name)
+{
+    return text_starts_with(name, "matlab::");
+}
+
+static bool is_wrapper_source(const char *path)
+{
+    return text_matches(text_file_name(path), "_coder_*_@(api|mex).c?(pp)");
+}
+
 const struct host matlab_host = {
     .id = "matlab",
     .title = "MATLAB",
@@ -89,13 +117,18 @@ const struct host matlab_host = {
     .inspect = inspect,
     .rebuild_command = rebuild_command,
     .reload_advice = mex_reload_advice,
-    .rebuild_optimizes = true,
     .recognises =
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
             [NAME_OF_WORKER_ARGUMENT] = is_worker_argument,
             [NAME_OF_EXTENSION] = is_extension,
             [NAME_OF_TOOLCHAIN_SOURCE] = is_toolchain_source,
+            [NAME_OF_INSTALLED_FILE] = is_installed_file,
+            [NAME_OF_LIBRARY_HEADER] = is_library_header,
+            [NAME_OF_LIBRARY_FUNCTION] = is_library_function,
+            [NAME_OF_WRAPPER_SOURCE] = is_wrapper_source,
+            [NAME_OF_WRAPPER] = is_data_api_gateway,
+            [NAME_OF_ERROR_RAISER] = mex_is_error_raiser,
             [NAME_OF_GATEWAY] = mex_is_gateway,
             [NAME_OF_CALLBACK] = is_callback,
             [NAME_OF_INTERPRETER_LIBRARY] = is_interpreter_library,

@@ -121,6 +121,11 @@ bool mex_is_callback(const char *function)
     return text_starts_with(function, "mexCallMATLAB") || text_starts_with(function, "mexEvalString");
 }
 
+bool mex_is_error_raiser(const char *function)
+{
+    return text_matches(function, "@(mex@(Err|Warn)Msg|mex@(err|warn)msg)*");
+}
+
 char *mex_reload_advice(const char *module_path)
 {
     const char *name = text_file_name(module_path);

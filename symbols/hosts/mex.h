@@ -15,6 +15,7 @@ void mex_mark_host_library(const struct host *host, struct image *image, struct 
 bool mex_is_file(const char *file_name);
 bool mex_is_gateway(const char *function);
 bool mex_is_callback(const char *function);
+bool mex_is_error_raiser(const char *function);
 char *mex_reload_advice(const char *module_path);
 const char *mex_allocator_advice(const char *allocator);
 const char *mex_leak_advice(const char *module_name, bool is_on_error);

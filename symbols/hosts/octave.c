@@ -101,8 +101,9 @@ static char *rebuild_command(const struct build *build)
     const char *name = text_file_name(build->module_path);
     if (build_languages(build) & LANGUAGE_CUDA || !(is_oct_file(name) || mex_is_file(name)))
         return NULL;
-    return build_command(build, is_oct_file(name) ? "mkoctfile -g -O2" : "mkoctfile --mex -g -O2", "-o",
-                         name);
+    AUTO_FREE char *command = text_format("mkoctfile%s %s%s", is_oct_file(name) ? "" : " --mex",
+                                          build->options, strstr(build->options, "-O") ? "" : " -O2");
+    return build_command(build, command, "-o", name);
 }
 
 static bool is_memory_map(const char *map)
@@ -138,6 +139,42 @@ static bool is_array_header(const char *path)
     return strstr(path, "/include/octave-");
 }
 
+/* `pkg install` names a folder after the version of the API. */
+static bool is_installed_file(const char *path)
+{
+    return text_matches(path, "*@(-api-v+([0-9])?(+)|/lib*/octave/*)/*");
+}
+
+static bool is_library_function(const char *name)
+{
+    return text_matches(name, "@(octave|octave_value*|Array|MArray|dim_vector)::*");
+}
+
+static bool is_error_raiser(const char *name)
+{
+    return mex_is_error_raiser(name) || text_matches(name, "?(v)@(error|warning)?(_with_id)");
+}
+
+/* An array of doubles is shared, so only the other types appear here. */
+static bool is_coercion(const char *name)
+{
+    return text_matches(
+               name, "@(octave_@(?(u)int+([0-9])|bool|char|float)_matrix|ov_range)::@(array|matrix)_value") ||
+           text_matches(name, "octave_matrix::@(float|complex|?(u)int+([0-9]))_@(array|matrix)_value");
+}
+
+static char *coercion_advice(const char *type)
+{
+    (void)type;
+    return text_copy("Convert it once in the script, as with x = double(x), or read it as the type it has.");
+}
+
+static bool is_resizer(const char *name)
+{
+    return text_matches(
+        name, "@(mxRealloc|Array::resize?([12])|@(Matrix|RowVector|ColumnVector)::@(append|stack))");
+}
+
 const struct host octave_host = {
     .id = "octave",
     .title = "Octave",
@@ -147,12 +184,17 @@ const struct host octave_host = {
     .inspect = inspect,
     .rebuild_command = rebuild_command,
     .reload_advice = mex_reload_advice,
-    .rebuild_optimizes = true,
     .recognises =
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
             [NAME_OF_EXTENSION] = is_extension,
             [NAME_OF_TOOLCHAIN_SOURCE] = is_toolchain_source,
+            [NAME_OF_INSTALLED_FILE] = is_installed_file,
+            [NAME_OF_LIBRARY_HEADER] = is_array_header,
+            [NAME_OF_LIBRARY_FUNCTION] = is_library_function,
+            [NAME_OF_ERROR_RAISER] = is_error_raiser,
+            [NAME_OF_COERCION] = is_coercion,
+            [NAME_OF_RESIZER] = is_resizer,
             [NAME_OF_GATEWAY] = mex_is_gateway,
             [NAME_OF_CALLBACK] = is_callback,
             [NAME_OF_ARGUMENT_COPIER] = is_argument_copier,
@@ -167,4 +209,5 @@ const struct host octave_host = {
     .caller_style = mex_caller_style,
     .argument_copy_advice = "Pass plain real arrays, or for complex ones build with mkoctfile --mex -R2018a.",
     .result_copy_advice = "Return less, or write it as an .oct file, which shares its arrays.",
+    .coercion_advice = coercion_advice,
 };

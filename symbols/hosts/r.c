@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/file_symbols.h"
+#include "symbols/hosts/r_objects.h"
+#include "symbols/hosts/r_script.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -81,25 +83,68 @@ static void inspect(struct image *image, const char *file_name, struct module_ro
     if (image_exports(image, r_host.registration_function) && image_exports(image, "Rf_eval")) {
         role->host = &r_host;
         role->calls_routines = true;
+        image_find_export(image, "Rf_coerceVector", &role->coercer);
     }
 }
 
+/* load_all() builds in the package's src folder, and newer versions load a copy. */
+static bool is_of_load_all(const char *path)
+{
+    const char *name = text_file_name(path);
+    AUTO_FREE char *in_package =
+        text_format("/%.*s/src/%s", (int)(strlen(name) - MIN(strlen(name), 3)), name, name);
+    return text_ends_with(path, in_package) || text_matches(path, "*/Rtmp*/pkgload*/*");
+}
+
+static bool is_of_source_cpp(const char *path)
+{
+    return text_starts_with(text_file_name(path), "sourceCpp_");
+}
+
+static bool is_temporary_build(const char *path)
+{
+    return is_of_source_cpp(path) || is_of_load_all(path);
+}
+
+/* R puts its own flags after a package's, so only the user's Makevars file has the last word. */
 static char *rebuild_command(const struct build *build)
 {
-    if (strstr(build->module_path, "/libs/"))
-        return text_copy(
-            "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars");
-    if (text_starts_with(text_file_name(build->module_path), "sourceCpp_"))
-        return text_copy("sourceCpp(FILE, rebuild = TRUE), after adding PKG_CXXFLAGS+=-g to ~/.R/Makevars");
-    if (build_languages(build) & LANGUAGE_CUDA)
+    const char *path = build->module_path, *options = build->options;
+    unsigned languages = build_languages(build);
+    if (languages & LANGUAGE_CUDA)
         return NULL;
-    return build_command(build, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean", "-o",
-                         text_file_name(build->module_path));
+    const char *name = text_file_name(path);
+    if (!is_temporary_build(path) && !strstr(path, "/libs/") && strcmp(options, "-g") == 0)
+        return build_command(build, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean",
+                             "-o", name);
+    AUTO_FREE char *plain = build_command(build, "R CMD SHLIB --preclean", "-o", name);
+    const char *command = is_of_load_all(path)     ? "pkgbuild::compile_dll(force = TRUE, debug = FALSE)"
+                          : strstr(path, "/libs/") ? "R CMD INSTALL --preclean PACKAGE"
+                          : is_of_source_cpp(path) ? "sourceCpp(FILE, rebuild = TRUE)"
+                                                   : plain;
+    const char *variable = is_of_source_cpp(path) || languages == LANGUAGE_CXX ? "CXXFLAGS"
+                           : languages == LANGUAGE_C                           ? "CFLAGS"
+                                                                               : NULL;
+    if (variable)
+        return text_format("%s, after adding the line `%s += %s` to ~/.R/Makevars", command, variable,
+                           options);
+    return text_format("%s, after adding `%s` to CFLAGS, CXXFLAGS, FFLAGS and FCFLAGS in ~/.R/Makevars",
+                       command, options);
+}
+
+static char *optimizing_advice(const char *module_path)
+{
+    if (!is_of_load_all(module_path))
+        return NULL;
+    return text_copy(
+        "load_all() compiles with -O0. Run pkgbuild::compile_dll(force = TRUE, debug = FALSE) before "
+        "it, or install the package.");
 }
 
 static char *reload_advice(const char *module_path)
 {
-    return text_format("Restart R, or dyn.unload and dyn.load %s", module_path);
+    return is_of_load_all(module_path) ? text_copy("Run load_all() again")
+                                       : text_format("Restart R, or dyn.unload and dyn.load %s", module_path);
 }
 
 static bool is_memory_map(const char *map)
@@ -112,14 +157,80 @@ static bool is_package_library(const char *path)
     return strstr(path, "/libs/") && !r_is_base_library(path);
 }
 
-static bool is_support_library(const char *file_name)
+static bool is_installed_file(const char *path)
 {
-    return strcmp(file_name, "Rcpp.so") == 0;
+    return text_matches(path, "*/@(R/lib|R/modules|site-library)/*") ||
+           (text_matches(path, "*/libs/*.so") && !text_starts_with(text_file_name(path), "lib"));
 }
 
 static bool is_library_header(const char *path)
 {
-    return fnmatch("*/@(Rcpp*|BH|cpp11)/include/*", path, FNM_EXTMATCH) == 0;
+    return text_matches(path, "*/@(Rcpp*|BH|cpp11|StanHeaders|TMB|R)/include/*");
+}
+
+static bool is_library_function(const char *name)
+{
+    return text_matches(name, "@(Rcpp|RcppParallel|cpp11)::*");
+}
+
+static bool is_wrapper_source(const char *path)
+{
+    return text_matches(text_file_name(path), "@(RcppExports|cpp11).cpp");
+}
+
+/* sourceCpp appends these to a copy of the user's file. */
+static bool is_wrapper(const char *name)
+{
+    return text_matches(name, "sourceCpp_+([0-9])_?*");
+}
+
+/* A wrapper's name ends with its function's, whose declaration follows a line that marks it. */
+static unsigned line_wrapped_by(const char *wrapper, char *const *lines, size_t count)
+{
+    const char *name =
+        *wrapper ? strchr(wrapper + (is_wrapper(wrapper) ? strlen("sourceCpp_") : 1), '_') : NULL;
+    AUTO_FREE char *declaration = name ? text_format("?(*[ *&>])%s*( )[(]*", name + 1) : NULL;
+    bool is_marked = false;
+    for (size_t i = 0; declaration && i < count; i++) {
+        if (is_marked && text_matches(lines[i], declaration))
+            return (unsigned)i + 1;
+        is_marked = strstr(lines[i], "[[Rcpp::export") || strstr(lines[i], "[[cpp11::register") ||
+                    (is_marked && !strchr(lines[i], '('));
+    }
+    return 0;
+}
+
+static char *coercion_advice(const char *type)
+{
+    AUTO_FREE char *example = text_format("storage.mode(x) <- \"%s\"", type ?: "double");
+    return text_format("Convert it once in the script, as with %s, or take it as the type it has.", example);
+}
+
+static bool is_error_raiser(const char *name)
+{
+    return text_matches(name,
+                        "@(Rf_@(error|warning)?(call)|R_CheckUserInterrupt|?(Rcpp::)*@(exception_to|_to_r_)*|"
+                        "Rcpp::@(stop|warning|exception::*|checkUserInterrupt))");
+}
+
+static bool is_coercion(const char *name)
+{
+    return strcmp(name, "Rf_coerceVector") == 0;
+}
+
+static bool is_argument_importer(const char *name)
+{
+    return text_matches(name, "Rcpp::@(*InputParameter*::*|?(internal::)as|traits::*Exporter*::*)");
+}
+
+static bool is_appender(const char *name)
+{
+    return text_matches(name, "Rcpp::Vector::@(push_back|push_front|insert|erase)*");
+}
+
+static bool is_resizer(const char *name)
+{
+    return text_matches(name, "@(Rf_?(x)lengthgets|S_realloc|R_chk_realloc|Rcpp::@(cbind|rbind))");
 }
 
 static bool is_callback(const char *function)
@@ -169,6 +280,12 @@ static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
     return kind == ENTRY_ROUTINE || kind == ENTRY_UNCONFIRMED ? STYLE_R : STYLE_NONE;
 }
 
+static const struct collector_facts collector = {
+    "R_gc_internal", "R_gc", "R's garbage collector",
+    "Make fewer or smaller R objects: handle more data in each call, or keep temporary data in plain C "
+    "memory. "
+    "To collect less often, start R with R_VSIZE=1G in the environment."};
+
 const struct host r_host = {
     .id = "r",
     .title = "R",
@@ -178,11 +295,21 @@ const struct host r_host = {
     .inspect = inspect,
     .rebuild_command = rebuild_command,
     .reload_advice = reload_advice,
+    .optimizing_advice = optimizing_advice,
     .recognises =
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
             [NAME_OF_PACKAGE_LIBRARY] = is_package_library,
-            [NAME_OF_SUPPORT_LIBRARY] = is_support_library,
+            [NAME_OF_INSTALLED_FILE] = is_installed_file,
+            [NAME_OF_TEMPORARY_BUILD] = is_temporary_build,
+            [NAME_OF_LIBRARY_FUNCTION] = is_library_function,
+            [NAME_OF_WRAPPER_SOURCE] = is_wrapper_source,
+            [NAME_OF_WRAPPER] = is_wrapper,
+            [NAME_OF_ERROR_RAISER] = is_error_raiser,
+            [NAME_OF_COERCION] = is_coercion,
+            [NAME_OF_ARGUMENT_IMPORTER] = is_argument_importer,
+            [NAME_OF_APPENDER] = is_appender,
+            [NAME_OF_RESIZER] = is_resizer,
             [NAME_OF_LIBRARY_HEADER] = is_library_header,
             [NAME_OF_CALLBACK] = is_callback,
             [NAME_OF_GENERATED_SCRIPT] = is_generated_script,
@@ -194,4 +321,13 @@ const struct host r_host = {
     .agent_api = &agent_api,
     .caller_style = caller_style,
     .needs_argument_count = true,
+    .line_wrapped_by = line_wrapped_by,
+    .coercion_advice = coercion_advice,
+    .import_advice =
+        "Take it as a type that shares R's memory: NumericVector, const arma::mat & or Eigen::Map.",
+    .describe_coercion = r_describe_coercion,
+    .collector = &collector,
+    .wraps_entries = true,
+    .names_script = r_names_script,
+    .line_of_last_statement = r_line_of_last_statement,
 };

@@ -24,13 +24,17 @@ TEST(every_host_has_the_operations_that_are_called_unchecked)
 #define OWN " (plus any options of your own)"
 #define GENERAL "-g added to the compiler's options"
 #define SHLIB "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean"
-#define INSTALL "R CMD INSTALL --preclean PACKAGE, after adding CFLAGS+=-g and CXXFLAGS+=-g to ~/.R/Makevars"
+#define INSTALL \
+    "R CMD INSTALL --preclean PACKAGE, after adding `-g` to CFLAGS, CXXFLAGS, FFLAGS and FCFLAGS in " \
+    "~/.R/Makevars"
 
 TEST(the_rebuild_command_fits_the_host_and_the_file)
 {
     static const struct {
         const char *host;
-        struct build build;
+        struct {
+            const char *path, *sources, *gateway;
+        } build;
         const char *command;
     } cases[] = {
         {"matlab", {"/w/fir.mexa64", "fir.c", NULL}, "mex" FOR_C " fir.c" OWN},
@@ -57,15 +61,13 @@ TEST(the_rebuild_command_fits_the_host_and_the_file)
         {"r", {"/w/fir.mex", "fir.c", NULL}, "mkoctfile --mex -g -O2 fir.c" OWN},
         {"r",
          {"/t/sourceCpp_2.so", "fir.cpp", NULL},
-         "sourceCpp(FILE, rebuild = TRUE), after adding PKG_CXXFLAGS+=-g to ~/.R/Makevars"},
+         "sourceCpp(FILE, rebuild = TRUE), after adding the line `CXXFLAGS += -g` to ~/.R/Makevars"},
         {"other", {"/w/fir.mex", NULL, NULL}, GENERAL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        bool optimizes;
-        AUTO_FREE char *command =
-            host_rebuild_command(host_with_id(cases[i].host), &cases[i].build, &optimizes);
+        struct build build = {cases[i].build.path, cases[i].build.sources, cases[i].build.gateway, "-g"};
+        AUTO_FREE char *command = host_rebuild_command(host_with_id(cases[i].host), &build);
         assert_string_equal(command, cases[i].command);
-        assert_int_equal(optimizes, *command == 'm');
     }
 }
 

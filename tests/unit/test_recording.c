@@ -75,7 +75,8 @@ static void add_code(struct model *model, uint32_t id)
     }
     struct model_module *module = model_module(model, id);
     struct machine_code *code = *APPEND(module->code, module->code_count) = memory_zeroed(sizeof *code);
-    *code = (struct machine_code){{0, ADDRESSES}, odd_text(model, 9), memory_zeroed(ADDRESSES), NULL, 0};
+    *code = (struct machine_code){
+        .range = {0, ADDRESSES}, .name = odd_text(model, 9), .bytes = memory_zeroed(ADDRESSES)};
     for (uint64_t address = 0; address < ADDRESSES; address++) {
         code->bytes[address] = (uint8_t)below(256);
         if (!below(4))
@@ -208,7 +209,7 @@ static void expect_the_model_in(const char *path, struct model *model)
 {
     struct error error = {""};
     CLEANUP(recording_done) struct recording recording;
-    recording_init(&recording, path, NULL, 0, &error);
+    recording_init(&recording, path, &(struct view_settings){0}, &error);
     assert_string_equal(error.text, "");
     expect_same_details(model, &recording.model);
     expect_same_outputs((struct model *[]){model, &recording.model});
@@ -308,7 +309,7 @@ TEST(an_update_killed_at_any_write_leaves_the_one_before_and_reading_changes_not
     assert_true(recorder_update(recorder, &model, false, &error));
     recorder_free(recorder);
     CLEANUP(recording_done) struct recording expected;
-    assert_true(recording_init(&expected, path, NULL, 0, &error));
+    assert_true(recording_init(&expected, path, &(struct view_settings){0}, &error));
     uint64_t untouched = hash_of_file(path);
 
     int half_written = 0;

@@ -54,7 +54,7 @@ static char *read_with(const char *const *steps)
     AUTO_FREE char *before = file_read_whole(scratch, &size);
     struct error error;
     CLEANUP(recording_done) struct recording recording;
-    bool opens = recording_init_with_steps(&recording, scratch, NULL, 0, steps, &error);
+    bool opens = recording_init_with_steps(&recording, scratch, &(struct view_settings){0}, steps, &error);
     AUTO_FREE char *after = file_read_whole(scratch, &size_after);
     assert_int_equal(size, size_after);
     assert_memory_equal(before, after, size);

@@ -58,8 +58,8 @@ static bool take_for_library(struct tracees *tracees, const struct module *modul
     return module->watched;
 }
 
-const struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
-                                            remote_address handle)
+/* A handle of the loader's points to its record of the file. */
+static const struct module *module_of_handle(const struct address_space *space, remote_address handle)
 {
     struct {
         remote_address bias, name, dynamic_section;
@@ -67,8 +67,22 @@ const struct module *r_routines_add_library(struct tracees *tracees, const struc
     const struct mapping *mapping = remote_read(space->memory, handle, &link_map, sizeof link_map)
                                         ? layout_find(space->layout, link_map.dynamic_section)
                                         : NULL;
-    const struct module *module = mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
+    return mapping && mapping->bias == link_map.bias ? mapping->module : NULL;
+}
+
+const struct module *r_routines_add_library(struct tracees *tracees, const struct address_space *space,
+                                            remote_address handle)
+{
+    const struct module *module = module_of_handle(space, handle);
     return module && take_for_library(tracees, module) ? module : NULL;
+}
+
+/* R also looks up a function of the BLAS just to learn its file, and other code may look up anything. */
+static bool seeks_routine(struct tracees *tracees, const struct address_space *space, remote_address handle)
+{
+    const struct module *module = module_of_handle(space, handle);
+    return module &&
+           (module->watched || tracees->options->module_pattern_count || r_is_base_library(module->path));
 }
 
 void r_routines_add_table(struct tracees *tracees, const struct address_space *space,
@@ -147,8 +161,10 @@ bool r_routines_on_lookup(struct tracees *tracees, const struct thread *thread, 
 
     /* R tries one library after another, and we hear of each name only once. dlsym also searches the
      * libraries that one depends on. */
-    return !text_starts_with(name, "R_unload_") && (add_where_exported(tracees, space->layout, name, true) ||
-                                                    add_where_exported(tracees, space->layout, name, false));
+    return !text_starts_with(name, "R_unload_") &&
+           (add_where_exported(tracees, space->layout, name, true) ||
+            (seeks_routine(tracees, space, arch_argument(values, 0)) &&
+             add_where_exported(tracees, space->layout, name, false)));
 }
 
 bool r_routines_on_register(struct tracees *tracees, const struct thread *thread, const registers *values)

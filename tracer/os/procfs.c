@@ -13,8 +13,10 @@
 #include <unistd.h>
 
 enum {
+    STAT_FAULTS = 10,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
+    STAT_RESIDENT_PAGES = 24,
     STAT_STACK_START = 28,
     STAT_CPU = 39,
     STAT_HEAP_START = 47
@@ -148,7 +150,10 @@ struct thread_status thread_files_status(struct thread_files *files)
                                    .is_running = after_name[2] == 'R',
                                    .cpu = (int)stat_field(text, STAT_CPU),
                                    .user_ns = stat_field(text, STAT_USER_TIME) * tick_ns,
-                                   .system_ns = stat_field(text, STAT_SYSTEM_TIME) * tick_ns};
+                                   .system_ns = stat_field(text, STAT_SYSTEM_TIME) * tick_ns,
+                                   .faults = stat_field(text, STAT_FAULTS),
+                                   .resident_bytes =
+                                       stat_field(text, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize()};
     memcpy(status.name, name + 1, MIN((size_t)(after_name - name - 1), sizeof status.name - 1));
     return status;
 }

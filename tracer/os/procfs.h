@@ -47,6 +47,7 @@ struct thread_status {
     bool is_running; /* It has a CPU, or is queueing for one. */
     int cpu;         /* It last ran on this CPU. This is -1 if the status cannot be read. */
     uint64_t user_ns, system_ns;
+    uint64_t faults, resident_bytes;
     char name[16];
 };
 

@@ -55,8 +55,10 @@ static void find_function(uint64_t *address, const struct mapping *mapping, cons
 static void find_host_functions(struct shared_tables *tables, const struct mapping *mapping)
 {
     const struct module *module = mapping->module;
-    if (module->traits.is_runtime)
+    if (module->traits.is_runtime) {
         find_function(&tables->host_functions[HOST_ERRNO_LOCATION], mapping, "__errno_location");
+        find_function(&tables->host_functions[HOST_STREAMS], mapping, "_IO_list_all");
+    }
     const struct agent_api *api = module->traits.api_of ? module->traits.api_of->agent_api : NULL;
     for (size_t i = 0; api && i < api->function_count; i++) {
         const struct agent_function *function = &api->functions[i];

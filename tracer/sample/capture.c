@@ -96,6 +96,14 @@ static uint32_t kernel_flags(const struct layout *layout, const registers *value
     }
 }
 
+/* glibc marks a contended mutex with 2, and GCC's OpenMP with -1. Conditions and joins wait with a bit set.
+ */
+bool capture_is_lock_wait(long syscall, uint64_t operation, uint64_t value)
+{
+    return syscall == SYS_futex && ((int)operation & FUTEX_CMD_MASK) == FUTEX_WAIT &&
+           ((int)value == 2 || (int)value == -1);
+}
+
 static bool ends_wait(const registers *values)
 {
     uint64_t futex_command = arch_syscall_argument(values, 1) & (uint64_t)FUTEX_CMD_MASK;
@@ -133,6 +141,9 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
         return;
     sample->flags |= only_sp_and_pc ? 0 : kernel_flags(space->layout, &values);
     sample->ends_wait = !only_sp_and_pc && ends_wait(&values);
+    sample->waits_for_lock |= sample->ends_wait && capture_is_lock_wait(arch_syscall_number(&values),
+                                                                        arch_syscall_argument(&values, 1),
+                                                                        arch_syscall_argument(&values, 2));
     if (!only_sp_and_pc && !host_registers_undo_displacement(space, &values)) {
         sample->flags |= SAMPLE_OVERHEAD;
         return;

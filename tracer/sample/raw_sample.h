@@ -23,7 +23,8 @@ struct raw_sample {
     int crash_signal;
     struct open_calls own, other; /* `other` is the process's newest call, if this thread is in none. */
     bool seek_uncounted_call;
-    bool ends_wait;    /* The thread stopped on its way out of a system call that does nothing but wait. */
+    bool ends_wait; /* The thread stopped on its way out of a system call that does nothing but wait. */
+    bool waits_for_lock;
     bool is_host_time; /* The time is the host's own, unless the stack has a watched module. */
     enum raw_stack stack;
     size_t data_size;

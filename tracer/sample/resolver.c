@@ -289,7 +289,8 @@ static bool attribute(struct resolver *resolver, const struct raw_sample *sample
                                                         ? (int64_t)sample->wall_ns
                                                         : 0});
     event->sample.call_id = sample->own.id;
-    if (event->sample.entry || sample->flags & SAMPLE_WAITING)
+    bool is_waiting = sample->flags & SAMPLE_WAITING;
+    if (event->sample.entry || (is_waiting && !sample->waits_for_lock))
         return event->sample.entry;
 
     event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(resolver, event->pid);
@@ -298,7 +299,7 @@ static bool attribute(struct resolver *resolver, const struct raw_sample *sample
         event->sample.flags |= SAMPLE_WORKER;
     else if (is_converting(resolver, sample))
         event->sample.converted_for = sample->own.last_gateway;
-    return true;
+    return event->sample.entry || !is_waiting;
 }
 
 /* A crash handler's frames say nothing about the crash. */

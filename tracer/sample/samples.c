@@ -1,6 +1,7 @@
 #include "tracer/sample/samples.h"
 
 #include "base/memory.h"
+#include "tracer/sample/coercions.h"
 #include "tracer/sample/idle_threads.h"
 #include "tracer/sample/sampler_state.h"
 
@@ -74,6 +75,9 @@ void samples_take_blocked(struct tracees *tracees, struct thread *thread,
     weigh(sampler, thread, sample);
     thread->sampling.last_copy.end = 0;
     thread->sampling.sleep.is_in_call = is_wanted;
+    sample->waits_for_lock =
+        capture_is_lock_wait(activity->syscall, activity->arguments[1], activity->arguments[2]);
+    is_wanted |= sample->waits_for_lock && sample->view.layout->has_watched;
     if (is_wanted && capture_sleep(sampler->capture, tracees, thread, activity))
         submit(tracees, thread, sample);
     else if (is_wanted)
@@ -97,6 +101,7 @@ void samples_capture(struct tracees *tracees, struct thread *thread, const regis
     struct sampling_state *sampling = &thread->sampling;
     struct raw_sample *sample = sampler->pending = capture_begin(sampler->capture, thread, clock_now());
     capture_stack(sampler->capture, tracees, thread, *values, false);
+    coercions_report(tracees, thread, sample);
     uint64_t now = clock_now(), pause = now - sample->time;
     bool is_slow = sample->stack == RAW_FRAMES && pause > SHORT_PAUSE;
     sampling->not_before = is_slow ? now + MIN(pause, MILLISECOND) * PAUSE_SHARE : 0;

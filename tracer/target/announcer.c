@@ -67,7 +67,8 @@ void announcer_send(struct announcer *announcer, struct outbox *outbox, const st
         .tail_size = (uint32_t)(strlen(module->path) + strlen(image->build_id) + 2),
         .time = clock_now(),
         .module = {module->id, watched, image->when_opened.st_dev, image->when_opened.st_ino, module->built,
-                   module->traits.is_part_of_host, send_container(announcer, outbox, module->container), 0},
+                   module->traits.is_part_of_host, module->is_used_by_host,
+                   send_container(announcer, outbox, module->container), 0},
     };
     int copy = watched && module_is_huge(module) ? file_snapshot(image->fd) : -1;
     struct stat status;

@@ -22,6 +22,9 @@ static void take_note_of(struct layout *layout, const struct mapping *mapping)
     if (module->traits.converter.end)
         layout->converter = (struct address_range){module->traits.converter.start + mapping->bias,
                                                    module->traits.converter.end + mapping->bias};
+    if (module->traits.coercer.end)
+        layout->coercer = (struct address_range){module->traits.coercer.start + mapping->bias,
+                                                 module->traits.coercer.end + mapping->bias};
     layout->has_ignored_gateway |= module->traits.has_ignored_gateway;
     layout->has_watched |= module->watched;
     layout->needs_ptrace |= module->traits.needs_ptrace;

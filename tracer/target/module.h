@@ -36,9 +36,9 @@ struct entry {
 
 /* These follow from the file alone. */
 struct module_traits {
-    const struct host *host, *api_of; /* These and the next three are as in struct module_role. */
+    const struct host *host, *api_of; /* These and the next four are as in struct module_role. */
     bool calls_routines, is_part_of_host;
-    struct address_range converter;
+    struct address_range converter, coercer;
     bool is_loader;
     bool is_runtime; /* It is the loader or an allocator, from inside which nothing can be loaded. */
     bool is_cuda_driver, is_gpu_agent;
@@ -60,6 +60,7 @@ struct module {
      * them. */
     _Atomic(struct image *) image;
     _Atomic bool watched;
+    _Atomic bool is_used_by_host; /* An interpreter or a program is linked to it, directly or not. */
     _Atomic(struct entry *) entries;
 };
 

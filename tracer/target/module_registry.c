@@ -40,6 +40,7 @@ void module_registry_init(struct module_registry *registry, const struct tracer_
     *registry = (struct module_registry){.options = options};
     table_init(&registry->by_file, sizeof(struct file_key), sizeof(struct known_file));
     table_init(&registry->by_build, sizeof(struct build_key), sizeof(struct known_build));
+    host_libraries_init(&registry->host_libraries);
 }
 
 static void record_free(struct module_record *record)
@@ -65,6 +66,7 @@ void module_registry_done(struct module_registry *registry)
     free(registry->records);
     table_done(&registry->by_file);
     table_done(&registry->by_build);
+    host_libraries_done(&registry->host_libraries);
     container_free_all(registry->containers);
 }
 
@@ -74,7 +76,7 @@ static bool matches_a_pattern(const struct tracer_options *options, const struct
     struct image *image = module->image;
     char soname[256] = "";
     if (image->soname)
-        image_read(image, image->dynamic_strings + image->soname, soname, sizeof soname - 1);
+        image_read_name(image, image->soname, soname, sizeof soname);
     for (size_t i = 0; i < options->module_pattern_count; i++) {
         const char *pattern = options->module_patterns[i];
         AUTO_FREE char *file = strchr(pattern, '/') ? realpath(pattern, NULL) : NULL;
@@ -188,6 +190,7 @@ static struct module_traits find_traits(const struct module *module, const struc
         .calls_routines = role->calls_routines,
         .is_part_of_host = role->host || role->is_part_of_host,
         .converter = role->converter,
+        .coercer = role->coercer,
         .is_loader = is_loader,
         .is_runtime = is_loader || image_exports(module->image, "malloc"),
         .is_cuda_driver = text_starts_with(text_file_name(module->path), "libcuda.so"),
@@ -248,6 +251,7 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
     for (size_t i = 0; i < role.entry_count; i++)
         add_entry(registry, module, role.entries[i]);
     role.entry_count = 0;
+    host_libraries_add(&registry->host_libraries, module);
     image_forget_pages(image);
     if (module->watched)
         keep_a_copy(record);

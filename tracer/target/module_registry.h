@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "tracer/options.h"
 #include "tracer/os/procfs.h"
-#include "tracer/target/module.h"
+#include "tracer/target/host_libraries.h"
 
 /* This is what only the wait loop knows about a module. */
 struct module_record {
@@ -24,6 +24,7 @@ struct module_registry {
     size_t count;
     uint32_t entry_count;
     struct table by_file, by_build;
+    struct host_libraries host_libraries;
     struct container *containers;
 };
 

@@ -40,6 +40,7 @@ struct sampling_state {
     } sleep; /* This identifies the sleep whose stack was unwound last. */
     /* This part of its stack was copied, if it was running at the last look. */
     struct address_range last_copy;
+    uint64_t coercing_call; /* A conversion in this call has been reported. */
 };
 
 struct process_sampling_state {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tracer/arch/cycles.h"
+#include "tracer/os/allowed_cpus.h"
 #include "tracer/os/stop.h"
 #include "tracer/target/address_space.h"
 #include "tracer/target/announcer.h"
@@ -67,6 +68,7 @@ struct tracees {
     struct early_stop *early_stops;
     size_t early_stop_count;
     struct cycle_reading began;
+    struct allowed_cpus allowed_cpus;
     pid_t root;
     bool root_ended;   /* The root process has ended, or has been detached. */
     bool has_interest; /* Some process is of interest, so the others are no longer sampled. */

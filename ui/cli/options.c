@@ -24,6 +24,9 @@ enum {
     OPTION_GPU,
     OPTION_CUPTI,
     OPTION_SOURCE_DIR,
+    OPTION_OWN,
+    OPTION_LIBRARY,
+    OPTION_UNFOLD,
     OPTION_FAIL_ON
 };
 
@@ -56,6 +59,9 @@ static const char usage_after_output[] =
     "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
     "      --cupti PATH        the libcupti to trace it with\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
+    "      --own GLOB          these sources or modules are yours; repeatable\n"
+    "      --library GLOB      these are not yours; repeatable\n"
+    "      --unfold            list the functions inside libraries too\n"
     "      --fail-on ID        exit 124 if that finding is made; repeatable\n"
     "  -h, --help              this text; `man mextop` has more\n"
     "  -V, --version\n";
@@ -93,6 +99,9 @@ static const struct option long_options[] = {
     {"gpu", required_argument, NULL, OPTION_GPU},
     {"cupti", required_argument, NULL, OPTION_CUPTI},
     {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
+    {"own", required_argument, NULL, OPTION_OWN},
+    {"library", required_argument, NULL, OPTION_LIBRARY},
+    {"unfold", no_argument, NULL, OPTION_UNFOLD},
     {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
@@ -145,6 +154,18 @@ static bool parse_cupti(const char *text, char **path, struct error *error)
            fail(error, "--cupti takes the path of a libcupti.so");
 }
 
+/* The shell completes a folder's name as "./external/", but the paths that are matched have neither end. */
+static bool add_owner_pattern(struct view_settings *view, char *glob, bool is_own, struct error *error)
+{
+    for (size_t length = strlen(glob); length > 1 && glob[length - 1] == '/';)
+        glob[--length] = '\0';
+    while (text_starts_with(glob, "./") || text_starts_with(glob, "../"))
+        glob = strchr(glob, '/') + 1;
+    *APPEND(view->owner_patterns, view->owner_pattern_count) = (struct owner_pattern){glob, is_own};
+    return *glob || fail(error, "--%s takes a pattern for source files or modules, such as 'src/*'",
+                         is_own ? "own" : "library");
+}
+
 static bool apply_option(struct options *options, int option, char *value, struct error *error)
 {
     long number;
@@ -186,7 +207,13 @@ static bool apply_option(struct options *options, int option, char *value, struc
         *APPEND(options->run.entry_names, options->run.entry_name_count) = value;
         return *value || fail(error, "--entry takes the name of a function");
     case OPTION_SOURCE_DIR:
-        *APPEND(options->run.source_folders, options->run.source_folder_count) = value;
+        *APPEND(options->run.view.source_folders, options->run.view.source_folder_count) = value;
+        break;
+    case OPTION_OWN:
+    case OPTION_LIBRARY:
+        return add_owner_pattern(&options->run.view, value, option == OPTION_OWN, error);
+    case OPTION_UNFOLD:
+        options->run.view.unfold = true;
         break;
     case 'b':
         options->batch = true;
@@ -247,7 +274,8 @@ static bool applies(int option, int action)
     bool writes = option == 'o' || option == OPTION_FORMAT;
     if (action == ACTION_DOCTOR)
         return option == 'p' || option == 'h' || option == 'V';
-    return action == ACTION_PROFILE || option == 'h' || option == 'V' ||
+    return action == ACTION_PROFILE || option == 'h' || option == 'V' || option == OPTION_OWN ||
+           option == OPTION_LIBRARY || option == OPTION_UNFOLD ||
            (option == OPTION_SOURCE_DIR && action != ACTION_DIFF) || (writes && action != ACTION_VIEW) ||
            ((option == OPTION_FAIL_ON || option == 'q') && action == ACTION_REPORT);
 }
@@ -372,5 +400,6 @@ void options_done(struct options *options)
     free(options->cupti);
     free(options->run.module_patterns);
     free(options->run.entry_names);
-    free(options->run.source_folders);
+    free(options->run.view.source_folders);
+    free(options->run.view.owner_patterns);
 }

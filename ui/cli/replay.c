@@ -23,7 +23,7 @@ static int give_up(const struct error *error)
 static struct playback *load(const struct options *options, const char *path, struct error *error)
 {
     signal(SIGXFSZ, SIG_IGN); /* The write that would cause it fails instead. */
-    return playback_open(path, options->run.source_folders, options->run.source_folder_count, error);
+    return playback_open(path, &options->run.view, error);
 }
 
 /* Returns false once it is time to leave. */

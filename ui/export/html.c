@@ -3,11 +3,11 @@
 
 #include "base/embed.h"
 #include "base/memory.h"
-#include "profile/query/calls.h"
 #include "profile/query/lines.h"
 #include "profile/query/modules.h"
 #include "profile/query/stacks.h"
 #include "ui/export/export.h"
+#include "ui/export/html_flame.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 
@@ -18,7 +18,6 @@ EMBED(page_css, "ui/export/page.css");
 EMBED(page_js, "ui/export/page.js");
 
 enum {
-    THINNEST_BOX = 5000, /* A box under this part of the whole is left out. */
     MOST_FILES = 60,
     /* A longer file, or one that is not the user's, shows only around its samples. */
     WHOLE_FILE_LINES = 2000,
@@ -41,7 +40,7 @@ static json_t *link_to(const struct model *model, struct table *files, uint32_t 
                                                   : table_find(files, &key);
     if (number == TABLE_NONE)
         return json_null();
-    ((struct shown_file *)table_row(files, number))->is_users = place->is_users;
+    ((struct shown_file *)table_row(files, number))->is_users = place_is_of_interest(place);
     return json_pack("[ii]", (int)number, (int)place->number);
 }
 
@@ -58,18 +57,17 @@ static json_t *entries_of(const struct profile *profile)
             list,
             OBJECT({"name", json_text(row->label)}, {"calls", json_count(row->calls)},
                    {"errors", json_count(row->errors)}, {"total", json_count(row->total_ns)},
-                   {"p50", json_count(row->p50_ns)}, {"p99", json_count(row->p99_ns)},
-                   {"max", json_count(row->max_ns)}, {"workers", json_count(row->worker_ns)},
-                   {"kernel", kernel_time_of(row->kernel)},
+                   {"self", json_count(row->nested_self_ns)}, {"p50", json_count(row->p50_ns)},
+                   {"p99", json_count(row->p99_ns)}, {"max", json_count(row->max_ns)},
+                   {"workers", json_count(row->worker_ns)}, {"kernel", kernel_time_of(row->kernel)},
                    {"split", json_pack("[oooo]", json_count(row->kind_ns[CODE_OWN]),
                                        json_count(row->kind_ns[CODE_LIBRARY]),
                                        json_count(row->kind_ns[CODE_HOST]), json_count(row->wait_ns))}));
     return list;
 }
 
-static json_t *functions_of(const struct report *report, struct table *files)
+static json_t *functions_of(const struct report *report, const struct profile *profile, struct table *files)
 {
-    const struct profile *profile = &report->profile;
     json_t *list = json_array();
     for (const struct function_row *row = profile->functions;
          row < profile->functions + profile->function_count; row++)
@@ -78,27 +76,9 @@ static json_t *functions_of(const struct report *report, struct table *files)
                          {"name", json_text(row->function.name)}, {"module", json_text(row->module_label)},
                          {"cost", json_count(row->cost_ns)}, {"self", json_count(row->self_ns)},
                          {"total", json_count(row->total_ns)}, {"wait", json_count(row->wait_ns)},
-                         {"place", json_text(row->hottest)}, {"kernel", kernel_time_of(row->self_kernel)},
+                         {"place", json_text(row->hottest)}, {"outdated", json_boolean(row->has_later_build)},
+                         {"kernel", kernel_time_of(row->self_kernel)},
                          {"link", link_to(report->model, files, row->shown_place)}));
-    return list;
-}
-
-/* Lists [caller or -1, function, kind, time] for each box, callers first. */
-static json_t *boxes_of(const struct report *report)
-{
-    size_t path_count = query_id_counts(report->model).paths;
-    AUTO_FREE struct path_times *times = profile_path_times(&report->profile, report->model);
-    AUTO_FREE int *numbers = memory_zeroed(path_count * sizeof *numbers);
-    json_t *list = json_array();
-    for (uint32_t id = 0; id < path_count; id++) {
-        const struct path *path = query_path(report->model, id);
-        if (times[id].total_ns <= report->profile.selected_ns / THINNEST_BOX)
-            continue;
-        numbers[id] = (int)json_array_size(list);
-        json_array_append_new(list, json_pack("[iiio]", path->caller == NONE ? -1 : numbers[path->caller],
-                                              (int)path->function, (int)path->kind,
-                                              json_count(times[id].total_ns)));
-    }
     return list;
 }
 
@@ -115,7 +95,7 @@ static json_t *file_of(struct report *report, const struct shown_file *file)
     size_t count;
     uint32_t module = (uint32_t)file->module;
     AUTO_FREE struct source_row *rows =
-        profile_annotate(&report->profile, report->model, module, file->path, &count);
+        profile_annotate(report->shown, report->model, module, file->path, &count);
     json_t *lines = json_array();
     for (size_t i = 0; i < count; i++)
         if ((file->is_users && count <= WHOLE_FILE_LINES) || is_near_samples(rows, count, i))
@@ -134,14 +114,23 @@ static json_t *file_of(struct report *report, const struct shown_file *file)
         {"lines", lines});
 }
 
+static json_t *listing_of(struct report *report, const struct profile *profile, struct table *files)
+{
+    return OBJECT({"whole", json_count(profile->selected_ns)},
+                  {"functions", functions_of(report, profile, files)},
+                  {"boxes", html_flame_boxes(report->model, profile)});
+}
+
 static json_t *profile_of(struct report *report)
 {
     const struct model *model = report->model;
-    const struct profile *profile = &report->profile;
+    const struct profile *profile = report->shown;
     CLEANUP(table_done) struct table files;
     table_init(&files, offsetof(struct shown_file, is_users), sizeof(struct shown_file));
     json_t *hottest = link_to(model, &files, profile->hot_line_count ? profile->hot_lines->place_id : NONE);
-    json_t *functions = functions_of(report, &files), *sources = json_array(), *notes = json_array();
+    json_t *folded = listing_of(report, &report->folded, &files),
+           *unfolded = listing_of(report, &report->profile, &files);
+    json_t *sources = json_array(), *notes = json_array();
     for (size_t i = 0; i < files.count; i++)
         json_array_append_new(sources, file_of(report, table_row(&files, i)));
     for (size_t i = 0; i < report->notes.count; i++) {
@@ -154,8 +143,9 @@ static json_t *profile_of(struct report *report)
         text_format("%s wall, %s; %s; %s", word_duration(profile->wall_ns).text, state, split, samples);
     return OBJECT({"command", json_text(command)}, {"summary", json_text(summary)},
                   {"whole", json_count(profile->selected_ns)}, {"notes", notes},
-                  {"entries", entries_of(profile)}, {"functions", functions}, {"boxes", boxes_of(report)},
-                  {"files", sources}, {"hottest", hottest});
+                  {"entries", entries_of(profile)}, {"folded", folded}, {"unfolded", unfolded},
+                  {"startsFolded", json_boolean(profile->is_folded)}, {"files", sources},
+                  {"hottest", hottest});
 }
 
 /* With no "<" in it, no name can end the script element or open a comment. */

@@ -1,13 +1,13 @@
 "use strict";
 
 const profile = JSON.parse(document.getElementById("profile").textContent);
-const functions = new Map(profile.functions.map(row => [row.id, row]));
 const KINDS = ["own", "library", "host", "waiting"];
 const BOX_HEIGHT = 20;
 const THINNEST_SHARE = 0.001;
 const MOST_FUNCTIONS = 300;
 
 const pick = selector => document.querySelector(selector);
+let listing, zoomed;
 
 function add(parent, tag, text = "", className = "") {
     const element = parent.appendChild(document.createElement(tag));
@@ -23,22 +23,31 @@ function addRow(table, numbers, texts) {
     return row;
 }
 
+function hideEmptyColumns(selector) {
+    const rows = [...pick(selector).rows];
+    [...rows[0].cells].forEach((heading, column) => {
+        const isEmpty = rows.slice(1).every(row => !row.cells[column].textContent);
+        rows.forEach(row => row.cells[column].toggleAttribute("hidden", isEmpty && heading.matches(".optional")));
+    });
+}
+
 function duration(ns) {
     const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"], [1, "ns"]].find(([size]) => ns >= size) || [];
     return size ? `${(ns / size).toFixed(ns >= 100 * size ? 0 : ns >= 10 * size ? 1 : 2)} ${unit}` : "";
 }
 
-const share = ns => ns ? `${(100 * ns / profile.whole).toFixed(1)}%` : "";
+const share = (ns, whole) => ns ? `${(100 * ns / whole).toFixed(1)}%` : "";
 
 function showEntries() {
     for (const entry of profile.entries) {
-        const times = [entry.total, ...entry.kernel, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
+        const times = [entry.total, entry.self, ...entry.kernel, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
         const row = addRow("#entries", [entry.name, entry.calls, entry.errors || "", ...times], []);
         row.firstChild.className = "text";
         const bar = add(add(row, "td"), "div", "", "split");
         const sum = entry.split.reduce((a, b) => a + b);
         entry.split.forEach((ns, kind) => add(bar, "span", "", KINDS[kind]).style.width = `${100 * ns / (sum || 1)}%`);
     }
+    hideEmptyColumns("#entries");
 }
 
 function showSource([number, chosenLine]) {
@@ -49,12 +58,13 @@ function showSource([number, chosenLine]) {
     const hottest = file.lines.reduce((best, line) => line[1] > best[1] ? line : best, [0, 0]);
     let chosen = null, last = 0;
     for (const [line, total, self, text, kernel] of file.lines) {
-        const row = addRow("#source", [share(total), duration(self), ...kernel.map(duration), line], [text]);
+        const row = addRow("#source", [share(total, profile.whole), duration(self), ...kernel.map(duration), line], [text]);
         row.style.background = `rgba(255, 70, 40, ${0.45 * Math.sqrt(total / profile.whole)})`;
         row.classList.toggle("after-gap", line > last + 1);
         chosen = line === (chosenLine || hottest[0]) ? row : chosen;
         last = line;
     }
+    hideEmptyColumns("#source");
     if (chosen) {
         const pane = pick("#source").parentNode;
         chosen.classList.add("chosen");
@@ -66,23 +76,28 @@ const isSought = row => row.name.toLowerCase().includes(pick("#search").value.to
 
 function showFunctions() {
     pick("#functions tbody").textContent = "";
-    const rows = profile.functions.filter(isSought).sort((a, b) => b.cost - a.cost);
+    const rows = listing.functions.filter(isSought).sort((a, b) => a.outdated - b.outdated || b.cost - a.cost);
     for (const shown of rows.slice(0, MOST_FUNCTIONS)) {
         const times = [shown.self, ...shown.kernel, shown.total].map(duration);
-        const row = addRow("#functions", [share(shown.cost), ...times], [shown.label, shown.module, shown.place]);
+        const row = addRow("#functions", [share(shown.cost, listing.whole), ...times], [shown.label, shown.module, shown.place]);
         row.title = shown.name;
         row.classList.toggle("linked", Boolean(shown.link));
         row.onclick = () => shown.link && showSource(shown.link);
     }
     if (rows.length > MOST_FUNCTIONS)
-        addRow("#functions", ["", "", "", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`]);
+        addRow("#functions", ["", "", "", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`, "", ""]);
+    hideEmptyColumns("#functions");
 }
 
 function growTree() {
-    const root = {row: {label: "all", name: "all", module: ""}, kind: "root", ns: profile.whole, callees: []};
+    const functions = new Map(listing.functions.map(row => [row.id, row]));
+    const root = {row: {label: "all", name: "all", module: ""}, kind: "root", ns: listing.whole, callees: []};
     const boxes = [];
-    for (const [caller, id, kind, ns] of profile.boxes) {
-        const box = {row: functions.get(id), kind: KINDS[kind], ns, caller: boxes[caller] || root, callees: []};
+    for (const [caller, id, kind, ns, entry] of listing.boxes) {
+        const known = functions.get(id) || {label: "", name: "", module: ""};
+        const named = text => !entry || text.startsWith(entry) ? text : text ? `${entry} (${text})` : entry;
+        const row = {...known, label: named(known.label), name: named(known.name)};
+        const box = {row, kind, ns, caller: boxes[caller] || root, callees: []};
         box.caller.callees.push(box);
         boxes.push(box);
     }
@@ -90,14 +105,12 @@ function growTree() {
     return root;
 }
 
-let zoomed = growTree();
-
 function addBox(box, depth, left, width) {
     const element = add(pick("#flame"), "div", box.row.label, box.kind);
     Object.assign(element.style, {top: `${depth * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%`});
     element.classList.toggle("found", Boolean(pick("#search").value && box.caller) && isSought(box.row));
     element.onmouseenter = () =>
-        pick("#pointed").textContent = `${share(box.ns)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
+        pick("#pointed").textContent = `${share(box.ns, listing.whole)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
     element.onclick = () => {
         zoomed = box;
         showFlame();
@@ -127,6 +140,13 @@ function showFlame() {
     pick("#flame").style.height = `${rows * BOX_HEIGHT}px`;
 }
 
+function showListing() {
+    listing = pick("#unfold").checked ? profile.unfolded : profile.folded;
+    zoomed = growTree();
+    showFlame();
+    showFunctions();
+}
+
 document.title = `mextop: ${profile.command}`;
 pick("#command").textContent = profile.command;
 pick("#summary").textContent = profile.summary;
@@ -138,10 +158,12 @@ pick("#search").oninput = () => {
     showFunctions();
 };
 pick("#entries-section").hidden = !profile.entries.length;
-pick("#flame-section").hidden = pick("#functions-section").hidden = !profile.functions.length;
+pick("#flame-section").hidden = pick("#functions-section").hidden = !profile.unfolded.functions.length;
 pick("#source-section").hidden = !profile.files.length;
+pick("#script-key").hidden = !profile.folded.boxes.some(box => box[2] === "script");
+pick("#unfold").checked = !profile.startsFolded;
+pick("#unfold").onchange = showListing;
 showEntries();
-showFlame();
-showFunctions();
+showListing();
 if (profile.files.length)
     showSource(profile.hottest || [0]);

@@ -14,11 +14,14 @@ enum {
     MOST_CAVEATS = 9
 };
 
-static void compare(struct diff *diff, const struct comparison *comparison)
+static void compare(struct diff *diff, const struct comparison *comparison, bool is_folded)
 {
-    struct report *const *reports = comparison->reports;
-    diff_init(diff, (struct diff_side[]){{reports[BEFORE]->model, &reports[BEFORE]->profile, NULL},
-                                         {reports[AFTER]->model, &reports[AFTER]->profile, NULL}});
+    struct diff_side sides[2];
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct report *report = comparison->reports[side];
+        sides[side] = (struct diff_side){report->model, is_folded ? &report->folded : &report->profile, NULL};
+    }
+    diff_init(diff, sides);
 }
 
 static const struct {
@@ -80,7 +83,7 @@ static size_t find_caveats(const struct comparison *comparison, const struct dif
 void comparison_write_text(const struct comparison *comparison, FILE *stream)
 {
     CLEANUP(diff_done) struct diff diff;
-    compare(&diff, comparison);
+    compare(&diff, comparison, comparison->reports[AFTER]->shown->is_folded);
     const struct text_page page = text_page_for(stream);
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct report *report = comparison->reports[side];
@@ -169,7 +172,9 @@ static json_t *heap_changes_of(const struct comparison *comparison)
 void comparison_write_json(const struct comparison *comparison, FILE *stream)
 {
     CLEANUP(diff_done) struct diff diff;
-    compare(&diff, comparison);
+    CLEANUP(diff_done) struct diff folded;
+    compare(&diff, comparison, false);
+    compare(&folded, comparison, true);
     json_t *gpu = json_object(), *warnings = json_array();
     for (size_t i = 0, count; i < COUNT_OF(gpu_lists); i++) {
         AUTO_FREE struct diff_row *rows = compare_gpu(comparison, gpu_lists[i].kind, &count);
@@ -182,6 +187,7 @@ void comparison_write_json(const struct comparison *comparison, FILE *stream)
     }
     json_write(OBJECT({"format", json_text("mextop-diff")}, {"version", json_count(1)},
                       {"entries", entry_changes_of(&diff)},
+                      {"hotspots", changes_of(folded.functions, folded.function_count, "module", false)},
                       {"functions", changes_of(diff.functions, diff.function_count, "module", false)},
                       {"gpu", gpu}, {"heap", heap_changes_of(comparison)}, {"warnings", warnings}),
                stream, true);

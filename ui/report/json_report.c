@@ -2,7 +2,9 @@
  */
 
 #include "base/memory.h"
+#include "profile/query/modules.h"
 #include "profile/query/run.h"
+#include "profile/query/stacks.h"
 #include "ui/report/json_gpu.h"
 #include "ui/report/report.h"
 
@@ -72,7 +74,7 @@ static json_t *threads_of(const struct profile *profile, bool has_kernel_time)
     return list;
 }
 
-static json_t *modules_of(const struct profile *profile)
+static json_t *modules_of(const struct model *model, const struct profile *profile)
 {
     json_t *list = json_array();
     for (const struct module_row *row = profile->modules; row < profile->modules + profile->module_count;
@@ -83,7 +85,9 @@ static json_t *modules_of(const struct profile *profile)
         json_array_append_new(
             list, OBJECT({"name", json_text(module->name)}, {"build", json_count(module->build)},
                          {"path", json_text(module->path)}, {"build_id", json_text(module->build_id)},
-                         {"watched", json_boolean(module->watched)}, {"self_s", json_seconds(row->self_ns)}));
+                         {"watched", json_boolean(module->watched)},
+                         {"own", json_boolean(query_is_own(model, module))},
+                         {"self_s", json_seconds(row->self_ns)}));
     }
     return list;
 }
@@ -184,6 +188,39 @@ static json_t *function_of(const struct function_row *row, bool has_kernel_time)
     return with_kernel_time(object, row->self_kernel, &row->total_kernel, has_kernel_time);
 }
 
+static int compare_costs(const void *a, const void *b)
+{
+    const struct function_row *left = *(const struct function_row *const *)a,
+                              *right = *(const struct function_row *const *)b;
+    return COMPARE(right->cost_ns, left->cost_ns) ?: COMPARE(left, right);
+}
+
+static json_t *hotspots_of(const struct report *report)
+{
+    const struct profile *profile = &report->folded;
+    AUTO_FREE const struct function_row **rows = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < profile->function_count; i++)
+        if (profile->functions[i].cost_ns)
+            *APPEND(rows, count) = &profile->functions[i];
+    memory_sort((void *)rows, count, sizeof *rows, compare_costs);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        const struct function_row *row = rows[i];
+        const struct place *place =
+            row->shown_place == NONE ? NULL : query_place(report->model, row->shown_place);
+        json_array_append_new(
+            list,
+            OBJECT({"name", json_text(row->function.name)}, {"module", json_text(row->module)},
+                   {"build", json_count(row->build)}, {"self_s", json_seconds(row->self_ns)},
+                   {"wait_s", json_seconds(row->cost_ns - row->self_ns)},
+                   {"total_s", json_seconds(row->total_ns)}, {"file", file_name(place ? place->file : "")},
+                   {"path", json_text(place ? place->file : "")},
+                   {"line", json_count(place ? place->number : 0)}));
+    }
+    return list;
+}
+
 static json_t *heap_of(const struct report *report)
 {
     const struct heap_profile *heap = &report->profile.heap;
@@ -258,8 +295,9 @@ void report_write_json(struct report *report, FILE *stream)
                {"rate_hz", json_count(run.settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
                {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", exit_of(model)},
                {"crash", crash_of(report)}, {"samples", samples}, {"processes", processes_of(profile)},
-               {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(profile)},
-               {"entries", entries}, {"functions", functions}, {"heap", heap_of(report)},
-               {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
+               {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
+               {"entries", entries}, {"hotspots", hotspots_of(report)}, {"functions", functions},
+               {"heap", heap_of(report)}, {"gpu", json_of_gpu(report)}, {"findings", findings},
+               {"warnings", warnings});
     json_write(root, stream, true);
 }

@@ -9,15 +9,16 @@ void report_init(struct report *report, struct model *model)
     period_init(&report->period, model, SPAN_WHOLE);
     profile_init(&report->profile, model, &report->period, (struct focus){0});
     profile_add_lines(&report->profile, model);
-    profile_add_hot_lines(&report->profile, model);
-
+    profile_init(&report->folded, model, &report->period, (struct focus){.is_folded = true});
+    report->shown = query_run(model).settings->view.unfold ? &report->profile : &report->folded;
+    profile_add_hot_lines(report->shown, model);
     notes_init(&report->notes, model, &report->profile);
 }
 
 void report_done(struct report *report)
 {
     notes_done(&report->notes);
-
+    profile_done(&report->folded);
     profile_done(&report->profile);
     period_done(&report->period);
 }

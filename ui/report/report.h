@@ -9,8 +9,9 @@
 struct report {
     struct model *model;
     struct period period;
-    struct profile profile;
-
+    struct profile profile; /* This has every function, as other programs expect. */
+    struct profile folded;
+    struct profile *shown; /* People are shown this one of the two. */
     struct notes notes;
 };
 

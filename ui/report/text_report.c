@@ -13,6 +13,7 @@ enum {
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,
     MOST_SLOW_CALLS = 3,
+    MOST_FINDINGS = 5,
     MOST_PROCESSES = 10,
     MOST_CRASH_FRAMES = 16,
 };
@@ -58,6 +59,23 @@ static void write_notes(const struct text_page *page, const char *title, const s
         AUTO_FREE char *text = word_note(&notes[i]);
         text_page_prose(page, "- ", "  ", text);
     }
+}
+
+/* The rest are named, since one of them may be the reason for --fail-on's status. */
+static void write_findings(const struct text_page *page, const struct notes *notes)
+{
+    write_notes(page, "Findings", notes->notes, MIN(notes->finding_count, MOST_FINDINGS));
+    AUTO_FREE char *ids = text_copy("");
+    for (size_t i = MOST_FINDINGS; i < notes->finding_count; i++) {
+        if (i > MOST_FINDINGS && notes->notes[i].id == notes->notes[i - 1].id)
+            continue;
+        AUTO_FREE char *fewer = ids;
+        ids = text_format("%s%s%s", fewer, *fewer ? ", " : "", notes->notes[i].id);
+    }
+    AUTO_FREE char *rest =
+        text_format("and %zu more (%s); -o FILE.json has all", notes->finding_count - MOST_FINDINGS, ids);
+    if (*ids)
+        text_page_prose(page, "  ", "  ", rest);
 }
 
 static void write_slow_calls(const struct text_page *page, struct model *model, const struct entry_row *row)
@@ -115,7 +133,7 @@ static void write_gpu(const struct text_page *page, const struct gpu_profile *gp
 void report_write_text(struct report *report, FILE *stream)
 {
     const struct text_page page = text_page_for(stream);
-    struct profile *profile = &report->profile;
+    struct profile *profile = report->shown;
     profile_add_source_text(report->model, profile->hot_lines, MIN(profile->hot_line_count, MOST_LINES));
 
     write_summary(&page, report);
@@ -134,5 +152,5 @@ void report_write_text(struct report *report, FILE *stream)
                        MOST_PROCESSES, 0);
     write_notes(&page, "Notes", report->notes.notes + report->notes.finding_count,
                 report->notes.count - report->notes.finding_count);
-    write_notes(&page, "Findings", report->notes.notes, report->notes.finding_count);
+    write_findings(&page, &report->notes);
 }

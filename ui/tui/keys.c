@@ -76,6 +76,23 @@ static enum tui_request toggle_assembly(struct tui *tui, int code)
     return TUI_STAY;
 }
 
+/* A page about a function that is now folded away has nothing left to show. */
+static enum tui_request toggle_folding(struct tui *tui, int code)
+{
+    (void)code;
+    tui->is_folded = !tui->is_folded;
+    tui_rebuild(tui, false);
+    uint32_t function = tui_page(tui)->subject.function;
+    if (tui_shows(tui, VIEW_FLAME) || (function != NONE && !profile_function(&tui->profile, function))) {
+        size_t tab = page_current_tab(tui);
+        struct subject subject = {.entry = tui_page(tui)->subject.entry, .function = NONE};
+        while (tui->page_count > 1)
+            page_drop(tui);
+        page_open(tui, tab, subject);
+    }
+    return TUI_STAY;
+}
+
 static enum tui_request pick_thread(struct tui *tui, int code)
 {
     (void)code;
@@ -183,6 +200,11 @@ static bool is_in_tree(struct tui *tui)
     return tui_shows(tui, VIEW_TREE);
 }
 
+static bool is_folded(struct tui *tui)
+{
+    return tui->is_folded;
+}
+
 static bool can_sort(struct tui *tui)
 {
     const struct grid *grid = &page_list(tui_page(tui))->grid;
@@ -264,6 +286,12 @@ const struct key_binding key_bindings[] = {
      enter_console,
      has_console},
     {{'C'}, "C", NULL, "the same, on the whole screen", enter_console, NULL},
+    {{'f'},
+     "f",
+     "unfold",
+     "list the functions inside libraries, or fold them again",
+     toggle_folding,
+     is_folded},
     {{'/'}, "/", "filter", "filter the rows; in source and assembly, find the next", start_filter, NULL},
     {{'s'}, "s", "sort", "sort by the next column", sort, can_sort},
     {{'l'}, "l", "last 5 s", "show the last 5 seconds, or the whole run", change_period, is_live},

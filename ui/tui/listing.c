@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "profile/query/modules.h"
-#include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/tui/pages.h"
 
@@ -17,10 +16,10 @@ char *listing_advice(const struct tui *tui, uint32_t function)
         query_module(tui->model, query_function(tui->model, function)->module);
     if (!module)
         return text_copy("This code is in no file: it was generated as the program ran.");
-    if (!module->watched && query_run(tui->model).has_watched)
+    if (!query_is_own(tui->model, module))
         return text_format("%s has no line information. Its debug package, if there is one, adds that.",
                            module->name);
-    AUTO_FREE char *command = query_rebuild_command(tui->model, module, NULL);
+    AUTO_FREE char *command = query_rebuild_command(tui->model, module, "-g");
     return text_format("%s has no line information. To see its source, rebuild with %s", module->name,
                        command);
 }
@@ -48,7 +47,7 @@ void listing_open_callee(struct tui *tui, uint32_t function)
     const struct function_row *row = profile_function(&tui->profile, function);
     const struct place *place =
         row && row->hottest_place != NONE ? query_place(tui->model, row->hottest_place) : NULL;
-    if (place && (place->is_users || query_source(tui->model, place->module, place->file)->text))
+    if (place && (place_is_of_interest(place) || query_source(tui->model, place->module, place->file)->text))
         page_open(tui, VIEW_SOURCE,
                   (struct subject){.function = function, .file = place->file, .line = place->number});
     else

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
+#include "profile/query/stacks.h"
+#include "ui/loop_wording.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
 
@@ -48,6 +50,23 @@ static void add_kernel_time(struct overlay *overlay, const struct tui *tui, cons
                                 word_duration(time.syscall_ns).text, word_duration(time.fault_ns).text));
 }
 
+/* A library's function is slow for the loop that calls it as much as for its own. */
+static void add_makeup(struct overlay *overlay, struct tui *tui, struct subject subject,
+                       const struct function_row *function)
+{
+    uint32_t place =
+        subject.file ? query_place_of_line(tui->model, function->function.module, subject.file, subject.line)
+                     : function->shown_place;
+    AUTO_FREE char *at_line = place == NONE ? NULL : word_makeup(&tui->profile, tui->model, place, NONE);
+    AUTO_FREE char *inside = at_line ? NULL : word_makeup(&tui->profile, tui->model, NONE, subject.function);
+    const struct place *line = at_line ? query_place(tui->model, place) : NULL;
+    if (line)
+        overlay_add(overlay,
+                    text_format("Why     %s:%u. %s", text_file_name(line->file), line->number, at_line));
+    else if (inside)
+        overlay_add(overlay, text_format("Why     %s", inside));
+}
+
 static void add_module(struct overlay *overlay, const struct model_module *module)
 {
     if (module)
@@ -70,6 +89,7 @@ void overlay_show_details(struct tui *tui)
                                 word_duration(function->self_ns).text, word_duration(function->total_ns).text,
                                 word_duration(function->wait_ns).text));
         add_kernel_time(overlay, tui, "self", function->self_kernel);
+        add_makeup(overlay, tui, subject, function);
         overlay_add(overlay, text_format("Source  %s", subject.file ?: function->function.file ?: "not known"));
         add_module(overlay, query_module(tui->model, function->function.module));
     } else if (subject.whole_name) {

@@ -1,5 +1,6 @@
 #include "ui/tui/state.h"
 
+#include "base/memory.h"
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
 #include "profile/query/stacks.h"
@@ -19,10 +20,31 @@ void tui_say(struct tui *tui, char *message)
     tui->message = message;
 }
 
+/* Someone who has just rebuilt wants to see the new code. Returns true once for each rebuild, when the new
+ * code has been called. */
+static bool turn_to_new_build(struct tui *tui)
+{
+    const struct profile *profile = &tui->profile;
+    const struct entry_row *end = profile->entries + profile->entry_count;
+    uint32_t newest = tui->newest_rebuild;
+    for (const struct entry_row *old = profile->entries; old < end; old++)
+        for (const struct entry_row *row = profile->entries; old->has_later_build && row < end; row++)
+            if (row->entry.name == old->entry.name && row->key > old->key)
+                newest = MAX(newest, row->entry.id);
+    if (newest == tui->newest_rebuild)
+        return false;
+    tui->newest_rebuild = newest;
+    for (struct page *page = tui->pages; page < tui->pages + tui->page_count; page++)
+        for (struct list *list = page->lists; list < page->lists + MOST_LISTS; list++)
+            if (list->grid.shape && list->grid.shape->is_outdated_offset)
+                list_sort_by(list, list->grid.shape->first_sort);
+    return true;
+}
+
 void tui_rebuild(struct tui *tui, bool hold)
 {
     struct page *page = tui_page(tui);
-    struct focus focus = {page->subject.entry, tui->thread.pid, tui->thread.tid};
+    struct focus focus = {page->subject.entry, tui->thread.pid, tui->thread.tid, tui->is_folded};
     if (!tui->profile.leaves || memcmp(&focus, &tui->queried, sizeof focus) != 0 ||
         tui->frames_revision != query_frames_revision(tui->model)) {
         tui_forget_profile(tui);
@@ -31,7 +53,7 @@ void tui_rebuild(struct tui *tui, bool hold)
         tui->queried = focus;
         tui->frames_revision = query_frames_revision(tui->model);
     }
-    page->view->build(tui, page, hold);
+    page->view->build(tui, page, !turn_to_new_build(tui) && hold);
 }
 
 static void read_cpu(struct tui *tui)

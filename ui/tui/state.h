@@ -108,7 +108,9 @@ struct tui {
     void *reset_context;
 
     enum span span;
-    struct focus thread; /* This has no entry. */
+    bool is_folded;
+    uint32_t newest_rebuild; /* This entry was the last to replace an earlier build, or it is 0. */
+    struct focus thread;     /* This has no entry. */
     const char *thread_label;
     struct period period;
     struct profile profile;

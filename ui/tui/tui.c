@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/tui/console_pane.h"
 #include "ui/tui/keys.h"
@@ -117,6 +118,7 @@ struct tui *tui_new(struct model *model)
     struct tui *tui = memory_zeroed(sizeof *tui);
     tui->model = model;
     tui->screen = screen;
+    tui->is_folded = !query_run(model).settings->view.unfold;
     tui->views = view_table;
     tui->draw_now = screen_draw;
     page_push(tui, VIEW_OVERVIEW, NO_SUBJECT);

@@ -48,7 +48,8 @@ static const struct placed_column columns[] = {
     COLUMN("INSTRUCTION", COLUMN_TEXT, ROW(text), 0, false),
 };
 
-static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct assembly_row), AS_GIVEN};
+static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct assembly_row),
+                                        .first_sort = AS_GIVEN};
 
 static enum role role_of(const struct list *list, const void *item)
 {

@@ -76,8 +76,10 @@ static void list_functions(struct tui *tui, struct page *page)
                                *before = build_before(&tui->profile, after);
         CLEANUP(profile_done) struct profile earlier;
         CLEANUP(profile_done) struct profile later;
-        profile_init(&earlier, tui->model, &tui->period, (struct focus){.entry = before->entry.id});
-        profile_init(&later, tui->model, &tui->period, (struct focus){.entry = after->entry.id});
+        profile_init(&earlier, tui->model, &tui->period,
+                     (struct focus){.entry = before->entry.id, .is_folded = tui->is_folded});
+        profile_init(&later, tui->model, &tui->period,
+                     (struct focus){.entry = after->entry.id, .is_folded = tui->is_folded});
         diff_init(&diff, (struct diff_side[]){{tui->model, &earlier, before}, {tui->model, &later, after}});
     }
     state->functions = diff_show(diff.functions, diff.function_count, &state->strings);

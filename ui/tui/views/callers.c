@@ -29,8 +29,8 @@ struct callers_state {
 
 static const struct placed_column columns[MOST_LISTS][5] = {COLUMNS_FOR("CALLER"), COLUMNS_FOR("CALLEE")};
 static const struct grid_shape shapes[MOST_LISTS] = {
-    {columns[CALLERS], COUNT_OF(*columns), sizeof(struct call_row), 0},
-    {columns[CALLEES], COUNT_OF(*columns), sizeof(struct call_row), 0}};
+    {columns[CALLERS], COUNT_OF(*columns), sizeof(struct call_row), .first_sort = 0},
+    {columns[CALLEES], COUNT_OF(*columns), sizeof(struct call_row), .first_sort = 0}};
 
 static void done(struct page *page)
 {

@@ -3,6 +3,7 @@
 #include "profile/query/lines.h"
 #include "profile/query/modules.h"
 #include "profile/query/stacks.h"
+#include "ui/loop_wording.h"
 #include "ui/tui/listing.h"
 #include "ui/tui/pages.h"
 
@@ -30,7 +31,8 @@ static const struct placed_column columns[] = {
     COLUMN("SOURCE", COLUMN_TEXT, SOURCE(text), 0, false),
 };
 
-static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct source_row), AS_GIVEN};
+static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct source_row),
+                                        .first_sort = AS_GIVEN};
 
 static enum role role_of(const struct list *list, const void *row)
 {
@@ -45,14 +47,15 @@ static const struct place *hottest_place(struct tui *tui, uint32_t function, boo
     const struct place *own =
         row && row->hottest_place != NONE ? query_place(model, row->hottest_place) : NULL;
     const struct model_module *module = query_module(model, query_function(tui->model, function)->module);
-    bool needs_rebuild = !own && module && module->watched;
-    uint32_t callers = (own && own->is_users) || needs_rebuild
+    bool needs_rebuild = !own && module && module->watched && !(row && row->shown_place != NONE);
+    uint32_t callers = (own && place_is_of_interest(own)) || needs_rebuild
                            ? NONE
                            : profile_users_line_for(&tui->profile, model, function);
     *is_callers = callers != NONE;
     if (*is_callers)
         return query_place(model, callers);
-    return own && (own->is_users || query_source(model, own->module, own->file)->text) ? own : NULL;
+    return own && (place_is_of_interest(own) || query_source(model, own->module, own->file)->text) ? own
+                                                                                                   : NULL;
 }
 
 static char *warning_for(const struct source_file *source)
@@ -119,6 +122,13 @@ static void draw(struct tui *tui, struct page *page, struct area area)
     const struct source_state *state = page->state;
     if (state->warning)
         paint_prose(&area, area.height > 6 ? 2 : 1, ROLE_NOTE, state->warning);
+    const struct source_row *row = page_selected_row(page);
+    if (row && area.height > 10) {
+        struct area place = area_take_bottom(&area, 2);
+        AUTO_FREE char *makeup =
+            row->place == NONE ? NULL : word_makeup(&tui->profile, tui->model, row->place, NONE);
+        paint_prose(&place, 2, ROLE_NOTE, makeup ?: "");
+    }
     page_draw_list(tui, page, area);
 }
 

@@ -31,7 +31,8 @@ static const struct placed_column columns[] = {
     COLUMN("THREAD", COLUMN_TEXT, THREAD(name), 0, false),
 };
 
-static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct shown_thread), 1};
+static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct shown_thread),
+                                        .first_sort = 1};
 
 static void build(struct tui *tui, struct page *page, bool hold)
 {

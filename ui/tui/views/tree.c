@@ -32,7 +32,8 @@ static const struct placed_column columns[] = {
     COLUMN("MODULE", COLUMN_TEXT, ROW(module_label), 3, false),
 };
 
-static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct shown_row), AS_GIVEN};
+static const struct grid_shape shape = {columns, COUNT_OF(columns), sizeof(struct shown_row),
+                                        .first_sort = AS_GIVEN};
 
 static void forget_rows(struct tree_state *state)
 {

@@ -1,0 +1,285 @@
+#include "profile/findings/builds.h"
+
+#include "base/memory.h"
+#include "profile/findings/evidence.h"
+#include "profile/model/ownership.h"
+#include "profile/query/modules.h"
+#include "symbols/loops.h"
+
+#include <stdlib.h>
+
+static struct note *add_module_finding(const struct subject *subject, const struct model_module *module,
+                                       uint32_t entry, uint64_t at_stake_ns, char *text)
+{
+    const struct entry_row *row = profile_entry(subject->profile, entry);
+    FOR_EACH_ENTRY (other, subject)
+        row = !row && other->entry.module == module->id ? other : row;
+    struct note *note = add_finding(subject, row ? row->entry.name : NULL, at_stake_ns, text);
+    note->subject = module->name;
+    return note;
+}
+
+static bool can_be_rebuilt(const struct model *model, const struct model_module *module)
+{
+    return owner_of_module(model, module) == OWNER_USER && model->has_watched &&
+           !model_has_later_build(model, module);
+}
+
+void find_nothing_watched(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct run_settings *settings = model->settings;
+    if (model->has_watched)
+        return;
+    AUTO_FREE char *programs = list_names(model->programs, model->program_count);
+    AUTO_FREE char *patterns =
+        list_names((const char **)settings->module_patterns, settings->module_pattern_count);
+    AUTO_FREE char *titles = hosts_list_titles();
+    const char *tense = model->ended ? "was loaded" : "has been loaded yet";
+    char *text;
+    if (settings->module_pattern_count)
+        text =
+            text_format("No module that matches %s %s. Processes that ran: %s. A pattern must match a whole "
+                        "file name or path, as in -m 'fir*'.",
+                        patterns, tense, programs);
+    else if (!model_is_of_a_program(model))
+        text = text_format(
+            "No %s %s. Processes that ran: %s. Check that the script reaches the call, and that %s. "
+            "Use --all to profile %s's own code, or --module for another library.",
+            model->host->extension, tense, programs, model->host->how_to_load, model->host->title);
+    else
+        text =
+            text_format("No extension %s, and no %s did the work, so everything is profiled; "
+                        "--module and --entry narrow that. Processes that ran: %s. If one of them hands the "
+                        "work to a process that it did not start, try attaching to that one with -p PID.",
+                        tense, titles, programs);
+    add_note(subject, text)->explains_emptiness = true;
+}
+
+/* These sum the time in which a module is the innermost of the user's on the stack. */
+struct module_times {
+    uint64_t reached_ns, without_lines_ns, unoptimized_ns;
+    uint32_t entry, place; /* Its costliest unoptimised sample has these. */
+    uint64_t costliest_ns;
+};
+
+/* Only a function that is not inlined says how it was compiled. */
+static const struct function *real_function_of(const struct model *model, const struct frame *frame)
+{
+    const struct function *function = table_row(&model->stacks.functions, frame->function);
+    while (function->inlined && frame->caller != NONE) {
+        frame = frames_at(&model->frames, frame->caller);
+        function = table_row(&model->stacks.functions, frame->function);
+    }
+    return function;
+}
+
+/* The result is in the order of the model's modules. */
+static struct module_times *sum_modules(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct profile *profile = subject->profile;
+    struct module_times *sums = memory_zeroed(model->modules.count * sizeof *sums);
+    for (size_t i = 0; i < profile->leaf_count + profile->unlisted_count; i++) {
+        const struct leaf *leaf = &profile->leaves[i];
+        const struct frame *frame = real_frame(subject, leaf);
+        uint32_t row = model->frames.functions[frame->function].module_row;
+        if (frame->watched != NONE) {
+            sums[frame->watched].reached_ns += times_sum(leaf->times);
+            sums[frame->watched].without_lines_ns +=
+                frame->flags & WATCHED_HAS_NO_LINE ? times_sum(leaf->times) : 0;
+        }
+        if (row == NONE)
+            continue;
+        struct module_times *sum = &sums[row];
+        sum->reached_ns += row == frame->watched ? 0 : times_sum(leaf->times);
+        if (!real_function_of(model, frame)->unoptimized)
+            continue;
+        sum->unoptimized_ns += leaf->times.cpu_ns;
+        if (leaf->times.cpu_ns > sum->costliest_ns) {
+            sum->costliest_ns = leaf->times.cpu_ns;
+            sum->entry = leaf->cell->key.entry;
+            sum->place = frame->charged;
+        }
+    }
+    return sums;
+}
+
+/* Lines make no code faster, so nothing is at stake. */
+void find_missing_debug_info(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    AUTO_FREE struct module_times *sums = sum_modules(subject);
+    AUTO_FREE const char **names = NULL;
+    size_t count = 0, costliest = 0;
+    uint64_t all_ns = subject->profile->cpu_ns + subject->profile->wait_ns;
+    for (size_t i = 0; i < model->modules.count; i++) {
+        const struct model_module *module = table_row(&model->modules, i);
+        uint64_t ns = sums[i].without_lines_ns;
+        /* A module with debug information has a little start-up code without, where a lone sample may fall.
+         */
+        bool is_stray = ns < 20 * MILLISECOND && ns * 100 < all_ns;
+        if (ns * 2 > sums[i].reached_ns && !is_stray && module->built && can_be_rebuilt(model, module)) {
+            costliest = !count || ns > sums[costliest].without_lines_ns ? i : costliest;
+            *APPEND(names, count) = module->name;
+        }
+    }
+    if (!count)
+        return;
+    const struct model_module *module = table_row(&model->modules, costliest);
+    AUTO_FREE char *list = list_names(names, count), *command = query_rebuild_command(model, module, "-g");
+    add_module_finding(subject, module, 0, 0,
+                       text_format("%s %s no line information. To see source lines, rebuild with %s", list,
+                                   count == 1 ? "has" : "have", command));
+}
+
+void find_unoptimized(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct host *host = model->host;
+    AUTO_FREE struct module_times *sums = sum_modules(subject);
+    for (size_t i = 0; i < model->modules.count; i++) {
+        const struct model_module *module = table_row(&model->modules, i);
+        const struct module_times *sum = &sums[i];
+        if (!is_share(subject, sum->unoptimized_ns, sum->reached_ns, 0.1) || !can_be_rebuilt(model, module))
+            continue;
+        AUTO_FREE char *special =
+            host && host->optimizing_advice ? host->optimizing_advice(module->path) : NULL;
+        AUTO_FREE char *command =
+            module->watched && host ? query_rebuild_command(model, module, "-g -O2") : NULL;
+        AUTO_FREE char *advice = special ? text_copy(special)
+                                         : text_format("Rebuild with -O2 in place of any -O0%s%s",
+                                                       command ? ": " : ".", command ?: "");
+        const struct entry_row *row = profile_entry(subject->profile, sum->entry);
+        bool is_parallel = row && row->worker_ns > row->cpu_ns / 10;
+        add_module_finding(
+            subject, module, sum->entry,
+            is_parallel ? as_delay(row, sum->unoptimized_ns) : sum->unoptimized_ns,
+            text_format(
+                "%s was compiled without optimisation, and %.0f%% of its time is in such code%s%s. %s",
+                module->name, percent(sum->unoptimized_ns, sum->reached_ns), sum->place == NONE ? "" : ", as",
+                at_line(subject, sum->place), advice))
+            ->remedy = special ? host : NULL;
+    }
+}
+
+void find_stale_builds(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    for (size_t i = 0; i < model->modules.count; i++) {
+        const struct model_module *module = table_row(&model->modules, i);
+        if (!module->stale_since)
+            continue;
+        const char *title = model->host ? model->host->title : "the program";
+        bool is_pinned = module->pinned_by && !module->is_temporary;
+        AUTO_FREE char *reload = model->host && module->watched && !is_pinned
+                                     ? model->host->reload_advice(module->path)
+                                     : text_format("Restart %s", title);
+        AUTO_FREE char *cause =
+            is_pinned ? text_format(" It has a unique symbol, %s, and such a symbol keeps a file from "
+                                    "being unloaded. Build with -fno-gnu-unique to avoid that.",
+                                    module->pinned_by)
+                      : text_copy("");
+        add_module_finding(
+            subject, module, 0, model_time_in_module_since(model, module->id, module->stale_since),
+            text_format("%s on disk is newer than the code that runs. %s to load the new build.%s",
+                        module->name, reload, cause))
+            ->remedy = string_pool_add(&subject->model->strings, reload);
+    }
+}
+
+/* A loop with one operation waits for memory, and one that adds up in order cannot use vectors at all. */
+static bool could_be_wider(const struct loop *loop)
+{
+    return loop && loop->uses_old_encoding && !loop->calls && loop->scalars + loop->vectors >= 2 &&
+           (loop->vectors > loop->scalars || loop->has_independent_steps);
+}
+
+struct narrow_loops {
+    uint64_t ns, vector_ns, costliest_ns;
+    const struct model_module *module;
+    uint32_t place;
+    bool is_in_library;
+};
+
+static const struct location *location_of(const struct model *model, const struct leaf *leaf)
+{
+    return table_row(&model->stacks.locations,
+                     ((const struct stack_node *)table_row(&model->stacks.nodes, leaf->stack))->location);
+}
+
+static struct narrow_loops find_narrow_loops(const struct subject *subject, const struct entry_row *row)
+{
+    enum {
+        THINNEST_SHARE =
+            1000 /* Decoding a function is slow, so a leaf with less of the time is passed over. */
+    };
+    struct model *model = subject->model;
+    const struct entry_leaves *all = leaves_of(subject, row);
+    struct narrow_loops found = {.place = NONE};
+    for (size_t i = 0; i < all->count; i++) {
+        const struct leaf *leaf = all->leaves[i];
+        const struct frame *frame = real_frame(subject, leaf);
+        uint64_t ns = leaf->times.cpu_ns - kernel_time_sum(leaf->times.kernel);
+        if (ns <= (row->cpu_ns + row->worker_ns) / THINNEST_SHARE ||
+            real_function_of(model, frame)->unoptimized)
+            continue;
+        struct event_frame where = location_of(model, leaf)->frame;
+        const struct model_module *module = model_module(model, where.module);
+        struct machine_code *code = module && can_be_rebuilt(model, module)
+                                        ? model_code_at(model, where.module, where.address)
+                                        : NULL;
+        const struct loop *loop = code ? loops_around(code, where.address) : NULL;
+        if (!could_be_wider(loop))
+            continue;
+        found.ns += ns;
+        found.vector_ns += loop->vectors ? ns : 0;
+        found.module = found.module ?: module;
+        if (frame->charged != NONE && ns > found.costliest_ns) {
+            found = (struct narrow_loops){
+                found.ns, found.vector_ns, ns,
+                module,   frame->charged,  frames_at(&model->frames, frame->folded)->owner == OWNER_LIBRARY};
+        }
+    }
+    return found;
+}
+
+void find_narrow_vectors(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    FOR_EACH_ENTRY (row, subject) {
+        uint64_t whole = row->cpu_ns + row->worker_ns;
+        if (model->vector_bits <= 128 || !is_share(subject, whole, 0, 0))
+            continue;
+        struct narrow_loops found = find_narrow_loops(subject, row);
+        if (!is_share(subject, found.ns, whole, 0.3))
+            continue;
+        /* Libraries of templates check every index unless NDEBUG is defined. */
+        AUTO_FREE char *command = query_rebuild_command(model, found.module,
+                                                        found.is_in_library ? "-g -O3 -march=native -DNDEBUG"
+                                                                            : "-g -O3 -march=native");
+        add_entry_finding(
+            subject, row, found.place, as_delay(row, found.ns),
+            text_format("%s spends %.0f%% of its CPU time in loops that use %s%s%s. This processor "
+                        "has %u-bit vectors. For a build that runs only on processors like this one, "
+                        "use %s",
+                        row->label, percent(found.ns, whole),
+                        found.vector_ns > found.ns / 2 ? "128-bit vectors" : "one number at a time",
+                        found.place == NONE ? "" : ", above all", at_line(subject, found.place),
+                        model->vector_bits, command));
+    }
+}
+
+void find_reference_blas(const struct subject *subject)
+{
+    FOR_EACH_ENTRY (row, subject) {
+        struct evidence blas = evidence_gather(subject, row, ACTIVITY_REFERENCE_BLAS, 0, NULL);
+        uint64_t ns = blas.times.cpu_ns, whole = row->cpu_ns + row->worker_ns;
+        if (is_share(subject, ns, whole, 0.2))
+            add_entry_finding(
+                subject, row, blas.place, as_delay(row, ns),
+                text_format("%s spends %.0f%% of its time in the reference BLAS%s. Install OpenBLAS, or "
+                            "without root set LD_PRELOAD to a libopenblas.so.",
+                            row->label, percent(ns, whole), at_line(subject, blas.place)));
+    }
+}

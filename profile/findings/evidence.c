@@ -1,0 +1,129 @@
+#include "profile/findings/evidence.h"
+
+#include "base/memory.h"
+#include "profile/model/frame_tree.h"
+#include "profile/model/ownership.h"
+
+#include <stdlib.h>
+
+enum {
+    FEWEST_SAMPLES = 15
+};
+
+struct entry_leaves *evidence_sort_leaves(const struct model *model, const struct profile *profile)
+{
+    struct entry_leaves *by_entry = memory_zeroed(profile->entry_count * sizeof *by_entry);
+    CLEANUP(table_done) struct table rows;
+    table_init(&rows, sizeof(uint32_t), sizeof(uint32_t));
+    for (size_t i = 0; i < profile->entry_count; i++)
+        table_intern(&rows, &profile->entries[i].entry.id);
+    for (size_t i = 0; i < profile->leaf_count + profile->unlisted_count; i++) {
+        const struct leaf *leaf = &profile->leaves[i];
+        uint32_t row = leaf->cell->key.flags & CELL_IS_CONVERSION ? TABLE_NONE
+                                                                  : table_find(&rows, &leaf->cell->key.entry);
+        if (row == TABLE_NONE)
+            continue;
+        *APPEND(by_entry[row].leaves, by_entry[row].count) = leaf;
+        by_entry[row].activities |= frames_at(&model->frames, leaf->real_frame)->activities;
+    }
+    return by_entry;
+}
+
+void evidence_free_leaves(struct entry_leaves *by_entry, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->entry_count; i++)
+        free((void *)by_entry[i].leaves);
+    free(by_entry);
+}
+
+/* This keeps track of the id with most time. */
+struct contest {
+    struct table sums;
+    uint32_t winner;
+    uint64_t most_ns;
+};
+
+static void contest_add(struct contest *contest, uint64_t id, uint64_t ns)
+{
+    uint64_t *sum = (uint64_t *)table_intern_row(&contest->sums, &id) + 1;
+    *sum += ns;
+    contest->winner = *sum > contest->most_ns ? (uint32_t)id : contest->winner;
+    contest->most_ns = MAX(contest->most_ns, *sum);
+}
+
+struct evidence evidence_gather(const struct subject *subject, const struct entry_row *row, unsigned any,
+                                unsigned none,
+                                struct times (*test)(const struct leaf *, const struct frame *))
+{
+    const struct frames *frames = &subject->model->frames;
+    const struct entry_leaves *all = leaves_of(subject, row);
+    struct evidence evidence = {.place = NONE, .called = ""};
+    if (any && !(all->activities & any))
+        return evidence;
+    struct contest places = {.winner = NONE}, functions = {.winner = NONE};
+    table_init(&places.sums, sizeof(uint64_t), 2 * sizeof(uint64_t));
+    table_init(&functions.sums, sizeof(uint64_t), 2 * sizeof(uint64_t));
+    for (size_t i = 0; i < all->count; i++) {
+        const struct leaf *leaf = all->leaves[i];
+        const struct frame *frame = real_frame(subject, leaf);
+        if ((any && !(frame->activities & any)) || frame->activities & none)
+            continue;
+        struct times times =
+            test ? test(leaf, frame) : (struct times){leaf->times.cpu_ns, 0, leaf->times.kernel};
+        if (!times_sum(times))
+            continue;
+        times_add(&evidence.times, times);
+        contest_add(&functions, frames_at(frames, frame->folded)->function, times_sum(times));
+        if (frame->charged != NONE && frames_place(frames, frame->charged)->owner == OWNER_USER)
+            contest_add(&places, frame->charged, times_sum(times));
+    }
+    evidence.place = places.winner;
+    evidence.called = functions.winner == NONE ? "" : frames->functions[functions.winner].bare_name;
+    table_done(&places.sums);
+    table_done(&functions.sums);
+    return evidence;
+}
+
+bool is_share(const struct subject *subject, uint64_t part, uint64_t whole, double share)
+{
+    return clock_seconds(part) * subject->model->settings->rate_hz >= FEWEST_SAMPLES &&
+           (double)part >= share * (double)whole;
+}
+
+/* --own may name the sources alone, and a line of the user's then shows it. */
+bool is_users_entry(const struct subject *subject, const struct entry_row *row)
+{
+    const struct model *model = subject->model;
+    if (owner_of_module(model, model_module(model, row->entry.module)) == OWNER_USER)
+        return true;
+    const struct entry_leaves *all = leaves_of(subject, row);
+    for (size_t i = 0; model->settings->view.owner_pattern_count && i < all->count; i++) {
+        uint32_t id = real_frame(subject, all->leaves[i])->charged;
+        const struct place *place = id == NONE ? NULL : frames_place(&model->frames, id);
+        if (place && place->owner == OWNER_USER && place->module == row->entry.module)
+            return true;
+    }
+    return false;
+}
+
+uint64_t as_delay(const struct entry_row *row, uint64_t ns)
+{
+    uint64_t all_ns = row->cpu_ns + row->worker_ns, calls_ns = row->cpu_ns + row->wait_ns;
+    return MIN(all_ns > calls_ns ? (uint64_t)((double)ns * (double)calls_ns / (double)all_ns) : ns, calls_ns);
+}
+
+const char *at_line(const struct subject *subject, uint32_t place)
+{
+    AUTO_FREE char *text =
+        text_format("%s%s", place == NONE ? "" : " at ", frames_place_label(subject->model, place));
+    return string_pool_add(&subject->model->strings, text);
+}
+
+struct note *add_entry_finding(const struct subject *subject, const struct entry_row *row, uint32_t place,
+                               uint64_t at_stake_ns, char *text)
+{
+    struct note *note = add_finding(subject, row->entry.name, at_stake_ns, text);
+    AUTO_FREE char *label = text_format("%s%s", row->label, at_line(subject, place));
+    note->subject = string_pool_add(&subject->model->strings, label);
+    return note;
+}

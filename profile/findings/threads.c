@@ -1,0 +1,263 @@
+#include "profile/findings/threads.h"
+
+#include "base/memory.h"
+#include "profile/findings/crowding.h"
+#include "profile/findings/evidence.h"
+
+static const struct model_thread *thread_of(const struct subject *subject, const struct leaf *leaf)
+{
+    return table_row(&subject->model->threads, leaf->cell->key.thread);
+}
+
+static bool is_worker(const struct leaf *leaf)
+{
+    return leaf->cell->key.flags & SAMPLE_WORKER;
+}
+
+static struct times waiting_of_caller(const struct leaf *leaf, const struct frame *frame)
+{
+    (void)frame;
+    return (struct times){.wait_ns = is_worker(leaf) ? 0 : leaf->times.wait_ns};
+}
+
+/* A fork copies only the calling thread, so nobody is left to end its wait. A library such as OpenBLAS may
+ * have started new threads since. */
+static bool is_left_alone(const struct subject *subject, const struct entry_row *row, int32_t pid,
+                          bool is_openmp)
+{
+    const struct process_row *process = NULL;
+    for (size_t i = 0; i < subject->profile->process_count; i++)
+        process =
+            subject->profile->processes[i].process.pid == pid ? &subject->profile->processes[i] : process;
+    if (!process || !(process->process.is_copy || (is_openmp && process->threads == 1)))
+        return false;
+    const struct entry_leaves *all = leaves_of(subject, row);
+    for (size_t i = 0; i < all->count; i++) {
+        const struct frame *frame = real_frame(subject, all->leaves[i]);
+        if (is_worker(all->leaves[i]) && thread_of(subject, all->leaves[i])->pid == pid &&
+            (frame->watched != NONE || frame->flags & HAS_KNOWN_ORIGIN ||
+             frame->activities & ACTIVITY_OPENMP))
+            return false;
+    }
+    return is_openmp || (process->threads == 1 && row->open);
+}
+
+void find_fork_hang(const struct subject *subject)
+{
+    const unsigned waits = ACTIVITY_IDLING | ACTIVITY_LOCKING;
+    FOR_EACH_ENTRY (row, subject) {
+        const struct entry_leaves *all = leaves_of(subject, row);
+        uint64_t ns = 0;
+        size_t count = 0;
+        bool is_openmp = false;
+        for (size_t i = 0; all->activities & waits && i < all->count; i++) {
+            const struct leaf *leaf = all->leaves[i];
+            unsigned activities = real_frame(subject, leaf)->activities;
+            if (!(activities & waits) || is_worker(leaf) || leaf->times.wait_ns < SECOND / 2 ||
+                !is_left_alone(subject, row, thread_of(subject, leaf)->pid, activities & ACTIVITY_OPENMP))
+                continue;
+            ns += leaf->times.wait_ns;
+            count++;
+            is_openmp |= activities & ACTIVITY_OPENMP;
+        }
+        if (!count)
+            continue;
+        uint32_t place = evidence_gather(subject, row, waits, 0, waiting_of_caller).place;
+        add_entry_finding(
+            subject, row, place, ns,
+            text_format("%s hangs%s in a forked process: it waits for %s of the parent's, and a fork does "
+                        "not copy threads. "
+                        "Start the workers as new processes instead of forking them%s.",
+                        row->label, at_line(subject, place),
+                        is_openmp ? "OpenMP threads" : "a lock that was held by a thread",
+                        is_openmp ? ", or run no parallel region with several threads before the fork" : ""));
+    }
+}
+
+static const char *plural(size_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static char *describe_crowd(struct crowding crowd)
+{
+    size_t each = crowd.threads / crowd.processes;
+    if (crowd.threads % crowd.processes)
+        return text_format("%zu processes with %zu threads in all", crowd.processes, crowd.threads);
+    return text_format("%zu process%s of %zu thread%s", crowd.processes, plural(crowd.processes, "es"), each,
+                       plural(each, "s"));
+}
+
+void find_oversubscription(const struct subject *subject)
+{
+    struct crowding crowd = crowding_of(subject->model, subject->profile);
+    const struct entry_row *worst = NULL;
+    uint64_t idle_ns = 0;
+    FOR_EACH_ENTRY (row, subject) {
+        idle_ns += evidence_gather(subject, row, ACTIVITY_IDLING | ACTIVITY_OPENMP, 0, NULL).times.cpu_ns;
+        worst = !worst || row->cpu_ns + row->worker_ns > worst->cpu_ns + worst->worker_ns ? row : worst;
+    }
+    if (!crowd.processes || !worst || !is_share(subject, crowd.queued_ns, 0, 0))
+        return;
+    unsigned cpus = subject->model->allowed_cpus;
+    size_t each = cpus / crowd.processes;
+    AUTO_FREE char *who = describe_crowd(crowd);
+    AUTO_FREE char *remedy =
+        each ? text_format(
+                   "Give each process %zu thread%s, with OMP_NUM_THREADS=%zu or the code's own setting", each,
+                   plural(each, "s"), each)
+             : text_format("Run at most %u process%s%s", cpus, plural(cpus, "es"),
+                           crowd.threads > crowd.processes ? ", with OMP_NUM_THREADS=1" : "");
+    struct evidence idling = evidence_gather(subject, worst, ACTIVITY_IDLING, 0, NULL);
+    uint32_t place = idling.place != NONE ? idling.place : evidence_gather(subject, worst, 0, 0, NULL).place;
+    /* Threads that only take turns lose little. The loss is in spinning for one that has no CPU. */
+    add_entry_finding(subject, worst, place, idle_ns / cpus,
+                      text_format("The job runs %s on %u CPU%s, in %s%s. They spend %.0f%% of their time "
+                                  "queueing for a CPU. %s, or "
+                                  "ask for more CPUs.",
+                                  who, cpus, plural(cpus, "s"), worst->label, at_line(subject, place),
+                                  percent(crowd.queued_ns, crowd.ready_ns), remedy));
+}
+
+static struct times all_of_caller(const struct leaf *leaf, const struct frame *frame)
+{
+    (void)frame;
+    return is_worker(leaf) ? (struct times){0} : leaf->times;
+}
+
+static struct times work_of_workers(const struct leaf *leaf, const struct frame *frame)
+{
+    (void)frame;
+    return is_worker(leaf) ? leaf->times : (struct times){0};
+}
+
+/* Waking the others at a barrier is a system call, whereas waiting for them is spinning or sleep. */
+static struct times overhead_of_caller(const struct leaf *leaf, const struct frame *frame)
+{
+    uint64_t ns = frame->activities & ACTIVITY_IDLING ? leaf->times.kernel.syscall_ns : leaf->times.cpu_ns;
+    return (struct times){.cpu_ns = is_worker(leaf) ? 0 : ns};
+}
+
+/* Returns the time in which the entry only manages its parallel regions, if that is much. With uneven work,
+ * some thread is always working. With tiny regions, often none is. */
+static uint64_t time_lost_to_regions(const struct subject *subject, const struct entry_row *row)
+{
+    const unsigned elsewhere = ACTIVITY_LOCKING | ACTIVITY_CALLBACK;
+    uint64_t whole = row->cpu_ns + row->wait_ns;
+    uint64_t in_runtime =
+        times_sum(evidence_gather(subject, row, ACTIVITY_OPENMP, elsewhere, all_of_caller).times);
+    if (!is_share(subject, in_runtime, whole, 0.3))
+        return 0;
+    uint64_t others_work =
+        times_sum(evidence_gather(subject, row, 0, ACTIVITY_OPENMP | ACTIVITY_IDLING, work_of_workers).times);
+    uint64_t overhead =
+        evidence_gather(subject, row, ACTIVITY_OPENMP, elsewhere, overhead_of_caller).times.cpu_ns;
+    /* The calling thread also waits, with nobody working, for a worker that is blocked or has no CPU. */
+    uint64_t asleep =
+        evidence_gather(subject, row, ACTIVITY_OPENMP, elsewhere, waiting_of_caller).times.wait_ns;
+    uint64_t unexplained =
+        clock_between(others_work + asleep + (row->worker_ns ? subject->profile->queued_ns : 0), in_runtime);
+    return is_share(subject, unexplained, whole, 0.3) || is_share(subject, overhead, whole, 0.2)
+               ? MAX(unexplained, overhead)
+               : 0;
+}
+
+/* The compiler gives the start of a region a poor line, so one in its body is better. */
+static uint32_t line_in_region(const struct subject *subject, const struct entry_row *row)
+{
+    const struct frames *frames = &subject->model->frames;
+    uint32_t start = evidence_gather(subject, row, ACTIVITY_OPENMP, 0, all_of_caller).place, best = start;
+    const struct entry_leaves *all = leaves_of(subject, row);
+    uint64_t most_ns = 0;
+    for (size_t i = 0; start != NONE && i < all->count; i++) {
+        const struct frame *leaf = real_frame(subject, all->leaves[i]), *frame = leaf;
+        while (frame->caller != NONE && !(frames_at(frames, frame->caller)->activities & ACTIVITY_OPENMP &&
+                                          frame->owner == OWNER_USER))
+            frame = frames_at(frames, frame->caller);
+        if (frame->caller != NONE && frames_at(frames, frame->caller)->charged == start &&
+            all->leaves[i]->times.cpu_ns > most_ns) {
+            best = frame->charged;
+            most_ns = all->leaves[i]->times.cpu_ns;
+        }
+    }
+    return best;
+}
+
+void find_tiny_regions(const struct subject *subject)
+{
+    if (crowding_of(subject->model, subject->profile).threads)
+        return;
+    FOR_EACH_ENTRY (row, subject) {
+        uint64_t ns = time_lost_to_regions(subject, row);
+        bool is_own = ns && is_users_entry(subject, row);
+        if (!ns || (!is_own && row->worker_ns < row->cpu_ns / 10))
+            continue;
+        uint32_t place = line_in_region(subject, row);
+        const char *remedy = is_own ? "Make the outermost loop the parallel one, hand out larger chunks, or "
+                                      "run a small loop without OpenMP."
+                                    : "Pass more data in each call, or set OMP_NUM_THREADS=1.";
+        add_entry_finding(
+            subject, row, place, ns,
+            text_format("The parallel regions of %s%s have too little work: at least %.0f%% of its time goes "
+                        "into starting, sharing out and ending them. %s",
+                        row->label, at_line(subject, place), percent(ns, row->cpu_ns + row->wait_ns), remedy))
+            ->remedy = remedy;
+    }
+}
+
+void find_worker_spin(const struct subject *subject)
+{
+    if (crowding_of(subject->model, subject->profile).threads)
+        return;
+    FOR_EACH_ENTRY (row, subject) {
+        struct evidence idling = evidence_gather(subject, row, ACTIVITY_IDLING, ACTIVITY_LOCKING, NULL);
+        uint64_t ns = idling.times.cpu_ns, whole = row->cpu_ns + row->worker_ns;
+        if (!is_share(subject, ns, whole, 0.3) || !row->worker_ns || time_lost_to_regions(subject, row))
+            continue;
+        /* Fewer threads save an installed package time only where its calling thread is held up. */
+        bool is_own = is_users_entry(subject, row);
+        uint64_t held_up = times_sum(evidence_gather(subject, row, ACTIVITY_IDLING, 0, all_of_caller).times);
+        if (!is_own && !is_share(subject, held_up, row->cpu_ns + row->wait_ns, 0.5))
+            continue;
+        const char *remedy =
+            is_own ? "Share the work evenly and in larger pieces, or use fewer threads with OMP_NUM_THREADS."
+                   : "Try fewer threads, with OMP_NUM_THREADS.";
+        add_entry_finding(
+            subject, row, idling.place, as_delay(row, ns),
+            text_format("The threads of %s spend %.0f%% of their CPU time spinning for lack of work%s. %s",
+                        row->label, percent(ns, whole), at_line(subject, idling.place), remedy))
+            ->remedy = remedy;
+    }
+}
+
+/* A lock that is free is taken with no system call, no sleep and no spinning. */
+static struct times contended_time(const struct leaf *leaf, const struct frame *frame)
+{
+    if (is_worker(leaf) && leaf->times.wait_ns)
+        return leaf->times;
+    if (!(frame->activities & ACTIVITY_LOCKING))
+        return (struct times){0};
+    return (struct times){frame->activities & ACTIVITY_SPINNING ? leaf->times.cpu_ns
+                                                                : leaf->times.kernel.syscall_ns,
+                          leaf->times.wait_ns,
+                          {0}};
+}
+
+void find_lock_contention(const struct subject *subject)
+{
+    FOR_EACH_ENTRY (row, subject) {
+        if (!is_share(subject, row->worker_ns, row->cpu_ns, 0.05))
+            continue;
+        struct evidence found = evidence_gather(subject, row, 0, ACTIVITY_CALLBACK, contended_time);
+        uint64_t ns = times_sum(found.times), whole = row->cpu_ns + row->worker_ns + found.times.wait_ns;
+        if (is_share(subject, ns, whole, 0.2) && is_users_entry(subject, row))
+            add_entry_finding(
+                subject, row, found.place,
+                (uint64_t)(percent(ns, whole) / 100 * (double)(row->cpu_ns + row->wait_ns)),
+                text_format(
+                    "The threads of %s spend %.0f%% of their time waiting for each other's lock, in %s%s. "
+                    "Give each thread its own data and combine the results at the end, or hold "
+                    "the lock for less of the work.",
+                    row->label, percent(ns, whole), found.called, at_line(subject, found.place)));
+    }
+}
