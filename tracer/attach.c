@@ -5,6 +5,7 @@
 #include "tracer/discover/refusal.h"
 #include "tracer/discover/related_processes.h"
 #include "tracer/hosts/hosts.h"
+#include "tracer/os/reaper.h"
 #include "tracer/probe/entry_events.h"
 #include "tracer/probe/interruption.h"
 #include "tracer/probe/scan.h"
@@ -58,8 +59,6 @@ static bool seize_other_threads(struct tracees *tracees, struct process *process
             int cause = stop_seize(tids[i]) ? 0 : errno;
             if (cause && is_zombie(tids[i]))
                 continue;
-            /* A thread that has run another program may just have taken over this id. */
-            cause = cause && !stop_seize(tids[i]) ? errno : 0;
             if (cause && procfs_status_number(tids[i], "TracerPid", thread_id()) != thread_id())
                 return refusal_explain(tids[i], cause, error);
             process_add_thread(process, tids[i], false);
@@ -69,23 +68,24 @@ static bool seize_other_threads(struct tracees *tracees, struct process *process
     return true;
 }
 
-/* Returns one of the process's threads. */
-static struct thread *seize_threads(struct tracees *tracees, pid_t pid, struct error *error)
+/* A try that meets an exec may leave threads of the new program seized, and the next try takes those over. */
+static struct thread *try_until_seized(struct tracees *tracees, pid_t pid, struct error *error)
 {
-    read_modules_ahead(tracees, find_live_thread(pid));
     for (int tries = 1; tries <= MOST_TRIES; tries++) {
         pid_t tid = find_live_thread(pid);
-        if (!stop_seize(tid)) {
+        int cause = stop_seize(tid) ? 0 : errno;
+        if (cause && procfs_status_number(tid, "TracerPid", 0) != thread_id()) {
             if (tries < MOST_TRIES)
                 continue;
-            refusal_explain(tid, errno, error);
+            refusal_explain(tid, cause, error);
             return NULL;
         }
         struct process *process = tracees_add_process(tracees, pid, address_space_new(tid));
         struct thread *first = process_add_thread(process, tid, false);
-        if (!seize_other_threads(tracees, process, error))
+        bool has_all = seize_other_threads(tracees, process, error);
+        if (!has_all && tries == MOST_TRIES)
             return NULL;
-        if (procfs_status_number(tid, "TracerPid", 0) == thread_id())
+        if (has_all && procfs_status_number(tid, "TracerPid", 0) == thread_id())
             return first;
         /* A thread that we had yet to seize has run another program, and ended all that we had. */
         while ((process = tracees_find_process(tracees, pid)))
@@ -93,6 +93,17 @@ static struct thread *seize_threads(struct tracees *tracees, pid_t pid, struct e
     }
     fail(error, "process %d keeps starting other programs. Attach once it has settled", pid);
     return NULL;
+}
+
+/* Returns one of the process's threads. Between two tries we have no record of the process, but a further
+ * exec may wait for us to reap its threads. */
+static struct thread *seize_threads(struct tracees *tracees, pid_t pid, struct error *error)
+{
+    read_modules_ahead(tracees, find_live_thread(pid));
+    reaper_add_process(pid);
+    struct thread *thread = try_until_seized(tracees, pid, error);
+    reaper_remove_process(pid);
+    return thread;
 }
 
 static bool seize(struct tracees *tracees, pid_t pid, struct error *error)

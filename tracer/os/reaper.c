@@ -85,8 +85,10 @@ void reaper_add_process(pid_t pid)
 void reaper_remove_process(pid_t pid)
 {
     pthread_mutex_lock(&reaper.lock);
-    for (size_t i = reaper.process_count; i-- > 0;)
-        if (reaper.processes[i] == pid)
-            reaper.processes[i] = reaper.processes[--reaper.process_count];
+    size_t i = 0;
+    while (i < reaper.process_count && reaper.processes[i] != pid)
+        i++;
+    if (i < reaper.process_count)
+        reaper.processes[i] = reaper.processes[--reaper.process_count];
     pthread_mutex_unlock(&reaper.lock);
 }

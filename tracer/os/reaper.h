@@ -14,5 +14,6 @@ void reaper_stop(void);
 /* The loop calls this as it goes to sleep, and as it wakes. */
 void reaper_note_loop(bool is_busy);
 
+/* A process is watched until it has been removed as often as it was added. */
 void reaper_add_process(pid_t pid);
 void reaper_remove_process(pid_t pid);

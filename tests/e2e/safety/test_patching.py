@@ -62,8 +62,8 @@ def test_threads_that_exec_never_deadlock_with_an_attach(folder):
         assert host.read_line() == "ready"
         host.send("")
         attached = 0
-        while attached < 20:
-            done = run_mextop("-q", *OFTEN, "-d", 0.05, "-p", host.pid)
+        while attached < (20 if "MEXTOP_TEST_EMULATED" in os.environ else 200):  # About one in 50 meets an exec.
+            done = run_mextop("-q", *OFTEN, "-d", 0.05 if attached < 20 else 0.002, "-p", host.pid)
             assert done.returncode == 0 or (NEEDS_ALLOW and "Yama" in done.stderr), done.stderr
             attached += done.returncode == 0
         (folder / "enough").touch()
