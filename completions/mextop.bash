@@ -22,24 +22,25 @@ _mextop() {
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}
     case $before in
     -p | --pid) _mextop_offer -W "$(pgrep -u "$UID" -x 'MATLAB|R|rsession|octave(-cli|-gui)?')" ;;
-    -o | --output | --cupti | -m | --module) _mextop_offer -f ;;
+    -o | --output | --cupti | -m | --module | --own | --library) _mextop_offer -f ;;
     --source-dir) _mextop_offer -d ;;
     --format) _mextop_offer -W 'mextop text json html callgrind pprof folded speedscope trace' ;;
     --probes) _mextop_offer -W 'auto trap off' ;;
     --gpu) _mextop_offer -W 'auto on off' ;;
     --fail-on) _mextop_offer -W 'nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
-        reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
+        oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
+        narrow-vectors reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
         gpu-outlives-call gpu-error-ignored gpu-leak' ;;
     -F | --rate | -d | --duration | -e | --entry) ;;
     *)
         case ${COMP_WORDS[1]} in
-        view) options='--source-dir' ;;
-        report) options='--output --format --quiet --source-dir --fail-on' ;;
-        diff) options='--output --format' ;;
+        view) options='--source-dir --own --library --unfold' ;;
+        report) options='--output --format --quiet --source-dir --own --library --unfold --fail-on' ;;
+        diff) options='--output --format --own --library --unfold' ;;
         doctor) options='--pid' ;;
         allow) options='--' ;;
         *) options='-- --pid --batch --output --format --quiet --rate --duration --module --entry --all --probes
-            --heap --callers --gpu --cupti --source-dir --fail-on --help --version' ;;
+            --heap --callers --gpu --cupti --source-dir --own --library --unfold --fail-on --help --version' ;;
         esac
         if ((COMP_CWORD == 1)); then
             _mextop_offer -W "view report diff doctor allow $options"

@@ -1,7 +1,8 @@
 #compdef mextop
 
 local -a findings=(nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
-    reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
+    oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
+    narrow-vectors reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
     gpu-outlives-call gpu-error-ignored gpu-leak)
 local -a writing=(
     '*'{-o+,--output=}'[write a file, in the format that its name ends in]:file:_files'
@@ -10,6 +11,11 @@ local -a writing=(
 local -a reporting=(
     {-q,--quiet}'[no text report]'
     "*--fail-on=[exit 124 if that finding is made]:finding:($findings)"
+)
+local -a showing=(
+    '*--own=[these sources or modules are yours]:pattern:_files'
+    '*--library=[these are not yours]:pattern:_files'
+    '--unfold[list the functions inside libraries too]'
 )
 local -a attaching=({-p+,--pid=}'[attach to a process]:process:_pids')
 local sources='*--source-dir=[where else to look for source]:folder:_directories'
@@ -23,13 +29,13 @@ if ((dashes < CURRENT)); then
     return
 fi
 case $CURRENT:$words[2] in
-(<3->:view) _arguments $sources ':command:' $recording ;;
-(<3->:report) _arguments $writing $reporting $sources ':command:' $recording ;;
-(<3->:diff) _arguments $writing ':command:' $recording $recording ;;
+(<3->:view) _arguments $showing $sources ':command:' $recording ;;
+(<3->:report) _arguments $writing $reporting $showing $sources ':command:' $recording ;;
+(<3->:diff) _arguments $writing $showing ':command:' $recording $recording ;;
 (<3->:doctor) _arguments $attaching ':command:' ;;
 (<3->:allow) compadd -- -- ;;
 (*)
-    _arguments $attaching $writing $reporting $sources \
+    _arguments $attaching $writing $reporting $showing $sources \
         {-b,--batch}'[no live view]' \
         {-F+,--rate=}'[samples a second]:rate:' \
         {-d+,--duration=}'[then stop profiling]:seconds:' \

@@ -28,9 +28,15 @@ static bool is_wrapper(const struct model *model, uint32_t line, const char *ent
     return strcmp(entry, name) == 0 || text_ends_with(entry, suffix);
 }
 
-/* Returns the line of the innermost frame that has a file, or else of the innermost frame. Wrappers are
- * skipped. */
-static uint32_t calling_line(struct model *model, uint32_t stack, const struct model_entry *entry)
+/* These are the ids of two lines, which are the same but for the case below. */
+struct calling_lines {
+    uint32_t for_place, for_name;
+};
+
+/* Takes the innermost frame that has a file, or else the innermost frame. Wrappers are skipped. Where only
+ * the top level has a file, the innermost frame still gives the function's name. */
+static struct calling_lines calling_lines(struct model *model, uint32_t stack,
+                                          const struct model_entry *entry)
 {
     uint32_t chosen = NONE, line = NONE;
     while (stack != NO_STACK) {
@@ -41,20 +47,28 @@ static uint32_t calling_line(struct model *model, uint32_t stack, const struct m
         if (is_wrapper(model, line, entry->name))
             continue;
         if (line_at(model, line)->file)
-            return line;
+            return (struct calling_lines){
+                line, chosen != NONE && strcmp(name_at(model, line), SCRIPT_TOP_LEVEL) == 0 ? chosen : line};
         chosen = chosen == NONE ? line : chosen;
     }
-    return chosen == NONE ? line : chosen;
+    chosen = chosen == NONE ? line : chosen;
+    return (struct calling_lines){chosen, chosen};
 }
 
-static struct caller_row row_for(struct model *model, const struct model_entry *entry, uint32_t id)
+static uint64_t key_for(const struct model_entry *entry, struct calling_lines ids)
 {
-    struct line line = *line_at(model, id);
-    const char *name = name_at(model, id);
+    return table_hash(&ids, sizeof ids, entry->id);
+}
+
+static struct caller_row row_for(struct model *model, const struct model_entry *entry,
+                                 struct calling_lines ids)
+{
+    struct line line = *line_at(model, ids.for_place);
+    const char *name = name_at(model, ids.for_name);
     AUTO_FREE char *place =
         line.file ? text_format("%s:%u", text_file_name(line.file), line.number) : text_copy("");
     return (struct caller_row){
-        (uint64_t)entry->id << 32 | id,
+        key_for(entry, ids),
         0,
         entry->id,
         line.function,
@@ -83,10 +97,10 @@ struct caller_row *callers_list(struct model *model, uint32_t entry_id, size_t *
         if (!sum->ns || (entry_id && sum->entry != entry_id))
             continue;
         const struct model_entry *entry = model_entry(model, sum->entry);
-        uint32_t line = calling_line(model, sum->stack, entry);
-        struct caller_row *row = table_intern_row(&lines, &(uint64_t){(uint64_t)entry->id << 32 | line});
+        struct calling_lines ids = calling_lines(model, sum->stack, entry);
+        struct caller_row *row = table_intern_row(&lines, &(uint64_t){key_for(entry, ids)});
         if (!row->place)
-            *row = row_for(model, entry, line);
+            *row = row_for(model, entry, ids);
         row->ns += sum->ns;
     }
     struct caller_row *rows = NULL;
@@ -108,7 +122,7 @@ const struct described_call *callers_find_call(const struct model *model, uint32
 char *callers_describe_call(struct model *model, const struct described_call *call)
 {
     const struct model_entry *entry = model_entry(model, call->entry);
-    struct caller_row row = row_for(model, entry, calling_line(model, call->stack, entry));
+    struct caller_row row = row_for(model, entry, calling_lines(model, call->stack, entry));
     char *text = text_copy("");
     for (const char *rest = call->arguments, *end; (end = strchr(rest, '\n')); rest = end + 1) {
         AUTO_FREE char *shorter = text;

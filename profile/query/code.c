@@ -88,8 +88,11 @@ static void find_hottest_lines(const struct profile *profile, const struct model
             continue;
         struct function_sums *function =
             &functions[((const struct line *)table_row(&model->stacks.lines, id))->function];
-        if (!function->hottest_line ||
-            heat_of(sums, function) > heat_of(&profile->line_sums[function->hottest_line - 1], function))
+        const struct line_sums *best =
+            function->hottest_line ? &profile->line_sums[function->hottest_line - 1] : NULL;
+        if (!best || (COMPARE(heat_of(sums, function), heat_of(best, function))
+                          ?: COMPARE(frames_place(&model->frames, best->place)->number,
+                                     frames_place(&model->frames, sums->place)->number)) > 0)
             function->hottest_line = id + 1;
     }
 }

@@ -63,7 +63,7 @@ static unsigned line_of_statement(struct model *model, const char *path, size_t 
 uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
 {
     add_script_module(model);
-    const char *top_level = string_pool_add(&model->strings, "(top level)");
+    const char *top_level = string_pool_add(&model->strings, SCRIPT_TOP_LEVEL);
     struct event_frame frames[CALLER_FRAMES];
     struct source_frame frame = {0};
     size_t count = 0;

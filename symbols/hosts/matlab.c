@@ -127,7 +127,6 @@ const struct host matlab_host = {
             [NAME_OF_LIBRARY_HEADER] = is_library_header,
             [NAME_OF_LIBRARY_FUNCTION] = is_library_function,
             [NAME_OF_WRAPPER_SOURCE] = is_wrapper_source,
-            [NAME_OF_WRAPPER] = is_data_api_gateway,
             [NAME_OF_ERROR_RAISER] = mex_is_error_raiser,
             [NAME_OF_GATEWAY] = mex_is_gateway,
             [NAME_OF_CALLBACK] = is_callback,

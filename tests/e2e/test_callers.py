@@ -141,7 +141,7 @@ def test_r_lines_agree_with_the_scripts_own_timers(r_folder):
     assert entry["slowest"][0]["args"] == ["double 40x60", "double 1"]
     assert entry["slowest"][1]["args"] == ["factor 3", "double 1"]
     without_references = profile(r_folder, ["Rscript", "job.R"], "--callers")
-    assert set(by_line(without_references.entry("work"))) == {("wide", 0), ("many", 0)}
+    assert set(by_line(without_references.entry("work"))) == {("wide", 12), ("many", 12)}
 
 
 def test_rs_state_is_untouched_under_gctorture_and_deep_recursion(r_folder):

@@ -136,4 +136,6 @@ def test_debians_stripped_nan_package(folder, probes):
     assert report.counts() == {"covm_mex": (6, 0, 0), "sumskipnan_mex": (700, 0, 0), "kth_element": (150, 0, 0)}
     assert report.stdout == profile_octave(folder, script, "-m", "none", "-F0", env=environment).stdout
     assert report["samples"]["truncated"] < report["samples"]["in_scope"] / 100
-    assert {finding["id"] for finding in report["findings"]} - {"worker-spin", "tiny-calls"} == {"no-debug-info"}
+    assert {finding["id"] for finding in report["findings"]} <= {"worker-spin", "tiny-regions", "tiny-calls"}
+    assert not any(module["own"] for module in report["modules"])
+    assert not [row["name"] for row in report["hotspots"] if "+0x" in row["name"]]
