@@ -116,8 +116,23 @@ char *demangle_shorten(const char *name)
     return strlen(plain) <= SHORT_ENOUGH ? text_copy(plain) : fold(plain, '(', ')');
 }
 
+/* The C++ runtime gives up on some templates. Their scopes can still be read, since each starts with its
+ * length. */
+static char *scopes_of_mangled(const char *name)
+{
+    char *scopes = text_copy(""), *at;
+    const char *rest = name + strlen("_ZN") + (name[strlen("_ZN")] == 'K');
+    for (size_t length; (length = strtoul(rest, &at, 10)) && length <= strlen(at); rest = at + length) {
+        AUTO_FREE char *shorter = scopes;
+        scopes = text_format("%s%s%.*s", shorter, *shorter ? "::" : "", (int)length, at);
+    }
+    return scopes;
+}
+
 char *demangle_bare(const char *name)
 {
+    if (text_matches(name, "_ZN?(K)[1-9]*"))
+        return scopes_of_mangled(name);
     if (!strpbrk(name, "<("))
         return text_copy(name);
     char *bare = without_types(name), *end = bare;

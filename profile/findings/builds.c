@@ -2,9 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
-#include "profile/model/ownership.h"
 #include "profile/query/modules.h"
-#include "symbols/loops.h"
 
 #include <stdlib.h>
 
@@ -17,12 +15,6 @@ static struct note *add_module_finding(const struct subject *subject, const stru
     struct note *note = add_finding(subject, row ? row->entry.name : NULL, at_stake_ns, text);
     note->subject = module->name;
     return note;
-}
-
-static bool can_be_rebuilt(const struct model *model, const struct model_module *module)
-{
-    return owner_of_module(model, module) == OWNER_USER && model->has_watched &&
-           !model_has_later_build(model, module);
 }
 
 void find_nothing_watched(const struct subject *subject)
@@ -63,17 +55,6 @@ struct module_times {
     uint64_t costliest_ns;
 };
 
-/* Only a function that is not inlined says how it was compiled. */
-static const struct function *real_function_of(const struct model *model, const struct frame *frame)
-{
-    const struct function *function = table_row(&model->stacks.functions, frame->function);
-    while (function->inlined && frame->caller != NONE) {
-        frame = frames_at(&model->frames, frame->caller);
-        function = table_row(&model->stacks.functions, frame->function);
-    }
-    return function;
-}
-
 /* The result is in the order of the model's modules. */
 static struct module_times *sum_modules(const struct subject *subject)
 {
@@ -93,7 +74,7 @@ static struct module_times *sum_modules(const struct subject *subject)
             continue;
         struct module_times *sum = &sums[row];
         sum->reached_ns += row == frame->watched ? 0 : times_sum(leaf->times);
-        if (!real_function_of(model, frame)->unoptimized)
+        if (!is_unoptimized(model, frame))
             continue;
         sum->unoptimized_ns += leaf->times.cpu_ns;
         if (leaf->times.cpu_ns > sum->costliest_ns) {
@@ -109,6 +90,8 @@ static struct module_times *sum_modules(const struct subject *subject)
 void find_missing_debug_info(const struct subject *subject)
 {
     const struct model *model = subject->model;
+    if (!subject->profile->lacks_lines)
+        return;
     AUTO_FREE struct module_times *sums = sum_modules(subject);
     AUTO_FREE const char **names = NULL;
     size_t count = 0, costliest = 0;
@@ -133,10 +116,20 @@ void find_missing_debug_info(const struct subject *subject)
                                    count == 1 ? "has" : "have", command));
 }
 
+static bool has_unoptimized_function(const struct model *model)
+{
+    for (size_t i = 0; i < model->stacks.functions.count; i++)
+        if (((const struct function *)table_row(&model->stacks.functions, i))->unoptimized)
+            return true;
+    return false;
+}
+
 void find_unoptimized(const struct subject *subject)
 {
     const struct model *model = subject->model;
     const struct host *host = model->host;
+    if (!has_unoptimized_function(model))
+        return;
     AUTO_FREE struct module_times *sums = sum_modules(subject);
     for (size_t i = 0; i < model->modules.count; i++) {
         const struct model_module *module = table_row(&model->modules, i);
@@ -185,88 +178,6 @@ void find_stale_builds(const struct subject *subject)
             text_format("%s on disk is newer than the code that runs. %s to load the new build.%s",
                         module->name, reload, cause))
             ->remedy = string_pool_add(&subject->model->strings, reload);
-    }
-}
-
-/* A loop with one operation waits for memory, and one that adds up in order cannot use vectors at all. */
-static bool could_be_wider(const struct loop *loop)
-{
-    return loop && loop->uses_old_encoding && !loop->calls && loop->scalars + loop->vectors >= 2 &&
-           (loop->vectors > loop->scalars || loop->has_independent_steps);
-}
-
-struct narrow_loops {
-    uint64_t ns, vector_ns, costliest_ns;
-    const struct model_module *module;
-    uint32_t place;
-    bool is_in_library;
-};
-
-static const struct location *location_of(const struct model *model, const struct leaf *leaf)
-{
-    return table_row(&model->stacks.locations,
-                     ((const struct stack_node *)table_row(&model->stacks.nodes, leaf->stack))->location);
-}
-
-static struct narrow_loops find_narrow_loops(const struct subject *subject, const struct entry_row *row)
-{
-    enum {
-        THINNEST_SHARE =
-            1000 /* Decoding a function is slow, so a leaf with less of the time is passed over. */
-    };
-    struct model *model = subject->model;
-    const struct entry_leaves *all = leaves_of(subject, row);
-    struct narrow_loops found = {.place = NONE};
-    for (size_t i = 0; i < all->count; i++) {
-        const struct leaf *leaf = all->leaves[i];
-        const struct frame *frame = real_frame(subject, leaf);
-        uint64_t ns = leaf->times.cpu_ns - kernel_time_sum(leaf->times.kernel);
-        if (ns <= (row->cpu_ns + row->worker_ns) / THINNEST_SHARE ||
-            real_function_of(model, frame)->unoptimized)
-            continue;
-        struct event_frame where = location_of(model, leaf)->frame;
-        const struct model_module *module = model_module(model, where.module);
-        struct machine_code *code = module && can_be_rebuilt(model, module)
-                                        ? model_code_at(model, where.module, where.address)
-                                        : NULL;
-        const struct loop *loop = code ? loops_around(code, where.address) : NULL;
-        if (!could_be_wider(loop))
-            continue;
-        found.ns += ns;
-        found.vector_ns += loop->vectors ? ns : 0;
-        found.module = found.module ?: module;
-        if (frame->charged != NONE && ns > found.costliest_ns) {
-            found = (struct narrow_loops){
-                found.ns, found.vector_ns, ns,
-                module,   frame->charged,  frames_at(&model->frames, frame->folded)->owner == OWNER_LIBRARY};
-        }
-    }
-    return found;
-}
-
-void find_narrow_vectors(const struct subject *subject)
-{
-    const struct model *model = subject->model;
-    FOR_EACH_ENTRY (row, subject) {
-        uint64_t whole = row->cpu_ns + row->worker_ns;
-        if (model->vector_bits <= 128 || !is_share(subject, whole, 0, 0))
-            continue;
-        struct narrow_loops found = find_narrow_loops(subject, row);
-        if (!is_share(subject, found.ns, whole, 0.3))
-            continue;
-        /* Libraries of templates check every index unless NDEBUG is defined. */
-        AUTO_FREE char *command = query_rebuild_command(model, found.module,
-                                                        found.is_in_library ? "-g -O3 -march=native -DNDEBUG"
-                                                                            : "-g -O3 -march=native");
-        add_entry_finding(
-            subject, row, found.place, as_delay(row, found.ns),
-            text_format("%s spends %.0f%% of its CPU time in loops that use %s%s%s. This processor "
-                        "has %u-bit vectors. For a build that runs only on processors like this one, "
-                        "use %s",
-                        row->label, percent(found.ns, whole),
-                        found.vector_ns > found.ns / 2 ? "128-bit vectors" : "one number at a time",
-                        found.place == NONE ? "" : ", above all", at_line(subject, found.place),
-                        model->vector_bits, command));
     }
 }
 

@@ -4,4 +4,4 @@
 #include "profile/findings/rule.h"
 
 note_rule find_nothing_watched, find_missing_debug_info, find_unoptimized, find_stale_builds,
-    find_narrow_vectors, find_reference_blas;
+    find_reference_blas;

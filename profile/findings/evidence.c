@@ -10,7 +10,7 @@ enum {
     FEWEST_SAMPLES = 15
 };
 
-struct entry_leaves *evidence_sort_leaves(const struct model *model, const struct profile *profile)
+struct entry_leaves *evidence_sort_leaves(const struct profile *profile)
 {
     struct entry_leaves *by_entry = memory_zeroed(profile->entry_count * sizeof *by_entry);
     CLEANUP(table_done) struct table rows;
@@ -24,7 +24,8 @@ struct entry_leaves *evidence_sort_leaves(const struct model *model, const struc
         if (row == TABLE_NONE)
             continue;
         *APPEND(by_entry[row].leaves, by_entry[row].count) = leaf;
-        by_entry[row].activities |= frames_at(&model->frames, leaf->real_frame)->activities;
+        by_entry[row].activities |= leaf->activities;
+        by_entry[row].fault_ns += leaf->times.kernel.fault_ns;
     }
     return by_entry;
 }
@@ -66,7 +67,7 @@ struct evidence evidence_gather(const struct subject *subject, const struct entr
     for (size_t i = 0; i < all->count; i++) {
         const struct leaf *leaf = all->leaves[i];
         const struct frame *frame = real_frame(subject, leaf);
-        if ((any && !(frame->activities & any)) || frame->activities & none)
+        if ((any && !(leaf->activities & any)) || leaf->activities & none)
             continue;
         struct times times =
             test ? test(leaf, frame) : (struct times){leaf->times.cpu_ns, 0, leaf->times.kernel};
@@ -104,6 +105,23 @@ bool is_users_entry(const struct subject *subject, const struct entry_row *row)
             return true;
     }
     return false;
+}
+
+bool can_be_rebuilt(const struct model *model, const struct model_module *module)
+{
+    return owner_of_module(model, module) == OWNER_USER && model->has_watched &&
+           !model_has_later_build(model, module);
+}
+
+/* Only a function that is not inlined says how it was compiled. */
+bool is_unoptimized(const struct model *model, const struct frame *frame)
+{
+    const struct function *function = table_row(&model->stacks.functions, frame->function);
+    while (function->inlined && frame->caller != NONE) {
+        frame = frames_at(&model->frames, frame->caller);
+        function = table_row(&model->stacks.functions, frame->function);
+    }
+    return function->unoptimized;
 }
 
 uint64_t as_delay(const struct entry_row *row, uint64_t ns)

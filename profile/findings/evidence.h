@@ -8,7 +8,7 @@
          row < (subject)->profile->entries + (subject)->profile->entry_count; row++)
 
 /* Returns the leaves of each of the profile's entries. Free them with evidence_free_leaves. */
-struct entry_leaves *evidence_sort_leaves(const struct model *model, const struct profile *profile);
+struct entry_leaves *evidence_sort_leaves(const struct profile *profile);
 void evidence_free_leaves(struct entry_leaves *by_entry, const struct profile *profile);
 
 static inline const struct entry_leaves *leaves_of(const struct subject *subject, const struct entry_row *row)
@@ -38,6 +38,11 @@ bool is_share(const struct subject *subject, uint64_t part, uint64_t whole, doub
 
 /* Tells whether the user can change the entry's code. */
 bool is_users_entry(const struct subject *subject, const struct entry_row *row);
+
+/* Tells whether the module is the user's, and the latest build of its file. */
+bool can_be_rebuilt(const struct model *model, const struct model_module *module);
+
+bool is_unoptimized(const struct model *model, const struct frame *frame);
 
 /* Turns time that is summed over the entry's threads into the time by which it delays the calls. */
 uint64_t as_delay(const struct entry_row *row, uint64_t ns);

@@ -1,6 +1,7 @@
 #include "profile/findings/gpu.h"
 
 #include "base/memory.h"
+#include "profile/findings/evidence.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -39,14 +40,16 @@ static struct cost cost_of(const struct subject *subject, const struct usage *us
     return cost;
 }
 
-static void for_each_entry(const struct subject *subject,
+/* With `needs_source`, the remedy is a change to the code, so an installed package is passed over. */
+static void for_each_entry(const struct subject *subject, bool needs_source,
                            void (*judge)(const struct subject *subject, const struct usage *usage))
 {
     const struct gpu_profile *gpu = &subject->profile->gpu;
     for (const struct gpu_entry_row *row = gpu->entries; row < gpu->entries + gpu->entry_count; row++) {
         const struct entry_row *entry = profile_entry(subject->profile, (uint32_t)row->key);
         bool skips_first = row->later_wall_ns;
-        if (entry && entry->calls && subject->profile->is_whole)
+        if (entry && entry->calls && subject->profile->is_whole &&
+            (!needs_source || is_users_entry(subject, entry)))
             judge(subject,
                   &(struct usage){row, entry, MAX(row->wall_ns - (skips_first ? row->first_wall_ns : 0), 1),
                                   skips_first});
@@ -187,35 +190,35 @@ static void judge_leaks(const struct subject *subject, const struct usage *usage
 
 void find_context_resets(const struct subject *subject)
 {
-    for_each_entry(subject, judge_resets);
+    for_each_entry(subject, true, judge_resets);
 }
 
 void find_allocation_per_call(const struct subject *subject)
 {
-    for_each_entry(subject, judge_allocations);
+    for_each_entry(subject, true, judge_allocations);
 }
 
 void find_transfer_bound(const struct subject *subject)
 {
-    for_each_entry(subject, judge_transfers);
+    for_each_entry(subject, false, judge_transfers);
 }
 
 void find_launch_bound(const struct subject *subject)
 {
-    for_each_entry(subject, judge_launches);
+    for_each_entry(subject, true, judge_launches);
 }
 
 void find_outliving_work(const struct subject *subject)
 {
-    for_each_entry(subject, judge_outliving);
+    for_each_entry(subject, false, judge_outliving);
 }
 
 void find_ignored_errors(const struct subject *subject)
 {
-    for_each_entry(subject, judge_errors);
+    for_each_entry(subject, false, judge_errors);
 }
 
 void find_device_leaks(const struct subject *subject)
 {
-    for_each_entry(subject, judge_leaks);
+    for_each_entry(subject, false, judge_leaks);
 }

@@ -1,6 +1,7 @@
 #include "profile/findings/heap.h"
 
 #include "base/memory.h"
+#include "profile/model/ownership.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -8,6 +9,8 @@
 
 static const char *remedy_for(const struct model *model, const struct heap_row *row)
 {
+    if (owner_of_module(model, model_module(model, row->module)) == OWNER_PACKAGE)
+        return "That is in an installed package, so tell its authors.";
     const char *advice = hosts_allocator_advice(row->allocator);
     if (advice)
         return advice;

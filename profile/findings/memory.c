@@ -78,7 +78,7 @@ void find_page_faults(const struct subject *subject)
 {
     FOR_EACH_ENTRY (row, subject) {
         uint64_t whole = row->cpu_ns + row->worker_ns;
-        if (!is_share(subject, whole, 0, 0))
+        if (!is_share(subject, leaves_of(subject, row)->fault_ns, whole, 0.05))
             continue;
         struct evidence found = evidence_gather(subject, row, 0, COPYING_ACTIVITIES, paging_time);
         uint64_t ns = found.times.cpu_ns;

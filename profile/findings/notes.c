@@ -10,6 +10,7 @@
 #include "profile/findings/memory.h"
 #include "profile/findings/merge.h"
 #include "profile/findings/threads.h"
+#include "profile/findings/vectors.h"
 #include "profile/findings/warnings.h"
 
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static const struct {
 void notes_init(struct notes *notes, struct model *model, const struct profile *profile)
 {
     *notes = (struct notes){0};
-    struct entry_leaves *by_entry = evidence_sort_leaves(model, profile);
+    struct entry_leaves *by_entry = evidence_sort_leaves(profile);
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         rules[i].apply(&(struct subject){model, profile, notes, rules[i].id, by_entry});
         notes->finding_count = rules[i].id ? notes->count : notes->finding_count;

@@ -9,6 +9,7 @@
 struct entry_leaves {
     const struct leaf **leaves;
     size_t count;
+    uint64_t fault_ns;
     unsigned activities; /* Some leaf has each of these. */
 };
 

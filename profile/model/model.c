@@ -186,7 +186,7 @@ const uint32_t *model_lines_of(struct model *model, const struct stack_node *nod
     struct location *location = table_row(&model->stacks.locations, node->location);
     if (!location->line_count) {
         const struct model_module *module = model_module(model, location->frame.module);
-        stacks_resolve(&model->stacks, location, module ? module->symbolizer : NULL);
+        stacks_resolve(&model->stacks, location, module ? module->symbolizer : NULL, &model->strings);
     }
     *count = location->line_count;
     return model->stacks.location_lines + location->first_line;

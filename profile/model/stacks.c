@@ -50,9 +50,11 @@ uint32_t stacks_intern_below(struct stacks *stacks, uint32_t stack, const struct
     return stack;
 }
 
-void stacks_resolve(struct stacks *stacks, struct location *location, struct symbolizer *symbolizer)
+void stacks_resolve(struct stacks *stacks, struct location *location, struct symbolizer *symbolizer,
+                    struct string_pool *strings)
 {
-    struct source_frame frames[MOST_SOURCE_FRAMES] = {{.function = "[code in no file]"}};
+    struct source_frame frames[MOST_SOURCE_FRAMES] = {
+        {.function = symbolizer ? NULL : string_pool_add(strings, "[code in no file]")}};
     stacks_name(stacks, location, frames,
                 symbolizer ? symbolizer_resolve(symbolizer, location->frame.address, frames) : 1);
 }

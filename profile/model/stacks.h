@@ -57,4 +57,5 @@ void stacks_name(struct stacks *stacks, struct location *location, const struct 
                  size_t count);
 
 /* `symbolizer` is that of the location's module, or NULL. */
-void stacks_resolve(struct stacks *stacks, struct location *location, struct symbolizer *symbolizer);
+void stacks_resolve(struct stacks *stacks, struct location *location, struct symbolizer *symbolizer,
+                    struct string_pool *strings);

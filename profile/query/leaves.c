@@ -70,7 +70,7 @@ static bool only_waits_for_workers(const struct profile *profile, const struct m
                                    const struct leaf *leaf)
 {
     if (!leaf->times.wait_ns || leaf->cell->key.flags & SAMPLE_WORKER ||
-        !(frames_at(&model->frames, leaf->real_frame)->activities & (ACTIVITY_JOINING | ACTIVITY_IDLING)))
+        !(leaf->activities & (ACTIVITY_JOINING | ACTIVITY_IDLING)))
         return false;
     uint32_t row = table_find(&model->entries, &leaf->cell->key.entry);
     return row != TABLE_NONE && profile->entries[row].worker_ns >= profile->entries[row].wait_ns / 2;
@@ -89,11 +89,8 @@ static bool is_listed(const struct profile *profile, const struct model *model, 
 
 void profile_choose_leaves(struct profile *profile, const struct model *model, struct focus focus)
 {
-    if (focus.is_folded) {
-        for (size_t i = 0; i < profile->leaf_count; i++)
-            profile->leaves[i].frame = frames_at(&model->frames, profile->leaves[i].real_frame)->folded;
+    if (focus.is_folded)
         join_workers_to_callers(profile, &model->frames);
-    }
     size_t listed = 0;
     for (size_t i = 0; i < profile->leaf_count; i++) {
         struct leaf leaf = profile->leaves[i];

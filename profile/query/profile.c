@@ -258,9 +258,13 @@ static void add_cells(struct profile *profile, struct model *model, const struct
         uint32_t frame = frames_of_stack(model, cell->key.stack);
         add_cell(profile, cell, is_conversion ? TABLE_NONE : entry_row,
                  frame == NONE ? &(struct frame){.kind = CODE_OWN} : frames_at(&model->frames, frame));
-        if (frame != NONE)
-            profile->leaves[profile->leaf_count++] =
-                (struct leaf){cell, cell->key.stack, frame, frame, times_of(cell)};
+        if (frame == NONE)
+            continue;
+        const struct frame *real = frames_at(&model->frames, frame);
+        profile->lacks_lines |= real->flags & WATCHED_HAS_NO_LINE;
+        profile->leaves[profile->leaf_count++] =
+            (struct leaf){cell,  cell->key.stack,  profile->is_folded ? real->folded : frame,
+                          frame, real->activities, times_of(cell)};
     }
 }
 

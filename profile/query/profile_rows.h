@@ -136,6 +136,7 @@ struct leaf {
     const struct cell *cell;
     uint32_t stack, frame;
     uint32_t real_frame; /* This is the frame before any folding. */
+    uint32_t activities; /* These are the real frame's, kept here since frames are slow to reach. */
     struct times times;
 };
 
@@ -149,6 +150,7 @@ struct line_sums {
 struct profile {
     bool is_whole; /* It covers the whole span, with no focus. */
     bool is_folded;
+    bool lacks_lines; /* Some time in scope is in a watched module's code that has no line. */
     uint64_t wall_ns;
     bool everything_in_scope; /* The run is with --all, or of an ordinary program. */
     uint64_t cpu_ns, wait_ns; /* These are the times in scope. */

@@ -51,7 +51,7 @@ static bool is_own(const struct model_module *module, bool is_used_by_host)
     if (module->is_part_of_host || *module->path != '/')
         return false;
     if (!module->watched &&
-        (is_used_by_host || library_is_well_known(module->name) || library_is_system_path(module->path) ||
+        (is_used_by_host || library_is_well_known(module->name) || owner_is_installer(module->path) ||
          !symbolizer_unit_source(module->symbolizer, 0)))
         return false;
     AUTO_FREE char *folder = text_folder(module->path);

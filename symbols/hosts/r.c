@@ -87,6 +87,9 @@ static void inspect(struct image *image, const char *file_name, struct module_ro
     }
 }
 
+/* Without the cleaning, the old object files would be linked again. */
+#define REBUILD_FOR_LOAD_ALL "pkgbuild::clean_dll(); pkgbuild::compile_dll(debug = FALSE)"
+
 /* load_all() builds in the package's src folder, and newer versions load a copy. */
 static bool is_of_load_all(const char *path)
 {
@@ -118,7 +121,7 @@ static char *rebuild_command(const struct build *build)
         return build_command(build, "PKG_CFLAGS=-g PKG_CXXFLAGS=-g PKG_FFLAGS=-g R CMD SHLIB --preclean",
                              "-o", name);
     AUTO_FREE char *plain = build_command(build, "R CMD SHLIB --preclean", "-o", name);
-    const char *command = is_of_load_all(path)     ? "pkgbuild::compile_dll(force = TRUE, debug = FALSE)"
+    const char *command = is_of_load_all(path)     ? REBUILD_FOR_LOAD_ALL
                           : strstr(path, "/libs/") ? "R CMD INSTALL --preclean PACKAGE"
                           : is_of_source_cpp(path) ? "sourceCpp(FILE, rebuild = TRUE)"
                                                    : plain;
@@ -136,9 +139,8 @@ static char *optimizing_advice(const char *module_path)
 {
     if (!is_of_load_all(module_path))
         return NULL;
-    return text_copy(
-        "load_all() compiles with -O0. Run pkgbuild::compile_dll(force = TRUE, debug = FALSE) before "
-        "it, or install the package.");
+    return text_copy("load_all() compiles with -O0. Run " REBUILD_FOR_LOAD_ALL
+                     " before it, or install the package with R CMD INSTALL --preclean.");
 }
 
 static char *reload_advice(const char *module_path)
@@ -282,9 +284,9 @@ static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
 
 static const struct collector_facts collector = {
     "R_gc_internal", "R_gc", "R's garbage collector",
-    "Make fewer or smaller R objects: handle more data in each call, or keep temporary data in plain C "
-    "memory. "
-    "To collect less often, start R with R_VSIZE=1G in the environment."};
+    "Make fewer R objects: keep temporary data in plain C memory, and fill one result in place of many. A "
+    "collection also takes longer the more objects the session holds, so rm() those that you no longer "
+    "need."};
 
 const struct host r_host = {
     .id = "r",

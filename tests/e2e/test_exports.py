@@ -154,6 +154,27 @@ def test_the_page_in_chromium(run, browser):
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
 
 
+def test_the_page_folds_libraries_and_names_its_roots(run, browser):
+    browser.get((run.folder / "run.html").as_uri())
+    roots = browser.find_elements(By.XPATH, "//div[@id='flame']/div[contains(@style, 'top: 20px')]")
+    assert {root.get_attribute("textContent").split()[0] for root in roots} >= {"layers", "calls_back"}
+    folded = browser.find_elements(By.CSS_SELECTOR, "#functions tbody tr")
+    browser.find_element(By.ID, "unfold").click()
+    assert len(browser.find_elements(By.CSS_SELECTOR, "#functions tbody tr")) > len(folded)
+
+
+def test_the_page_clips_no_column_and_colours_script_frames(run, browser):
+    (run.folder / "a_script_function_with_a_rather_long_name.m").write_text(
+        "function a_script_function_with_a_rather_long_name()\n  layers(0.03);\nend\n")
+    profile_octave(run.folder, "a_script_function_with_a_rather_long_name()", "--callers", "--unfold", "-o", "s.html")
+    browser.set_window_size(1300, 1000)
+    browser.get((run.folder / "s.html").as_uri())
+    assert browser.execute_script("""return [...document.querySelectorAll("html, .scrolls, td, th")]
+        .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.outerHTML.slice(0, 80))""") == []
+    colours = {box(browser, start).value_of_css_property("background-color") for start in ("a_script", "layers", "all")}
+    assert len(colours) == 3 and "script" in box(browser, "a_script").get_attribute("class")
+
+
 def test_odd_names_stay_text_in_every_format(run, folder, browser):
     with sqlite3.connect(shutil.copy(run.folder / "run.mextop", folder / "odd.mextop")) as database:
         name = ODD_NAME.encode() + b"\xe9 3"

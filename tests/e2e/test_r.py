@@ -1,11 +1,10 @@
 """These test profiling of native routines in real R."""
-import functools
 import shutil
 import subprocess
 
 import pytest
 
-from building import FIXTURES, compile_fixture
+from building import FIXTURES, compile_fixture, r_flags
 from running import Attached, Child, changed_code, profile
 
 R = ["R", "--vanilla", "--no-echo"]
@@ -26,11 +25,6 @@ COUNTS = {"by_call": (300, 0, 0), "by_external": (4, 0, 0), "by_c": (8, 0, 0), "
           "fails": (3, 3, 0), "calls_back": (4, 1, 0), "hands_over": (7, 0, 0), "takes_65": (2, 0, 0),
           "makes_garbage": (1, 0, 0)}
 LOAD = 'dyn.load("./routines.so")\n'
-
-
-@functools.cache
-def r_flags():
-    return subprocess.check_output(["R", "CMD", "config", "--cppflags"], text=True).split()
 
 
 def build(folder, registered=False):

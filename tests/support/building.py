@@ -13,6 +13,11 @@ def octave_flags():
     return subprocess.check_output(["mkoctfile", "-p", "INCFLAGS"], text=True).split()
 
 
+@functools.cache
+def r_flags():
+    return subprocess.check_output(["R", "CMD", "config", "--cppflags"], text=True).split()
+
+
 def compile_fixture(source, output, *flags, compiler=None):
     source = FIXTURES / source
     command = [compiler or COMPILERS[source.suffix], "-g", "-O2", "-D_GNU_SOURCE", f"-I{FIXTURES}"]

@@ -82,7 +82,12 @@ function showFunctions() {
         const row = addRow("#functions", [share(shown.cost, listing.whole), ...times], [shown.label, shown.module, shown.place]);
         row.title = shown.name;
         row.classList.toggle("linked", Boolean(shown.link));
-        row.onclick = () => shown.link && showSource(shown.link);
+        row.onclick = () => {
+            if (!shown.link)
+                return;
+            showSource(shown.link);
+            pick("#source-section").scrollIntoView({block: "nearest"});
+        };
     }
     if (rows.length > MOST_FUNCTIONS)
         addRow("#functions", ["", "", "", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`, "", ""]);

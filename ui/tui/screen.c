@@ -101,8 +101,8 @@ static void draw_breadcrumb(struct tui *tui, int row)
                                                         : "since the start";
     AUTO_FREE char *filter =
         *page->filter && !page->view->searches ? text_format("/%s  ", page->filter) : text_copy("");
-    AUTO_FREE char *right =
-        text_format("  %s%s%s%s", filter, tui->thread_label ?: "", tui->thread_label ? "  " : "", span);
+    AUTO_FREE char *right = text_format("  %s%s%s%s%s", tui->is_folded ? "" : "unfolded  ", filter,
+                                        tui->thread_label ?: "", tui->thread_label ? "  " : "", span);
     bool is_usual =
         !*filter && !tui->thread_label && tui->span == SPAN_WHOLE && !query_run(tui->model).reset_at;
     AUTO_FREE char *crumbs = breadcrumb(tui, 0);
