@@ -131,11 +131,13 @@ static struct times work_of_workers(const struct leaf *leaf, const struct frame 
     return is_worker(leaf) ? leaf->times : (struct times){0};
 }
 
-/* Waking the others at a barrier is a system call, whereas waiting for them is spinning or sleep. */
+/* Waking the others at a barrier is a system call, whereas waiting for them is spinning, yielding or sleep.
+ */
 static struct times overhead_of_caller(const struct leaf *leaf, const struct frame *frame)
 {
+    bool yields = frame->activities & ACTIVITY_SPINNING && frame->activities & ACTIVITY_RUNTIME;
     uint64_t ns = frame->activities & ACTIVITY_IDLING ? leaf->times.kernel.syscall_ns : leaf->times.cpu_ns;
-    return (struct times){.cpu_ns = is_worker(leaf) ? 0 : ns};
+    return (struct times){.cpu_ns = is_worker(leaf) || yields ? 0 : ns};
 }
 
 /* Returns the time in which the entry only manages its parallel regions, if that is much. With uneven work,
@@ -222,10 +224,12 @@ void find_worker_spin(const struct subject *subject)
         const char *remedy =
             is_own ? "Share the work evenly and in larger pieces, or use fewer threads with OMP_NUM_THREADS."
                    : "Try fewer threads, with OMP_NUM_THREADS.";
+        uint32_t place = line_in_region(subject, row);
+        place = place == NONE ? idling.place : place;
         add_entry_finding(
-            subject, row, idling.place, as_delay(row, ns),
+            subject, row, place, as_delay(row, ns),
             text_format("The threads of %s spend %.0f%% of their CPU time spinning for lack of work%s. %s",
-                        row->label, percent(ns, whole), at_line(subject, idling.place), remedy))
+                        row->label, percent(ns, whole), at_line(subject, place), remedy))
             ->remedy = remedy;
     }
 }

@@ -68,11 +68,11 @@ static struct narrow_loops find_narrow_loops(const struct subject *subject, cons
         found.ns += sum->ns;
         found.vector_ns += loop->vectors ? sum->ns : 0;
         found.module = found.module ?: module;
+        found.is_in_library |= frames_at(&model->frames, frame->folded)->owner == OWNER_LIBRARY;
         if (frame->charged != NONE && sum->ns > found.costliest_ns) {
             found.costliest_ns = sum->ns;
             found.module = module;
             found.place = frame->charged;
-            found.is_in_library = frames_at(&model->frames, frame->folded)->owner == OWNER_LIBRARY;
         }
     }
     return found;

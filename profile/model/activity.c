@@ -25,7 +25,7 @@ static unsigned activities_of_name(const char *name)
         {ACTIVITY_LOCKING,
          "*(_)@(pthread_@(mutex|spin|rwlock)_*lock*|lll_lock_*|mtx_?(un)lock|kmpc_?(end_)critical*)"},
         {ACTIVITY_LOCKING, "@(GOMP_@(critical|atomic)_*|omp_?(un)set_?(nest_)lock*|std::*mutex::*lock*)"},
-        {ACTIVITY_SPINNING, "pthread_spin_lock"},
+        {ACTIVITY_SPINNING, "@(pthread_spin_lock|*(_)sched_yield)"},
         {ACTIVITY_JOINING,
          "*(_)@(pthread_@(*join*|cond_*wait*|barrier_wait)|?(new_)sem_*wait*|*sleep|thrd_join)"},
         {ACTIVITY_JOINING, "std::@(thread::join|condition_variable*::*wait*|*futex_wait_until*)"},

@@ -183,9 +183,10 @@ static struct outcome fold_nameless(const struct step *step)
         step->caller.fold_state && functions[step->caller.function].module_row == step->facts.module_row;
     if (is_in_callers_module || (step->caller.owner == OWNER_PACKAGE && step->caller.kind == CODE_OWN))
         return (struct outcome){step->caller.folded, step->caller.fold_state};
-    const char *unnamed = step->caller.activities & ACTIVITY_OPENMP ? "OpenMP region" : UNNAMED;
-    return (struct outcome){add_named(step, entry_named_by_address(step) ?: unnamed, OWNER_PACKAGE),
-                            FOLD_OPEN};
+    const struct frame *caller = step->caller.activities & ACTIVITY_OPENMP ? shown_caller(step) : NULL;
+    AUTO_FREE char *region =
+        caller ? text_format("OpenMP region of %s", telling_name(step->model, caller->function)) : NULL;
+    return (struct outcome){add_named(step, entry_named_by_address(step) ?: region ?: UNNAMED, OWNER_PACKAGE), FOLD_OPEN};
 }
 
 /* Someone who profiles the host's own code wants to see it, but still not from inside an extension's call. */
@@ -207,7 +208,7 @@ static struct outcome fold(const struct step *step)
                                     ? step->caller.folded
                                     : frame_tree_add(model, step->above, step->frame.line),
                                 FOLD_CLOSED};
-    if (owner == OWNER_PACKAGE && step->facts.is_nameless)
+    if (owner == OWNER_PACKAGE && step->facts.is_nameless && step->module->watched)
         return fold_nameless(step);
     /* Each extension keeps a gateway of its own, even where they come from one file. */
     bool may_share = owner == OWNER_USER && !hosts_recognise(NAME_OF_GATEWAY, step->facts.bare_name);

@@ -12,6 +12,8 @@
 /* Compilers move the body of a parallel region into a function of its own. */
 static char *label_of(const struct function *function, const char *short_name, enum owner owner)
 {
+    if (text_starts_with(short_name, ".omp_outlined."))
+        return text_copy("OpenMP region");
     const char *region = strstr(short_name, "._omp_fn.");
     if (region)
         return text_format("%.*s (OpenMP region %s)", (int)(region - short_name), short_name,

@@ -1,10 +1,12 @@
 """Each finding names its evidence and the user's line, and goes once its advice is followed."""
 import os
 import re
+import shutil
+import subprocess
 
 import pytest
 from advice import CASES, GARBAGE, HAS_WIDE_VECTORS, TEAM, TWO_CPUS, build_cases, octave, r, rcpp
-from building import marked_line
+from building import FIXTURES, build_mex, marked_line
 from running import OCTAVE, Attached, Child, children_of, profile, run_mextop, status_field, wait_until
 from terminal import Terminal
 
@@ -53,6 +55,27 @@ def test_a_finding_and_its_remedy(built, name):
 def test_code_that_the_advice_would_not_help_gets_none(built, job):
     report = run(built, job)
     assert report.status == 0 and not ids(report), report.text
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("name, expected", [
+    ("uneven", "worker-spin"), ("regions", "tiny-regions"), ("critical", "lock-contention")])
+def test_the_waits_of_both_openmp_runtimes_are_told_apart(folder, compiler, name, expected):
+    build_mex(folder, "../findings/threads.c", "-fopenmp", compiler=compiler)
+    report = run(folder, octave(f"threads('{name}', 0)", OMP_WAIT_POLICY="active"))
+    assert ids(report) == [expected], report.text
+
+
+def test_the_command_for_wider_vectors_works_as_given(folder):
+    if not HAS_WIDE_VECTORS:
+        pytest.skip("this processor has no wider vectors")
+    for name in "findings/loops.c", "busy.h":
+        shutil.copy(FIXTURES / name, folder)
+    subprocess.run(["mkoctfile", "--mex", "loops.c"], cwd=folder, check=True)
+    (finding,) = run(folder, octave("loops('polynomial')"))["findings"]
+    subprocess.run(re.search(r"use (mkoctfile .*) \(plus", finding["text"])[1].split(), cwd=folder, check=True)
+    assert re.search(r"vfmadd\w+pd .*%[yz]mm", subprocess.check_output(["objdump", "-d", folder / "loops.mex"], text=True))
+    assert not ids(run(folder, octave("loops('polynomial')")))
 
 
 def test_one_process_may_have_too_many_threads(built):
