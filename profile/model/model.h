@@ -51,6 +51,7 @@ struct model {
     const struct host *host;      /* This is the first one seen. */
     bool has_watched;             /* Some module is watched, or has an entry. */
     uint64_t hosts_ns, others_ns; /* These were sampled in the processes of interest, and in the rest. */
+    uint64_t last_cpu_report;     /* A thread's CPU time last grew then. */
     uint64_t last_call;           /* The totals last changed then, or it is 0. */
     uint64_t last_listed_end;     /* The last call that was reported singly ended then. */
     int32_t last_listed_tid;

@@ -11,6 +11,7 @@ struct run_facts query_run(const struct model *model)
                               .latest = model->latest,
                               .reset_at = model->reset_at,
                               .last_call = model->last_call,
+                              .last_cpu_report = model->last_cpu_report,
                               .lost_samples = model->lost_samples,
                               .vector_bits = model->vector_bits,
                               .has_ended = model->ended,

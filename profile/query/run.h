@@ -11,8 +11,9 @@ struct run_facts {
     const char *const *command; /* It is NULL while an attached process is not known yet. */
     int32_t pid;                /* This is the launched or attached process, or 0 until that is known. */
     uint64_t started, latest;
-    uint64_t reset_at;  /* The counts were last reset then, or it is 0. */
-    uint64_t last_call; /* An entry's totals last changed then, or it is 0. */
+    uint64_t reset_at;        /* The counts were last reset then, or it is 0. */
+    uint64_t last_call;       /* An entry's totals last changed then, or it is 0. */
+    uint64_t last_cpu_report; /* A thread's CPU time last grew then. */
     uint64_t lost_samples;
     unsigned vector_bits; /* The processor has vectors this wide, or this is 0 if that is not known. */
     bool has_ended;

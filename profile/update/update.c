@@ -66,6 +66,7 @@ static void apply_thread(struct model *model, const struct event *event)
     size_t offset = 0;
     thread->name = next_string(model, event, &offset);
     thread->cpu_ns += event->thread.cpu_ns;
+    model->last_cpu_report = event->time;
     thread->system_ns += event->thread.system_ns;
     thread->queued_ns += event->thread.queued_ns;
     thread->paused_ns += event->thread.paused_ns;

@@ -63,7 +63,9 @@ static void read_cpu(struct tui *tui)
     if (run.latest - tui->cpu_now.time < SECOND / 3)
         return;
     tui->cpu_before = tui->cpu_now.time < run.reset_at ? (struct cpu_reading){0} : tui->cpu_now;
-    tui->cpu_now = (struct cpu_reading){run.latest, 0};
+    /* A busy thread's time is that of its last report, and not of this moment. */
+    bool is_busy = run.latest - run.last_cpu_report < SECOND / 5;
+    tui->cpu_now = (struct cpu_reading){is_busy ? run.last_cpu_report : run.latest, 0};
     for (size_t i = 0; i < tui->profile.thread_count; i++)
         tui->cpu_now.cpu_ns += query_thread(tui->model, tui->profile.threads[i].key)->cpu_ns;
 }
