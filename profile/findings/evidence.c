@@ -17,11 +17,13 @@ struct entry_leaves *evidence_sort_leaves(const struct profile *profile)
     table_init(&rows, sizeof(uint32_t), sizeof(uint32_t));
     for (size_t i = 0; i < profile->entry_count; i++)
         table_intern(&rows, &profile->entries[i].entry.id);
+    uint32_t entry = 0, row = TABLE_NONE;
     for (size_t i = 0; i < profile->leaf_count + profile->unlisted_count; i++) {
         const struct leaf *leaf = &profile->leaves[i];
-        uint32_t row = leaf->cell->key.flags & CELL_IS_CONVERSION ? TABLE_NONE
-                                                                  : table_find(&rows, &leaf->cell->key.entry);
-        if (row == TABLE_NONE)
+        if (leaf->cell->key.entry != entry)
+            row = table_find(&rows, &leaf->cell->key.entry);
+        entry = leaf->cell->key.entry;
+        if (row == TABLE_NONE || leaf->cell->key.flags & CELL_IS_CONVERSION)
             continue;
         *APPEND(by_entry[row].leaves, by_entry[row].count) = leaf;
         by_entry[row].activities |= leaf->activities;

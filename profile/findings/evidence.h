@@ -4,8 +4,8 @@
 #include "profile/findings/rule.h"
 
 #define FOR_EACH_ENTRY(row, subject) \
-    for (const struct entry_row *row = (subject)->profile->entries; \
-         row < (subject)->profile->entries + (subject)->profile->entry_count; row++)
+    for (const struct entry_row *(row) = (subject)->profile->entries; \
+         (row) < (subject)->profile->entries + (subject)->profile->entry_count; (row)++)
 
 /* Returns the leaves of each of the profile's entries. Free them with evidence_free_leaves. */
 struct entry_leaves *evidence_sort_leaves(const struct profile *profile);

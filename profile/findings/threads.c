@@ -97,9 +97,9 @@ void find_oversubscription(const struct subject *subject)
         idle_ns += evidence_gather(subject, row, ACTIVITY_IDLING | ACTIVITY_OPENMP, 0, NULL).times.cpu_ns;
         worst = !worst || row->cpu_ns + row->worker_ns > worst->cpu_ns + worst->worker_ns ? row : worst;
     }
-    if (!crowd.processes || !worst || !is_share(subject, crowd.queued_ns, 0, 0))
-        return;
     unsigned cpus = subject->model->allowed_cpus;
+    if (!cpus || !crowd.processes || !worst || !is_share(subject, crowd.queued_ns, 0, 0))
+        return;
     size_t each = cpus / crowd.processes;
     AUTO_FREE char *who = describe_crowd(crowd);
     AUTO_FREE char *remedy =

@@ -91,7 +91,7 @@ static unsigned activities_of(const struct step *step)
     if (step->frame.kind == CODE_OWN && step->frame.owner == OWNER_USER)
         return 0;
     unsigned own = step->facts.activities, callers = step->caller.activities;
-    if (step->called != step->facts.bare_name)
+    if (step->module && step->called != step->facts.bare_name)
         own |= activities_of_function(step->called, step->module->path, step->module->is_part_of_host);
     if (is_wait_of_openmp(step))
         own |= ACTIVITY_SPINNING | ((own | callers) & ACTIVITY_LOCKING ? 0 : ACTIVITY_IDLING);

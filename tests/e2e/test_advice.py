@@ -74,7 +74,8 @@ def test_the_command_for_wider_vectors_works_as_given(folder):
     subprocess.run(["mkoctfile", "--mex", "loops.c"], cwd=folder, check=True)
     (finding,) = run(folder, octave("loops('polynomial')"))["findings"]
     subprocess.run(re.search(r"use (mkoctfile .*) \(plus", finding["text"])[1].split(), cwd=folder, check=True)
-    assert re.search(r"vfmadd\w+pd .*%[yz]mm", subprocess.check_output(["objdump", "-d", folder / "loops.mex"], text=True))
+    code = subprocess.check_output(["objdump", "-d", folder / "loops.mex"], text=True)
+    assert re.search(r"vfmadd\w+pd .*%[yz]mm", code)
     assert not ids(run(folder, octave("loops('polynomial')")))
 
 

@@ -156,7 +156,8 @@ def test_a_build_that_a_unique_symbol_pins(folder, flags, advice):
 @pytest.mark.parametrize("name, compiler, text", [
     ("k.f90", "gfortran", 'subroutine f() bind(c, name="mexFunction")\n! a\rcomment\ninteger(8), volatile :: x = 0\n'
                           "do while (x < 60000000); x = x + 1; end do ! HOT\nend subroutine\n"),
-    ("k.c", "gcc", "void mexFunction(void) {\r\n/* a\rcomment */\nfor (volatile int x = 0; x < 60000000; x++); // HOT\n}")])
+    ("k.c", "gcc",
+     "void mexFunction(void) {\r\n/* a\rcomment */\nfor (volatile int x = 0; x < 60000000; x++); // HOT\n}")])
 def test_lines_are_counted_as_the_compiler_counts_them(folder, name, compiler, text):
     (folder / name).write_bytes(text.encode())
     compile_fixture(folder / name, folder / "k.mex", "-shared", "-fPIC", compiler=compiler)

@@ -1,6 +1,5 @@
 """These test profiling of native routines in real R."""
 import shutil
-import subprocess
 
 import pytest
 

@@ -108,7 +108,6 @@ struct tui {
     void *reset_context;
 
     enum span span;
-    bool is_folded;
     uint32_t newest_rebuild; /* This entry was the last to replace an earlier build, or it is 0. */
     struct focus thread;     /* This has no entry. */
     const char *thread_label;
@@ -122,7 +121,7 @@ struct tui {
     size_t page_count;
     enum mode mode;
     struct overlay *overlay;
-    bool paused;
+    bool paused, is_folded;
     uint64_t last_move;
     /* A key that means nothing here came then, so the user may be typing to the host. */
     uint64_t last_stray_key;
