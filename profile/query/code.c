@@ -9,6 +9,7 @@ struct function_sums {
     struct times self, total;
     uint32_t hottest_line; /* It is the line's id + 1, or 0. */
     uint32_t main_site;    /* It is the row of its costliest call site + 1, or 0. */
+    uint64_t unplaced_ns;  /* No line of the user's led to this part of its time. */
 };
 
 /* At this site, a line of the user's leads into a function that is not theirs. */
@@ -49,12 +50,21 @@ static void sum_callers(struct profile *profile, const struct frames *frames, st
     }
 }
 
+/* A worker has no caller to show, and a replaced build may have been rebuilt just to get lines. */
+static bool is_unplaced(const struct profile *profile, const struct leaf *leaf, const struct frame *frame)
+{
+    return frame->charged == NONE && !(leaf->cell->key.flags & SAMPLE_WORKER) &&
+           (frame->watched == NONE || !profile->modules[frame->watched].has_later_build);
+}
+
 static void find_main_sites(const struct profile *profile, const struct model *model,
                             struct function_sums *functions, struct table *sites)
 {
     const struct frames *frames = &model->frames;
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
         const struct frame *frame = frames_at(frames, leaf->frame);
+        if (is_unplaced(profile, leaf, frame))
+            functions[frame->function].unplaced_ns += times_sum(leaf->times);
         if (frame->charged == NONE || frame->charged == frame->place)
             continue;
         uint32_t id = table_intern(sites, (uint32_t[]){frame->function, frame->charged});
@@ -118,7 +128,8 @@ static struct function_row row_for(struct profile *profile, struct model *model,
     uint32_t place = sums->hottest_line ? profile->line_sums[sums->hottest_line - 1].place : NONE;
     const struct users_site *site = sums->main_site ? table_row(sites, sums->main_site - 1) : NULL;
     enum owner owner = place == NONE ? OWNER_LIBRARY : frames_place(&model->frames, place)->owner;
-    if (site && frames_place(&model->frames, site->place)->owner <= owner)
+    if (site && (frames_place(&model->frames, site->place)->owner <= owner ||
+                 sums->unplaced_ns > times_sum(sums->self) / 2))
         site = NULL;
     /* A wrapper's line may lie past the end of the user's file. */
     uint32_t shown_place = site ? site->place : owner == OWNER_WRAPPER ? NONE : place;

@@ -120,6 +120,16 @@ def test_modules_that_share_a_file_share_its_rows_and_its_finding(folder):
     assert {*re.findall(r"\w+(?=\.mex)", report["findings"][0]["text"])} == {"first", "second", "third"}, report.text
 
 
+@pytest.mark.parametrize("script, is_named", [("lined(); for i = 1:4, bare(); end", False),
+                                              ("bare(); for i = 1:4, lined(); end", True)])
+def test_a_line_is_named_only_where_lines_explain_most_of_a_function(folder, script, is_named):
+    build_wrapper(folder)
+    for name, flag in ("lined", "-g"), ("bare", "-g0"):
+        build_mex(folder, "../findings/calls_core.c", flag, "-L.", "-lcore", "-Wl,-rpath,$ORIGIN", name=name)
+    row = section(profile_octave(folder, script, "--library", "libcore*").text, "Hot functions")[0]
+    assert " burn " in row and ("via calls_core.c" in row) == is_named
+
+
 def test_missing_lines_rank_last_and_the_report_shows_five_findings(folder):
     build_mex(folder, "../findings/habits.c", "-fopenmp", "-l:libblas.so.3")
     build_mex(folder, "../findings/scratch.c")
