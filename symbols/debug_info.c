@@ -240,15 +240,40 @@ static size_t list_scopes(struct debug_info *info, struct unit *unit, uint64_t a
     return count;
 }
 
-void debug_info_find_line(struct debug_info *info, uint64_t address, struct source_frame *frame)
+static void set_line(struct debug_info *info, struct unit *unit, Dwarf_Line *line, struct source_frame *frame)
 {
-    const struct span *span = span_at(&info->unit_spans, address);
-    struct unit *unit = span ? &info->units[span->unit] : NULL;
-    Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->lines, address) : NULL;
     int number;
     if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
         frame->file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL));
         frame->line = (unsigned)number;
+    }
+}
+
+void debug_info_find_line(struct debug_info *info, uint64_t address, struct source_frame *frame)
+{
+    const struct span *span = span_at(&info->unit_spans, address);
+    if (span)
+        set_line(info, &info->units[span->unit], dwarf_getsrc_die(&info->units[span->unit].lines, address),
+                 frame);
+}
+
+void debug_info_find_first_line(struct debug_info *info, uint64_t address, struct source_frame *frame)
+{
+    const struct span *span = span_at(&info->unit_spans, address);
+    Dwarf_Lines *lines;
+    size_t count;
+    if (!span || dwarf_getsrclines(&info->units[span->unit].lines, &lines, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, i);
+        Dwarf_Addr start;
+        bool is_end, is_statement;
+        if (dwarf_lineaddr(line, &start) == 0 && start == address &&
+            dwarf_lineendsequence(line, &is_end) == 0 && !is_end &&
+            dwarf_linebeginstatement(line, &is_statement) == 0 && is_statement) {
+            set_line(info, &info->units[span->unit], line, frame);
+            return;
+        }
     }
 }
 

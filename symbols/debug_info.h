@@ -22,3 +22,7 @@ const char *debug_info_unit_source(struct debug_info *info, size_t index);
 
 /* Sets the innermost file and line alone, which is much quicker. */
 void debug_info_find_line(struct debug_info *info, uint64_t address, struct source_frame *frame);
+
+/* Several lines may begin at one address. This sets the first of them, whereas debug_info_find_line sets the
+ * last. */
+void debug_info_find_first_line(struct debug_info *info, uint64_t address, struct source_frame *frame);

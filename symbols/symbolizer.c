@@ -20,7 +20,7 @@ struct symbolizer {
     Dwfl_Callbacks callbacks;
     struct string_pool *strings;
     struct image *image; /* This is NULL if the file cannot be read. */
-    bool loaded;
+    bool loaded, starts_regions;
     const char *source_names; /* This is NULL until they have been looked for. */
     Dwfl *dwfl;
     Dwfl_Module *module;
@@ -135,8 +135,13 @@ static void symbolizer_load(struct symbolizer *symbolizer)
         return;
     symbol_table_init(&symbolizer->symbols, module, symbolizer->image);
     Dwarf *dwarf = dwfl_module_getdwarf(module, &symbolizer->debug_bias);
-    if (dwarf)
-        symbolizer->debug = debug_info_open(dwarf, symbolizer->image, symbolizer->strings);
+    if (!dwarf)
+        return;
+    symbolizer->debug = debug_info_open(dwarf, symbolizer->image, symbolizer->strings);
+    struct dynamic_symbol symbol;
+    for (size_t i = image_symbol_count(symbolizer->image); i-- > 0;)
+        symbolizer->starts_regions |= image_symbol(symbolizer->image, i, &symbol) && symbol.is_import &&
+                                      text_starts_with(symbol.name, "GOMP_parallel");
 }
 
 const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index)
@@ -212,25 +217,6 @@ static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address
     return text_format("%s+0x%" PRIx64, module, address);
 }
 
-size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames)
-{
-    symbolizer_load(symbolizer);
-    size_t count = 0;
-    if (symbolizer->debug)
-        count = debug_info_resolve(symbolizer->debug, address - symbolizer->debug_bias, frames);
-    if (!count)
-        frames[count++] = (struct source_frame){0};
-
-    /* The symbol is preferred, since DWARF has no qualified name for a static C++ function. */
-    struct source_frame *outer = &frames[count - 1];
-    const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
-    if (!outer->function || (symbol && !outer->named_by_source)) {
-        AUTO_FREE char *name = symbol ? demangle(symbol->name) : name_without_symbol(symbolizer, address);
-        outer->function = string_pool_add(symbolizer->strings, name);
-    }
-    return count;
-}
-
 static const char *name_at(struct symbolizer *symbolizer, uint64_t address)
 {
     const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
@@ -265,6 +251,43 @@ static struct address_range extent_around(struct symbolizer *symbolizer, uint64_
                                      : (struct address_range){0};
     bool usable = range_holds(range, address) && range.end - range.start <= LARGEST_FUNCTION;
     return usable ? range : (struct address_range){address, address + STRETCH};
+}
+
+/* GCC gives the call that starts a parallel region no line, so it inherits that of the statement before.
+ * The region's body, which the call passes on, begins at the pragma. */
+static void correct_line_of_region(struct symbolizer *symbolizer, uint64_t address,
+                                   struct source_frame *frame)
+{
+    struct call_reference call = reference_of_call(symbolizer->image, address + 1);
+    const char *called = name_of_target(
+        symbolizer, &(struct instruction){.target = call.target, .target_pointer = call.pointer});
+    if (!called || !text_starts_with(called, "GOMP_parallel"))
+        return;
+    uint64_t body = reference_in_first_argument(
+        symbolizer->image, (struct address_range){extent_around(symbolizer, address).start, address + 1});
+    if (body)
+        debug_info_find_first_line(symbolizer->debug, body - symbolizer->debug_bias, frame);
+}
+
+size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames)
+{
+    symbolizer_load(symbolizer);
+    size_t count = 0;
+    if (symbolizer->debug)
+        count = debug_info_resolve(symbolizer->debug, address - symbolizer->debug_bias, frames);
+    if (count && symbolizer->starts_regions)
+        correct_line_of_region(symbolizer, address, frames);
+    if (!count)
+        frames[count++] = (struct source_frame){0};
+
+    /* The symbol is preferred, since DWARF has no qualified name for a static C++ function. */
+    struct source_frame *outer = &frames[count - 1];
+    const struct symbol *symbol = symbol_table_find(&symbolizer->symbols, address);
+    if (!outer->function || (symbol && !outer->named_by_source)) {
+        AUTO_FREE char *name = symbol ? demangle(symbol->name) : name_without_symbol(symbolizer, address);
+        outer->function = string_pool_add(symbolizer->strings, name);
+    }
+    return count;
 }
 
 bool symbolizer_read_code(struct symbolizer *symbolizer, uint64_t address, struct machine_code *code)

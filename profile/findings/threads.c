@@ -164,7 +164,7 @@ static uint64_t time_lost_to_regions(const struct subject *subject, const struct
                : 0;
 }
 
-/* The compiler gives the start of a region a poor line, so one in its body is better. */
+/* A region that ends its function is started by a jump, which leaves no frame. Its body always has a line. */
 static uint32_t line_in_region(const struct subject *subject, const struct entry_row *row)
 {
     const struct frames *frames = &subject->model->frames;

@@ -1,5 +1,8 @@
 #include "symbols/arch/reference.h"
 
+#include "base/memory.h"
+#include "base/text.h"
+#include "symbols/arch/machine_code.h"
 #include "symbols/exports.h"
 
 #include <string.h>
@@ -28,4 +31,28 @@ struct call_reference reference_of_call(struct image *image, uint64_t return_add
     uint64_t operand = return_address + (uint64_t)distance;
     return (struct call_reference){code[1] == 0xe8 && image_is_code(image, operand) ? operand : 0,
                                    code[0] == 0xff && code[1] == 0x15 ? operand : 0};
+}
+
+/* In a loop, the compiler keeps the address in another register, so copies are followed too. */
+uint64_t reference_in_first_argument(struct image *image, struct address_range code)
+{
+    enum {
+        RDI = 5 /* This is its bit in an instruction's sets of registers. */
+    };
+    AUTO_FREE uint8_t *bytes = memory_zeroed(code.end - code.start);
+    if (!image_read(image, code.start, bytes, code.end - code.start))
+        return 0;
+    uint64_t values[64] = {0};
+    struct disassembler *disassembler = disassembler_new(bytes, code);
+    for (struct instruction step; disassembler_next(disassembler, &step);) {
+        uint64_t value = 0;
+        if (step.range.end - step.range.start == REFERENCE_SIZE)
+            value = reference_target(image, bytes + (step.range.start - code.start), step.range.start);
+        else if (text_starts_with(step.text, "mov ") && step.reads && !step.loads)
+            value = values[__builtin_ctzll(step.reads)];
+        for (uint64_t written = step.writes; written; written &= written - 1)
+            values[__builtin_ctzll(written)] = value;
+    }
+    disassembler_free(disassembler);
+    return values[RDI];
 }

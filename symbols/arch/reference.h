@@ -1,4 +1,4 @@
-/* This finds the addresses that x86-64 code refers to, without a disassembler. */
+/* This finds the addresses that x86-64 code refers to. */
 #pragma once
 
 #include "symbols/image.h"
@@ -19,3 +19,7 @@ struct call_reference {
 
 /* Decodes the call that returns to this address. Both fields are 0 for a call through a register. */
 struct call_reference reference_of_call(struct image *image, uint64_t return_address);
+
+/* Returns the address that a call passes as its first argument, or 0 where the code does not show one.
+ * `code` reaches from the start of the calling function to the end of the call. */
+uint64_t reference_in_first_argument(struct image *image, struct address_range code);

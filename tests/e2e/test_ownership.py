@@ -130,6 +130,14 @@ def test_a_line_is_named_only_where_lines_explain_most_of_a_function(folder, scr
     assert " burn " in row and ("via calls_core.c" in row) == is_named
 
 
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O2", "-fno-plt"]])
+def test_the_cost_of_a_parallel_region_is_at_its_pragma(folder, flags):
+    build_mex(folder, "../findings/regions.c", "-fopenmp", *flags)
+    report = profile_octave(folder, "regions();", env={**os.environ, "OMP_NUM_THREADS": "1"})
+    lines = {int(re.search(r"regions.c:(\d+)", row)[1]) for row in section(report.text, "Hot lines")[:2]}
+    assert lines == {marked_line("../findings/regions.c", name) for name in ("first", "second")}, report.text
+
+
 def test_missing_lines_rank_last_and_the_report_shows_five_findings(folder):
     build_mex(folder, "../findings/habits.c", "-fopenmp", "-l:libblas.so.3")
     build_mex(folder, "../findings/scratch.c")
