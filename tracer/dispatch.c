@@ -11,6 +11,7 @@
 #include "tracer/probe/scan.h"
 #include "tracer/progress.h"
 #include "tracer/sample/samples.h"
+#include "tracer/signal_routing.h"
 #include "wire/sighting.h"
 
 #include <sys/ptrace.h>
@@ -133,7 +134,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
     if (child)
         child->sampling.resumed_pc = arch_pc(&values);
     samples_note_pause(thread, began, sampled && stop->kind == STOP_INTERRUPTED);
-    resume(tracees, thread, stop, signal);
+    resume(tracees, thread, stop, signal_routing_decide(thread, signal));
     if (sampled)
         samples_submit(tracees, thread);
 

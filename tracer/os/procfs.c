@@ -55,6 +55,13 @@ enum disposition procfs_disposition(pid_t tid, int signal)
                                                    : DISPOSITION_DEFAULT;
 }
 
+bool procfs_would_handle(pid_t tid, int signal)
+{
+    AUTO_FREE char *status = procfs_read(tid, "status", NULL);
+    return has_bit(status, "SigCgt", signal - 1) && !has_bit(status, "SigBlk", signal - 1) &&
+           *procfs_status_field(status, "State") != 'Z';
+}
+
 bool procfs_may_trace_anyone(void)
 {
     AUTO_FREE char *status = procfs_read(getpid(), "status", NULL);

@@ -21,6 +21,9 @@ enum disposition {
 
 enum disposition procfs_disposition(pid_t tid, int signal);
 
+/* Tells whether the thread is alive, has a handler for the signal, and does not block it. */
+bool procfs_would_handle(pid_t tid, int signal);
+
 /* Tells whether we have CAP_SYS_PTRACE. */
 bool procfs_may_trace_anyone(void);
 

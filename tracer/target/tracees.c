@@ -108,6 +108,7 @@ static void remove_process(struct tracees *tracees, struct process *process)
     tracees->processes[at] = tracees->processes[--tracees->process_count];
     free(process->arguments);
     free(process->threads);
+    free(process->rerouted);
     free(process);
 }
 

@@ -10,6 +10,8 @@
 #include "tracer/target/sampling_state.h"
 #include "tracer/target/shared_thread.h"
 
+#include <signal.h>
+
 struct thread {
     pid_t tid;
     pid_t inner_tid; /* This id is from the host's own pid namespace. */
@@ -49,6 +51,8 @@ struct process {
     } gpu_offer;  /* An attach has come this far with loading the GPU agent. */
     bool is_copy; /* It was forked, and has not run a program of its own. */
     struct process_sampling_state sampling;
+    siginfo_t *rerouted; /* These signals are on their way from another thread to the main one. */
+    size_t rerouted_count;
 };
 
 /* A new thread may stop before its parent has told us what it is. The stop waits in one of these. */

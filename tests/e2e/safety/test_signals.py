@@ -79,6 +79,18 @@ def test_a_running_mextop_passes_on_no_second_sigterm_of_the_group(folder):
         assert mextop.finish().status == 0
 
 
+@pytest.mark.parametrize("arguments, thread", [([], "main"), (["block"], "worker")])
+def test_a_signal_reaches_the_thread_that_it_would_without_a_tracer(folder, arguments, thread):
+    """`timeout` sends SIGCONT too, which wakes every traced thread. R's handler jumps to the main thread's stack."""
+    with Launched(folder, [build_program(folder, "signal_thread.c"), *arguments], "-q") as mextop:
+        host = int(mextop.read_line())
+        for order in [(signal.SIGINT, signal.SIGCONT), (signal.SIGCONT, signal.SIGINT)] * 200:
+            for number in order:
+                os.kill(host, number)
+            assert mextop.read_line() == f"{thread} 0 {os.getpid()}"
+        assert mextop.finish().status == 0
+
+
 def test_real_time_signals_queue_and_keep_their_values(folder):
     with Logging(folder, "wait") as mextop:
         for value in (7, 8, 9):
