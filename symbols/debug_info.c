@@ -137,12 +137,21 @@ bool debug_info_is_fortran(Dwarf_Die *unit)
            language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
 }
 
+/* GCC names a lambda only `operator()`, but its object pointer gives it away. */
+static bool is_lambda(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die object;
+    return dwarf_formref_die(dwarf_attr_integrate(function, DW_AT_object_pointer, &attribute), &object) &&
+           strcmp(string_attribute(&object, DW_AT_name) ?: "", "__closure") == 0;
+}
+
 static void name_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die,
                           struct source_frame *frame)
 {
     const char *linkage =
         string_attribute(die, DW_AT_linkage_name) ?: string_attribute(die, DW_AT_MIPS_linkage_name);
-    const char *plain = string_attribute(die, DW_AT_name);
+    const char *plain = is_lambda(die) ? "lambda" : string_attribute(die, DW_AT_name);
     /* The compiler adds Fortran's trailing underscore, so the name in the source is the better one. */
     frame->named_by_source =
         plain && debug_info_is_fortran(&unit->tree) && !(linkage && strstr(linkage, "_MOD_"));

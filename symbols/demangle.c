@@ -62,8 +62,11 @@ static size_t operator_length(const char *at)
 {
     if (!text_starts_with(at, "operator"))
         return 0;
-    const char *signs = at + strlen("operator");
-    return strlen("operator") + (text_starts_with(signs, "()") ? 2 : strspn(signs, "<>=-"));
+    static const char *const signs[] = {"()", "<=>", "<<", ">>", "->", "<", ">"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (text_starts_with(at + strlen("operator"), signs[i]))
+            return strlen("operator") + strlen(signs[i]);
+    return strlen("operator");
 }
 
 /* Replaces what lies between the outermost pairs of these brackets with "..". */

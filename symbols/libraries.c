@@ -17,7 +17,8 @@ bool library_is_well_known(const char *file_name)
 {
     return text_matches(file_name,
                         "lib@(c|m|mvec|pthread|stdc++|c++|c++abi|gcc_s|gfortran|quadmath|gomp|omp|iomp5|"
-                        "tbb*|*blas*|*lapack*|mkl_*|fftw3*|jemalloc|tcmalloc*|mpi*|cuda*)[.-]*");
+                        "tbb*|*@(blas|lapack)?([eop]|64*|_*|Lt|trampoline)|mkl_*|fftw3*|jemalloc|tcmalloc*|"
+                        "mpi?(ch|cxx|fort|_*)|cuda?(rt))[.-]*");
 }
 
 static bool is_header(const char *path)

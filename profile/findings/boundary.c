@@ -69,10 +69,10 @@ void find_host_copies(const struct subject *subject)
     }
 }
 
-static char *describe_coercion(const struct model_entry *entry, const char *called)
+static char *describe_coercion(const struct model_entry *entry)
 {
     if (!entry->coercion.bytes)
-        return text_format("to another type, in %s", called);
+        return text_copy("to another type of number");
     double megabytes = (double)entry->coercion.bytes / 1e6;
     return text_format("from %s to %s, %s%.*f MB a call", entry->coercion.from, entry->coercion.to,
                        entry->coercions_vary ? "up to " : "", megabytes < 10 ? 2 : 0, megabytes);
@@ -95,8 +95,7 @@ void find_argument_copies(const struct subject *subject)
             continue;
         AUTO_FREE char *advice =
             coerces ? host->coercion_advice(row->entry.coercion.to) : text_copy(host->import_advice);
-        AUTO_FREE char *how =
-            coerces ? describe_coercion(&row->entry, all.called) : text_copy("into a C++ type");
+        AUTO_FREE char *how = coerces ? describe_coercion(&row->entry) : text_copy("into a C++ type");
         add_entry_finding(subject, row, all.place, ns,
                           text_format("%s spends %.0f%% of its time copying an argument%s, %s. %s",
                                       row->label, percent(ns, whole), at_line(subject, all.place), how,

@@ -15,15 +15,17 @@ static int compare_changes(const void *a, const void *b)
     return COMPARE(left->time, right->time) ?: COMPARE(right->step, left->step);
 }
 
-static double demand_of(const struct model_thread *thread)
+/* The CPU time may include work before the calls, as in a main thread that then waits for its workers. */
+static double demand_of(const struct thread_row *row)
 {
-    uint64_t span = clock_between(thread->first_in_call, thread->last_in_call);
-    return span ? (double)MIN(thread->cpu_ns + thread->queued_ns, span) / (double)span : 0;
+    uint64_t span = clock_between(row->thread.first_in_call, row->thread.last_in_call);
+    uint64_t ready_ns = MIN(row->thread.cpu_ns + row->thread.queued_ns, clock_between(row->wait_ns, span));
+    return span ? (double)ready_ns / (double)span : 0;
 }
 
-static bool is_busy(const struct model_thread *thread)
+static bool is_busy(const struct thread_row *row)
 {
-    return demand_of(thread) >= 0.1;
+    return demand_of(row) >= 0.1;
 }
 
 static size_t count_processes_at(const struct profile *profile, uint64_t time)
@@ -32,7 +34,7 @@ static size_t count_processes_at(const struct profile *profile, uint64_t time)
     table_init(&pids, sizeof(int32_t), sizeof(int32_t));
     for (size_t i = 0; i < profile->thread_count; i++) {
         const struct model_thread *thread = &profile->threads[i].thread;
-        if (is_busy(thread) && thread->first_in_call <= time && time < thread->last_in_call)
+        if (is_busy(&profile->threads[i]) && thread->first_in_call <= time && time < thread->last_in_call)
             table_intern(&pids, &thread->pid);
     }
     return pids.count;
@@ -46,10 +48,12 @@ struct crowding crowding_of(const struct model *model, const struct profile *pro
     size_t count = 0;
     for (size_t i = 0; model->allowed_cpus && i < profile->thread_count; i++) {
         const struct model_thread *thread = &profile->threads[i].thread;
-        if (!is_busy(thread))
+        if (!is_busy(&profile->threads[i]))
             continue;
-        *APPEND(changes, count) = (struct change_of_count){thread->first_in_call, 1, demand_of(thread)};
-        *APPEND(changes, count) = (struct change_of_count){thread->last_in_call, -1, demand_of(thread)};
+        *APPEND(changes, count) =
+            (struct change_of_count){thread->first_in_call, 1, demand_of(&profile->threads[i])};
+        *APPEND(changes, count) =
+            (struct change_of_count){thread->last_in_call, -1, demand_of(&profile->threads[i])};
         crowding.ready_ns += thread->cpu_ns + thread->queued_ns;
         crowding.queued_ns += thread->queued_ns;
     }

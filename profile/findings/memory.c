@@ -2,6 +2,8 @@
 
 #include "profile/findings/evidence.h"
 
+#include <string.h>
+
 /* Another finding has the remedy for the memory that these use. */
 enum {
     COPYING_ACTIVITIES = ACTIVITY_CALLBACK | ACTIVITY_COPYING | ACTIVITY_COERCING | ACTIVITY_IMPORTING |
@@ -20,13 +22,17 @@ void find_growth_by_copy(const struct subject *subject)
             if (!is_share(subject, found.times.cpu_ns, whole, 0.8))
                 continue;
         }
+        const char *remedy = strcmp(found.called, "std::vector::reserve") == 0
+                                 ? "Call reserve once, before the loop, or not at all."
+                                 : "Give the array its final size in one step, or work in a container that "
+                                   "keeps spare room, such as std::vector.";
         if (is_users_entry(subject, row))
             add_entry_finding(
                 subject, row, found.place, as_delay(row, found.times.cpu_ns),
                 text_format("%s spends %.0f%% of its time changing the size of an array%s, which copies all "
-                            "of it each time. Allocate the full size first, or collect in a container that "
-                            "doubles its room, such as std::vector.",
-                            row->label, percent(found.times.cpu_ns, whole), at_line(subject, found.place)));
+                            "of it each time. %s",
+                            row->label, percent(found.times.cpu_ns, whole), at_line(subject, found.place),
+                            remedy));
     }
 }
 
@@ -87,10 +93,11 @@ void find_page_faults(const struct subject *subject)
             continue;
         add_entry_finding(
             subject, row, found.place, as_delay(row, ns),
-            text_format("%s spends %.0f%% of its time on page faults%s%s. The kernel must map and clear "
-                        "fresh memory each time. Allocate the buffer once and use it again, or have malloc "
-                        "keep what is freed: set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=4000000000.",
-                        row->label, percent(ns, whole), found.place == NONE ? "" : ", above all",
-                        at_line(subject, found.place)));
+            text_format(
+                "%s spends %.0f%% of its time on page faults%s%s. The kernel must map and clear "
+                "fresh memory each time. Allocate temporary or growing buffers only once, or have malloc "
+                "keep what is freed: set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=4000000000.",
+                row->label, percent(ns, whole), found.place == NONE ? "" : ", above all",
+                at_line(subject, found.place)));
     }
 }

@@ -44,7 +44,7 @@ static bool is_left_alone(const struct subject *subject, const struct entry_row 
 
 void find_fork_hang(const struct subject *subject)
 {
-    const unsigned waits = ACTIVITY_IDLING | ACTIVITY_LOCKING;
+    const unsigned waits = ACTIVITY_IDLING | ACTIVITY_LOCKING | ACTIVITY_JOINING;
     FOR_EACH_ENTRY (row, subject) {
         const struct entry_leaves *all = leaves_of(subject, row);
         uint64_t ns = 0;
@@ -53,7 +53,9 @@ void find_fork_hang(const struct subject *subject)
         for (size_t i = 0; all->activities & waits && i < all->count; i++) {
             const struct leaf *leaf = all->leaves[i];
             unsigned activities = real_frame(subject, leaf)->activities;
-            if (!(activities & waits) || is_worker(leaf) || leaf->times.wait_ns < SECOND / 2 ||
+            if (!(activities & waits) ||
+                (activities & ACTIVITY_SLEEPING && !(activities & ACTIVITY_OPENMP)) || is_worker(leaf) ||
+                leaf->times.wait_ns < SECOND / 2 ||
                 !is_left_alone(subject, row, thread_of(subject, leaf)->pid, activities & ACTIVITY_OPENMP))
                 continue;
             ns += leaf->times.wait_ns;
@@ -68,8 +70,7 @@ void find_fork_hang(const struct subject *subject)
             text_format("%s hangs%s in a forked process: it waits for %s of the parent's, and a fork does "
                         "not copy threads. "
                         "Start the workers as new processes instead of forking them%s.",
-                        row->label, at_line(subject, place),
-                        is_openmp ? "OpenMP threads" : "a lock that was held by a thread",
+                        row->label, at_line(subject, place), is_openmp ? "OpenMP threads" : "a thread",
                         is_openmp ? ", or run no parallel region with several threads before the fork" : ""));
     }
 }
@@ -77,6 +78,20 @@ void find_fork_hang(const struct subject *subject)
 static const char *plural(size_t count, const char *ending)
 {
     return count == 1 ? "" : ending;
+}
+
+/* The caller frees the advice. */
+static char *advice_for_crowd(struct crowding crowd, unsigned cpus, bool uses_openmp)
+{
+    size_t each = cpus / crowd.processes;
+    if (!each)
+        return text_format("Run at most %u process%s%s", cpus, plural(cpus, "es"),
+                           crowd.threads <= crowd.processes ? ""
+                           : uses_openmp                    ? ", with OMP_NUM_THREADS=1"
+                                                            : " of one thread");
+    AUTO_FREE char *variable = uses_openmp ? text_format("OMP_NUM_THREADS=%zu or ", each) : text_copy("");
+    return text_format("Give each process %zu thread%s, with %sthe code's own setting", each,
+                       plural(each, "s"), variable);
 }
 
 static char *describe_crowd(struct crowding crowd)
@@ -100,23 +115,23 @@ void find_oversubscription(const struct subject *subject)
     unsigned cpus = subject->model->allowed_cpus;
     if (!cpus || !crowd.processes || !worst || !is_share(subject, crowd.queued_ns, 0, 0))
         return;
-    size_t each = cpus / crowd.processes;
     AUTO_FREE char *who = describe_crowd(crowd);
-    AUTO_FREE char *remedy =
-        each ? text_format(
-                   "Give each process %zu thread%s, with OMP_NUM_THREADS=%zu or the code's own setting", each,
-                   plural(each, "s"), each)
-             : text_format("Run at most %u process%s%s", cpus, plural(cpus, "es"),
-                           crowd.threads > crowd.processes ? ", with OMP_NUM_THREADS=1" : "");
+    /* OpenBLAS heeds OpenMP's variable too. */
+    AUTO_FREE char *remedy = advice_for_crowd(
+        crowd, cpus,
+        leaves_of(subject, worst)->activities & (ACTIVITY_OPENMP | ACTIVITY_IDLING) || crowd.processes > 1);
+    bool only_takes_turns = idle_ns < (worst->cpu_ns + worst->worker_ns) / 10;
     struct evidence idling = evidence_gather(subject, worst, ACTIVITY_IDLING, 0, NULL);
     uint32_t place = idling.place != NONE ? idling.place : evidence_gather(subject, worst, 0, 0, NULL).place;
     /* Threads that only take turns lose little. The loss is in spinning for one that has no CPU. */
     add_entry_finding(subject, worst, place, idle_ns / cpus,
                       text_format("The job runs %s on %u CPU%s, in %s%s. They spend %.0f%% of their time "
-                                  "queueing for a CPU. %s, or "
-                                  "ask for more CPUs.",
+                                  "queueing for a CPU. %s, or ask for more CPUs.%s",
                                   who, cpus, plural(cpus, "s"), worst->label, at_line(subject, place),
-                                  percent(crowd.queued_ns, crowd.ready_ns), remedy));
+                                  percent(crowd.queued_ns, crowd.ready_ns), remedy,
+                                  only_takes_turns
+                                      ? " Little time is lost to spinning, so expect the gain from more CPUs."
+                                      : ""));
 }
 
 static struct times all_of_caller(const struct leaf *leaf, const struct frame *frame)
@@ -254,14 +269,19 @@ void find_lock_contention(const struct subject *subject)
             continue;
         struct evidence found = evidence_gather(subject, row, 0, ACTIVITY_CALLBACK, contended_time);
         uint64_t ns = times_sum(found.times), whole = row->cpu_ns + row->worker_ns + found.times.wait_ns;
-        if (is_share(subject, ns, whole, 0.2) && is_users_entry(subject, row))
-            add_entry_finding(
-                subject, row, found.place,
-                (uint64_t)(percent(ns, whole) / 100 * (double)(row->cpu_ns + row->wait_ns)),
-                text_format(
-                    "The threads of %s spend %.0f%% of their time waiting for each other's lock, in %s%s. "
-                    "Give each thread its own data and combine the results at the end, or hold "
-                    "the lock for less of the work.",
-                    row->label, percent(ns, whole), found.called, at_line(subject, found.place)));
+        if (!is_share(subject, ns, whole, 0.2) || !is_users_entry(subject, row))
+            continue;
+        /* Releasing a lock costs a system call too, but the place to name is where threads wait for it. */
+        struct evidence blocked =
+            evidence_gather(subject, row, 0, ACTIVITY_CALLBACK | ACTIVITY_UNLOCKING, contended_time);
+        found = times_sum(blocked.times) ? blocked : found;
+        add_entry_finding(
+            subject, row, found.place,
+            (uint64_t)(percent(ns, whole) / 100 * (double)(row->cpu_ns + row->wait_ns)),
+            text_format(
+                "The threads of %s spend %.0f%% of their time waiting for each other's lock, in %s%s. "
+                "Give each thread its own data and combine the results at the end, or hold "
+                "the lock for less of the work.",
+                row->label, percent(ns, whole), found.called, at_line(subject, found.place)));
     }
 }

@@ -25,10 +25,12 @@ static unsigned activities_of_name(const char *name)
         {ACTIVITY_LOCKING,
          "*(_)@(pthread_@(mutex|spin|rwlock)_*lock*|lll_lock_*|mtx_?(un)lock|kmpc_?(end_)critical*)"},
         {ACTIVITY_LOCKING, "@(GOMP_@(critical|atomic)_*|omp_?(un)set_?(nest_)lock*|std::*mutex::*lock*)"},
+        {ACTIVITY_UNLOCKING, "@(*[_:]unlock*|GOMP_*_end|omp_unset_*|*kmpc_end_critical*)"},
         {ACTIVITY_SPINNING, "@(pthread_spin_lock|*(_)sched_yield)"},
         {ACTIVITY_JOINING,
          "*(_)@(pthread_@(*join*|cond_*wait*|barrier_wait)|?(new_)sem_*wait*|*sleep|thrd_join)"},
         {ACTIVITY_JOINING, "std::@(thread::join|condition_variable*::*wait*|*futex_wait_until*)"},
+        {ACTIVITY_SLEEPING, "*(_)@(pthread_*@(timed|clock)@(wait|join)*|?(new_)sem_*wait*|*sleep)"},
         {ACTIVITY_IDLING,
          "@(blas_thread_server|exec_blas_async_wait|GOMP_barrier|gomp_*barrier_wait*|__kmp*_barrier*)"},
         {ACTIVITY_ALLOCATING,
@@ -36,6 +38,7 @@ static unsigned activities_of_name(const char *name)
         {ACTIVITY_APPENDING, "arma::@(Mat|Col|Row)::@(insert|shed)_@(row|col)*"},
         {ACTIVITY_RESIZING,
          "@(?(__libc_)realloc|Eigen::*::conservativeResize|arma::@(op_resize|glue_join_*)::apply*)"},
+        {ACTIVITY_RESIZING, "std::vector::reserve"},
     };
     unsigned activities = 0;
     for (size_t i = 0; i < COUNT_OF(known); i++)
@@ -81,7 +84,26 @@ unsigned activities_below(unsigned callers, unsigned own)
     return own | (callers & passed);
 }
 
-const char *activity_job_of(const char *bare_name)
+bool activity_name_is_vague(const char *bare_name)
+{
+    return text_matches(
+               bare_name,
+               "@(Eigen|arma|Rcpp)::*::@(operator*|Matrix|Array|SparseMatrix|Ref|Mat|Col|Row|Cube|Vector)") ||
+           text_matches(bare_name, "@(Eigen::@(internal|DenseBase|PlainObjectBase)::*|Rcpp sugar)");
+}
+
+/* Armadillo computes sort(x) in op_sort::apply, and join_cols(a, b) in glue_join_cols::apply. */
+static char *function_of_armadillo(const char *bare_name)
+{
+    char *name = text_format("arma::%s", strchr(bare_name, '_') + 1);
+    *strstr(name, "::apply") = '\0';
+    char *variant = strstr(name, "_gen") ?: strstr(name, "_spd") ?: strstr(name, "_vec");
+    if (variant)
+        *variant = '\0';
+    return name;
+}
+
+char *activity_job_of(const char *bare_name)
 {
     static const struct {
         const char *pattern, *job;
@@ -89,12 +111,21 @@ const char *activity_job_of(const char *bare_name)
         {"Eigen::internal::@(gebp_kernel|gemm_*|parallelize_gemm|general_matrix_*_product|generic_product_"
          "impl*)*",
          "Eigen's matrix product"},
-        {"arma::glue_times::apply*", "Armadillo's matrix product"},
+        {"Eigen::internal::compute_inverse*", "Eigen's matrix inverse"},
+        {"Eigen::*::_solve_impl*", "Eigen's solve"},
+        {"arma::glue_times*::apply*", "Armadillo's matrix product"},
+        {"arma::op_[hs]trans*::apply*", "arma::trans"},
+        {"Rcpp::*::import_*expression", "Rcpp sugar"},
         {"std::__introsort_loop", "std::sort"},
         {"std::__introselect", "std::nth_element"},
     };
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (text_matches(bare_name, jobs[i].pattern))
-            return jobs[i].job;
+            return text_copy(jobs[i].job);
+    if (text_matches(bare_name, "_gfortran_+([a-z_])_[cilr]+([0-9])"))
+        return text_format("%.*s", (int)(strrchr(bare_name, '_') - bare_name - strlen("_gfortran_")),
+                           bare_name + strlen("_gfortran_"));
+    if (text_matches(bare_name, "arma::@(op|glue)_*::apply*"))
+        return function_of_armadillo(bare_name);
     return NULL;
 }

@@ -22,16 +22,23 @@ enum activity {
     ACTIVITY_OPENMP = 1 << 9,
     ACTIVITY_IDLING = 1 << 10, /* The thread is at a barrier, or waits for work. */
     ACTIVITY_LOCKING = 1 << 11,
-    ACTIVITY_JOINING = 1 << 12, /* The thread waits for others, or sleeps. */
-    ACTIVITY_REFERENCE_BLAS = 1 << 13,
+    ACTIVITY_JOINING = 1 << 12,  /* The thread waits for others, or sleeps. */
+    ACTIVITY_SLEEPING = 1 << 13, /* The wait ends by itself, or another process may end it. */
+    ACTIVITY_UNLOCKING = 1 << 14,
+    ACTIVITY_REFERENCE_BLAS = 1 << 15,
 
     /* These hold for one function alone. */
-    ACTIVITY_SPINNING = 1 << 14,
-    ACTIVITY_RUNTIME = 1 << 15, /* It is in the C or C++ library, which also start every thread. */
+    ACTIVITY_SPINNING = 1 << 16,
+    ACTIVITY_RUNTIME = 1 << 17, /* It is in the C or C++ library, which also start every thread. */
 };
 
 unsigned activities_of_function(const char *bare_name, const char *module_path, bool is_hosts);
 unsigned activities_below(unsigned callers, unsigned own);
 
-/* Gives the job that users know a library's function by, such as "Eigen's matrix product", or NULL. */
-const char *activity_job_of(const char *bare_name);
+/* A library of templates computes a whole expression in a constructor or an assignment, whose name does not
+ * say what it computes. */
+bool activity_name_is_vague(const char *bare_name);
+
+/* Gives the job that users know a library's function by, such as "Eigen's matrix product", or NULL. The
+ * caller frees it. */
+char *activity_job_of(const char *bare_name);

@@ -16,7 +16,8 @@
 enum fold_state {
     FOLD_UNKNOWN,
     FOLD_OPEN,    /* The function is shown. */
-    FOLD_CLOSED,  /* The function is folded in, unless it has a job. */
+    FOLD_VAGUE,   /* The function is folded in, unless its name says better what is being computed. */
+    FOLD_CLOSED,  /* The function is folded in, unless it starts an activity that has a row of its own. */
     FOLD_RUNTIME, /* The frame is OpenMP's own, so only code outside OpenMP is shown. */
     FOLD_START,   /* The frame starts a thread, and is left out of the stacks that go on. */
 };
@@ -137,9 +138,17 @@ static char *job_of(const struct step *step)
         return text_format("passing an error on to %s", host->title);
     if (caller && caller->owner == OWNER_WRAPPER && begun & ACTIVITY_IMPORTING)
         return text_copy("conversion of arguments");
-    const char *job =
-        step->caller.activities & ACTIVITY_CALLBACK ? NULL : activity_job_of(step->facts.bare_name);
-    return job ? text_copy(job) : NULL;
+    if (step->caller.activities & ACTIVITY_CALLBACK || step->caller.fold_state == FOLD_CLOSED)
+        return NULL;
+    if (step->caller.fold_state == FOLD_VAGUE && step->module &&
+        text_matches(step->module->name, "libm[.-]*"))
+        return text_copy(step->called);
+    return activity_job_of(step->called);
+}
+
+static enum fold_state state_below(const char *shown_name)
+{
+    return activity_name_is_vague(shown_name) ? FOLD_VAGUE : FOLD_CLOSED;
 }
 
 static struct outcome fold_library(const struct step *step)
@@ -152,16 +161,20 @@ static struct outcome fold_library(const struct step *step)
     AUTO_FREE char *job = job_of(step);
     if (job)
         return (struct outcome){add_named(step, job, OWNER_LIBRARY),
-                                own & ACTIVITY_OPENMP ? FOLD_RUNTIME : FOLD_CLOSED};
-    if (state == FOLD_CLOSED || (state == FOLD_START && own & ACTIVITY_RUNTIME) ||
+                                own & ACTIVITY_OPENMP ? FOLD_RUNTIME : state_below(job)};
+    if (state == FOLD_VAGUE || state == FOLD_CLOSED || (state == FOLD_START && own & ACTIVITY_RUNTIME) ||
         (state == FOLD_RUNTIME && own & (ACTIVITY_RUNTIME | ACTIVITY_OPENMP)))
         return folded_in;
     if (own & ACTIVITY_OPENMP && !text_starts_with(step->called, "omp_"))
         return (struct outcome){add_named(step, "OpenMP runtime", OWNER_LIBRARY), FOLD_RUNTIME};
     bool is_worker =
         state >= FOLD_RUNTIME && !(step->frame.flags & HAS_KNOWN_ORIGIN) && step->frame.watched == NONE;
-    return (struct outcome){add_named(step, is_worker ? "worker threads" : step->called, OWNER_LIBRARY),
-                            state == FOLD_UNKNOWN && own & ACTIVITY_RUNTIME ? FOLD_START : FOLD_CLOSED};
+    const char *name = is_worker                           ? "worker threads"
+                       : demangle_is_address(step->called) ? UNNAMED
+                                                           : step->called;
+    return (struct outcome){add_named(step, name, OWNER_LIBRARY),
+                            state == FOLD_UNKNOWN && own & ACTIVITY_RUNTIME ? FOLD_START
+                                                                            : state_below(step->called)};
 }
 
 static const char *entry_named_by_address(const struct step *step)

@@ -215,9 +215,10 @@ static bool is_error_raiser(const char *name)
                         "Rcpp::@(stop|warning|exception::*|checkUserInterrupt))");
 }
 
+/* R converts a sequence such as 1:n without storing it, so the work comes when Rcpp asks for the data. */
 static bool is_coercion(const char *name)
 {
-    return strcmp(name, "Rf_coerceVector") == 0;
+    return text_matches(name, "@(Rf_coerceVector|Rcpp::internal::r_vector_start)");
 }
 
 static bool is_argument_importer(const char *name)
@@ -232,7 +233,7 @@ static bool is_appender(const char *name)
 
 static bool is_resizer(const char *name)
 {
-    return text_matches(name, "@(Rf_?(x)lengthgets|S_realloc|R_chk_realloc|Rcpp::@(cbind|rbind))");
+    return text_matches(name, "@(Rf_?(x)lengthgets|S_realloc|R_chk_realloc|Rcpp::?(sugar::)@(cbind|rbind))");
 }
 
 static bool is_callback(const char *function)
@@ -284,7 +285,8 @@ static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
 
 static const struct collector_facts collector = {
     "R_gc_internal", "R_gc", "R's garbage collector",
-    "Make fewer R objects: keep temporary data in plain C memory, and fill one result in place of many. A "
+    "Make fewer R objects, as by keeping temporary data in C memory, or by returning a vector of numbers in "
+    "place of many lists or strings. A "
     "collection also takes longer the more objects the session holds, so rm() those that you no longer "
     "need."};
 
@@ -325,8 +327,8 @@ const struct host r_host = {
     .needs_argument_count = true,
     .line_wrapped_by = line_wrapped_by,
     .coercion_advice = coercion_advice,
-    .import_advice =
-        "Take it as a type that shares R's memory: NumericVector, const arma::mat & or Eigen::Map.",
+    .import_advice = "Take it as a type that shares R's memory, such as NumericVector, CharacterVector, "
+                     "const arma::mat & or Eigen::Map.",
     .describe_coercion = r_describe_coercion,
     .collector = &collector,
     .wraps_entries = true,

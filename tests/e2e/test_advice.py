@@ -85,6 +85,20 @@ def test_one_process_may_have_too_many_threads(built):
     assert "OMP_NUM_THREADS=2" in report.text
 
 
+def test_a_main_thread_that_waits_is_not_counted_among_too_many(built):
+    report = run(built, rcpp("NULL -> x", "sum_on_threads(6)"))
+    assert ids(report) == ["oversubscribed"] and "1 process of 6 threads" in report.text, report.text
+    assert "OMP_NUM_THREADS" not in report.text and "expect the gain from more CPUs" in report.text
+
+
+@pytest.mark.parametrize("in_child, expected", [("ask_helper()", ["fork-hang"]), ("nap(1000)", [])])
+def test_a_fork_that_leaves_a_helper_thread_behind(built, in_child, expected):
+    script = f"ask_helper(); parallel::mcparallel({in_child}, detached = TRUE)$pid -> child; Sys.sleep(1.5)"
+    report = run(built, rcpp(script, "tools::pskill(child, 9)"))
+    assert ids(report) == expected, report.text
+    assert all(f"hangs at vectors.cpp:{line('vectors.cpp', 'answer')} " in row["text"] for row in report["findings"])
+
+
 @pytest.mark.parametrize("before_fork, expected", [(".Call('fit', x)", ["fork-hang"]), ("NULL", [])])
 def test_a_fork_after_a_parallel_region(built, before_fork, expected):
     """The healthy child is kept waiting too, but in a sleep."""
@@ -126,6 +140,21 @@ def test_a_copied_header_library_is_folded_into_the_users_lines(built):
     assert second == ("std::sort", "product.cpp", line("product.cpp", "sort"))
     assert set(re.findall(r"(\S+):\d+ ", report.text.split("Hot lines")[1].split("Findings")[0])) == {"product.cpp"}
     assert "PacketMath.h:" in run_mextop("report", "eigen.mextop", "--own", "copied/", cwd=built).stdout
+
+
+def test_an_expression_is_named_by_what_it_computes(built):
+    report = run(built, octave("for i = 1:10, product(A, 1); end"))
+    rows = {row["name"]: row["line"] for row in report["hotspots"]}
+    assert rows["Eigen's solve"] == line("product.cpp", "solve")
+    assert rows["Eigen::LLT::LLT"] == line("product.cpp", "factor")
+    assert rows["Eigen's matrix product"] == line("product.cpp", "product")
+    report = run(built, rcpp("x <- runif(1e4)", "for (i in 1:2000) sugared(x)"))
+    assert (report["hotspots"][0]["name"], report["hotspots"][0]["line"]) == ("pow", line("vectors.cpp", "sugar"))
+    assert "Rcpp sugar" in report.text
+
+
+def test_a_lambda_is_called_one(built):
+    assert "lambda" in run(built, rcpp("NULL -> x", "sum_on_threads(1)"))["hotspots"][0]["name"]
 
 
 def test_a_thread_that_only_waits_for_its_workers_is_not_listed(built):

@@ -61,7 +61,7 @@ CASES = {
         r(TEAM, FORKS), r(TEAM, FORKS, OMP_NUM_THREADS="1")),
     "tiny regions on one thread": threads("tiny-regions", "lone regions", ("region", 2), "too little work"),
     "tiny regions on two threads": threads("tiny-regions", "regions", ("region", 2), "too little work"),
-    "a mutex held briefly": threads("lock-contention", "mutex", ("mutex", 2), "pthread_mutex_"),
+    "a mutex held briefly": threads("lock-contention", "mutex", ("mutex", 0), "pthread_mutex_lock"),
     "a mutex held for long": threads("lock-contention", "long mutex", ("mutex", 0), "pthread_mutex_lock"),
     "a critical section": threads("lock-contention", "critical", ("critical", 1), "OpenMP lock"),
     "a buffer for each call": Case(
@@ -77,6 +77,10 @@ CASES = {
         "argument-copy", "vectors.cpp", ("total", 0), "from integer to double, 40 MB a call",
         rcpp(INTEGERS, "for (i in 1:20) total(x)"),
         rcpp(INTEGERS, "{storage.mode(x) <- 'double'; for (i in 1:20) total(x)}")),
+    "a sequence for doubles": Case(
+        "argument-copy", "vectors.cpp", ("total", 0), "storage.mode",
+        rcpp("x <- 1:5e6", "for (i in 1:20) total(x)"),
+        rcpp("x <- 1:5e6", "{storage.mode(x) <- 'double'; for (i in 1:20) total(x)}")),
     "an R vector for a std::vector": Case(
         "argument-copy", "vectors.cpp", ("copy", 0), "into a C++ type",
         rcpp("x <- runif(5e6)", "for (i in 1:20) total_of_copy(x)"),
@@ -84,6 +88,9 @@ CASES = {
     "push_back on an R vector": Case(
         "grows-by-copy", "vectors.cpp", ("push", 0), "copies all of it",
         rcpp("NULL -> x", "for (i in 1:2) squares(20000)"), rcpp("NULL -> x", "for (i in 1:2) squares_in_std(20000)")),
+    "reserve for each element": Case(
+        "grows-by-copy", "vectors.cpp", ("reserve", 0), "Call reserve once",
+        rcpp("NULL -> x", "reserving(30000, FALSE)"), rcpp("NULL -> x", "reserving(30000, TRUE)")),
     "a scalar loop": Case(
         "narrow-vectors", "loops.c", ("polynomial", 0), "one number at a time",
         octave("loops('polynomial')"), octave("native_loops('polynomial')")),

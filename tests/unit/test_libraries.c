@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/memory.h"
+#include "profile/model/activity.h"
 #include "profile/model/ownership.h"
 #include "symbols/demangle.h"
 #include "symbols/libraries.h"
@@ -40,6 +41,33 @@ TEST(the_folders_of_installers_are_known)
         assert_false(owner_is_installer(mine[i]));
 }
 
+TEST(a_library_is_well_known_by_its_whole_name)
+{
+    static const char *const theirs[] = {
+        "libopenblasp-r0.3.21.so",      "libblas.so.3",       "libRlapack.so",  "liblapacke.so.3",
+        "libscipy_openblas64_-ff65.so", "libmpi_mpifh.so.40", "libcudart.so.12"};
+    static const char *const mine[] = {"libmatrixblast.so", "libblastwave.so.1", "libcudakernels.so",
+                                       "libmpiano.so"};
+    for (size_t i = 0; i < COUNT_OF(theirs); i++)
+        assert_true(library_is_well_known(theirs[i]));
+    for (size_t i = 0; i < COUNT_OF(mine); i++)
+        assert_false(library_is_well_known(mine[i]));
+}
+
+TEST(an_inner_function_gives_the_name_that_the_user_wrote)
+{
+    static const char *const names[][2] = {{"arma::glue_solve_gen_default::apply", "arma::solve"},
+                                           {"arma::op_sort_vec::apply", "arma::sort"},
+                                           {"arma::glue_join_cols::apply_noalias", "arma::join_cols"},
+                                           {"arma::op_htrans::apply_mat", "arma::trans"},
+                                           {"_gfortran_matmul_r8", "matmul"},
+                                           {"_gfortran_internal_pack", ""}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *job = activity_job_of(names[i][0]);
+        assert_string_equal(job ?: "", names[i][1]);
+    }
+}
+
 TEST(a_bare_name_is_what_people_say)
 {
     static const char *const names[][2] = {
@@ -49,6 +77,9 @@ TEST(a_bare_name_is_what_people_say)
          "std::vector::operator[]"},
         {"Eigen::internal::gebp_kernel<double, 4>::operator()(long)",
          "Eigen::internal::gebp_kernel::operator()"},
+        {"arma::Mat<double>& arma::Mat<double>::operator=<arma::Row<double> >(int)", "arma::Mat::operator="},
+        {"arma::Mat<double>::operator-=<int>(int)", "arma::Mat::operator-="},
+        {"big::operator<<=(int)", "big::operator<<="},
         {"operator new(unsigned long)", "operator new"},
         {"(anonymous namespace)::helper(int)", "helper"},
         {"_ZNK4Rcpp14no_init_vectorcvNS_6VectorIXT_ET0_EE", "Rcpp::no_init_vector"}};
@@ -88,6 +119,8 @@ TEST(a_wrapper_leads_to_its_functions_declaration)
 
 RUN_TESTS(cmocka_unit_test(headers_of_libraries_are_told_from_the_users),
           cmocka_unit_test(the_folders_of_installers_are_known),
+          cmocka_unit_test(a_library_is_well_known_by_its_whole_name),
+          cmocka_unit_test(an_inner_function_gives_the_name_that_the_user_wrote),
           cmocka_unit_test(a_bare_name_is_what_people_say),
           cmocka_unit_test(the_last_statement_of_an_r_script_is_found),
           cmocka_unit_test(a_wrapper_leads_to_its_functions_declaration))
