@@ -86,10 +86,10 @@ unsigned activities_below(unsigned callers, unsigned own)
 
 bool activity_name_is_vague(const char *bare_name)
 {
-    return text_matches(
-               bare_name,
-               "@(Eigen|arma|Rcpp)::*::@(operator*|Matrix|Array|SparseMatrix|Ref|Mat|Col|Row|Cube|Vector)") ||
-           text_matches(bare_name, "@(Eigen::@(internal|DenseBase|PlainObjectBase)::*|Rcpp sugar)");
+    return text_matches(bare_name,
+                        "@(Eigen|arma)::*::@(operator*|Matrix|Array|SparseMatrix|Ref|Mat|Col|Row|Cube)") ||
+           text_matches(bare_name, "Eigen::@(internal|DenseBase|PlainObjectBase)::*") ||
+           hosts_recognise(NAME_OF_VAGUE_FUNCTION, bare_name);
 }
 
 /* Armadillo computes sort(x) in op_sort::apply, and join_cols(a, b) in glue_join_cols::apply. */
@@ -115,13 +115,15 @@ char *activity_job_of(const char *bare_name)
         {"Eigen::*::_solve_impl*", "Eigen's solve"},
         {"arma::glue_times*::apply*", "Armadillo's matrix product"},
         {"arma::op_[hs]trans*::apply*", "arma::trans"},
-        {"Rcpp::*::import_*expression", "Rcpp sugar"},
         {"std::__introsort_loop", "std::sort"},
         {"std::__introselect", "std::nth_element"},
     };
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (text_matches(bare_name, jobs[i].pattern))
             return text_copy(jobs[i].job);
+    for (const struct host *const *host = hosts; *host; host++)
+        if ((*host)->job_of && (*host)->job_of(bare_name))
+            return text_copy((*host)->job_of(bare_name));
     if (text_matches(bare_name, "_gfortran_+([a-z_])_[cilr]+([0-9])"))
         return text_format("%.*s", (int)(strrchr(bare_name, '_') - bare_name - strlen("_gfortran_")),
                            bare_name + strlen("_gfortran_"));

@@ -21,6 +21,7 @@ enum host_name {
     NAME_OF_LIBRARY_FUNCTION, /* The same goes for the function of this bare name. */
     NAME_OF_WRAPPER_SOURCE, /* A tool wrote this source file, to connect the user's functions to the host. */
     NAME_OF_WRAPPER,        /* The same goes for this function, wherever it lies. */
+    NAME_OF_VAGUE_FUNCTION, /* The name does not say what the function computes, but its callees may. */
     NAME_OF_ERROR_RAISER,   /* The function raises an error or a warning, which may run script code. */
     NAME_OF_COERCION,       /* The function converts a value to another type. */
     NAME_OF_ARGUMENT_IMPORTER,   /* The function turns an argument into the C++ type that a wrapper passes on.
@@ -124,6 +125,8 @@ struct host {
      * The caller frees the first. */
     char *(*coercion_advice)(const char *type);
     const char *import_advice;
+    /* This gives the job that users know a library's function by, or NULL. */
+    const char *(*job_of)(const char *bare_name);
 
     /* Finds the line that declares the function which a wrapper calls, or returns 0. */
     unsigned (*line_wrapped_by)(const char *wrapper, char *const *lines, size_t count);

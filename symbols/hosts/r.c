@@ -175,6 +175,18 @@ static bool is_library_function(const char *name)
     return text_matches(name, "@(Rcpp|RcppParallel|cpp11)::*");
 }
 
+#define SUGAR "Rcpp sugar"
+
+static bool is_vague_function(const char *name)
+{
+    return text_matches(name, "@(Rcpp::*::@(operator*|Vector|Matrix)|" SUGAR ")");
+}
+
+static const char *job_of(const char *name)
+{
+    return text_matches(name, "Rcpp::*::import_*expression") ? SUGAR : NULL;
+}
+
 static bool is_wrapper_source(const char *path)
 {
     return text_matches(text_file_name(path), "@(RcppExports|cpp11).cpp");
@@ -309,6 +321,7 @@ const struct host r_host = {
             [NAME_OF_LIBRARY_FUNCTION] = is_library_function,
             [NAME_OF_WRAPPER_SOURCE] = is_wrapper_source,
             [NAME_OF_WRAPPER] = is_wrapper,
+            [NAME_OF_VAGUE_FUNCTION] = is_vague_function,
             [NAME_OF_ERROR_RAISER] = is_error_raiser,
             [NAME_OF_COERCION] = is_coercion,
             [NAME_OF_ARGUMENT_IMPORTER] = is_argument_importer,
@@ -329,6 +342,7 @@ const struct host r_host = {
     .coercion_advice = coercion_advice,
     .import_advice = "Take it as a type that shares R's memory, such as NumericVector, CharacterVector, "
                      "const arma::mat & or Eigen::Map.",
+    .job_of = job_of,
     .describe_coercion = r_describe_coercion,
     .collector = &collector,
     .wraps_entries = true,
