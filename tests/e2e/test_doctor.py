@@ -52,7 +52,7 @@ def test_completing_in_a_shell(folder, set_up):
     with Terminal(folder) as terminal:
         terminal.type(set_up + "; echo set$((1 + 1))")
         terminal.wait_for("^set2")
-        for typed, expected in [("mextop --cal", "--callers"), ("mextop --fail-on ti", "tiny-calls"),
+        for typed, expected in [("mextop --cal", "--callers"), ("mextop --fail-on tiny-c", "tiny-calls"),
                                 ("mextop doc", "doctor"), ("mextop view fi", r"first\\ run.mextop"),
                                 ("mextop -b -- mkoctfil", "mkoctfile")]:
             terminal.tmux("send-keys", "-l", "\x15" + typed + "\t")
