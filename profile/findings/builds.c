@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/tally.h"
 #include "profile/query/modules.h"
 
 #include <stdlib.h>
@@ -51,8 +52,6 @@ void find_nothing_watched(const struct subject *subject)
 /* These sum the time in which a module is the innermost of the user's on the stack. */
 struct module_times {
     uint64_t reached_ns, without_lines_ns, unoptimized_ns;
-    uint32_t entry, place; /* Its costliest unoptimised sample has these. */
-    uint64_t costliest_ns;
 };
 
 /* The result is in the order of the model's modules. */
@@ -74,14 +73,7 @@ static struct module_times *sum_modules(const struct subject *subject)
             continue;
         struct module_times *sum = &sums[row];
         sum->reached_ns += row == frame->watched ? 0 : times_sum(leaf->times);
-        if (!is_unoptimized(model, frame))
-            continue;
-        sum->unoptimized_ns += leaf->times.cpu_ns;
-        if (leaf->times.cpu_ns > sum->costliest_ns) {
-            sum->costliest_ns = leaf->times.cpu_ns;
-            sum->entry = leaf->cell->key.entry;
-            sum->place = frame->charged;
-        }
+        sum->unoptimized_ns += is_unoptimized(model, frame) ? leaf->times.cpu_ns : 0;
     }
     return sums;
 }
@@ -124,6 +116,29 @@ static bool has_unoptimized_function(const struct model *model)
     return false;
 }
 
+struct culprit {
+    uint32_t entry, place;
+};
+
+/* Finds the entry and the line that have most of a module's unoptimised time. */
+static struct culprit find_most_unoptimized(const struct subject *subject, size_t module_row)
+{
+    const struct profile *profile = subject->profile;
+    CLEANUP(tally_done) struct tally entries = {0};
+    CLEANUP(tally_done) struct tally places = {0};
+    for (size_t i = 0; i < profile->leaf_count + profile->unlisted_count; i++) {
+        const struct leaf *leaf = &profile->leaves[i];
+        const struct frame *frame = real_frame(subject, leaf);
+        if (subject->model->frames.functions[frame->function].module_row != module_row ||
+            !is_unoptimized(subject->model, frame))
+            continue;
+        tally_add(&entries, leaf->cell->key.entry, leaf->times.cpu_ns);
+        if (frame->charged != NONE)
+            tally_add(&places, frame->charged, leaf->times.cpu_ns);
+    }
+    return (struct culprit){tally_leader(&entries, 0), tally_leader(&places, NONE)};
+}
+
 void find_unoptimized(const struct subject *subject)
 {
     const struct model *model = subject->model;
@@ -143,15 +158,16 @@ void find_unoptimized(const struct subject *subject)
         AUTO_FREE char *advice = special ? text_copy(special)
                                          : text_format("Rebuild with -O2 in place of any -O0%s%s",
                                                        command ? ": " : ".", command ?: "");
-        const struct entry_row *row = profile_entry(subject->profile, sum->entry);
+        struct culprit most = find_most_unoptimized(subject, i);
+        const struct entry_row *row = profile_entry(subject->profile, most.entry);
         bool is_parallel = row && row->worker_ns > row->cpu_ns / 10;
         add_module_finding(
-            subject, module, sum->entry,
+            subject, module, most.entry,
             is_parallel ? as_delay(row, sum->unoptimized_ns) : sum->unoptimized_ns,
             text_format(
                 "%s was compiled without optimisation, and %.0f%% of its time is in such code%s%s. %s",
-                module->name, percent(sum->unoptimized_ns, sum->reached_ns), sum->place == NONE ? "" : ", as",
-                at_line(subject, sum->place), advice))
+                module->name, percent(sum->unoptimized_ns, sum->reached_ns), most.place == NONE ? "" : ", as",
+                at_line(subject, most.place), advice))
             ->remedy = special ? host : NULL;
     }
 }

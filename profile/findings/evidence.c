@@ -1,6 +1,7 @@
 #include "profile/findings/evidence.h"
 
 #include "base/memory.h"
+#include "profile/findings/tally.h"
 #include "profile/model/frame_tree.h"
 #include "profile/model/ownership.h"
 
@@ -39,21 +40,6 @@ void evidence_free_leaves(struct entry_leaves *by_entry, const struct profile *p
     free(by_entry);
 }
 
-/* This keeps track of the id with most time. */
-struct contest {
-    struct table sums;
-    uint32_t winner;
-    uint64_t most_ns;
-};
-
-static void contest_add(struct contest *contest, uint64_t id, uint64_t ns)
-{
-    uint64_t *sum = (uint64_t *)table_intern_row(&contest->sums, &id) + 1;
-    *sum += ns;
-    contest->winner = *sum > contest->most_ns ? (uint32_t)id : contest->winner;
-    contest->most_ns = MAX(contest->most_ns, *sum);
-}
-
 struct evidence evidence_gather(const struct subject *subject, const struct entry_row *row, unsigned any,
                                 unsigned none,
                                 struct times (*test)(const struct leaf *, const struct frame *))
@@ -63,9 +49,8 @@ struct evidence evidence_gather(const struct subject *subject, const struct entr
     struct evidence evidence = {.place = NONE, .called = ""};
     if (any && !(all->activities & any))
         return evidence;
-    struct contest places = {.winner = NONE}, functions = {.winner = NONE};
-    table_init(&places.sums, sizeof(uint64_t), 2 * sizeof(uint64_t));
-    table_init(&functions.sums, sizeof(uint64_t), 2 * sizeof(uint64_t));
+    CLEANUP(tally_done) struct tally places = {0};
+    CLEANUP(tally_done) struct tally functions = {0};
     for (size_t i = 0; i < all->count; i++) {
         const struct leaf *leaf = all->leaves[i];
         const struct frame *frame = real_frame(subject, leaf);
@@ -76,14 +61,13 @@ struct evidence evidence_gather(const struct subject *subject, const struct entr
         if (!times_sum(times))
             continue;
         times_add(&evidence.times, times);
-        contest_add(&functions, frames_at(frames, frame->folded)->function, times_sum(times));
+        tally_add(&functions, frames_at(frames, frame->folded)->function, times_sum(times));
         if (frame->charged != NONE && frames_place(frames, frame->charged)->owner == OWNER_USER)
-            contest_add(&places, frame->charged, times_sum(times));
+            tally_add(&places, frame->charged, times_sum(times));
     }
-    evidence.place = places.winner;
-    evidence.called = functions.winner == NONE ? "" : frames->functions[functions.winner].bare_name;
-    table_done(&places.sums);
-    table_done(&functions.sums);
+    uint32_t called = tally_leader(&functions, NONE);
+    evidence.place = tally_leader(&places, NONE);
+    evidence.called = called == NONE ? "" : frames->functions[called].bare_name;
     return evidence;
 }
 

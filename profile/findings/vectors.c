@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/tally.h"
 #include "profile/query/modules.h"
 #include "symbols/loops.h"
 
@@ -13,7 +14,7 @@ static bool could_be_wider(const struct loop *loop)
 }
 
 struct narrow_loops {
-    uint64_t ns, vector_ns, costliest_ns;
+    uint64_t ns, vector_ns;
     const struct model_module *module;
     uint32_t place;
     bool is_in_library;
@@ -51,7 +52,9 @@ static struct narrow_loops find_narrow_loops(const struct subject *subject, cons
     const uint64_t least_ns = (row->cpu_ns + row->worker_ns) / 1000;
     struct model *model = subject->model;
     AUTO_FREE struct instruction_time *sums = sum_instructions(model, leaves_of(subject, row));
-    struct narrow_loops found = {.place = NONE};
+    struct narrow_loops found = {0};
+    CLEANUP(tally_done) struct tally places = {0};
+    CLEANUP(tally_done) struct tally modules = {0};
     for (size_t id = 0; id < model->stacks.locations.count; id++) {
         const struct instruction_time *sum = &sums[id];
         if (sum->ns <= least_ns)
@@ -67,14 +70,13 @@ static struct narrow_loops find_narrow_loops(const struct subject *subject, cons
             continue;
         found.ns += sum->ns;
         found.vector_ns += loop->vectors ? sum->ns : 0;
-        found.module = found.module ?: module;
+        tally_add(&modules, module->id, sum->ns);
         found.is_in_library |= frames_at(&model->frames, frame->folded)->owner == OWNER_LIBRARY;
-        if (frame->charged != NONE && sum->ns > found.costliest_ns) {
-            found.costliest_ns = sum->ns;
-            found.module = module;
-            found.place = frame->charged;
-        }
+        if (frame->charged != NONE)
+            tally_add(&places, frame->charged, sum->ns);
     }
+    found.module = model_module(model, tally_leader(&modules, 0));
+    found.place = tally_leader(&places, NONE);
     return found;
 }
 

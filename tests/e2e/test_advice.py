@@ -66,6 +66,15 @@ def test_the_waits_of_both_openmp_runtimes_are_told_apart(folder, compiler, name
     assert ids(report) == [expected], report.text
 
 
+@pytest.mark.parametrize("level, expected", [("-O0", "unoptimized"), ("-O1", "narrow-vectors")])
+def test_the_line_with_most_time_is_named_not_that_of_the_slowest_instruction(folder, level, expected):
+    if expected == "narrow-vectors" and not HAS_WIDE_VECTORS:
+        pytest.skip("this processor has no wider vectors")
+    build_mex(folder, "../findings/spread.c", level)
+    (finding,) = run(folder, octave("spread()"))["findings"]
+    assert finding["id"] == expected and f" at spread.c:{line('spread.c', 'long')}." in finding["text"]
+
+
 def test_the_command_for_wider_vectors_works_as_given(folder):
     if not HAS_WIDE_VECTORS:
         pytest.skip("this processor has no wider vectors")
