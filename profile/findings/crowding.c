@@ -1,7 +1,7 @@
 #include "profile/findings/crowding.h"
 
 #include "base/memory.h"
-#include "profile/model/model.h"
+#include "profile/findings/evidence.h"
 
 struct change_of_count {
     uint64_t time;
@@ -15,45 +15,70 @@ static int compare_changes(const void *a, const void *b)
     return COMPARE(left->time, right->time) ?: COMPARE(right->step, left->step);
 }
 
-/* The CPU time may include work before the calls, as in a main thread that then waits for its workers. */
-static double demand_of(const struct thread_row *row)
+static const struct entry_row *busiest_entry(const struct subject *subject)
 {
-    uint64_t span = clock_between(row->thread.first_in_call, row->thread.last_in_call);
-    uint64_t ready_ns = MIN(row->thread.cpu_ns + row->thread.queued_ns, clock_between(row->wait_ns, span));
-    return span ? (double)ready_ns / (double)span : 0;
+    const struct entry_row *best = NULL;
+    FOR_EACH_ENTRY (row, subject)
+        best = !best || row->cpu_ns + row->worker_ns > best->cpu_ns + best->worker_ns ? row : best;
+    return best;
 }
 
-static bool is_busy(const struct thread_row *row)
+/* Returns the share of a CPU that a thread wants, or 0 if that is little. A main thread that waits for the
+ * entry's workers does not compete with them, however busy it is at other times. */
+static double demand_of(const struct thread_row *row, struct times in_entry)
 {
-    return demand_of(row) >= 0.1;
+    const struct model_thread *thread = &row->thread;
+    uint64_t span = clock_between(thread->first_in_call, thread->last_in_call);
+    if (!span || !thread->cpu_ns)
+        return 0;
+    double ready_ns = (double)(thread->cpu_ns + thread->queued_ns);
+    double ready_in_entry_ns = (double)in_entry.cpu_ns * ready_ns / (double)thread->cpu_ns;
+    double demand = MIN(ready_ns, (double)clock_between(row->wait_ns, span)) / (double)span;
+    return demand < 0.1 || ready_in_entry_ns < 0.1 * (double)in_entry.wait_ns ? 0 : demand;
 }
 
-static size_t count_processes_at(const struct profile *profile, uint64_t time)
+/* Returns the demand of each of the profile's threads. The caller frees it. */
+static double *list_demands(const struct subject *subject, const struct entry_row *entry)
+{
+    const struct profile *profile = subject->profile;
+    const struct entry_leaves *all = leaves_of(subject, entry);
+    AUTO_FREE struct times *in_entry = memory_zeroed(subject->model->threads.count * sizeof *in_entry);
+    for (size_t i = 0; i < all->count; i++)
+        times_add(&in_entry[all->leaves[i]->cell->key.thread], all->leaves[i]->times);
+    double *demands = memory_zeroed(profile->thread_count * sizeof *demands);
+    for (size_t i = 0; i < profile->thread_count; i++)
+        demands[i] = demand_of(&profile->threads[i], in_entry[profile->threads[i].key]);
+    return demands;
+}
+
+static size_t count_processes_at(const struct profile *profile, const double *demands, uint64_t time)
 {
     CLEANUP(table_done) struct table pids;
     table_init(&pids, sizeof(int32_t), sizeof(int32_t));
     for (size_t i = 0; i < profile->thread_count; i++) {
         const struct model_thread *thread = &profile->threads[i].thread;
-        if (is_busy(&profile->threads[i]) && thread->first_in_call <= time && time < thread->last_in_call)
+        if (demands[i] > 0 && thread->first_in_call <= time && time < thread->last_in_call)
             table_intern(&pids, &thread->pid);
     }
     return pids.count;
 }
 
 /* Other jobs make a thread queue too, but cannot make this job want more CPUs than it has threads ready. */
-struct crowding crowding_of(const struct model *model, const struct profile *profile)
+struct crowding crowding_of(const struct subject *subject)
 {
-    struct crowding crowding = {0};
+    const struct profile *profile = subject->profile;
+    struct crowding crowding = {.entry = busiest_entry(subject)};
+    if (!crowding.entry || !subject->model->allowed_cpus)
+        return (struct crowding){0};
+    AUTO_FREE double *demands = list_demands(subject, crowding.entry);
     AUTO_FREE struct change_of_count *changes = NULL;
     size_t count = 0;
-    for (size_t i = 0; model->allowed_cpus && i < profile->thread_count; i++) {
+    for (size_t i = 0; i < profile->thread_count; i++) {
         const struct model_thread *thread = &profile->threads[i].thread;
-        if (!is_busy(&profile->threads[i]))
+        if (demands[i] <= 0)
             continue;
-        *APPEND(changes, count) =
-            (struct change_of_count){thread->first_in_call, 1, demand_of(&profile->threads[i])};
-        *APPEND(changes, count) =
-            (struct change_of_count){thread->last_in_call, -1, demand_of(&profile->threads[i])};
+        *APPEND(changes, count) = (struct change_of_count){thread->first_in_call, 1, demands[i]};
+        *APPEND(changes, count) = (struct change_of_count){thread->last_in_call, -1, demands[i]};
         crowding.ready_ns += thread->cpu_ns + thread->queued_ns;
         crowding.queued_ns += thread->queued_ns;
     }
@@ -62,22 +87,25 @@ struct crowding crowding_of(const struct model *model, const struct profile *pro
         uint64_t ns, moment;
     } *at_level = memory_zeroed((count / 2 + 1) * sizeof *at_level);
     double demand = 0, crowded_demand_ns = 0, all_demand_ns = 0;
-    size_t level = 0, typical = 0;
-    for (size_t i = 0; i + 1 < count; i++) {
+    uint64_t crowded_ns = 0;
+    for (size_t i = 0, level = 0; i + 1 < count; i++) {
         level += (size_t)changes[i].step;
         demand += changes[i].step * changes[i].demand;
         uint64_t ns = changes[i + 1].time - changes[i].time;
         all_demand_ns += demand * (double)ns;
-        if (!ns || demand < 1.2 * model->allowed_cpus)
+        if (!ns || demand < 1.2 * subject->model->allowed_cpus)
             continue;
         crowded_demand_ns += demand * (double)ns;
+        crowded_ns += ns;
         at_level[level].ns += ns;
         at_level[level].moment = changes[i].time;
-        typical = at_level[level].ns > at_level[typical].ns ? level : typical;
     }
-    if (!typical || crowded_demand_ns < all_demand_ns / 2 || crowding.queued_ns < crowding.ready_ns / 5)
+    if (!crowded_ns || crowded_demand_ns < all_demand_ns / 2 || crowding.queued_ns < crowding.ready_ns / 5)
         return (struct crowding){0};
-    crowding.threads = typical;
-    crowding.processes = count_processes_at(profile, at_level[typical].moment);
+    /* Threads end one by one, so the highest count is the one that the user chose, unless it was brief. */
+    crowding.threads = count / 2;
+    for (uint64_t ns = 0; (ns += at_level[crowding.threads].ns) <= crowded_ns / 20;)
+        crowding.threads--;
+    crowding.processes = count_processes_at(profile, demands, at_level[crowding.threads].moment);
     return crowding;
 }

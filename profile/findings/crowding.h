@@ -1,12 +1,13 @@
 /* This tells whether a job runs more threads at once than it has CPUs. */
 #pragma once
 
-#include "profile/query/profile.h"
+#include "profile/findings/rule.h"
 
 struct crowding {
-    size_t threads, processes; /* This many typically ran at once. Both are 0 if the CPUs were enough. */
+    size_t threads, processes; /* This many ran at once. Both are 0 if the CPUs were enough. */
     uint64_t ready_ns,
         queued_ns; /* They could have run for this long, and of that had no CPU for this long. */
+    const struct entry_row *entry; /* Most of their CPU time went into this. */
 };
 
-struct crowding crowding_of(const struct model *model, const struct profile *profile);
+struct crowding crowding_of(const struct subject *subject);

@@ -105,16 +105,14 @@ static char *describe_crowd(struct crowding crowd)
 
 void find_oversubscription(const struct subject *subject)
 {
-    struct crowding crowd = crowding_of(subject->model, subject->profile);
-    const struct entry_row *worst = NULL;
-    uint64_t idle_ns = 0;
-    FOR_EACH_ENTRY (row, subject) {
-        idle_ns += evidence_gather(subject, row, ACTIVITY_IDLING | ACTIVITY_OPENMP, 0, NULL).times.cpu_ns;
-        worst = !worst || row->cpu_ns + row->worker_ns > worst->cpu_ns + worst->worker_ns ? row : worst;
-    }
-    unsigned cpus = subject->model->allowed_cpus;
-    if (!cpus || !crowd.processes || !worst || !is_share(subject, crowd.queued_ns, 0, 0))
+    struct crowding crowd = crowding_of(subject);
+    if (!crowd.processes || !is_share(subject, crowd.queued_ns, 0, 0))
         return;
+    const struct entry_row *worst = crowd.entry;
+    unsigned cpus = subject->model->allowed_cpus;
+    uint64_t idle_ns = 0;
+    FOR_EACH_ENTRY (row, subject)
+        idle_ns += evidence_gather(subject, row, ACTIVITY_IDLING | ACTIVITY_OPENMP, 0, NULL).times.cpu_ns;
     AUTO_FREE char *who = describe_crowd(crowd);
     /* OpenBLAS heeds OpenMP's variable too. */
     AUTO_FREE char *remedy = advice_for_crowd(
@@ -202,7 +200,7 @@ static uint32_t line_in_region(const struct subject *subject, const struct entry
 
 void find_tiny_regions(const struct subject *subject)
 {
-    if (crowding_of(subject->model, subject->profile).threads)
+    if (crowding_of(subject).threads)
         return;
     FOR_EACH_ENTRY (row, subject) {
         uint64_t ns = time_lost_to_regions(subject, row);
@@ -224,7 +222,7 @@ void find_tiny_regions(const struct subject *subject)
 
 void find_worker_spin(const struct subject *subject)
 {
-    if (crowding_of(subject->model, subject->profile).threads)
+    if (crowding_of(subject).threads)
         return;
     FOR_EACH_ENTRY (row, subject) {
         struct evidence idling = evidence_gather(subject, row, ACTIVITY_IDLING, ACTIVITY_LOCKING, NULL);

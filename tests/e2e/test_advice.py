@@ -94,8 +94,13 @@ def test_one_process_may_have_too_many_threads(built):
     assert "OMP_NUM_THREADS=2" in report.text
 
 
-def test_a_main_thread_that_waits_is_not_counted_among_too_many(built):
-    report = run(built, rcpp("NULL -> x", "sum_on_threads(6)"))
+@pytest.mark.parametrize("work", [
+    "sum_on_threads(6)", "sum_on_threads(6, 2)",
+    "{total(x); for (i in 1:2e7) NULL; sum_on_threads(6, 1); total(x)}",
+    "{for (i in 1:10) total(x); sum_on_threads(6, 1); total(x)}"],
+    ids=["even work", "two end early", "R works before", "another entry works before"])
+def test_the_threads_that_compete_are_counted_without_the_one_that_waits_for_them(built, work):
+    report = run(built, rcpp("x <- runif(1e7)", work))
     assert ids(report) == ["oversubscribed"] and "1 process of 6 threads" in report.text, report.text
     assert "OMP_NUM_THREADS" not in report.text and "expect the gain from more CPUs" in report.text
 
