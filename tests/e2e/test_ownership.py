@@ -11,7 +11,7 @@ from running import OCTAVE, Octave, profile, profile_octave, run_mextop
 from terminal import Terminal
 
 BURN = marked_line("../findings/core.c", "burn")
-REFERENCE_BLAS = {**os.environ, "LD_PRELOAD": "/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"}
+WITH_REFERENCE_BLAS = ["env", "LD_PRELOAD=/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"]
 
 
 def ids(report):
@@ -147,7 +147,8 @@ def test_missing_lines_rank_last_and_the_report_shows_five_findings(folder):
     script = """bare(0.5); slow(0.1); scratch(20, 0); for i = 1:30000, trivial(i); end
         for i = 1:5, habits('multiplies', 3); end; for i = 1:20, habits('calls back', 500); end
         for i = 1:25, x = habits('returns', 5e6); end"""
-    report = profile_octave(folder, script, env=REFERENCE_BLAS)
+    report = profile(folder, [*WITH_REFERENCE_BLAS, *OCTAVE, "--eval", script])
+    assert report.status == 0, report.text
     seconds = [finding["seconds"] for finding in report["findings"]]
     assert len(seconds) > 5 and seconds == sorted(seconds, reverse=True) and ids(report)[-1] == "no-debug-info"
     assert report.text.count("\n- [") == 5 and re.search(r"and \d more \(.*no-debug-info\)", report.text)
