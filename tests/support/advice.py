@@ -92,7 +92,7 @@ CASES = {
         "grows-by-copy", "vectors.cpp", ("reserve", 0), "Call reserve once",
         rcpp("NULL -> x", "reserving(30000, FALSE)"), rcpp("NULL -> x", "reserving(30000, TRUE)")),
     "a scalar loop": Case(
-        "narrow-vectors", "loops.c", ("polynomial", 1), "one number at a time",
+        "narrow-vectors", "loops.c", ("polynomial", 0), "one number at a time",
         octave("loops('polynomial')"), octave("native_loops('polynomial')")),
     "Eigen's product": Case(
         "narrow-vectors", "product.cpp", ("product", 0), "-march=native -DNDEBUG",
