@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from building import ROOT, build_mex
-from running import MEXTOP, OCTAVE, Attached, Octave, profile, profile_octave, run_mextop
+from running import MEXTOP, OCTAVE, WITH_REFERENCE_BLAS, Attached, Octave, profile, profile_octave, run_mextop
 from terminal import Terminal
 
 
@@ -71,10 +71,10 @@ def test_a_mex_file_that_is_left_out_is_not_taken_for_copying(built):
 
 
 def test_reference_blas(built):
-    environment = {**os.environ, "LD_PRELOAD": "/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"}
     for script, expected in [("for i = 1:5, habits('multiplies', 3); end", ["reference-blas"]),
                              ("habits('multiplies', 1); for i = 1:200, habits('multiplies', 0); end", [])]:
-        assert ids(profile_octave(built, script, env=environment)) == expected
+        report = profile(built, [*WITH_REFERENCE_BLAS, *OCTAVE, "--eval", script])
+        assert report.status == 0 and ids(report) == expected, report.text
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -7,11 +7,10 @@ import subprocess
 
 import pytest
 from building import FIXTURES, ROOT, build_mex, compile_fixture, marked_line, octave_flags, r_flags
-from running import OCTAVE, Octave, profile, profile_octave, run_mextop
+from running import OCTAVE, WITH_REFERENCE_BLAS, Octave, profile, profile_octave, run_mextop
 from terminal import Terminal
 
 BURN = marked_line("../findings/core.c", "burn")
-WITH_REFERENCE_BLAS = ["env", "LD_PRELOAD=/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"]
 
 
 def ids(report):

@@ -14,6 +14,7 @@ from building import ROOT
 
 MEXTOP = os.environ.get("MEXTOP", str(ROOT / "build" / "mextop"))
 OCTAVE = ["octave-cli", "--quiet", "--norc", "--no-history"]
+WITH_REFERENCE_BLAS = ["env", "LD_PRELOAD=/usr/lib/x86_64-linux-gnu/blas/libblas.so.3"]
 PATIENCE = int(os.environ.get("MEXTOP_TEST_PATIENCE", 120))
 OFTEN = ["-F", 200 if "MEXTOP_TEST_EMULATED" in os.environ else 5000]
 IS_ROOT = os.geteuid() == 0
