@@ -1,7 +1,7 @@
 #include "profile/findings/crowding.h"
 
 #include "base/memory.h"
-#include "profile/findings/evidence.h"
+#include "profile/model/model.h"
 
 struct change_of_count {
     uint64_t time;
@@ -15,10 +15,10 @@ static int compare_changes(const void *a, const void *b)
     return COMPARE(left->time, right->time) ?: COMPARE(right->step, left->step);
 }
 
-static const struct entry_row *busiest_entry(const struct subject *subject)
+static const struct entry_row *busiest_entry(const struct profile *profile)
 {
     const struct entry_row *best = NULL;
-    FOR_EACH_ENTRY (row, subject)
+    for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count; row++)
         best = !best || row->cpu_ns + row->worker_ns > best->cpu_ns + best->worker_ns ? row : best;
     return best;
 }
@@ -38,13 +38,14 @@ static double demand_of(const struct thread_row *row, struct times in_entry)
 }
 
 /* Returns the demand of each of the profile's threads. The caller frees it. */
-static double *list_demands(const struct subject *subject, const struct entry_row *entry)
+static double *list_demands(const struct model *model, const struct profile *profile, uint32_t entry)
 {
-    const struct profile *profile = subject->profile;
-    const struct entry_leaves *all = leaves_of(subject, entry);
-    AUTO_FREE struct times *in_entry = memory_zeroed(subject->model->threads.count * sizeof *in_entry);
-    for (size_t i = 0; i < all->count; i++)
-        times_add(&in_entry[all->leaves[i]->cell->key.thread], all->leaves[i]->times);
+    AUTO_FREE struct times *in_entry = memory_zeroed(model->threads.count * sizeof *in_entry);
+    for (size_t i = 0; i < profile->leaf_count + profile->unlisted_count; i++) {
+        const struct cell_key *key = &profile->leaves[i].cell->key;
+        if (key->entry == entry && !(key->flags & CELL_IS_CONVERSION))
+            times_add(&in_entry[key->thread], profile->leaves[i].times);
+    }
     double *demands = memory_zeroed(profile->thread_count * sizeof *demands);
     for (size_t i = 0; i < profile->thread_count; i++)
         demands[i] = demand_of(&profile->threads[i], in_entry[profile->threads[i].key]);
@@ -64,13 +65,12 @@ static size_t count_processes_at(const struct profile *profile, const double *de
 }
 
 /* Other jobs make a thread queue too, but cannot make this job want more CPUs than it has threads ready. */
-struct crowding crowding_of(const struct subject *subject)
+struct crowding crowding_of(const struct model *model, const struct profile *profile)
 {
-    const struct profile *profile = subject->profile;
-    struct crowding crowding = {.entry = busiest_entry(subject)};
-    if (!crowding.entry || !subject->model->allowed_cpus)
+    struct crowding crowding = {.entry = busiest_entry(profile)};
+    if (!crowding.entry || !model->allowed_cpus)
         return (struct crowding){0};
-    AUTO_FREE double *demands = list_demands(subject, crowding.entry);
+    AUTO_FREE double *demands = list_demands(model, profile, crowding.entry->entry.id);
     AUTO_FREE struct change_of_count *changes = NULL;
     size_t count = 0;
     for (size_t i = 0; i < profile->thread_count; i++) {
@@ -93,7 +93,7 @@ struct crowding crowding_of(const struct subject *subject)
         demand += changes[i].step * changes[i].demand;
         uint64_t ns = changes[i + 1].time - changes[i].time;
         all_demand_ns += demand * (double)ns;
-        if (!ns || demand < 1.2 * subject->model->allowed_cpus)
+        if (!ns || demand < 1.2 * model->allowed_cpus)
             continue;
         crowded_demand_ns += demand * (double)ns;
         crowded_ns += ns;

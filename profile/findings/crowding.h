@@ -1,7 +1,7 @@
 /* This tells whether a job runs more threads at once than it has CPUs. */
 #pragma once
 
-#include "profile/findings/rule.h"
+#include "profile/query/profile.h"
 
 struct crowding {
     size_t threads, processes; /* This many ran at once. Both are 0 if the CPUs were enough. */
@@ -10,4 +10,4 @@ struct crowding {
     const struct entry_row *entry; /* Most of their CPU time went into this. */
 };
 
-struct crowding crowding_of(const struct subject *subject);
+struct crowding crowding_of(const struct model *model, const struct profile *profile);

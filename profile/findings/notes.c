@@ -71,8 +71,10 @@ void notes_init(struct notes *notes, struct model *model, const struct profile *
 {
     *notes = (struct notes){0};
     struct entry_leaves *by_entry = evidence_sort_leaves(profile);
+    struct subject subject = {model, profile, notes, NULL, by_entry, crowding_of(model, profile)};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        rules[i].apply(&(struct subject){model, profile, notes, rules[i].id, by_entry});
+        subject.id = rules[i].id;
+        rules[i].apply(&subject);
         notes->finding_count = rules[i].id ? notes->count : notes->finding_count;
     }
     evidence_free_leaves(by_entry, profile);

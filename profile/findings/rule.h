@@ -1,6 +1,7 @@
 /* A rule examines a profile and adds notes. The table of rules is in notes.c. */
 #pragma once
 
+#include "profile/findings/crowding.h"
 #include "profile/findings/note.h"
 #include "profile/model/model.h"
 #include "profile/query/profile.h"
@@ -19,6 +20,7 @@ struct subject {
     struct notes *notes;
     const char *id;
     const struct entry_leaves *by_entry; /* These are in the order of the profile's entries. */
+    struct crowding crowding;
 };
 
 /* Takes over the text. */

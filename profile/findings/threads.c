@@ -1,7 +1,6 @@
 #include "profile/findings/threads.h"
 
 #include "base/memory.h"
-#include "profile/findings/crowding.h"
 #include "profile/findings/evidence.h"
 
 static const struct model_thread *thread_of(const struct subject *subject, const struct leaf *leaf)
@@ -105,7 +104,7 @@ static char *describe_crowd(struct crowding crowd)
 
 void find_oversubscription(const struct subject *subject)
 {
-    struct crowding crowd = crowding_of(subject);
+    struct crowding crowd = subject->crowding;
     if (!crowd.processes || !is_share(subject, crowd.queued_ns, 0, 0))
         return;
     const struct entry_row *worst = crowd.entry;
@@ -200,7 +199,7 @@ static uint32_t line_in_region(const struct subject *subject, const struct entry
 
 void find_tiny_regions(const struct subject *subject)
 {
-    if (crowding_of(subject).threads)
+    if (subject->crowding.threads)
         return;
     FOR_EACH_ENTRY (row, subject) {
         uint64_t ns = time_lost_to_regions(subject, row);
@@ -222,7 +221,7 @@ void find_tiny_regions(const struct subject *subject)
 
 void find_worker_spin(const struct subject *subject)
 {
-    if (crowding_of(subject).threads)
+    if (subject->crowding.threads)
         return;
     FOR_EACH_ENTRY (row, subject) {
         struct evidence idling = evidence_gather(subject, row, ACTIVITY_IDLING, ACTIVITY_LOCKING, NULL);
