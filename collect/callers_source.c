@@ -47,7 +47,8 @@ static bool hold(void *state, struct collection *collection, const struct event 
 {
     const struct model *model = &collection->model;
     const struct model_entry *entry =
-        model->settings->callers && event->type == EVENT_SAMPLE && event->sample.call_id
+        model->settings->callers && event->type == EVENT_SAMPLE && event->sample.call_id &&
+                !(event->sample.flags & (SAMPLE_HAS_SCRIPT | SAMPLE_BESIDE_SCRIPT))
             ? model_entry(model, event->sample.entry)
             : NULL;
     for (size_t i = 0; entry && model_entry_has_callers(model, entry) && i < collection->mapped_count; i++) {

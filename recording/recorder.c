@@ -97,13 +97,15 @@ static void write_threads_and_modules(struct recorder *recorder, const struct mo
     for (size_t i = 0; i < model->threads.count; i++) {
         const struct model_thread *thread = table_row(&model->threads, i);
         if (has_changed(&recorder->threads, i, thread, sizeof *thread, 0))
-            RUN(&recorder->database, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            RUN(&recorder->database, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 NUMBER(i), NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name),
                 NUMBER(thread->cpu_ns), NUMBER_IF(is_known, thread->system_ns),
                 NUMBER_IF(is_known, thread->queued_ns), NUMBER_IF(is_known, thread->paused_ns),
                 NUMBER_IF(thread->faults, thread->faults),
                 NUMBER_IF(thread->first_in_call, since_start(model, thread->first_in_call)),
-                NUMBER_IF(thread->first_in_call, since_start(model, thread->last_in_call)));
+                NUMBER_IF(thread->first_in_call, since_start(model, thread->last_in_call)),
+                NUMBER_IF(thread->first_in_script, since_start(model, thread->first_in_script)),
+                NUMBER_IF(thread->first_in_script, since_start(model, thread->last_in_script)));
     }
     for (size_t i = 0; i < model->modules.count; i++) {
         const struct model_module *module = table_row(&model->modules, i);
@@ -183,10 +185,12 @@ static void write_samples(struct recorder *recorder, const struct period *period
         bool in_scope = leaf < end && leaf->cell == cell;
         leaf += in_scope;
         if (has_changed(&recorder->cells, i, cell, sizeof *cell, in_scope))
-            RUN(&recorder->database, "REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(i),
+            RUN(&recorder->database, "REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(i),
                 NUMBER_IF(cell->key.stack != NO_STACK, cell->key.stack),
                 NUMBER_IF(cell->key.entry, cell->key.entry), NUMBER(cell->key.thread),
-                NUMBER(cell->key.flags), NUMBER(cell->samples), NUMBER(cell->weight_ns), NUMBER(in_scope));
+                NUMBER(cell->key.flags), NUMBER(cell->samples), NUMBER(cell->weight_ns), NUMBER(in_scope),
+                NUMBER_IF(cell->key.script_stack != NO_STACK, cell->key.script_stack),
+                NUMBER(cell->delay_ns));
     }
 }
 

@@ -1,8 +1,8 @@
--- This is format version 3, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
+-- This is format version 4, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
 -- the start of the run.
 -- Any change here needs a new version and an upgrade step; upgrade.h says how.
 PRAGMA application_id = 1835366516;
-PRAGMA user_version = 3;
+PRAGMA user_version = 4;
 
 CREATE TABLE run (
     id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
@@ -17,7 +17,8 @@ CREATE TABLE processes (
 CREATE TABLE arguments (pid INTEGER, position INTEGER, text TEXT, PRIMARY KEY (pid, position)) WITHOUT ROWID;
 CREATE TABLE threads (
     id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER, system_ns INTEGER, queued_ns INTEGER,
-    paused_ns INTEGER, faults INTEGER, first_in_call_ns INTEGER, last_in_call_ns INTEGER);
+    paused_ns INTEGER, faults INTEGER, first_in_call_ns INTEGER, last_in_call_ns INTEGER, first_in_script_ns INTEGER,
+    last_in_script_ns INTEGER);
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY, name TEXT, build INTEGER, has_other_builds INTEGER, path TEXT, build_id TEXT,
     built INTEGER, watched INTEGER, is_part_of_host INTEGER, source_names TEXT, stale_since_ns INTEGER, is_own INTEGER,
@@ -48,7 +49,7 @@ CREATE TABLE called_names (location INTEGER, module INTEGER, name TEXT, PRIMARY 
 CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);
 CREATE TABLE samples (
     id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, thread INTEGER, flags INTEGER, samples INTEGER,
-    weight_ns INTEGER, in_scope INTEGER);
+    weight_ns INTEGER, in_scope INTEGER, script_stack INTEGER, delay_ns INTEGER);
 
 CREATE TABLE sources (module INTEGER, file INTEGER, is_newer INTEGER, text TEXT, PRIMARY KEY (module, file));
 CREATE TABLE code (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, name TEXT, bytes BLOB);
@@ -106,3 +107,18 @@ CREATE VIEW entry_cpu_times AS
            total(weight_ns * (flags & 512 != 0)) / 1e9 AS mextop_s
     FROM samples JOIN entries ON entries.id = samples.entry JOIN modules ON modules.id = entries.module
     WHERE NOT flags & 131075 GROUP BY entries.id ORDER BY cpu_s DESC;
+CREATE VIEW script_line_times AS
+    WITH RECURSIVE
+    callers_of(stack, node) AS (
+        SELECT DISTINCT script_stack, script_stack FROM samples WHERE flags & 4096
+        UNION ALL SELECT stack, caller FROM callers_of JOIN stacks ON stacks.id = node WHERE caller NOT NULL),
+    lines_of AS (
+        SELECT DISTINCT stack, file, line FROM callers_of JOIN stacks ON stacks.id = node
+        JOIN locations ON locations.id = stacks.location AND kind
+        JOIN location_lines ON location_lines.location = locations.id WHERE line),
+    timed AS (SELECT script_stack, flags, (weight_ns + delay_ns) / 1e9 AS s FROM samples WHERE flags & 4096)
+    SELECT path, line, total(s) AS total_s, total(s * (flags & 802817 = 0)) AS interpreter_s,
+           total(s * (flags & 278529 = 262144)) AS extension_s, total(s * (flags & 540673 = 524288)) AS library_s,
+           total(s * (flags & 16385 = 16384)) AS gc_s, total(s * (flags & 1)) AS wait_s
+    FROM timed JOIN lines_of ON lines_of.stack = script_stack JOIN files ON files.id = lines_of.file
+    GROUP BY files.id, line ORDER BY total_s DESC;

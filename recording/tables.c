@@ -38,8 +38,10 @@ static void read_run(struct reader *reader)
     }
     for (size_t i = 0; i < model->threads.count; i++) {
         struct model_thread *thread = table_row(&model->threads, i);
-        thread->first_in_call += thread->first_in_call ? model->started - 1 : 0;
-        thread->last_in_call += thread->last_in_call ? model->started - 1 : 0;
+        uint64_t *const times[] = {&thread->first_in_call, &thread->last_in_call, &thread->first_in_script,
+                                   &thread->last_in_script};
+        for (size_t j = 0; j < COUNT_OF(times); j++)
+            *times[j] += *times[j] ? model->started - 1 : 0;
     }
     model->latest = model->started + number(reader);
     bool was_reset = !is_null(reader);
@@ -117,6 +119,8 @@ static void read_thread(struct reader *reader)
     thread.faults = number(reader);
     thread.first_in_call = time_or_zero(reader);
     thread.last_in_call = time_or_zero(reader);
+    thread.first_in_script = time_or_zero(reader);
+    thread.last_in_script = time_or_zero(reader);
     uint32_t row = table_intern(&reader->model->threads, &thread);
     expect_position(reader, id, row);
     *(struct model_thread *)table_row(&reader->model->threads, row) = thread;
@@ -243,7 +247,7 @@ static void read_location(struct reader *reader)
     uint64_t id = number(reader);
     struct event_frame frame = {.module = module_id(reader)};
     frame.address = number(reader);
-    frame.kind = number_below(reader, FRAME_SCRIPT + 1);
+    frame.kind = number_below(reader, FRAME_OF_INTERPRETER);
     expect_position(reader, id, table_intern(&reader->model->stacks.locations, &frame));
 }
 
@@ -298,18 +302,26 @@ static void read_stack(struct reader *reader)
     reader->is_sound &= depth <= DEEPEST_STACK && reader->depth_count == stacks->nodes.count;
 }
 
+/* No sum of such times may overflow. */
+static uint64_t sampled_time(struct reader *reader)
+{
+    uint64_t ns = number(reader);
+    reader->is_sound &= ns <= INT64_MAX && !__builtin_add_overflow(reader->all_ns, ns, &reader->all_ns);
+    return ns;
+}
+
 static void read_sample(struct reader *reader)
 {
     struct cell_key key = {.stack = id_or_none(reader, reader->depth_count)};
     key.entry = number_below(reader, UINT32_MAX);
     key.thread = number_below(reader, reader->model->threads.count);
     key.flags = number_below(reader, UINT32_MAX);
+    key.script_stack = id_or_none(reader, reader->depth_count);
+    reader->model->scripts.are_sampled |= key.script_stack != NO_STACK;
     struct cell *cell = table_intern_row(&reader->model->cells, &key);
     cell->samples += number(reader);
-    uint64_t weight = number(reader);
-    reader->is_sound &=
-        weight <= INT64_MAX && !__builtin_add_overflow(reader->all_ns, weight, &reader->all_ns);
-    cell->weight_ns += weight;
+    cell->weight_ns += sampled_time(reader);
+    cell->delay_ns += sampled_time(reader);
 }
 
 static void read_source(struct reader *reader)
@@ -374,7 +386,7 @@ static const struct {
      read_process, 0},
     {"threads",
      "SELECT id, pid, tid, name, cpu_ns, system_ns, queued_ns, paused_ns, faults, first_in_call_ns, "
-     "last_in_call_ns FROM threads ORDER BY id",
+     "last_in_call_ns, first_in_script_ns, last_in_script_ns FROM threads ORDER BY id",
      read_thread, 0},
     {"modules",
      "SELECT id, name, build, has_other_builds, path, build_id, built, watched, is_part_of_host, "
@@ -394,7 +406,9 @@ static const struct {
      read_location_line, 10},
     {"called_names", "SELECT location, module, name FROM called_names", read_called_name, 0},
     {"stacks", "SELECT id, caller, location FROM stacks ORDER BY id", read_stack, 45},
-    {"samples", "SELECT stack, entry, thread, flags, samples, weight_ns FROM samples ORDER BY id",
+    {"samples",
+     "SELECT stack, entry, thread, flags, script_stack, samples, weight_ns, delay_ns FROM samples ORDER BY "
+     "id",
      read_sample, 20},
     {"run",
      "SELECT finished, pid, host, rate_hz, all_code, clock_at_start, wall_ns, reset_ns, exit_code, "

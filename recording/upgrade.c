@@ -28,6 +28,11 @@ const char *const upgrade_steps[] = {
     "ALTER TABLE entries ADD COLUMN coercions_vary INTEGER;"
     "CREATE TABLE called_names (location INTEGER, module INTEGER, name TEXT, PRIMARY KEY (location, module)) "
     "WITHOUT ROWID",
+
+    "ALTER TABLE threads ADD COLUMN first_in_script_ns INTEGER;"
+    "ALTER TABLE threads ADD COLUMN last_in_script_ns INTEGER;"
+    "ALTER TABLE samples ADD COLUMN script_stack INTEGER;"
+    "ALTER TABLE samples ADD COLUMN delay_ns INTEGER",
     NULL,
 };
 

@@ -162,6 +162,23 @@ uint64_t image_pointer_at(struct image *image, uint64_t address)
     return is_here ? symbol.st_value + (uint64_t)relocation.r_addend : 0;
 }
 
+uint64_t image_pointer_to(struct image *image, uint64_t variable)
+{
+    struct relocation_table table = image->relocations[0];
+    Elf64_Rela relocation;
+    Elf64_Sym symbol;
+    /* The linker puts these after the relative ones, which are many. */
+    for (uint64_t end = table.size;
+         end >= sizeof relocation &&
+         image_read(image, table.address + end - sizeof relocation, &relocation, sizeof relocation) &&
+         ELF64_R_TYPE(relocation.r_info) != R_X86_64_RELATIVE;
+         end -= sizeof relocation)
+        if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_GLOB_DAT &&
+            read_symbol(image, ELF64_R_SYM(relocation.r_info), &symbol) && symbol.st_value == variable)
+            return relocation.r_offset;
+    return 0;
+}
+
 bool image_symbol_behind(struct image *image, uint64_t pointer, struct dynamic_symbol *symbol)
 {
     /* The linker sorts the table of calls by their pointers, so one guess nearly always hits. */

@@ -27,5 +27,8 @@ bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbo
 /* Returns where the loader makes the pointer at `address` point, or 0 if that is outside this image. */
 uint64_t image_pointer_at(struct image *image, uint64_t address);
 
+/* Returns the pointer through which the image reaches a variable that it exports, or 0. */
+uint64_t image_pointer_to(struct image *image, uint64_t variable);
+
 /* Finds the symbol whose address the loader puts into this pointer. */
 bool image_symbol_behind(struct image *image, uint64_t pointer, struct dynamic_symbol *symbol);

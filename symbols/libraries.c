@@ -21,6 +21,13 @@ bool library_is_well_known(const char *file_name)
                         "mpi?(ch|cxx|fort|_*)|cuda?(rt))[.-]*");
 }
 
+bool library_is_runtime(const char *file_name)
+{
+    return text_matches(file_name,
+                        "@(lib@(c|m|mvec|dl|rt|pthread|stdc++|c++|c++abi|gcc_s|jemalloc|tcmalloc*)[.-]*|"
+                        "ld-*|?vdso?)");
+}
+
 static bool is_header(const char *path)
 {
     const char *name = text_file_name(path);

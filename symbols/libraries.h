@@ -12,6 +12,9 @@ bool library_is_system_path(const char *path);
  */
 bool library_is_well_known(const char *file_name);
 
+/* Tells whether the file is the part of C or C++ that every program uses, such as libc or libm. */
+bool library_is_runtime(const char *file_name);
+
 /* Tells whether a source file that was compiled into the module belongs to a library. */
 bool library_has_source(const char *path, const char *module_path);
 

@@ -150,21 +150,6 @@ const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index)
     return symbolizer->debug ? debug_info_unit_source(symbolizer->debug, index) : NULL;
 }
 
-/* Returns the pointer that a linker's stub jumps through, or 0. */
-static uint64_t pointer_of_stub(struct image *image, uint64_t address)
-{
-    uint8_t bytes[16];
-    if (!image_read(image, address, bytes, sizeof bytes))
-        return 0;
-    struct disassembler *disassembler =
-        disassembler_new(bytes, (struct address_range){address, address + sizeof bytes});
-    struct instruction instruction = {0};
-    while (disassembler_next(disassembler, &instruction) && text_starts_with(instruction.text, "endbr64")) {
-    }
-    disassembler_free(disassembler);
-    return instruction.target_pointer;
-}
-
 static char *name_of_stub(struct symbolizer *symbolizer, uint64_t address)
 {
     Dwarf_Addr offset = address, bias;
@@ -177,28 +162,10 @@ static char *name_of_stub(struct symbolizer *symbolizer, uint64_t address)
         !text_starts_with(elf_strptr(elf, names, header.sh_name) ?: "", ".plt"))
         return NULL;
     struct dynamic_symbol import;
-    uint64_t pointer = pointer_of_stub(symbolizer->image, address - offset % (header.sh_entsize ?: 16));
+    uint64_t pointer = reference_of_stub(symbolizer->image, address - offset % (header.sh_entsize ?: 16));
     AUTO_FREE char *name =
         pointer && image_symbol_behind(symbolizer->image, pointer, &import) ? demangle(import.name) : NULL;
     return name ? text_format("%s@plt", name) : NULL;
-}
-
-/* Returns the first function that this one calls without going through the linker's stubs, or 0. */
-static uint64_t first_private_callee(struct symbolizer *symbolizer, const char *exported)
-{
-    uint8_t bytes[256];
-    struct address_range code;
-    if (!image_find_export(symbolizer->image, exported, &code) || code.end - code.start > sizeof bytes ||
-        !image_read(symbolizer->image, code.start, bytes, code.end - code.start))
-        return 0;
-    struct disassembler *disassembler = disassembler_new(bytes, code);
-    uint64_t callee = 0;
-    for (struct instruction instruction; !callee && disassembler_next(disassembler, &instruction);)
-        if (instruction.flow == FLOW_CALL && instruction.target &&
-            !pointer_of_stub(symbolizer->image, instruction.target))
-            callee = instruction.target;
-    disassembler_free(disassembler);
-    return callee;
 }
 
 static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address)
@@ -212,7 +179,7 @@ static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address
         address = record.function.start;
     for (const struct host *const *host = hosts; symbolizer->image && *host; host++)
         if ((*host)->collector && address &&
-            first_private_callee(symbolizer, (*host)->collector->called_by) == address)
+            reference_first_private_callee(symbolizer->image, (*host)->collector->called_by) == address)
             return text_copy((*host)->collector->function);
     return text_format("%s+0x%" PRIx64, module, address);
 }
@@ -228,7 +195,7 @@ static const char *name_of_target(struct symbolizer *symbolizer, const struct in
 {
     uint64_t pointer = instruction->target_pointer;
     if (instruction->target && !symbol_table_find(&symbolizer->symbols, instruction->target))
-        pointer = pointer_of_stub(symbolizer->image, instruction->target);
+        pointer = reference_of_stub(symbolizer->image, instruction->target);
     struct dynamic_symbol import;
     if (pointer && image_symbol_behind(symbolizer->image, pointer, &import)) {
         AUTO_FREE char *name = demangle(import.name);
@@ -334,7 +301,7 @@ const char *symbolizer_name_called(struct symbolizer *caller, uint64_t return_ad
     if (!caller->image || !callee->image)
         return NULL;
     struct call_reference call = reference_of_call(caller->image, return_address);
-    uint64_t pointer = call.target ? pointer_of_stub(caller->image, call.target) : call.pointer;
+    uint64_t pointer = call.target ? reference_of_stub(caller->image, call.target) : call.pointer;
     struct dynamic_symbol import;
     if (!pointer || !image_symbol_behind(caller->image, pointer, &import) ||
         !image_defines(callee->image, import.name))

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "profile/query/callers.h"
 #include "profile/query/profile.h"
+#include "ui/script_grids.h"
 
 #define ENTRY(field) offsetof(struct entry_row, field)
 #define FUNCTION(field) offsetof(struct function_row, field)
@@ -177,4 +178,8 @@ const struct column *const explained_columns[] = {&function_share,
                                                   &entry_convert,
                                                   &entry_trend,
                                                   &entry_rate,
+                                                  &script_interpreter_column,
+                                                  &script_extension_column,
+                                                  &script_library_column,
+                                                  &script_gc_column,
                                                   NULL};

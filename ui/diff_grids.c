@@ -37,6 +37,22 @@ static const struct placed_column function_columns[] = {
     {&time_before, 0}, {&time_after, 0}, {&change_in_words, 0}, {&function_name, 0}, {&module_name, 1},
 };
 
+static const struct placed_column script_line_columns[] = {
+    {&time_before, 0},
+    {&time_after, 0},
+    {&change_in_words, 0},
+    COLUMN("LINE", COLUMN_TEXT, CHANGE(row.label), 1, false),
+    COLUMN("SOURCE", COLUMN_TEXT, CHANGE(row.name), 0, false),
+};
+
+static const struct placed_column script_function_columns[] = {
+    {&time_before, 0},
+    {&time_after, 0},
+    {&change_in_words, 0},
+    {&function_name, 0},
+    COLUMN("FROM", COLUMN_TEXT, CHANGE(row.module), 1, true),
+};
+
 static const struct placed_column gpu_columns[] = {
     {&time_before, 0},
     {&time_after, 0},
@@ -65,6 +81,12 @@ const struct grid_shape entry_change_grid = {entry_columns, COUNT_OF(entry_colum
                                              sizeof(struct shown_change), .first_sort = AS_GIVEN};
 const struct grid_shape function_change_grid = {function_columns, COUNT_OF(function_columns),
                                                 sizeof(struct shown_change), .first_sort = AS_GIVEN};
+
+const struct grid_shape script_line_change_grid = {script_line_columns, COUNT_OF(script_line_columns),
+                                                   sizeof(struct shown_change), .first_sort = AS_GIVEN};
+const struct grid_shape script_function_change_grid = {script_function_columns,
+                                                       COUNT_OF(script_function_columns),
+                                                       sizeof(struct shown_change), .first_sort = AS_GIVEN};
 
 const char diff_noise_legend[] = "~ marks a change that is within noise. Longer runs tell smaller changes.";
 

@@ -10,7 +10,8 @@ struct shown_change {
     const char *calls, *cpu_change, *change, *per_call_change;
 };
 
-extern const struct grid_shape entry_change_grid, function_change_grid, gpu_change_grid, heap_change_grid;
+extern const struct grid_shape entry_change_grid, function_change_grid, gpu_change_grid, heap_change_grid,
+    script_line_change_grid, script_function_change_grid;
 
 extern const char diff_noise_legend[];
 

@@ -25,7 +25,10 @@ enum event_type {
     EVENT_CALL,      /* One call began at `time`. Most short calls get no such event. */
     EVENT_OPEN_CALL, /* This is like EVENT_CALL, for a call under way in a process that has the GPU agent. */
     EVENT_CALLS_KNOWN, /* Each call of that process that began before `time` has come as one of those two. */
-    EVENT_SAMPLE,      /* The tail is an array of struct event_frame, the innermost first. */
+    /* A script frame is new. The tail has its function, its file and its package. The last two may be empty.
+     */
+    EVENT_SCRIPT_FRAME,
+    EVENT_SAMPLE,   /* The tail is an array of struct event_frame, the innermost first. */
     EVENT_COERCION, /* The host was converting an array in a call. The tail has the old and the new type. */
     EVENT_CRASH,    /* A thread took a fatal signal. The tail has its stack, as for a sample. */
     EVENT_LOST,     /* Samples were dropped because a queue was full. */
@@ -68,22 +71,38 @@ enum sample_flag {
     SAMPLE_OVERHEAD = 512,     /* The thread was running mextop's code. There is no stack. */
     SAMPLE_AT_LOW_RATE = 1024, /* The rate had been lowered, since the entries had samples enough. */
     SAMPLE_LATE = 2048, /* The sampler was late just after it had stopped the thread for another reason. */
+    SAMPLE_HAS_SCRIPT = 1 << 12,    /* The thread is the interpreter's, and its script stack was read. */
+    SAMPLE_BESIDE_SCRIPT = 1 << 13, /* It is another thread, and the interpreter's was running a script. */
+    SAMPLE_COLLECTING = 1 << 14,    /* The interpreter was collecting garbage. */
+    SAMPLE_EVALUATING = 1 << 15,    /* It was stepping through the script, and not working on an array. */
 };
 
 enum {
     SAMPLE_IN_KERNEL = SAMPLE_SYSTEM_CALL | SAMPLE_PAGE_FAULT
 };
 
+/* Recordings hold the first three numbers. */
 enum frame_kind {
     FRAME_NATIVE,
-    FRAME_SCRIPT
+    FRAME_SCRIPT,
+    FRAME_SCRIPT_CALLED_BY_USER, /* The user wrote the call, although a package's frame may have run it. */
+    FRAME_OF_INTERPRETER,        /* It is native, and in the interpreter or in a runtime such as libc. */
 };
 
 struct event_frame {
-    /* This is an address in the module's file. For a caller it lies inside the call instruction. */
+    /* This is an address in the module's file. For a caller it lies inside the call instruction. In a
+     * sample, a script frame has its id here. */
     uint64_t address;
     uint32_t module;
     uint32_t kind;
+};
+
+struct event_script_frame {
+    uint32_t id, line;
+    uint32_t bytes_read; /* In place of a line, the host has read this much of the file. */
+    /* Unless this is 0, the frame is at the test of a loop around the line, and in this many loops. */
+    uint16_t loop_depth;
+    uint16_t is_called_by_user;
 };
 
 struct event_bucket {
@@ -133,6 +152,7 @@ struct event {
             uint64_t address;
         } entry;
         struct event_totals totals;
+        struct event_script_frame script_frame;
         struct {
             uint32_t entry;
             bool failed;
@@ -142,6 +162,7 @@ struct event {
         struct {
             uint32_t entry, flags;
             uint64_t call_id, weight_ns;
+            uint64_t delay_ns; /* Beside its weight, the thread was queued or paused for this long. */
             /* Outside a call, the host may be converting the arguments or results of this entry. */
             uint32_t converted_for;
             /* The view fills this in once it is known, with the model's number for the stack plus 1. */

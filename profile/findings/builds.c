@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/script.h"
 #include "profile/findings/tally.h"
 #include "profile/query/modules.h"
 
@@ -199,14 +200,16 @@ void find_stale_builds(const struct subject *subject)
 
 void find_reference_blas(const struct subject *subject)
 {
+    static const char remedy[] = "Install OpenBLAS, or without root set LD_PRELOAD to a libopenblas.so.";
+    if (find_reference_blas_in_script(subject, remedy))
+        return;
     FOR_EACH_ENTRY (row, subject) {
         struct evidence blas = evidence_gather(subject, row, ACTIVITY_REFERENCE_BLAS, 0, NULL);
         uint64_t ns = blas.times.cpu_ns, whole = row->cpu_ns + row->worker_ns;
         if (is_share(subject, ns, whole, 0.2))
-            add_entry_finding(
-                subject, row, blas.place, as_delay(row, ns),
-                text_format("%s spends %.0f%% of its time in the reference BLAS%s. Install OpenBLAS, or "
-                            "without root set LD_PRELOAD to a libopenblas.so.",
-                            row->label, percent(ns, whole), at_line(subject, blas.place)));
+            add_entry_finding(subject, row, blas.place, as_delay(row, ns),
+                              text_format("%s spends %.0f%% of its time in the reference BLAS%s. %s",
+                                          row->label, percent(ns, whole), at_line(subject, blas.place),
+                                          remedy));
     }
 }

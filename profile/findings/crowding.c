@@ -9,6 +9,12 @@ struct change_of_count {
     double demand; /* It wants this share of a CPU in between. */
 };
 
+/* A thread wants this share of a CPU for this span. */
+struct demand {
+    double share;
+    uint64_t first, last;
+};
+
 static int compare_changes(const void *a, const void *b)
 {
     const struct change_of_count *left = a, *right = b;
@@ -38,7 +44,8 @@ static double demand_of(const struct thread_row *row, struct times in_entry)
 }
 
 /* Returns the demand of each of the profile's threads. The caller frees it. */
-static double *list_demands(const struct model *model, const struct profile *profile, uint32_t entry)
+static struct demand *demands_in_calls(const struct model *model, const struct profile *profile,
+                                       uint32_t entry)
 {
     AUTO_FREE struct times *in_entry = memory_zeroed(model->threads.count * sizeof *in_entry);
     for (size_t i = 0; i < profile->leaf_count + profile->unlisted_count; i++) {
@@ -46,39 +53,67 @@ static double *list_demands(const struct model *model, const struct profile *pro
         if (key->entry == entry && !(key->flags & CELL_IS_CONVERSION))
             times_add(&in_entry[key->thread], profile->leaves[i].times);
     }
-    double *demands = memory_zeroed(profile->thread_count * sizeof *demands);
-    for (size_t i = 0; i < profile->thread_count; i++)
-        demands[i] = demand_of(&profile->threads[i], in_entry[profile->threads[i].key]);
+    struct demand *demands = memory_zeroed(profile->thread_count * sizeof *demands);
+    for (size_t i = 0; i < profile->thread_count; i++) {
+        const struct thread_row *row = &profile->threads[i];
+        demands[i] = (struct demand){demand_of(row, in_entry[row->key]), row->thread.first_in_call,
+                                     row->thread.last_in_call};
+    }
     return demands;
 }
 
-static size_t count_processes_at(const struct profile *profile, const double *demands, uint64_t time)
+static struct demand *demands_in_scripts(const struct profile *profile)
+{
+    struct demand *demands = memory_zeroed(profile->thread_count * sizeof *demands);
+    for (size_t i = 0; i < profile->thread_count; i++) {
+        const struct model_thread *thread = &profile->threads[i].thread;
+        uint64_t span = clock_between(thread->first_in_script, thread->last_in_script);
+        double share = span ? MIN((double)(thread->cpu_ns + thread->queued_ns) / (double)span, 1) : 0;
+        demands[i] =
+            (struct demand){share < 0.1 ? 0 : share, thread->first_in_script, thread->last_in_script};
+    }
+    return demands;
+}
+
+/* A process whose script waits that long has handed the work to others, and does not compete with them. */
+static void leave_out_waiters(const struct model *model, const struct profile *profile,
+                              struct demand *demands, uint64_t least_ns)
+{
+    AUTO_FREE uint64_t *wait_ns = memory_zeroed(model->threads.count * sizeof *wait_ns);
+    for (size_t i = 0; i < profile->script.leaf_count; i++) {
+        const struct script_leaf *leaf = &profile->script.leaves[i];
+        if (!(frames_at(&model->frames, leaf->frame)->activities & ACTIVITY_OPENMP))
+            wait_ns[leaf->cell->key.thread] += leaf->times.wait_ns;
+    }
+    for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
+         row++)
+        for (size_t i = 0; wait_ns[row->key] >= least_ns && i < profile->thread_count; i++)
+            demands[i].share = profile->threads[i].thread.pid == row->thread.pid ? 0 : demands[i].share;
+}
+
+static size_t count_processes_at(const struct profile *profile, const struct demand *demands, uint64_t time)
 {
     CLEANUP(table_done) struct table pids;
     table_init(&pids, sizeof(int32_t), sizeof(int32_t));
-    for (size_t i = 0; i < profile->thread_count; i++) {
-        const struct model_thread *thread = &profile->threads[i].thread;
-        if (demands[i] > 0 && thread->first_in_call <= time && time < thread->last_in_call)
-            table_intern(&pids, &thread->pid);
-    }
+    for (size_t i = 0; i < profile->thread_count; i++)
+        if (demands[i].share > 0 && demands[i].first <= time && time < demands[i].last)
+            table_intern(&pids, &profile->threads[i].thread.pid);
     return pids.count;
 }
 
 /* Other jobs make a thread queue too, but cannot make this job want more CPUs than it has threads ready. */
-struct crowding crowding_of(const struct model *model, const struct profile *profile)
+static struct crowding measure(const struct model *model, const struct profile *profile,
+                               const struct demand *demands)
 {
-    struct crowding crowding = {.entry = busiest_entry(profile)};
-    if (!crowding.entry || !model->allowed_cpus)
-        return (struct crowding){0};
-    AUTO_FREE double *demands = list_demands(model, profile, crowding.entry->entry.id);
+    struct crowding crowding = {0};
     AUTO_FREE struct change_of_count *changes = NULL;
     size_t count = 0;
     for (size_t i = 0; i < profile->thread_count; i++) {
         const struct model_thread *thread = &profile->threads[i].thread;
-        if (demands[i] <= 0)
+        if (demands[i].share <= 0)
             continue;
-        *APPEND(changes, count) = (struct change_of_count){thread->first_in_call, 1, demands[i]};
-        *APPEND(changes, count) = (struct change_of_count){thread->last_in_call, -1, demands[i]};
+        *APPEND(changes, count) = (struct change_of_count){demands[i].first, 1, demands[i].share};
+        *APPEND(changes, count) = (struct change_of_count){demands[i].last, -1, demands[i].share};
         crowding.ready_ns += thread->cpu_ns + thread->queued_ns;
         crowding.queued_ns += thread->queued_ns;
     }
@@ -107,5 +142,26 @@ struct crowding crowding_of(const struct model *model, const struct profile *pro
     for (uint64_t ns = 0; (ns += at_level[crowding.threads].ns) <= crowded_ns / 20;)
         crowding.threads--;
     crowding.processes = count_processes_at(profile, demands, at_level[crowding.threads].moment);
+    crowding.lasted_ns = crowded_ns;
     return crowding;
+}
+
+struct crowding crowding_of(const struct model *model, const struct profile *profile)
+{
+    const struct entry_row *entry = busiest_entry(profile);
+    if (!model->allowed_cpus)
+        return (struct crowding){0};
+    AUTO_FREE struct demand *in_calls = entry ? demands_in_calls(model, profile, entry->entry.id) : NULL;
+    struct crowding crowding = entry ? measure(model, profile, in_calls) : (struct crowding){0};
+    crowding.entry = entry;
+    if (!script_has_most_time(&profile->script))
+        return crowding;
+    AUTO_FREE struct demand *in_scripts = demands_in_scripts(profile);
+    struct crowding wider = measure(model, profile, in_scripts);
+    if (wider.threads) {
+        leave_out_waiters(model, profile, in_scripts, wider.lasted_ns / 2);
+        wider = measure(model, profile, in_scripts);
+    }
+    /* A crowd that the calls account for is theirs. */
+    return crowding.lasted_ns >= wider.lasted_ns / 2 && crowding.threads ? crowding : wider;
 }

@@ -7,7 +7,9 @@ struct crowding {
     size_t threads, processes; /* This many ran at once. Both are 0 if the CPUs were enough. */
     uint64_t ready_ns,
         queued_ns; /* They could have run for this long, and of that had no CPU for this long. */
-    const struct entry_row *entry; /* Most of their CPU time went into this. */
+    uint64_t lasted_ns;
+    const struct entry_row
+        *entry; /* Most of their CPU time went into this. With NULL, it was the script's. */
 };
 
 struct crowding crowding_of(const struct model *model, const struct profile *profile);

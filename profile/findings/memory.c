@@ -1,6 +1,7 @@
 #include "profile/findings/memory.h"
 
 #include "profile/findings/evidence.h"
+#include "profile/findings/script.h"
 
 #include <string.h>
 
@@ -52,6 +53,7 @@ void find_gc_pressure(const struct subject *subject)
                             row->label, percent(ns, whole), host->collector->job,
                             at_line(subject, found.place), host->collector->advice));
     }
+    find_gc_pressure_in_script(subject);
 }
 
 /* The allocator's system calls hand the pages back, so that they fault again. */

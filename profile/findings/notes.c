@@ -7,8 +7,10 @@
 #include "profile/findings/evidence.h"
 #include "profile/findings/gpu.h"
 #include "profile/findings/heap.h"
+#include "profile/findings/interpreted_loops.h"
 #include "profile/findings/memory.h"
 #include "profile/findings/merge.h"
+#include "profile/findings/script.h"
 #include "profile/findings/threads.h"
 #include "profile/findings/vectors.h"
 #include "profile/findings/warnings.h"
@@ -39,6 +41,7 @@ static const struct {
     {"argument-copy", find_argument_copies, NEEDS_SAMPLES},
     {"grows-by-copy", find_growth_by_copy, NEEDS_SAMPLES},
     {"gc-pressure", find_gc_pressure, NEEDS_SAMPLES},
+    {"interpreted-loop", find_interpreted_loops, NEEDS_SAMPLES},
     {"page-faults", find_page_faults, NEEDS_SAMPLES},
     {"narrow-vectors", find_narrow_vectors, NEEDS_SAMPLES},
     {"reference-blas", find_reference_blas, NEEDS_SAMPLES},
@@ -56,6 +59,7 @@ static const struct {
     {NULL, warn_about_heap, NEEDS_NOTHING},
     {NULL, warn_about_unjudged_memory, NEEDS_NOTHING},
     {NULL, warn_about_callers, NEEDS_NOTHING},
+    {NULL, warn_about_script_lines, NEEDS_NOTHING},
     {NULL, warn_about_gpu, NEEDS_NOTHING},
     {NULL, warn_about_samples, NEEDS_NOTHING},
     {NULL, warn_about_missed_time, NEEDS_NOTHING},

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/script.h"
 
 static const struct model_thread *thread_of(const struct subject *subject, const struct leaf *leaf)
 {
@@ -102,33 +103,72 @@ static char *describe_crowd(struct crowding crowd)
                        plural(each, "s"));
 }
 
+/* This says where a crowd of threads is, and what it loses. */
+struct crowd_evidence {
+    const char *where; /* It is pooled, and follows the number of CPUs. */
+    uint32_t place;
+    uint64_t idle_ns, cpu_ns;
+    bool uses_openmp;
+};
+
+static struct crowd_evidence crowd_in_calls(const struct subject *subject, const struct entry_row *worst)
+{
+    struct crowd_evidence found = {.cpu_ns = worst->cpu_ns + worst->worker_ns,
+                                   .uses_openmp = leaves_of(subject, worst)->activities &
+                                                  (ACTIVITY_OPENMP | ACTIVITY_IDLING)};
+    FOR_EACH_ENTRY (row, subject)
+        found.idle_ns +=
+            evidence_gather(subject, row, ACTIVITY_IDLING | ACTIVITY_OPENMP, 0, NULL).times.cpu_ns;
+    struct evidence idling = evidence_gather(subject, worst, ACTIVITY_IDLING, 0, NULL);
+    found.place = idling.place != NONE ? idling.place : evidence_gather(subject, worst, 0, 0, NULL).place;
+    AUTO_FREE char *where = text_format(", in %s%s", worst->label, at_line(subject, found.place));
+    found.where = string_pool_add(&subject->model->strings, where);
+    return found;
+}
+
+static uint64_t cpu_time_in_script(const struct model *model, const struct script_leaf *leaf)
+{
+    (void)model;
+    return leaf->cell->key.flags & SAMPLE_WAITING ? 0 : leaf->cell->weight_ns;
+}
+
+static uint64_t idle_time_in_script(const struct model *model, const struct script_leaf *leaf)
+{
+    unsigned activities = frames_at(&model->frames, leaf->frame)->activities;
+    return activities & (ACTIVITY_IDLING | ACTIVITY_SPINNING) ? cpu_time_in_script(model, leaf) : 0;
+}
+
+/* The host's own threads are those of its BLAS. */
+static struct crowd_evidence crowd_in_script(const struct subject *subject)
+{
+    struct script_evidence all = script_evidence_gather(subject, cpu_time_in_script);
+    return (struct crowd_evidence){all.above_all, NONE,
+                                   script_evidence_gather(subject, idle_time_in_script).ns, all.ns, true};
+}
+
 void find_oversubscription(const struct subject *subject)
 {
     struct crowding crowd = subject->crowding;
     if (!crowd.processes || !is_share(subject, crowd.queued_ns, 0, 0))
         return;
-    const struct entry_row *worst = crowd.entry;
     unsigned cpus = subject->model->allowed_cpus;
-    uint64_t idle_ns = 0;
-    FOR_EACH_ENTRY (row, subject)
-        idle_ns += evidence_gather(subject, row, ACTIVITY_IDLING | ACTIVITY_OPENMP, 0, NULL).times.cpu_ns;
+    struct crowd_evidence found =
+        crowd.entry ? crowd_in_calls(subject, crowd.entry) : crowd_in_script(subject);
     AUTO_FREE char *who = describe_crowd(crowd);
     /* OpenBLAS heeds OpenMP's variable too. */
-    AUTO_FREE char *remedy = advice_for_crowd(
-        crowd, cpus,
-        leaves_of(subject, worst)->activities & (ACTIVITY_OPENMP | ACTIVITY_IDLING) || crowd.processes > 1);
-    bool only_takes_turns = idle_ns < (worst->cpu_ns + worst->worker_ns) / 10;
-    struct evidence idling = evidence_gather(subject, worst, ACTIVITY_IDLING, 0, NULL);
-    uint32_t place = idling.place != NONE ? idling.place : evidence_gather(subject, worst, 0, 0, NULL).place;
+    AUTO_FREE char *remedy = advice_for_crowd(crowd, cpus, found.uses_openmp || crowd.processes > 1);
+    char *text = text_format("The job runs %s on %u CPU%s%s. They spend %.0f%% of their time queueing for a "
+                             "CPU. %s, or ask for more CPUs.%s",
+                             who, cpus, plural(cpus, "s"), found.where,
+                             percent(crowd.queued_ns, crowd.ready_ns), remedy,
+                             found.idle_ns < found.cpu_ns / 10
+                                 ? " Little time is lost to spinning, so expect the gain from more CPUs."
+                                 : "");
     /* Threads that only take turns lose little. The loss is in spinning for one that has no CPU. */
-    add_entry_finding(subject, worst, place, idle_ns / cpus,
-                      text_format("The job runs %s on %u CPU%s, in %s%s. They spend %.0f%% of their time "
-                                  "queueing for a CPU. %s, or ask for more CPUs.%s",
-                                  who, cpus, plural(cpus, "s"), worst->label, at_line(subject, place),
-                                  percent(crowd.queued_ns, crowd.ready_ns), remedy,
-                                  only_takes_turns
-                                      ? " Little time is lost to spinning, so expect the gain from more CPUs."
-                                      : ""));
+    if (crowd.entry)
+        add_entry_finding(subject, crowd.entry, found.place, found.idle_ns / cpus, text);
+    else
+        add_finding(subject, NULL, found.idle_ns / cpus, text);
 }
 
 static struct times all_of_caller(const struct leaf *leaf, const struct frame *frame)

@@ -291,7 +291,13 @@ void warn_about_callers(const struct subject *subject)
             const struct caller_sum *sum = table_row(&model->callers.sums, i);
             known += sum->entry == row->key ? sum->ns : 0;
         }
-        if (!model_entry_has_callers(model, &row->entry))
+        if (!model_entry_has_callers(model, &row->entry) && model->scripts.are_sampled)
+            add_entry_warning(
+                subject, row, "sampled",
+                text_format("The callers of %s are estimated from samples, and its arguments are not "
+                            "known: only MEX files and R's routines can ask for those.",
+                            row->label));
+        else if (!model_entry_has_callers(model, &row->entry))
             add_entry_warning(subject, row, "cannot ask",
                               text_format("The callers of %s are not known: only MEX files with the C or "
                                           "Fortran API, and R's routines, can ask for them.",

@@ -5,12 +5,6 @@
 
 #include <stdbool.h>
 
-/* Script frames are in this made-up module. */
-#define SCRIPT_MODULE (UINT32_C(1) << 20)
-
-/* This names the frame of script code that is in no function. */
-#define SCRIPT_TOP_LEVEL "(top level)"
-
 struct caller_sum {
     uint32_t stack, entry; /* These are the key. */
     uint64_t ns;

@@ -206,8 +206,23 @@ static struct outcome fold_nameless(const struct step *step)
 static bool is_hosts_own_work(const struct step *step)
 {
     const struct model *model = step->model;
-    return (model->settings->all || !model->has_watched) && step->module && step->module->is_part_of_host &&
-           step->frame.watched == NONE && !(step->frame.activities & ACTIVITY_COLLECTING);
+    return (model->settings->all || model_is_about_all_code(model)) && step->module &&
+           step->module->is_part_of_host && step->frame.watched == NONE &&
+           !(step->frame.activities & ACTIVITY_COLLECTING);
+}
+
+/* A package's script function is shown where the user calls it, as a library's function is. */
+static struct outcome fold_script_of_package(const struct step *step)
+{
+    const struct model *model = step->model;
+    const struct location *location = table_row(&model->stacks.locations, step->node->location);
+    const struct collector_facts *collector = model->host ? model->host->collector : NULL;
+    bool is_inside = step->caller.fold_state == FOLD_CLOSED &&
+                     model->frames.functions[step->caller.function].module_row == step->facts.module_row;
+    if (is_inside && location->frame.kind != FRAME_SCRIPT_CALLED_BY_USER &&
+        !(collector && strcmp(step->facts.short_name, collector->job) == 0))
+        return (struct outcome){step->caller.folded, FOLD_CLOSED};
+    return (struct outcome){add_without_line(step, step->frame.function), FOLD_CLOSED};
 }
 
 static struct outcome fold(const struct step *step)
@@ -216,6 +231,9 @@ static struct outcome fold(const struct step *step)
     enum owner owner = is_hosts_own_work(step) ? OWNER_PACKAGE : step->frame.owner;
     if (owner == OWNER_LIBRARY)
         return fold_library(step);
+    if (owner != OWNER_USER && step->module->id == SCRIPT_MODULE &&
+        ((const struct function *)table_row(&model->stacks.functions, step->frame.function))->file)
+        return fold_script_of_package(step);
     if (owner == OWNER_WRAPPER && step->module->id != SCRIPT_MODULE)
         return (struct outcome){step->caller.owner == OWNER_WRAPPER && step->caller.fold_state == FOLD_CLOSED
                                     ? step->caller.folded

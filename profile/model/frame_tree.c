@@ -54,7 +54,9 @@ void frame_tree_learn_functions(struct model *model)
     while (frames->function_count < model->stacks.functions.count) {
         const struct function *function = table_row(&model->stacks.functions, frames->function_count);
         const struct model_module *module = model_module(model, function->module);
-        AUTO_FREE char *name = demangle_shorten(function->name), *bare = bare_name_of(function);
+        bool is_script = function->module == SCRIPT_MODULE;
+        AUTO_FREE char *name = is_script ? text_copy(function->name) : demangle_shorten(function->name);
+        AUTO_FREE char *bare = is_script ? text_copy(function->name) : bare_name_of(function);
         bool is_stub = text_ends_with(function->name, "@plt");
         enum owner owner = is_stub ? OWNER_LIBRARY : owner_of_function(model, module, bare, function->file);
         AUTO_FREE char *label =
@@ -64,7 +66,9 @@ void frame_tree_learn_functions(struct model *model)
             .label = string_pool_add(&model->strings, label),
             .bare_name = string_pool_add(&model->strings, bare),
             .module_row = table_find(&model->modules, &function->module),
-            .activities = module ? activities_of_function(bare, module->path, module->is_part_of_host) : 0,
+            .activities = module && !is_script
+                              ? activities_of_function(bare, module->path, module->is_part_of_host)
+                              : 0,
             .owner = owner,
             .is_slight = is_stub || (function->inlined && owner == OWNER_LIBRARY &&
                                      library_function_is_slight(bare, function->file)),

@@ -11,6 +11,7 @@ struct change {
     uint64_t time;
     enum {
         CHANGE_CELL,
+        CHANGE_DELAY,
         CHANGE_THREAD,
         CHANGE_PROCESS,
         CHANGE_CALLS,

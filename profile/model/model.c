@@ -19,7 +19,7 @@ void model_init(struct model *model, const struct run_settings *settings)
     callers_init(&model->callers);
     frames_init(&model->frames);
     source_files_init(&model->sources, settings->view.source_folders, settings->view.source_folder_count);
-    table_init(&model->statements, offsetof(struct statement, line), sizeof(struct statement));
+    scripts_init(&model->scripts);
 }
 
 static void module_done(struct model_module *module)
@@ -53,7 +53,7 @@ void model_done(struct model *model)
     free(model->history.changes);
     free(model->timeline.calls);
     source_files_done(&model->sources);
-    table_done(&model->statements);
+    scripts_done(&model->scripts);
     string_pool_done(&model->strings);
     for (size_t i = 0; i < model->root_count; i++)
         file_close(&model->roots[i].fd);
@@ -100,6 +100,25 @@ struct source_file *model_source(struct model *model, uint32_t id, const char *p
     const struct model_module *module = model_module(model, id);
     return source_files_get(&model->sources,
                             &(struct source_key){path, module->path, module->root, module->built, id});
+}
+
+const struct outline *model_outline(struct model *model, const char *path)
+{
+    struct script_text *script = table_intern_row(&model->scripts.texts, &path);
+    if (script->is_outlined || !model->host || !model->host->outline)
+        return &script->outline;
+    const struct source_file *source = model_source(model, SCRIPT_MODULE, path);
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    for (size_t i = 0; i < source->line_count; i++) {
+        for (const char *at = source->lines[i]; *at; at++)
+            *APPEND(text, size) = *at;
+        *APPEND(text, size) = '\n';
+    }
+    *APPEND(text, size) = '\0';
+    model->host->outline(text, &script->outline);
+    script->is_outlined = true;
+    return &script->outline;
 }
 
 const char *model_source_names(const struct model_module *module)
@@ -179,6 +198,12 @@ bool model_is_of_a_program(const struct model *model)
     const struct model_process *root = find_row(&model->processes, &model->root);
     return !model->has_watched &&
            (!model->host || (root && !root->host && model->others_ns > model->hosts_ns + 100 * MILLISECOND));
+}
+
+bool model_is_about_all_code(const struct model *model)
+{
+    return !model->has_watched &&
+           (model->settings->all || !model->scripts.are_sampled || model_is_of_a_program(model));
 }
 
 const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count)

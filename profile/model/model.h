@@ -8,16 +8,10 @@
 #include "profile/model/heap.h"
 #include "profile/model/history.h"
 #include "profile/model/records.h"
+#include "profile/model/scripts.h"
 #include "profile/model/stacks.h"
 #include "profile/model/timeline.h"
 #include "symbols/source_file.h"
-
-/* This caches the line of a script's statement, by the number of bytes up to its end. */
-struct statement {
-    const char *path;
-    uint64_t end; /* The key ends here. */
-    unsigned line;
-};
 
 struct model {
     const struct run_settings *settings;
@@ -31,7 +25,7 @@ struct model {
     struct heap heap;
     struct callers callers;
     struct source_files sources;
-    struct table statements;
+    struct scripts scripts;
     struct held_root {
         uint32_t id;
         int fd;
@@ -79,6 +73,9 @@ bool model_entry_has_callers(const struct model *model, const struct model_entry
 /* Tells whether this is the run of an ordinary program, even if that briefly starts an interpreter. */
 bool model_is_of_a_program(const struct model *model);
 
+/* Tells whether the profile's subject is whatever native code runs, for want of extensions and scripts. */
+bool model_is_about_all_code(const struct model *model);
+
 /* Sums the module's calls on the timeline that began at `time` or later. */
 uint64_t model_time_in_module_since(const struct model *model, uint32_t module, uint64_t time);
 
@@ -87,6 +84,9 @@ const char *model_label_with_build(struct model *model, uint32_t module, const c
 
 /* `path` must be a pooled string. The result is valid until the next call. */
 struct source_file *model_source(struct model *model, uint32_t module, const char *path);
+
+/* `path` must be a pooled string. The result is valid until the next call, and empty if there is no text. */
+const struct outline *model_outline(struct model *model, const char *path);
 
 /* Gives what symbolizer_source_names does, even in a recording. */
 const char *model_source_names(const struct model_module *module);

@@ -35,7 +35,7 @@ enum owner owner_of_module(const struct model *model, const struct model_module 
     const struct owner_pattern *pattern = pattern_for(model, module->path);
     if (pattern)
         return pattern->is_own ? OWNER_USER : OWNER_LIBRARY;
-    if (model->has_watched)
+    if (!model_is_about_all_code(model))
         return module->is_own ? OWNER_USER : module->watched ? OWNER_PACKAGE : OWNER_LIBRARY;
     /* With no extension, the subject is the program itself. */
     if (module->is_part_of_host || *module->path != '/' || library_is_well_known(module->name))
@@ -51,7 +51,8 @@ enum owner owner_of_source(const struct model *model, const struct model_module 
     if (module->id == SCRIPT_MODULE) {
         if (hosts_recognise(NAME_OF_GENERATED_SCRIPT, path))
             return OWNER_WRAPPER;
-        return (pattern ? pattern->is_own : !owner_is_installer(path)) ? OWNER_USER : OWNER_PACKAGE;
+        bool is_installed = owner_is_installer(path) || text_starts_with(path, SCRIPT_PACKAGE);
+        return (pattern ? pattern->is_own : !is_installed) ? OWNER_USER : OWNER_PACKAGE;
     }
     if (pattern)
         return pattern->is_own ? OWNER_USER : OWNER_LIBRARY;
@@ -70,6 +71,8 @@ enum owner owner_of_function(const struct model *model, const struct model_modul
                              const char *bare_name, const char *path)
 {
     enum owner owner = module && path ? owner_of_source(model, module, path) : owner_of_module(model, module);
+    if (module && module->id == SCRIPT_MODULE)
+        return owner;
     if (owner == OWNER_LIBRARY || (!path && library_has_function(bare_name)))
         return OWNER_LIBRARY;
     return hosts_recognise(NAME_OF_WRAPPER, bare_name) ? OWNER_WRAPPER : owner;

@@ -43,8 +43,8 @@ struct model_thread {
     int32_t pid, tid;
     const char *name;
     uint64_t cpu_ns, system_ns, queued_ns, paused_ns, faults; /* These are as in EVENT_THREAD. */
-    uint64_t first_in_call,
-        last_in_call; /* It was first and last seen to work for a call then, or these are 0. */
+    /* It was first and last seen to work for a call at these times, and for a script, or they are 0. */
+    uint64_t first_in_call, last_in_call, first_in_script, last_in_script;
 };
 
 struct model_module {
@@ -109,15 +109,27 @@ struct model_entry {
 enum {
     CELL_HAS_WATCHED_FRAME = 1 << 16,
     CELL_IS_CONVERSION = 1 << 17, /* This is the host's time around its entry's calls. */
+    /* Below the innermost script frame, an extension or else a library was running. */
+    CELL_IN_EXTENSION = 1 << 18,
+    CELL_IN_LIBRARY = 1 << 19,
 };
 
 /* A cell is the sum of the samples that agree in all that a query can ask about. */
 struct cell {
     struct cell_key {
         uint32_t stack, entry, thread, flags;
+        uint32_t script_stack; /* It has script frames among the native ones, or it is NO_STACK. */
     } key;
+    uint32_t unused;
     uint64_t weight_ns, samples;
+    uint64_t delay_ns; /* This is as in EVENT_SAMPLE. */
 };
+
+/* A script that waits outside any call has time only in the queries that know of scripts. */
+static inline bool cell_is_only_of_script(const struct cell *cell)
+{
+    return cell->key.flags & SAMPLE_WAITING && !cell->key.entry;
+}
 
 struct host_exit {
     bool known;

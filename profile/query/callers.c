@@ -18,6 +18,11 @@ static const char *name_at(const struct model *model, uint32_t line)
         ->name;
 }
 
+static uint32_t module_at(const struct model *model, const struct stack_node *node)
+{
+    return ((const struct location *)table_row(&model->stacks.locations, node->location))->frame.module;
+}
+
 /* A tool such as Rcpp writes a script function for each routine, and packages name theirs alike. */
 static bool is_wrapper(const struct model *model, uint32_t line, const char *entry)
 {
@@ -42,8 +47,10 @@ static struct calling_lines calling_lines(struct model *model, uint32_t stack,
     while (stack != NO_STACK) {
         struct stack_node node = *(const struct stack_node *)table_row(&model->stacks.nodes, stack);
         size_t count;
-        line = *model_lines_of(model, &node, &count);
         stack = node.caller;
+        if (module_at(model, &node) != SCRIPT_MODULE)
+            continue;
+        line = *model_lines_of(model, &node, &count);
         if (is_wrapper(model, line, entry->name))
             continue;
         if (line_at(model, line)->file)
@@ -88,21 +95,53 @@ static int compare_rows(const void *a, const void *b)
     return COMPARE(right->ns, left->ns) ?: COMPARE(left->entry, right->entry) ?: strcmp(left->place, right->place) ?: strcmp(left->function_name, right->function_name);
 }
 
+static void add_time(struct model *model, struct table *lines, const struct model_entry *entry,
+                     uint32_t stack, uint64_t ns)
+{
+    struct calling_lines ids = calling_lines(model, stack, entry);
+    if (ids.for_place == NONE)
+        return;
+    struct caller_row *row = table_intern_row(lines, &(uint64_t){key_for(entry, ids)});
+    if (!row->place)
+        *row = row_for(model, entry, ids);
+    row->ns += ns;
+}
+
+/* The script frames inside the entry's own are those of a callback. */
+static uint32_t stack_of_call(const struct model *model, uint32_t stack, const struct model_entry *entry)
+{
+    for (uint32_t id = stack; id != NO_STACK;) {
+        const struct stack_node *node = table_row(&model->stacks.nodes, id);
+        if (module_at(model, node) == entry->module)
+            return id;
+        id = node->caller;
+    }
+    return stack;
+}
+
+static void add_samples(struct model *model, struct table *lines, uint32_t entry_id)
+{
+    for (size_t i = 0; model->scripts.are_sampled && i < model->cells.count; i++) {
+        const struct cell *cell = table_row(&model->cells, i);
+        bool is_wanted = (!entry_id || cell->key.entry == entry_id) && cell->key.flags & SAMPLE_HAS_SCRIPT &&
+                         !(cell->key.flags & CELL_IS_CONVERSION);
+        const struct model_entry *entry = is_wanted ? model_entry(model, cell->key.entry) : NULL;
+        if (entry && !(model->settings->callers && model_entry_has_callers(model, entry)))
+            add_time(model, lines, entry, stack_of_call(model, cell->key.script_stack, entry),
+                     cell->weight_ns + cell->delay_ns);
+    }
+}
+
 struct caller_row *callers_list(struct model *model, uint32_t entry_id, size_t *count)
 {
     CLEANUP(table_done) struct table lines;
     table_init(&lines, sizeof(uint64_t), sizeof(struct caller_row));
     for (size_t i = 0; i < model->callers.sums.count; i++) {
         const struct caller_sum *sum = table_row(&model->callers.sums, i);
-        if (!sum->ns || (entry_id && sum->entry != entry_id))
-            continue;
-        const struct model_entry *entry = model_entry(model, sum->entry);
-        struct calling_lines ids = calling_lines(model, sum->stack, entry);
-        struct caller_row *row = table_intern_row(&lines, &(uint64_t){key_for(entry, ids)});
-        if (!row->place)
-            *row = row_for(model, entry, ids);
-        row->ns += sum->ns;
+        if (sum->ns && (!entry_id || sum->entry == entry_id))
+            add_time(model, &lines, model_entry(model, sum->entry), sum->stack, sum->ns);
     }
+    add_samples(model, &lines, entry_id);
     struct caller_row *rows = NULL;
     *count = 0;
     for (size_t i = 0; i < lines.count; i++)
@@ -122,7 +161,9 @@ const struct described_call *callers_find_call(const struct model *model, uint32
 char *callers_describe_call(struct model *model, const struct described_call *call)
 {
     const struct model_entry *entry = model_entry(model, call->entry);
-    struct caller_row row = row_for(model, entry, calling_lines(model, call->stack, entry));
+    struct calling_lines ids = calling_lines(model, call->stack, entry);
+    struct caller_row row =
+        ids.for_place == NONE ? (struct caller_row){.function_name = "a script"} : row_for(model, entry, ids);
     char *text = text_copy("");
     for (const char *rest = call->arguments, *end; (end = strchr(rest, '\n')); rest = end + 1) {
         AUTO_FREE char *shorter = text;

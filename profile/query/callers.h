@@ -16,8 +16,8 @@ struct caller_row {
     const char *place, *text;
 };
 
-/* Lists the lines that call one entry, or with 0 any entry. The most expensive comes first. The caller frees
- * them. */
+/* Lists the lines that call one entry, or with 0 any entry. The most expensive comes first. Where --callers
+ * has not timed an entry, the samples stand in. The caller frees them. */
 struct caller_row *callers_list(struct model *model, uint32_t entry, size_t *count);
 
 /* Returns NULL if the host was not asked about that call. */

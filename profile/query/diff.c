@@ -39,6 +39,8 @@ static void absorb(struct diff_row *row, const struct diff_row *other)
         row->is_sum |= other->is_sum ||
                        (row->files[side] && other->files[side] && row->files[side] != other->files[side]);
         row->files[side] = row->files[side] ?: other->files[side];
+        row->is_sum |= row->places[side] && other->places[side];
+        row->places[side] = row->places[side] ?: other->places[side];
     }
     row->variance += other->variance;
     row->module = is_on(other, AFTER) ? other->module : row->module;
@@ -256,6 +258,63 @@ struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count)
         }
     }
     finish(&rows, judge_bytes);
+    *count = rows.count;
+    return rows.rows;
+}
+
+static void add_script_rows(struct rows *rows, int side, const struct script_profile *script, bool by_lines)
+{
+    uint64_t samples = 0;
+    for (size_t i = 0; i < script->leaf_count; i++)
+        samples += script->leaves[i].times.total_ns ? script->leaves[i].cell->samples : 0;
+    const struct script_row *first = by_lines ? script->lines : script->functions;
+    for (const struct script_row *from = first;
+         from < first + (by_lines ? script->line_count : script->function_count); from++) {
+        struct diff_row *row = by_lines
+                                   ? add_row(rows, from->has_text ? from->text : from->place,
+                                             text_file_name(from->file), from->place)
+                                   : add_row(rows, from->function_name, from->place, from->function_name);
+        row->places[side] = by_lines ? from->place : NULL;
+        row->ns[side] = from->times.total_ns;
+        row->variance = (double)from->times.total_ns * (double)script->all.total_ns / (double)MAX(samples, 1);
+    }
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+    const struct diff_row *left = a, *right = b;
+    return COMPARE(is_on(left, BEFORE) == is_on(left, AFTER), is_on(right, BEFORE) == is_on(right, AFTER)) ?: strcmp(left->label, right->label) ?: COMPARE(is_on(right, AFTER), is_on(left, AFTER));
+}
+
+/* A line that has been rewritten in place has another text. */
+static void match_by_place(struct rows *rows)
+{
+    memory_sort(rows->rows, rows->count, sizeof *rows->rows, compare_labels);
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        struct diff_row *last = kept ? &rows->rows[kept - 1] : NULL, *row = &rows->rows[i];
+        if (last && !is_on(last, BEFORE) && !is_on(row, AFTER) && strcmp(last->label, row->label) == 0) {
+            absorb(last, row);
+        } else {
+            row->label = row->places[AFTER] ?: row->label;
+            rows->rows[kept++] = *row;
+        }
+    }
+    rows->count = kept;
+}
+
+struct diff_row *diff_of_scripts(const struct profile *const profiles[2], bool by_lines, size_t *count)
+{
+    struct rows rows = {0};
+    for (int side = BEFORE;
+         side <= AFTER && profiles[BEFORE]->script.leaf_count && profiles[AFTER]->script.leaf_count; side++) {
+        rows.runs[side] = noise_conditions_of(profiles[side]);
+        add_script_rows(&rows, side, &profiles[side]->script, by_lines);
+    }
+    match(&rows);
+    if (by_lines)
+        match_by_place(&rows);
+    finish(&rows, judge_function);
     *count = rows.count;
     return rows.rows;
 }

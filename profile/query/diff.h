@@ -18,6 +18,7 @@ struct diff_row {
     uint64_t per_call_ns[2]; /* It is 0 where there are no calls. */
     uint64_t size_ns;        /* This is the size of the change. */
     const char *files[2];    /* It is defined in these files, if they are known. */
+    const char *places[2];   /* A script line has these. */
     bool is_sum;             /* It sums namesakes in different files. */
     bool is_noise, per_call_is_noise, cpu_is_noise;
     bool is_unsampled;                 /* One of the runs has no CPU times. */
@@ -52,6 +53,11 @@ struct diff_row *diff_of_gpu(const struct gpu_list lists[2], size_t *count);
 /* Compares allocations by function, since lines move. `ns` holds the bytes allocated, `per_call_ns` holds
  * those live, and `calls` counts allocations. */
 struct diff_row *diff_of_heap(const struct heap_profile heaps[2], size_t *count);
+
+/* Compares the total times of script lines, or of script functions. Edits move lines, so they are matched by
+ * their text, which they must have, and only then by their number. A line's name is its text, and its label
+ * is its latest place. The caller frees the rows. */
+struct diff_row *diff_of_scripts(const struct profile *const profiles[2], bool by_lines, size_t *count);
 
 /* Compares two builds of one entry. */
 struct diff_row diff_of_entries(struct run_conditions run, const struct entry_row *before,

@@ -76,12 +76,24 @@ static bool only_waits_for_workers(const struct profile *profile, const struct m
     return row != TABLE_NONE && profile->entries[row].worker_ns >= profile->entries[row].wait_ns / 2;
 }
 
+static bool is_below_line(const struct frames *frames, uint32_t id, struct focus focus)
+{
+    for (; id != NONE; id = frames_at(frames, id)->caller) {
+        uint32_t place = frames_at(frames, id)->place;
+        if (place != NONE && frames_place(frames, place)->number == focus.script_line &&
+            frames_place(frames, place)->file == focus.script_file)
+            return true;
+    }
+    return false;
+}
+
 static bool is_listed(const struct profile *profile, const struct model *model, const struct leaf *leaf,
                       struct focus focus)
 {
     const struct cell_key *key = &leaf->cell->key;
     const struct model_thread *thread = &profile->threads[key->thread].thread;
-    if ((focus.entry && key->entry != focus.entry) || (focus.pid && thread->pid != focus.pid))
+    if ((focus.entry && key->entry != focus.entry) || (focus.pid && thread->pid != focus.pid) ||
+        (focus.script_file && !is_below_line(&model->frames, leaf->real_frame, focus)))
         return false;
     return focus.tid ? thread->tid == focus.tid
                      : !focus.is_folded || !only_waits_for_workers(profile, model, leaf);

@@ -24,8 +24,13 @@ static void apply_change(struct period *period, const struct model *model, const
     uint64_t amount = (uint64_t)change->amount;
     switch (change->kind) {
     case CHANGE_CELL:
+        *APPEND(period->cells, period->cell_count) =
+            (struct cell){((const struct cell *)table_row(&model->cells, change->row))->key,
+                          .weight_ns = amount, .samples = change->detail};
+        break;
+    case CHANGE_DELAY:
         *APPEND(period->cells, period->cell_count) = (struct cell){
-            ((const struct cell *)table_row(&model->cells, change->row))->key, amount, change->detail};
+            ((const struct cell *)table_row(&model->cells, change->row))->key, .delay_ns = amount};
         break;
     case CHANGE_THREAD:
         period->threads[change->row].cpu_ns += amount;

@@ -234,12 +234,24 @@ static void list_crash_frames(struct profile *profile, struct model *model)
     }
 }
 
-static void add_cells(struct profile *profile, struct model *model, const struct period *period)
+static void add_leaf(struct profile *profile, const struct model *model, const struct cell *cell,
+                     uint32_t stack, uint32_t frame)
+{
+    const struct frame *real = frames_at(&model->frames, frame);
+    profile->lacks_lines |= real->flags & WATCHED_HAS_NO_LINE;
+    profile->leaves[profile->leaf_count++] = (struct leaf){
+        cell, stack, profile->is_folded ? real->folded : frame, frame, real->activities, times_of(cell)};
+}
+
+static void add_cells(struct profile *profile, struct model *model, const struct period *period,
+                      enum stack_choice choice)
 {
     profile->leaves = memory_resize(NULL, period->cell_count * sizeof *profile->leaves);
     bool is_program = model_is_of_a_program(model);
     uint32_t entry = 0, entry_row = TABLE_NONE;
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
+        bool has_script = choice != STACKS_NATIVE && cell->key.script_stack != NO_STACK;
+        uint32_t stack = has_script ? cell->key.script_stack : cell->key.stack;
         count_cell(profile, cell);
         if (cell->key.entry != entry)
             entry_row = table_find(&model->entries, &cell->key.entry);
@@ -251,20 +263,17 @@ static void add_cells(struct profile *profile, struct model *model, const struct
         bool is_conversion = cell->key.flags & CELL_IS_CONVERSION;
         if (is_conversion && entry_row != TABLE_NONE)
             profile->entries[entry_row].conversion_ns += cell->weight_ns;
-        if (!is_in_scope(profile, is_program, &cell->key)) {
-            profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? cell->weight_ns : 0;
+        if (cell_is_only_of_script(cell) || !is_in_scope(profile, is_program, &cell->key)) {
+            profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? times_of(cell).cpu_ns : 0;
+            if (has_script && choice == STACKS_OF_WHOLE_JOB)
+                add_leaf(profile, model, cell, stack, frames_of_stack(model, stack));
             continue;
         }
-        uint32_t frame = frames_of_stack(model, cell->key.stack);
+        uint32_t frame = frames_of_stack(model, stack);
         add_cell(profile, cell, is_conversion ? TABLE_NONE : entry_row,
                  frame == NONE ? &(struct frame){.kind = CODE_OWN} : frames_at(&model->frames, frame));
-        if (frame == NONE)
-            continue;
-        const struct frame *real = frames_at(&model->frames, frame);
-        profile->lacks_lines |= real->flags & WATCHED_HAS_NO_LINE;
-        profile->leaves[profile->leaf_count++] =
-            (struct leaf){cell,  cell->key.stack,  profile->is_folded ? real->folded : frame,
-                          frame, real->activities, times_of(cell)};
+        if (frame != NONE)
+            add_leaf(profile, model, cell, stack, frame);
     }
 }
 
@@ -272,13 +281,16 @@ void profile_init(struct profile *profile, struct model *model, const struct per
                   struct focus focus)
 {
     *profile = (struct profile){
-        .is_whole = period->span == SPAN_WHOLE && !focus.entry && !focus.pid && !focus.tid,
+        .is_whole =
+            period->span == SPAN_WHOLE && !focus.entry && !focus.pid && !focus.tid && !focus.script_file,
         .is_folded = focus.is_folded,
         .wall_ns = period->wall_ns,
         .everything_in_scope = model->settings->all || model_is_of_a_program(model),
     };
     start_rows(profile, model, period);
-    add_cells(profile, model, period);
+    add_cells(profile, model, period, focus.stacks);
+    script_profile_init(&profile->script, model, period,
+                        (struct script_focus){focus.entry, focus.pid, focus.tid, focus.is_folded});
     profile_choose_leaves(profile, model, focus);
     for (size_t i = 0; i < model->callers.sums.count; i++)
         frames_of_stack(model, ((const struct caller_sum *)table_row(&model->callers.sums, i))->stack);
@@ -302,6 +314,7 @@ void profile_done(struct profile *profile)
     free(profile->threads);
     free(profile->processes);
     free(profile->crash_frames);
+    script_profile_done(&profile->script);
     heap_profile_done(&profile->heap);
     gpu_profile_done(&profile->gpu);
     free(profile->leaves);

@@ -6,6 +6,7 @@
 #include "profile/model/stacks.h"
 #include "profile/query/gpu.h"
 #include "profile/query/heap.h"
+#include "profile/query/script.h"
 
 /* This is CPU time that the kernel spent on some code's behalf. */
 struct kernel_time {
@@ -107,11 +108,21 @@ struct crash_frame {
     unsigned line;
 };
 
+/* This says which stacks a profile's functions and lines are made of. */
+enum stack_choice {
+    STACKS_NATIVE,
+    STACKS_WITH_SCRIPTS, /* The same time is listed, with script frames among the native ones. */
+    STACKS_OF_WHOLE_JOB, /* The host's time in scripts is listed too. */
+};
+
 /* A focus narrows a profile's functions and lines. A field of 0 narrows nothing. */
 struct focus {
     uint32_t entry;
     int32_t pid, tid;
     uint32_t is_folded; /* The insides of libraries are folded away. */
+    uint32_t stacks;    /* This holds an enum stack_choice. */
+    uint32_t script_line;
+    const char *script_file; /* Only what runs below this line of a script is listed. */
 };
 
 struct times {
@@ -182,6 +193,7 @@ struct profile {
     size_t unseen_uncounted; /* This many routines have no probe and met no sample, so they have no row. */
     struct crash_frame *crash_frames; /* The innermost comes first. */
     size_t crash_frame_count;
+    struct script_profile script;
     struct heap_profile heap;
     struct gpu_profile gpu;
 

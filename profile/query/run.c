@@ -21,6 +21,7 @@ struct run_facts query_run(const struct model *model)
                               .has_watched = model->has_watched,
                               .has_kernel_time = model->settings->rate_hz && !model->lacks_kernel_time,
                               .has_history = model->history.is_kept,
+                              .has_script_samples = model->scripts.are_sampled,
                               .exit = model->exit,
                               .crash = model->crash};
 }

@@ -17,12 +17,13 @@ struct run_facts {
     uint64_t lost_samples;
     unsigned vector_bits; /* The processor has vectors this wide, or this is 0 if that is not known. */
     bool has_ended;
-    bool is_cut_short;    /* This is a recording that mextop did not finish. */
-    bool has_process;     /* Some process has been reported. */
-    bool has_interpreter; /* Some process has turned out to be a host. */
-    bool has_watched;     /* Some module is watched, or has an entry. */
-    bool has_kernel_time; /* The samples tell system calls and page faults from other CPU time. */
-    bool has_history;     /* The last few seconds can be shown by themselves. */
+    bool is_cut_short;       /* This is a recording that mextop did not finish. */
+    bool has_process;        /* Some process has been reported. */
+    bool has_interpreter;    /* Some process has turned out to be a host. */
+    bool has_watched;        /* Some module is watched, or has an entry. */
+    bool has_kernel_time;    /* The samples tell system calls and page faults from other CPU time. */
+    bool has_history;        /* The last few seconds can be shown by themselves. */
+    bool has_script_samples; /* Script stacks have been read from outside. */
     struct host_exit exit;
     struct crash crash;
 };

@@ -1,20 +1,11 @@
 #include "profile/update/script_stack.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "profile/update/script_frames.h"
 #include "wire/caller_table.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static void add_script_module(struct model *model)
-{
-    struct model_module *module = table_intern_row(&model->modules, &(uint32_t){SCRIPT_MODULE});
-    const char *name = string_pool_add(&model->strings, "[script]");
-    if (!module->name)
-        *module = (struct model_module){
-            .id = SCRIPT_MODULE, .build = 1, .name = name, .path = name, .build_id = "", .root = ""};
-}
 
 static const char *next_string(struct model *model, const char **text, const char *end)
 {
@@ -26,13 +17,8 @@ static const char *next_string(struct model *model, const char **text, const cha
 
 static struct event_frame intern_frame(struct model *model, struct source_frame frame)
 {
-    const uint64_t key[] = {(uintptr_t)frame.function, (uintptr_t)frame.file, frame.line};
-    struct event_frame where = {table_hash(key, sizeof key, 0) >> 24, SCRIPT_MODULE, FRAME_SCRIPT};
-    struct location *location = table_intern_row(&model->stacks.locations, &where);
     frame.function_file = frame.file;
-    if (!location->line_count)
-        stacks_name(&model->stacks, location, &frame, 1);
-    return where;
+    return script_frames_intern(model, frame, FRAME_SCRIPT);
 }
 
 static bool is_script(const struct model *model, const char *path)
@@ -46,23 +32,13 @@ static bool is_script(const struct model *model, const char *path)
     return false;
 }
 
-/* Returns the line of the statement that the host runs when it has read this much of the file, or 0. */
 static unsigned line_of_statement(struct model *model, const char *path, size_t bytes_read)
 {
-    size_t known = model->statements.count, size;
-    struct statement *statement =
-        table_intern_row(&model->statements, &(struct statement){.path = path, .end = bytes_read});
-    if (model->statements.count == known || !is_script(model, path) ||
-        !model_source(model, SCRIPT_MODULE, path)->text)
-        return statement->line;
-    AUTO_FREE char *text = file_read_whole(path, &size);
-    return statement->line =
-               text && bytes_read <= size ? model->host->line_of_last_statement(text, bytes_read) : 0;
+    return is_script(model, path) ? script_frames_line_of_statement(model, path, bytes_read) : 0;
 }
 
 uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
 {
-    add_script_module(model);
     const char *top_level = string_pool_add(&model->strings, SCRIPT_TOP_LEVEL);
     struct event_frame frames[CALLER_FRAMES];
     struct source_frame frame = {0};
@@ -126,10 +102,10 @@ static size_t list_frames(const struct stacks *stacks, uint32_t stack,
     return count;
 }
 
-uint32_t script_stack_join(struct model *model, const struct event *sample, size_t count, bool *cut)
+uint32_t script_stack_join(struct model *model, const struct event *sample, const struct event_frame *frames,
+                           size_t count, bool *cut)
 {
     struct stacks *stacks = &model->stacks;
-    const struct event_frame *frames = event_tail(sample);
     uint32_t script = count ? sample->sample.script_stack - 1 : NO_STACK,
              outer = sample->sample.outer_script_stack - 1;
     size_t inner = outer == NO_STACK

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "profile/update/calls.h"
 #include "profile/update/modules.h"
+#include "profile/update/script_frames.h"
+#include "profile/update/script_samples.h"
 #include "profile/update/script_stack.h"
 
 #include <string.h>
@@ -130,32 +132,83 @@ static bool has_own_frame(const struct model *model, const struct event_frame *f
     return false;
 }
 
-static void note_work_in_call(struct model *model, const struct cell_key *key, const struct event *event)
+static void note_work(struct model *model, const struct cell_key *key, const struct event *event)
 {
     struct model_thread *thread = table_row(&model->threads, key->thread);
-    if (!key->entry || key->flags & (SAMPLE_WAITING | SAMPLE_OVERHEAD))
+    if (key->flags & (SAMPLE_WAITING | SAMPLE_OVERHEAD))
         return;
-    thread->first_in_call = thread->first_in_call ?: event->time;
-    thread->last_in_call = event->time;
+    if (key->entry) {
+        thread->first_in_call = thread->first_in_call ?: event->time;
+        thread->last_in_call = event->time;
+    }
+    if (key->script_stack != NO_STACK) {
+        thread->first_in_script = thread->first_in_script ?: event->time;
+        thread->last_in_script = event->time;
+    }
+}
+
+static void apply_script_frame(struct model *model, const struct event *event)
+{
+    size_t offset = 0;
+    const char *function = next_string(model, event, &offset), *file = next_string(model, event, &offset);
+    script_frames_announce(model, event->script_frame, function, file, next_string(model, event, &offset));
+}
+
+/* The caller frees them. */
+static struct event_frame *native_frames(const struct event *event, size_t *count)
+{
+    const struct event_frame *all = event_tail(event);
+    struct event_frame *frames = memory_resize(NULL, event->tail_size);
+    *count = 0;
+    for (size_t i = 0; i < event->tail_size / sizeof *all; i++)
+        if (all[i].kind != FRAME_SCRIPT)
+            frames[(*count)++] = (struct event_frame){all[i].address, all[i].module, FRAME_NATIVE};
+    return frames;
+}
+
+static void add_to_cell(struct model *model, const struct cell_key *key, const struct event *event)
+{
+    uint32_t row = table_intern(&model->cells, key), samples = !(key->flags & SAMPLE_UNSEEN);
+    struct cell *cell = table_row(&model->cells, row);
+    cell->weight_ns += event->sample.weight_ns;
+    cell->samples += samples;
+    history_add(&model->history,
+                (struct change){event->time, CHANGE_CELL, row, (int64_t)event->sample.weight_ns, samples});
+    if (!(key->flags & SAMPLE_HAS_SCRIPT) || !event->sample.delay_ns)
+        return;
+    cell->delay_ns += event->sample.delay_ns;
+    history_add(&model->history,
+                (struct change){event->time, CHANGE_DELAY, row, (int64_t)event->sample.delay_ns, 0});
 }
 
 static void apply_sample(struct model *model, const struct event *event)
 {
-    const struct event_frame *frames = event_tail(event);
-    size_t count = event->tail_size / sizeof *frames, watched = frames_within_watched(model, frames, count);
+    size_t count;
+    AUTO_FREE struct event_frame *frames = native_frames(event, &count);
+    size_t watched = frames_within_watched(model, frames, count);
+    bool was_about_all_code = model_is_about_all_code(model);
     /* The host's own threads wait for locks too, whatever call is under way. */
     if (event->sample.flags & SAMPLE_WAITING && event->sample.flags & SAMPLE_WORKER && !watched &&
         !has_own_frame(model, frames, count))
         return;
     struct cell_key key = {.entry = event->sample.entry,
                            .thread = intern_thread(model, event),
-                           .flags = event->sample.flags | (watched ? CELL_HAS_WATCHED_FRAME : 0)};
-    note_work_in_call(model, &key, event);
+                           .flags = event->sample.flags | (watched ? CELL_HAS_WATCHED_FRAME : 0),
+                           .script_stack = NO_STACK};
+    if (key.flags & (SAMPLE_HAS_SCRIPT | SAMPLE_BESIDE_SCRIPT))
+        script_samples_add(model, event, &key);
+    note_work(model, &key, event);
     /* Once a process is known to be a host, no query can show the host's own frames, so they are not kept. */
     bool from_host = key.flags & SAMPLE_FROM_HOST;
     if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
         count = watched;
-    *(from_host ? &model->hosts_ns : &model->others_ns) += event->sample.weight_ns;
+    if (key.flags & SAMPLE_WAITING && !key.entry)
+        count = 0;
+    else
+        *(from_host ? &model->hosts_ns : &model->others_ns) += event->sample.weight_ns;
+    /* Whose code a frame is depends on that. */
+    if (model_is_about_all_code(model) != was_about_all_code)
+        frames_forget(&model->frames);
     if (event->sample.converted_for) {
         key.entry = event->sample.converted_for;
         key.flags |= CELL_IS_CONVERSION;
@@ -165,18 +218,13 @@ static void apply_sample(struct model *model, const struct event *event)
     if (entry)
         speeds_add(&entry->speeds, (struct speeds){1, speed, speed * speed});
     bool cut;
-    key.stack = script_stack_join(model, event, count, &cut);
+    key.stack = script_stack_join(model, event, frames, count, &cut);
     if (cut) {
         key.flags |= SAMPLE_TRUNCATED;
         model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "
                                  "their self time is right, but their callers' totals are too low.");
     }
-    uint32_t row = table_intern(&model->cells, &key), samples = !(key.flags & SAMPLE_UNSEEN);
-    struct cell *cell = table_row(&model->cells, row);
-    cell->weight_ns += event->sample.weight_ns;
-    cell->samples += samples;
-    history_add(&model->history,
-                (struct change){event->time, CHANGE_CELL, row, (int64_t)event->sample.weight_ns, samples});
+    add_to_cell(model, &key, event);
 }
 
 static void apply_crash(struct model *model, const struct event *event)
@@ -220,6 +268,9 @@ void model_apply(struct model *model, const struct event *event, int fd)
         break;
     case EVENT_CALL:
         model_apply_call(model, event);
+        break;
+    case EVENT_SCRIPT_FRAME:
+        apply_script_frame(model, event);
         break;
     case EVENT_SAMPLE:
         if (event->time >= model->reset_at)

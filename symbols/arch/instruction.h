@@ -20,6 +20,11 @@ enum operation {
     OPERATION_PAUSE, /* Only a loop that waits for another thread has this. */
 };
 
+/* An instruction names a variable by its address, or a field by its offset. The other is 0. */
+struct memory_operand {
+    uint64_t address, offset;
+};
+
 struct instruction {
     struct address_range range;
     char text[128];
@@ -29,7 +34,8 @@ struct instruction {
     bool is_old_encoding; /* It is from before AVX, so its compiler was not allowed to use that. */
     /* These are sets of registers, which tell how the steps of a loop depend on each other. */
     uint64_t reads, writes, addresses_by;
-    bool loads, stores;      /* The stack does not count. */
+    bool loads, stores; /* The stack does not count. */
+    struct memory_operand operand;
     uint64_t target;         /* A direct jump or call leads here. For other instructions it is 0. */
     uint64_t target_pointer; /* An indirect jump or call reads its target from here, or this is 0. */
 };

@@ -76,6 +76,21 @@ static void skip_unknown(struct disassembler *disassembler, struct instruction *
     disassembler->address += length;
 }
 
+static struct memory_operand memory_operand_of(const cs_insn *decoded)
+{
+    const cs_x86 *detail = &decoded->detail->x86;
+    for (const cs_x86_op *operand = detail->operands; operand < detail->operands + detail->op_count;
+         operand++) {
+        if (operand->type != X86_OP_MEM || operand->mem.base == X86_REG_RSP || operand->mem.index)
+            continue;
+        uint64_t distance = (uint64_t)operand->mem.disp;
+        if (operand->mem.base == X86_REG_RIP)
+            return (struct memory_operand){.address = decoded->address + decoded->size + distance};
+        return (struct memory_operand){.offset = operand->mem.disp > 0 ? distance : 0};
+    }
+    return (struct memory_operand){0};
+}
+
 bool disassembler_next(struct disassembler *disassembler, struct instruction *instruction)
 {
     cs_insn *decoded = disassembler->decoded;
@@ -93,6 +108,7 @@ bool disassembler_next(struct disassembler *disassembler, struct instruction *in
             instruction->target = (uint64_t)operand->imm;
         else if (branches && operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
             instruction->target_pointer = disassembler->address + (uint64_t)operand->mem.disp;
+        instruction->operand = memory_operand_of(decoded);
         operations_describe(disassembler->handle, decoded, instruction);
     } else {
         skip_unknown(disassembler, instruction);

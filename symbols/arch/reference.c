@@ -56,3 +56,51 @@ uint64_t reference_in_first_argument(struct image *image, struct address_range c
     disassembler_free(disassembler);
     return values[RDI];
 }
+
+uint64_t reference_of_stub(struct image *image, uint64_t address)
+{
+    uint8_t bytes[16];
+    if (!image_read(image, address, bytes, sizeof bytes))
+        return 0;
+    struct disassembler *disassembler =
+        disassembler_new(bytes, (struct address_range){address, address + sizeof bytes});
+    struct instruction instruction = {0};
+    while (disassembler_next(disassembler, &instruction) && text_starts_with(instruction.text, "endbr64")) {
+    }
+    disassembler_free(disassembler);
+    return instruction.target_pointer;
+}
+
+uint64_t reference_first_private_callee(struct image *image, const char *exported)
+{
+    uint8_t bytes[256];
+    struct address_range code;
+    if (!image_find_export(image, exported, &code) || code.end - code.start > sizeof bytes ||
+        !image_read(image, code.start, bytes, code.end - code.start))
+        return 0;
+    struct disassembler *disassembler = disassembler_new(bytes, code);
+    uint64_t callee = 0;
+    for (struct instruction instruction; !callee && disassembler_next(disassembler, &instruction);)
+        if (instruction.flow == FLOW_CALL && instruction.target &&
+            !reference_of_stub(image, instruction.target))
+            callee = instruction.target;
+    disassembler_free(disassembler);
+    return callee;
+}
+
+struct memory_operand *reference_list_operands(struct image *image, const char *exported, size_t *count)
+{
+    uint8_t bytes[2048];
+    struct address_range code;
+    struct memory_operand *operands = NULL;
+    *count = 0;
+    if (!image_find_export(image, exported, &code) || code.end - code.start > sizeof bytes ||
+        !image_read(image, code.start, bytes, code.end - code.start))
+        return NULL;
+    struct disassembler *disassembler = disassembler_new(bytes, code);
+    for (struct instruction instruction; disassembler_next(disassembler, &instruction);)
+        if (instruction.flow == FLOW_ONWARD && (instruction.operand.address || instruction.operand.offset))
+            *APPEND(operands, *count) = instruction.operand;
+    disassembler_free(disassembler);
+    return operands;
+}

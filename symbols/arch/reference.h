@@ -1,6 +1,7 @@
 /* This finds the addresses that x86-64 code refers to. */
 #pragma once
 
+#include "symbols/arch/instruction.h"
 #include "symbols/image.h"
 
 enum {
@@ -23,3 +24,12 @@ struct call_reference reference_of_call(struct image *image, uint64_t return_add
 /* Returns the address that a call passes as its first argument, or 0 where the code does not show one.
  * `code` reaches from the start of the calling function to the end of the call. */
 uint64_t reference_in_first_argument(struct image *image, struct address_range code);
+
+/* Returns the pointer that a linker's stub jumps through, or 0. */
+uint64_t reference_of_stub(struct image *image, uint64_t address);
+
+/* Returns the first function that this one calls without going through the linker's stubs, or 0. */
+uint64_t reference_first_private_callee(struct image *image, const char *exported);
+
+/* Lists the variables and fields that a small function uses. The caller frees them. */
+struct memory_operand *reference_list_operands(struct image *image, const char *exported, size_t *count);

@@ -6,6 +6,8 @@
 #include "symbols/exports.h"
 #include "symbols/hosts/build_command.h"
 #include "symbols/module_role.h"
+#include "symbols/outline.h"
+#include "symbols/script_stack.h"
 #include "wire/heap_table.h"
 #include "wire/hosts/hosts.h"
 
@@ -68,7 +70,9 @@ struct agent_api {
 struct collector_facts {
     const char *function;
     const char *called_by; /* This exported function calls it first, which finds it in a stripped file. */
-    const char *job, *advice;
+    const char *job, *advice, *script_advice;
+    /* Tells whether what a package's script function allocates is up to its caller. */
+    bool (*allocates_for_caller)(const char *package, const char *function);
 };
 
 /* A host is converting an array to another type. */
@@ -77,10 +81,18 @@ struct coercion {
     uint64_t bytes; /* This is the size of the new array. */
 };
 
-/* This reads the memory of a stopped host. */
-struct host_reader {
-    bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
-    void *context;
+/* This serves a host whose script stack can be read from outside. */
+struct script_support {
+    const char *evaluator; /* A thread that has this exported function on its stack runs scripts. */
+    /* Returns NULL for a version whose layout is not proven. The caller frees the reader. */
+    struct script_reader *(*open)(struct image *interpreter, uint64_t bias, struct host_reader memory,
+                                  struct string_pool *strings);
+    enum landmark (*landmark_of)(const char *symbol);
+    const char *proven_versions;
+    /* This serves a host that does not always keep lines. `script` is the path of the one that it was started
+     * with, or NULL. The caller frees the advice. */
+    char *(*how_to_get_lines)(const char *script);
+    const char *loop_advice;
 };
 
 struct host {
@@ -140,9 +152,9 @@ struct host {
     /* Scripts call most of a package's entries through the package's own script code. */
     bool wraps_entries;
 
-    /* These serve a host that reads its script as it goes, and keeps no line numbers. The first tells whether
-     * an argument on its command line names the file. The second gives the line on which the statement begins
-     * that ends where the text does. */
+    const struct script_support *scripts;
+    void (*outline)(const char *text, struct outline *outline);
+    /* This serves a host that reads its script as it goes, and keeps no line numbers. It tells whether an
+     * argument on its command line names the file. */
     bool (*names_script)(const char *argument, const char *path);
-    unsigned (*line_of_last_statement)(const char *text, size_t size);
 };

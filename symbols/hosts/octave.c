@@ -5,6 +5,8 @@
 #include "symbols/arch/reference.h"
 #include "symbols/frame_table.h"
 #include "symbols/hosts/mex.h"
+#include "symbols/hosts/octave_script.h"
+#include "symbols/hosts/octave_stack.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -142,7 +144,7 @@ static bool is_array_header(const char *path)
 /* `pkg install` names a folder after the version of the API. */
 static bool is_installed_file(const char *path)
 {
-    return text_matches(path, "*@(-api-v+([0-9])?(+)|/lib*/octave/*)/*");
+    return text_matches(path, "*@(-api-v+([0-9])?(+)|/@(lib*|share)/octave/*)/*");
 }
 
 static bool is_library_function(const char *name)
@@ -174,6 +176,13 @@ static bool is_resizer(const char *name)
     return text_matches(
         name, "@(mxRealloc|Array::resize?([12])|@(Matrix|RowVector|ColumnVector)::@(append|stack))");
 }
+
+static const struct script_support scripts = {
+    .evaluator = "_ZN6octave14tree_evaluator15visit_statementERNS_14tree_statementE",
+    .open = octave_stack_open,
+    .landmark_of = octave_landmark_of,
+    .proven_versions = "7 to 10",
+    .loop_advice = "Work on whole arrays at once, or move the loop to an .oct or MEX file."};
 
 const struct host octave_host = {
     .id = "octave",
@@ -210,4 +219,6 @@ const struct host octave_host = {
     .argument_copy_advice = "Pass plain real arrays, or for complex ones build with mkoctfile --mex -R2018a.",
     .result_copy_advice = "Return less, or write it as an .oct file, which shares its arrays.",
     .coercion_advice = coercion_advice,
+    .scripts = &scripts,
+    .outline = octave_outline,
 };

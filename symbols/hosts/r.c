@@ -5,6 +5,7 @@
 #include "symbols/file_symbols.h"
 #include "symbols/hosts/r_objects.h"
 #include "symbols/hosts/r_script.h"
+#include "symbols/hosts/r_stack.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -161,7 +162,7 @@ static bool is_package_library(const char *path)
 
 static bool is_installed_file(const char *path)
 {
-    return text_matches(path, "*/@(R/lib|R/modules|site-library)/*") ||
+    return text_matches(path, "*/@(R/lib?(rary)|R/modules|site-library|R.INSTALL*)/*") ||
            (text_matches(path, "*/libs/*.so") && !text_starts_with(text_file_name(path), "lib"));
 }
 
@@ -295,12 +296,41 @@ static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
     return kind == ENTRY_ROUTINE || kind == ENTRY_UNCONFIRMED ? STYLE_R : STYLE_NONE;
 }
 
+static bool allocates_for_caller(const char *package, const char *function)
+{
+    return strcmp(package, "base") == 0 &&
+           !text_matches(function, "@(gc|library|require|*Namespace|readRDS|load)");
+}
+
 static const struct collector_facts collector = {
-    "R_gc_internal", "R_gc", "R's garbage collector",
+    "R_gc_internal",
+    "R_gc",
+    "R's garbage collector",
     "Make fewer R objects, as by keeping temporary data in C memory, or by returning a vector of numbers in "
     "place of many lists or strings. A "
     "collection also takes longer the more objects the session holds, so rm() those that you no longer "
-    "need."};
+    "need.",
+    "Make fewer and smaller temporary objects: give a result its full size at once instead of growing it "
+    "with "
+    "c() or rbind(), and keep numbers in vectors instead of many small lists. A collection also takes longer "
+    "the more objects the session holds, so rm() those that you no longer need.",
+    allocates_for_caller};
+
+static char *how_to_get_lines(const char *script)
+{
+    bool is_plain = script && !strpbrk(script, "'\"\\");
+    return text_format("R has kept no line numbers inside functions and loops. To get them, run "
+                       "Rscript -e 'source(\"%s\", keep.source = TRUE)'.",
+                       is_plain ? script : "FILE");
+}
+
+static const struct script_support scripts = {
+    .evaluator = "Rf_eval",
+    .open = r_stack_open,
+    .landmark_of = r_landmark_of,
+    .proven_versions = "3.6 to 4.6",
+    .how_to_get_lines = how_to_get_lines,
+    .loop_advice = "Work on whole vectors at once, or move the loop to C++ with Rcpp."};
 
 const struct host r_host = {
     .id = "r",
@@ -347,5 +377,6 @@ const struct host r_host = {
     .collector = &collector,
     .wraps_entries = true,
     .names_script = r_names_script,
-    .line_of_last_statement = r_line_of_last_statement,
+    .scripts = &scripts,
+    .outline = r_outline,
 };

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* R's start-up script writes each space in an argument as "~+~". */
@@ -36,27 +37,87 @@ static const char *end_of_token(const char *at, const char *end)
     return next;
 }
 
-unsigned r_line_of_last_statement(const char *text, size_t size)
+/* A block ends with the expression that it began in, which was inside this many brackets. */
+struct open_block {
+    size_t block, brackets;
+};
+
+struct parser {
+    struct outline *outline;
+    struct open_block *open;
+    size_t open_count;
+    bool *is_head; /* Each open bracket says whether it is a head, such as that of `for (i in x)`. */
+    size_t brackets;
+    unsigned last_line;  /* The last token ended on this line. */
+    bool wants_more;     /* The expression cannot end here. */
+    bool is_before_head; /* The last token was a keyword that takes a head. */
+    const char *target;  /* This name was just assigned to, or it is NULL. */
+    size_t target_length;
+};
+
+static void begin_block(struct parser *parser, enum block_kind kind, unsigned line)
 {
-    unsigned line = 1, first_line = 0, depth = 0;
-    /* A statement goes on after an operator, and after a head such as `for (i in x)`. */
-    bool is_open = false, wants_more = false, is_in_head = false;
-    for (const char *at = text, *end = text + size, *next; at < end; at = next) {
-        next = *at ? end_of_token(at, end) : at + 1;
-        if (*at == '\n' || *at == ';') {
-            is_open &= depth || wants_more;
-        } else if (*at && *at != '#' && !isspace((unsigned char)*at)) {
-            first_line = is_open ? first_line : line;
-            is_open = true;
-            depth += !!strchr("([{", *at);
-            depth -= depth && strchr(")]}", *at);
-            AUTO_FREE char *token = text_format("%.*s", depth ? 0 : (int)(next - at), at);
-            wants_more = strchr("+-*/^<>=!&|~?:$@%", *at) || text_matches(token, "@(else|repeat)") ||
-                         (is_in_head && !depth);
-            is_in_head = depth ? is_in_head : text_matches(token, "@(if|for|while|function|\\\\)");
+    struct block block = {kind, line, line, line, 0, NULL};
+    const struct block *outer =
+        parser->open_count ? &parser->outline->blocks[parser->open[parser->open_count - 1].block] : NULL;
+    if (kind == BLOCK_LOOP && outer && outer->kind == BLOCK_LOOP)
+        block.depth = outer->depth + 1;
+    if (kind == BLOCK_FUNCTION && parser->target)
+        block.name = text_format("%.*s", (int)parser->target_length, parser->target);
+    *APPEND(parser->open, parser->open_count) = (struct open_block){parser->outline->count, parser->brackets};
+    *APPEND(parser->outline->blocks, parser->outline->count) = block;
+}
+
+static void end_blocks(struct parser *parser)
+{
+    while (parser->open_count && parser->open[parser->open_count - 1].brackets >= parser->brackets)
+        parser->outline->blocks[parser->open[--parser->open_count].block].last_line = parser->last_line;
+}
+
+static void take_token(struct parser *parser, const char *at, size_t length, unsigned line)
+{
+    char word[sizeof "function"] = "";
+    if (length < sizeof word)
+        memcpy(word, at, length);
+    bool is_function = strcmp(word, "function") == 0 || *at == '\\', is_repeat = strcmp(word, "repeat") == 0,
+         is_loop = strcmp(word, "for") == 0 || strcmp(word, "while") == 0;
+    if (!parser->open_count)
+        begin_block(parser, BLOCK_STATEMENT, line);
+    if (is_function || is_loop || is_repeat)
+        begin_block(parser, is_function ? BLOCK_FUNCTION : BLOCK_LOOP, line);
+    parser->wants_more = strchr("+-*/^<>=!&|~?:$@%", *at) || is_repeat || strcmp(word, "else") == 0;
+    if (parser->brackets && strchr(",)]}", *at))
+        end_blocks(parser);
+    if (strchr("([{", *at))
+        *APPEND(parser->is_head, parser->brackets) = parser->is_before_head;
+    else if (parser->brackets && strchr(")]}", *at))
+        parser->wants_more = parser->is_head[--parser->brackets];
+    parser->is_before_head = is_function || is_loop || strcmp(word, "if") == 0;
+    if (!strchr("<-=", *at)) {
+        parser->target = is_in_name(*at) ? at : NULL;
+        parser->target_length = length;
+    }
+}
+
+void r_outline(const char *text, struct outline *outline)
+{
+    struct parser parser = {.outline = outline};
+    unsigned line = 1;
+    for (const char *at = text, *end = text + strlen(text), *next; at < end; at = next) {
+        next = end_of_token(at, end);
+        bool is_token = *at != '#' && *at != ';' && !isspace((unsigned char)*at);
+        if (is_token) {
+            take_token(&parser, at, (size_t)(next - at), line);
+        } else if ((*at == '\n' || *at == ';') && !parser.wants_more) {
+            end_blocks(&parser);
+            parser.target = NULL;
         }
         for (; at < next; at++)
             line += *at == '\n';
+        parser.last_line = is_token ? line : parser.last_line;
     }
-    return first_line;
+    parser.brackets = 0;
+    end_blocks(&parser);
+    free(parser.open);
+    free(parser.is_head);
 }

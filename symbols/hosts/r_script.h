@@ -2,8 +2,9 @@
  * its place in the file shows which statement is running. */
 #pragma once
 
+#include "symbols/outline.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 bool r_names_script(const char *argument, const char *path);
-unsigned r_line_of_last_statement(const char *text, size_t size);
+void r_outline(const char *text, struct outline *outline);

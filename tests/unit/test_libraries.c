@@ -101,9 +101,11 @@ TEST(the_last_statement_of_an_r_script_is_found)
                  {"a; b <-\n  2\n", 1},
                  {"if (a) {\n} else\n  b\n", 1},
                  {"g <- \\(x)\n  x\nrepeat\n  break", 3}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_int_equal(host_with_id("r")->line_of_last_statement(cases[i].text, strlen(cases[i].text)),
-                         cases[i].line);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(outline_done) struct outline outline = {0};
+        host_with_id("r")->outline(cases[i].text, &outline);
+        assert_int_equal(outline_statement_at(&outline, UINT32_MAX)->first_line, cases[i].line);
+    }
 }
 
 TEST(a_wrapper_leads_to_its_functions_declaration)

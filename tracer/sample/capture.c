@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "tracer/sample/host_registers.h"
+#include "tracer/sample/script_capture.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -15,6 +16,7 @@ enum {
     LARGEST_COPY = 128 << 10,
     /* This much of an interpreter's own stack shows whether an extension is near its top. */
     GLIMPSE = 32 << 10,
+    LARGEST_STACK = 1 << 30,
 };
 
 _Static_assert(sizeof(struct native_stack) <= LARGEST_COPY, "frames fit where the copy would go");
@@ -23,6 +25,7 @@ struct capture {
     struct resolver *resolver;
     struct unwinder *unwinder;
     struct raw_sample *sample;
+    struct script_capture script;
 };
 
 struct capture *capture_new(struct resolver *resolver)
@@ -31,12 +34,14 @@ struct capture *capture_new(struct resolver *resolver)
     capture->resolver = resolver;
     capture->unwinder = unwinder_new();
     capture->sample = memory_zeroed(sizeof *capture->sample + LARGEST_COPY);
+    string_pool_init(&capture->script.strings);
     return capture;
 }
 
 void capture_free(struct capture *capture)
 {
     unwinder_free(capture->unwinder);
+    string_pool_done(&capture->script.strings);
     free(capture->sample);
     free(capture);
 }
@@ -55,7 +60,14 @@ struct raw_sample *capture_begin(struct capture *capture, const struct thread *t
     };
     if (!sample->own.entry)
         sample->other = counters_newest_call(&space->counters);
+    if (space->script.is_running && space->script.tid != thread->tid)
+        sample->flags |= SAMPLE_BESIDE_SCRIPT;
     return sample;
+}
+
+uint64_t capture_script_cost(const struct capture *capture)
+{
+    return capture->script.cost_ns;
 }
 
 void capture_rehearse(struct capture *capture, const struct thread *thread)
@@ -73,9 +85,6 @@ void capture_rehearse(struct capture *capture, const struct thread *thread)
 /* glibc keeps a thread's own record just above its stack, except for the main thread. */
 static remote_address find_stack_top(const struct thread *thread, const registers *values)
 {
-    enum {
-        LARGEST_STACK = 1 << 30
-    };
     return arch_thread_pointer(values) - arch_sp(values) < LARGEST_STACK ? arch_thread_pointer(values)
                                                                          : procfs_main_stack_top(thread->tid);
 }
@@ -126,14 +135,36 @@ static bool ends_wait(const registers *values)
     }
 }
 
+/* On a signal stack or a coroutine's stack, the size is huge. */
+static size_t size_up_to(const struct stack_view *view, remote_address end)
+{
+    return end < arch_sp(&view->registers) ? SIZE_MAX : end + sizeof(remote_address) - view->copy_start;
+}
+
+/* Script frames that have no address are placed by counting native ones from the top of the stack. With
+ * addresses, nothing outside the innermost is needed. */
+static size_t choose_copy(const struct thread *thread, struct raw_sample *sample)
+{
+    struct stack_view *view = &sample->view;
+    const struct script_frame *innermost =
+        sample->script_count ? &sample->script[sample->script_count - 1] : NULL;
+    size_t size = size_up_to(view, view->end);
+    if (innermost && !innermost->address && size_up_to(view, thread->stack_top) <= LARGEST_COPY)
+        return size_up_to(view, thread->stack_top);
+    if (innermost && sample->is_host_time &&
+        innermost->address - arch_sp(&view->registers) < MIN(size, LARGEST_STACK)) {
+        view->enough = innermost->address;
+        return MIN(size, size_up_to(view, view->enough) + GLIMPSE / 2);
+    }
+    return size > LARGEST_COPY && sample->is_host_time ? GLIMPSE : size;
+}
+
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc)
 {
     const struct address_space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
-    if (space->agent.link.tables)
-        space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
     bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
     sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
     host_registers_undo_detour(space, &values);
@@ -148,7 +179,7 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
         sample->flags |= SAMPLE_OVERHEAD;
         return;
     }
-    if (!thread->stack_top && !only_sp_and_pc)
+    if (!thread->stack_top && (!only_sp_and_pc || thread->tid == thread->process->pid))
         thread->stack_top = find_stack_top(thread, &values);
 
     view->registers = values;
@@ -156,11 +187,12 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     view->ends_at_entry = sample->own.entry && !whole;
     view->end = view->ends_at_entry ? sample->own.outermost_stack : thread->stack_top;
     view->copy_start = arch_sp(&values) - ARCH_RED_ZONE;
-    /* On a signal stack or a coroutine's stack, this size is huge. */
-    size_t size =
-        view->end < arch_sp(&values) ? SIZE_MAX : view->end + sizeof(remote_address) - view->copy_start;
-    if (size > LARGEST_COPY && sample->is_host_time)
-        size = GLIMPSE;
+    if (!sample->crash_signal)
+        script_capture_take(&capture->script, tracees, thread, sample, LARGEST_COPY);
+    /* A sample that has its script needs no answer from the agent. */
+    if (space->agent.link.tables && !thread_runs_scripts(thread) && !(sample->flags & SAMPLE_BESIDE_SCRIPT))
+        space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
+    size_t size = choose_copy(thread, sample);
 
     if (size <= LARGEST_COPY && !sample->crash_signal) {
         sample->stack = RAW_COPY;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tracer/sample/script_capture.h"
 
 /* A thread stays active while it uses one part of a CPU in this many, which is about what looking costs. */
 #define ATTENTION 200
@@ -25,10 +26,11 @@ void idle_threads_note_work(struct thread *thread, uint64_t cpu_ns, uint64_t now
         *until = MIN(MAX(*until, now) + MIN(cpu_ns, LONGEST_ATTENTION) * ATTENTION, now + LONGEST_ATTENTION);
 }
 
-/* A thread that has made calls may wait inside one at any time, and that counts. */
+/* A thread that has made calls or run a script may wait inside one at any time, and that counts. */
 static bool may_be_in_a_call(const struct thread *thread)
 {
-    return thread->shared->stacks_to_search || thread->shared->in_uncounted_call ||
+    return thread_runs_scripts(thread) || thread->shared->stacks_to_search ||
+           thread->shared->in_uncounted_call ||
            counters_has_thread(&thread->process->space->counters, thread->inner_tid);
 }
 

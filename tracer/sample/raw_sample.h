@@ -26,6 +26,10 @@ struct raw_sample {
     bool ends_wait; /* The thread stopped on its way out of a system call that does nothing but wait. */
     bool waits_for_lock;
     bool is_host_time; /* The time is the host's own, unless the stack has a watched module. */
+    const struct script_frame
+        *script; /* The outermost comes first. In a queued sample they follow the data. */
+    size_t script_count;
+    remote_address evaluator; /* This is as in struct script_stack. */
     enum raw_stack stack;
     size_t data_size;
     _Alignas(16) uint8_t data[];

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "tracer/arch/encoding.h"
+#include "tracer/sample/interleave.h"
 #include "wire/stub.h"
 
 #include <stdatomic.h>
@@ -19,7 +20,8 @@ struct resolver {
     struct announcer *announcer;
     struct unwinder *unwinder;
     struct native_stack stack;
-    struct event_frame frames[MOST_FRAMES];
+    struct interleaver interleaver;
+    struct event_frame frames[MOST_FRAMES + MOST_SCRIPT_FRAMES + 1];
     struct shared_thread **in_uncounted_calls;
     size_t in_uncounted_count;
 };
@@ -31,6 +33,7 @@ struct resolver *resolver_new(struct queue *queue, struct outbox *outbox, struct
     resolver->outbox = outbox;
     resolver->announcer = announcer;
     resolver->unwinder = unwinder_new();
+    interleaver_init(&resolver->interleaver, outbox);
     return resolver;
 }
 
@@ -39,11 +42,12 @@ void resolver_free(struct resolver *resolver)
     for (size_t i = 0; i < resolver->in_uncounted_count; i++)
         shared_thread_release(resolver->in_uncounted_calls[i]);
     free(resolver->in_uncounted_calls);
+    interleaver_done(&resolver->interleaver);
     unwinder_free(resolver->unwinder);
     free(resolver);
 }
 
-/* This search is much cheaper than unwinding, which the interpreter's own time does not need. */
+/* This search is much cheaper than unwinding, which the host's own time needs only beside a script. */
 static bool may_hold_watched_frame(const struct raw_sample *sample)
 {
     remote_address word = arch_pc(&sample->view.registers);
@@ -65,11 +69,29 @@ static void unwind(struct resolver *resolver, struct raw_sample *sample)
     resolver->stack.truncated = resolver->stack.repaired = resolver->stack.is_of_coroutine = false;
     if (sample->stack == RAW_FRAMES) {
         memcpy(&resolver->stack, sample->data, sample->data_size);
-    } else if (sample->stack == RAW_COPY && (!sample->is_host_time || may_hold_watched_frame(sample))) {
+    } else if (sample->stack == RAW_COPY) {
+        bool is_of_interest = !sample->is_host_time || may_hold_watched_frame(sample);
+        sample->view.enough = is_of_interest ? 0 : sample->view.enough;
         sample->view.copy = sample->data;
         sample->view.copy_size = sample->data_size;
-        unwinder_walk(resolver->unwinder, &sample->view, &resolver->stack);
+        if (is_of_interest || sample->script_count || sample->flags & SAMPLE_BESIDE_SCRIPT)
+            unwinder_walk(resolver->unwinder, &sample->view, &resolver->stack);
     }
+}
+
+/* The frames outside a call serve only to place the script's. */
+static void place_script(struct resolver *resolver, const struct raw_sample *sample)
+{
+    struct native_stack *stack = &resolver->stack;
+    const struct stack_view *view = &sample->view;
+    size_t count = stack->count;
+    remote_address top = view->copy_start + view->copy_size - sizeof top;
+    bool is_whole =
+        !stack->truncated && !stack->is_of_coroutine &&
+        (!view->ends_at_entry || (sample->script_count && view->copy && top > view->end &&
+                                  unwinder_walk_beyond_entry(resolver->unwinder, view, top, stack)));
+    interleaver_place(&resolver->interleaver, sample, stack, is_whole);
+    stack->count = count;
 }
 
 static const struct mapping *mapping_of(const struct resolver *resolver, const struct raw_sample *sample,
@@ -223,10 +245,10 @@ static bool is_our_overhead(const struct resolver *resolver, const struct raw_sa
     return false;
 }
 
-static size_t convert_frames(struct resolver *resolver, const struct raw_sample *sample, size_t first)
+static size_t add_native_frames(struct resolver *resolver, const struct raw_sample *sample, size_t first,
+                                size_t end, size_t count)
 {
-    size_t count = 0;
-    for (size_t frame = first; frame < resolver->stack.count; frame++) {
+    for (size_t frame = first; frame < MIN(end, resolver->stack.count); frame++) {
         const struct mapping *mapping = mapping_of(resolver, sample, frame);
         if (mapping->ours)
             continue;
@@ -236,6 +258,8 @@ static size_t convert_frames(struct resolver *resolver, const struct raw_sample 
             announcer_send(resolver->announcer, resolver->outbox, mapping->module);
             converted->module = mapping->module->id;
             converted->address = resolver->stack.frames[frame].pc - mapping->bias;
+            if (mapping->module->traits.serves_interpreter && !sample->crash_signal)
+                converted->kind = FRAME_OF_INTERPRETER;
         }
     }
     return count;
@@ -249,9 +273,25 @@ static size_t add_missing_entry(struct resolver *resolver, const struct raw_samp
         if (resolver->frames[i].module == entry->module->id &&
             range_holds(entry->point.code, resolver->frames[i].address))
             return count;
-    count = MIN(count, MOST_FRAMES - 1);
     resolver->frames[count] = (struct event_frame){entry->point.code.start, entry->module->id, FRAME_NATIVE};
     return count + 1;
+}
+
+static size_t convert_frames(struct resolver *resolver, const struct raw_sample *sample, bool may_lack_entry)
+{
+    const struct interleaver *script = &resolver->interleaver;
+    size_t count = 0, done = 0, placed = 0;
+    for (; placed < script->count && script->frames[placed].inside < resolver->stack.count; placed++) {
+        count = add_native_frames(resolver, sample, done, script->frames[placed].inside, count);
+        done = MAX(done, script->frames[placed].inside);
+        resolver->frames[count++] = (struct event_frame){script->frames[placed].id, 0, FRAME_SCRIPT};
+    }
+    count = add_native_frames(resolver, sample, done, SIZE_MAX, count);
+    if (may_lack_entry)
+        count = add_missing_entry(resolver, sample, count);
+    for (; placed < script->count; placed++)
+        resolver->frames[count++] = (struct event_frame){script->frames[placed].id, 0, FRAME_SCRIPT};
+    return count;
 }
 
 static void remember_sleep(struct shared_thread *shared, const struct event_frame *frames, size_t count,
@@ -319,7 +359,7 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     if (sample->crash_signal) {
         event.type = EVENT_CRASH;
         event.crash.signal = sample->crash_signal;
-        size_t count = convert_frames(resolver, sample, frame_that_faulted(&resolver->stack));
+        size_t count = add_native_frames(resolver, sample, frame_that_faulted(&resolver->stack), SIZE_MAX, 0);
         event.tail_size = (uint32_t)(count * sizeof(struct event_frame));
         outbox_add(resolver->outbox, &event, resolver->frames);
         return;
@@ -333,13 +373,17 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     if (!sample->own.entry && host && host->registration_function)
         warn_if_no_helper(resolver, sample);
     const struct event_frame *frames = resolver->frames;
-    size_t count = overhead ? 0 : convert_frames(resolver, sample, 0);
-    uint32_t flags = (count && resolver->stack.truncated ? SAMPLE_TRUNCATED : 0) |
-                     (count && resolver->stack.repaired ? SAMPLE_REPAIRED : 0) |
-                     (overhead ? SAMPLE_OVERHEAD : 0);
-    if (sample->own.entry &&
-        ((sample->flags | flags) & SAMPLE_TRUNCATED || (count && resolver->stack.is_of_coroutine)))
-        count = add_missing_entry(resolver, sample, count);
+    const struct native_stack *stack = &resolver->stack;
+    uint32_t flags = overhead ? SAMPLE_OVERHEAD : 0;
+    size_t count = 0;
+    if (!overhead) {
+        place_script(resolver, sample);
+        flags = (stack->count && stack->truncated ? SAMPLE_TRUNCATED : 0) |
+                (stack->count && stack->repaired ? SAMPLE_REPAIRED : 0) | resolver->interleaver.flags;
+        count = convert_frames(resolver, sample,
+                               sample->own.entry &&
+                                   ((sample->flags | flags) & SAMPLE_TRUNCATED || stack->is_of_coroutine));
+    }
     if (sample->stack == RAW_SAME_SLEEP) {
         frames = shared->reporter.frames;
         count = shared->reporter.frame_count;
@@ -352,11 +396,12 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     event.tail_size = (uint32_t)(count * sizeof *frames);
     event.sample.flags = sample->flags | flags;
     event.sample.weight_ns = sample->weight_ns;
+    event.sample.delay_ns = sample->wall_ns - MIN(sample->weight_ns, sample->wall_ns);
     event.sample.speed = sample->speed;
     /* A sample with no frames is the host's own time, unless it is known to be something else. */
     bool in_no_call = !count && !(event.sample.flags & (SAMPLE_UNSEEN | SAMPLE_OVERHEAD));
     bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(resolver, sample, &event);
-    if (wanted && !outbox_add(resolver->outbox, &event, frames))
+    if ((wanted || flags & SAMPLE_HAS_SCRIPT) && !outbox_add(resolver->outbox, &event, frames))
         resolver->queue->lost_samples++;
 }
 
@@ -377,8 +422,12 @@ static void run_job(void *payload, struct outbox *outbox)
 
 void resolver_queue(struct resolver *resolver, const struct raw_sample *sample)
 {
-    struct job *job = job_new(run_job, sizeof *sample + sample->data_size);
-    struct raw_sample *copy = memcpy(job->payload, sample, job->size);
+    size_t size = sizeof *sample + sample->data_size,
+           script_at = roundup(size, _Alignof(struct script_frame)),
+           script_size = sample->script_count * sizeof *sample->script;
+    struct job *job = job_new(run_job, script_at + script_size);
+    struct raw_sample *copy = memcpy(job->payload, sample, size);
+    copy->script = script_size ? memcpy((char *)copy + script_at, sample->script, script_size) : NULL;
     copy->resolver = resolver;
     shared_thread_retain(sample->shared)->stacks_to_search += is_to_be_searched(sample);
     layout_retain(sample->view.layout);

@@ -5,6 +5,7 @@
 #include "tracer/sample/looks.h"
 #include "tracer/sample/sampler_state.h"
 #include "tracer/sample/samples.h"
+#include "tracer/sample/script_capture.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -21,6 +22,9 @@
 enum {
     LOOKS_AT_A_NEW_THREAD = 5,
     SLOW_TICKS_FOR_A_NOTE = 50,
+    /* Deep script stacks are read less often, so that the host loses at most one part in this many to that.
+     */
+    SCRIPT_SHARE = 100,
 };
 
 struct sampler *sampler_new(const struct tracer_options *options, struct resolver *resolver)
@@ -59,8 +63,9 @@ void sampler_reset(struct sampler *sampler)
 static bool is_between_calls(const struct tracees *tracees, const struct thread *thread)
 {
     const struct address_space *space = thread->process->space;
-    return space->layout->host && !tracees->options->whole_stacks && !space->has_uncounted_entries &&
-           !thread->shared->may_be_in_old_call && !counters_newest_call(&space->counters).entry &&
+    return space->layout->host && !thread_may_run_scripts(thread) && !tracees->options->whole_stacks &&
+           !space->has_uncounted_entries && !thread->shared->may_be_in_old_call &&
+           !counters_newest_call(&space->counters).entry &&
            counters_has_thread(&space->counters, thread->inner_tid);
 }
 
@@ -69,7 +74,7 @@ static bool has_slept_on(struct thread *thread)
 {
     struct sampling_state *sampling = &thread->sampling;
     struct thread_times times;
-    return sampling->account.state == THREAD_BLOCKED && !sampling->sleep.is_in_call &&
+    return sampling->account.state == THREAD_BLOCKED && !sampling->sleep.is_wanted &&
            thread_files_times(&thread->files, &times) && times.runs == sampling->times.runs &&
            times.cpu_ns == sampling->times.cpu_ns &&
            !counters_calls_of_thread(&thread->process->space->counters, thread->inner_tid).entry;
@@ -131,6 +136,8 @@ static void limit_rate(struct tracees *tracees)
         queue_warning(tracees->queue, "For a time, threads were sampled less often than asked, because many "
                                       "were running. Times are weighted to match.");
     }
+    sampler->ticks.least_period =
+        MAX(sampler->ticks.least_period, capture_script_cost(sampler->capture) * SCRIPT_SHARE);
 }
 
 void sampler_tick(struct tracees *tracees)

@@ -4,6 +4,7 @@
 #include "tracer/sample/coercions.h"
 #include "tracer/sample/idle_threads.h"
 #include "tracer/sample/sampler_state.h"
+#include "tracer/sample/script_capture.h"
 
 /* A thread whose stack takes long to read is sampled less often, so that it loses at most one part in this
  * many. */
@@ -37,7 +38,9 @@ static struct thread_times weigh(struct sampler *sampler, struct thread *thread,
     struct weight weight = account_weigh(&sampling->account, &look);
     sample->weight_ns = weight.ns;
     sample->wall_ns = weight.wall_ns;
-    sample->flags |= sampler->ticks.is_relaxed ? SAMPLE_AT_LOW_RATE : 0;
+    sample->flags |= sampler->ticks.is_relaxed || sampler->ticks.period > sampler->ticks.asked_period * 5 / 4
+                         ? SAMPLE_AT_LOW_RATE
+                         : 0;
     sample->flags |= sampling->is_late ? SAMPLE_LATE : 0;
     sampling->is_late = false;
     idle_threads_note_work(thread, look.growth.cpu_ns, look.time);
@@ -52,7 +55,7 @@ static void submit(struct tracees *tracees, struct thread *thread, const struct 
     /* Only the reporter finds out which entry with no probe a sample is of. */
     if (thread->process->space->has_uncounted_entries)
         ticks_hurry(&sampler->ticks, sample->time);
-    else if (entry || !sample->is_host_time)
+    else if (entry || !sample->is_host_time || sample->script_count)
         ticks_note_sample(&sampler->ticks, entry, sample->time);
     capture_submit(sampler->capture, tracees->queue);
 }
@@ -70,18 +73,26 @@ void samples_take_blocked(struct tracees *tracees, struct thread *thread,
 {
     struct sampler *sampler = tracees->sampler;
     struct raw_sample *sample = capture_begin(sampler->capture, thread, clock_now());
-    bool is_wanted = sample->own.entry || sample->seek_uncounted_call;
+    bool is_in_call = sample->own.entry || sample->seek_uncounted_call;
     sample->flags |= SAMPLE_WAITING;
     weigh(sampler, thread, sample);
-    thread->sampling.last_copy.end = 0;
-    thread->sampling.sleep.is_in_call = is_wanted;
+    struct sampling_state *sampling = &thread->sampling;
+    sampling->last_copy.end = 0;
     sample->waits_for_lock =
         capture_is_lock_wait(activity->syscall, activity->arguments[1], activity->arguments[2]);
-    is_wanted |= sample->waits_for_lock && sample->view.layout->has_watched;
-    if (is_wanted && capture_sleep(sampler->capture, tracees, thread, activity))
+    bool is_wanted = is_in_call || (sample->waits_for_lock && sample->view.layout->has_watched);
+    bool is_read = is_wanted || thread_may_run_scripts(thread);
+    bool has_slept_on = is_read && capture_sleep(sampler->capture, tracees, thread, activity);
+    if (sample->stack != RAW_SAME_SLEEP)
+        sampling->sleep.has_script = sample->script_count;
+    sampling->sleep.is_wanted = is_in_call || sampling->sleep.has_script;
+    is_wanted |= sampling->sleep.has_script;
+    if (!is_wanted)
+        sampling->sleep.sp = 0;
+    else if (has_slept_on)
         submit(tracees, thread, sample);
-    else if (is_wanted)
-        thread->sampling.account.wait_owed_ns += (int64_t)sample->weight_ns;
+    else
+        sampling->account.wait_owed_ns += (int64_t)sample->weight_ns;
     write_off(tracees, thread);
 }
 

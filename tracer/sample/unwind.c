@@ -132,6 +132,7 @@ static enum progress search_for_caller(struct search *search)
 void unwinder_walk(struct unwinder *unwinder, const struct stack_view *view, struct native_stack *stack)
 {
     stack->count = 0;
+    stack->beyond_entry = (struct resume_point){0};
     stack->repaired = stack->is_of_coroutine = false;
     unwinder_select(unwinder, view);
     struct search search = {.unwinder = unwinder, .view = view, .stack = stack};
@@ -139,4 +140,19 @@ void unwinder_walk(struct unwinder *unwinder, const struct stack_view *view, str
     for (int i = 0; progress == ADVANCED && i < MOST_SEARCHES && stack->count < MOST_FRAMES; i++)
         progress = search_for_caller(&search);
     stack->truncated = progress != FINISHED;
+}
+
+bool unwinder_walk_beyond_entry(struct unwinder *unwinder, const struct stack_view *view, remote_address top,
+                                struct native_stack *stack)
+{
+    struct stack_view rest = *view;
+    rest.ends_at_entry = false;
+    rest.end = top;
+    unwinder_select(unwinder, &rest);
+    size_t count = stack->count;
+    struct resume_point from = stack->beyond_entry;
+    bool is_whole = from.sp && unwinder_follow_tables(unwinder, &from, stack);
+    stack->count = is_whole ? stack->count : count;
+    unwinder_select(unwinder, view);
+    return is_whole;
 }

@@ -6,3 +6,8 @@
 #include "tracer/sample/unwind_tables.h"
 
 void unwinder_walk(struct unwinder *unwinder, const struct stack_view *view, struct native_stack *stack);
+
+/* Adds the frames from the entry at which a walk ended up to the top of the stack. Adds none, and returns
+ * false, if the tables do not lead there. */
+bool unwinder_walk_beyond_entry(struct unwinder *unwinder, const struct stack_view *view, remote_address top,
+                                struct native_stack *stack);

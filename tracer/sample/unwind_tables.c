@@ -126,7 +126,14 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
         if (step == STEP_FAILED)
             return !view->ends_at_entry && view->end - frame.sp <= 2 * sizeof(uint64_t);
         remote_address sp = now.values[ARCH_DWARF_SP];
-        if (view->ends_at_entry && sp == view->end + sizeof(uint64_t))
+        if (view->ends_at_entry && sp == view->end + sizeof(uint64_t)) {
+            bool has_frame_pointer = now.known & 1U << ARCH_DWARF_FRAME_POINTER;
+            stack->beyond_entry =
+                (struct resume_point){now.values[ARCH_DWARF_PC] - 1, sp,
+                                      has_frame_pointer ? now.values[ARCH_DWARF_FRAME_POINTER] : 0};
+            return true;
+        }
+        if (view->enough && frame.sp > view->enough && frame.sp - view->enough < SURELY_OWN_STACK)
             return true;
 
         bool interrupted = step == STEP_OUT_OF_SIGNAL;

@@ -9,12 +9,6 @@ struct unwinder;
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
-/* A walk may start from this point instead of the view's registers. */
-struct resume_point {
-    remote_address pc, sp;
-    remote_address frame_pointer; /* This is 0 if it is not known. */
-};
-
 void unwinder_select(struct unwinder *unwinder, const struct stack_view *view);
 
 bool unwinder_read_stack(struct unwinder *unwinder, remote_address address, uint64_t *word);

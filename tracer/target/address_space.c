@@ -27,6 +27,8 @@ struct address_space *address_space_copy(const struct address_space *parent, pid
     space->routines.library_list = parent->routines.library_list;
     space->agent.misses_frees = parent->agent.misses_frees;
     space->has_uncounted_entries = parent->has_uncounted_entries;
+    /* The parent goes on reading the script, and moves the position that the two share. */
+    space->script.stream = parent->script.stream;
     if (revision != parent->revision || parent->sync.is_needed)
         return space;
 
@@ -47,6 +49,7 @@ void address_space_release(struct address_space *space)
     layout_release(space->layout);
     file_close(&space->memory);
     patch_set_done(&space->patches);
+    free(space->script.reader);
     free(space);
 }
 

@@ -7,6 +7,7 @@
 #include "tracer/target/layout.h"
 #include "tracer/target/module_registry.h"
 #include "tracer/target/patch_set.h"
+#include "tracer/target/script_state.h"
 
 struct loader_progress {
     remote_address state, last_link; /* These are the loader's _r_debug and the end of its list, or 0. */
@@ -43,6 +44,7 @@ struct address_space {
     struct agent_state agent;
     struct sync_state sync;
     struct routine_search routines;
+    struct script_state script;
 };
 
 struct address_space *address_space_new(pid_t tid);

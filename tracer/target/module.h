@@ -40,7 +40,8 @@ struct module_traits {
     bool calls_routines, is_part_of_host;
     struct address_range converter, coercer;
     bool is_loader;
-    bool is_runtime; /* It is the loader or an allocator, from inside which nothing can be loaded. */
+    bool serves_interpreter; /* It is the interpreter, or a runtime whose time counts as its caller's. */
+    bool is_runtime;         /* It is the loader or an allocator, from inside which nothing can be loaded. */
     bool is_cuda_driver, is_gpu_agent;
     bool has_ignored_gateway; /* It is an extension that --module leaves out. */
     bool needs_ptrace;        /* It traces itself or its children, which it cannot while we do. */

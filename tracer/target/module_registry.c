@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/hosts/hosts.h"
+#include "symbols/libraries.h"
 #include "symbols/named_entries.h"
 #include "tracer/arch/encoding.h"
 #include "tracer/arch/far_jumps.h"
@@ -192,6 +193,8 @@ static struct module_traits find_traits(const struct module *module, const struc
         .converter = role->converter,
         .coercer = role->coercer,
         .is_loader = is_loader,
+        .serves_interpreter =
+            role->host || role->is_part_of_host || library_is_runtime(text_file_name(module->path)),
         .is_runtime = is_loader || image_exports(module->image, "malloc"),
         .is_cuda_driver = text_starts_with(text_file_name(module->path), "libcuda.so"),
         .is_gpu_agent = image_exports(module->image, NAME_OF(GPU_START)),

@@ -36,7 +36,8 @@ struct sampling_state {
     struct {
         remote_address sp, pc;
         uint64_t runs;
-        bool is_in_call;
+        bool is_wanted; /* It is in a call or a script, so its time counts. */
+        bool has_script;
     } sleep; /* This identifies the sleep whose stack was unwound last. */
     /* This part of its stack was copied, if it was running at the last look. */
     struct address_range last_copy;

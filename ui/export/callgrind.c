@@ -199,7 +199,7 @@ static void write_costs(struct graph *graph)
 void export_callgrind(struct report *report, FILE *stream)
 {
     struct model *model = report->model;
-    const struct profile *profile = &report->profile;
+    const struct profile *profile = report->exported;
     AUTO_FREE uint32_t *entered = memory_resize(NULL, profile->entry_count * sizeof *entered);
     for (size_t i = 0; i < profile->entry_count; i++)
         entered[i] = query_function_of_entry(model, &profile->entries[i].entry);

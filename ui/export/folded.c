@@ -31,7 +31,7 @@ static char *safe_name(const char *name)
 void export_folded(struct report *report, FILE *stream)
 {
     struct model *model = report->model;
-    const struct profile *profile = &report->profile;
+    const struct profile *profile = report->exported;
     CLEANUP(export_stack_done) struct export_stack stack = {0};
     CLEANUP(table_done) struct table stacks;
     table_init(&stacks, offsetof(struct folded_stack, leaf), sizeof(struct folded_stack));

@@ -5,9 +5,11 @@
 #include "base/memory.h"
 #include "profile/query/lines.h"
 #include "profile/query/modules.h"
+#include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/export/export.h"
 #include "ui/export/html_flame.h"
+#include "ui/export/html_script.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 
@@ -90,12 +92,11 @@ static bool is_near_samples(const struct source_row *rows, size_t count, size_t 
     return false;
 }
 
-static json_t *file_of(struct report *report, const struct shown_file *file)
+static json_t *file_of(struct report *report, const struct profile *profile, const struct shown_file *file)
 {
     size_t count;
     uint32_t module = (uint32_t)file->module;
-    AUTO_FREE struct source_row *rows =
-        profile_annotate(report->shown, report->model, module, file->path, &count);
+    AUTO_FREE struct source_row *rows = profile_annotate(profile, report->model, module, file->path, &count);
     json_t *lines = json_array();
     for (size_t i = 0; i < count; i++)
         if ((file->is_users && count <= WHOLE_FILE_LINES) || is_near_samples(rows, count, i))
@@ -105,7 +106,7 @@ static json_t *file_of(struct report *report, const struct shown_file *file)
     const struct source_file *source = query_source(report->model, module, file->path);
     return OBJECT(
         {"name", json_text(query_label_with_build(report->model, module, text_file_name(file->path)))},
-        {"path", json_text(file->path)},
+        {"path", json_text(file->path)}, {"whole", json_count(profile->selected_ns)},
         {"warning",
          json_text(!source->text ? "The source was not found."
                    : source->is_newer
@@ -114,11 +115,19 @@ static json_t *file_of(struct report *report, const struct shown_file *file)
         {"lines", lines});
 }
 
-static json_t *listing_of(struct report *report, const struct profile *profile, struct table *files)
+/* The flame graph is of the whole job, so it has functions that the table lacks. */
+static json_t *listing_of(struct report *report, struct profile *native, struct profile *job,
+                          struct table *files)
 {
-    return OBJECT({"whole", json_count(profile->selected_ns)},
-                  {"functions", functions_of(report, profile, files)},
-                  {"boxes", html_flame_boxes(report->model, profile)});
+    bool has_script = query_run(report->model).has_script_samples;
+    json_t *functions = functions_of(report, native, files);
+    for (size_t i = 0; has_script && i < job->script.line_count; i++)
+        json_decref(link_to(report->model, files, (uint32_t)job->script.lines[i].key));
+    return OBJECT({"whole", json_count(native->selected_ns)}, {"functions", functions},
+                  {"job", json_count(job->selected_ns)},
+                  {"jobFunctions", has_script ? functions_of(report, job, files) : json_null()},
+                  {"boxes", html_flame_boxes(report->model, job)},
+                  {"script", html_script_tables(&job->script, report->model)});
 }
 
 static json_t *profile_of(struct report *report)
@@ -128,11 +137,24 @@ static json_t *profile_of(struct report *report)
     CLEANUP(table_done) struct table files;
     table_init(&files, offsetof(struct shown_file, is_users), sizeof(struct shown_file));
     json_t *hottest = link_to(model, &files, profile->hot_line_count ? profile->hot_lines->place_id : NONE);
-    json_t *folded = listing_of(report, &report->folded, &files),
-           *unfolded = listing_of(report, &report->profile, &files);
+    CLEANUP(profile_done) struct profile folded_job = {0};
+    CLEANUP(profile_done) struct profile unfolded_job = {0};
+    struct profile *jobs[] = {&report->profile, &report->folded};
+    if (query_run(model).has_script_samples) {
+        profile_init(jobs[false] = &unfolded_job, report->model, &report->period,
+                     (struct focus){.stacks = STACKS_OF_WHOLE_JOB});
+        profile_init(jobs[true] = &folded_job, report->model, &report->period,
+                     (struct focus){.is_folded = true, .stacks = STACKS_OF_WHOLE_JOB});
+    }
+    json_t *folded = listing_of(report, &report->folded, jobs[true], &files),
+           *unfolded = listing_of(report, &report->profile, jobs[false], &files);
     json_t *sources = json_array(), *notes = json_array();
-    for (size_t i = 0; i < files.count; i++)
-        json_array_append_new(sources, file_of(report, table_row(&files, i)));
+    for (size_t i = 0; i < files.count; i++) {
+        const struct shown_file *file = table_row(&files, i);
+        json_array_append_new(
+            sources,
+            file_of(report, file->module == SCRIPT_MODULE ? jobs[profile->is_folded] : profile, file));
+    }
     for (size_t i = 0; i < report->notes.count; i++) {
         AUTO_FREE char *note = word_note(&report->notes.notes[i]);
         json_array_append_new(notes, json_text(note));
@@ -141,8 +163,8 @@ static json_t *profile_of(struct report *report)
     AUTO_FREE char *split = word_time_split(profile, model), *samples = word_samples(profile, model);
     AUTO_FREE char *summary =
         text_format("%s wall, %s; %s; %s", word_duration(profile->wall_ns).text, state, split, samples);
-    return OBJECT({"command", json_text(command)}, {"summary", json_text(summary)},
-                  {"whole", json_count(profile->selected_ns)}, {"notes", notes},
+    return OBJECT({"command", json_text(command)}, {"summary", json_text(summary)}, {"notes", notes},
+                  {"scriptLeads", json_boolean(script_has_most_time(&profile->script))},
                   {"entries", entries_of(profile)}, {"folded", folded}, {"unfolded", unfolded},
                   {"startsFolded", json_boolean(profile->is_folded)}, {"files", sources},
                   {"hottest", hottest});

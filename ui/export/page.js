@@ -58,8 +58,8 @@ function showSource([number, chosenLine]) {
     const hottest = file.lines.reduce((best, line) => line[1] > best[1] ? line : best, [0, 0]);
     let chosen = null, last = 0;
     for (const [line, total, self, text, kernel] of file.lines) {
-        const row = addRow("#source", [share(total, profile.whole), duration(self), ...kernel.map(duration), line], [text]);
-        row.style.background = `rgba(255, 70, 40, ${0.45 * Math.sqrt(total / profile.whole)})`;
+        const row = addRow("#source", [share(total, file.whole), duration(self), ...kernel.map(duration), line], [text]);
+        row.style.background = `rgba(255, 70, 40, ${0.45 * Math.sqrt(total / file.whole)})`;
         row.classList.toggle("after-gap", line > last + 1);
         chosen = line === (chosenLine || hottest[0]) ? row : chosen;
         last = line;
@@ -72,6 +72,11 @@ function showSource([number, chosenLine]) {
     }
 }
 
+function goToSource(link) {
+    showSource(link);
+    pick("#source-section").scrollIntoView({block: "nearest"});
+}
+
 const isSought = row => row.name.toLowerCase().includes(pick("#search").value.toLowerCase());
 
 function showFunctions() {
@@ -82,21 +87,33 @@ function showFunctions() {
         const row = addRow("#functions", [share(shown.cost, listing.whole), ...times], [shown.label, shown.module, shown.place]);
         row.title = shown.name;
         row.classList.toggle("linked", Boolean(shown.link));
-        row.onclick = () => {
-            if (!shown.link)
-                return;
-            showSource(shown.link);
-            pick("#source-section").scrollIntoView({block: "nearest"});
-        };
+        row.onclick = () => shown.link && goToSource(shown.link);
     }
     if (rows.length > MOST_FUNCTIONS)
         addRow("#functions", ["", "", "", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`, "", ""]);
     hideEmptyColumns("#functions");
 }
 
+function showScript() {
+    const {whole, summary, lines, functions} = listing.script;
+    pick("#script-section").hidden = !functions.length;
+    pick("#script-summary").textContent = summary;
+    pick("#script-lines tbody").textContent = pick("#script-functions tbody").textContent = "";
+    for (const line of [...lines].sort((a, b) => b.self - a.self).slice(0, MOST_FUNCTIONS)) {
+        const row = addRow("#script-lines", [share(line.self, whole), ...line.times.map(duration)], [line.place, line.name, line.text]);
+        const file = profile.files.findIndex(file => file.path === line.path);
+        row.classList.toggle("linked", file >= 0);
+        row.onclick = () => file >= 0 && goToSource([file, line.line]);
+    }
+    for (const shown of functions.slice(0, MOST_FUNCTIONS))
+        addRow("#script-functions", [shown.self, ...shown.times].map(duration), [shown.name, shown.place]);
+    hideEmptyColumns("#script-lines");
+    hideEmptyColumns("#script-functions");
+}
+
 function growTree() {
-    const functions = new Map(listing.functions.map(row => [row.id, row]));
-    const root = {row: {label: "all", name: "all", module: ""}, kind: "root", ns: listing.whole, callees: []};
+    const functions = new Map((listing.jobFunctions || listing.functions).map(row => [row.id, row]));
+    const root = {row: {label: "all", name: "all", module: ""}, kind: "root", ns: listing.job, callees: []};
     const boxes = [];
     for (const [caller, id, kind, ns, entry] of listing.boxes) {
         const known = functions.get(id) || {label: "", name: "", module: ""};
@@ -115,7 +132,7 @@ function addBox(box, depth, left, width) {
     Object.assign(element.style, {top: `${depth * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%`});
     element.classList.toggle("found", Boolean(pick("#search").value && box.caller) && isSought(box.row));
     element.onmouseenter = () =>
-        pick("#pointed").textContent = `${share(box.ns, listing.whole)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
+        pick("#pointed").textContent = `${share(box.ns, listing.job)}, ${duration(box.ns)}: ${box.row.name}  ${box.row.module}`;
     element.onclick = () => {
         zoomed = box;
         showFlame();
@@ -148,6 +165,7 @@ function showFlame() {
 function showListing() {
     listing = pick("#unfold").checked ? profile.unfolded : profile.folded;
     zoomed = growTree();
+    showScript();
     showFlame();
     showFunctions();
 }
@@ -163,7 +181,10 @@ pick("#search").oninput = () => {
     showFunctions();
 };
 pick("#entries-section").hidden = !profile.entries.length;
-pick("#flame-section").hidden = pick("#functions-section").hidden = !profile.unfolded.functions.length;
+pick("#flame-section").hidden = !profile.unfolded.boxes.length;
+pick("#functions-section").hidden = !profile.unfolded.functions.length;
+if (!profile.scriptLeads)
+    pick(".side-by-side").after(pick("#script-section"));
 pick("#source-section").hidden = !profile.files.length;
 pick("#script-key").hidden = !profile.folded.boxes.some(box => box[2] === "script");
 pick("#unfold").checked = !profile.startsFolded;

@@ -199,7 +199,7 @@ static void put_samples(struct encoder *encoder, const struct report *report)
                                            {"inuse_objects", "count"}, {"inuse_space", "bytes"},
                                            {"samples", "count"},       {"wait", "nanoseconds"},
                                            {"cpu", "nanoseconds"} /* The last type is the default. */};
-    const struct profile *profile = &report->profile;
+    const struct profile *profile = report->exported;
     for (size_t i = encoder->has_heap ? 0 : HEAP_VALUES; i < COUNT_OF(types); i++)
         put_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, types[i][0], types[i][1]);
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
@@ -253,7 +253,7 @@ static void write_gzipped(struct message *message, FILE *stream)
 
 void export_pprof(struct report *report, FILE *stream)
 {
-    const struct profile *profile = &report->profile;
+    const struct profile *profile = report->exported;
     AUTO_FREE bool *has_location = memory_zeroed(query_id_counts(report->model).locations);
     AUTO_FREE const char **names = export_function_names(report, true);
     struct encoder encoder = {.model = report->model,

@@ -31,7 +31,7 @@ static size_t extra_frame(struct scope *scope, const char *name)
 static void write_profile(struct scope *scope, uint32_t number, const char *name)
 {
     struct model *model = scope->report->model;
-    const struct profile *profile = &scope->report->profile;
+    const struct profile *profile = scope->report->exported;
     FILE *stream = scope->stream;
     CLEANUP(export_stack_done) struct export_stack stack = {0};
     AUTO_FREE uint64_t *weights = NULL;
@@ -61,7 +61,7 @@ static void write_profile(struct scope *scope, uint32_t number, const char *name
 
 static void write_profiles(struct scope *scope)
 {
-    const struct profile *profile = &scope->report->profile;
+    const struct profile *profile = scope->report->exported;
     AUTO_FREE bool *is_sampled = memory_zeroed(query_id_counts(scope->report->model).threads);
     for (size_t i = 0; i < profile->leaf_count; i++)
         is_sampled[profile->leaves[i].cell->key.thread] = true;

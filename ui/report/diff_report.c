@@ -11,7 +11,8 @@
 enum {
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 25,
-    MOST_CAVEATS = 9
+    MOST_SCRIPT_ROWS = 10,
+    MOST_CAVEATS = 10
 };
 
 static void compare(struct diff *diff, const struct comparison *comparison, bool is_folded)
@@ -51,6 +52,34 @@ static struct diff_row *compare_heaps(const struct comparison *comparison, size_
                : NULL;
 }
 
+/* With --callers alone, a script has only the time of its calls, which is not comparable to the rest. */
+static struct diff_row *compare_scripts(const struct comparison *comparison, bool by_lines, size_t *count)
+{
+    const struct profile *profiles[2];
+    *count = 0;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        struct report *report = comparison->reports[side];
+        if (!query_run(report->model).has_script_samples)
+            return NULL;
+        script_add_text(&report->shown->script, report->model);
+        profiles[side] = report->shown;
+    }
+    return diff_of_scripts(profiles, by_lines, count);
+}
+
+static void write_script_changes(const struct text_page *page, const struct comparison *comparison,
+                                 bool by_lines)
+{
+    size_t count;
+    AUTO_FREE struct diff_row *rows = compare_scripts(comparison, by_lines, &count);
+    AUTO_FREE struct shown_change *shown =
+        diff_show(rows, count, query_strings(comparison->reports[AFTER]->model));
+    text_page_grid(page,
+                   by_lines ? "Script lines, by their total time" : "Script functions, by their total time",
+                   by_lines ? &script_line_change_grid : &script_function_change_grid, shown, count,
+                   MOST_SCRIPT_ROWS, 0);
+}
+
 /* Lists why the two may not be comparable, and returns how many reasons there are. */
 static size_t find_caveats(const struct comparison *comparison, const struct diff *diff,
                            char *caveats[MOST_CAVEATS])
@@ -59,7 +88,8 @@ static size_t find_caveats(const struct comparison *comparison, const struct dif
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct report *report = comparison->reports[side];
         const char *path = comparison->paths[side];
-        if (!report->profile.function_count)
+        if (!report->profile.function_count &&
+            (report->profile.entry_count || !query_run(report->model).has_script_samples))
             caveats[count++] =
                 text_format("%s has no samples in scope, so its functions cannot be compared.", path);
         struct run_facts run = query_run(report->model);
@@ -77,6 +107,10 @@ static size_t find_caveats(const struct comparison *comparison, const struct dif
     if (query_run(comparison->reports[BEFORE]->model).settings->heap !=
         query_run(comparison->reports[AFTER]->model).settings->heap)
         caveats[count++] = text_copy("Only one of the two was run with --heap, which slows allocation.");
+    if (query_run(comparison->reports[BEFORE]->model).has_script_samples !=
+        query_run(comparison->reports[AFTER]->model).has_script_samples)
+        caveats[count++] =
+            text_copy("Only one of the two has samples of its scripts, so those are not compared.");
     return count;
 }
 
@@ -98,6 +132,8 @@ void comparison_write_text(const struct comparison *comparison, FILE *stream)
     text_page_grid(&page, "Entries", &entry_change_grid, entries, diff.entry_count, MOST_ENTRIES, 0);
     text_page_grid(&page, "Functions, by their own CPU time", &function_change_grid, functions,
                    diff.function_count, MOST_FUNCTIONS, 0);
+    write_script_changes(&page, comparison, true);
+    write_script_changes(&page, comparison, false);
     size_t site_count;
     AUTO_FREE struct diff_row *sites = compare_heaps(comparison, &site_count);
     AUTO_FREE struct shown_change *shown_sites = diff_show(sites, site_count, strings);
@@ -153,6 +189,19 @@ static json_t *entry_changes_of(const struct diff *diff)
     return list;
 }
 
+static json_t *script_changes_of(const struct comparison *comparison, bool by_lines)
+{
+    size_t count;
+    AUTO_FREE struct diff_row *rows = compare_scripts(comparison, by_lines, &count);
+    json_t *list = changes_of(rows, count, "module", false);
+    for (size_t i = 0; by_lines && i < count; i++)
+        json_add_fields(json_array_get(list, i),
+                        OBJECT({"name", json_text(rows[i].label)}, {"source", json_text(rows[i].name)},
+                               {"before_line", json_text(rows[i].places[BEFORE])},
+                               {"after_line", json_text(rows[i].places[AFTER])}));
+    return list;
+}
+
 static json_t *heap_changes_of(const struct comparison *comparison)
 {
     size_t count;
@@ -189,6 +238,8 @@ void comparison_write_json(const struct comparison *comparison, FILE *stream)
                       {"entries", entry_changes_of(&diff)},
                       {"hotspots", changes_of(folded.functions, folded.function_count, "module", false)},
                       {"functions", changes_of(diff.functions, diff.function_count, "module", false)},
-                      {"gpu", gpu}, {"heap", heap_changes_of(comparison)}, {"warnings", warnings}),
+                      {"script", script_changes_of(comparison, true)},
+                      {"script_functions", script_changes_of(comparison, false)}, {"gpu", gpu},
+                      {"heap", heap_changes_of(comparison)}, {"warnings", warnings}),
                stream, true);
 }

@@ -6,6 +6,7 @@
 #include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/report/json_gpu.h"
+#include "ui/report/json_script.h"
 #include "ui/report/report.h"
 
 #include <string.h>
@@ -109,8 +110,9 @@ static json_t *arguments_of(const struct described_call *call)
 
 static json_t *callers_of(struct model *model, uint32_t entry)
 {
-    size_t count;
-    AUTO_FREE struct caller_row *rows = callers_list(model, entry, &count);
+    size_t count = 0;
+    AUTO_FREE struct caller_row *rows =
+        query_run(model).settings->callers ? callers_list(model, entry, &count) : NULL;
     json_t *list = json_array();
     for (const struct caller_row *row = rows; row < rows + count; row++)
         json_array_append_new(
@@ -179,7 +181,9 @@ static json_t *function_of(const struct function_row *row, bool has_kernel_time)
         json_array_append_new(
             lines, with_kernel_time(object, line->self_kernel, &line->total_kernel, has_kernel_time));
     }
-    const char *file = row->function.file ?: row->line_count ? row->lines->file : "";
+    const char *file = script_has_file(row->function.file) ? row->function.file
+                       : row->line_count                   ? row->lines->file
+                                                           : "";
     json_t *object = OBJECT({"name", json_text(row->function.name)}, {"module", json_text(row->module)},
                             {"build", json_count(row->build)}, {"file", file_name(file)},
                             {"path", json_text(file)}, {"inlined", json_boolean(row->function.inlined)},
@@ -272,8 +276,8 @@ void report_write_json(struct report *report, FILE *stream)
            *warnings = json_array();
     for (size_t i = 0; i < profile->entry_count; i++)
         json_array_append_new(entries, entry_of(model, &profile->entries[i]));
-    for (size_t i = 0; i < profile->function_count; i++)
-        json_array_append_new(functions, function_of(&profile->functions[i], run.has_kernel_time));
+    for (size_t i = 0; i < report->exported->function_count; i++)
+        json_array_append_new(functions, function_of(&report->exported->functions[i], run.has_kernel_time));
     for (size_t i = 0; i < report->notes.count; i++) {
         const struct note *note = &report->notes.notes[i];
         if (note->id)
@@ -297,7 +301,8 @@ void report_write_json(struct report *report, FILE *stream)
                {"crash", crash_of(report)}, {"samples", samples}, {"processes", processes_of(profile)},
                {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
                {"entries", entries}, {"hotspots", hotspots_of(report)}, {"functions", functions},
-               {"heap", heap_of(report)}, {"gpu", json_of_gpu(report)}, {"findings", findings},
-               {"warnings", warnings});
+               {"script", json_of_script_lines(&report->shown->script)},
+               {"script_functions", json_of_script_functions(&profile->script)}, {"heap", heap_of(report)},
+               {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
     json_write(root, stream, true);
 }

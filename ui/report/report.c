@@ -8,7 +8,13 @@ void report_init(struct report *report, struct model *model)
     report->model = model;
     period_init(&report->period, model, SPAN_WHOLE);
     profile_init(&report->profile, model, &report->period, (struct focus){0});
-    profile_add_lines(&report->profile, model);
+    report->with_scripts = (struct profile){0};
+    report->exported = &report->profile;
+    if (query_run(model).settings->callers && query_run(model).has_script_samples) {
+        report->exported = &report->with_scripts;
+        profile_init(report->exported, model, &report->period, (struct focus){.stacks = STACKS_WITH_SCRIPTS});
+    }
+    profile_add_lines(report->exported, model);
     profile_init(&report->folded, model, &report->period, (struct focus){.is_folded = true});
     report->shown = query_run(model).settings->view.unfold ? &report->profile : &report->folded;
     profile_add_hot_lines(report->shown, model);
@@ -18,6 +24,7 @@ void report_init(struct report *report, struct model *model)
 void report_done(struct report *report)
 {
     notes_done(&report->notes);
+    profile_done(&report->with_scripts);
     profile_done(&report->folded);
     profile_done(&report->profile);
     period_done(&report->period);

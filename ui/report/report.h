@@ -9,9 +9,11 @@
 struct report {
     struct model *model;
     struct period period;
-    struct profile profile; /* This has every function, as other programs expect. */
+    struct profile profile; /* This has every native function. */
     struct profile folded;
-    struct profile *shown; /* People are shown this one of the two. */
+    struct profile *shown;       /* People are shown this one of the two. */
+    struct profile with_scripts; /* It is empty unless --callers asks for script frames in the exports. */
+    struct profile *exported;
     struct notes notes;
 };
 

@@ -6,12 +6,14 @@
 #include "ui/gpu_grids.h"
 #include "ui/report/report.h"
 #include "ui/report/text_page.h"
+#include "ui/script_grids.h"
 #include "ui/wording.h"
 
 enum {
     MOST_ENTRIES = 40,
     MOST_FUNCTIONS = 20,
     MOST_LINES = 10,
+    MOST_SCRIPT_LINES = 15,
     MOST_SLOW_CALLS = 3,
     MOST_FINDINGS = 5,
     MOST_PROCESSES = 10,
@@ -100,10 +102,30 @@ static void write_slow_calls(const struct text_page *page, struct model *model, 
     }
 }
 
+static void write_script(const struct text_page *page, struct report *report)
+{
+    struct script_profile *script = &report->shown->script;
+    if (!query_run(report->model).has_script_samples)
+        return;
+    AUTO_FREE char *parts = word_script_times(script->all), *title = text_format("Script lines: %s", parts);
+    script_add_text(script, report->model);
+    text_page_grid(page, title, &script_line_grid, script->lines, script->line_count, MOST_SCRIPT_LINES,
+                   script->whole_ns);
+    /* A note says the same where it matters more. */
+    AUTO_FREE char *advice = script->line_count && !script_lacks_many_lines(script)
+                                 ? script_how_to_get_lines(script, report->model)
+                                 : NULL;
+    text_page_prose(page, "  ", "  ", advice ?: "");
+    if (script->function_count > 1 || script_has_most_time(script))
+        text_page_grid(page, "Script functions", &script_function_grid, script->functions,
+                       script->function_count, MOST_LINES, script->whole_ns);
+}
+
 static void write_callers(const struct text_page *page, struct report *report)
 {
-    size_t count;
-    AUTO_FREE struct caller_row *rows = callers_list(report->model, 0, &count);
+    size_t count = 0;
+    AUTO_FREE struct caller_row *rows =
+        query_run(report->model).has_script_samples ? NULL : callers_list(report->model, 0, &count);
     text_page_grid(page, "Script lines", &caller_grid, rows, count, MOST_FUNCTIONS, 0);
     for (size_t i = 0; i < MIN(report->profile.entry_count, MOST_SLOW_CALLS); i++)
         write_slow_calls(page, report->model, &report->profile.entries[i]);
@@ -138,12 +160,17 @@ void report_write_text(struct report *report, FILE *stream)
 
     write_summary(&page, report);
     write_crash(&page, report);
+    bool starts_with_script = script_has_most_time(&profile->script);
+    if (starts_with_script)
+        write_script(&page, report);
     text_page_grid(&page, "Entries", &entry_report_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
                    profile->selected_ns);
     text_page_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
                    MOST_FUNCTIONS, profile->selected_ns);
     text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
                    MOST_LINES, profile->selected_ns);
+    if (!starts_with_script)
+        write_script(&page, report);
     write_callers(&page, report);
     write_heap(&page, report);
     write_gpu(&page, &report->profile.gpu);

@@ -176,6 +176,20 @@ static enum tui_request open_other_view(struct tui *tui, int code)
     return TUI_STAY;
 }
 
+/* The key goes from the script to the lists of all scripts' lines and functions, and back. */
+static enum tui_request open_script(struct tui *tui, int code)
+{
+    (void)code;
+    bool has_text = tui->profile.script.line_count || tui_shows(tui, VIEW_SCRIPT_LISTS);
+    enum view_id id = !query_run(tui->model).has_script_samples  ? VIEW_SCRIPT_CALLS
+                      : tui_shows(tui, VIEW_SCRIPT) || !has_text ? VIEW_SCRIPT_LISTS
+                                                                 : VIEW_SCRIPT;
+    while (tui->page_count > 1)
+        page_drop(tui);
+    page_open(tui, id, NO_SUBJECT);
+    return TUI_STAY;
+}
+
 static enum tui_request quit(struct tui *tui, int code)
 {
     (void)code;
@@ -193,6 +207,11 @@ static bool has_way_back(struct tui *tui)
 static bool is_in_listing(struct tui *tui)
 {
     return tui_page(tui)->view->searches;
+}
+
+static bool has_assembly(struct tui *tui)
+{
+    return is_in_listing(tui) && !tui_shows(tui, VIEW_SCRIPT);
 }
 
 static bool is_in_tree(struct tui *tui)
@@ -229,9 +248,10 @@ static bool has_gpu_news(struct tui *tui)
     return !tui_shows(tui, VIEW_GPU) && page_tab_count(tui) > VIEW_GPU;
 }
 
-static bool has_callers(struct tui *tui)
+static bool has_script(struct tui *tui)
 {
-    return query_run(tui->model).settings->callers && !tui_shows(tui, VIEW_SCRIPT);
+    struct run_facts run = query_run(tui->model);
+    return (run.has_script_samples || run.settings->callers) && !tui_shows(tui, VIEW_SCRIPT_CALLS);
 }
 
 static bool has_heap(struct tui *tui)
@@ -273,10 +293,15 @@ const struct key_binding key_bindings[] = {
      act_on_page,
      is_in_tree},
     {{'b'}, "b", "bottom-up", "turn the tree over: top-down or bottom-up", act_on_page, is_in_tree},
-    {{'a'}, "a", "source/asm", "switch between source and assembly", toggle_assembly, is_in_listing},
+    {{'a'}, "a", "source/asm", "switch between source and assembly", toggle_assembly, has_assembly},
     {{'H'}, "H", "hottest", "go to the hottest line", act_on_page, is_in_listing},
     {{'d'}, "d", "diff", "compare two builds of an entry", open_other_view, has_two_builds},
-    {{'u'}, "u", "script", "script lines, arguments and sizes, with --callers", open_other_view, has_callers},
+    {{'u'},
+     "u",
+     "script",
+     "the script with its times; again for all lines and functions",
+     open_script,
+     has_script},
     {{'m'}, "m", "heap", "allocations and leaks, with --heap", open_other_view, has_heap},
     {{'g', '0'}, "g", "GPU", "kernels, copies and CUDA calls", open_other_view, has_gpu_news},
     {{'c'},

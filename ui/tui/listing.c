@@ -32,6 +32,10 @@ void listing_toggle(struct tui *tui)
     subject.function = subject.function == NONE ? tui_hottest_function(tui) : subject.function;
     if (subject.function == NONE)
         return;
+    if (query_function(tui->model, subject.function)->module == SCRIPT_MODULE) {
+        tui_say(tui, text_copy("A script has no assembly."));
+        return;
+    }
     bool to_source = tui_shows(tui, VIEW_ASSEMBLY);
     if (to_source && !subject.file) {
         tui_say(tui, text_copy("There is no line information, so no source."));

@@ -45,7 +45,13 @@ void page_drop(struct tui *tui)
 struct page *page_push(struct tui *tui, enum view_id id, struct subject subject)
 {
     const struct view *view = tui->views[id];
-    subject.entry = subject.entry ?: tui->page_count ? tui_page(tui)->subject.entry : 0;
+    struct subject before = tui->page_count ? tui_page(tui)->subject : NO_SUBJECT;
+    subject.entry = subject.entry ?: before.entry;
+    subject.has_scripts |= before.has_scripts;
+    if (!subject.script_file && id != VIEW_SCRIPT) {
+        subject.script_file = before.script_file;
+        subject.script_line = before.script_line;
+    }
     if (tui->page_count == MOST_PAGES) {
         page_done(&tui->pages[1]);
         memmove(&tui->pages[1], &tui->pages[2], (--tui->page_count - 1) * sizeof *tui->pages);
@@ -65,6 +71,12 @@ void page_open(struct tui *tui, enum view_id view, struct subject subject)
     tui_rebuild(tui, false);
 }
 
+void page_open_below_line(struct tui *tui, struct subject line)
+{
+    page_open(tui, VIEW_BELOW_LINE,
+              (struct subject){.function = NONE, .script_file = line.file, .script_line = line.line});
+}
+
 void page_switch_to_tab(struct tui *tui, size_t tab)
 {
     struct subject subject = tui_page(tui)->view->selection(tui, tui_page(tui));
@@ -72,6 +84,10 @@ void page_switch_to_tab(struct tui *tui, size_t tab)
     if (subject.function == NONE && !subject.entry)
         subject = tui_page(tui)->subject;
     subject.entry = subject.entry ?: tui_page(tui)->subject.entry;
+    /* Only the tabs about one function go on with the stacks in which it was chosen. */
+    subject.has_scripts = (subject.has_scripts || tui_page(tui)->subject.has_scripts) &&
+                          (tab == VIEW_SOURCE || tab == VIEW_CALLERS);
+    subject.script_file = NULL;
     while (tui->page_count > 1)
         page_drop(tui);
     if (tab)
@@ -85,10 +101,20 @@ void page_set_title(struct page *page, char *title)
     page->title = title;
 }
 
+/* Returns the nearest list that has rows in the direction of `step`, or MOST_LISTS. */
+static size_t next_list(const struct page *page, size_t from, int step)
+{
+    size_t next = from + (size_t)step;
+    while (next < MOST_LISTS && !page->lists[next].grid.count)
+        next += (size_t)step;
+    return MIN(next, MOST_LISTS);
+}
+
 static size_t list_in_focus(const struct page *page)
 {
-    size_t other = MOST_LISTS - 1 - page->focus;
-    return !page->lists[page->focus].grid.count && page->lists[other].grid.count ? other : page->focus;
+    size_t above = next_list(page, page->focus, -1),
+           other = above < MOST_LISTS ? above : next_list(page, page->focus, 1);
+    return !page->lists[page->focus].grid.count && other < MOST_LISTS ? other : page->focus;
 }
 
 struct list *page_list(struct page *page)
@@ -104,8 +130,8 @@ const void *page_selected_row(const struct page *page)
 /* One selection runs through a page's lists. */
 static void move_selection(struct page *page, long rows)
 {
-    size_t focus = page->focus = list_in_focus(page), next = rows < 0 ? focus - 1 : focus + 1;
-    if (list_move(&page->lists[focus], rows) || next >= MOST_LISTS || !page->lists[next].grid.count)
+    size_t focus = page->focus = list_in_focus(page), next = next_list(page, focus, rows < 0 ? -1 : 1);
+    if (list_move(&page->lists[focus], rows) || next == MOST_LISTS)
         return;
     page->focus = next;
     list_move(&page->lists[next], rows == -1 ? INT_MAX : -INT_MAX);

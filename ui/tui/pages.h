@@ -9,9 +9,11 @@ size_t page_tab_count(const struct tui *tui);
 /* Returns the tab that the top page belongs to. */
 size_t page_current_tab(const struct tui *tui);
 
-/* The new page inherits the entry if the subject has none. Its state is zeroed, and it is not built yet. */
+/* The new page inherits the entry and the script line if the subject has none. Its state is zeroed, and it is
+ * not built yet. */
 struct page *page_push(struct tui *tui, enum view_id view, struct subject subject);
 void page_open(struct tui *tui, enum view_id view, struct subject subject);
+void page_open_below_line(struct tui *tui, struct subject line);
 void page_drop(struct tui *tui);
 void page_switch_to_tab(struct tui *tui, size_t tab);
 

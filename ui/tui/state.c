@@ -41,15 +41,34 @@ static bool turn_to_new_build(struct tui *tui)
     return true;
 }
 
+/* The rules read native stacks, whatever the page shows. */
+static void find_notes(struct tui *tui, struct focus focus)
+{
+    CLEANUP(profile_done) struct profile native = {0};
+    if (focus.stacks != STACKS_NATIVE)
+        profile_init(&native, tui->model, &tui->period,
+                     (struct focus){focus.entry, focus.pid, focus.tid, .is_folded = focus.is_folded});
+    notes_init(&tui->notes, tui->model, native.leaves ? &native : &tui->profile);
+}
+
 void tui_rebuild(struct tui *tui, bool hold)
 {
     struct page *page = tui_page(tui);
-    struct focus focus = {page->subject.entry, tui->thread.pid, tui->thread.tid, tui->is_folded};
+    struct subject subject = page->subject;
+    bool has_scripts = query_run(tui->model).has_script_samples &&
+                       (page->view->shows_scripts || subject.has_scripts || subject.script_file);
+    struct focus focus = {subject.entry,
+                          tui->thread.pid,
+                          tui->thread.tid,
+                          tui->is_folded,
+                          has_scripts ? STACKS_OF_WHOLE_JOB : STACKS_NATIVE,
+                          subject.script_file ? subject.script_line : 0,
+                          subject.script_file};
     if (!tui->profile.leaves || memcmp(&focus, &tui->queried, sizeof focus) != 0 ||
         tui->frames_revision != query_frames_revision(tui->model)) {
         tui_forget_profile(tui);
         profile_init(&tui->profile, tui->model, &tui->period, focus);
-        notes_init(&tui->notes, tui->model, &tui->profile);
+        find_notes(tui, focus);
         tui->queried = focus;
         tui->frames_revision = query_frames_revision(tui->model);
     }

@@ -14,9 +14,19 @@ struct subject {
     const char *file;  /* With `line`, this gives a line of the function. It may be NULL. */
     unsigned line;
     const char *whole_name; /* This names something that is no function, or is NULL. */
+    bool has_scripts;       /* The function was met in stacks that have script frames. */
+    /* Unless the file is NULL, the profile is narrowed to what runs below this line of a script. */
+    unsigned script_line;
+    const char *script_file;
 };
 
 #define NO_SUBJECT ((struct subject){.function = NONE})
+
+static inline struct subject script_line_subject(const struct script_row *row)
+{
+    return (struct subject){
+        .function = row->function, .file = row->file, .line = row->line, .has_scripts = true};
+}
 
 enum action {
     ACTION_UP,
@@ -34,7 +44,7 @@ enum action {
 };
 
 enum {
-    MOST_LISTS = 2,
+    MOST_LISTS = 3,
     MOST_PAGES = 32,
     MOST_BUTTONS = 64,
     LONGEST_INPUT = 256
@@ -57,6 +67,7 @@ struct view {
     size_t state_size;
     size_t first_focus;
     bool searches;       /* The `/` key finds a row instead of hiding the others. */
+    bool shows_scripts;  /* Its stacks have script frames, and cover the whole job. */
     bool freezes_in_use; /* Its rows cannot keep their order, so it is not refreshed while the user moves. */
 
     /* Fills the lists from the profile. With `hold`, they keep their order. */
@@ -87,6 +98,9 @@ enum view_id {
     VIEW_BUILDS,
     VIEW_HEAP,
     VIEW_SCRIPT,
+    VIEW_SCRIPT_LISTS,
+    VIEW_SCRIPT_CALLS,
+    VIEW_BELOW_LINE,
 };
 
 /* The mode says what has the keyboard. */

@@ -9,11 +9,12 @@
 
 enum {
     CALLERS,
-    CALLEES
+    CALLEES,
+    SIDES
 };
 
 struct callers_state {
-    struct call_row *rows[MOST_LISTS];
+    struct call_row *rows[SIDES];
     uint64_t total_ns, self_ns;
 };
 
@@ -27,8 +28,8 @@ struct callers_state {
             COLUMN("AT LINE", COLUMN_TEXT, CALL(place), 2, true), \
     }
 
-static const struct placed_column columns[MOST_LISTS][5] = {COLUMNS_FOR("CALLER"), COLUMNS_FOR("CALLEE")};
-static const struct grid_shape shapes[MOST_LISTS] = {
+static const struct placed_column columns[SIDES][5] = {COLUMNS_FOR("CALLER"), COLUMNS_FOR("CALLEE")};
+static const struct grid_shape shapes[SIDES] = {
     {columns[CALLERS], COUNT_OF(*columns), sizeof(struct call_row), .first_sort = 0},
     {columns[CALLEES], COUNT_OF(*columns), sizeof(struct call_row), .first_sort = 0}};
 

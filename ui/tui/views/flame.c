@@ -195,6 +195,7 @@ static struct subject selection(const struct tui *tui, const struct page *page)
 {
     const struct flame_state *state = page->state;
     return (struct subject){
+        .has_scripts = true,
         .function = state->selected == EVERYTHING ? NONE : query_path(tui->model, state->selected)->function};
 }
 
@@ -269,6 +270,7 @@ const struct view flame_view = {.name = "Flame",
                                 .state_size = sizeof(struct flame_state),
                                 .build = build,
                                 .draw = draw,
+                                .shows_scripts = true,
                                 .selection = selection,
                                 .act = act,
                                 .click = click,

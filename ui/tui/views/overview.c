@@ -1,8 +1,9 @@
-/* This view is the first screen. It has the entries, and below them the hot functions. */
+/* This view is the first screen. It has the script's lines, the entries, and the hot functions. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
 #include "ui/columns.h"
+#include "ui/script_grids.h"
 #include "ui/tui/pages.h"
 #include "ui/tui/views/entry_list.h"
 #include "ui/wording.h"
@@ -11,6 +12,7 @@
 #include <string.h>
 
 enum {
+    SCRIPT,
     ENTRIES,
     FUNCTIONS
 };
@@ -19,11 +21,34 @@ enum {
     METER_WIDTH = 10,
     NOTE_ROWS = 2,
     ROOMY = 14, /* With fewer rows, the lists get nearly all. */
+    TALL = 30,  /* A terminal with this many rows has room for the script even when it has little time. */
+    FEW_SCRIPT_ROWS = 4,
 };
+
+/* A script with no lines, such as one typed at the prompt, is listed by its functions. */
+static void fill_script(struct tui *tui, struct page *page, bool hold)
+{
+    struct script_profile *script = &tui->profile.script;
+    bool leads = script_has_most_time(script), by_functions = leads && !script->line_count;
+    const struct grid_shape *shape = by_functions ? &script_function_grid : &script_line_grid;
+    struct list *list = &page->lists[SCRIPT];
+    if (list->grid.shape != shape) {
+        list_done(list);
+        *list = (struct list){0};
+    }
+    script_add_text(script, tui->model);
+    size_t count = by_functions ? script->function_count : script->line_count;
+    bool is_shown = query_run(tui->model).has_script_samples && (leads || LINES >= TALL);
+    list_set_rows(list, shape, by_functions ? script->functions : script->lines, is_shown ? count : 0,
+                  script->whole_ns, page->filter, hold);
+    if (!tui->last_move && !page->lists[page->focus].follows_key)
+        page->focus = leads ? SCRIPT : FUNCTIONS;
+}
 
 static void build(struct tui *tui, struct page *page, bool hold)
 {
     const struct profile *profile = &tui->profile;
+    fill_script(tui, page, hold);
     entry_list_fill(&page->lists[ENTRIES], profile, page->filter, hold);
     list_set_rows(&page->lists[FUNCTIONS], &function_grid, profile->functions, profile->function_count,
                   profile->selected_ns, page->filter, hold);
@@ -65,6 +90,27 @@ static void draw_first_note(const struct tui *tui, struct area *area, size_t fir
     }
 }
 
+static void draw_script(const struct tui *tui, struct page *page, struct area *area)
+{
+    struct list *list = &page->lists[SCRIPT];
+    const struct script_profile *script = &tui->profile.script;
+    bool is_focused = page_list(page) == list;
+    int others = page->lists[ENTRIES].grid.count || page->lists[FUNCTIONS].grid.count
+                     ? list_height(&page->lists[ENTRIES]) + list_height(&page->lists[FUNCTIONS]) + 3
+                     : 0;
+    int most = is_focused || script_has_most_time(script) ? MAX(area->height / 2, area->height - 1 - others)
+                                                          : FEW_SCRIPT_ROWS;
+    list->area.height = 0;
+    if (!list->grid.count || (area->height < ROOMY / 2 && !is_focused))
+        return;
+    list_draw(list, area_take_top(area, MIN(list_height(list), MAX(most, 2))), is_focused);
+    if (area->height > 1 && script_has_most_time(script)) {
+        AUTO_FREE char *parts = word_script_times(script->all);
+        paint_format(area_take_top(area, 1).top, 0, ROLE_QUIET, "all lines: %s", parts);
+    }
+    area_take_top(area, area->height > ROOMY / 2);
+}
+
 static void draw(struct tui *tui, struct page *page, struct area area)
 {
     bool roomy = area.height >= ROOMY;
@@ -74,6 +120,7 @@ static void draw(struct tui *tui, struct page *page, struct area area)
         draw_first_note(tui, &area, 0, tui->notes.finding_count);
     }
     area_take_top(&area, area.height >= ROOMY);
+    draw_script(tui, page, &area);
     struct list *focused = page_list(page);
     int most = focused == &page->lists[ENTRIES] ? area.height * 2 / 3 : area.height * 2 / 5;
     if (area.height > 3 || focused == &page->lists[ENTRIES])
@@ -92,7 +139,11 @@ static struct subject selection(const struct tui *tui, const struct page *page)
     (void)tui;
     struct subject subject = NO_SUBJECT;
     const uint64_t *key = page_selected_row(page);
-    if (key && key == list_selection(&page->lists[ENTRIES]))
+    const struct script_row *script = list_selection(&page->lists[SCRIPT]);
+    if (script && key == &script->key)
+        subject = script->line ? script_line_subject(script)
+                               : (struct subject){.function = script->function, .has_scripts = true};
+    else if (key && key == list_selection(&page->lists[ENTRIES]))
         subject.entry = (uint32_t)*key;
     else if (key)
         subject.function = (uint32_t)*key;

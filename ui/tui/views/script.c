@@ -1,106 +1,117 @@
-/* This view lists the script lines that call each entry. Below are that entry's slowest calls, and its time
- * against size. */
+/* This view shows a script, with the time of each line. */
 #include "base/memory.h"
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
-#include "ui/columns.h"
+#include "ui/script_grids.h"
+#include "ui/tui/listing.h"
 #include "ui/tui/pages.h"
-#include "ui/wording.h"
+#include "ui/tui/views/call_details.h"
 
-#include <curses.h>
 #include <stdlib.h>
 
-enum {
-    BAR_COLUMN = 22,
-    MOST_SLOW_CALLS = 5
+struct script_state {
+    struct script_row *rows;
+    const char *file;
 };
 
-static void done(struct page *page)
+static enum role role_of(const struct list *list, const void *row)
 {
-    free(*(struct caller_row **)page->state);
+    return listing_heat(((const struct script_row *)row)->times.total_ns, list->grid.whole);
+}
+
+/* Each of the file and the function narrows the choice, unless it is missing. */
+static const struct script_row *hottest_line(const struct script_profile *script, const char *file,
+                                             uint32_t function)
+{
+    const struct script_row *hottest = NULL;
+    for (const struct script_row *row = script->lines; row < script->lines + script->line_count; row++)
+        if ((!file || row->file == file) && (function == NONE || row->function == function) &&
+            (!hottest || row->self_ns > hottest->self_ns))
+            hottest = row;
+    return hottest;
 }
 
 static void build(struct tui *tui, struct page *page, bool hold)
 {
-    size_t count;
-    done(page);
-    const struct caller_row *rows = *(struct caller_row **)page->state =
-        callers_list(tui->model, page->subject.entry, &count);
-    list_set_rows(page->lists, &caller_grid, rows, count, 0, page->filter, hold);
-    page_set_title(
-        page, text_copy(tui->span == SPAN_RECENT ? "Script lines, always since the start" : "Script lines"));
-}
-
-static void draw_slowest(struct tui *tui, const struct caller_row *row, struct area *area)
-{
-    const struct model_entry *entry = query_entry(tui->model, row->entry);
-    paint_format(area_take_top(area, 1).top, 0, ROLE_TITLE, "Slowest calls of %s", row->entry_label);
-    for (size_t i = 0, most = (size_t)MIN(MOST_SLOW_CALLS, area->height / 3);
-         i < MIN(entry->slowest_count, most); i++) {
-        const struct described_call *call = callers_find_call(tui->model, entry->id, entry->slowest[i].start);
-        AUTO_FREE char *text = call ? callers_describe_call(tui->model, call) : text_copy("");
-        paint_format(area_take_top(area, 1).top, 0, ROLE_PLAIN, "%7s  %s",
-                     word_duration(entry->slowest[i].duration_ns).text, text);
+    struct script_state *state = page->state;
+    const struct script_profile *script = &tui->profile.script;
+    struct subject subject = page->subject;
+    unsigned first_line = 0;
+    if (!state->file) {
+        const struct script_row *row = subject.file ? NULL : hottest_line(script, NULL, subject.function);
+        state->file = row ? row->file : subject.file;
+        first_line = row ? row->line : subject.line;
     }
-}
-
-static void draw_scaling(const struct tui *tui, const struct caller_row *row, struct area area)
-{
-    CLEANUP(scaling_done) struct scaling scaling;
-    scaling_init(&scaling, tui->model, row->entry);
-    if (!scaling.count || area.height < 3)
+    if (!state->file)
         return;
-    AUTO_FREE char *growth = word_scaling(&scaling);
-    paint_format(area_take_top(&area, 1).top, 0, ROLE_TITLE, "%s: %s", row->entry_label, growth);
-    paint_text(area_take_top(&area, 1).top, 0, ROLE_HEADING, "   ELEMENTS   A CALL");
-    uint64_t longest = 0;
-    for (size_t i = 0; i < scaling.count; i++)
-        longest = MAX(longest, scaling.points[i].ns);
-    for (size_t i = 0, rows = MIN(scaling.count, (size_t)area.height); i < rows; i++) {
-        const struct sized_call *point = &scaling.points[rows > 1 ? i * (scaling.count - 1) / (rows - 1) : 0];
-        paint_format(area.top + (int)i, 0, ROLE_PLAIN, "%11s  %7s", word_count(point->elements).text,
-                     word_duration(point->ns).text);
-        if (COLS > BAR_COLUMN)
-            picture_bar((struct spot){area.top + (int)i, BAR_COLUMN, MIN(COLS - BAR_COLUMN, 60)}, point->ns,
-                        longest, ROLE_OWN);
-    }
+    size_t count;
+    free(state->rows);
+    state->rows = script_annotate(script, tui->model, state->file, &count);
+    page->lists->role_of = role_of;
+    list_set_rows(page->lists, &script_listing_grid, state->rows, count, script->whole_ns, "", hold);
+    if (first_line)
+        list_jump_to(page->lists, first_line);
+    page_set_title(page, text_copy(text_file_name(state->file)));
 }
 
 static void draw(struct tui *tui, struct page *page, struct area area)
 {
-    const struct caller_row *row = page_selected_row(page);
+    const struct script_state *state = page->state;
+    const struct script_row *row = page_selected_row(page);
+    AUTO_FREE char *advice = script_how_to_get_lines(&tui->profile.script, tui->model);
     if (!row) {
         paint_prose(&area, area.height, ROLE_NOTE,
-                    !query_run(tui->model).settings->callers
-                        ? "Script lines are recorded only with --callers."
-                    : *page->filter ? "Nothing matches the filter. Esc clears it."
-                                    : "No call has been traced to a script yet. Press n for any reason.");
+                    advice
+                        ?: "No line of a script file has been sampled. Press u for the script's functions.");
         return;
     }
-    list_draw(page->lists,
-              area_take_top(&area, area.height < 10 ? area.height
-                                                    : MIN(list_height(page->lists), area.height * 2 / 5)),
-              true);
-    if (area.height < 5)
-        return;
-    area_take_top(&area, 1);
-    draw_slowest(tui, row, &area);
-    area_take_top(&area, 1);
-    draw_scaling(tui, row, area);
+    const struct source_file *source = query_source(tui->model, SCRIPT_MODULE, state->file);
+    AUTO_FREE char *missing =
+        source->text ? NULL
+                     : text_format("%s was not found. Give its folder with --source-dir.", state->file);
+    if (missing || (advice && area.height > 10)) {
+        struct area place = area_take_bottom(&area, 2);
+        paint_prose(&place, 2, ROLE_NOTE, missing ?: advice);
+    }
+    if (query_run(tui->model).settings->callers && area.height >= 10) {
+        struct area place =
+            area_take_bottom(&area, MAX(area.height / 2, area.height - list_height(page->lists)));
+        area_take_top(&place, 1);
+        if (row->entry)
+            call_details_draw(tui, row->entry, row->entry_label, place);
+    }
+    list_draw(page->lists, area, true);
 }
 
 static struct subject selection(const struct tui *tui, const struct page *page)
 {
     (void)tui;
-    const struct caller_row *row = page_selected_row(page);
-    return row ? (struct subject){row->entry, row->file ? row->function : NONE, row->file, row->line, NULL}
-               : NO_SUBJECT;
+    const struct script_row *row = page_selected_row(page);
+    return row && row->file ? script_line_subject(row) : NO_SUBJECT;
 }
 
-const struct view script_view = {.name = "Script lines",
-                                 .keys = "u",
-                                 .state_size = sizeof(struct caller_row *),
+static bool act(struct tui *tui, struct page *page, enum action action)
+{
+    const struct script_state *state = page->state;
+    const struct script_row *hottest = hottest_line(&tui->profile.script, state->file, NONE);
+    struct subject subject = selection(tui, page);
+    if (action == ACTION_HOTTEST && hottest)
+        list_jump_to(page->lists, hottest->line);
+    else if (action == ACTION_OPEN && subject.file)
+        page_open_below_line(tui, subject);
+    return action == ACTION_HOTTEST || action == ACTION_OPEN;
+}
+
+static void done(struct page *page)
+{
+    free(((struct script_state *)page->state)->rows);
+}
+
+const struct view script_view = {.name = "Script",
+                                 .state_size = sizeof(struct script_state),
+                                 .searches = true,
                                  .build = build,
                                  .draw = draw,
                                  .selection = selection,
+                                 .act = act,
                                  .done = done};

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "profile/query/lines.h"
 #include "profile/query/modules.h"
+#include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/loop_wording.h"
 #include "ui/tui/listing.h"
@@ -90,18 +91,30 @@ static unsigned choose_file(struct tui *tui, struct page *page)
     return place ? place->number : subject->line;
 }
 
+/* For code that a script calls directly, the line that leads to it is where the user has just come from. */
+static enum view_id view_for(const struct tui *tui, const struct source_state *state, uint32_t function)
+{
+    if (!query_run(tui->model).has_script_samples || state->module != SCRIPT_MODULE)
+        return state->file ? VIEW_SOURCE : VIEW_ASSEMBLY;
+    if (query_function(tui->model, function)->module != SCRIPT_MODULE)
+        return VIEW_ASSEMBLY;
+    return state->file && !state->is_callers ? VIEW_SCRIPT : VIEW_CALLERS;
+}
+
 static void build(struct tui *tui, struct page *page, bool hold)
 {
     struct source_state *state = page->state;
     unsigned first_line = state->file ? 0 : choose_file(tui, page);
     struct subject subject = page->subject;
-    if (!state->file) {
-        if (subject.function != NONE) {
-            page_drop(tui);
-            page_open(tui, VIEW_ASSEMBLY, subject);
-        }
-        return;
+    enum view_id better = subject.function == NONE ? VIEW_SOURCE : view_for(tui, state, subject.function);
+    if (better != VIEW_SOURCE) {
+        subject.file = better == VIEW_SCRIPT ? state->file : subject.file;
+        subject.line = better == VIEW_SCRIPT ? first_line : subject.line;
+        page_drop(tui);
+        page_open(tui, better, subject);
     }
+    if (better != VIEW_SOURCE || !state->file)
+        return;
     size_t count;
     free(state->rows);
     free(state->warning);

@@ -82,7 +82,7 @@ static struct subject selection(const struct tui *tui, const struct page *page)
 {
     (void)tui;
     const struct tree_row *row = page_selected_row(page);
-    return (struct subject){.function = row ? row->function : NONE};
+    return (struct subject){.function = row ? row->function : NONE, .has_scripts = true};
 }
 
 static void go_to_parent(struct list *list)
@@ -142,6 +142,7 @@ const struct view tree_view = {.name = "Tree",
                                .freezes_in_use = true,
                                .build = build,
                                .draw = page_draw_list,
+                               .shows_scripts = true,
                                .selection = selection,
                                .act = act,
                                .click = click,

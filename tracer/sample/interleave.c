@@ -1,0 +1,149 @@
+#include "tracer/sample/interleave.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NOWHERE SIZE_MAX
+
+struct announced_frame {
+    const char *function, *file, *package;
+    struct event_script_frame facts; /* Its id is 0 in the key. */
+};
+
+struct placing {
+    const struct script_frame *frames;
+    size_t count, native_count;
+    uint8_t landmarks[MOST_FRAMES];
+    size_t places[MOST_SCRIPT_FRAMES]; /* Each frame is run by this native frame, or NOWHERE. */
+};
+
+void interleaver_init(struct interleaver *interleaver, struct outbox *outbox)
+{
+    interleaver->outbox = outbox;
+    table_init(&interleaver->announced, sizeof(struct announced_frame), sizeof(struct announced_frame));
+}
+
+void interleaver_done(struct interleaver *interleaver)
+{
+    landmarks_done(&interleaver->landmarks);
+    table_done(&interleaver->announced);
+}
+
+static uint32_t announce(struct interleaver *interleaver, const struct script_frame *frame,
+                         uint32_t loop_depth)
+{
+    struct announced_frame key = {frame->function,
+                                  frame->file,
+                                  frame->package,
+                                  {.line = frame->line,
+                                   .bytes_read = frame->bytes_read,
+                                   .loop_depth = (uint16_t)loop_depth,
+                                   .is_called_by_user = frame->is_called_by_user}};
+    size_t known = interleaver->announced.count;
+    uint32_t id = table_intern(&interleaver->announced, &key) + 1;
+    if (id <= known)
+        return id;
+    AUTO_FREE char *tail = NULL;
+    size_t size = 0;
+    const char *const strings[] = {key.function, key.file ?: "", key.package ?: ""};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        for (const char *at = strings[i]; (*APPEND(tail, size) = *at); at++) {
+        }
+    key.facts.id = id;
+    outbox_add(interleaver->outbox,
+               &(struct event){EVENT_SCRIPT_FRAME, .tail_size = (uint32_t)size, .script_frame = key.facts},
+               tail);
+    return id;
+}
+
+/* The innermost frame may be on the interpreter's list before its native frame exists, or after. So the two
+ * are paired from the outermost, if the native stack goes that far. */
+static void place_by_landmarks(struct placing *placing, bool is_whole)
+{
+    size_t paired = 0;
+    for (size_t step = 0; step < placing->native_count; step++) {
+        size_t native = is_whole ? placing->native_count - 1 - step : step;
+        enum landmark landmark = placing->landmarks[native];
+        for (size_t next = paired; (landmark == LANDMARK_SCRIPT_CALL || landmark == LANDMARK_COMPILED_CALL) &&
+                                   next < placing->count;
+             next++) {
+            size_t frame = is_whole ? next : placing->count - 1 - next;
+            if (placing->frames[frame].landmark == landmark) {
+                placing->places[frame] = native;
+                paired = next + 1;
+                break;
+            }
+        }
+    }
+}
+
+static void place_by_addresses(struct placing *placing, const struct native_stack *stack)
+{
+    size_t inside = stack->count;
+    for (size_t i = 0; i < placing->count; i++) {
+        remote_address address = placing->frames[i].address;
+        while (address && inside && stack->frames[inside - 1].sp > address)
+            inside--;
+        placing->places[i] = address ? inside : NOWHERE;
+    }
+}
+
+/* While a loop tests its condition, the interpreter's line is still the last one of the body. Returns how
+ * many loops the frame is in at such a moment, and otherwise 0. */
+static uint32_t depth_of_loop_test(const struct placing *placing, size_t first, size_t end)
+{
+    uint32_t depth = 0;
+    for (size_t i = first; i < end && (depth || placing->landmarks[i] != LANDMARK_STATEMENT); i++)
+        depth += placing->landmarks[i] == LANDMARK_LOOP;
+    return depth;
+}
+
+static uint32_t flags_of(const struct placing *placing, const struct raw_sample *sample,
+                         const struct native_stack *stack, size_t inside)
+{
+    if (memchr(placing->landmarks, LANDMARK_COLLECTOR, inside))
+        return SAMPLE_COLLECTING;
+    bool is_in_evaluator =
+        stack->count > 1 &&
+        (placing->landmarks[0] ||
+         range_holds((struct address_range){stack->frames[0].sp, stack->frames[1].sp}, sample->evaluator));
+    return is_in_evaluator && !(sample->flags & SAMPLE_IN_KERNEL) ? SAMPLE_EVALUATING : 0;
+}
+
+void interleaver_place(struct interleaver *interleaver, const struct raw_sample *sample,
+                       const struct native_stack *stack, bool is_whole)
+{
+    const struct layout *layout = sample->view.layout;
+    const struct mapping *interpreter =
+        sample->script_count ? layout_find_interpreter(layout, layout->host) : NULL;
+    interleaver->count = interleaver->flags = 0;
+    if (!interpreter)
+        return;
+    struct placing placing;
+    placing.frames = sample->script;
+    placing.count = sample->script_count;
+    placing.native_count = stack->count;
+    for (size_t i = 0; i < stack->count; i++)
+        placing.landmarks[i] = landmarks_find(&interleaver->landmarks, interpreter, stack->frames[i].pc);
+    place_by_addresses(&placing, stack);
+    place_by_landmarks(&placing, is_whole);
+
+    size_t inner_place = 0;
+    for (size_t i = placing.count; i-- > 0;) {
+        const struct script_frame *frame = &placing.frames[i];
+        size_t place = placing.places[i], outer = i;
+        uint32_t loop_depth = place == NOWHERE ? 0 : depth_of_loop_test(&placing, inner_place, place);
+        inner_place = place == NOWHERE ? inner_place : place;
+        while (outer && placing.places[outer] == NOWHERE)
+            outer--;
+        if (frame->function)
+            interleaver->frames[interleaver->count++] =
+                (struct placed_frame){announce(interleaver, frame, frame->line ? loop_depth : 0),
+                                      MIN(placing.places[outer], stack->count)};
+    }
+    if (interleaver->count)
+        interleaver->flags =
+            SAMPLE_HAS_SCRIPT | flags_of(&placing, sample, stack, interleaver->frames->inside);
+}

@@ -1,0 +1,89 @@
+#include "tracer/sample/script_capture.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "symbols/exports.h"
+#include "tracer/sample/script_stream.h"
+
+#include <string.h>
+
+enum {
+    READS_IN_MEAN = 32
+};
+
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct thread *thread = context;
+    return remote_read_quickly(thread->tid, thread->process->space->memory, address, bytes, size) == size;
+}
+
+bool thread_may_run_scripts(const struct thread *thread)
+{
+    const struct address_space *space = thread->process->space;
+    return space->script.tid ? thread_runs_scripts(thread)
+                             : space->layout->host && space->layout->host->scripts;
+}
+
+/* With a graphical interface, the main thread is not the interpreter's. */
+static bool has_evaluator_on_stack(const struct thread *thread, const struct mapping *interpreter,
+                                   struct raw_sample *sample, size_t room)
+{
+    struct address_range code;
+    remote_address sp = arch_sp(&sample->view.registers), word;
+    if (!image_find_export(interpreter->module->image, sample->view.layout->host->scripts->evaluator, &code))
+        return false;
+    size_t size = remote_read_quickly(thread->tid, thread->process->space->memory, sp, sample->data,
+                                      MIN(room, thread->stack_top - sp));
+    for (size_t at = 0; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, sample->data + at, sizeof word);
+        if (word - interpreter->bias != code.start && range_holds(code, word - interpreter->bias))
+            return true;
+    }
+    return false;
+}
+
+static void open_reader(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
+                        struct raw_sample *sample, size_t room)
+{
+    struct script_state *script = &thread->process->space->script;
+    const struct host *host = sample->view.layout->host;
+    const struct mapping *interpreter = layout_find_interpreter(sample->view.layout, host);
+    if (!interpreter || !has_evaluator_on_stack(thread, interpreter, sample, room))
+        return;
+    script->tid = thread->tid;
+    script->reader = host->scripts->open(interpreter->module->image, interpreter->bias,
+                                         (struct host_reader){read_memory, thread}, &capture->strings);
+    if (script->reader || capture->has_warned)
+        return;
+    capture->has_warned = true;
+    queue_warning(
+        tracees->queue,
+        "Script lines are not sampled, since mextop cannot read the script stack of this version of "
+        "%s. It knows %s. With --callers, it still finds the lines that call your extensions.",
+        host->title, host->scripts->proven_versions);
+}
+
+void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
+                         struct raw_sample *sample, size_t room)
+{
+    struct script_state *script = &thread->process->space->script;
+    if (!script->tid && thread_may_run_scripts(thread))
+        open_reader(capture, tracees, thread, sample, room);
+    if (!thread_runs_scripts(thread))
+        return;
+    struct script_stack *stack = &capture->stack;
+    struct host_reader memory = {read_memory, thread};
+    uint64_t start = clock_now();
+    if (!script->reader->read(script->reader, memory, stack))
+        return;
+    script_stream_locate(thread, memory, stack->frames);
+    /* We may have lost the CPU meanwhile, which says nothing about the stack. */
+    uint64_t cost = MIN(clock_now() - start, 4 * capture->cost_ns + 20 * MICROSECOND);
+    capture->cost_ns += cost / READS_IN_MEAN - capture->cost_ns / READS_IN_MEAN;
+
+    bool is_bare = stack->count == 1 && !stack->frames->file && !sample->own.entry;
+    script->is_running = !is_bare || !sample->view.only_sp_and_pc;
+    sample->script = stack->frames;
+    sample->script_count = script->is_running ? stack->count : 0;
+    sample->evaluator = stack->evaluator;
+}

@@ -1,0 +1,26 @@
+/* This adds the script stack to a sample of the interpreter's thread, while that thread stands still. */
+#pragma once
+
+#include "tracer/sample/raw_sample.h"
+#include "tracer/target/tracees.h"
+
+struct script_capture {
+    struct string_pool strings; /* Queued samples point into this. */
+    uint64_t cost_ns;           /* Reading a stack has lately taken this long. */
+    bool has_warned;
+    struct script_stack stack;
+};
+
+/* Tells whether the thread runs scripts that can be read. */
+static inline bool thread_runs_scripts(const struct thread *thread)
+{
+    const struct script_state *script = &thread->process->space->script;
+    return script->reader && script->tid == thread->tid;
+}
+
+/* This also holds for every thread of an interpreter in which none has yet been seen to run a script. */
+bool thread_may_run_scripts(const struct thread *thread);
+
+/* The sample's script is valid until the next call. Its data is used as scratch space of `room` bytes. */
+void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
+                         struct raw_sample *sample, size_t room);
