@@ -10,7 +10,7 @@
 
 enum {
     MOST_SCRIPT_CALLS = 1000, /* A deeper stack loses some of its frames. */
-    MOST_SCRIPT_FRAMES = 2 * MOST_SCRIPT_CALLS + 2,
+    MOST_SCRIPT_FRAMES = 3 * MOST_SCRIPT_CALLS + 2,
 };
 
 /* This reads the memory of a stopped host. */

@@ -35,8 +35,8 @@ static const struct placed_column line_columns[] = {
 };
 
 static const struct placed_column function_columns[] = {
+    COLUMN("SELF", COLUMN_DURATION, ROW(self_ns), 0, false),
     {&total, 0},
-    COLUMN("SELF", COLUMN_DURATION, ROW(self_ns), 1, false),
     {&script_interpreter_column, 2},
     {&script_extension_column, 2},
     {&script_library_column, 2},

@@ -48,6 +48,8 @@ enum memo_kind {
     MEMO_FILE,
     MEMO_PLACE,
     MEMO_TABLE,
+    MEMO_TABLE_IN_CALL,
+    MEMO_INSTRUCTION,
 };
 
 struct key {
@@ -256,20 +258,37 @@ static bool read_element(const struct r_code *code, uint64_t vector, enum type t
            code->memory.read(code->memory.context, vector + VECTOR_DATA + index * size, element, size);
 }
 
-struct r_place r_code_place_in(struct r_code *code, uint64_t body, uint64_t index, uint64_t variable)
+/* The table is remembered for each call too, so that one that goes on costs no read. */
+static uint64_t table_of(struct r_code *code, uint64_t body, uint64_t environment)
 {
+    struct key in_call = {{MEMO_TABLE_IN_CALL, body, environment}};
+    const struct r_memo *memo = environment ? recall(code, in_call) : NULL;
     struct object object;
-    if (!read_object(code, body, BYTE_CODE, &object))
-        return (struct r_place){0};
+    if (memo || !read_object(code, body, BYTE_CODE, &object))
+        return memo ? memo->table : 0;
     struct key key = {{MEMO_TABLE, body, object.head, object.tail}};
-    const struct r_memo *memo = recall(code, key);
-    uint64_t table = memo ? memo->table : find_reference_table(code, object.tail), reference;
+    memo = recall(code, key);
+    uint64_t table = memo ? memo->table : find_reference_table(code, object.tail);
     remember(code, key, (struct r_function){0})->table = table;
-    if (table && !index)
-        index = (host_read_word(code->memory, variable) - object.head - VECTOR_DATA) / sizeof index;
+    return remember(code, in_call, (struct r_function){0})->table = table;
+}
+
+struct r_place r_code_place_in(struct r_code *code, uint64_t body, uint64_t index, uint64_t variable,
+                               uint64_t environment)
+{
+    uint64_t table = table_of(code, body, environment), reference;
+    uint64_t instruction = table && !index ? host_read_word(code->memory, variable) : 0;
+    struct key key = {{MEMO_INSTRUCTION, body, table, index ?: instruction}};
+    const struct r_memo *memo = recall(code, key);
+    struct object object;
+    if (memo || !table || !read_object(code, body, BYTE_CODE, &object))
+        return memo ? memo->value.definition : (struct r_place){0};
+    index = index ?: (instruction - object.head - VECTOR_DATA) / sizeof index;
     uint32_t constant;
-    return read_element(code, table, INTEGERS, index, &constant, sizeof constant) &&
-                   read_element(code, object.tail, LIST, constant, &reference, sizeof reference)
-               ? r_code_place(code, reference)
-               : (struct r_place){0};
+    struct r_place place =
+        read_element(code, table, INTEGERS, index, &constant, sizeof constant) &&
+                read_element(code, object.tail, LIST, constant, &reference, sizeof reference)
+            ? r_code_place(code, reference)
+            : (struct r_place){0};
+    return remember(code, key, (struct r_function){.definition = place})->value.definition;
 }

@@ -37,8 +37,9 @@ struct r_function r_code_function(struct r_code *code, uint64_t call, uint64_t c
 struct r_place r_code_place(struct r_code *code, uint64_t reference);
 
 /* Finds the line of an instruction of byte code. That is given by its index, or if that is 0, by the variable
- * that points to it. */
-struct r_place r_code_place_in(struct r_code *code, uint64_t body, uint64_t index, uint64_t variable);
+ * that points to it. `environment` is that of the call that the instruction has made, or 0. */
+struct r_place r_code_place_in(struct r_code *code, uint64_t body, uint64_t index, uint64_t variable,
+                               uint64_t environment);
 
 /* Returns the addresses of a body's instructions, or an empty range if it is not byte code. */
 struct address_range r_code_instructions(struct r_code *code, uint64_t body);

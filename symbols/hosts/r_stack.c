@@ -88,7 +88,8 @@ static struct r_place current_place(struct r_reader *reader, struct script_stack
     if (!reader->body_variable)
         find_hidden_variables(reader);
     stack->evaluator = host_read_word(memory, reader->instruction_variable);
-    return r_code_place_in(&reader->code, host_read_word(memory, reader->body_variable), 0, stack->evaluator);
+    return r_code_place_in(&reader->code, host_read_word(memory, reader->body_variable), 0, stack->evaluator,
+                           0);
 }
 
 static struct call call_of(struct r_reader *reader, uint64_t address, const struct context *context)
@@ -103,7 +104,8 @@ static struct call call_of(struct r_reader *reader, uint64_t address, const stru
                         .calling_environment = context->calling_environment,
                         .is_generic = context->flags == OF_GENERIC};
     call.from = reference == reader->layout.in_byte_code
-                    ? r_code_place_in(&reader->code, context->body, has_index ? context->index : 0, caller)
+                    ? r_code_place_in(&reader->code, context->body, has_index ? context->index : 0, caller,
+                                      context->flags == OF_BUILT_IN ? 0 : context->environment)
                     : r_code_place(&reader->code, reference);
     if (context->flags & OF_FUNCTION)
         call.function = r_code_function(&reader->code, context->call, context->closure, context->environment);
@@ -150,16 +152,30 @@ static void add_line(struct r_reader *reader, size_t first, struct r_place place
     stack->frames[*index].line = place.line;
 }
 
-/* A method is called from where its generic was, but by the generic. */
-static bool is_called_by_user(const struct r_reader *reader, const struct call *call)
+/* Returns the call whose code makes this one, or the end of the list for the top level, or NULL. A method is
+ * called from where its generic was, but by the generic. */
+static struct call *maker_of(struct r_reader *reader, struct call *call)
 {
-    const struct call *end = reader->calls + reader->call_count;
+    struct call *end = reader->calls + reader->call_count;
     if (call + 1 < end && call[1].is_generic)
-        return false;
-    for (const struct call *outer = call + 1; outer < end; outer++)
+        return call + 1;
+    for (struct call *outer = call + 1; outer < end; outer++)
         if (outer->function.name && outer->environment == call->calling_environment)
-            return !outer->function.package;
-    return call->calling_environment == reader->layout.global;
+            return outer;
+    return call->calling_environment == reader->layout.global ? end : NULL;
+}
+
+/* An argument with no braces has no source reference, so the line would seem to be the one that uses it. */
+static void return_to_line(size_t *index, struct script_stack *stack)
+{
+    size_t inner = stack->count - 1;
+    while (inner > *index && !stack->frames[inner].line)
+        inner--;
+    if (inner == *index || !stack->frames[*index].line)
+        return;
+    stack->frames[stack->count] = stack->frames[*index];
+    stack->frames[stack->count].address = stack->frames[stack->count - 1].address;
+    *index = stack->count++;
 }
 
 static bool read_stack(struct script_reader *base, struct host_reader memory, struct script_stack *stack)
@@ -178,13 +194,16 @@ static bool read_stack(struct script_reader *base, struct host_reader memory, st
         add_line(reader, i + 1, call->from, &top_level, stack);
         if (!function->name)
             continue;
+        struct call *maker = maker_of(reader, call), *top = reader->calls + reader->call_count;
+        if (maker)
+            return_to_line(maker == top ? &top_level : &maker->frame, stack);
         call->frame = stack->count++;
-        stack->frames[call->frame] =
-            (struct script_frame){.function = function->name,
-                                  .file = function->definition.file,
-                                  .package = function->definition.file ? NULL : function->package,
-                                  .address = call->address,
-                                  .is_called_by_user = function->package && is_called_by_user(reader, call)};
+        stack->frames[call->frame] = (struct script_frame){
+            .function = function->name,
+            .file = function->definition.file,
+            .package = function->definition.file ? NULL : function->package,
+            .address = call->address,
+            .is_called_by_user = function->package && maker && (maker == top || !maker->function.package)};
     }
     add_line(reader, 0, current_place(reader, stack), &top_level, stack);
     return true;

@@ -16,6 +16,7 @@ enum {
     LARGEST_COPY = 128 << 10,
     /* This much of an interpreter's own stack shows whether an extension is near its top. */
     GLIMPSE = 32 << 10,
+    PAST_SCRIPT = 1 << 10, /* The native frame that holds a script frame ends within this much of it. */
     LARGEST_STACK = 1 << 30,
 };
 
@@ -154,7 +155,8 @@ static size_t choose_copy(const struct thread *thread, struct raw_sample *sample
     if (innermost && sample->is_host_time &&
         innermost->address - arch_sp(&view->registers) < MIN(size, LARGEST_STACK)) {
         view->enough = innermost->address;
-        return MIN(size, size_up_to(view, view->enough) + GLIMPSE / 2);
+        return MIN(size,
+                   size_up_to(view, view->enough) + (view->layout->has_watched ? GLIMPSE / 4 : PAST_SCRIPT));
     }
     return size > LARGEST_COPY && sample->is_host_time ? GLIMPSE : size;
 }

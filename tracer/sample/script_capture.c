@@ -8,13 +8,12 @@
 #include <string.h>
 
 enum {
-    READS_IN_MEAN = 32
+    READS_IN_MEAN = 16
 };
 
-static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+static bool read_memory(void *cache, uint64_t address, void *bytes, size_t size)
 {
-    const struct thread *thread = context;
-    return remote_read_quickly(thread->tid, thread->process->space->memory, address, bytes, size) == size;
+    return page_cache_read(cache, address, bytes, size);
 }
 
 bool thread_may_run_scripts(const struct thread *thread)
@@ -51,8 +50,10 @@ static void open_reader(struct script_capture *capture, const struct tracees *tr
     if (!interpreter || !has_evaluator_on_stack(thread, interpreter, sample, room))
         return;
     script->tid = thread->tid;
-    script->reader = host->scripts->open(interpreter->module->image, interpreter->bias,
-                                         (struct host_reader){read_memory, thread}, &capture->strings);
+    page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &script->pages);
+    script->reader =
+        host->scripts->open(interpreter->module->image, interpreter->bias,
+                            (struct host_reader){read_memory, &capture->cache}, &capture->strings);
     if (script->reader || capture->has_warned)
         return;
     capture->has_warned = true;
@@ -72,11 +73,13 @@ void script_capture_take(struct script_capture *capture, const struct tracees *t
     if (!thread_runs_scripts(thread))
         return;
     struct script_stack *stack = &capture->stack;
-    struct host_reader memory = {read_memory, thread};
+    struct host_reader memory = {read_memory, &capture->cache};
     uint64_t start = clock_now();
+    page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &script->pages);
     if (!script->reader->read(script->reader, memory, stack))
         return;
     script_stream_locate(thread, memory, stack->frames);
+    page_cache_list_used(&capture->cache, &script->pages);
     /* We may have lost the CPU meanwhile, which says nothing about the stack. */
     uint64_t cost = MIN(clock_now() - start, 4 * capture->cost_ns + 20 * MICROSECOND);
     capture->cost_ns += cost / READS_IN_MEAN - capture->cost_ns / READS_IN_MEAN;

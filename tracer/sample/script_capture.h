@@ -8,6 +8,7 @@ struct script_capture {
     struct string_pool strings; /* Queued samples point into this. */
     uint64_t cost_ns;           /* Reading a stack has lately taken this long. */
     bool has_warned;
+    struct page_cache cache;
     struct script_stack stack;
 };
 

@@ -133,7 +133,7 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
                                       has_frame_pointer ? now.values[ARCH_DWARF_FRAME_POINTER] : 0};
             return true;
         }
-        if (view->enough && frame.sp > view->enough && frame.sp - view->enough < SURELY_OWN_STACK)
+        if (frame.sp <= view->enough && view->enough < sp && sp - view->enough < SURELY_OWN_STACK)
             return true;
 
         bool interrupted = step == STEP_OUT_OF_SIGNAL;

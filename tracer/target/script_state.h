@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/script_stack.h"
-#include "tracer/os/remote_memory.h"
+#include "tracer/os/page_cache.h"
 
 /* A host such as Rscript reads its script through a stream of the C library. */
 struct script_stream {
@@ -19,4 +19,5 @@ struct script_state {
     struct script_reader *reader; /* It is NULL until then, and for a version that cannot be read. */
     bool is_running;              /* The last look at that thread did not find it idle at the prompt. */
     struct script_stream stream;
+    struct page_list pages; /* The last stack was read from these. */
 };
