@@ -55,6 +55,7 @@ struct script_reader {
     /* Returns false if the memory makes no sense, as it may for an instant. */
     bool (*read)(struct script_reader *reader, struct host_reader memory, struct script_stack *stack);
     struct string_pool *strings;
+    uint64_t top_variable; /* The word at this address changes whenever a frame is added. */
 };
 
 /* Pools the text at an address. Returns NULL if it cannot be read, or is too long to be a name or a path. */

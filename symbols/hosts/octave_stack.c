@@ -168,7 +168,8 @@ static bool read_stack(struct script_reader *base, struct host_reader memory, st
 struct script_reader *octave_stack_new(const struct octave_layout *layout, struct string_pool *strings)
 {
     struct octave_reader *reader = memory_zeroed(sizeof *reader);
-    *reader = (struct octave_reader){{read_stack, strings}, *layout};
+    *reader = (struct octave_reader){
+        {read_stack, strings, layout->call_stack + offsetof(struct call_stack, finish.current)}, *layout};
     return &reader->base;
 }
 

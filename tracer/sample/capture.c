@@ -232,6 +232,9 @@ bool capture_sleep(struct capture *capture, const struct tracees *tracees, struc
     bool has_slept_on = after.runs == sampling->times.runs;
     sampling->sleep.sp = has_slept_on && queue_has_room(tracees->queue) ? activity->sp : 0;
     sampling->sleep.pc = activity->pc;
+    /* The reporter will not see this sample's script stack. */
+    if (!has_slept_on && capture->sample->script_count)
+        thread->process->space->script.call_id = 0;
     sampling->sleep.runs = after.runs;
     return has_slept_on;
 }

@@ -112,36 +112,59 @@ static uint32_t flags_of(const struct placing *placing, const struct raw_sample 
     return is_in_evaluator && !(sample->flags & SAMPLE_IN_KERNEL) ? SAMPLE_EVALUATING : 0;
 }
 
+static void place_frames(struct interleaver *interleaver, struct placing *placing,
+                         const struct native_stack *stack, bool is_whole)
+{
+    place_by_addresses(placing, stack);
+    place_by_landmarks(placing, is_whole);
+    size_t inner_place = 0;
+    for (size_t i = placing->count; i-- > 0;) {
+        const struct script_frame *frame = &placing->frames[i];
+        size_t place = placing->places[i], outer = i;
+        uint32_t loop_depth = place == NOWHERE ? 0 : depth_of_loop_test(placing, inner_place, place);
+        inner_place = place == NOWHERE ? inner_place : place;
+        while (outer && placing->places[outer] == NOWHERE)
+            outer--;
+        if (frame->function)
+            interleaver->frames[interleaver->count++] =
+                (struct placed_frame){announce(interleaver, frame, frame->line ? loop_depth : 0),
+                                      MIN(placing->places[outer], stack->count)};
+    }
+}
+
+static void remember_frames(const struct interleaver *interleaver, struct thread_reporter_state *thread)
+{
+    thread->script_count = 0;
+    for (size_t i = 0; i < interleaver->count; i++)
+        *APPEND(thread->script, thread->script_count) = interleaver->frames[i].id;
+}
+
 void interleaver_place(struct interleaver *interleaver, const struct raw_sample *sample,
                        const struct native_stack *stack, bool is_whole)
 {
     const struct layout *layout = sample->view.layout;
-    const struct mapping *interpreter =
-        sample->script_count ? layout_find_interpreter(layout, layout->host) : NULL;
+    struct thread_reporter_state *thread = &sample->shared->reporter;
     interleaver->count = interleaver->flags = 0;
-    if (!interpreter)
+    if (!sample->script_count && !sample->has_script_of_call)
         return;
     struct placing placing;
     placing.frames = sample->script;
     placing.count = sample->script_count;
     placing.native_count = stack->count;
-    for (size_t i = 0; i < stack->count; i++)
-        placing.landmarks[i] = landmarks_find(&interleaver->landmarks, interpreter, stack->frames[i].pc);
-    place_by_addresses(&placing, stack);
-    place_by_landmarks(&placing, is_whole);
-
-    size_t inner_place = 0;
-    for (size_t i = placing.count; i-- > 0;) {
-        const struct script_frame *frame = &placing.frames[i];
-        size_t place = placing.places[i], outer = i;
-        uint32_t loop_depth = place == NOWHERE ? 0 : depth_of_loop_test(&placing, inner_place, place);
-        inner_place = place == NOWHERE ? inner_place : place;
-        while (outer && placing.places[outer] == NOWHERE)
-            outer--;
-        if (frame->function)
+    for (size_t i = 0; i < stack->count; i++) {
+        remote_address pc = stack->frames[i].pc;
+        placing.landmarks[i] = range_holds(layout->interpreter.range, pc)
+                                   ? landmarks_find(&interleaver->landmarks, &layout->interpreter, pc)
+                                   : LANDMARK_NONE;
+    }
+    if (sample->has_script_of_call) {
+        for (size_t i = 0; i < thread->script_count; i++)
             interleaver->frames[interleaver->count++] =
-                (struct placed_frame){announce(interleaver, frame, frame->line ? loop_depth : 0),
-                                      MIN(placing.places[outer], stack->count)};
+                (struct placed_frame){thread->script[i], stack->count};
+    } else {
+        place_frames(interleaver, &placing, stack, is_whole);
+        if (sample->own.entry)
+            remember_frames(interleaver, thread);
     }
     if (interleaver->count)
         interleaver->flags =

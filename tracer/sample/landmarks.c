@@ -49,8 +49,6 @@ static struct interpreter_landmarks search(const struct module *module)
 enum landmark landmarks_find(struct landmarks *landmarks, const struct mapping *interpreter,
                              remote_address pc)
 {
-    if (!range_holds(interpreter->range, pc))
-        return LANDMARK_NONE;
     size_t at = 0;
     while (at < landmarks->count && landmarks->interpreters[at].module != interpreter->module)
         at++;

@@ -29,6 +29,8 @@ struct raw_sample {
     const struct script_frame
         *script; /* The outermost comes first. In a queued sample they follow the data. */
     size_t script_count;
+    bool has_script_of_call; /* Its script stack is that of an earlier sample of its call, so it was not read.
+                              */
     remote_address evaluator; /* This is as in struct script_stack. */
     enum raw_stack stack;
     size_t data_size;

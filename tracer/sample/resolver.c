@@ -51,6 +51,8 @@ void resolver_free(struct resolver *resolver)
 static bool may_hold_watched_frame(const struct raw_sample *sample)
 {
     remote_address word = arch_pc(&sample->view.registers);
+    if (!sample->view.layout->has_watched && !sample->own.last_gateway)
+        return false;
     for (size_t at = ARCH_RED_ZONE;
          !layout_is_watched_code(sample->view.layout, word) &&
          !(sample->own.last_gateway && range_holds(sample->view.layout->converter, word));
@@ -100,7 +102,10 @@ static const struct mapping *mapping_of(const struct resolver *resolver, const s
     static const struct mapping unknown;
     if (frame >= resolver->stack.count)
         return &unknown;
-    return layout_find(sample->view.layout, resolver->stack.frames[frame].pc) ?: &unknown;
+    const struct layout *layout = sample->view.layout;
+    remote_address pc = resolver->stack.frames[frame].pc;
+    /* Most frames are the interpreter's, which spares the search. */
+    return range_holds(layout->interpreter.range, pc) ? &layout->interpreter : layout_find(layout, pc) ?: &unknown;
 }
 
 static uint32_t entry_of_frame(const struct resolver *resolver, const struct raw_sample *sample, size_t frame)
@@ -376,8 +381,8 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     const struct native_stack *stack = &resolver->stack;
     uint32_t flags = overhead ? SAMPLE_OVERHEAD : 0;
     size_t count = 0;
+    place_script(resolver, sample);
     if (!overhead) {
-        place_script(resolver, sample);
         flags = (stack->count && stack->truncated ? SAMPLE_TRUNCATED : 0) |
                 (stack->count && stack->repaired ? SAMPLE_REPAIRED : 0) | resolver->interleaver.flags;
         count = convert_frames(resolver, sample,

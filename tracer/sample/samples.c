@@ -84,7 +84,7 @@ void samples_take_blocked(struct tracees *tracees, struct thread *thread,
     bool is_read = is_wanted || thread_may_run_scripts(thread);
     bool has_slept_on = is_read && capture_sleep(sampler->capture, tracees, thread, activity);
     if (sample->stack != RAW_SAME_SLEEP)
-        sampling->sleep.has_script = sample->script_count;
+        sampling->sleep.has_script = sample->script_count || sample->has_script_of_call;
     sampling->sleep.is_wanted = is_in_call || sampling->sleep.has_script;
     is_wanted |= sampling->sleep.has_script;
     if (!is_wanted)

@@ -46,8 +46,9 @@ static void open_reader(struct script_capture *capture, const struct tracees *tr
 {
     struct script_state *script = &thread->process->space->script;
     const struct host *host = sample->view.layout->host;
-    const struct mapping *interpreter = layout_find_interpreter(sample->view.layout, host);
-    if (!interpreter || !has_evaluator_on_stack(thread, interpreter, sample, room))
+    const struct mapping *interpreter = &sample->view.layout->interpreter;
+    if (!interpreter->module || interpreter->module->traits.host != host ||
+        !has_evaluator_on_stack(thread, interpreter, sample, room))
         return;
     script->tid = thread->tid;
     page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &script->pages);
@@ -64,13 +65,31 @@ static void open_reader(struct script_capture *capture, const struct tracees *tr
         host->title, host->scripts->proven_versions);
 }
 
+/* A call that does not call back cannot change the script stack, so one word is enough to read. */
+static bool is_in_known_call(const struct thread *thread, const struct raw_sample *sample)
+{
+    const struct address_space *space = thread->process->space;
+    uint64_t top;
+    return sample->own.id && sample->own.id == space->script.call_id &&
+           remote_read_quickly(thread->tid, space->memory, space->script.reader->top_variable, &top,
+                               sizeof top) == sizeof top &&
+           top == space->script.top;
+}
+
+static bool is_all_outside_call(const struct script_stack *stack, const struct raw_sample *sample)
+{
+    const struct script_frame *innermost = &stack->frames[stack->count - 1];
+    return sample->view.ends_at_entry && sample->own.innermost_stack == sample->own.outermost_stack &&
+           (innermost->address ? innermost->address > sample->own.outermost_stack : !innermost->function);
+}
+
 void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
                          struct raw_sample *sample, size_t room)
 {
     struct script_state *script = &thread->process->space->script;
     if (!script->tid && thread_may_run_scripts(thread))
         open_reader(capture, tracees, thread, sample, room);
-    if (!thread_runs_scripts(thread))
+    if (!thread_runs_scripts(thread) || (sample->has_script_of_call = is_in_known_call(thread, sample)))
         return;
     struct script_stack *stack = &capture->stack;
     struct host_reader memory = {read_memory, &capture->cache};
@@ -79,6 +98,9 @@ void script_capture_take(struct script_capture *capture, const struct tracees *t
     if (!script->reader->read(script->reader, memory, stack))
         return;
     script_stream_locate(thread, memory, stack->frames);
+    script->call_id =
+        is_all_outside_call(stack, sample) && queue_has_room(tracees->queue) ? sample->own.id : 0;
+    script->top = host_read_word(memory, script->reader->top_variable);
     page_cache_list_used(&capture->cache, &script->pages);
     /* We may have lost the CPU meanwhile, which says nothing about the stack. */
     uint64_t cost = MIN(clock_now() - start, 4 * capture->cost_ns + 20 * MICROSECOND);

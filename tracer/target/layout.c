@@ -15,6 +15,8 @@ static void take_note_of(struct layout *layout, const struct mapping *mapping)
     if (!module)
         return;
     layout->host = layout->host ?: module->traits.host;
+    if (module->traits.calls_routines && !layout->interpreter.module)
+        layout->interpreter = *mapping;
     if (module->watched)
         layout->watched =
             (struct address_range){MIN(layout->watched.start ?: UINT64_MAX, mapping->range.start),

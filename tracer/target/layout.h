@@ -22,6 +22,7 @@ struct layout {
     size_t count;
     const struct host *host;
     struct address_range watched; /* This reaches from the lowest watched module to the highest. */
+    struct mapping interpreter;   /* This is a copy of the mapping that runs scripts, or it is empty. */
     struct address_range converter, coercer;
     bool has_watched, has_entries, needs_ptrace, has_cuda_driver, has_gpu_agent, has_ignored_gateway;
 };

@@ -18,6 +18,8 @@ struct script_state {
     pid_t tid;                    /* This thread runs the scripts. It is 0 until one is seen to. */
     struct script_reader *reader; /* It is NULL until then, and for a version that cannot be read. */
     bool is_running;              /* The last look at that thread did not find it idle at the prompt. */
+    /* The last stack that was read is that of this call, with no callback, and had this top. */
+    uint64_t call_id, top;
     struct script_stream stream;
     struct page_list pages; /* The last stack was read from these. */
 };

@@ -22,6 +22,7 @@ void shared_thread_release(struct shared_thread *shared)
 {
     if (atomic_fetch_sub(&shared->references, 1) == 1) {
         free(shared->reporter.frames);
+        free(shared->reporter.script);
         free(shared);
     }
 }
