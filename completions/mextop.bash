@@ -29,7 +29,8 @@ _mextop() {
     --gpu) _mextop_offer -W 'auto on off' ;;
     --fail-on) _mextop_offer -W 'nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
         oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
-        narrow-vectors reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
+        narrow-vectors interpreted-loop reference-blas leak
+        gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
         gpu-outlives-call gpu-error-ignored gpu-leak' ;;
     -F | --rate | -d | --duration | -e | --entry) ;;
     *)

@@ -2,7 +2,8 @@
 
 local -a findings=(nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
     oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
-    narrow-vectors reference-blas leak gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
+    narrow-vectors interpreted-loop reference-blas leak
+    gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
     gpu-outlives-call gpu-error-ignored gpu-leak)
 local -a writing=(
     '*'{-o+,--output=}'[write a file, in the format that its name ends in]:file:_files'
@@ -44,7 +45,7 @@ case $CURRENT:$words[2] in
         "--all[profile the host's own code too]" \
         '--probes=[how calls are counted]:kind:(auto trap off)' \
         '--heap[track allocations, and look for leaks]' \
-        '--callers[record script lines and argument sizes]' \
+        '--callers[time calls by script line, and record argument sizes]' \
         '--gpu=[trace CUDA]:when:(auto on off)' \
         '--cupti=[the libcupti to trace with]:library:_files' \
         {-h,--help}'[print the usage]' {-V,--version}'[print the version]' \

@@ -304,6 +304,11 @@ void profile_init(struct profile *profile, struct model *model, const struct per
     gpu_profile_init(&profile->gpu, model, period, focus.entry);
 }
 
+enum stack_choice profile_usual_stacks(const struct model *model)
+{
+    return model->settings->callers && model->scripts.are_sampled ? STACKS_WITH_SCRIPTS : STACKS_NATIVE;
+}
+
 void profile_done(struct profile *profile)
 {
     free(profile->entries);

@@ -10,6 +10,9 @@ void profile_init(struct profile *profile, struct model *model, const struct per
                   struct focus focus);
 void profile_done(struct profile *profile);
 
+/* Lists of functions have script frames only with --callers. */
+enum stack_choice profile_usual_stacks(const struct model *model);
+
 /* These return NULL if the profile has no such row. */
 const struct function_row *profile_function(const struct profile *profile, uint32_t function);
 const struct entry_row *profile_entry(const struct profile *profile, uint32_t entry);

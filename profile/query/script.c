@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A host's start-up scripts take less than this. */
+#define NOTABLE_TIME (250 * MILLISECOND)
+
 /* The leaves are summed like this before their stacks are walked, since many differ only in native frames. */
 struct branch {
     uint32_t frame, entry, is_forked; /* These are the key. */
@@ -257,7 +260,8 @@ void script_profile_init(struct script_profile *profile, struct model *model, co
     /* The host's own start-up scripts are not worth a row, but a package that was called from the prompt is.
      */
     struct summing summing = {model, focus.is_folded,
-                              .lists_packages = in_packages_ns > profile->all.total_ns / 4};
+                              .lists_packages =
+                                  in_packages_ns > MAX(profile->all.total_ns / 4, NOTABLE_TIME)};
     table_init(&summing.lines, sizeof(uint32_t), sizeof(struct row_sums));
     table_init(&summing.functions, sizeof(uint32_t), sizeof(struct row_sums));
     table_init(&summing.parts, offsetof(struct part_of_line, ns), sizeof(struct part_of_line));
@@ -334,7 +338,7 @@ bool script_has_most_time(const struct script_profile *profile)
     for (size_t i = 0; i < profile->leaf_count; i++)
         elsewhere_ns +=
             profile->leaves[i].cell->key.flags & CELL_IN_EXTENSION ? 0 : profile->leaves[i].times.total_ns;
-    return elsewhere_ns > MAX(all->total_ns / 2, 250 * MILLISECOND);
+    return elsewhere_ns > MAX(all->total_ns / 2, NOTABLE_TIME);
 }
 
 bool script_lacks_many_lines(const struct script_profile *profile)

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* Each row was taken from that release's headers, and tests/e2e/test_script_versions.py proves it. */
+/* Each row was taken from that release's headers, and scripts/test-versions proves it. */
 static const struct {
     const char *soname;
     unsigned name_offset, file_offset;

@@ -20,6 +20,7 @@ enum type {
 enum {
     TYPE_BITS = 0x1f,
     IS_ALTREP = 0x80,
+    IS_MARKED = 1 << 24,
     VECTOR_DATA = 48,
     LONGEST_CHAIN = 32, /* No list of attributes, hash chain or nest of environments needs more steps. */
     MOST_BUCKETS = 128,
@@ -180,7 +181,7 @@ static const char *package_of(struct r_code *code, uint64_t address)
 {
     struct object environment;
     for (int i = 0; i < LONGEST_CHAIN && address != code->global; i++, address = environment.enclosure) {
-        if (address == code->base_namespace)
+        if (address == code->base_namespace || address == code->base)
             return "base";
         if (!read_object(code, address, ENVIRONMENT, &environment))
             return NULL;
@@ -209,19 +210,25 @@ static const char *name_called_by(struct r_code *code, uint64_t function)
     return name ?: "(anonymous)";
 }
 
+/* A call that has survived a collection is most unlikely to give its address to another call of the same
+ * closure. A new one may, so it is remembered only with its environment. */
 struct r_function r_code_function(struct r_code *code, uint64_t call, uint64_t closure, uint64_t environment)
 {
-    struct key key = {{MEMO_FUNCTION, call, closure, environment}};
-    const struct r_memo *memo = recall(code, key);
+    struct key lasting = {{MEMO_FUNCTION, call, closure}},
+               passing = {{MEMO_FUNCTION, call, closure, environment}};
+    const struct r_memo *memo = recall(code, lasting) ?: recall(code, passing);
     if (memo)
         return memo->value;
-    struct r_function function = {0};
     struct object cell, object;
-    if (read_object(code, closure, CLOSURE, &object))
-        function = (struct r_function){
-            name_called_by(code, read_object(code, call, CALL, &cell) ? cell.head : 0),
-            package_of(code, object.tag), r_code_place(code, find_tagged(code, object.attributes, "srcref"))};
-    return remember(code, key, function)->value;
+    if (!read_object(code, call, CALL, &cell))
+        cell = (struct object){0};
+    struct r_function function = {.is_lasting = cell.flags & IS_MARKED};
+    if (read_object(code, closure, CLOSURE, &object)) {
+        function.name = name_called_by(code, cell.head);
+        function.package = package_of(code, object.tag);
+        function.definition = r_code_place(code, find_tagged(code, object.attributes, "srcref"));
+    }
+    return remember(code, function.is_lasting ? lasting : passing, function)->value;
 }
 
 struct address_range r_code_instructions(struct r_code *code, uint64_t body)
@@ -258,11 +265,11 @@ static bool read_element(const struct r_code *code, uint64_t vector, enum type t
            code->memory.read(code->memory.context, vector + VECTOR_DATA + index * size, element, size);
 }
 
-/* The table is remembered for each call too, so that one that goes on costs no read. */
-static uint64_t table_of(struct r_code *code, uint64_t body, uint64_t environment)
+/* The table is remembered for each call that the body makes too, so that meeting one again costs no read. */
+static uint64_t table_of(struct r_code *code, uint64_t body, uint64_t call)
 {
-    struct key in_call = {{MEMO_TABLE_IN_CALL, body, environment}};
-    const struct r_memo *memo = environment ? recall(code, in_call) : NULL;
+    struct key in_call = {{MEMO_TABLE_IN_CALL, body, call}};
+    const struct r_memo *memo = call ? recall(code, in_call) : NULL;
     struct object object;
     if (memo || !read_object(code, body, BYTE_CODE, &object))
         return memo ? memo->table : 0;
@@ -274,9 +281,9 @@ static uint64_t table_of(struct r_code *code, uint64_t body, uint64_t environmen
 }
 
 struct r_place r_code_place_in(struct r_code *code, uint64_t body, uint64_t index, uint64_t variable,
-                               uint64_t environment)
+                               uint64_t call)
 {
-    uint64_t table = table_of(code, body, environment), reference;
+    uint64_t table = table_of(code, body, call), reference;
     uint64_t instruction = table && !index ? host_read_word(code->memory, variable) : 0;
     struct key key = {{MEMO_INSTRUCTION, body, table, index ?: instruction}};
     const struct r_memo *memo = recall(code, key);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* R's machine code shows where a context's source reference and its last field lie, and that tells these
- * layouts apart. tests/e2e/test_script_versions.py proves each. */
+ * layouts apart. scripts/test-versions proves each. */
 static const struct {
     unsigned reference_offset, last_offset;
 } releases[] = {
@@ -37,7 +37,7 @@ struct context {
     uint64_t closure, calling_environment, call, environment;
     uint64_t other[6];
     uint64_t body, instruction_variable, index; /* These describe the caller's byte code. */
-    uint64_t rest[7];
+    uint64_t rest[7]; /* The pending promise is the second of these, or the third if there is an index. */
 };
 
 _Static_assert(offsetof(struct context, closure) == 0xe8 && offsetof(struct context, body) == 0x138 &&
@@ -48,6 +48,7 @@ _Static_assert(offsetof(struct context, closure) == 0xe8 && offsetof(struct cont
 struct call {
     uint64_t address; /* This is its place on the native stack. */
     uint64_t environment, calling_environment;
+    uint64_t promise; /* This is the innermost argument that was being evaluated, or 0. */
     bool is_generic;
     struct r_place from;
     struct r_function function;
@@ -102,13 +103,15 @@ static struct call call_of(struct r_reader *reader, uint64_t address, const stru
     struct call call = {.address = is_on_heap ? caller : address,
                         .environment = context->environment,
                         .calling_environment = context->calling_environment,
+                        .promise = context->rest[1 + has_index],
                         .is_generic = context->flags == OF_GENERIC};
-    call.from = reference == reader->layout.in_byte_code
-                    ? r_code_place_in(&reader->code, context->body, has_index ? context->index : 0, caller,
-                                      context->flags == OF_BUILT_IN ? 0 : context->environment)
-                    : r_code_place(&reader->code, reference);
     if (context->flags & OF_FUNCTION)
         call.function = r_code_function(&reader->code, context->call, context->closure, context->environment);
+    uint64_t mark = call.function.is_lasting ? context->call : call.function.name ? context->environment : 0;
+    call.from =
+        reference == reader->layout.in_byte_code
+            ? r_code_place_in(&reader->code, context->body, has_index ? context->index : 0, caller, mark)
+            : r_code_place(&reader->code, reference);
     return call;
 }
 
@@ -195,7 +198,7 @@ static bool read_stack(struct script_reader *base, struct host_reader memory, st
         if (!function->name)
             continue;
         struct call *maker = maker_of(reader, call), *top = reader->calls + reader->call_count;
-        if (maker)
+        if (maker && call + 1 < top && call->promise != call[1].promise)
             return_to_line(maker == top ? &top_level : &maker->frame, stack);
         call->frame = stack->count++;
         stack->frames[call->frame] = (struct script_frame){
@@ -217,6 +220,7 @@ struct script_reader *r_stack_new(const struct r_layout *layout, struct string_p
     reader->code.reader = &reader->base;
     reader->code.nil = layout->nil;
     reader->code.global = layout->global;
+    reader->code.base = layout->base;
     reader->code.base_namespace = layout->base_namespace;
     return &reader->base;
 }
@@ -241,6 +245,7 @@ struct script_reader *r_stack_open(struct image *image, uint64_t bias, struct ho
         .reference_variable = script_find_variable(image, bias, memory, "R_Srcref"),
         .nil = host_read_word(memory, script_find_variable(image, bias, memory, "R_NilValue")),
         .global = host_read_word(memory, script_find_variable(image, bias, memory, "R_GlobalEnv")),
+        .base = host_read_word(memory, script_find_variable(image, bias, memory, "R_BaseEnv")),
         .base_namespace =
             host_read_word(memory, script_find_variable(image, bias, memory, "R_BaseNamespace")),
         .in_byte_code =

@@ -10,7 +10,7 @@ enum {
 struct r_layout {
     uint64_t context_variable, reference_variable;
     /* These are objects. The last stands in for a source reference while byte code runs. */
-    uint64_t nil, global, base_namespace, in_byte_code;
+    uint64_t nil, global, base, base_namespace, in_byte_code;
     unsigned reference_offset; /* A context has its source reference here. */
     /* R hides the two variables that say which byte code is running. They are among these. */
     uint64_t candidates[MOST_R_CANDIDATES];

@@ -86,8 +86,6 @@ def test_octave_lines_agree_with_the_scripts_own_timers(octave_folder):
         terminal.press("u")
         terminal.wait_for(r"time grows as n\^[12]\.\d(.|\n)* 4000 .*█")
         hottest = max(times, key=times.get)
-        terminal.wait_for_selection(f"jöb.m:{hottest}")
-        terminal.press("Enter")
         terminal.wait_for_selection(rf" {hottest} +{re.escape(JOB.splitlines()[hottest - 1].strip()[:35])}")
 
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from building import build_mex, marked_line
-from running import IS_ROOT, Attached, Octave, profile_octave, run_mextop
+from running import IS_ROOT, OCTAVE, Attached, Octave, profile, profile_octave, run_mextop
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -154,10 +154,10 @@ def test_the_page_in_chromium(run, browser):
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
 
 
-def test_the_page_folds_libraries_and_names_its_roots(run, browser):
+def test_the_page_folds_libraries_and_names_its_entries(run, browser):
     browser.get((run.folder / "run.html").as_uri())
-    roots = browser.find_elements(By.XPATH, "//div[@id='flame']/div[contains(@style, 'top: 20px')]")
-    assert {root.get_attribute("textContent").split()[0] for root in roots} >= {"layers", "calls_back"}
+    entries = browser.find_elements(By.XPATH, "//div[@id='flame']/div[contains(@style, 'top: 40px')]")
+    assert {entry.get_attribute("textContent").split()[0] for entry in entries} >= {"layers", "calls_back"}
     folded = browser.find_elements(By.CSS_SELECTOR, "#functions tbody tr")
     browser.find_element(By.ID, "unfold").click()
     assert len(browser.find_elements(By.CSS_SELECTOR, "#functions tbody tr")) > len(folded)
@@ -173,6 +173,18 @@ def test_the_page_clips_no_column_and_colours_script_frames(run, browser):
         .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.outerHTML.slice(0, 80))""") == []
     colours = {box(browser, start).value_of_css_property("background-color") for start in ("a_script", "layers", "all")}
     assert len(colours) == 3 and "script" in box(browser, "a_script").get_attribute("class")
+
+
+def test_the_page_leads_from_a_script_line_to_its_source(run, browser):
+    (run.folder / "job.m").write_text("layers(0.01);\npause(0.5); % <b>\n")
+    profile(run.folder, [*OCTAVE, "job.m"], "-o", "job.html")
+    browser.get((run.folder / "job.html").as_uri())
+    first = browser.find_element(By.CSS_SELECTOR, "#script-lines tbody tr")
+    assert re.fullmatch(r"[\d.]+% \d+ ms .*job.m:2 job pause\(0.5\); % <b>", first.text)
+    assert box(browser, "pause").size["width"] > box(browser, "all").size["width"] / 2
+    first.click()
+    assert browser.find_element(By.CSS_SELECTOR, "#source .chosen").text.endswith("2 pause(0.5); % <b>")
+    assert browser.get_log("browser") == []
 
 
 def test_odd_names_stay_text_in_every_format(run, folder, browser):

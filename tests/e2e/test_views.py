@@ -98,7 +98,7 @@ def test_callers_and_callees(view):
 def test_the_tree_from_both_ends(view):
     view.press("6")
     view.wait_for(r"▾ mexFunction.*\n.*  ▾ middle.*\n.*    . hottest<")
-    view.press("Down", "Left")
+    view.press("Down", "Down", "Left")
     view.wait_for("▸ middle")
     view.wait_until_gone("hottest<")
     view.press("Right", "/", "in_libm", "Enter")
@@ -111,8 +111,8 @@ def test_the_tree_from_both_ends(view):
 
 def test_the_flame_graph_zooms(view):
     view.press("7")
-    view.wait_for(r"^▏all\n.*▏mexFunction.*\n.*▏middle.*\n.*▏hottest<.*▏in_libm")
-    view.press("Down", "Down", "Down", "Right", "Enter")
+    view.wait_for(r"^▏all\n▏\(top level\).*\n.*▏mexFunction.*\n.*▏middle.*\n.*▏hottest<.*▏in_libm")
+    view.press("Down", "Down", "Down", "Down", "Right", "Enter")
     view.wait_for(r"Zoomed to in_libm[\s\S]*^▏middle\(double\)\n▏in_libm\(double\)\n")
     view.press("Enter")
     view.wait_for_selection(rf" {LIBM} ")

@@ -51,6 +51,10 @@ def threads(finding: str, name: str, marks: tuple[str, int], evidence: str) -> C
     return Case(finding, "threads.c", marks, evidence, octave(f"threads('{name}', 0)"), octave(f"threads('{name}', 1)"))
 
 
+def r_script(finding: str, name: str, mark: str, evidence: str) -> Case:
+    return Case(finding, f"../scripts/{name}", (mark, 0), evidence, Job(["Rscript", name]), Job(["Rscript", name, "mended"]))
+
+
 TEAM = "dyn.load('team.so'); x <- runif(20000)"
 FORKS = "parallel::mclapply(1:60, function(i) .Call('fit', x), mc.cores = 2)"
 GARBAGE = "labels <- paste0('id', 1:5e5); x <- runif(16)"
@@ -97,6 +101,11 @@ CASES = {
     "Eigen's product": Case(
         "narrow-vectors", "product.cpp", ("product", 0), "-march=native -DNDEBUG",
         octave("for i = 1:15, product(A); end"), octave("for i = 1:15, native_product(A); end")),
+    "an Octave loop over numbers": Case(
+        "interpreted-loop", "../scripts/loops.m", ("loop", 0), "Work on whole arrays",
+        Job([*OCTAVE, "--eval", "mended = false; loops"]), Job([*OCTAVE, "--eval", "mended = true; loops"])),
+    "an R loop over numbers": r_script("interpreted-loop", "loops.R", "loop", "one_by_one"),
+    "an R list for each number": r_script("gc-pressure", "garbage.R", "garbage", "R's garbage collector"),
 }
 
 
@@ -104,6 +113,7 @@ def build_cases(folder: Path) -> None:
     native = ["-O3", "-march=native", "-DNDEBUG"]
     shutil.copytree("/usr/include/eigen3/Eigen", folder / "copied/Eigen")
     shutil.copy(FIXTURES / "findings/vectors.cpp", folder)
+    shutil.copytree(FIXTURES / "scripts", folder, dirs_exist_ok=True)
     with subprocess.Popen(rcpp("x <- 1", "x").command, cwd=folder, stdout=subprocess.DEVNULL) as rcpp_build:
         build_mex(folder, "../findings/threads.c", "-fopenmp")
         build_mex(folder, "../findings/scratch.c")

@@ -29,7 +29,8 @@ void idle_threads_note_work(struct thread *thread, uint64_t cpu_ns, uint64_t now
 /* A thread that has made calls or run a script may wait inside one at any time, and that counts. */
 static bool may_be_in_a_call(const struct thread *thread)
 {
-    return thread_runs_scripts(thread) || thread->shared->stacks_to_search ||
+    bool is_likely_to_run_scripts = thread->tid == thread->process->pid && thread_may_run_scripts(thread);
+    return thread_runs_scripts(thread) || is_likely_to_run_scripts || thread->shared->stacks_to_search ||
            thread->shared->in_uncounted_call ||
            counters_has_thread(&thread->process->space->counters, thread->inner_tid);
 }
@@ -53,9 +54,10 @@ static void sweep_thread(struct tracees *tracees, struct capture *capture, struc
         return;
     }
     bool is_running = thread_files_activity(&thread->files).state == ACTIVITY_RUNNING;
-    /* With no probe to say so, only the thread's stack shows that it went to sleep inside a call. */
-    bool is_wanted =
-        is_running || growth.cpu_ns >= WORTH_A_SWEEP || thread->process->space->has_uncounted_entries;
+    /* With no probe to say so, only the thread's stack shows that it went to sleep inside a call or a script.
+     */
+    bool is_wanted = is_running || growth.cpu_ns >= WORTH_A_SWEEP ||
+                     thread->process->space->has_uncounted_entries || thread_may_run_scripts(thread);
     if (is_wanted) {
         activate(thread, now);
         idle_threads_note_work(thread, MAX(growth.cpu_ns, WORTH_A_SWEEP), now);

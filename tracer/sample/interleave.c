@@ -14,7 +14,7 @@ struct announced_frame {
 
 struct placing {
     const struct script_frame *frames;
-    size_t count, native_count;
+    size_t count, native_count, outermost_of_interpreter;
     uint8_t landmarks[MOST_FRAMES];
     size_t places[MOST_SCRIPT_FRAMES]; /* Each frame is run by this native frame, or NOWHERE. */
 };
@@ -79,9 +79,10 @@ static void place_by_landmarks(struct placing *placing, bool is_whole)
     }
 }
 
-static void place_by_addresses(struct placing *placing, const struct native_stack *stack)
+/* The program that holds the interpreter is outside even the top level. */
+static void place_by_addresses(struct placing *placing, const struct native_stack *stack, bool is_whole)
 {
-    size_t inside = stack->count;
+    size_t inside = is_whole ? placing->outermost_of_interpreter : stack->count;
     for (size_t i = 0; i < placing->count; i++) {
         remote_address address = placing->frames[i].address;
         while (address && inside && stack->frames[inside - 1].sp > address)
@@ -115,20 +116,20 @@ static uint32_t flags_of(const struct placing *placing, const struct raw_sample 
 static void place_frames(struct interleaver *interleaver, struct placing *placing,
                          const struct native_stack *stack, bool is_whole)
 {
-    place_by_addresses(placing, stack);
+    place_by_addresses(placing, stack, is_whole);
     place_by_landmarks(placing, is_whole);
     size_t inner_place = 0;
     for (size_t i = placing->count; i-- > 0;) {
         const struct script_frame *frame = &placing->frames[i];
-        size_t place = placing->places[i], outer = i;
-        uint32_t loop_depth = place == NOWHERE ? 0 : depth_of_loop_test(placing, inner_place, place);
-        inner_place = place == NOWHERE ? inner_place : place;
-        while (outer && placing->places[outer] == NOWHERE)
-            outer--;
+        size_t place = placing->places[i];
+        uint32_t loop_depth =
+            place == NOWHERE || !frame->line ? 0 : depth_of_loop_test(placing, inner_place, place);
+        /* In a whole stack, a frame with no native one is just beginning or ending. Otherwise that was cut
+         * off. */
+        inner_place = place != NOWHERE ? place : is_whole ? inner_place : stack->count;
         if (frame->function)
             interleaver->frames[interleaver->count++] =
-                (struct placed_frame){announce(interleaver, frame, frame->line ? loop_depth : 0),
-                                      MIN(placing->places[outer], stack->count)};
+                (struct placed_frame){announce(interleaver, frame, loop_depth), inner_place};
     }
 }
 
@@ -151,11 +152,14 @@ void interleaver_place(struct interleaver *interleaver, const struct raw_sample 
     placing.frames = sample->script;
     placing.count = sample->script_count;
     placing.native_count = stack->count;
+    placing.outermost_of_interpreter = 0;
+    memset(placing.landmarks, LANDMARK_NONE, stack->count);
     for (size_t i = 0; i < stack->count; i++) {
-        remote_address pc = stack->frames[i].pc;
-        placing.landmarks[i] = range_holds(layout->interpreter.range, pc)
-                                   ? landmarks_find(&interleaver->landmarks, &layout->interpreter, pc)
-                                   : LANDMARK_NONE;
+        if (!range_holds(layout->interpreter.range, stack->frames[i].pc))
+            continue;
+        placing.landmarks[i] =
+            landmarks_find(&interleaver->landmarks, &layout->interpreter, stack->frames[i].pc);
+        placing.outermost_of_interpreter = i;
     }
     if (sample->has_script_of_call) {
         for (size_t i = 0; i < thread->script_count; i++)

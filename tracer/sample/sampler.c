@@ -19,12 +19,13 @@
  * thread's work begin together, and the start of that work is never seen. */
 #define LATE MILLISECOND
 
+/* A script stack that takes longer than this to read lengthens the period in proportion. At the default rate
+ * the host then loses 1.5% of its time to the reading. */
+#define SCRIPT_ALLOWANCE (30 * MICROSECOND)
+
 enum {
     LOOKS_AT_A_NEW_THREAD = 5,
     SLOW_TICKS_FOR_A_NOTE = 50,
-    /* Deep script stacks are read less often, so that the host loses at most one part in this many to that.
-     */
-    SCRIPT_SHARE = 100,
 };
 
 struct sampler *sampler_new(const struct tracer_options *options, struct resolver *resolver)
@@ -137,7 +138,8 @@ static void limit_rate(struct tracees *tracees)
                                       "were running. Times are weighted to match.");
     }
     sampler->ticks.least_period =
-        MAX(sampler->ticks.least_period, capture_script_cost(sampler->capture) * SCRIPT_SHARE);
+        MAX(sampler->ticks.least_period,
+            sampler->ticks.asked_period * capture_script_cost(sampler->capture) / SCRIPT_ALLOWANCE);
 }
 
 void sampler_tick(struct tracees *tracees)

@@ -83,7 +83,7 @@ void script_stream_locate(const struct thread *thread, struct host_reader memory
     remote_address next = (remote_address)stream._IO_read_ptr;
     char last[LAST_BYTES];
     size_t size = MIN(next - (remote_address)stream._IO_read_base, sizeof last);
-    if (!size || !memory.read(memory.context, next - size, last, size))
+    if (!next || !memory.read(memory.context, next - size, last, size))
         return;
     uint64_t hash = table_hash(last, size, next);
     if (hash != known->buffer_hash) {

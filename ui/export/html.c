@@ -147,7 +147,7 @@ static json_t *profile_of(struct report *report)
                      (struct focus){.is_folded = true, .stacks = STACKS_OF_WHOLE_JOB});
     }
     json_t *folded = listing_of(report, &report->folded, jobs[true], &files),
-           *unfolded = listing_of(report, &report->profile, jobs[false], &files);
+           *unfolded = listing_of(report, report->exported, jobs[false], &files);
     json_t *sources = json_array(), *notes = json_array();
     for (size_t i = 0; i < files.count; i++) {
         const struct shown_file *file = table_row(&files, i);

@@ -10,13 +10,15 @@ void report_init(struct report *report, struct model *model)
     profile_init(&report->profile, model, &report->period, (struct focus){0});
     report->with_scripts = (struct profile){0};
     report->exported = &report->profile;
-    if (query_run(model).settings->callers && query_run(model).has_script_samples) {
+    enum stack_choice stacks = profile_usual_stacks(model);
+    if (stacks != STACKS_NATIVE) {
         report->exported = &report->with_scripts;
-        profile_init(report->exported, model, &report->period, (struct focus){.stacks = STACKS_WITH_SCRIPTS});
+        profile_init(report->exported, model, &report->period, (struct focus){.stacks = stacks});
     }
     profile_add_lines(report->exported, model);
-    profile_init(&report->folded, model, &report->period, (struct focus){.is_folded = true});
-    report->shown = query_run(model).settings->view.unfold ? &report->profile : &report->folded;
+    profile_init(&report->folded, model, &report->period,
+                 (struct focus){.is_folded = true, .stacks = stacks});
+    report->shown = query_run(model).settings->view.unfold ? report->exported : &report->folded;
     profile_add_hot_lines(report->shown, model);
     notes_init(&report->notes, model, &report->profile);
 }

@@ -12,8 +12,8 @@ struct report {
     struct profile profile; /* This has every native function. */
     struct profile folded;
     struct profile *shown;       /* People are shown this one of the two. */
-    struct profile with_scripts; /* It is empty unless --callers asks for script frames in the exports. */
-    struct profile *exported;
+    struct profile with_scripts; /* It is empty unless --callers asks for script frames. */
+    struct profile *exported;    /* This is the one of those two unfolded profiles that other programs get. */
     struct notes notes;
 };
 

@@ -102,21 +102,21 @@ static void write_slow_calls(const struct text_page *page, struct model *model, 
     }
 }
 
-static void write_script(const struct text_page *page, struct report *report)
+static void write_script(const struct text_page *page, struct report *report, bool leads)
 {
     struct script_profile *script = &report->shown->script;
     if (!query_run(report->model).has_script_samples)
         return;
     AUTO_FREE char *parts = word_script_times(script->all), *title = text_format("Script lines: %s", parts);
     script_add_text(script, report->model);
-    text_page_grid(page, title, &script_line_grid, script->lines, script->line_count, MOST_SCRIPT_LINES,
-                   script->whole_ns);
+    text_page_grid(page, title, &script_line_grid, script->lines, script->line_count,
+                   leads ? MOST_SCRIPT_LINES : MOST_LINES, script->whole_ns);
     /* A note says the same where it matters more. */
     AUTO_FREE char *advice = script->line_count && !script_lacks_many_lines(script)
                                  ? script_how_to_get_lines(script, report->model)
                                  : NULL;
     text_page_prose(page, "  ", "  ", advice ?: "");
-    if (script->function_count > 1 || script_has_most_time(script))
+    if (leads)
         text_page_grid(page, "Script functions", &script_function_grid, script->functions,
                        script->function_count, MOST_LINES, script->whole_ns);
 }
@@ -162,7 +162,7 @@ void report_write_text(struct report *report, FILE *stream)
     write_crash(&page, report);
     bool starts_with_script = script_has_most_time(&profile->script);
     if (starts_with_script)
-        write_script(&page, report);
+        write_script(&page, report, starts_with_script);
     text_page_grid(&page, "Entries", &entry_report_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
                    profile->selected_ns);
     text_page_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
@@ -170,7 +170,7 @@ void report_write_text(struct report *report, FILE *stream)
     text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
                    MOST_LINES, profile->selected_ns);
     if (!starts_with_script)
-        write_script(&page, report);
+        write_script(&page, report, starts_with_script);
     write_callers(&page, report);
     write_heap(&page, report);
     write_gpu(&page, &report->profile.gpu);

@@ -61,7 +61,7 @@ void tui_rebuild(struct tui *tui, bool hold)
                           tui->thread.pid,
                           tui->thread.tid,
                           tui->is_folded,
-                          has_scripts ? STACKS_OF_WHOLE_JOB : STACKS_NATIVE,
+                          has_scripts ? STACKS_OF_WHOLE_JOB : profile_usual_stacks(tui->model),
                           subject.script_file ? subject.script_line : 0,
                           subject.script_file};
     if (!tui->profile.leaves || memcmp(&focus, &tui->queried, sizeof focus) != 0 ||

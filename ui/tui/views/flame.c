@@ -2,6 +2,7 @@
  * where they are. */
 #include "base/memory.h"
 #include "profile/query/calls.h"
+#include "profile/query/modules.h"
 #include "profile/query/stacks.h"
 #include "ui/tui/pages.h"
 #include "ui/wording.h"
@@ -143,7 +144,8 @@ static void draw_box(const struct tui *tui, const struct page *page, const struc
         : !path                      ? ROLE_HEADING
         : *page->filter && strcasestr(query_function(tui->model, path->function)->name, page->filter)
             ? ROLE_MATCHING_BOX
-            : ROLE_OWN_BOX + path->kind;
+        : query_function(tui->model, path->function)->module == SCRIPT_MODULE ? ROLE_SCRIPT_BOX
+                                                                              : ROLE_OWN_BOX + path->kind;
     AUTO_FREE char *label = label_of_box(tui, box);
     AUTO_FREE char *name = text_for_terminal(box->width > 3 ? label : "", box->width - 1, NULL);
     paint_format(row, box->column, role, "%s%s", paint_glyph("▏", "|"), name);
@@ -166,6 +168,8 @@ static void describe_selection(const struct tui *tui, const struct flame_state *
     static const char *const kinds[CODE_KINDS] = {" own code ", " libraries ", " host "};
     for (int kind = 0; kind < CODE_KINDS; kind++)
         column = paint_text(row, column + 2, ROLE_OWN_BOX + kind, kinds[kind]);
+    if (query_module(tui->model, SCRIPT_MODULE))
+        paint_text(row, column + 2, ROLE_SCRIPT_BOX, " script ");
 }
 
 static void draw(struct tui *tui, struct page *page, struct area area)
