@@ -298,7 +298,7 @@ static enum caller_style caller_style(enum entry_kind kind, const char *symbol)
 
 static bool allocates_for_caller(const char *package, const char *function)
 {
-    return strcmp(package, "base") == 0 &&
+    return text_matches(package, "@(base|stats)") &&
            !text_matches(function, "@(gc|library|require|*Namespace|readRDS|load)");
 }
 

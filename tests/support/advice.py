@@ -102,9 +102,9 @@ CASES = {
         "narrow-vectors", "product.cpp", ("product", 0), "-march=native -DNDEBUG",
         octave("for i = 1:15, product(A); end"), octave("for i = 1:15, native_product(A); end")),
     "an Octave loop over numbers": Case(
-        "interpreted-loop", "../scripts/loops.m", ("loop", 0), "Work on whole arrays",
-        Job([*OCTAVE, "--eval", "mended = false; loops"]), Job([*OCTAVE, "--eval", "mended = true; loops"])),
-    "an R loop over numbers": r_script("interpreted-loop", "loops.R", "loop", "one_by_one"),
+        "interpreted-loop", "../scripts/by_element.m", ("loop", 0), "Work on whole arrays",
+        Job([*OCTAVE, "--eval", "mended = false; by_element"]), Job([*OCTAVE, "--eval", "mended = true; by_element"])),
+    "an R loop over numbers": r_script("interpreted-loop", "by_element.R", "loop", "one_by_one"),
     "an R list for each number": r_script("gc-pressure", "garbage.R", "garbage", "R's garbage collector"),
 }
 

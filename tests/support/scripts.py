@@ -7,10 +7,10 @@ PARTS = ["interpreter_s", "extension_s", "library_s", "gc_s", "wait_s"]
 
 
 def build_scripts(folder):
-    for source in "busy.c", "calls_back.c":
-        build_mex(folder, source)
-    build_mex(folder, "workers.c", "-fopenmp")
-    compile_fixture("findings/r_work.c", folder / "r_work.so", "-shared", "-fPIC", *r_flags())
+    for source in "busy.c", "calls_back.c", "workers.c":
+        build_mex(folder, source, "-fopenmp", FIXTURES / "scripts/api_version.c")
+    # The headers of R 4.5 use C23, which Debian's GCC lacks.
+    compile_fixture("findings/r_work.c", folder / "r_work.so", "-shared", "-fPIC", *r_flags(), compiler="clang")
     shutil.copytree(FIXTURES / "scripts", folder, dirs_exist_ok=True)
     return folder
 
