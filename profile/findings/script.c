@@ -2,14 +2,14 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/loop_regions.h"
 #include "profile/findings/tally.h"
 #include "profile/model/frame_tree.h"
 
 #include <string.h>
 
 struct script_evidence script_evidence_gather(const struct subject *subject,
-                                              uint64_t (*test)(const struct model *,
-                                                               const struct script_leaf *))
+                                              uint64_t (*test)(struct model *, const struct script_leaf *))
 {
     struct model *model = subject->model;
     const struct script_profile *script = &subject->profile->script;
@@ -30,7 +30,7 @@ struct script_evidence script_evidence_gather(const struct subject *subject,
     return evidence;
 }
 
-static uint64_t time_in_reference_blas(const struct model *model, const struct script_leaf *leaf)
+static uint64_t time_in_reference_blas(struct model *model, const struct script_leaf *leaf)
 {
     return frames_at(&model->frames, leaf->frame)->activities & ACTIVITY_REFERENCE_BLAS ? leaf->times.total_ns
                                                                                         : 0;
@@ -49,8 +49,29 @@ bool find_reference_blas_in_script(const struct subject *subject, const char *re
     return true;
 }
 
+/* One operation on long vectors also sets off collections, while the heap grows to hold its result. Those
+ * cannot be avoided, unlike the ones of a loop, or of a function that a package calls. */
+static bool is_repeated(struct model *model, uint32_t id)
+{
+    for (const struct frame *frame; id != NONE; id = frame->caller) {
+        frame = frames_at(&model->frames, id);
+        const struct function *function = table_row(&model->stacks.functions, frame->function);
+        if (frame->owner != OWNER_USER || function->module != SCRIPT_MODULE)
+            continue;
+        struct region region = region_of(model, frame);
+        bool is_top_level = strcmp(function->name, SCRIPT_TOP_LEVEL) == 0;
+        if (region.block || !region.file ||
+            (!is_top_level && frame->caller != NONE &&
+             frames_at(&model->frames, frame->caller)->owner != OWNER_USER))
+            return true;
+        if (is_top_level)
+            break;
+    }
+    return false;
+}
+
 /* A user can do nothing about the garbage of an installed package, or of loading one. */
-static uint64_t time_on_own_garbage(const struct model *model, const struct script_leaf *leaf)
+static uint64_t time_on_own_garbage(struct model *model, const struct script_leaf *leaf)
 {
     if (!leaf->times.gc_ns || leaf->cell->key.entry)
         return 0;
@@ -59,7 +80,7 @@ static uint64_t time_on_own_garbage(const struct model *model, const struct scri
         const struct frame *frame = frames_at(&model->frames, id);
         const struct function *function = table_row(&model->stacks.functions, frame->function);
         if (frame->owner == OWNER_USER)
-            return leaf->times.gc_ns;
+            return is_repeated(model, id) ? leaf->times.gc_ns : 0;
         bool is_of_package = function->file && text_starts_with(function->file, SCRIPT_PACKAGE);
         if (function->module == SCRIPT_MODULE && strcmp(function->name, collector->job) != 0 &&
             !(is_of_package &&

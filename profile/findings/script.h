@@ -10,8 +10,7 @@ struct script_evidence {
 
 /* `test` returns how much of the leaf's time counts. */
 struct script_evidence script_evidence_gather(const struct subject *subject,
-                                              uint64_t (*test)(const struct model *,
-                                                               const struct script_leaf *));
+                                              uint64_t (*test)(struct model *, const struct script_leaf *));
 
 /* Returns false, and adds nothing, unless the host itself spends much time in the reference BLAS. */
 bool find_reference_blas_in_script(const struct subject *subject, const char *remedy);

@@ -126,13 +126,13 @@ static struct crowd_evidence crowd_in_calls(const struct subject *subject, const
     return found;
 }
 
-static uint64_t cpu_time_in_script(const struct model *model, const struct script_leaf *leaf)
+static uint64_t cpu_time_in_script(struct model *model, const struct script_leaf *leaf)
 {
     (void)model;
     return leaf->cell->key.flags & SAMPLE_WAITING ? 0 : leaf->cell->weight_ns;
 }
 
-static uint64_t idle_time_in_script(const struct model *model, const struct script_leaf *leaf)
+static uint64_t idle_time_in_script(struct model *model, const struct script_leaf *leaf)
 {
     unsigned activities = frames_at(&model->frames, leaf->frame)->activities;
     return activities & (ACTIVITY_IDLING | ACTIVITY_SPINNING) ? cpu_time_in_script(model, leaf) : 0;

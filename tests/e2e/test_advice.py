@@ -180,7 +180,7 @@ def test_a_thread_that_only_waits_for_its_workers_is_not_listed(built):
 
 @pytest.mark.parametrize("script, mark, words", [
     ("loops('quotients')", "quotients", r"scalar arithmetic, 1 division or root \(([5-9]\d|100)%"),
-    ("loops('powers')", "powers", r"scalar arithmetic, 1 call \([5-9]\d% of its time, above all pow\)"),
+    ("loops('powers')", "powers", r"scalar arithmetic, 1 call \(([5-9]\d|100)% of its time, above all pow\)"),
     ("scratch(20, 0)", "fill", r"no floating-point arithmetic, \d\d% in page faults"),
     ("product(rand(1200))", "product", r"in Eigen's matrix product: 128-bit vectors")])
 def test_the_view_says_what_a_hot_loop_is_made_of(built, script, mark, words):

@@ -124,6 +124,7 @@ def test_the_reference_blas_has_all_of_its_time_at_stake(built):
     ("long_vectors.R", "x <- runif(3e5); end <- Sys.time() + 0.7\nwhile (Sys.time() < end) y <- cumsum(x * x + x)\n"),
     ("recursion.R", "fib <- function(n) if (n < 2) n else fib(n - 1) + fib(n - 2)\nfor (k in 1:3) fib(27)\n"),
     ("collects.R", "x <- lapply(1:2e4, list); end <- Sys.time() + 0.7\nwhile (Sys.time() < end) gc()\n"),
+    ("one_result.R", "labels <- paste0('id', 1:1e6)\n"),
     ("loads.R", "suppressMessages(library(dplyr))\n")])
 def test_a_script_that_cannot_gain_from_the_advice_gets_none(built, name, script):
     (built / name).write_text(script)

@@ -105,7 +105,7 @@ CASES = {
         "interpreted-loop", "../scripts/by_element.m", ("loop", 0), "Work on whole arrays",
         Job([*OCTAVE, "--eval", "mended = false; by_element"]), Job([*OCTAVE, "--eval", "mended = true; by_element"])),
     "an R loop over numbers": r_script("interpreted-loop", "by_element.R", "loop", "one_by_one"),
-    "an R list for each number": r_script("gc-pressure", "garbage.R", "garbage", "R's garbage collector"),
+    "an R vector that grows": r_script("gc-pressure", "garbage.R", "garbage", "R's garbage collector"),
 }
 
 

@@ -66,9 +66,11 @@ struct raw_sample *capture_begin(struct capture *capture, const struct thread *t
     return sample;
 }
 
-uint64_t capture_script_cost(const struct capture *capture)
+uint64_t capture_take_script_cost(struct capture *capture)
 {
-    return capture->script.cost_ns;
+    uint64_t cost_ns = capture->script.cost_ns;
+    capture->script.cost_ns = 0;
+    return cost_ns;
 }
 
 void capture_rehearse(struct capture *capture, const struct thread *thread)

@@ -13,8 +13,8 @@ void capture_free(struct capture *capture);
 /* Starts a sample with no stack. It is valid until the next one starts. */
 struct raw_sample *capture_begin(struct capture *capture, const struct thread *thread, uint64_t now);
 
-/* Returns how long reading a script stack has lately taken. */
-uint64_t capture_script_cost(const struct capture *capture);
+/* Returns how long the slowest reading of a script stack has taken since the last such call. */
+uint64_t capture_take_script_cost(struct capture *capture);
 
 /* Warms the caches by making a dummy sample while the thread still runs. We have slept since the last sample,
  * and this moves the cache misses out of the thread's pause. */

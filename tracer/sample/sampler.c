@@ -26,6 +26,7 @@
 enum {
     LOOKS_AT_A_NEW_THREAD = 5,
     SLOW_TICKS_FOR_A_NOTE = 50,
+    TICKS_IN_MEAN = 8,
 };
 
 struct sampler *sampler_new(const struct tracer_options *options, struct resolver *resolver)
@@ -137,9 +138,17 @@ static void limit_rate(struct tracees *tracees)
         queue_warning(tracees->queue, "For a time, threads were sampled less often than asked, because many "
                                       "were running. Times are weighted to match.");
     }
+}
+
+static void allow_for_scripts(struct sampler *sampler)
+{
+    /* We may have lost the CPU during a reading, which says nothing about the stack. */
+    uint64_t taken_ns = capture_take_script_cost(sampler->capture);
+    uint64_t cost_ns = MIN(taken_ns, 2 * sampler->script_cost_ns + SCRIPT_ALLOWANCE);
+    sampler->script_cost_ns += cost_ns / TICKS_IN_MEAN - sampler->script_cost_ns / TICKS_IN_MEAN;
     sampler->ticks.least_period =
         MAX(sampler->ticks.least_period,
-            sampler->ticks.asked_period * capture_script_cost(sampler->capture) / SCRIPT_ALLOWANCE);
+            sampler->ticks.asked_period * sampler->script_cost_ns / SCRIPT_ALLOWANCE);
 }
 
 void sampler_tick(struct tracees *tracees)
@@ -152,6 +161,7 @@ void sampler_tick(struct tracees *tracees)
     sampler->cpu = sched_getcpu();
     sampler->shares_cpu = false;
     limit_rate(tracees);
+    allow_for_scripts(sampler);
     ticks_advance(&sampler->ticks, now);
     looks_drop_finished(sampler);
     for (size_t i = 0; i < tracees->process_count; i++) {

@@ -15,7 +15,8 @@ enum {
 struct sampler {
     struct ticks ticks;
     size_t running_count, sleeping_count; /* This many threads were looked at in the last tick. */
-    uint64_t slow_ticks;                  /* Their number has lengthened the period this often. */
+    uint64_t script_cost_ns; /* Reading a script stack has lately taken this long at each tick. */
+    uint64_t slow_ticks;     /* The number of threads has lengthened the period this often. */
 
     struct preempters *preempters;
     int cpu;               /* The wait loop last woke on this CPU. */

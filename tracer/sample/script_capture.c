@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-enum {
-    READS_IN_MEAN = 16
-};
-
 static bool read_memory(void *cache, uint64_t address, void *bytes, size_t size)
 {
     return page_cache_read(cache, address, bytes, size);
@@ -102,9 +98,7 @@ void script_capture_take(struct script_capture *capture, const struct tracees *t
         is_all_outside_call(stack, sample) && queue_has_room(tracees->queue) ? sample->own.id : 0;
     script->top = host_read_word(memory, script->reader->top_variable);
     page_cache_list_used(&capture->cache, &script->pages);
-    /* We may have lost the CPU meanwhile, which says nothing about the stack. */
-    uint64_t cost = MIN(clock_now() - start, 4 * capture->cost_ns + 20 * MICROSECOND);
-    capture->cost_ns += cost / READS_IN_MEAN - capture->cost_ns / READS_IN_MEAN;
+    capture->cost_ns = MAX(capture->cost_ns, clock_now() - start);
 
     bool is_bare = stack->count == 1 && !stack->frames->file && !sample->own.entry;
     script->is_running = !is_bare || !sample->view.only_sp_and_pc;

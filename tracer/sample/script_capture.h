@@ -6,7 +6,7 @@
 
 struct script_capture {
     struct string_pool strings; /* Queued samples point into this. */
-    uint64_t cost_ns;           /* Reading a stack has lately taken this long. */
+    uint64_t cost_ns;           /* The slowest reading since this was cleared took this long. */
     bool has_warned;
     struct page_cache cache;
     struct script_stack stack;
