@@ -18,30 +18,44 @@ struct known_line {
     struct region region;
 };
 
+static struct region known_region(struct model *model, const struct frame *frame, struct table *lines)
+{
+    const struct function *function = table_row(&model->stacks.functions, frame->function);
+    if (frame->owner != OWNER_USER || function->module != SCRIPT_MODULE)
+        return (struct region){0};
+    size_t count = lines->count;
+    struct known_line *known = table_intern_row(lines, &(uint64_t){frame->line});
+    return known->region = lines->count > count ? region_of(model, frame) : known->region;
+}
+
+/* An anonymous function that is written inside a loop has the loop's lines, but does not run the loop. */
+static bool is_defined_in_loop(struct model *model, const struct frame *frame, struct table *lines)
+{
+    const struct block *loop = known_region(model, frame, lines).block;
+    for (const struct frame *caller = frame; caller->caller != NONE;) {
+        caller = frames_at(&model->frames, caller->caller);
+        if (known_region(model, caller, lines).block == loop)
+            return caller->function != frame->function;
+    }
+    return false;
+}
+
 /* The time goes to the innermost loop of the user's. */
 static void add_leaf(struct model *model, const struct script_leaf *leaf, struct table *lines,
                      struct table *loops)
 {
-    bool is_in_callee = false;
     for (uint32_t id = leaf->script_frame; id != NONE; id = frames_at(&model->frames, id)->caller) {
         const struct frame *frame = frames_at(&model->frames, id);
-        const struct function *function = table_row(&model->stacks.functions, frame->function);
-        struct region region = {0};
-        if (frame->owner == OWNER_USER && function->module == SCRIPT_MODULE) {
-            size_t count = lines->count;
-            struct known_line *known = table_intern_row(lines, &(uint64_t){frame->line});
-            region = known->region = lines->count > count ? region_of(model, frame) : known->region;
-        }
-        if (!region.block) {
-            is_in_callee = true;
+        struct region region = known_region(model, frame, lines);
+        if (!region.block)
             continue;
-        }
         struct loop_time *loop = table_intern_row(loops, &region);
         uint64_t evaluating_ns = leaf->cell->key.flags & SAMPLE_EVALUATING ? leaf->times.interpreter_ns : 0;
         loop->total_ns += leaf->times.total_ns;
         loop->interpreter_ns += leaf->times.interpreter_ns;
         loop->evaluating_ns += evaluating_ns;
-        loop->own_evaluating_ns += is_in_callee ? 0 : evaluating_ns;
+        if (evaluating_ns && id == leaf->script_frame && !is_defined_in_loop(model, frame, lines))
+            loop->own_evaluating_ns += evaluating_ns;
         loop->calls_entry |= leaf->cell->key.entry != 0;
         return;
     }

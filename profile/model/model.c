@@ -102,6 +102,14 @@ struct source_file *model_source(struct model *model, uint32_t id, const char *p
                             &(struct source_key){path, module->path, module->root, module->built, id});
 }
 
+size_t model_frames_within_watched(const struct model *model, const struct event_frame *frames, size_t count)
+{
+    for (const struct model_module *module; count > 0; count--)
+        if ((module = model_module(model, frames[count - 1].module)) && module->watched)
+            break;
+    return count;
+}
+
 const struct outline *model_outline(struct model *model, const char *path)
 {
     struct script_text *script = table_intern_row(&model->scripts.texts, &path);

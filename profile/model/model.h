@@ -82,6 +82,9 @@ uint64_t model_time_in_module_since(const struct model *model, uint32_t module, 
 /* Gives "fir.mex", or "fir.mex #2" where the module has several builds. */
 const char *model_label_with_build(struct model *model, uint32_t module, const char *name);
 
+/* Counts the frames from the innermost one out to the last that is in a watched module. */
+size_t model_frames_within_watched(const struct model *model, const struct event_frame *frames, size_t count);
+
 /* `path` must be a pooled string. The result is valid until the next call. */
 struct source_file *model_source(struct model *model, uint32_t module, const char *path);
 

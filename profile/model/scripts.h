@@ -5,6 +5,8 @@
 #include "symbols/outline.h"
 #include "wire/event.h"
 
+#include <time.h>
+
 /* Script frames are in this made-up module. */
 #define SCRIPT_MODULE (UINT32_C(1) << 20)
 
@@ -13,7 +15,8 @@
 #define SCRIPT_WORKSPACE "(workspace)"
 
 struct script_text {
-    const char *path; /* This is the key. */
+    const char *path;        /* This is the key. */
+    struct timespec written; /* The file had this time of change when its text was kept. */
     bool is_outlined;
     struct outline outline;
     uint32_t *line_starts; /* These are offsets in the file. They are listed only if they are needed. */

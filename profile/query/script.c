@@ -274,9 +274,12 @@ void script_profile_init(struct script_profile *profile, struct model *model, co
         *APPEND(profile->lines, profile->line_count) = row_for_line(model, sums);
         profile->whole_ns -= waits_for_forks(sums) ? sums->self_ns[1] : 0;
     }
-    for (size_t i = 0; i < summing.functions.count; i++)
-        *APPEND(profile->functions, profile->function_count) =
-            row_for_function(model, table_row(&summing.functions, i));
+    for (size_t i = 0; i < summing.functions.count; i++) {
+        struct script_row row = row_for_function(model, table_row(&summing.functions, i));
+        /* The frame that stands for worker threads is no function of a script's. */
+        if (row.times.total_ns)
+            *APPEND(profile->functions, profile->function_count) = row;
+    }
     memory_sort(profile->lines, profile->line_count, sizeof *profile->lines, compare_rows);
     memory_sort(profile->functions, profile->function_count, sizeof *profile->functions, compare_rows);
     table_done(&summing.lines);

@@ -22,14 +22,6 @@ static void grow(struct growth *growth, struct event_frame frame)
 
 /* A run is the native frames between two script frames, the innermost first. Returns how many there are up to
  * the outermost of an extension, or 0. */
-static size_t frames_in_extension(const struct model *model, const struct event_frame *run, size_t count)
-{
-    for (const struct model_module *module; count > 0; count--)
-        if ((module = model_module(model, run[count - 1].module)) && module->watched)
-            break;
-    return count;
-}
-
 static size_t frames_in_library(const struct event_frame *run, size_t count)
 {
     while (count && run[count - 1].kind == FRAME_OF_INTERPRETER)
@@ -41,7 +33,7 @@ static size_t frames_in_library(const struct event_frame *run, size_t count)
  * that calls back is left out, since only some stacks are unwound that far. */
 static bool grow_by_outer_run(struct growth *growth, const struct event_frame *run, size_t count)
 {
-    size_t end = frames_in_extension(growth->model, run, count), first = 0;
+    size_t end = model_frames_within_watched(growth->model, run, count), first = 0;
     bool has_extension = end;
     while (first + 1 < end && run[first + 1].kind == FRAME_OF_INTERPRETER)
         first++;
@@ -87,7 +79,7 @@ void script_samples_add(struct model *model, const struct event *sample, struct 
     if (!is_worker)
         remember_for_workers(model, sample, growth.stack);
 
-    size_t in_extension = frames_in_extension(model, frames, count), end = in_extension;
+    size_t in_extension = model_frames_within_watched(model, frames, count), end = in_extension;
     /* An entry that ends in a jump leaves no frame of its own. */
     bool is_extensions = in_extension || (sample->sample.entry && !has_called_back);
     if (model->settings->all || (is_extensions && !in_extension && !is_worker))

@@ -116,14 +116,6 @@ static void apply_entry(struct model *model, const struct event *event)
 }
 
 /* Returns how many frames there are up to the outermost one in a watched module. */
-static size_t frames_within_watched(const struct model *model, const struct event_frame *frames, size_t count)
-{
-    for (const struct model_module *module; count > 0; count--)
-        if ((module = model_module(model, frames[count - 1].module)) && module->watched)
-            break;
-    return count;
-}
-
 static bool has_own_frame(const struct model *model, const struct event_frame *frames, size_t count)
 {
     for (const struct model_module *module; count > 0; count--)
@@ -185,7 +177,7 @@ static void apply_sample(struct model *model, const struct event *event)
 {
     size_t count;
     AUTO_FREE struct event_frame *frames = native_frames(event, &count);
-    size_t watched = frames_within_watched(model, frames, count);
+    size_t watched = model_frames_within_watched(model, frames, count);
     bool was_about_all_code = model_is_about_all_code(model);
     /* The host's own threads wait for locks too, whatever call is under way. */
     if (event->sample.flags & SAMPLE_WAITING && event->sample.flags & SAMPLE_WORKER && !watched &&

@@ -88,7 +88,7 @@ static void inspect(struct image *image, const char *file_name, struct module_ro
         image_find_export(image, "_Z8call_mexR19octave_mex_functionRK17octave_value_listi", &role->converter);
 
     /* Octave asks its graphics toolkits a question at every start, so they count as part of it. */
-    if (text_starts_with(file_name, "liboctave.so") ||
+    if (text_starts_with(file_name, "liboctave.so") || text_starts_with(file_name, "liboctgui.so") ||
         (text_starts_with(file_name, "__init_") && text_ends_with(file_name, "__.oct")))
         mex_mark_host_library(&octave_host, image, role);
 

@@ -11,6 +11,9 @@ PERF = ["perf", "record", "--quiet", "-F", "500", "--call-graph", "dwarf", "-o",
 AT_500_HZ = {"mextop": [*MEXTOP, "-F", "500", "--"], "perf": PERF}
 if "OTHER_MEXTOP" in os.environ:
     AT_500_HZ["other"] = [os.environ["OTHER_MEXTOP"], *MEXTOP[1:], "-F", "500", "--"]
+# Each case has a number of idle threads. The script stack is read once for a long call, and in short calls each time.
+WORK = {"": (0, "lost(2)"), ", 200 idle threads": (200, "lost(2)"), ", system calls": (0, "lost(2, 1)"),
+        ", calls of 1 ms": (0, "mean(arrayfun(@lost, repmat(0.001, 1, 2000)))")}
 
 
 def compare(what: str, place: list[str], script: str, tools: dict[str, list[str]], rounds: int,
@@ -36,8 +39,8 @@ def main() -> None:
         build_mex(HERE / "lost.c", folder)
         build_mex(HERE / "crowd.c", folder, "-fopenmp")
         for where, place, goal in ("a core to spare", ANY_CORE, 2), ("one core", ONE_CORE, 3):
-            for what, idle, work in ("", 0, "2"), (", 200 idle threads", 200, "2"), (", system calls", 0, "2, 1"):
-                script = f"crowd('idle', {idle}); lost(0.7); disp(lost({work}))"
+            for what, (idle, work) in WORK.items():
+                script = f"crowd('idle', {idle}); lost(0.7); disp({work})"
                 lost = compare(f"500 Hz, {where}{what}", place, script, AT_500_HZ, 5, folder)
                 print(f"  at most {goal}: {verdict(lost['mextop'] <= goal)}", flush=True)
         for where, place in ("a core to spare", ANY_CORE), ("one core", ONE_CORE):

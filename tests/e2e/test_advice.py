@@ -42,7 +42,8 @@ def test_a_finding_and_its_remedy(built, name):
     assert report.status == 124 and ids(report) == [case.finding], report.text
     text, first = report["findings"][0]["text"], line(case.source, case.marks[0])
     assert case.evidence in text
-    assert first <= int(re.search(rf" at {os.path.basename(case.source)}:(\d+)", text)[1]) <= first + case.marks[1], text
+    named = int(re.search(rf" at {os.path.basename(case.source)}:(\d+)", text)[1])
+    assert first <= named <= first + case.marks[1], text
     assert text in run_mextop("report", "sick.mextop", cwd=built).stdout
     mended = run(built, case.mended)
     assert mended.status == 0 and not set(ids(mended)) - {"worker-spin"}, mended.text

@@ -91,9 +91,9 @@ def test_folded_stacks_and_speedscope_add_up(run):
 
     scope = json.loads((run.folder / "run.speedscope.json").read_text())
     sums = collections.Counter()
-    for profile in scope["profiles"]:
-        assert sum(profile["weights"]) == profile["endValue"]
-        for stack, weight in zip(profile["samples"], profile["weights"], strict=True):
+    for thread in scope["profiles"]:
+        assert sum(thread["weights"]) == thread["endValue"]
+        for stack, weight in zip(thread["samples"], thread["weights"], strict=True):
             sums[scope["shared"]["frames"][stack[-1]]["name"]] += weight / 1e9
     assert sums.pop("[waiting]") > 0 and sums == pytest.approx(+by_name(run, "self_s"))
 

@@ -98,6 +98,12 @@ def test_callers_are_asked_for_under_the_names_that_matlab_has(root, folder):
         assert [(row["file"], row["line"]) for row in entry["callers"]] == [("job.m", 12)]
         assert ["double 30x40"] in [call.get("args") for call in entry["slowest"]]
     assert [text for text in report["warnings"] if "The callers of data_api are not known" in text]
+    assert "Add --callers" not in report.text
+
+
+def test_the_report_names_the_way_to_script_lines(root, folder):
+    report = run_lines(root, folder, [f"call c_gateway 5 {WORK}"])
+    assert report["script"] == [] and "Add --callers to see which script lines" in " ".join(report.text.split())
 
 
 @pytest.mark.parametrize("through_a_shell", [False, True])

@@ -80,12 +80,21 @@ def test_diff_follows_lines_that_have_moved_or_changed(built, job):
     (built / "after/job.m").write_text(JOB.format(seconds=0.3).replace("busy(0.3);", "\nbusy(0.3);\n").replace(
         "\n\nadd_up", "\nadd_up").replace("1;\n", "1; ", 1))
     profile(built, [*OCTAVE, "after/job.m"], "-o", "after.mextop")
-    assert re.search(r"x faster +job.m:3 +while toc", run_mextop("diff", "job.mextop", "after.mextop", cwd=built).stdout)
+    text = run_mextop("diff", "job.mextop", "after.mextop", cwd=built).stdout
+    assert re.search(r"x faster +job.m:3 +while toc", text)
     run_mextop("diff", "job.mextop", "after.mextop", "-o", "diff.json", cwd=built)
     diff = json.loads((built / "diff.json").read_text())
     moves = {(row["before_line"], row["after_line"]): row["within_noise"] for row in diff["script"]}
-    assert (moves["job.m:4", "job.m:3"], moves["job.m:6", "job.m:6"], moves["job.m:7", "job.m:7"]) == (False, True, False)
+    assert moves["job.m:6", "job.m:6"] and not moves["job.m:4", "job.m:3"] and not moves["job.m:7", "job.m:7"]
     assert not next(row for row in diff["script_functions"] if row["name"] == "add_up")["within_noise"]
+
+
+def test_a_script_that_is_edited_during_the_run_is_named(built):
+    (built / "edited.m").write_text("pause(0.3);\n")
+    (built / "edits.m").write_text("source edited.m; file = fopen('edited.m', 'w');\n"
+                                   "fprintf(file, '%% new\\npause(0.3);\\n'); fclose(file); clear -f; source edited.m\n")
+    report = profile(built, [*OCTAVE, "edits.m"])
+    assert [text.split()[0] for text in report["warnings"] if "was edited during the run" in text] == ["edited.m"]
 
 
 def test_oct_files_get_script_lines(built):
@@ -121,6 +130,8 @@ def test_the_reference_blas_has_all_of_its_time_at_stake(built):
 @pytest.mark.parametrize("name, script", [
     ("long_vectors.m", "x = rand(1, 3e5);\ntic;\nwhile toc < 0.7\n y = x .* x + sqrt(x);\n z = cumsum(y);\nend\n"),
     ("slow_callee.m", "tic;\nwhile toc < 0.7\n fminsearch(@(p) sumsq(p - [1, 2]), [0, 0]);\nend\n"),
+    ("callback.R", "end <- Sys.time() + 0.7\nwhile (Sys.time() < end)\n"
+                   "  optim(c(0, 0), function(p) 100 * (p[2] - p[1] * p[1])^2 + (1 - p[1])^2)\n"),
     ("long_vectors.R", "x <- runif(3e5); end <- Sys.time() + 0.7\nwhile (Sys.time() < end) y <- cumsum(x * x + x)\n"),
     ("recursion.R", "fib <- function(n) if (n < 2) n else fib(n - 1) + fib(n - 2)\nfor (k in 1:3) fib(27)\n"),
     ("collects.R", "x <- lapply(1:2e4, list); end <- Sys.time() + 0.7\nwhile (Sys.time() < end) gc()\n"),
@@ -135,8 +146,9 @@ def test_a_script_that_cannot_gain_from_the_advice_gets_none(built, name, script
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
 @pytest.mark.parametrize("workers", [2, 5])
 def test_too_many_forked_workers_in_script_code(built, workers):
-    (built / "crowd.R").write_text("spin <- function(i) { end <- Sys.time() + 1; while (Sys.time() < end) sum(1:1e4 / 2) }\n"
-                                   f"x <- parallel::mclapply(1:{workers}, spin, mc.cores = {workers})\n")
+    (built / "crowd.R").write_text(
+        "spin <- function(i) { end <- Sys.time() + 1; while (Sys.time() < end) sum(1:1e4 / 2) }\n"
+        f"x <- parallel::mclapply(1:{workers}, spin, mc.cores = {workers})\n")
     report = profile(built, [*TWO_CPUS, "env", "OPENBLAS_NUM_THREADS=1", "Rscript", "crowd.R"])
     texts = [finding["text"] for finding in findings(report, "oversubscribed")]
     assert len(texts) == (workers > 2)

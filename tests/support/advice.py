@@ -52,7 +52,8 @@ def threads(finding: str, name: str, marks: tuple[str, int], evidence: str) -> C
 
 
 def r_script(finding: str, name: str, mark: str, evidence: str) -> Case:
-    return Case(finding, f"../scripts/{name}", (mark, 0), evidence, Job(["Rscript", name]), Job(["Rscript", name, "mended"]))
+    return Case(finding, f"../scripts/{name}", (mark, 0), evidence,
+                Job(["Rscript", name]), Job(["Rscript", name, "mended"]))
 
 
 TEAM = "dyn.load('team.so'); x <- runif(20000)"
