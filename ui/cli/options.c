@@ -55,7 +55,7 @@ static const char usage_after_output[] =
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
     "      --heap              track allocations, and look for leaks\n"
-    "      --callers           time calls by script line, and record argument sizes\n"
+    "      --callers           record argument sizes, and in MATLAB script lines\n"
     "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
     "      --cupti PATH        the libcupti to trace it with\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
