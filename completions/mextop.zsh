@@ -45,7 +45,7 @@ case $CURRENT:$words[2] in
         "--all[profile the host's own code too]" \
         '--probes=[how calls are counted]:kind:(auto trap off)' \
         '--heap[track allocations, and look for leaks]' \
-        '--callers[time calls by script line, and record argument sizes]' \
+        '--callers[record argument sizes, and in MATLAB script lines]' \
         '--gpu=[trace CUDA]:when:(auto on off)' \
         '--cupti=[the libcupti to trace with]:library:_files' \
         {-h,--help}'[print the usage]' {-V,--version}'[print the version]' \

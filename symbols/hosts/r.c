@@ -307,13 +307,11 @@ static const struct collector_facts collector = {
     "R_gc",
     "R's garbage collector",
     "Make fewer R objects, as by keeping temporary data in C memory, or by returning a vector of numbers in "
-    "place of many lists or strings. A "
-    "collection also takes longer the more objects the session holds, so rm() those that you no longer "
-    "need.",
+    "place of many lists or strings. A collection also takes longer the more objects the session holds, so "
+    "rm() those that you no longer need.",
     "Make fewer and smaller temporary objects: give a result its full size at once instead of growing it "
-    "with "
-    "c() or rbind(), and keep numbers in vectors instead of many small lists. A collection also takes longer "
-    "the more objects the session holds, so rm() those that you no longer need.",
+    "with c() or rbind(), and keep numbers in vectors instead of many small lists. A collection also takes "
+    "longer the more objects the session holds, so rm() those that you no longer need.",
     allocates_for_caller};
 
 static char *how_to_get_lines(const char *script)
