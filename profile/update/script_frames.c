@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "profile/update/update.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -76,24 +75,17 @@ static unsigned line_of(struct model *model, struct event_script_frame facts, co
     return loop ? loop->test_line : facts.line;
 }
 
-/* The text is kept at first sight, before the user edits it for the next run. In a long session that next run
- * may be part of this profile. */
-static void keep_text(struct model *model, const char *file)
+bool script_frames_file_was_edited(struct model *model, const char *file)
 {
     const char *found_at = model_source(model, SCRIPT_MODULE, file)->found_at;
     struct stat status;
     if (!found_at || stat(found_at, &status) != 0)
-        return;
-    struct timespec *written =
-        &((struct script_text *)table_intern_row(&model->scripts.texts, &file))->written;
-    if (!written->tv_sec)
-        *written = status.st_mtim;
-    if (written->tv_sec != status.st_mtim.tv_sec || written->tv_nsec != status.st_mtim.tv_nsec) {
-        AUTO_FREE char *text = text_format("%s was edited during the run. Its old text is shown, so the time "
-                                           "of a line that has moved stands beside another line's text.",
-                                           text_file_name(file));
-        model_add_warning(model, text);
-    }
+        return false;
+    struct script_text *script = table_intern_row(&model->scripts.texts, &file);
+    if (!script->written.tv_sec)
+        script->written = status.st_mtim;
+    return script->written.tv_sec != status.st_mtim.tv_sec ||
+           script->written.tv_nsec != status.st_mtim.tv_nsec;
 }
 
 void script_frames_announce(struct model *model, struct event_script_frame facts, const char *function,
@@ -104,7 +96,8 @@ void script_frames_announce(struct model *model, struct event_script_frame facts
     add_script_module(model);
     struct source_frame frame = {function, file, file, .line = *file ? line_of(model, facts, file) : 0};
     if (*file) {
-        keep_text(model, file);
+        /* The text is kept now, before the user edits it for the next run. */
+        model_source(model, SCRIPT_MODULE, file);
     } else {
         frame.function_file =
             *package ? file_for_package(model, package) : string_pool_add(&model->strings, SCRIPT_WORKSPACE);

@@ -15,3 +15,6 @@ unsigned script_frames_line_of_statement(struct model *model, const char *path, 
 /* The strings are pooled, and the last two may be empty. */
 void script_frames_announce(struct model *model, struct event_script_frame facts, const char *function,
                             const char *file, const char *package);
+
+/* Tells whether a script has been written since the first time that this was asked of it. */
+bool script_frames_file_was_edited(struct model *model, const char *file);

@@ -144,6 +144,12 @@ static void apply_script_frame(struct model *model, const struct event *event)
     size_t offset = 0;
     const char *function = next_string(model, event, &offset), *file = next_string(model, event, &offset);
     script_frames_announce(model, event->script_frame, function, file, next_string(model, event, &offset));
+    if (*file && script_frames_file_was_edited(model, file)) {
+        AUTO_FREE char *text = text_format("%s was edited during the run. Its old text is shown, so a line "
+                                           "that has moved has its time beside the wrong text.",
+                                           text_file_name(file));
+        model_add_warning(model, text);
+    }
 }
 
 /* The caller frees them. */

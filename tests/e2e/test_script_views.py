@@ -92,7 +92,8 @@ def test_diff_follows_lines_that_have_moved_or_changed(built, job):
 def test_a_script_that_is_edited_during_the_run_is_named(built):
     (built / "edited.m").write_text("pause(0.3);\n")
     (built / "edits.m").write_text("source edited.m; file = fopen('edited.m', 'w');\n"
-                                   "fprintf(file, '%% new\\npause(0.3);\\n'); fclose(file); clear -f; source edited.m\n")
+                                   "fprintf(file, '%% new\\npause(0.3);\\n'); fclose(file);\n"
+                                   "clear -f; source edited.m\n")
     report = profile(built, [*OCTAVE, "edits.m"])
     assert [text.split()[0] for text in report["warnings"] if "was edited during the run" in text] == ["edited.m"]
 
