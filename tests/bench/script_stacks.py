@@ -10,7 +10,7 @@ from typing import Any
 from benchmark import HERE, MEXTOP, OCTAVE
 
 sys.path.append(str(HERE.parent / "support"))
-from scripts import build_scripts, line_of  # noqa: E402
+from scripted import build_scripts, line_of  # noqa: E402
 
 ROUNDS = 5
 TIMED = {"Octave": ("timed.m", [*OCTAVE[:-1], "timed.m"]),

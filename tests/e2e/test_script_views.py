@@ -10,7 +10,7 @@ import pytest
 from advice import TWO_CPUS
 from building import compile_fixture, marked_line, octave_flags
 from running import OCTAVE, WITH_REFERENCE_BLAS, profile, run_mextop
-from scripts import PARTS, build_scripts, script_line, sourced
+from scripted import PARTS, build_scripts, script_line, sourced
 from terminal import Terminal
 
 JOB = """1;

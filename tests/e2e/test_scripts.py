@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from running import OCTAVE, OFTEN, Attached, Child, Octave, profile, wait_for_recording
-from scripts import PARTS, build_scripts, line_of, script_function, script_line, sourced
+from scripted import PARTS, build_scripts, line_of, script_function, script_line, sourced
 
 MAIN_PART = {"library": "library_s", "package": "library_s", "extension": "extension_s", "until": "extension_s",
              "wait": "wait_s", "gc": "gc_s"}
