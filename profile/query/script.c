@@ -47,6 +47,7 @@ static void script_times_add(struct script_times *sum, struct script_times more)
     sum->gc_ns += more.gc_ns;
     sum->wait_ns += more.wait_ns;
     sum->worker_ns += more.worker_ns;
+    sum->cpu_ns += more.cpu_ns;
 }
 
 /* A stack that --callers found has script frames only in a call. */
@@ -55,7 +56,8 @@ static struct script_times times_of(const struct cell *cell)
     uint32_t flags = cell->key.flags;
     if (flags & (SAMPLE_BESIDE_SCRIPT | SAMPLE_WORKER) && !(flags & SAMPLE_HAS_SCRIPT))
         return (struct script_times){.worker_ns = flags & SAMPLE_WAITING ? 0 : cell->weight_ns};
-    struct script_times times = {.total_ns = cell->weight_ns + cell->delay_ns};
+    struct script_times times = {.total_ns = cell->weight_ns + cell->delay_ns,
+                                 .cpu_ns = flags & SAMPLE_WAITING ? 0 : cell->weight_ns};
     *(flags & SAMPLE_WAITING                                      ? &times.wait_ns
       : flags & SAMPLE_COLLECTING                                 ? &times.gc_ns
       : flags & CELL_IN_EXTENSION || !(flags & SAMPLE_HAS_SCRIPT) ? &times.extension_ns
@@ -189,7 +191,7 @@ static struct script_row row_for(const struct model *model, const struct row_sum
                              .entry_label = ""};
     struct script_times forked = sums->times[1];
     if (waits_for_forks(sums)) {
-        row.times.worker_ns += forked.total_ns - forked.wait_ns + forked.worker_ns;
+        row.times.worker_ns += forked.cpu_ns + forked.worker_ns;
     } else {
         script_times_add(&row.times, forked);
         row.self_ns += sums->self_ns[1];

@@ -10,6 +10,7 @@ struct script_times {
     uint64_t interpreter_ns, extension_ns, library_ns, gc_ns, wait_ns;
     /* This is the CPU time of other threads, and of forked processes that the interpreter waits for. */
     uint64_t worker_ns;
+    uint64_t cpu_ns; /* The interpreter's thread had a CPU for this part of the total. */
 };
 
 /* This is a line or a function. Its key is its place's id or its function's. */

@@ -149,8 +149,10 @@ def test_a_script_that_cannot_gain_from_the_advice_gets_none(built, name, script
 def test_too_many_forked_workers_in_script_code(built, workers):
     (built / "crowd.R").write_text(
         "spin <- function(i) { end <- Sys.time() + 1; while (Sys.time() < end) sum(1:1e4 / 2) }\n"
-        f"x <- parallel::mclapply(1:{workers}, spin, mc.cores = {workers})\n")
+        f"x <- parallel::mclapply(1:{workers}, function(i) {{ spin(i); proc.time()[1:2] }}, mc.cores = {workers})\n"
+        "cat(sum(unlist(x)))\n")
     report = profile(built, [*TWO_CPUS, "env", "OPENBLAS_NUM_THREADS=1", "Rscript", "crowd.R"])
     texts = [finding["text"] for finding in findings(report, "oversubscribed")]
     assert len(texts) == (workers > 2)
+    assert script_line(report, "crowd.R", 2)["worker_s"] == pytest.approx(report.numbers()[0], rel=0.15)
     assert all("5 processes of 1 thread on 2 CPUs, above all at crowd.R:2" in text for text in texts), texts

@@ -153,11 +153,11 @@ def test_octave_workers_go_to_the_line_of_the_calling_thread(built):
 
 def test_the_line_that_waits_for_forked_workers_counts_once(built):
     (built / "forks.R").write_text("""dyn.load("r_work.so"); invisible(loadNamespace("parallel")); start <- Sys.time()
-        x <- parallel::mclapply(1:2, function(i) .Call("work", 0, 0.5), mc.cores = 2)
-        cat(Sys.time() - start)""")
+        x <- parallel::mclapply(1:2, function(i) { .Call("work", 0, 0.5); proc.time()[1:2] }, mc.cores = 2)
+        cat(Sys.time() - start, sum(unlist(x)))""")
     report = profile(built, ["Rscript", "forks.R"])
     row = script_line(report, "forks.R", 2)
-    assert row["total_s"] == pytest.approx(report.numbers()[0], rel=0.1) and row["worker_s"] > 0.9
+    assert [row["total_s"], row["worker_s"]] == pytest.approx(report.numbers(), rel=0.1)
 
 
 def test_attach_to_octave_counts_a_waiting_script_and_not_the_prompt(built):
