@@ -7,10 +7,6 @@
 
 #include <stdlib.h>
 
-enum {
-    FEWEST_SAMPLES = 15
-};
-
 struct entry_leaves *evidence_sort_leaves(const struct profile *profile)
 {
     struct entry_leaves *by_entry = memory_zeroed(profile->entry_count * sizeof *by_entry);

@@ -3,6 +3,10 @@
 
 #include "profile/findings/rule.h"
 
+enum {
+    FEWEST_SAMPLES = 15
+};
+
 #define FOR_EACH_ENTRY(row, subject) \
     for (const struct entry_row *(row) = (subject)->profile->entries; \
          (row) < (subject)->profile->entries + (subject)->profile->entry_count; (row)++)

@@ -10,6 +10,7 @@ struct loop_time {
     struct region region; /* This is the key. */
     uint64_t total_ns, interpreter_ns;
     uint64_t evaluating_ns, own_evaluating_ns; /* The second leaves out the functions that the loop calls. */
+    uint64_t own_samples; /* The rate falls for deep stacks, so a few samples may stand for much time. */
     bool calls_entry;
 };
 
@@ -54,8 +55,10 @@ static void add_leaf(struct model *model, const struct script_leaf *leaf, struct
         loop->total_ns += leaf->times.total_ns;
         loop->interpreter_ns += leaf->times.interpreter_ns;
         loop->evaluating_ns += evaluating_ns;
-        if (evaluating_ns && id == leaf->script_frame && !is_defined_in_loop(model, frame, lines))
+        if (evaluating_ns && id == leaf->script_frame && !is_defined_in_loop(model, frame, lines)) {
             loop->own_evaluating_ns += evaluating_ns;
+            loop->own_samples += leaf->cell->samples;
+        }
         loop->calls_entry |= leaf->cell->key.entry != 0;
         return;
     }
@@ -76,7 +79,7 @@ static bool is_worth_rewriting(const struct subject *subject, const struct loop_
     return is_share(subject, loop->interpreter_ns, subject->profile->script.all.total_ns, 0.15) &&
            loop->interpreter_ns > MAX(250 * MILLISECOND, loop->total_ns / 2) &&
            is_share(subject, loop->evaluating_ns, loop->interpreter_ns, 0.15) &&
-           loop->own_evaluating_ns > loop->total_ns / 50 &&
+           loop->own_evaluating_ns > loop->total_ns / 50 && loop->own_samples >= FEWEST_SAMPLES &&
            !(loop->calls_entry && has_tiny_calls(subject->notes));
 }
 
