@@ -180,7 +180,8 @@ def test_idle_threads_are_not_looked_at(folder):
 def test_the_rate_falls_for_an_entry_with_samples_enough_and_rises_for_a_new_one(folder):
     build_mex(folder, "busy.c")
     build_mex(folder, "busy.c", "-DWORK=new_work", name="newcomer")
-    script = "t = 0; while !exist('enough', 'file'), busy(0.1); t += 0.1; end; newcomer(0.5); disp(t)"
+    # The script's own work between the calls must not hold the rate up.
+    script = "t = 0; while !exist('enough', 'file'), busy(0.1); t += 0.1; x = rand(400); end; newcomer(0.5); disp(t)"
     low_rate = "SELECT coalesce(sum(samples), 0) FROM samples JOIN entries ON entries.id = entry WHERE flags & 1024"
     with Launched(folder, [*OCTAVE, "--eval", script]) as mextop:
         wait_for_recording(mextop.recording, f"SELECT ({low_rate}) > 100")

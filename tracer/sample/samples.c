@@ -55,8 +55,10 @@ static void submit(struct tracees *tracees, struct thread *thread, const struct 
     /* Only the reporter finds out which entry with no probe a sample is of. */
     if (thread->process->space->has_uncounted_entries)
         ticks_hurry(&sampler->ticks, sample->time);
-    else if (entry || !sample->is_host_time || sample->script_count)
+    else if (entry || !sample->is_host_time)
         ticks_note_sample(&sampler->ticks, entry, sample->time);
+    else if (sample->script_count)
+        ticks_note_script_sample(&sampler->ticks, sample->time);
     capture_submit(sampler->capture, tracees->queue);
 }
 

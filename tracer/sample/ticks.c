@@ -17,6 +17,10 @@ enum {
  * that a thousandth of the run. */
 #define STEADY_FOR (3 * SECOND)
 
+/* Almost every job runs a little script between its calls, which would take hours to get enough samples. So a
+ * script asks for the full rate only once it has run this long with no call. */
+#define SCRIPT_ALONE_FOR (100 * MILLISECOND)
+
 struct entry_samples {
     uint32_t entry, samples;
 };
@@ -69,12 +73,19 @@ void ticks_advance(struct ticks *ticks, uint64_t now)
 
 void ticks_note_sample(struct ticks *ticks, uint32_t entry, uint64_t now)
 {
+    ticks->last_in_entry = entry ? now : ticks->last_in_entry;
     struct entry_samples *counted = table_intern_row(&ticks->entry_samples, &entry);
     if (counted->samples < ENOUGH_SAMPLES) {
         counted->samples++;
         ticks_hurry(ticks, now);
     }
     ticks->is_relaxed = ticks->is_adaptive && now > ticks->full_rate_until;
+}
+
+void ticks_note_script_sample(struct ticks *ticks, uint64_t now)
+{
+    if (now > ticks->last_in_entry + SCRIPT_ALONE_FOR)
+        ticks_note_sample(ticks, 0, now);
 }
 
 void ticks_hurry(struct ticks *ticks, uint64_t now)

@@ -21,6 +21,7 @@ struct ticks {
     uint64_t last_work;         /* A thread was last seen running, or inside a call, at this time. */
     struct table entry_samples; /* This counts the samples of each entry. */
     uint64_t random;
+    uint64_t last_in_entry; /* The latest sample of a call was taken then. */
 };
 
 /* With a rate of 0, no tick ever falls due. */
@@ -32,6 +33,7 @@ void ticks_advance(struct ticks *ticks, uint64_t now);
 
 /* Counts a sample of an entry. Code in scope that belongs to no entry counts as entry 0. */
 void ticks_note_sample(struct ticks *ticks, uint32_t entry, uint64_t now);
+void ticks_note_script_sample(struct ticks *ticks, uint64_t now);
 
 /* Returns to the full rate for a while, since there may be something new to see. */
 void ticks_hurry(struct ticks *ticks, uint64_t now);
