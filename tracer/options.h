@@ -26,7 +26,7 @@ struct tracer_options {
     uint64_t duration_ns;  /* This is 0 for no limit. */
     enum probe_kind probes;
     char gpu_socket[48]; /* The GPU agent reports to this socket. It is "" if there is none. */
-    bool whole_stacks, heap, callers;
+    bool whole_stacks, heap, check, callers;
     char **module_patterns;
     size_t module_pattern_count;
     char **entry_names;

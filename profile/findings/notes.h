@@ -12,7 +12,8 @@ void notes_done(struct notes *notes);
 enum finding_need {
     NEEDS_NOTHING,
     NEEDS_SAMPLES,
-    NEEDS_HEAP
+    NEEDS_HEAP,
+    NEEDS_CHECK
 };
 
 enum finding_need notes_need_of_finding(const char *id);

@@ -22,7 +22,7 @@ struct view_settings {
 struct run_settings {
     char *const *command; /* It is NULL on attach. */
     unsigned rate_hz;
-    bool all, heap, callers;
+    bool all, heap, check, callers;
     char **module_patterns;
     size_t module_pattern_count;
     char **entry_names;

@@ -20,6 +20,7 @@ enum {
     OPTION_FORMAT,
     OPTION_PROBES,
     OPTION_HEAP,
+    OPTION_CHECK,
     OPTION_CALLERS,
     OPTION_GPU,
     OPTION_CUPTI,
@@ -55,6 +56,7 @@ static const char usage_after_output[] =
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
     "      --heap              track allocations, and look for leaks\n"
+    "      --check             look for memory errors too, and misuse of the host's API\n"
     "      --callers           record argument sizes, and in MATLAB script lines\n"
     "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
     "      --cupti PATH        the libcupti to trace it with\n"
@@ -95,6 +97,7 @@ static const struct option long_options[] = {
     {"all", no_argument, NULL, OPTION_ALL},
     {"probes", required_argument, NULL, OPTION_PROBES},
     {"heap", no_argument, NULL, OPTION_HEAP},
+    {"check", no_argument, NULL, OPTION_CHECK},
     {"callers", no_argument, NULL, OPTION_CALLERS},
     {"gpu", required_argument, NULL, OPTION_GPU},
     {"cupti", required_argument, NULL, OPTION_CUPTI},
@@ -224,6 +227,9 @@ static bool apply_option(struct options *options, int option, char *value, struc
     case OPTION_ALL:
         options->run.all = true;
         break;
+    case OPTION_CHECK:
+        options->run.check = options->run.heap = true;
+        break;
     case OPTION_HEAP:
     case OPTION_CALLERS:
         *(option == OPTION_HEAP ? &options->run.heap : &options->run.callers) = true;
@@ -340,11 +346,15 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
         return fail(error, "--gpu on with -p loads its agent through the default probes. Leave --probes out");
     if ((options->run.heap || options->run.callers) && options->tracer.probes != PROBE_JUMP)
         return fail(error, "%s needs the call agent. Leave --probes out",
-                    options->run.heap ? "--heap" : "--callers");
+                    options->run.check  ? "--check"
+                    : options->run.heap ? "--heap"
+                                        : "--callers");
     for (size_t i = 0; i < options->fail_on_count; i++) {
         const char *id = options->fail_on[i];
         if (notes_need_of_finding(id) == NEEDS_HEAP && !options->run.heap)
             return fail(error, "--fail-on %s could never fail without --heap. Add that", id);
+        if (notes_need_of_finding(id) == NEEDS_CHECK && !options->run.check)
+            return fail(error, "--fail-on %s could never fail without --check. Add that", id);
         if (notes_need_of_finding(id) == NEEDS_SAMPLES && !options->run.rate_hz)
             return fail(error, "--fail-on %s could never fail without samples. Leave -F 0 out", id);
     }
@@ -352,6 +362,7 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
     options->tracer.entry_names = options->run.entry_names;
     options->tracer.entry_name_count = options->run.entry_name_count;
     options->tracer.heap = options->run.heap;
+    options->tracer.check = options->run.check;
     options->tracer.callers = options->run.callers;
     options->tracer.whole_stacks = options->run.all;
     options->tracer.module_patterns = options->run.module_patterns;
