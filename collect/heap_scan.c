@@ -1,8 +1,10 @@
 #include "collect/heap_scan.h"
 
 #include "base/memory.h"
+#include "collect/leak_spread.h"
 #include "collect/leak_verdict.h"
 #include "profile/model/expand.h"
+#include "profile/update/faults.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,15 +15,6 @@ static bool has_failed(const struct heap_table *heap, uint64_t call)
         if (heap->failed_calls[heap_failure_slot(call, probe)] == call)
             return true;
     return false;
-}
-
-static bool have_all_failed_before(const struct heap_table *heap, const struct heap_site *site,
-                                   uint64_t call_number)
-{
-    uint64_t number = 1;
-    while (number < MIN(call_number, HEAP_FAILURES) && has_failed(heap, CALL_KEY(site->entry - 1, number)))
-        number++;
-    return number == call_number;
 }
 
 /* This counts each entry's calls. One that begins during the scan has a number above `begun`. */
@@ -53,14 +46,17 @@ static void read_calls(const struct shared_tables *tables, struct calls_seen *se
     }
 }
 
-static void gather_evidence(const struct heap_table *heap, size_t block_count, const struct calls_seen *seen,
-                            struct leak_evidence *evidence, size_t site_count)
+typedef void block_visitor(void *context, const struct heap_block *block, bool has_failed);
+
+/* Visits the live blocks of calls that have ended. */
+static void visit_blocks(const struct heap_scan *scan, const struct heap_table *heap,
+                         const struct calls_seen *seen, block_visitor *visit, void *context)
 {
     uint64_t last_call = UINT64_MAX;
     bool is_open = false, failed = false;
-    for (size_t i = 1; i < block_count; i++) {
+    for (size_t i = 1; i < scan->block_count; i++) {
         struct heap_block block = heap->blocks[i];
-        if (!block.address || block.is_hosts || block.site >= site_count)
+        if (!block.address || block.is_hosts || block.site >= scan->site_count)
             continue;
         if (block.call != last_call) {
             last_call = block.call;
@@ -69,9 +65,20 @@ static void gather_evidence(const struct heap_table *heap, size_t block_count, c
             failed = block.call && has_failed(heap, block.call);
         }
         if (!is_open)
-            live_blocks_add(failed ? &evidence[block.site].failed : &evidence[block.site].returned,
-                            CALL_NUMBER(block.call), block.size);
+            visit(context, &block, failed);
     }
+}
+
+static void add_evidence(void *context, const struct heap_block *block, bool has_failed)
+{
+    struct leak_evidence *evidence = (struct leak_evidence *)context + block->site;
+    live_blocks_add(has_failed ? &evidence->failed : &evidence->returned, CALL_NUMBER(block->call),
+                    block->size);
+}
+
+static void add_to_spread(void *spread, const struct heap_block *block, bool has_failed)
+{
+    leak_spread_add_block(spread, block, has_failed);
 }
 
 static bool is_unloaded(const struct shared_tables *tables, const struct model *model,
@@ -125,24 +132,18 @@ static bool add_sum(struct heap_scan *scan, const struct shared_tables *tables, 
 {
     const struct heap_site *site = &tables->heap.sites[index];
     struct event_frame frames[HEAP_FRAMES];
-    size_t count = MIN(CHANNEL_READ(site->frame_count), HEAP_FRAMES);
     uint32_t entry = site->entry ? tables->entries[(site->entry - 1) % CHANNEL_ENTRIES].id : 0;
     bool knows_entry = table_find(&model->entries, &entry) != TABLE_NONE,
          knows_all = knows_entry || !site->entry;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t frame = site->frames[i];
-        bool is_known = model_module(model, (uint32_t)(frame >> HEAP_ADDRESS_BITS));
-        frames[i] = is_known ? (struct event_frame){frame & ((UINT64_C(1) << HEAP_ADDRESS_BITS) - 1),
-                                                    (uint32_t)(frame >> HEAP_ADDRESS_BITS), FRAME_NATIVE}
-                             : (struct event_frame){0};
-        knows_all &= is_known;
-    }
-    if (!count || (!knows_all && !is_last))
+    size_t count = faults_convert_frames(
+        model, site->frames, MIN(CHANNEL_READ(site->frame_count), HEAP_FRAMES), frames, &knows_all);
+    if (!count || site->resource >= RESOURCE_FINALIZER || (!knows_all && !is_last))
         return false;
     *APPEND(model->heap.sums, model->heap.count) =
         (struct heap_sum){.stack = stacks_intern(&model->stacks, frames, count, &(bool){false}),
                           .entry = knows_entry ? entry : 0,
-                          .process = (int32_t)scan->tables_id};
+                          .process = (int32_t)scan->tables_id,
+                          .resource = site->resource};
     scan->sum_of_site[index] = (uint32_t)model->heap.count;
     return true;
 }
@@ -151,10 +152,12 @@ static void update_sum(struct heap_sum *sum, const struct shared_tables *tables,
                        const struct heap_site *site, struct leak_evidence *evidence, uint64_t calls,
                        bool has_lost)
 {
-    sum->counts = (struct heap_counts){
-        site->allocations, site->bytes, site->live_allocations, site->live_bytes, site->peak_bytes, 0, 0};
-    evidence->only_failures_before = leak_verdict_needs_earlier_calls(site, evidence, calls) &&
-                                     have_all_failed_before(&tables->heap, site, evidence->failed.oldest);
+    sum->counts = (struct heap_counts){.allocations = site->allocations,
+                                       .bytes = site->bytes,
+                                       .live_allocations = site->live_allocations,
+                                       .live_bytes = site->live_bytes,
+                                       .peak_bytes = site->peak_bytes};
+    evidence->last_has_failed = has_failed(&tables->heap, site->last_call);
     sum->verdict = leak_verdict_of(site, evidence, calls);
     if (sum->verdict > HEAP_UNLOADED && has_lost)
         sum->verdict = HEAP_CACHE;
@@ -185,12 +188,23 @@ static void mark_handed_over_arrays(const struct heap_scan *scan, const struct s
                             (origin.may_be_array && !is_unloaded(tables, model, &tables->heap.sites[i]));
             if (!is_marking && !is_array && origin.line != NONE && sum->counts.leaked_bytes)
                 table_intern(&leaking, key);
-            if (is_marking && is_array && table_find(&leaking, key) == TABLE_NONE) {
-                sum->verdict = HEAP_HANDED_OVER;
-                sum->counts.leaked_bytes = sum->counts.growth_bytes = 0;
-            }
+            if (is_marking && is_array && table_find(&leaking, key) == TABLE_NONE)
+                heap_sum_hand_over(sum);
         }
     }
+}
+
+static void count_leaking_calls(const struct heap_scan *scan, const struct shared_tables *tables,
+                                const struct calls_seen *seen, struct model *model)
+{
+    struct heap_sum **sums = memory_zeroed(scan->site_count * sizeof(struct heap_sum *));
+    for (size_t i = 0; i < scan->site_count; i++)
+        sums[i] = scan->sum_of_site[i] ? &model->heap.sums[scan->sum_of_site[i] - 1] : NULL;
+    CLEANUP(leak_spread_done) struct leak_spread spread;
+    if (!leak_spread_init(&spread, model, sums, scan->site_count))
+        return;
+    visit_blocks(scan, &tables->heap, seen, add_to_spread, &spread);
+    leak_spread_finish(&spread, tables, seen->finished);
 }
 
 void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, struct model *model,
@@ -202,8 +216,7 @@ void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, s
     AUTO_FREE struct leak_evidence *evidence = memory_zeroed(scan->site_count * sizeof *evidence);
     AUTO_FREE struct calls_seen *seen = memory_zeroed(sizeof *seen);
     read_calls(tables, seen);
-    gather_evidence(heap, scan->block_count, seen, evidence, scan->site_count);
-    table_done(&seen->open);
+    visit_blocks(scan, heap, seen, add_evidence, evidence);
     uint64_t lost = heap->lost + scan->unmapped_blocks;
     for (size_t i = 0; i < scan->site_count; i++) {
         if (!scan->sum_of_site[i] && !add_sum(scan, tables, model, i, is_last))
@@ -212,6 +225,8 @@ void heap_scan_run(struct heap_scan *scan, const struct shared_tables *tables, s
                    seen->finished[heap->sites[i].entry % (CHANNEL_ENTRIES + 1)], lost);
     }
     mark_handed_over_arrays(scan, tables, model);
+    count_leaking_calls(scan, tables, seen, model);
+    table_done(&seen->open);
     model->heap.lost += lost - scan->lost;
     scan->lost = lost;
     model->heap.peak_bytes = MAX(model->heap.peak_bytes, heap->peak_bytes);

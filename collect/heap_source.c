@@ -38,6 +38,8 @@ static void scan_heap(struct heap_scan *scan, struct mapped_tables *mapped, stru
     scan->block_count = (mapped->size - start) / sizeof(struct heap_block);
     scan->unmapped_blocks = (size - mapped->size) / sizeof(struct heap_block);
     heap_scan_run(scan, mapped->tables, model, is_last);
+    if (model->settings->check)
+        problem_scan_run(&scan->problems, &mapped->tables->check, model, is_last);
 }
 
 /* A large heap is scanned less often, so that scanning takes at most a twentieth of the time. */

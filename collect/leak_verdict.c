@@ -27,17 +27,12 @@ static bool keeps_the_old(const struct heap_site *site, const struct live_blocks
            (blocks->newest - blocks->oldest) / 2 > site->longest_stay;
 }
 
-bool leak_verdict_needs_earlier_calls(const struct heap_site *site, const struct leak_evidence *evidence,
-                                      uint64_t calls)
+/* What is set up once may happen to be set up in a call that fails, or on the way to its error. Such a stack
+ * has kept nothing since, and is not seen to free its blocks in calls that return. */
+static bool may_be_set_up_once(const struct heap_site *site, const struct leak_evidence *evidence)
 {
-    return evidence->failed.call_count == 1 && site->allocations == site->live_allocations &&
-           calls > evidence->failed.oldest;
-}
-
-/* A cache may happen to be made in a call that fails, if none has returned before it. */
-static bool may_be_cache(const struct heap_site *site, const struct leak_evidence *evidence, uint64_t calls)
-{
-    return leak_verdict_needs_earlier_calls(site, evidence, calls) && evidence->only_failures_before;
+    return evidence->failed.call_count == 1 && evidence->failed.oldest == CALL_NUMBER(site->first_call) &&
+           evidence->last_has_failed;
 }
 
 enum heap_verdict leak_verdict_of(const struct heap_site *site, const struct leak_evidence *evidence,
@@ -52,7 +47,7 @@ enum heap_verdict leak_verdict_of(const struct heap_site *site, const struct lea
                    : HEAP_SETTLED;
     if (returned->call_count < HEAP_CALLS_FOR_GROWTH && failed->call_count &&
         (!site->longest_stay || (failed->call_count > 1 && keeps_the_old(site, failed))) &&
-        !may_be_cache(site, evidence, calls))
+        !may_be_set_up_once(site, evidence))
         return HEAP_LOST_ON_ERROR;
     return returned->call_count || failed->call_count ? HEAP_CACHE
            : site->live_allocations                   ? HEAP_IN_USE

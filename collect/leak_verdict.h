@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/model/heap.h"
-#include "wire/heap_table.h"
+#include "wire/shared_tables.h"
 
 /* This sums up the live blocks of one stack that came from finished calls with one outcome. A call is known
  * by its number among its entry's calls, from 1. */
@@ -14,14 +14,10 @@ struct live_blocks {
 
 struct leak_evidence {
     struct live_blocks returned, failed;
-    bool only_failures_before; /* Every call before `failed.oldest` failed too. */
+    bool last_has_failed; /* The last call in which the stack allocated has failed. */
 };
 
 void live_blocks_add(struct live_blocks *blocks, uint64_t number, uint64_t size);
-
-/* Tells whether the verdict may depend on `only_failures_before`, which is slow to find out. */
-bool leak_verdict_needs_earlier_calls(const struct heap_site *site, const struct leak_evidence *evidence,
-                                      uint64_t calls);
 
 /* `calls` counts the finished calls of the stack's entry. Whether the module is unloaded, or the script holds
  * the blocks, is for the caller to consider. */

@@ -19,7 +19,7 @@ static void write_run(struct database *database, const struct model *model, bool
 {
     const struct crash *crash = &model->crash;
     RUN(database,
-        "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         NUMBER(finished && !model->is_cut_short), NUMBER(model->root),
         TEXT(model->host ? model->host->id : NULL), NUMBER(model->settings->rate_hz),
         NUMBER(model->settings->all), NUMBER(model->started),
@@ -28,11 +28,12 @@ static void write_run(struct database *database, const struct model *model, bool
         NUMBER_IF(model->exit.known && !model->exit.signal, model->exit.code),
         NUMBER_IF(model->exit.signal, model->exit.signal), NUMBER(model->lost_samples),
         NUMBER(model->hosts_ns), NUMBER(model->others_ns), NUMBER(model->timeline.shortest_ns),
-        NUMBER_IF(crash->signal, crash->signal), NUMBER_IF(crash->signal, crash->pid),
-        NUMBER_IF(crash->signal, crash->tid),
-        NUMBER_IF(crash->signal && crash->stack != NO_STACK, crash->stack), NUMBER(model->settings->callers),
-        NUMBER(!model->lacks_kernel_time), NUMBER_IF(model->allowed_cpus, model->allowed_cpus),
-        NUMBER_IF(model->vector_bits, model->vector_bits));
+        NUMBER_IF(crash->facts.signal, crash->facts.signal), NUMBER_IF(crash->facts.signal, crash->pid),
+        NUMBER_IF(crash->facts.signal, crash->tid),
+        NUMBER_IF(crash->facts.signal && crash->stack != NO_STACK, crash->stack),
+        NUMBER(model->settings->callers), NUMBER(!model->lacks_kernel_time),
+        NUMBER_IF(model->allowed_cpus, model->allowed_cpus),
+        NUMBER_IF(model->vector_bits, model->vector_bits), NUMBER(model->settings->check));
 }
 
 static void write_texts(struct recorder *recorder, const struct model *model)
@@ -263,10 +264,10 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     database_done(&recorder->database);
-    const struct written *lists[] = {&recorder->texts,           &recorder->processes, &recorder->threads,
-                                     &recorder->modules,         &recorder->entries,   &recorder->cells,
-                                     &recorder->gpu_sums,        &recorder->heap_sums, &recorder->callers,
-                                     &recorder->described_calls, &recorder->sizes};
+    const struct written *lists[] = {&recorder->texts,    &recorder->processes,       &recorder->threads,
+                                     &recorder->modules,  &recorder->entries,         &recorder->cells,
+                                     &recorder->gpu_sums, &recorder->heap_sums,       &recorder->problems,
+                                     &recorder->callers,  &recorder->described_calls, &recorder->sizes};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->hashes);
     table_done(&recorder->files);

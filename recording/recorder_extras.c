@@ -45,12 +45,42 @@ static void write_heap(struct recorder *recorder, const struct model *model)
         const struct heap_sum *sum = &heap->sums[i];
         const struct heap_counts *counts = &sum->counts;
         if (has_changed(&recorder->heap_sums, i, sum, sizeof *sum, 0))
-            RUN(&recorder->database, "REPLACE INTO heap_sums VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                NUMBER(i), NUMBER(sum->stack), NUMBER_IF(sum->entry, sum->entry), NUMBER(sum->process),
+            RUN(&recorder->database,
+                "REPLACE INTO heap_sums VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(i),
+                NUMBER(sum->stack), NUMBER_IF(sum->entry, sum->entry), NUMBER(sum->process),
                 NUMBER(sum->verdict), NUMBER(counts->allocations), NUMBER(counts->bytes),
                 NUMBER(counts->live_allocations), NUMBER(counts->live_bytes), NUMBER(counts->peak_bytes),
-                NUMBER(counts->leaked_bytes), NUMBER(counts->growth_bytes));
+                NUMBER(counts->leaked_bytes), NUMBER(counts->growth_bytes), NUMBER(sum->resource),
+                NUMBER(counts->leaked_allocations), NUMBER(counts->leaking_calls), NUMBER(counts->calls));
     }
+}
+
+static struct value stack_or_null(uint32_t stack)
+{
+    return NUMBER_IF(stack != NO_STACK, stack);
+}
+
+static void write_faults(struct recorder *recorder, const struct model *model)
+{
+    struct database *database = &recorder->database;
+    const struct crash_facts *facts = &model->crash.facts;
+    if (facts->signal)
+        RUN(database, "REPLACE INTO crash VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(facts->cause),
+            NUMBER(facts->address), NUMBER_IF(facts->entry, facts->entry),
+            NUMBER_IF(facts->module, facts->module), NUMBER(facts->is_in_call), NUMBER(facts->is_on_worker),
+            NUMBER(facts->has_survived), stack_or_null(model->crash.script_stack),
+            TEXT(model->crash.message));
+    for (size_t i = 0; i < model->problems.count; i++) {
+        const struct model_problem *problem = &model->problems.list[i];
+        if (has_changed(&recorder->problems, i, problem, sizeof *problem, 0))
+            RUN(database, "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(i),
+                NUMBER(problem->kind), NUMBER(problem->action), NUMBER(problem->family),
+                NUMBER(problem->argument), NUMBER_IF(problem->entry, problem->entry), NUMBER(problem->offset),
+                NUMBER(problem->size), NUMBER(problem->count), stack_or_null(problem->culprit),
+                stack_or_null(problem->allocated), stack_or_null(problem->freed));
+    }
+    for (size_t i = 0; model->settings->check && i < COVERAGES; i++)
+        RUN(database, "REPLACE INTO coverage VALUES (?, ?)", NUMBER(i), NUMBER(model->problems.coverage[i]));
 }
 
 static void write_callers(struct recorder *recorder, const struct model *model)
@@ -82,5 +112,6 @@ void recorder_add_extras(struct recorder *recorder, const struct model *model)
 {
     write_gpu(recorder, model);
     write_heap(recorder, model);
+    write_faults(recorder, model);
     write_callers(recorder, model);
 }

@@ -13,7 +13,7 @@ struct written {
 
 struct recorder {
     struct database database;
-    struct written texts, processes, threads, modules, entries, cells, gpu_sums, heap_sums, callers,
+    struct written texts, processes, threads, modules, entries, cells, gpu_sums, heap_sums, problems, callers,
         described_calls, sizes;
     uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 

@@ -1,15 +1,18 @@
--- This is format version 4, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
+-- This is format version 5, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
 -- the start of the run.
 -- Any change here needs a new version and an upgrade step; upgrade.h says how.
 PRAGMA application_id = 1835366516;
-PRAGMA user_version = 4;
+PRAGMA user_version = 5;
 
 CREATE TABLE run (
     id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
     clock_at_start INTEGER, wall_ns INTEGER, reset_ns INTEGER, exit_code INTEGER, exit_signal INTEGER,
     lost_samples INTEGER, hosts_ns INTEGER, others_ns INTEGER, shortest_call_ns INTEGER,
     crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER, callers INTEGER,
-    has_kernel_time INTEGER, allowed_cpus INTEGER, vector_bits INTEGER);
+    has_kernel_time INTEGER, allowed_cpus INTEGER, vector_bits INTEGER, checks INTEGER);
+CREATE TABLE crash (
+    id INTEGER PRIMARY KEY, cause INTEGER, address INTEGER, entry INTEGER, unloaded_module INTEGER, in_call INTEGER,
+    on_worker INTEGER, survived INTEGER, script_stack INTEGER, message TEXT);
 CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
 
 CREATE TABLE processes (
@@ -60,7 +63,11 @@ CREATE TABLE heap (id INTEGER PRIMARY KEY, has_begun INTEGER, peak_bytes INTEGER
 CREATE TABLE heap_sums (
     id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, process INTEGER, verdict INTEGER, allocations INTEGER,
     bytes INTEGER, live_allocations INTEGER, live_bytes INTEGER, peak_bytes INTEGER, leaked_bytes INTEGER,
-    growth_bytes INTEGER);
+    growth_bytes INTEGER, resource INTEGER, leaked_allocations INTEGER, leaking_calls INTEGER, calls INTEGER);
+CREATE TABLE problems (
+    id INTEGER PRIMARY KEY, kind INTEGER, action INTEGER, family INTEGER, argument INTEGER, entry INTEGER,
+    byte_offset INTEGER, size INTEGER, count INTEGER, stack INTEGER, allocated_stack INTEGER, freed_stack INTEGER);
+CREATE TABLE coverage (id INTEGER PRIMARY KEY, count INTEGER);
 
 CREATE TABLE callers (id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, ns INTEGER);
 CREATE TABLE described_calls (

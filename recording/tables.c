@@ -54,14 +54,16 @@ static void read_run(struct reader *reader)
     model->hosts_ns = number(reader);
     model->others_ns = number(reader);
     model->timeline.shortest_ns = number(reader);
-    model->crash.signal = (int)number(reader);
+    model->crash.facts.signal = (int)number(reader);
     model->crash.pid = (int32_t)number(reader);
     model->crash.tid = (int32_t)number(reader);
     model->crash.stack = id_or_none(reader, model->stacks.nodes.count);
+    model->crash.script_stack = NO_STACK;
     reader->settings->callers = number(reader);
     model->lacks_kernel_time = !number(reader);
     model->allowed_cpus = (unsigned)number(reader);
     model->vector_bits = (unsigned)number(reader);
+    reader->settings->check = number(reader);
 }
 
 static void read_text(struct reader *reader)
@@ -413,7 +415,7 @@ static const struct {
     {"run",
      "SELECT finished, pid, host, rate_hz, all_code, clock_at_start, wall_ns, reset_ns, exit_code, "
      "exit_signal, lost_samples, hosts_ns, others_ns, shortest_call_ns, crash_signal, crash_pid, crash_tid, "
-     "crash_stack, callers, has_kernel_time, allowed_cpus, vector_bits FROM run",
+     "crash_stack, callers, has_kernel_time, allowed_cpus, vector_bits, checks FROM run",
      read_run, 0},
     {"latencies", "SELECT entry, from_ns, calls FROM latencies", read_latency, 0},
     {"slowest", "SELECT entry, start_ns, duration_ns FROM slowest ORDER BY entry, position", read_slow_call,
@@ -433,8 +435,19 @@ static const struct {
     {"heap", "SELECT has_begun, peak_bytes, dropped FROM heap", read_heap, 0},
     {"heap_sums",
      "SELECT stack, entry, process, verdict, allocations, bytes, live_allocations, live_bytes, peak_bytes, "
-     "leaked_bytes, growth_bytes FROM heap_sums ORDER BY id",
+     "leaked_bytes, growth_bytes, leaked_allocations, leaking_calls, calls, resource FROM heap_sums ORDER BY "
+     "id",
      read_heap_sum, 0},
+    {"crash",
+     "SELECT cause, address, entry, unloaded_module, in_call, on_worker, survived, script_stack, message "
+     "FROM crash",
+     read_crash, 0},
+    {"problems",
+     "SELECT kind, action, family, argument, entry, byte_offset, size, count, stack, allocated_stack, "
+     "freed_stack "
+     "FROM problems ORDER BY id",
+     read_problem, 0},
+    {"coverage", "SELECT id, count FROM coverage", read_coverage, 0},
     {"callers", "SELECT stack, entry, ns FROM callers ORDER BY id", read_caller, 0},
     {"described_calls",
      "SELECT stack, entry, start_ns, duration_ns, arguments FROM described_calls ORDER BY id",

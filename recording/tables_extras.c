@@ -72,11 +72,49 @@ void read_heap_sum(struct reader *reader)
     sum->process = (int32_t)number(reader);
     sum->verdict = number_below(reader, HEAP_VERDICTS);
     struct heap_counts *counts = &sum->counts;
-    uint64_t *amounts[] = {&counts->allocations, &counts->bytes,      &counts->live_allocations,
-                           &counts->live_bytes,  &counts->peak_bytes, &counts->leaked_bytes,
-                           &counts->growth_bytes};
+    uint64_t *amounts[] = {
+        &counts->allocations,   &counts->bytes,        &counts->live_allocations, &counts->live_bytes,
+        &counts->peak_bytes,    &counts->leaked_bytes, &counts->growth_bytes,     &counts->leaked_allocations,
+        &counts->leaking_calls, &counts->calls};
     for (size_t i = 0; i < COUNT_OF(amounts); i++)
         *amounts[i] = number(reader);
+    sum->resource = number_below(reader, RESOURCE_FINALIZER);
+}
+
+void read_crash(struct reader *reader)
+{
+    struct crash *crash = &reader->model->crash;
+    crash->facts.cause = number_below(reader, CRASH_CAUSES);
+    crash->facts.address = number(reader);
+    crash->facts.entry = number_below(reader, UINT32_MAX);
+    crash->facts.module = module_id(reader);
+    crash->facts.is_in_call = number(reader);
+    crash->facts.is_on_worker = number(reader);
+    crash->facts.has_survived = number(reader);
+    crash->script_stack = id_or_none(reader, reader->depth_count);
+    crash->message = text(reader);
+}
+
+void read_problem(struct reader *reader)
+{
+    struct model_problem *problem = APPEND(reader->model->problems.list, reader->model->problems.count);
+    problem->kind = number_below(reader, PROBLEM_KINDS);
+    problem->action = number_below(reader, PROBLEM_ACTIONS);
+    problem->family = number_below(reader, BLOCK_FAMILIES);
+    problem->argument = number_below(reader, UINT32_MAX);
+    problem->entry = number_below(reader, UINT32_MAX);
+    problem->offset = signed_number(reader);
+    problem->size = number(reader);
+    problem->count = number(reader);
+    problem->culprit = id_or_none(reader, reader->depth_count);
+    problem->allocated = id_or_none(reader, reader->depth_count);
+    problem->freed = id_or_none(reader, reader->depth_count);
+}
+
+void read_coverage(struct reader *reader)
+{
+    uint32_t what = number_below(reader, COVERAGES);
+    reader->model->problems.coverage[what] = number(reader);
 }
 
 void read_caller(struct reader *reader)

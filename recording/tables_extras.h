@@ -3,5 +3,5 @@
 
 #include "recording/reader.h"
 
-row_reader read_gpu, read_gpu_sum, read_gpu_work, read_heap, read_heap_sum, read_caller, read_described_call,
-    read_size;
+row_reader read_gpu, read_gpu_sum, read_gpu_work, read_heap, read_heap_sum, read_crash, read_problem,
+    read_coverage, read_caller, read_described_call, read_size;

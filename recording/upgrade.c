@@ -33,6 +33,21 @@ const char *const upgrade_steps[] = {
     "ALTER TABLE threads ADD COLUMN last_in_script_ns INTEGER;"
     "ALTER TABLE samples ADD COLUMN script_stack INTEGER;"
     "ALTER TABLE samples ADD COLUMN delay_ns INTEGER",
+
+    "ALTER TABLE run ADD COLUMN checks INTEGER DEFAULT 0;"
+    "ALTER TABLE heap_sums ADD COLUMN resource INTEGER DEFAULT 0;"
+    "ALTER TABLE heap_sums ADD COLUMN leaked_allocations INTEGER;"
+    "ALTER TABLE heap_sums ADD COLUMN leaking_calls INTEGER;"
+    "ALTER TABLE heap_sums ADD COLUMN calls INTEGER;"
+    "CREATE TABLE crash (id INTEGER PRIMARY KEY, cause INTEGER, address INTEGER, entry INTEGER, "
+    "unloaded_module INTEGER, in_call INTEGER, on_worker INTEGER, survived INTEGER, script_stack INTEGER, "
+    "message TEXT);"
+    "CREATE TABLE problems (id INTEGER PRIMARY KEY, kind INTEGER, action INTEGER, family INTEGER, argument "
+    "INTEGER, "
+    "entry INTEGER, byte_offset INTEGER, size INTEGER, count INTEGER, stack INTEGER, allocated_stack "
+    "INTEGER, "
+    "freed_stack INTEGER);"
+    "CREATE TABLE coverage (id INTEGER PRIMARY KEY, count INTEGER)",
     NULL,
 };
 

@@ -295,6 +295,11 @@ const char *symbolizer_source_names(struct symbolizer *symbolizer)
     return symbolizer->source_names && *symbolizer->source_names ? symbolizer->source_names : NULL;
 }
 
+struct image *symbolizer_image(const struct symbolizer *symbolizer)
+{
+    return symbolizer->image;
+}
+
 const char *symbolizer_name_called(struct symbolizer *caller, uint64_t return_address,
                                    struct symbolizer *callee)
 {

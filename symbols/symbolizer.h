@@ -13,6 +13,9 @@ struct symbolizer;
 struct symbolizer *symbolizer_open(int fd, const char *root, const char *path, struct string_pool *strings);
 void symbolizer_close(struct symbolizer *symbolizer);
 
+/* Returns NULL if the file could not be read. */
+struct image *symbolizer_image(const struct symbolizer *symbolizer);
+
 /* Fills at least one and at most MOST_SOURCE_FRAMES `frames`, the innermost first, and returns their
  * number. */
 size_t symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames);

@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tracer/faults/crashes.h"
+#include "tracer/faults/guard_faults.h"
+#include "tracer/faults/watchpoints.h"
 #include "tracer/follow.h"
 #include "tracer/probe/interruption.h"
 #include "tracer/probe/notification.h"
@@ -36,6 +39,10 @@ static void on_end(struct tracees *tracees, struct thread *thread, const struct 
     /* A leader that had exited before the attach is not traced, and reports nothing. */
     bool ends_root = stop->tid == tracees->root ||
                      (thread && thread->process->pid == tracees->root && thread->process->thread_count == 1);
+    if (thread && thread->process->crash.held) {
+        progress_report_intervals(tracees, thread->process);
+        crashes_see_end(tracees, thread, stop);
+    }
     if (thread)
         progress_end_thread(tracees, thread);
     /* The root is not reaped here. It passes to the view, which so learns its status even if we are
@@ -48,15 +55,6 @@ static void on_end(struct tracees *tracees, struct thread *thread, const struct 
     *(stop->kind == STOP_EXITED ? &event.host_exit.code : &event.host_exit.signal) = stop->value;
     queue_event(tracees->queue, event, NULL, 0);
     tracees->root_ended = true;
-}
-
-static bool is_a_crash(const struct tracees *tracees, const struct thread *thread, int signal)
-{
-    const struct layout *layout = thread->process->space->layout;
-    bool fatal = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-                 signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-    return fatal && (layout_is_of_interest(layout) || thread->process->pid == tracees->root) &&
-           procfs_disposition(thread->tid, signal) == DISPOSITION_DEFAULT;
 }
 
 static void resume(struct tracees *tracees, struct thread *thread, const struct stop *stop, int signal)
@@ -88,6 +86,17 @@ static void tell_relay(const struct tracees *tracees, const struct thread *threa
                      sizeof(struct sighting));
 }
 
+/* Deals with a signal that the host is not to get. */
+static bool is_ours(struct tracees *tracees, struct thread *thread, int signal, registers *values)
+{
+    siginfo_t info;
+    if (tracees->options->check && ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 &&
+        (watchpoints_claim(tracees, thread, &info, values) ||
+         guard_faults_claim(tracees, thread, &info, values)))
+        return true;
+    return notification_claim(tracees, thread, signal, values);
+}
+
 static void on_stop(struct tracees *tracees, struct thread *thread, const struct stop *stop)
 {
     /* Any stop answers a request for one. */
@@ -106,7 +115,7 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
     const registers at_stop = values;
     int signal = 0;
     struct thread *child = NULL;
-    if (stop->kind == STOP_SIGNAL && !notification_claim(tracees, thread, stop->value, &values))
+    if (stop->kind == STOP_SIGNAL && !is_ours(tracees, thread, stop->value, &values))
         signal = stop->value;
     else if (stop->kind == STOP_SPAWNED)
         child = follow_child(tracees, thread, stop_new_thread(stop), &values);
@@ -116,8 +125,11 @@ static void on_stop(struct tracees *tracees, struct thread *thread, const struct
         probes_sync(tracees, thread);
     own_fault_report(tracees, thread, signal, &at_stop);
     tell_relay(tracees, thread, signal);
-    if (signal && is_a_crash(tracees, thread, signal))
-        samples_take_crash(tracees, thread, &at_stop, signal);
+    if (crashes_may_be_one(tracees, thread, signal)) {
+        /* The call of an earlier fault may have ended. */
+        progress_report_intervals(tracees, thread->process);
+        crashes_see_signal(tracees, thread, &at_stop);
+    }
     /* This comes after the sync, which may have mapped the code that it needs. */
     if (!was_job_stopped && !thread->moved_on)
         interruption_finish_transfer(thread, stop, &at_stop);

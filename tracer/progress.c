@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tracer/faults/crashes.h"
 #include "tracer/probe/table_link.h"
 #include "tracer/sample/sampler.h"
 
@@ -46,6 +47,7 @@ void progress_report_intervals(struct tracees *tracees, struct process *process)
     for (struct event event; counters_next_call(counters, &event);) {
         event.pid = process->pid;
         event.tid = outer_tid(process, event.tid);
+        crashes_see_call(tracees, process, &event);
         if (queue_has_room(tracees->queue))
             queue_event(tracees->queue, event, NULL, 0);
         else
@@ -91,6 +93,7 @@ static void report_calls(struct tracees *tracees, struct process *process)
 void progress_report(struct tracees *tracees, struct process *process)
 {
     report_calls(tracees, process);
+    crashes_look_again(tracees, process);
     for (size_t i = 0; i < process->thread_count; i++) {
         /* With no samples, nothing else reads the times. */
         if (!tracees->options->rate_hz)

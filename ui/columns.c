@@ -132,6 +132,7 @@ static const struct placed_column heap_columns[] = {
     COLUMN("LEAKED", COLUMN_BYTES, HEAP(counts.leaked_bytes), 8, true),
     COLUMN("A CALL", COLUMN_BYTES, HEAP(counts.growth_bytes), 3, true),
     COLUMN("LIVE", COLUMN_BYTES, HEAP(counts.live_bytes), 0, false),
+    COLUMN("HELD", COLUMN_COUNT, HEAP(unreleased), 1, true),
     COLUMN("PEAK", COLUMN_BYTES, HEAP(counts.peak_bytes), 6, false),
     COLUMN("BYTES", COLUMN_BYTES, HEAP(counts.bytes), 1, false),
     COLUMN("ALLOCS", COLUMN_COUNT, HEAP(counts.allocations), 2, false),

@@ -61,7 +61,9 @@ char *word_state(const struct model *model)
 {
     struct run_facts run = query_run(model);
     if (run.exit.known && run.exit.signal)
-        return text_format("host %s %s", run.crash.pid == run.pid ? "crashed with" : "killed by",
+        return text_format("host %s %s",
+                           run.crash.pid == run.pid && !run.crash.facts.has_survived ? "crashed with"
+                                                                                     : "killed by",
                            text_of_signal(run.exit.signal).text);
     if (run.exit.known)
         return text_format("host exited with status %d", run.exit.code);

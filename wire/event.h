@@ -30,10 +30,15 @@ enum event_type {
     EVENT_SCRIPT_FRAME,
     EVENT_SAMPLE,   /* The tail is an array of struct event_frame, the innermost first. */
     EVENT_COERCION, /* The host was converting an array in a call. The tail has the old and the new type. */
-    EVENT_CRASH,    /* A thread took a fatal signal. The tail has its stack, as for a sample. */
-    EVENT_LOST,     /* Samples were dropped because a queue was full. */
-    EVENT_WARNING,  /* The tail has the warning's text. */
-    EVENT_FAILURE,  /* Profiling could not start. The tail says why. */
+    /* A thread has crashed. The tail has its stack, as for a sample, and then the script's frames as
+     * struct event_script_frame, the outermost first. Then come strings: what libc said as it aborted, and
+     * three for each script frame, as for EVENT_SCRIPT_FRAME. */
+    EVENT_CRASH,
+    EVENT_PROBLEM, /* --check has caught a thread in the act. The tail has a struct problem, then the stack.
+                    */
+    EVENT_LOST,    /* Samples were dropped because a queue was full. */
+    EVENT_WARNING, /* The tail has the warning's text. */
+    EVENT_FAILURE, /* Profiling could not start. The tail says why. */
     EVENT_HOST_EXIT,
     EVENT_ENDED, /* Profiling is over, and the totals are final. */
 };
@@ -87,6 +92,36 @@ enum frame_kind {
     FRAME_SCRIPT,
     FRAME_SCRIPT_CALLED_BY_USER, /* The user wrote the call, although a package's frame may have run it. */
     FRAME_OF_INTERPRETER,        /* It is native, and in the interpreter or in a runtime such as libc. */
+};
+
+/* Recordings hold these numbers. */
+enum crash_cause {
+    CAUSE_UNKNOWN,
+    CAUSE_NULL_POINTER,
+    CAUSE_BAD_ADDRESS,  /* Nothing lies at the address, or it may not be used in that way. */
+    CAUSE_WILD_POINTER, /* The processor refused the address, and did not say what it was. */
+    CAUSE_STACK_OVERFLOW,
+    CAUSE_UNLOADED_MODULE,
+    CAUSE_CORRUPT_HEAP,
+    CAUSE_SMASHED_STACK,
+    CAUSE_PAST_GUARD, /* The code ran further out of a guarded block than --check could let it. */
+    CAUSE_UNCAUGHT_EXCEPTION,
+    CAUSE_ABORT,
+    CAUSE_DIVISION,
+    CAUSE_ILLEGAL_INSTRUCTION,
+    CAUSE_MISSING_PAGE, /* A mapped file has become shorter, or its disk has failed. */
+    CRASH_CAUSES
+};
+
+struct crash_facts {
+    int signal; /* It is 0 if there was no crash. */
+    uint32_t cause;
+    uint64_t address;
+    uint32_t entry;    /* This was being called, or else was called last, or it is 0. */
+    uint32_t module;   /* This is the one that had been unloaded. */
+    bool is_in_call;   /* The entry's call was open. */
+    bool is_on_worker; /* It was open on another thread. */
+    bool has_survived; /* The host caught the signal, ended the call, and went on. */
 };
 
 struct event_frame {
@@ -180,7 +215,8 @@ struct event {
             uint64_t bytes;
         } coercion;
         struct {
-            int signal;
+            struct crash_facts facts;
+            uint16_t frame_count, script_count;
         } crash;
         struct {
             uint64_t samples;

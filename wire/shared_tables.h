@@ -1,9 +1,10 @@
-/* The shared tables are what --heap and --callers add to a process's channel. The full agent writes them, the
- * tracer lists the modules in them, and the view reads them. A buggy extension can overwrite them as it can
- * the channel, so every index is checked. */
+/* The shared tables are what --heap, --check and --callers add to a process's channel. The full agent writes
+ * them, the tracer lists the modules in them, and the view reads them. A buggy extension can overwrite them
+ * as it can the channel, so every index is checked. */
 #pragma once
 
 #include "wire/caller_table.h"
+#include "wire/check_table.h"
 #include "wire/heap_table.h"
 #include "wire/hosts/hosts.h"
 
@@ -46,6 +47,7 @@ struct shared_tables {
     struct listed_modules modules[2];
     uint64_t host_functions[HOST_FUNCTION_COUNT]; /* An address is 0 if the host lacks that function. */
 
+    struct check_table check;
     uint64_t modules_in_use; /* This goes up whenever `is_in_use` may have changed. */
     uint8_t is_in_use[LISTED_MODULE_IDS];
     struct listed_entry entries[CHANNEL_ENTRIES];
@@ -53,8 +55,8 @@ struct shared_tables {
     uint64_t pauses;
     uint64_t host_caller; /* The thread with this key is in a function of the host's that we called. */
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
-    /* The tracer writes this. It lies here to share a cache line with what each call reads next. */
-    uint8_t wants_heap;
+    /* The tracer writes these. They lie here to share a cache line with what each call reads next. */
+    uint8_t wants_heap, wants_check;
     struct caller_table callers;
     BETWEEN_PARTS(before_heap);
     struct heap_table heap; /* The host maps this only with --heap. */

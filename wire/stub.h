@@ -6,11 +6,12 @@
  * that lead to the common code, then the instructions that the patch displaced and a jump back. */
 #pragma once
 
-#define ARENA_MAGIC 0x3330706f7478656d
-#define RETIRED_ARENA_MAGIC \
-    0x3230706f7478656d /* Its slots have the same descriptors, but its code differs. */
+#define ARENA_MAGIC 0x3430706f7478656d
+/* Only the top byte changes. The slots of older arenas have the same descriptors, but their code differs. */
+#define OLDEST_ARENA_MAGIC 0x3230706f7478656d
 #define ARENA_SIZE 0x10000
-#define ARENA_CONTROL 0x08 /* This word holds the address of the control page, or 0. */
+#define ARENA_CONTROL 0x08  /* This word holds the address of the control page, or 0. */
+#define ARENA_GUARDING 0x10 /* A struct guarding lies here. */
 #define ARENA_FIRST_SLOT 0x4c0
 
 #define SLOT_SIZE 0xc0
@@ -27,6 +28,7 @@
  * pushes. */
 #define WRAPPER_ARGUMENTS (1 + MOST_STACK_ARGUMENTS)
 #define WRAPPER_RESULT (WRAPPER_ARGUMENTS + 9)
+#define WRAPPER_RETURN_ADDRESS (WRAPPER_RESULT + 2) /* The wrapper's own lies here. */
 
 #define ROLE_LOADER 1 /* The dynamic loader calls this function whenever its list of modules changes. */
 #define ROLE_EXEC 2   /* The patch is on execve. */
@@ -64,8 +66,8 @@
 #define STUB_FILE_PATH "/memfd:" STUB_FILE_NAME
 /* An attach looks for the agents that an earlier mextop left, so a change to what they share with the tracer
  * needs new names here. */
-#define AGENT_HANDLER mextop_agent_03
-#define FULL_AGENT_HANDLER mextop_deep_agent_02
+#define AGENT_HANDLER mextop_agent_04
+#define FULL_AGENT_HANDLER mextop_deep_agent_03
 /* This variable holds its own address once dlopen has finished with the agent. A half-mapped copy may show
  * any bytes of its file there, so a plain flag would not do. */
 #define AGENT_LOADED mextop_loaded
@@ -89,6 +91,14 @@ struct slot_descriptor {
     uint32_t entry; /* This is the entry's index in the channel, or for ROLE_HEAP an enum heap_function. */
     uint32_t stack_arguments;
     uint64_t ignored_start, ignored_end; /* Calls from this range do not count. The range may wrap around. */
+    uint8_t is_lasting; /* The function may be given a guarded block, so its patch outlasts mextop. */
+};
+
+/* Only the agent can free a block of the guarded heap. So once a process has one, its lasting patches lead to
+ * that agent whatever the control page says, in forked children too. */
+struct guarding {
+    uint64_t handler, heap;
+    uint8_t is_set; /* This is written last, and by itself. */
 };
 
 static inline int slot_ignores(const struct slot_descriptor *slot, uint64_t caller)
@@ -128,8 +138,8 @@ _Static_assert(sizeof(struct slot_descriptor) <= SLOT_PROLOGUE, "code follows it
 
 /* These are labels in inject/arch/stub.S. */
 extern const uint8_t stub_gadget[], stub_gadget_called[], stub_gadget_end[];
-extern const uint8_t stub_arena[], stub_count[], stub_lookup[], stub_notify[], stub_notified[],
-    stub_arena_end[];
+extern const uint8_t stub_arena[], stub_count[], stub_lasting[], stub_lookup[], stub_notify[],
+    stub_notified[], stub_arena_end[];
 extern const uint8_t stub_finish[], stub_finished[];
 
 /* inject/images.S embeds the agents' files under these names. */

@@ -6,6 +6,7 @@
 #define XMM0 48
 #define RBP 56
 #define SLOT 64
+#define MOST_VECTOR_ARGUMENTS 8 /* A function like printf takes this as a bound, in al. */
 
 .macro load_arguments from
     movq XMM0(\from), %xmm0
@@ -28,12 +29,14 @@ FULL_AGENT_HANDLER:
     .cfi_def_cfa_offset 24
     cmpb $ROLE_HEAP, SLOT_ROLE(%r11)
     jne AGENT_HANDLER
-    mov %rax, (%rsp) /* The hooked functions expect nothing in rax, r10 and r11. */
+    mov %rax, (%rsp) /* The hooked functions expect nothing in r10 and r11, and only a bound in rax. */
     mov %r11, 8(%rsp)
-    cmpl $FUNCTION_FREE, SLOT_FUNCTION(%r11)
-    je is_it_tracked
-    cmpl $FUNCTION_CALLOC, SLOT_FUNCTION(%r11)
-    ja into_c
+    cmpl $LAST_WITH_SHORTCUT, SLOT_FUNCTION(%r11)
+    ja is_caller_ignored
+    cmpl $0, check_open_calls(%rip) /* The host may then be at work for the extension. */
+    jne into_c
+    cmpl $LAST_THAT_FREES, SLOT_FUNCTION(%r11)
+    jbe is_it_tracked
     lea 16(%rsp), %r10
     lea stack_walk_shortcuts(%rip), %r11
 whose_frame:
@@ -52,7 +55,22 @@ whose_frame:
     jz whose_frame
     jmp into_c
 
-is_it_tracked: /* This repeats the tests of heap_chain_of and stack_walk_note_free. */
+is_caller_ignored:
+    mov 16(%rsp), %rax
+    cmp SLOT_IGNORED(%r11), %rax
+    jb into_c
+    cmp SLOT_IGNORED + 8(%r11), %rax
+    jae into_c
+    jmp pass
+
+is_it_tracked: /* This repeats the tests of guard_holds, heap_chain_of and stack_walk_note_free. */
+    mov guard_heap(%rip), %r10
+    test %r10, %r10
+    jz 2f
+    xor %rdi, %r10
+    shr $GUARDED_BITS, %r10
+    jz into_c
+2:
     mov CONTROL_HEAP(%rax), %rax
     test %rax, %rax
     jz pass
@@ -75,6 +93,7 @@ pass:
     add $16, %rsp
     .cfi_def_cfa_offset 8
     add $SLOT_MOVED, %r11
+    mov $MOST_VECTOR_ARGUMENTS, %eax
     jmp *%r11
 
 into_c:
@@ -93,7 +112,7 @@ into_c:
     mov %r11, SLOT(%rsp)
     mov %rsp, %rdi
     mov %rax, %rsi
-    call heap_intercept
+    call agent_intercept
     test %al, %al
     jnz 1f
     load_arguments %rsp
@@ -101,6 +120,7 @@ into_c:
     add $FRAME + 16, %rsp
     .cfi_def_cfa_offset 8
     add $SLOT_MOVED, %r11
+    mov $MOST_VECTOR_ARGUMENTS, %eax
     jmp *%r11
 1:  .cfi_restore_state
     mov FRAME(%rsp), %rax
@@ -114,11 +134,18 @@ into_c:
     .type HEAP_FORWARDER, @function
 HEAP_FORWARDER:
     .cfi_startproc
-    push %rax
+    push %rdi
     .cfi_adjust_cfa_offset 8
+    test %sil, %sil
     load_arguments %rdi
-    add $SLOT_MOVED, %r11
+    lea SLOT_MOVED(%r11), %r11
+    jnz 1f
     call *%r11
+    jmp after_transparent_call
+1:  call *%r11
+    .globl after_transparent_call
+    .hidden after_transparent_call
+after_transparent_call:
     pop %rcx
     .cfi_adjust_cfa_offset -8
     ret

@@ -8,8 +8,9 @@
 
 #define CHAIN_MASK 0xfffff
 #define CHAIN_MIXER 0x61c88647
-#define FUNCTION_FREE 0
-#define FUNCTION_CALLOC 2 /* The number for malloc comes just before this one. */
+#define LAST_THAT_FREES 3 /* These two are numbers of enum heap_function. */
+#define LAST_WITH_SHORTCUT 8
+#define GUARDED_BITS 42
 #define SLOT_FUNCTION 0x10
 #define CONTROL_HEAP 0x30
 #define HEAP_LOADER_AT 0 /* The loader's start and size lie here. */

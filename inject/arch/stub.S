@@ -43,6 +43,10 @@ label stub_arena
     .quad ARENA_MAGIC
 control:
     .quad 0
+guarding:
+    .quad 0, 0
+is_guarding:
+    .quad 0
 
 /* This finishes a transfer that a stop of ours cut short. The tracer has advanced the buffer and the count,
  * put the number of bytes so far in rbx, and saved what it changed below the red zone. */
@@ -58,7 +62,13 @@ label stub_finished
     .endr
     jmp *%rcx
 
-/* A slot's prologue leads to stub_count, stub_lookup or stub_notify. */
+/* A slot's prologue leads to stub_lasting, stub_count, stub_lookup or stub_notify. */
+label stub_lasting
+    cmpb $0, is_guarding(%rip)
+    je stub_count
+    mov control(%rip), %rax
+    jmp *guarding(%rip)
+
 label stub_count
     mov control(%rip), %rax
     cmpb $ROLE_UNCONFIRMED, SLOT_ROLE(%r11)

@@ -113,6 +113,7 @@ uint32_t agent_count_arguments(uint64_t first, uint32_t most)
 
 __attribute__((flatten)) void agent_leave(uint64_t stack)
 {
+    observe_entry_has_returned(stack);
     struct channel *channel = current_channel();
     struct channel_thread *thread = USUALLY(channel) ? channel_find_thread(channel, arch_thread_key()) : NULL;
     if (RARELY(!thread))

@@ -10,6 +10,9 @@
 
 #ifndef AGENT_IS_PLAIN
 void observe_call_has_begun(struct channel *channel, struct channel_thread *thread);
+
+/* This comes first, and also once the tracer has gone. */
+void observe_entry_has_returned(uint64_t stack);
 void observe_call_is_returning(struct channel_thread *thread, uint64_t stack, uint64_t now);
 
 /* This sees every end of a call, whatever its cause. `depth` is the call's index among the open calls. */
@@ -18,6 +21,7 @@ void observe_call_has_ended(struct channel *channel, struct channel_thread *thre
 #define CHANNEL_ON_CALL_END observe_call_has_ended
 #else
 #define observe_call_has_begun(...) ((void)0)
+#define observe_entry_has_returned(...) ((void)0)
 #define observe_call_is_returning(...) ((void)0)
 #endif
 

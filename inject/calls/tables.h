@@ -11,6 +11,12 @@ static inline struct shared_tables *tables_of(const struct control_page *control
     return CHANNEL_READ(control->state) == STATE_COUNTING ? (struct shared_tables *)control->tables : NULL;
 }
 
+/* Returns the tables if --check is on, and otherwise NULL. */
+static inline struct shared_tables *check_tables(struct shared_tables *tables)
+{
+    return tables && tables->wants_check ? tables : NULL;
+}
+
 /* All the host's functions that the agent needs take and return words. */
 typedef uint64_t host_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 

@@ -2,7 +2,7 @@
  * in this table of operations on them. */
 #pragma once
 
-#include "inject/arch/hooked_call.h"
+#include "inject/heap/hook.h"
 
 /* These are a hooked function's arguments as its C version with 64-bit sizes takes them. */
 struct plain_arguments {
@@ -15,10 +15,14 @@ struct array_api {
     /* This serves the functions that take their arguments in another way. Returns false if it cannot. */
     bool (*read_arguments)(const struct hooked_call *call, struct plain_arguments *plain);
     uint64_t (*size)(const struct shared_tables *tables, uint64_t array);
-    void (*make_persistent)(struct shared_tables *tables, const struct hooked_call *call, uint64_t address,
-                            uint64_t key);
+    void (*make_persistent)(const struct hook *hook);
+    /* Tracks what a new copy of a cell or struct holds. */
+    void (*add_elements)(struct shared_tables *tables, struct walked_stack *stack, struct heap_block copy);
     void (*destroy)(struct shared_tables *tables, uint64_t array, uint64_t key);
     void (*set_element)(struct shared_tables *tables, enum heap_function setter, const uint64_t *arguments);
 };
 
 extern const struct array_api host_arrays;
+
+/* Returns the object whose finalizer the host is about to run. */
+uint64_t host_object_to_finalize(uint64_t argument);

@@ -56,11 +56,13 @@ static uint64_t hash_of(const struct walked_stack *stack, uint64_t call)
 }
 
 static void fill_site(struct shared_tables *tables, struct heap_site *site, const struct walked_stack *stack,
-                      uint64_t call)
+                      const struct heap_block *block)
 {
-    site->hash = hash_of(stack, call);
-    site->entry = (uint32_t)(call >> 48);
-    site->frame_count = stack->count;
+    site->hash = hash_of(stack, block->call);
+    site->entry = (uint32_t)(block->call >> 48);
+    site->first_call = block->call;
+    site->resource = (uint16_t)(block->address >> HEAP_RESOURCE_SHIFT);
+    site->frame_count = (uint16_t)stack->count;
     for (uint32_t i = 0; i < stack->count; i++) {
         site->frames[i] = stack->frames[i];
         tables->is_in_use[(stack->frames[i] >> HEAP_ADDRESS_BITS) % LISTED_MODULE_IDS] = true;
@@ -68,8 +70,9 @@ static void fill_site(struct shared_tables *tables, struct heap_site *site, cons
     CHANNEL_ADD(tables->modules_in_use, 1);
 }
 
-static bool find_site(struct shared_tables *tables, struct walked_stack *stack, uint64_t call, uint16_t *site)
+static bool find_site(struct shared_tables *tables, struct walked_stack *stack, struct heap_block *block)
 {
+    uint64_t call = block->call;
     struct heap_table *heap = &tables->heap;
     uint16_t index = CHANNEL_READ(*slot_of_site(heap, hash_of(stack, call)));
     /* Recursion makes endless stacks from few lines, so a table that is filling up takes shorter stacks. */
@@ -81,7 +84,7 @@ static bool find_site(struct shared_tables *tables, struct walked_stack *stack, 
         uint16_t *slot = slot_of_site(heap, hash_of(stack, call));
         uint32_t count = heap->site_count;
         if (!*slot && count < HEAP_SITES && MAKE_ROOM(PART_HEAP_SITES, &heap->sites[count])) {
-            fill_site(tables, &heap->sites[count], stack, call);
+            fill_site(tables, &heap->sites[count], stack, block);
             CHANNEL_WRITE(heap->site_count, count + 1);
             CHANNEL_WRITE(*slot, (uint16_t)(count + 1));
         }
@@ -89,14 +92,14 @@ static bool find_site(struct shared_tables *tables, struct walked_stack *stack, 
         CHANNEL_ADD(heap->lost, !index);
         CHANNEL_WRITE(heap->site_lock.is_held, false);
     }
-    *site = (uint16_t)(site_at(heap, index - 1U) - heap->sites);
+    block->site = (uint16_t)(site_at(heap, index - 1U) - heap->sites);
     return index;
 }
 
 static void count_live(struct heap_table *heap, const struct heap_block *block, uint64_t sign)
 {
     struct heap_site *site = site_at(heap, block->site);
-    uint64_t bytes = sign * block->size;
+    uint64_t bytes = sign * (uint64_t)block->size;
     if (block->is_hosts)
         return;
     CHANNEL_ADD(site->live_allocations, sign);
@@ -192,8 +195,10 @@ static uint32_t find_spare(struct heap_table *heap, struct heap_lock *own)
 
 void heap_add_block(struct heap_table *heap, struct heap_block block)
 {
-    /* The host may have freed an earlier block at this address without a hooked function. */
-    heap_take_block(heap, block.address, &(struct heap_block){0});
+    /* The host may have freed an earlier block at this address without a hooked function. An object,
+     * though, may be preserved several times over. */
+    if (block.address >> HEAP_RESOURCE_SHIFT != RESOURCE_PRESERVED)
+        heap_take_block(heap, block.address, &(struct heap_block){0});
     uint32_t chain = heap_chain_of(block.address);
     struct heap_lock *lock = lock_of(heap, chain);
     if (!take_lock(heap, lock))
@@ -213,8 +218,9 @@ void heap_add_block(struct heap_table *heap, struct heap_block block)
 
 void heap_add_allocation(struct shared_tables *tables, struct walked_stack *stack, struct heap_block block)
 {
-    if (!block.address || !find_site(tables, stack, block.call, &block.site))
+    if (!block.address || !find_site(tables, stack, &block))
         return;
+    tables->heap.sites[block.site].last_call = block.call;
     CHANNEL_ADD(tables->heap.sites[block.site].allocations, 1);
     CHANNEL_ADD(tables->heap.sites[block.site].bytes, block.size);
     heap_add_block(&tables->heap, block);
@@ -230,5 +236,12 @@ void heap_note_failure(struct heap_table *heap, uint64_t call)
 
 void heap_note_resizing(struct heap_table *heap, const struct heap_block *block, uint64_t old_size)
 {
-    CHANNEL_ADD(site_at(heap, block->site)->bytes, block->size - old_size);
+    CHANNEL_ADD(site_at(heap, block->site)->bytes, (uint64_t)block->size - old_size);
+}
+
+void heap_stack_of_block(struct heap_table *heap, const struct heap_block *block, struct short_stack *stack)
+{
+    const struct heap_site *site = site_at(heap, block->site);
+    for (unsigned i = 0; i < PROBLEM_FRAMES; i++)
+        stack->frames[i] = i < site->frame_count ? site->frames[i] : 0;
 }

@@ -16,3 +16,5 @@ void heap_note_failure(struct heap_table *heap, uint64_t call);
 
 /* Corrects the bytes that the block's site has allocated. */
 void heap_note_resizing(struct heap_table *heap, const struct heap_block *block, uint64_t old_size);
+
+void heap_stack_of_block(struct heap_table *heap, const struct heap_block *block, struct short_stack *stack);

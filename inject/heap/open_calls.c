@@ -31,10 +31,15 @@ void heap_on_call_end(const struct channel *channel, struct shared_tables *table
     CHANNEL_WRITE(*call, 0);
 }
 
+struct channel_thread *heap_this_thread(const struct control_page *control)
+{
+    return channel_find_thread((struct channel *)control->channel, arch_thread_key());
+}
+
 uint64_t heap_current_call(const struct control_page *control, const struct shared_tables *tables)
 {
     struct channel *channel = (struct channel *)control->channel;
-    const struct channel_thread *thread = channel_find_thread(channel, arch_thread_key());
+    const struct channel_thread *thread = heap_this_thread(control);
     uint32_t depth = channel_depth(thread);
     return depth ? *open_call(channel, tables, thread, depth - 1) : CHANNEL_READ(tables->newest_call);
 }

@@ -6,6 +6,7 @@
 enum {
     RULES = 1 << 13,
     LARGEST_FRAME = 1 << 30,
+    LONGEST_WALK = 4096, /* Libraries may recurse this deep before their stacks count as lost. */
 };
 
 union step {
@@ -120,35 +121,69 @@ static void add_shortcut(uint64_t pc, union step step)
         stack_walk_shortcuts[pc % SHORTCUTS] = shortcut;
 }
 
-bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, struct walked_stack *stack)
+struct walker {
+    uint64_t pc, sp, frame_pointer, stack_end;
+};
+
+static inline struct walker walker_for(const struct hooked_call *call)
 {
-    uint64_t age = age_of_rules(tables), pc = call->return_address, frame_pointer = call->frame_pointer,
-             sp = (uint64_t)(&call->return_address + 1);
-    uint64_t end = readable_stack_end();
-    stack->through_watched = 0;
-    uint32_t kept = 0;
-    for (uint32_t count = 1; count < HEAP_FRAMES;) {
-        struct rule rule = rule_at(tables, pc - 1, age);
+    return (struct walker){call->return_address, (uint64_t)(&call->return_address + 1), call->frame_pointer,
+                           readable_stack_end()};
+}
+
+static inline bool step_out(struct walker *walker, union step step)
+{
+    uint64_t sp = walker->sp,
+             cfa = (step.cfa_is_from_frame_pointer ? walker->frame_pointer : sp) + step.cfa_offset;
+    uint64_t saved = cfa + (uint64_t)step.frame_pointer_offset;
+    if (!step.cfa_offset || cfa <= sp || cfa - sp > LARGEST_FRAME ||
+        !readable_on_stack(cfa - 8, sp, walker->stack_end))
+        return false;
+    if (step.frame_pointer_offset != UNCHANGED)
+        walker->frame_pointer =
+            step.frame_pointer_offset != LOST && readable_on_stack(saved, sp, walker->stack_end)
+                ? *(const uint64_t *)saved
+                : 0;
+    walker->pc = ((const uint64_t *)cfa)[-1];
+    walker->sp = cfa;
+    return true;
+}
+
+/* An entry that ends in a jump leaves no frame of its own below our wrapper's. */
+static inline bool is_at_wrapper(const struct walker *walker, const struct channel_call *open_call)
+{
+    return open_call && walker->sp - sizeof walker->pc == open_call->stack;
+}
+
+bool stack_walk(struct shared_tables *tables, const struct hooked_call *call,
+                const struct channel_call *open_call, struct walked_stack *stack)
+{
+    uint64_t age = age_of_rules(tables);
+    struct walker walker = walker_for(call);
+    uint32_t count = 1, kept = 0;
+    bool is_others = false;
+    for (unsigned depth = 0; depth < LONGEST_WALK && count < HEAP_FRAMES; depth++) {
+        struct rule rule = rule_at(tables, walker.pc - 1, age);
         union step step = {.word = rule.step};
         if (!kept)
-            add_shortcut(pc, step);
-        if (step.kind < (kept ? MODULE_HOST : MODULE_LIBRARY))
+            add_shortcut(walker.pc, step);
+        if (step.kind < (kept ? MODULE_HOST : MODULE_LIBRARY)) {
+            is_others = !is_at_wrapper(&walker, open_call);
             break;
-        stack->frames[count++] = rule.frame;
+        }
+        /* The last place is kept for a watched frame. */
+        stack->frames[count] = rule.frame;
+        count += kept || step.kind == MODULE_WATCHED || count < HEAP_FRAMES - 1;
         if (step.kind == MODULE_WATCHED) {
-            stack->through_watched = stack->through_watched ?: count;
+            stack->through_watched = kept ? stack->through_watched : count;
             kept = count;
         }
-        uint64_t cfa = (step.cfa_is_from_frame_pointer ? frame_pointer : sp) + step.cfa_offset;
-        uint64_t saved = cfa + (uint64_t)step.frame_pointer_offset;
-        if (!step.cfa_offset || cfa <= sp || cfa - sp > LARGEST_FRAME || !readable_on_stack(cfa - 8, sp, end))
+        if (!step_out(&walker, step))
             break;
-        if (step.frame_pointer_offset != UNCHANGED)
-            frame_pointer = step.frame_pointer_offset != LOST && readable_on_stack(saved, sp, end)
-                                ? *(const uint64_t *)saved
-                                : 0;
-        pc = ((const uint64_t *)cfa)[-1];
-        sp = cfa;
+    }
+    if (!kept && open_call && !is_others) {
+        stack->frames[count++] = tables->entries[open_call->entry % CHANNEL_ENTRIES].frame;
+        stack->through_watched = kept = count;
     }
     if (kept)
         stack->frames[0] = rule_at(tables, call->slot->site, age).frame;
@@ -156,13 +191,59 @@ bool stack_walk(struct shared_tables *tables, const struct hooked_call *call, st
     return kept;
 }
 
-bool stack_of_entry(struct shared_tables *tables, const struct hooked_call *call, uint64_t key,
-                    struct walked_stack *stack)
+/* The walker is in the forwarder. This moves it to the caller of the forwarded function, and returns that
+ * function's frame. */
+static uint64_t skip_forwarding(struct shared_tables *tables, struct walker *walker, uint64_t age)
+{
+    const struct hooked_call *call = *(const struct hooked_call *const *)walker->sp;
+    *walker = walker_for(call);
+    return rule_at(tables, call->slot->site, age).frame;
+}
+
+enum route stack_walk_to_watched(struct shared_tables *tables, const struct hooked_call *call,
+                                 const struct channel_call *open_call, unsigned most_of_host,
+                                 struct short_stack *stack)
 {
     uint64_t age = age_of_rules(tables);
-    stack->count = stack->through_watched = 2;
+    struct walker walker = walker_for(call);
+    enum route route = ROUTE_DIRECT;
+    uint32_t count = 1, kept = 0;
     stack->frames[0] = rule_at(tables, call->slot->site, age).frame;
-    stack->frames[1] = tables->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame;
-    return key >> 48 &&
-           (union step){.word = rule_at(tables, call->return_address - 1, age).step}.kind == MODULE_OURS;
+    for (unsigned depth = 0; depth < HEAP_FRAMES && count < PROBLEM_FRAMES; depth++) {
+        if (!kept && walker.pc == (uint64_t)after_transparent_call) {
+            route = ROUTE_HOST_API;
+            stack->frames[0] = skip_forwarding(tables, &walker, age);
+            continue;
+        }
+        if (!kept && is_at_wrapper(&walker, open_call)) {
+            stack->frames[count++] = tables->entries[open_call->entry % CHANNEL_ENTRIES].frame;
+            kept = count;
+            break;
+        }
+        struct rule rule = rule_at(tables, walker.pc - 1, age);
+        union step step = {.word = rule.step};
+        if (step.kind < MODULE_HOST || (step.kind == MODULE_HOST && (kept || !most_of_host--)))
+            break;
+        stack->frames[kept || step.kind == MODULE_WATCHED ? count++ : 0] = rule.frame;
+        enum route through = step.kind == MODULE_HOST ? ROUTE_HOST : ROUTE_LIBRARY;
+        if (step.kind == MODULE_WATCHED)
+            kept = count;
+        else if (!kept && through > route)
+            route = through;
+        if (!step_out(&walker, step))
+            break;
+    }
+    if (kept < PROBLEM_FRAMES)
+        stack->frames[kept] = 0;
+    return kept ? route : ROUTE_NONE;
+}
+
+enum module_kind stack_walk_kind_at(const struct shared_tables *tables, uint64_t address)
+{
+    return module_at(tables, address).kind;
+}
+
+uint64_t stack_walk_frame_of(struct shared_tables *tables, const struct hooked_call *call)
+{
+    return rule_at(tables, call->slot->site, age_of_rules(tables)).frame;
 }

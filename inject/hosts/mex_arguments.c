@@ -15,8 +15,8 @@ enum {
     NAME_LENGTH = 4 /* Fortran passes the length of mxSetField's name as this extra argument. */
 };
 
-static const uint8_t signatures[][4] = {
-    [HEAP_FREE] = {POINTER},
+static const uint8_t signatures[HEAP_FUNCTIONS][4] = {
+    [HEAP_HOST_FREE] = {POINTER},
     [HEAP_DESTROY_ARRAY] = {POINTER},
     [HEAP_HOST_MALLOC] = {SIZE},
     [HEAP_HOST_CALLOC] = {SIZE, SIZE},
@@ -26,6 +26,8 @@ static const uint8_t signatures[][4] = {
     [HEAP_SET_CELL] = {POINTER, INDEX, POINTER},
     [HEAP_SET_FIELD] = {POINTER, INDEX, FIELD_NAME, POINTER},
     [HEAP_SET_FIELD_BY_NUMBER] = {POINTER, INDEX, FIELD_NUMBER, POINTER},
+    [HEAP_GET_DATA] = {POINTER},
+    [HEAP_SET_DATA] = {POINTER, POINTER},
 };
 
 /* The bytes may be the last of their page, so this tests only the whole words that they lie in. */

@@ -22,8 +22,8 @@ static uint64_t size_of_array(const struct shared_tables *tables, uint64_t array
     return CALL_HOST(tables, mxGetNumberOfElements, array) * element;
 }
 
-/* Returns 0 unless the array is a cell or a struct. Use it only on arrays that were made through the API,
- * since a look into Octave's own would convert them. */
+/* Returns 0 unless the array is a cell or a struct. A look into one of Octave's own converts it, so use this
+ * only on arrays that the extension has made or copied. */
 static uint64_t count_elements(const struct shared_tables *tables, uint64_t array)
 {
     uint64_t fields = (uint8_t)CALL_HOST(tables, mxIsStruct, array)
@@ -79,21 +79,51 @@ static void measure_again(struct shared_tables *tables, struct heap_block *block
 }
 
 /* The block stays charged to the line that made it, if that was seen. */
-static void make_persistent(struct shared_tables *tables, const struct hooked_call *call, uint64_t address,
-                            uint64_t key)
+static void make_persistent(const struct hook *hook)
 {
-    struct heap_block block = {.address = address, .call = key};
-    bool is_array = HEAP_FUNCTION_OF(call->slot->entry) == HEAP_KEEP_ARRAY && block.address;
+    struct shared_tables *tables = hook->tables;
+    struct heap_block block = {.address = hook->arguments[0], .call = hook_call_key(hook)};
+    bool is_array = hook->function == HEAP_KEEP_ARRAY && block.address;
     struct walked_stack stack;
     if (heap_take_block(&tables->heap, block.address, &block)) {
         if (is_array)
             measure_again(tables, &block, false);
         block.is_hosts = block.place = 0;
         heap_add_block(&tables->heap, block);
-    } else if (is_array && (stack_walk(tables, call, &stack) || stack_of_entry(tables, call, key, &stack))) {
+    } else if (is_array && hook_walk(hook, &stack)) {
         block.size = size_of_array(tables, block.address);
         heap_add_allocation(tables, &stack, block);
     }
+}
+
+/* This is a hash of a cell or a field, and is never 0. */
+static uint16_t place_of(uint64_t holder, uint64_t index, uint64_t field)
+{
+    const uint64_t mixer = UINT64_C(0x9e3779b97f4a7c15);
+    return (uint16_t)(((holder * mixer + index) * mixer + field) * mixer >> 49) ?: 1;
+}
+
+static void add_elements_to_depth(struct shared_tables *tables, struct walked_stack *stack,
+                                  struct heap_block holder, int depth)
+{
+    uint64_t count = depth ? count_elements(tables, holder.address) : 0;
+    uint64_t fields = count ? count / CALL_HOST(tables, mxGetNumberOfElements, holder.address) : 1;
+    for (uint64_t i = 0; i < count; i++) {
+        struct heap_block element = {.address = element_of(tables, holder.address, i),
+                                     .call = holder.call,
+                                     .is_hosts = true,
+                                     .place = place_of(holder.address, i / fields, i % fields) & 0x7fff};
+        if (!element.address)
+            continue;
+        element.size = size_of_array(tables, element.address);
+        heap_add_allocation(tables, stack, element);
+        add_elements_to_depth(tables, stack, element, depth - 1);
+    }
+}
+
+static void add_elements(struct shared_tables *tables, struct walked_stack *stack, struct heap_block copy)
+{
+    add_elements_to_depth(tables, stack, copy, DEEPEST_CELL);
 }
 
 /* An element that has been put elsewhere since, as in a swap, still has an owner. */
@@ -141,8 +171,7 @@ static void set_element(struct shared_tables *tables, enum heap_function setter,
                          : (uint32_t)arguments[2];
     if (!is_cell && field >= (uint32_t)CALL_HOST(tables, mxGetNumberOfFields, holder))
         return;
-    const uint64_t mixer = UINT64_C(0x9e3779b97f4a7c15);
-    uint16_t place = (uint16_t)(((holder * mixer + index) * mixer + field) * mixer >> 49) ?: 1;
+    uint16_t place = place_of(holder, index, field);
     disown(tables,
            is_cell ? CALL_HOST(tables, mxGetCell, holder, index)
                    : CALL_HOST(tables, mxGetFieldByNumber, holder, index, field),
@@ -154,6 +183,7 @@ const struct array_api host_arrays = {
     .read_arguments = read_mex_arguments,
     .size = size_of_array,
     .make_persistent = make_persistent,
+    .add_elements = add_elements,
     .destroy = destroy_array,
     .set_element = set_element,
 };

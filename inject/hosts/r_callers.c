@@ -2,24 +2,12 @@
 
 #include "inject/callers/script_stream.h"
 #include "inject/calls/readable.h"
+#include "inject/hosts/r_objects.h"
 
 #define R(name, ...) CALL_HOST(tables, name, __VA_ARGS__)
 #define SYMBOL(name) R(Rf_install, (uint64_t)(name))
 
 enum {
-    NIL_TYPE,
-    SYMBOL_TYPE,
-    PAIRLIST_TYPE,
-    ENVIRONMENT_TYPE = 4,
-    CALL_TYPE = 6,
-    INTEGER_TYPE = 13,
-    STRING_TYPE = 16,
-};
-
-enum {
-    ATTRIBUTES = 1, /* These three are indexes of words in an object's header. */
-    NEXT_NODE = 2,
-    PREVIOUS_NODE = 3,
     /* With more contexts than this, R may be so near a limit that our question would raise an error. */
     DEEPEST = 400,
     MOST_ARGUMENTS = 12,
@@ -28,28 +16,6 @@ enum {
 static int type_of(const struct shared_tables *tables, uint64_t object)
 {
     return (int)R(TYPEOF, object);
-}
-
-/* Returns 0 if the word cannot be read. */
-static uint64_t word_of(uint64_t node, unsigned index)
-{
-    bool is_plausible = node >= 4096 && node % sizeof node == 0;
-    return is_plausible && readable_word(node + index * sizeof node) ? ((const uint64_t *)node)[index] : 0;
-}
-
-static bool is_linked(uint64_t node)
-{
-    return node && word_of(word_of(node, NEXT_NODE), PREVIOUS_NODE) == node &&
-           word_of(word_of(node, PREVIOUS_NODE), NEXT_NODE) == node;
-}
-
-/* Nothing says whether a routine was reached by .Call or by .C. Every object is in a doubly linked list, and
- * so are its attributes; a free block of malloc's is too, but has its size in their place. */
-static bool is_object(const struct shared_tables *tables, uint64_t word)
-{
-    uint64_t attributes = is_linked(word) ? word_of(word, ATTRIBUTES) : 0;
-    return is_linked(attributes) &&
-           (type_of(tables, attributes) == NIL_TYPE || type_of(tables, attributes) == PAIRLIST_TYPE);
 }
 
 static const char *first_string(const struct shared_tables *tables, uint64_t object)
@@ -78,13 +44,13 @@ static void describe_arguments(const struct shared_tables *tables, uint32_t coun
                                const uint64_t registers[6], struct answer *answer)
 {
     /* .External passes all its arguments in one list. */
-    if (count == 1 && is_object(tables, *registers) && type_of(tables, *registers) == PAIRLIST_TYPE) {
+    if (count == 1 && r_is_object(*registers) && type_of(tables, *registers) == PAIRLIST_TYPE) {
         uint64_t rest = R(CDR, *registers);
         for (int i = 0; i < MOST_ARGUMENTS && type_of(tables, rest) != NIL_TYPE; i++, rest = R(CDR, rest))
             describe_object(tables, R(CAR, rest), answer);
         return;
     }
-    for (uint32_t i = 0; i < count && i < 6 && is_object(tables, registers[i]); i++)
+    for (uint32_t i = 0; i < count && i < 6 && r_is_object(registers[i]); i++)
         describe_object(tables, registers[i], answer);
 }
 
@@ -165,7 +131,7 @@ static uint64_t list_calls(const struct shared_tables *tables)
 /* In every version of R, a context begins with a pointer to the one outside it. */
 static bool is_too_deep(const struct shared_tables *tables)
 {
-    uint64_t context = word_of(tables->host_functions[HOST_R_GlobalContext], 0), end = readable_stack_end();
+    uint64_t context = r_word_of(tables->host_functions[HOST_R_GlobalContext], 0), end = readable_stack_end();
     int depth = 0;
     for (; context && depth < DEEPEST && readable_on_stack(context, (uint64_t)&depth, end); depth++)
         context = *(const uint64_t *)context;
@@ -180,7 +146,7 @@ bool ask_r(const struct shared_tables *tables, const struct caller_entry *entry,
             return false;
     if (is_too_deep(tables))
         return false;
-    bool holds_result = result && is_object(tables, result);
+    bool holds_result = result && r_is_object(result);
     if (holds_result)
         R(Rf_protect, result);
     uint64_t calls[CALLER_FRAMES + 1], count = 0, outermost = 0, last_reference = 0;

@@ -7,38 +7,95 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const char *remedy_for(const struct model *model, const struct heap_row *row)
+static bool is_in_fortran(const struct heap_row *row)
+{
+    return row->file && fnmatch("*.f?(or|9?|0?)", row->file, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/* Returns what undoes the row's allocator, or NULL if that is not known. */
+static const char *releaser_of(const struct heap_row *row)
+{
+    static const struct {
+        const char *allocator, *releaser;
+    } pairs[] = {
+        {"@(?(_IO_?(new_))fopen?(64)|tmpfile?(64))", "fclose"},
+        {"?(_IO_?(new_))popen", "pclose"},
+        {"opendir", "closedir"},
+        {"operator new*", "delete, or delete[] for an array,"},
+        {"@(?(m|c|re|aligned_|v)alloc|?(posix_)memalign|?(__)str?(n)dup|?(v)asprintf|realpath|getline|"
+         "getdelim)",
+         "free"},
+    };
+    if (is_in_fortran(row))
+        return row->resource == RESOURCE_DESCRIPTOR ? "CLOSE" : "DEALLOCATE";
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (text_matches(row->allocator, pairs[i].allocator))
+            return pairs[i].releaser;
+    bool is_systems =
+        row->resource == RESOURCE_DESCRIPTOR && !strstr(row->allocator, "::") &&
+        text_matches(row->allocator, "*(_)@(open|creat|mk?(o)stemp|dup|socket|accept|pipe|memfd)*");
+    return is_systems ? "close" : hosts_releaser_of(row->allocator);
+}
+
+static char *remedy_for(const struct model *model, const struct heap_row *row)
 {
     if (owner_of_module(model, model_module(model, row->module)) == OWNER_PACKAGE)
-        return "That is in an installed package, so tell its authors.";
-    const char *advice = hosts_allocator_advice(row->allocator);
+        return text_copy("That is in an installed package, so tell its authors.");
+    const char *advice = hosts_allocator_advice(row->allocator), *releaser = releaser_of(row);
     if (advice)
-        return advice;
-    if (row->file && fnmatch("*.f?(or|9?|0?)", row->file, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-        return "DEALLOCATE it on every way out.";
-    if (!row->entry_name)
-        return "Free it when its work is done.";
+        return text_copy(advice);
     bool is_on_error = row->verdict != HEAP_GROWS;
     const struct host *host = host_of_extension(model->host, row->module_name);
     advice = host && host->leak_advice ? host->leak_advice(row->module_name, is_on_error) : NULL;
-    if (advice)
-        return advice;
-    return is_on_error ? "Free it before the error is raised, or use a C++ container."
-                       : "Free it before the call returns, or keep one and use it again.";
+    advice = advice
+                 ?: is_on_error ? "A C++ container would do that by itself."
+                                : "Or keep one, and use it again.";
+    bool has_more = row->resource == RESOURCE_MEMORY && row->entry_name && !is_in_fortran(row);
+    return text_format("%s it%s%s %s.%s%s", row->resource == RESOURCE_DESCRIPTOR ? "Close" : "Release",
+                       releaser ? " with " : "", releaser ?: "",
+                       is_on_error                        ? "before the error is raised"
+                       : !row->entry_name                 ? "when its work is done"
+                       : row->resource == RESOURCE_MEMORY ? "before the call returns"
+                                                          : "on every way out, or once it has served",
+                       has_more ? " " : "", has_more ? advice : "");
+}
+
+/* A recording from before version 5 does not know in how many calls a line leaked. */
+static char *describe_amount(const struct heap_row *row)
+{
+    const struct heap_counts *counts = &row->counts;
+    if (!counts->leaking_calls || !row->entry_name)
+        return text_format("%s a call", text_of_bytes(counts->growth_bytes).text);
+    return text_format("%s%s in %" PRIu64 " of %" PRIu64 " calls,",
+                       text_of_bytes(counts->leaked_bytes / counts->leaking_calls).text,
+                       counts->leaking_calls == counts->calls ? " a call," : "", counts->leaking_calls,
+                       counts->calls);
 }
 
 static char *describe_leak(const struct model *model, const struct heap_row *row)
 {
-    struct short_text leaked = text_of_bytes(row->counts.leaked_bytes);
-    AUTO_FREE char *source = text_format("from %s%s%s in %s", row->allocator, row->file ? " at " : "",
+    const struct heap_counts *counts = &row->counts;
+    struct short_text leaked = text_of_bytes(counts->leaked_bytes);
+    AUTO_FREE char *source = text_format("%s%s%s in %s", row->allocator, row->file ? " at " : "",
                                          row->file ? row->place : "", row->label);
-    const char *remedy = remedy_for(model, row);
-    if (row->verdict == HEAP_LOST_ON_ERROR)
-        return text_format("%s has lost %s on error exits, %s. %s", row->entry_label, leaked.text, source,
-                           remedy);
-    return text_format("%s leaks %s a call %s, %s in all. %s",
-                       row->entry_name ? row->entry_label : "Code that runs between calls",
-                       text_of_bytes(row->counts.growth_bytes).text, source, leaked.text, remedy);
+    AUTO_FREE char *remedy = remedy_for(model, row), *amount = describe_amount(row);
+    AUTO_FREE char *calls =
+        row->entry_name && counts->leaking_calls
+            ? text_format(" in %" PRIu64 " of %" PRIu64 " calls", counts->leaking_calls, counts->calls)
+            : text_copy("");
+    const char *who = row->entry_name ? row->entry_label : "Code that runs between calls";
+    const char *when = row->verdict == HEAP_LOST_ON_ERROR ? " on error exits" : "";
+    if (row->resource == RESOURCE_DESCRIPTOR)
+        return text_format("%s leaves a file open%s%s, from %s, %" PRIu64 " in all. %s", who, when, calls,
+                           source, counts->leaked_allocations, remedy);
+    if (row->resource == RESOURCE_PRESERVED)
+        return text_format("%s leaves %" PRIu64
+                           " object%s preserved%s%s, by %s. The host keeps all that they refer to. %s",
+                           who, counts->leaked_allocations, counts->leaked_allocations == 1 ? "" : "s", when,
+                           calls, source, remedy);
+    if (*when)
+        return text_format("%s has lost %s%s%s, from %s. %s", who, leaked.text, when, calls, source, remedy);
+    return text_format("%s leaks %s from %s, %s in all. %s", who, amount, source, leaked.text, remedy);
 }
 
 void find_leaks(const struct subject *subject)
@@ -99,8 +156,9 @@ void warn_about_heap(const struct subject *subject)
     if (model->settings->heap && !model->heap.has_begun && model->ended)
         add_note(
             subject,
-            text_format("There is no heap profile: tracking starts at the first counted call, "
-                        "and none came.%s",
+            text_format("%s starts at the first counted call, and none came.%s",
+                        model->settings->check ? "Nothing was checked: --check"
+                                               : "There is no heap profile: tracking",
                         model_is_of_a_program(model) ? " For an ordinary program, add --entry main." : ""));
     const struct profile *profile = subject->profile;
     for (size_t i = 0; model->settings->heap && i < profile->entry_count; i++)

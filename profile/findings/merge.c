@@ -7,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Findings with as much at stake keep the order of their rules. */
+/* Findings with as much at stake keep the order of their rules, in which the urgent ones come first. */
 static void rank_findings(struct notes *notes)
 {
     for (size_t i = 1; i < notes->finding_count; i++) {
         struct note note = notes->notes[i];
         size_t place = i;
-        for (; place > 0 && notes->notes[place - 1].at_stake_ns < note.at_stake_ns; place--)
+        for (; place > 0 && !notes->notes[place - 1].is_urgent &&
+               notes->notes[place - 1].at_stake_ns < note.at_stake_ns;
+             place--)
             notes->notes[place] = notes->notes[place - 1];
         notes->notes[place] = note;
     }

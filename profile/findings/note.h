@@ -11,6 +11,7 @@ struct note {
     char *text;
     uint64_t at_stake_ns;
     bool explains_emptiness;
+    bool is_urgent; /* It is about wrong results, which come before lost time. */
     /* Notes of one id and one remedy are merged, and `subject` then lists this one. A finding with none
      * stands alone. `remedy` is any address that tells the remedies of an id, or the kinds of warning, apart.
      */

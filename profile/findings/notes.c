@@ -5,6 +5,7 @@
 #include "profile/findings/boundary.h"
 #include "profile/findings/builds.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/faults.h"
 #include "profile/findings/gpu.h"
 #include "profile/findings/heap.h"
 #include "profile/findings/interpreted_loops.h"
@@ -24,6 +25,10 @@ static const struct {
     note_rule *apply;
     enum finding_need need;
 } rules[] = {
+    {"crash", find_crash, NEEDS_NOTHING},
+    {"memory-error", find_memory_errors, NEEDS_CHECK},
+    {"input-modified", find_modified_inputs, NEEDS_CHECK},
+    {"api-off-thread", find_api_off_thread, NEEDS_CHECK},
     {"nothing-watched", find_nothing_watched, NEEDS_NOTHING},
     {"fork-hang", find_fork_hang, NEEDS_SAMPLES},
     {"stale-build", find_stale_builds, NEEDS_NOTHING},
@@ -51,11 +56,11 @@ static const struct {
     {"gpu-launch-bound", find_launch_bound, NEEDS_NOTHING},
     {"gpu-outlives-call", find_outliving_work, NEEDS_NOTHING},
     {"no-debug-info", find_missing_debug_info, NEEDS_SAMPLES},
-    {NULL, warn_about_crash, NEEDS_NOTHING},
     {NULL, warn_if_empty, NEEDS_NOTHING},
     {NULL, pass_on_warnings, NEEDS_NOTHING},
     {NULL, warn_about_namesakes, NEEDS_NOTHING},
     {NULL, warn_about_idle_patterns, NEEDS_NOTHING},
+    {NULL, warn_about_unchecked, NEEDS_NOTHING},
     {NULL, warn_about_heap, NEEDS_NOTHING},
     {NULL, warn_about_unjudged_memory, NEEDS_NOTHING},
     {NULL, warn_about_callers, NEEDS_NOTHING},

@@ -139,29 +139,6 @@ void warn_about_samples(const struct subject *subject)
                              profile->repaired, profile->in_scope));
 }
 
-void warn_about_crash(const struct subject *subject)
-{
-    const struct crash *crash = &subject->model->crash;
-    const struct profile *profile = subject->profile;
-    if (!crash->signal)
-        return;
-    enum {
-        MOST_NAMED = 5
-    };
-    char *stack = text_copy("");
-    for (size_t i = 0; i < MIN(profile->crash_frame_count, MOST_NAMED); i++) {
-        const struct crash_frame *frame = &profile->crash_frames[i];
-        AUTO_FREE char *shorter = stack;
-        AUTO_FREE char *place = frame->file ? text_format("%s:%u", text_file_name(frame->file), frame->line)
-                                            : text_copy(frame->module);
-        stack = text_format(*place ? "%s%s %s (%s)" : "%s%s %s%s", shorter, i ? ", called from" : " in",
-                            frame->function, place);
-    }
-    add_note(subject, text_format("Process %d crashed with %s%s.", crash->pid,
-                                  text_of_signal(crash->signal).text, stack));
-    free(stack);
-}
-
 /* Launches that are captured into a graph run no kernel by themselves. */
 static uint64_t count_missing_kernels(const struct gpu *gpu)
 {

@@ -15,6 +15,7 @@ void model_init(struct model *model, const struct run_settings *settings)
     table_init(&model->entries, sizeof(uint32_t), sizeof(struct model_entry));
     table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     stacks_init(&model->stacks);
+    problems_init(&model->problems);
     gpu_init(&model->gpu);
     callers_init(&model->callers);
     frames_init(&model->frames);
@@ -46,6 +47,7 @@ void model_done(struct model *model)
     table_done(&model->entries);
     table_done(&model->cells);
     stacks_done(&model->stacks);
+    problems_done(&model->problems);
     gpu_done(&model->gpu);
     callers_done(&model->callers);
     frames_done(&model->frames);

@@ -7,6 +7,7 @@
 #include "profile/model/gpu.h"
 #include "profile/model/heap.h"
 #include "profile/model/history.h"
+#include "profile/model/problems.h"
 #include "profile/model/records.h"
 #include "profile/model/scripts.h"
 #include "profile/model/stacks.h"
@@ -23,6 +24,7 @@ struct model {
     struct timeline timeline;
     struct gpu gpu;
     struct heap heap;
+    struct problems problems;
     struct callers callers;
     struct source_files sources;
     struct scripts scripts;
@@ -53,7 +55,7 @@ struct model {
     /* The job could use this many CPUs, with vectors of this many bits. Each is 0 if it is not known. */
     unsigned allowed_cpus, vector_bits;
     struct host_exit exit;
-    struct crash crash; /* This is the root process's crash, or else the first. */
+    struct crash crash; /* Of several crashes, this is the gravest. */
 };
 
 void model_init(struct model *model, const struct run_settings *settings);

@@ -137,9 +137,10 @@ struct host_exit {
 };
 
 struct crash {
-    int signal; /* It is 0 if there was no crash. */
+    struct crash_facts facts;
     int32_t pid, tid;
-    uint32_t stack;
+    uint32_t stack, script_stack; /* Either may be NO_STACK. */
+    const char *message;          /* libc said this as it aborted. It may be NULL. */
 };
 
 static inline void model_thread_clear(struct model_thread *thread)

@@ -1,7 +1,8 @@
 #include "profile/query/heap.h"
 
 #include "base/memory.h"
-#include "profile/model/expand.h"
+#include "profile/model/sites.h"
+#include "profile/query/spots.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ const struct heap_verdict_words heap_verdict_words[] = {
 struct site_key {
     const char *allocator;
     uint32_t line, entry;
+    uint64_t resource;
 };
 
 struct grouped {
@@ -29,68 +31,33 @@ struct grouped {
     uint64_t processes, live_in_process;
 };
 
-static const struct function *function_at(const struct model *model, const struct frame *frame)
-{
-    return table_row(&model->stacks.functions, frame->function);
-}
-
-/* Gives the name without its scope's template arguments or its parameters. */
-static const char *name_allocator(struct model *model, const struct frame *frame)
-{
-    const char *name = model->frames.functions[frame->function].short_name;
-    name += text_starts_with(name, "__libc_") ? strlen("__libc_") : 0;
-    AUTO_FREE char *bare = text_format("%.*s", (int)strcspn(name, "("), name);
-    return string_pool_add(&model->strings, bare);
-}
-
-/* The site is the innermost frame in the user's own source, or else in a watched module. The allocator is
- * what that module called. */
 static struct site_key find_site(struct model *model, const struct heap_sum *sum)
 {
-    const struct frames *frames = &model->frames;
-    uint32_t id = frames_of_stack(model, sum->stack);
-    const struct frame *called = frames_at(frames, id), *site = NULL;
-    for (; id != NONE; id = frames_at(frames, id)->caller) {
-        const struct frame *frame = frames_at(frames, id);
-        const struct model_module *module = model_module(model, function_at(model, frame)->module);
-        bool is_users = frame->place != NONE && place_is_of_interest(frames_place(frames, frame->place));
-        if (!site && !is_users && (!module || !(module->watched || module->is_own)))
-            called = frame;
-        else if (!site || is_users)
-            site = frame;
-        if (is_users)
-            break;
-    }
-    return (struct site_key){name_allocator(model, called), (site ?: called)->line, sum->entry};
+    struct site site = site_of_stack(model, sum->stack);
+    return (struct site_key){site.called, site.line, sum->entry, sum->resource};
 }
 
 static struct heap_row describe(struct model *model, struct site_key key)
 {
-    const struct line *line = table_row(&model->stacks.lines, key.line);
-    const struct function *function = table_row(&model->stacks.functions, line->function);
-    const struct model_module *module = model_module(model, function->module);
+    struct spot_row spot = spot_of_line(model, key.line);
+    const struct model_module *module = model_module(model, spot.module);
     const struct model_entry *entry = model_entry(model, key.entry);
-    const char *label = model->frames.functions[line->function].short_name;
-    AUTO_FREE char *place =
-        line->file ? text_format("%s:%u", text_file_name(line->file), line->number) : text_copy(label);
-    return (struct heap_row){
-        .key = table_hash(&key, sizeof key, 0),
-        .entry = key.entry,
-        .function = line->function,
-        .module = function->module,
-        .function_name = function->name,
-        .label = label,
-        .module_name = module ? module->name : "",
-        .allocator = key.allocator,
-        .entry_name = entry ? entry->name : NULL,
-        .entry_label = entry ? model_label_with_build(model, entry->module, entry->name) : "(outside calls)",
-        .file = line->file,
-        .line = line->number,
-        .build = module ? module->build : 1,
-        .place = string_pool_add(&model->strings, place),
-        .text = line->file && module
-                    ? source_file_line(model_source(model, module->id, line->file), line->number)
-                    : ""};
+    return (struct heap_row){.key = table_hash(&key, sizeof key, 0),
+                             .entry = key.entry,
+                             .function = spot.function,
+                             .module = spot.module,
+                             .function_name = spot.function_name,
+                             .label = spot.label,
+                             .module_name = spot.module_name,
+                             .allocator = key.allocator,
+                             .entry_name = entry ? entry->name : NULL,
+                             .entry_label = entry ? model_label_with_build(model, entry->module, entry->name)
+                                                  : "(outside calls)",
+                             .file = spot.file,
+                             .line = spot.line,
+                             .build = module ? module->build : 1,
+                             .place = spot.place,
+                             .text = spot.text};
 }
 
 static void add_sum(struct grouped *group, const struct heap_sum *sum)
@@ -110,6 +77,11 @@ static void add_sum(struct grouped *group, const struct heap_sum *sum)
     all->peak_bytes = MAX(all->peak_bytes, MAX(more->peak_bytes, group->live_in_process));
     all->leaked_bytes += more->leaked_bytes;
     all->growth_bytes += more->growth_bytes;
+    all->leaked_allocations += more->leaked_allocations;
+    all->leaking_calls += more->leaking_calls;
+    all->calls += more->calls;
+    group->row.resource = sum->resource;
+    group->row.unreleased += sum->resource == RESOURCE_MEMORY ? 0 : more->live_allocations;
     group->row.verdict = MAX(group->row.verdict, sum->verdict);
 }
 
@@ -123,7 +95,7 @@ static int compare_processes(const void *a, const void *b)
 static int compare_rows(const void *a, const void *b)
 {
     const struct heap_row *left = a, *right = b;
-    return COMPARE(right->counts.leaked_bytes, left->counts.leaked_bytes) ?: COMPARE(right->counts.bytes, left->counts.bytes)
+    return COMPARE(right->verdict > HEAP_UNLOADED, left->verdict > HEAP_UNLOADED) ?: COMPARE(right->counts.leaked_bytes, left->counts.leaked_bytes) ?: COMPARE(right->counts.bytes, left->counts.bytes)
            ?: COMPARE(left->entry, right->entry) ?: strcmp(left->place, right->place) ?: strcmp(left->allocator, right->allocator);
 }
 
@@ -149,7 +121,7 @@ void heap_profile_init(struct heap_profile *profile, struct model *model, const 
     for (size_t i = 0; i < groups.count; i++) {
         struct grouped *group = table_row(&groups, i);
         group->row.counts.growth_bytes /= MAX(group->processes, 1);
-        group->row.verdict_text = heap_verdict_words[group->row.verdict].text ?: hosts_array_owner();
+        group->row.verdict_text = heap_verdict_words[group->row.verdict].text ?: (model->host ? model->host->array_owner : NULL) ?: hosts_array_owner();
         *APPEND(profile->rows, profile->count) = group->row;
     }
     memory_sort(profile->rows, profile->count, sizeof *profile->rows, compare_rows);

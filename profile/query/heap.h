@@ -10,6 +10,8 @@ struct heap_row {
     struct heap_counts counts;
     uint32_t entry, function, module;
     enum heap_verdict verdict;
+    enum heap_resource resource;
+    uint64_t unreleased; /* This counts the files that are still open, or the objects still preserved. */
     const char *function_name, *label, *module_name, *allocator;
     const char *entry_name, *entry_label; /* The name is NULL outside any call. */
     const char *file;                     /* It is NULL without line information. */

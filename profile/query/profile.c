@@ -216,24 +216,6 @@ static void finish_rows(struct profile *profile, struct model *model)
     memory_sort(profile->threads, profile->thread_count, sizeof *profile->threads, compare_threads);
 }
 
-static void list_crash_frames(struct profile *profile, struct model *model)
-{
-    const struct stacks *stacks = &model->stacks;
-    for (uint32_t stack = model->crash.signal ? model->crash.stack : NO_STACK; stack != NO_STACK;) {
-        const struct stack_node *node = table_row(&stacks->nodes, stack);
-        size_t count;
-        const uint32_t *ids = model_lines_of(model, node, &count);
-        for (size_t i = 0; i < count; i++) {
-            const struct line *line = table_row(&stacks->lines, ids[i]);
-            const struct function *function = table_row(&stacks->functions, line->function);
-            const struct model_module *module = model_module(model, function->module);
-            *APPEND(profile->crash_frames, profile->crash_frame_count) =
-                (struct crash_frame){function->name, module ? module->name : "", line->file, line->number};
-        }
-        stack = node->caller;
-    }
-}
-
 static void add_leaf(struct profile *profile, const struct model *model, const struct cell *cell,
                      uint32_t stack, uint32_t frame)
 {
@@ -296,8 +278,9 @@ void profile_init(struct profile *profile, struct model *model, const struct per
         frames_of_stack(model, ((const struct caller_sum *)table_row(&model->callers.sums, i))->stack);
     for (size_t i = 0; i < period->heap_sum_count; i++)
         frames_of_stack(model, period->heap_sums[i].stack);
+    crash_report_init(&profile->crash, model);
+    problem_list_init(&profile->problems, model);
     profile_sum_code(profile, model);
-    list_crash_frames(profile, model);
     profile_sum_processes(profile, model, period);
     finish_rows(profile, model);
     heap_profile_init(&profile->heap, model, period, focus.entry);
@@ -318,7 +301,8 @@ void profile_done(struct profile *profile)
     free(profile->modules);
     free(profile->threads);
     free(profile->processes);
-    free(profile->crash_frames);
+    crash_report_done(&profile->crash);
+    problem_list_done(&profile->problems);
     script_profile_done(&profile->script);
     heap_profile_done(&profile->heap);
     gpu_profile_done(&profile->gpu);

@@ -4,8 +4,10 @@
 
 #include "profile/model/frames.h"
 #include "profile/model/stacks.h"
+#include "profile/query/crash.h"
 #include "profile/query/gpu.h"
 #include "profile/query/heap.h"
+#include "profile/query/problems.h"
 #include "profile/query/script.h"
 
 /* This is CPU time that the kernel spent on some code's behalf. */
@@ -102,12 +104,6 @@ struct process_row {
     uint64_t in_scope_ns; /* The samples show that this much of it was in scope. */
 };
 
-struct crash_frame {
-    const char *function, *module;
-    const char *file; /* It is NULL without line information. */
-    unsigned line;
-};
-
 /* This says which stacks a profile's functions and lines are made of. */
 enum stack_choice {
     STACKS_NATIVE,
@@ -191,8 +187,8 @@ struct profile {
     struct process_row *processes; /* A host's helpers are left out, with their threads. */
     size_t process_count;
     size_t unseen_uncounted; /* This many routines have no probe and met no sample, so they have no row. */
-    struct crash_frame *crash_frames; /* The innermost comes first. */
-    size_t crash_frame_count;
+    struct crash_report crash;
+    struct problem_list problems;
     struct script_profile script;
     struct heap_profile heap;
     struct gpu_profile gpu;

@@ -42,6 +42,11 @@ struct heap_facts query_heap(const struct model *model)
     return facts;
 }
 
+const uint64_t *query_coverage(const struct model *model)
+{
+    return model->problems.coverage;
+}
+
 const struct timeline *query_call_timeline(const struct model *model)
 {
     return &model->timeline;

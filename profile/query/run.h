@@ -45,6 +45,9 @@ struct run_facts query_run(const struct model *model);
 struct gpu_facts query_gpu(const struct model *model);
 struct heap_facts query_heap(const struct model *model);
 
+/* Returns the counts of enum coverage. */
+const uint64_t *query_coverage(const struct model *model);
+
 /* These list single calls, and single kernels and copies. */
 const struct timeline *query_call_timeline(const struct model *model);
 const struct timeline *query_gpu_timeline(const struct model *model);

@@ -88,11 +88,9 @@ bool script_frames_file_was_edited(struct model *model, const char *file)
            script->written.tv_nsec != status.st_mtim.tv_nsec;
 }
 
-void script_frames_announce(struct model *model, struct event_script_frame facts, const char *function,
-                            const char *file, const char *package)
+struct event_frame script_frames_make(struct model *model, struct event_script_frame facts,
+                                      const char *function, const char *file, const char *package)
 {
-    if (facts.id != model->scripts.announced_count + 1)
-        return;
     add_script_module(model);
     struct source_frame frame = {function, file, file, .line = *file ? line_of(model, facts, file) : 0};
     if (*file) {
@@ -102,7 +100,15 @@ void script_frames_announce(struct model *model, struct event_script_frame facts
         frame.function_file =
             *package ? file_for_package(model, package) : string_pool_add(&model->strings, SCRIPT_WORKSPACE);
     }
-    struct event_frame where = script_frames_intern(
-        model, frame, facts.is_called_by_user ? FRAME_SCRIPT_CALLED_BY_USER : FRAME_SCRIPT);
+    return script_frames_intern(model, frame,
+                                facts.is_called_by_user ? FRAME_SCRIPT_CALLED_BY_USER : FRAME_SCRIPT);
+}
+
+void script_frames_announce(struct model *model, struct event_script_frame facts, const char *function,
+                            const char *file, const char *package)
+{
+    if (facts.id != model->scripts.announced_count + 1)
+        return;
+    struct event_frame where = script_frames_make(model, facts, function, file, package);
     *APPEND(model->scripts.announced, model->scripts.announced_count) = where;
 }

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "profile/update/calls.h"
+#include "profile/update/event_tail.h"
+#include "profile/update/faults.h"
 #include "profile/update/modules.h"
 #include "profile/update/script_frames.h"
 #include "profile/update/script_samples.h"
@@ -29,25 +31,16 @@ void model_add_warning(struct model *model, const char *text)
     add_once(&model->warnings, &model->warning_count, MOST_WARNINGS, string_pool_add(&model->strings, text));
 }
 
-/* Returns the next string of the event's tail, pooled. Past the tail's end it returns "". */
-static const char *next_string(struct model *model, const struct event *event, size_t *offset)
-{
-    const char *text = (const char *)event_tail(event) + *offset;
-    size_t left = event->tail_size - *offset, length = strnlen(text, left);
-    *offset += MIN(length + 1, left);
-    return string_pool_add(&model->strings, length < left ? text : "");
-}
-
 static void apply_process(struct model *model, const struct event *event)
 {
     struct model_process *process = table_intern_row(&model->processes, &event->pid);
     size_t offset = 0, count = 0;
-    process->host = host_with_id(next_string(model, event, &offset));
+    process->host = host_with_id(event_next_string(model, event, &offset));
     process->of_interest = event->process.of_interest;
     process->is_copy = event->process.is_copy;
     model->host = model->host ?: process->host;
     while (offset < event->tail_size) {
-        const char *argument = next_string(model, event, &offset);
+        const char *argument = event_next_string(model, event, &offset);
         *APPEND(process->arguments, count) = argument;
     }
     if (count)
@@ -66,7 +59,7 @@ static void apply_thread(struct model *model, const struct event *event)
     uint32_t row = intern_thread(model, event);
     struct model_thread *thread = table_row(&model->threads, row);
     size_t offset = 0;
-    thread->name = next_string(model, event, &offset);
+    thread->name = event_next_string(model, event, &offset);
     thread->cpu_ns += event->thread.cpu_ns;
     model->last_cpu_report = event->time;
     thread->system_ns += event->thread.system_ns;
@@ -85,20 +78,21 @@ static void apply_thread(struct model *model, const struct event *event)
 static void apply_module(struct model *model, const struct event *event, int fd)
 {
     size_t offset = 0;
-    const char *path = next_string(model, event, &offset);
-    modules_apply(model, event, path, next_string(model, event, &offset), fd);
+    const char *path = event_next_string(model, event, &offset);
+    modules_apply(model, event, path, event_next_string(model, event, &offset), fd);
 }
 
 static void apply_coercion(struct model *model, const struct event *event)
 {
     struct model_entry *entry = model_entry(model, event->coercion.entry);
     size_t offset = 0;
-    const char *from = next_string(model, event, &offset);
+    const char *from = event_next_string(model, event, &offset);
     if (!entry)
         return;
     entry->coercions_vary |= entry->coercion.bytes && entry->coercion.bytes != event->coercion.bytes;
     if (event->coercion.bytes > entry->coercion.bytes)
-        entry->coercion = (struct coercion){from, next_string(model, event, &offset), event->coercion.bytes};
+        entry->coercion =
+            (struct coercion){from, event_next_string(model, event, &offset), event->coercion.bytes};
 }
 
 static void apply_entry(struct model *model, const struct event *event)
@@ -110,12 +104,11 @@ static void apply_entry(struct model *model, const struct event *event)
     entry->kind = event->entry.kind;
     entry->address = event->entry.address;
     modules_note_watched(model);
-    entry->name = next_string(model, event, &offset);
-    entry->symbol = next_string(model, event, &offset);
-    entry->reason = next_string(model, event, &offset);
+    entry->name = event_next_string(model, event, &offset);
+    entry->symbol = event_next_string(model, event, &offset);
+    entry->reason = event_next_string(model, event, &offset);
 }
 
-/* Returns how many frames there are up to the outermost one in a watched module. */
 static bool has_own_frame(const struct model *model, const struct event_frame *frames, size_t count)
 {
     for (const struct model_module *module; count > 0; count--)
@@ -142,8 +135,10 @@ static void note_work(struct model *model, const struct cell_key *key, const str
 static void apply_script_frame(struct model *model, const struct event *event)
 {
     size_t offset = 0;
-    const char *function = next_string(model, event, &offset), *file = next_string(model, event, &offset);
-    script_frames_announce(model, event->script_frame, function, file, next_string(model, event, &offset));
+    const char *function = event_next_string(model, event, &offset),
+               *file = event_next_string(model, event, &offset);
+    script_frames_announce(model, event->script_frame, function, file,
+                           event_next_string(model, event, &offset));
     if (*file && script_frames_file_was_edited(model, file)) {
         AUTO_FREE char *text = text_format("%s was edited during the run. Its old text is shown, so a line "
                                            "that has moved has its time beside the wrong text.",
@@ -225,16 +220,6 @@ static void apply_sample(struct model *model, const struct event *event)
     add_to_cell(model, &key, event);
 }
 
-static void apply_crash(struct model *model, const struct event *event)
-{
-    if (model->crash.signal && (event->pid != model->root || model->crash.pid == model->root))
-        return;
-    bool cut;
-    uint32_t stack =
-        stacks_intern(&model->stacks, event_tail(event), event->tail_size / sizeof(struct event_frame), &cut);
-    model->crash = (struct crash){event->crash.signal, event->pid, event->tid, stack};
-}
-
 void model_apply(struct model *model, const struct event *event, int fd)
 {
     size_t offset = 0;
@@ -278,13 +263,16 @@ void model_apply(struct model *model, const struct event *event, int fd)
         apply_coercion(model, event);
         break;
     case EVENT_CRASH:
-        apply_crash(model, event);
+        faults_apply_crash(model, event);
+        break;
+    case EVENT_PROBLEM:
+        faults_apply_problem(model, event);
         break;
     case EVENT_LOST:
         model->lost_samples += event->lost.samples;
         break;
     case EVENT_WARNING:
-        model_add_warning(model, next_string(model, event, &offset));
+        model_add_warning(model, event_next_string(model, event, &offset));
         break;
     case EVENT_HOST_EXIT:
         model->exit.known = true;

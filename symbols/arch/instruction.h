@@ -34,7 +34,8 @@ struct instruction {
     bool is_old_encoding; /* It is from before AVX, so its compiler was not allowed to use that. */
     /* These are sets of registers, which tell how the steps of a loop depend on each other. */
     uint64_t reads, writes, addresses_by;
-    bool loads, stores; /* The stack does not count. */
+    bool loads, stores;    /* The stack does not count. */
+    bool has_wide_operand; /* It reaches more memory at once than a number takes. */
     struct memory_operand operand;
     uint64_t target;         /* A direct jump or call leads here. For other instructions it is 0. */
     uint64_t target_pointer; /* An indirect jump or call reads its target from here, or this is 0. */

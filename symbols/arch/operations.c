@@ -49,6 +49,9 @@ static enum operation operation_named(const char *name)
 
 static void describe_registers(csh handle, const cs_insn *decoded, struct instruction *instruction)
 {
+    enum {
+        SMALLEST_VECTOR = 16
+    };
     const cs_x86 *detail = &decoded->detail->x86;
     cs_regs read, written;
     uint8_t read_count = 0, written_count = 0;
@@ -66,6 +69,7 @@ static void describe_registers(csh handle, const cs_insn *decoded, struct instru
         uint64_t by =
             operand->type == X86_OP_MEM ? bit_of(operand->mem.base) | bit_of(operand->mem.index) : 0;
         bool is_target = i == 0 && strstr(decoded->mnemonic, "mov");
+        instruction->has_wide_operand |= operand->type == X86_OP_MEM && operand->size >= SMALLEST_VECTOR;
         instruction->addresses_by |= by;
         instruction->stores |= by && is_target;
         instruction->loads |= by && !is_target;
@@ -91,6 +95,7 @@ void operations_describe(csh handle, const cs_insn *decoded, struct instruction 
 
 void operations_describe_unknown(const uint8_t *bytes, size_t length, struct instruction *instruction)
 {
+    instruction->has_wide_operand = true;
     if (length < 6 || bytes[0] != 0x62)
         return;
     unsigned map = bytes[1] & 7, prefix = bytes[2] & 3, opcode = bytes[4];

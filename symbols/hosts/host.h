@@ -10,6 +10,7 @@
 #include "symbols/script_stack.h"
 #include "wire/heap_table.h"
 #include "wire/hosts/hosts.h"
+#include "wire/problem.h"
 
 /* A host can be asked whether a piece of text is one of these. */
 enum host_name {
@@ -75,6 +76,15 @@ struct collector_facts {
     bool (*allocates_for_caller)(const char *package, const char *function);
 };
 
+/* These are the words for what --check finds. Any advice may be NULL. */
+struct check_words {
+    const char *outputs, *inputs, *output_count, *input_count; /* An entry's parameters have these names. */
+    const char *release_advice[BLOCK_FAMILIES];
+    const char *keeping_advice[BLOCK_FAMILIES]; /* This tells how to keep the host from freeing a block. */
+    const char *hand_over_advice, *input_advice, *thread_advice;
+    const char *unchecked; /* This ends a list of what --check never sees. */
+};
+
 /* A host is converting an array to another type. */
 struct coercion {
     const char *from, *to;
@@ -121,10 +131,14 @@ struct host {
 
     /* These serve --heap. */
     const struct heap_api *heap_api;
-    const char *array_owner; /* The heap's list shows this beside arrays that a script holds. */
-    /* These give the remedy for a leak, or NULL if the general one fits. */
+    const char *array_owner; /* The heap's list shows this beside arrays and objects that a script holds. */
+    const char *(*releaser_of)(const char *allocator);
+    /* The first gives the whole remedy for a leak, and the second its last sentence. Both give NULL if the
+     * general one fits. */
     const char *(*allocator_advice)(const char *allocator);
     const char *(*leak_advice)(const char *module_name, bool is_on_error);
+
+    const struct check_words *check_words;
 
     /* These serve --callers, and the first also --heap. */
     const struct agent_api *agent_api;

@@ -69,6 +69,14 @@ char *host_rebuild_command(const struct host *host_of_run, const struct build *b
     return command ?: text_format("%s added to the compiler's options", build->options);
 }
 
+const char *hosts_releaser_of(const char *allocator)
+{
+    const char *releaser = NULL;
+    for (const struct host *const *host = hosts; *host && !releaser; host++)
+        releaser = (*host)->releaser_of ? (*host)->releaser_of(allocator) : NULL;
+    return releaser;
+}
+
 const char *hosts_allocator_advice(const char *allocator)
 {
     const char *advice = NULL;

@@ -35,6 +35,9 @@ char *host_rebuild_command(const struct host *host_of_run, const struct build *b
 /* Gives the remedy for a leak from a function of some host's API, or NULL for any other allocator. */
 const char *hosts_allocator_advice(const char *allocator);
 
+/* Names what undoes a function of some host's API, or gives NULL. */
+const char *hosts_releaser_of(const char *allocator);
+
 /* Returns the host that copies arguments and results around a call. */
 const struct host *hosts_copier(void);
 

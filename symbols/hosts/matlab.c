@@ -136,6 +136,7 @@ const struct host matlab_host = {
     .heap_api = &mex_heap_api,
     .allocator_advice = mex_allocator_advice,
     .leak_advice = mex_leak_advice,
+    .check_words = &mex_check_words,
     .agent_api = &mex_agent_api,
     .caller_style = mex_caller_style,
 };

@@ -25,8 +25,8 @@ static const struct {
 // clang-format on
 
 static const struct heap_pattern heap_patterns[] = {
-    IN_C("mxFree", HEAP_FREE),
-    IN_FORTRAN("mxfree", HEAP_FREE),
+    IN_C("mxFree", HEAP_HOST_FREE),
+    IN_FORTRAN("mxfree", HEAP_HOST_FREE),
     IN_C("mxDestroyArray", HEAP_DESTROY_ARRAY),
     IN_FORTRAN("mxdestroyarray", HEAP_DESTROY_ARRAY),
     IN_C("mxRealloc", HEAP_HOST_REALLOC),
@@ -38,11 +38,13 @@ static const struct heap_pattern heap_patterns[] = {
     IN_C("mxArrayTo?(UTF8)String", HEAP_HOST_STRING),
     IN_C("@(mxCreate?(Uninit)@(Cell|Char|Double|Logical|Numeric|Struct)@(Array|Matrix|Scalar)|mxCreate@("
          "String|"
-         "StringFromNChars|Sparse|SparseLogicalMatrix|CharMatrixFromStrings)|mxDuplicateArray)",
+         "StringFromNChars|Sparse|SparseLogicalMatrix|CharMatrixFromStrings))",
          HEAP_HOST_CREATE),
     IN_FORTRAN("@(mxcreate@(cell|char|double|numeric|struct)@(array|matrix|scalar)|mxcreate@(string|sparse|"
-               "charmatrixfromstrs)|mxduplicatearray)",
+               "charmatrixfromstrs))",
                HEAP_HOST_CREATE),
+    IN_C("mxDuplicateArray", HEAP_HOST_DUPLICATE),
+    IN_FORTRAN("mxduplicatearray", HEAP_HOST_DUPLICATE),
     IN_C("mexMakeMemoryPersistent", HEAP_KEEP_MEMORY),
     IN_FORTRAN("mexmakememorypersistent", HEAP_KEEP_MEMORY),
     IN_C("mexMakeArrayPersistent", HEAP_KEEP_ARRAY),
@@ -53,12 +55,20 @@ static const struct heap_pattern heap_patterns[] = {
     IN_FORTRAN("mxsetfield", HEAP_SET_FIELD),
     IN_C("mxSetFieldByNumber", HEAP_SET_FIELD_BY_NUMBER),
     IN_FORTRAN("mxsetfieldbynumber", HEAP_SET_FIELD_BY_NUMBER),
+    IN_C("mxGet@(Pr|Data|Chars|Logicals|?(Complex)@(Double|Single|@(Int|Uint)@(8|16|32|64))s)",
+         HEAP_GET_DATA),
+    IN_FORTRAN("mxget@(pr|data|?(complex)@(double|single|?(u)int@(8|16|32|64))s)", HEAP_GET_DATA),
+    IN_C("mxGet@(Dimensions|Pi|ImagData|Ir|Jc)", HEAP_GET_PART),
+    IN_C("mxSet@(Pr|Pi|Data|ImagData|Ir|Jc|?(Complex)@(Double|Single|@(Int|Uint)@(8|16|32|64))s)",
+         HEAP_SET_DATA),
+    {"mex@(Printf|@(Err|Warn)Msg*|CallMATLAB*|EvalString*|@(Get|Put)Variable*)", HEAP_HOST_API},
+    {"mex@(printf|@(err|warn)msg|callmatlab|evalstring|@(get|put)variable)*", HEAP_HOST_API},
 };
 
 static bool may_be_heap_function(const char *symbol)
 {
-    return symbol[0] == 'm' &&
-           ((symbol[1] == 'x' && strchr("ACDFMRScdfmrs", symbol[2])) || strstr(symbol, "ersistent"));
+    return text_starts_with(symbol, "mex") ||
+           (text_starts_with(symbol, "mx") && strchr("ACDFGMRScdfgmrs", symbol[2]));
 }
 
 const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
@@ -136,15 +146,17 @@ const char *mex_allocator_advice(const char *allocator)
 {
     if (!text_starts_with(allocator, "mx") && !text_starts_with(allocator, "mex"))
         return NULL;
-    return "The host frees nothing that is persistent or has been replaced in a cell or field, so "
-           "release it with mxFree or mxDestroyArray.";
+    return strcasestr(allocator, "alloc") || strstr(allocator, "ToString") || strstr(allocator, "UTF8")
+               ? "The host frees nothing that is persistent, so release it with mxFree."
+               : "The host frees nothing that is persistent or has been replaced in a cell or field, so "
+                 "release it with mxDestroyArray.";
 }
 
 const char *mex_leak_advice(const char *module_name, bool is_on_error)
 {
     if (!is_on_error || !mex_is_file(module_name))
         return NULL;
-    return "Free it before the error is raised, or use mxMalloc or a C++ container.";
+    return "Or use mxMalloc or a C++ container, which free themselves.";
 }
 
 enum caller_style mex_caller_style(enum entry_kind kind, const char *symbol)
@@ -154,3 +166,22 @@ enum caller_style mex_caller_style(enum entry_kind kind, const char *symbol)
             return gateways[i].style;
     return STYLE_NONE;
 }
+
+const struct check_words mex_check_words = {
+    .outputs = "plhs",
+    .inputs = "prhs",
+    .output_count = "nlhs",
+    .input_count = "nrhs",
+    .release_advice = {[FAMILY_HOST_MEMORY] = "Release it with mxFree, or leave it to the host.",
+                       [FAMILY_HOST_ARRAY] = "Release it with mxDestroyArray, or leave it to the host."},
+    .keeping_advice = {[FAMILY_HOST_MEMORY] =
+                           "To keep it past the call, use mexMakeMemoryPersistent, or for an "
+                           "array's data mexMakeArrayPersistent.",
+                       [FAMILY_HOST_ARRAY] = "To keep it past the call, use mexMakeArrayPersistent."},
+    .hand_over_advice = "The host frees an array's data with mxFree, so take it from mxMalloc or mxCalloc.",
+    .input_advice = "Work on a copy from mxDuplicateArray.",
+    .thread_advice =
+        "Create arrays, print and raise errors before or after the threads run, and use malloc in them.",
+    .unchecked =
+        "the contents of cell and struct arguments, and the arguments of .oct and C++ Data API functions",
+};

@@ -5,6 +5,7 @@
 
 extern const struct heap_api mex_heap_api;
 extern const struct agent_api mex_agent_api;
+extern const struct check_words mex_check_words;
 
 /* Adds the gateway of a MEX file to the role, unless it is there already. */
 void mex_find_gateway(struct image *image, const char *file_name, struct module_role *role);

@@ -214,6 +214,7 @@ const struct host octave_host = {
     .array_owner = "Octave's",
     .allocator_advice = mex_allocator_advice,
     .leak_advice = mex_leak_advice,
+    .check_words = &mex_check_words,
     .agent_api = &mex_agent_api,
     .caller_style = mex_caller_style,
     .argument_copy_advice = "Pass plain real arrays, or for complex ones build with mkoctfile --mex -R2018a.",

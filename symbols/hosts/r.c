@@ -270,11 +270,20 @@ static bool is_evaluator(const char *function)
 static const struct heap_pattern heap_patterns[] = {
     {"R_chk_realloc", HEAP_REALLOC},
     {"R_chk_calloc", HEAP_CALLOC},
+    {"R_PreserveObject", HEAP_PRESERVE},
+    {"R_ReleaseObject", HEAP_UNPRESERVE},
+    {"R_@(Register?(C)Finalizer?(Ex)|MakeWeakRefC)", HEAP_ADD_FINALIZER},
+    {"R_RunWeakRefFinalizer", HEAP_RUN_FINALIZER},
+    {"Rf_allocVector3", HEAP_HOST_VECTOR},
+    {"@(Rf_@(eval|@(error|warning)?(call))|R?(E)printf|R_CheckUserInterrupt|@(unif|norm|exp)_rand)",
+     HEAP_HOST_API},
 };
 
 static bool may_be_heap_function(const char *symbol)
 {
-    return text_starts_with(symbol, "R_chk_");
+    return (text_starts_with(symbol, "R_") && strchr("cCMPR", symbol[2])) ||
+           (text_starts_with(symbol, "Rf_") && strchr("aew", symbol[3])) ||
+           text_ends_with(symbol, "printf") || text_ends_with(symbol, "_rand");
 }
 
 static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
@@ -282,10 +291,26 @@ static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns),
 static const char *leak_advice(const char *module_name, bool is_on_error)
 {
     (void)module_name;
-    return is_on_error ? "Free it before the error is raised, or use R_alloc, which R frees."
-                       : "Free it before the call returns. If a finalizer does, end the script with rm() and "
-                         "gc() to show that.";
+    return is_on_error ? "Or use R_alloc, which R frees."
+                       : "If a finalizer does that, end the script with rm() and gc() to show it.";
 }
+
+static const char *releaser_of(const char *allocator)
+{
+    return text_starts_with(allocator, "R_chk_")        ? "R_Free"
+           : strcmp(allocator, "R_PreserveObject") == 0 ? "R_ReleaseObject"
+                                                        : NULL;
+}
+
+static const struct check_words check_words = {
+    .release_advice = {[FAMILY_HOST_VECTOR] = "R frees its own vectors, and what comes from R_alloc."},
+    .keeping_advice = {[FAMILY_HOST_VECTOR] =
+                           "PROTECT a vector while you use it, and keep one past the call with "
+                           "R_PreserveObject. Memory from R_alloc lasts only for its call."},
+    .input_advice = "Work on a copy from duplicate(), or in Rcpp from clone().",
+    .thread_advice = "Allocate R's objects, print and raise errors before or after the threads run.",
+    .unchecked = "new vectors of one number, and arguments that are lists or strings",
+};
 
 static const struct agent_function agent_functions[] = {R_FUNCTIONS(AGENT_FUNCTION)};
 static const struct agent_api agent_api = {agent_functions, COUNT_OF(agent_functions), NULL};
@@ -362,7 +387,10 @@ const struct host r_host = {
         },
     .registration_function = "R_registerRoutines",
     .heap_api = &heap_api,
+    .array_owner = "R's",
+    .releaser_of = releaser_of,
     .leak_advice = leak_advice,
+    .check_words = &check_words,
     .agent_api = &agent_api,
     .caller_style = caller_style,
     .needs_argument_count = true,

@@ -135,8 +135,10 @@ static void something_happens(struct model *model)
     } else if (kind == 43 && !below(8)) {
         model_reset(model, model->latest);
     } else if (kind == 44 && !below(4)) {
-        apply(model, (struct event){EVENT_CRASH, .pid = event.pid, .tid = event.tid, .crash = {11}}, frames,
-              depth * sizeof *frames);
+        apply(model,
+              (struct event){EVENT_CRASH, .pid = event.pid, .tid = event.tid,
+                             .crash = {{.signal = 11}, (uint16_t)depth, 0}},
+              frames, depth * sizeof *frames);
     } else {
         apply(model,
               (struct event){EVENT_SAMPLE, .pid = event.pid, .tid = event.tid,

@@ -156,6 +156,11 @@ void stop_resume_until_syscall(pid_t tid)
     request(PTRACE_SYSCALL, tid, 0);
 }
 
+void stop_resume_for_one_step(pid_t tid)
+{
+    request(PTRACE_SINGLESTEP, tid, 0);
+}
+
 void stop_stay_stopped(pid_t tid)
 {
     request(PTRACE_LISTEN, tid, 0);

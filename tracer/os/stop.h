@@ -48,5 +48,6 @@ pid_t stop_new_thread(const struct stop *stop);
 
 void stop_resume(pid_t tid, int signal);
 void stop_resume_until_syscall(pid_t tid);
+void stop_resume_for_one_step(pid_t tid);
 void stop_stay_stopped(pid_t tid);
 void stop_detach(pid_t tid, int signal);

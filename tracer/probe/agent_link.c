@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "tracer/arch/stubs.h"
 #include "tracer/os/memory_file.h"
+#include "tracer/probe/arena.h"
 #include "tracer/probe/control_page.h"
 #include "tracer/probe/entry_events.h"
 #include "tracer/probe/host_memory.h"
@@ -141,6 +142,10 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     enum outcome outcome = host_memory_map_parts(thread, tracees->options, file, number, &control, &reason);
     if (outcome != OUTCOME_DONE)
         return outcome == OUTCOME_LATER ? NULL : reason; /* The thread will ask again. */
+    if (tracees->options->check && !space->agent.guarding.is_set && !space->agent.misses_frees) {
+        space->agent.guarding = (struct guarding){handler, host_memory_place_guarded_heap(thread->tid), true};
+        arena_set_control(space, space->agent.control);
+    }
     if (space->counters.channel || !counters_open_channel(&space->counters, file) ||
         (control.tables && !table_link_open(tracees, thread->process, file)))
         return NO_ADDRESS_SPACE;
@@ -155,6 +160,9 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
  * deadlock. */
 static remote_address find_handler(struct tracees *tracees, struct thread *thread)
 {
+    const struct guarding *guarding = &thread->process->space->agent.guarding;
+    if (guarding->is_set && needs_full_agent(tracees))
+        return guarding->handler;
     const char *name = needs_full_agent(tracees) ? NAME_OF(FULL_AGENT_HANDLER) : NAME_OF(AGENT_HANDLER);
     remote_address handler = find_export(thread->process->space, text_file_name(STUB_FILE_PATH), name);
     if (handler)

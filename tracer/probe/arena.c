@@ -53,9 +53,15 @@ void arena_set_control(struct address_space *space, remote_address control)
 {
     space->agent.control = control;
     space->revision++;
-    for (size_t i = 0; i < space->patches.arena_count; i++)
-        remote_write(space->memory, space->patches.arenas[i].address + ARENA_CONTROL, &control,
-                     sizeof control);
+    const struct guarding *guarding = &space->agent.guarding;
+    for (size_t i = 0; i < space->patches.arena_count; i++) {
+        remote_address arena = space->patches.arenas[i].address;
+        remote_write(space->memory, arena + ARENA_CONTROL, &control, sizeof control);
+        const size_t mark = offsetof(struct guarding, is_set);
+        if (guarding->is_set && remote_write(space->memory, arena + ARENA_GUARDING, guarding, mark))
+            remote_write(space->memory, arena + ARENA_GUARDING + mark, &guarding->is_set,
+                         sizeof guarding->is_set);
+    }
 }
 
 static enum outcome map_arena(struct thread *thread, remote_address site, struct error *error)

@@ -36,7 +36,7 @@ static char *cost_of_missing(const struct layout *layout, uint8_t role)
     case ROLE_ERROR:
         return text_copy("Calls that end in an error are counted as if they had none.");
     case ROLE_HEAP:
-        return text_copy("The heap profile is incomplete.");
+        return text_copy("The heap profile and the checks of --check may be incomplete.");
     default:
         return text_copy("A call that fails may be closed late.");
     }
@@ -49,7 +49,9 @@ static void report_refusal(struct tracees *tracees, struct address_space *space,
     uint32_t function = HEAP_FUNCTION_OF(hook->entry);
     space->agent.misses_frees |=
         hook->role == ROLE_HEAP &&
-        (function == HEAP_FREE || function == HEAP_REALLOC || function == HEAP_DESTROY_ARRAY);
+        (HEAP_FREES(function) || function == HEAP_REALLOC || function == HEAP_USABLE_SIZE ||
+         function == HEAP_DESTROY_ARRAY || HEAP_IS_BETWEEN(function, HEAP_CLOSE, HEAP_CLOSE_FOLDER) ||
+         function == HEAP_UNPRESERVE);
     AUTO_FREE char *cost = cost_of_missing(space->layout, hook->role);
     queue_warning(tracees->queue, "A function of %s cannot be watched: %s. %s",
                   layout_find(space->layout, hook->site)->module->path, reason, cost);
@@ -67,6 +69,18 @@ static bool has_site(const struct prepared *batch, remote_address site)
         if (batch->patches[i].descriptor.site == site)
             return true;
     return false;
+}
+
+static void describe_heap_hook(const struct tracees *tracees, const struct mapping *mapping,
+                               struct slot_descriptor *hook)
+{
+    enum heap_function function = HEAP_FUNCTION_OF(hook->entry);
+    hook->is_lasting = tracees->options->check && mapping->module->traits.is_runtime &&
+                       (HEAP_FREES(function) || function == HEAP_REALLOC || function == HEAP_USABLE_SIZE);
+    if (function >= HEAP_GET_DATA) {
+        hook->ignored_start = mapping->range.start;
+        hook->ignored_end = mapping->range.end;
+    }
 }
 
 /* Returns false if the hook has to wait. */
@@ -90,6 +104,9 @@ static bool prepare(struct tracees *tracees, struct thread *thread, const struct
         wanted.descriptor.ignored_start = interpreter.end;
         wanted.descriptor.ignored_end = interpreter.start;
     }
+
+    if (hook->role == ROLE_HEAP)
+        describe_heap_hook(tracees, mapping, &wanted.descriptor);
 
     struct error error;
     bool reads_control = wanted.kind == PROBE_JUMP && hook->role != ROLE_LOADER && hook->role != ROLE_EXEC &&

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "tracer/probe/arena.h"
+#include "wire/guarded.h"
 #include "wire/shared_memory.h"
 
 #include <fcntl.h>
@@ -16,7 +17,7 @@
 /* Addresses that are not mapped cost nothing, so the parts can grow in place if nothing else comes there. The
  * kernel gives out none between the libraries and the stack's limit, and the sanitizers allow them. Where
  * that gap is small, the middle of the widest one is as far from everything. */
-static remote_address find_quiet_place(pid_t tid)
+static struct address_range find_quiet_gap(pid_t tid, uint64_t roomy)
 {
     CLEANUP(maps_done) struct maps maps;
     maps_read(&maps, tid);
@@ -25,12 +26,24 @@ static remote_address find_quiet_place(pid_t tid)
         struct address_range gap = {i ? maps.lines[i - 1].end : 0, maps.lines[i].start};
         bool is_stacks = strcmp(maps.lines[i].path, "[stack]") == 0;
         gap.end -= is_stacks ? MIN(arena_room_for_stack(tid), gap.end - gap.start) : 0;
-        if (gap.end - gap.start > (is_stacks ? ROOMY_GAP : best.end - best.start))
+        if (gap.end - gap.start > (is_stacks ? roomy : best.end - best.start))
             best = gap;
         if (is_stacks)
             break;
     }
-    return (best.start + (best.end - best.start) / 2) & -BANK_SIZE;
+    return best;
+}
+
+static remote_address middle_of(struct address_range gap, uint64_t alignment)
+{
+    return (gap.start + (gap.end - gap.start) / 2) & -alignment;
+}
+
+remote_address host_memory_place_guarded_heap(pid_t tid)
+{
+    const uint64_t size = UINT64_C(1) << GUARDED_HEAP_BITS;
+    struct address_range gap = find_quiet_gap(tid, UINT64_MAX);
+    return gap.end - gap.start >= 4 * size ? middle_of(gap, size) : 0;
 }
 
 /* Makes the range and a page on either side inaccessible. It fails if any of that is in use. */
@@ -48,7 +61,7 @@ static enum outcome reserve(struct thread *thread, struct address_range range, s
 
 enum outcome host_memory_map_page(struct thread *thread, remote_address *page, struct error *error)
 {
-    *page = find_quiet_place(thread->tid);
+    *page = middle_of(find_quiet_gap(thread->tid, ROOMY_GAP), BANK_SIZE);
     enum outcome outcome = reserve(thread, (struct address_range){*page, *page + IMAGE_PAGE}, error);
     const uint64_t open_up[7] = {SYS_mprotect, *page, IMAGE_PAGE, PROT_READ | PROT_WRITE};
     return outcome == OUTCOME_DONE ? remote_syscall(thread, open_up, &(uint64_t){0}, error) : outcome;

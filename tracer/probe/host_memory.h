@@ -14,3 +14,6 @@ enum outcome host_memory_map_page(struct thread *thread, remote_address *page, s
  * lie. `file` is our descriptor of the host's file, and `number` the host's own. */
 enum outcome host_memory_map_parts(struct thread *thread, const struct tracer_options *options, int file,
                                    int number, struct control_page *control, const char **reason);
+
+/* Returns where the guarded heap can start, or 0. Nothing is mapped there. */
+remote_address host_memory_place_guarded_heap(pid_t tid);

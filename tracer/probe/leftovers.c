@@ -34,8 +34,8 @@ static void adopt_slot(struct address_space *space, struct arena *arena, remote_
 static bool adopt(struct address_space *space, remote_address address)
 {
     uint64_t magic;
-    if (!remote_read(space->memory, address, &magic, sizeof magic) ||
-        (magic != ARENA_MAGIC && magic != RETIRED_ARENA_MAGIC))
+    if (!remote_read(space->memory, address, &magic, sizeof magic) || magic < OLDEST_ARENA_MAGIC ||
+        magic > ARENA_MAGIC || magic << 8 != (uint64_t)ARENA_MAGIC << 8)
         return false;
     AUTO_FREE uint8_t *content = memory_resize(NULL, ARENA_SIZE);
     if (!remote_read(space->memory, address, content, ARENA_SIZE))
@@ -43,6 +43,8 @@ static bool adopt(struct address_space *space, remote_address address)
     struct arena *arena = magic == ARENA_MAGIC ? address_space_add_arena(space, address) : NULL;
     if (arena && !space->agent.control)
         memcpy(&space->agent.control, content + ARENA_CONTROL, sizeof space->agent.control);
+    if (arena && !space->agent.guarding.is_set)
+        memcpy(&space->agent.guarding, content + ARENA_GUARDING, sizeof space->agent.guarding);
     for (size_t i = 0; i < ARENA_SLOTS; i++)
         adopt_slot(space, arena, address, i, content);
     return true;
@@ -57,6 +59,9 @@ static void adopt_all(struct address_space *space, const struct maps *maps)
             at += adopt(space, at) ? ARENA_SIZE : IMAGE_PAGE;
     }
     arena_set_control(space, space->agent.control);
+    for (struct patch *patch = space->patches.list; patch < space->patches.list + space->patches.count;
+         patch++)
+        patch->left_over &= !patch_must_stay(space, patch);
 }
 
 void leftovers_adopt(struct address_space *space, const struct maps *maps)

@@ -37,7 +37,7 @@ bool patch_is_in_place(const struct address_space *space, const struct patch *pa
 void patch_remove(const struct address_space *space, const struct patch *patch)
 {
     const struct slot_descriptor *descriptor = &patch->descriptor;
-    if (patch_is_in_place(space, patch))
+    if (!patch_must_stay(space, patch) && patch_is_in_place(space, patch))
         remote_write(space->memory, descriptor->site, descriptor->original, descriptor->patch_size);
 }
 
@@ -87,8 +87,11 @@ static bool may_use_shadow_stack(pid_t tid)
     return text_starts_with(procfs_status_field(status, "x86_Thread_features"), "shstk");
 }
 
-static const uint8_t *stub_for(uint8_t role)
+static const uint8_t *stub_for(const struct slot_descriptor *descriptor)
 {
+    uint8_t role = descriptor->role;
+    if (descriptor->is_lasting)
+        return stub_lasting;
     if (role == ROLE_ENTRY || role == ROLE_UNCONFIRMED || role == ROLE_LONGJMP || role == ROLE_HEAP ||
         role == ROLE_ERROR)
         return stub_count;
@@ -112,7 +115,7 @@ static bool fill_slot(const struct thread *thread, struct patch *patch, struct e
     memcpy(slot, descriptor, sizeof *descriptor);
     arch_encode_slot_prologue(
         slot + SLOT_PROLOGUE, patch->slot,
-        arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_for(descriptor->role)));
+        arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_for(descriptor)));
     memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
     return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
            fail(error, "its probe cannot be written");

@@ -22,5 +22,12 @@ void patch_record_refusal(struct address_space *space, const struct patch *wante
 
 bool patch_is_in_place(const struct address_space *space, const struct patch *patch);
 
-/* Restores the code if the patch is still there. For a jump, call stop_all_threads first. */
+/* The host could not free its guarded blocks without such a patch. */
+static inline bool patch_must_stay(const struct address_space *space, const struct patch *patch)
+{
+    return patch->descriptor.is_lasting && space->agent.guarding.is_set;
+}
+
+/* Restores the code if the patch is still there, and need not stay. For a jump, call stop_all_threads first.
+ */
 void patch_remove(const struct address_space *space, const struct patch *patch);

@@ -1,6 +1,7 @@
 #include "tracer/probe/table_link.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/hosts/hosts.h"
@@ -8,8 +9,46 @@
 #include "wire/shared_memory.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+/* If we were killed, a signal that the host catches would reach its handler. */
+static uint8_t spare_signal(pid_t pid)
+{
+    return procfs_disposition(pid, SIGURG) != DISPOSITION_CAUGHT     ? SIGURG
+           : procfs_disposition(pid, SIGWINCH) != DISPOSITION_CAUGHT ? SIGWINCH
+                                                                     : 0;
+}
+
+static bool is_short_of_mappings(pid_t pid)
+{
+    enum {
+        USUAL_MAPPINGS = 65530
+    };
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY}, data = space;
+    prlimit(pid, RLIMIT_AS, NULL, &space);
+    prlimit(pid, RLIMIT_DATA, NULL, &data);
+    AUTO_FREE char *most = file_read_whole("/proc/sys/vm/max_map_count", &(size_t){0});
+    return space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY ||
+           (most && strtol(most, NULL, 10) < USUAL_MAPPINGS);
+}
+
+static void prepare_check(const struct tracees *tracees, const struct process *process,
+                          struct check_table *check)
+{
+    const struct address_space *space = process->space;
+    size_t allocators = 0;
+    for (size_t i = 0; i < space->layout->count; i++) {
+        const struct module *module = space->layout->mappings[i].module;
+        allocators += module && module->traits.is_runtime && !module->traits.is_loader;
+    }
+    check->run = tracees->began.ns;
+    check->guarded_heap = space->agent.misses_frees ? 0 : space->agent.guarding.heap;
+    check->is_frugal = is_short_of_mappings(process->pid);
+    check->may_pad = allocators == 1 && !space->agent.misses_frees;
+    check->signal = spare_signal(process->pid);
+}
 
 bool table_link_open(struct tracees *tracees, const struct process *process, int file)
 {
@@ -23,6 +62,9 @@ bool table_link_open(struct tracees *tracees, const struct process *process, int
     space->agent.link = (struct table_link){.tables = tables, .queue = tracees->queue, .id = ++last_id};
     tables->epoch = clock_now();
     tables->wants_heap = tracees->options->heap;
+    tables->wants_check = tracees->options->check;
+    if (tables->wants_check)
+        prepare_check(tracees, process, &tables->check);
     table_link_update(tracees, space);
     queue_event_with_file(
         tracees->queue,
@@ -58,6 +100,10 @@ static void find_host_functions(struct shared_tables *tables, const struct mappi
     if (module->traits.is_runtime) {
         find_function(&tables->host_functions[HOST_ERRNO_LOCATION], mapping, "__errno_location");
         find_function(&tables->host_functions[HOST_STREAMS], mapping, "_IO_list_all");
+    }
+    if (module->traits.is_runtime && !module->traits.is_loader) {
+        find_function(&tables->host_functions[HOST_MALLOC], mapping, "malloc");
+        find_function(&tables->host_functions[HOST_FREE], mapping, "free");
     }
     const struct agent_api *api = module->traits.api_of ? module->traits.api_of->agent_api : NULL;
     for (size_t i = 0; api && i < api->function_count; i++) {
@@ -95,16 +141,14 @@ static void list_modules(struct shared_tables *tables, const struct layout *layo
     CHANNEL_WRITE(tables->epoch, epoch);
 }
 
-static void choose_style(struct caller_entry *style, const struct entry *entry,
-                         const struct host *host_of_process)
+static struct checked_entry style_of(const struct entry *entry, const struct host *host_of_process)
 {
     const struct entry_point *point = &entry->point;
-    style->argument_count = point->argument_count;
-    if (point->caller && point->caller->needs_argument_count && !point->argument_count &&
-        !module_is_huge(entry->module))
-        style->argument_count =
-            (uint32_t)named_entry_parameter_words(entry->module->image, point->code.start);
-    style->style = host_caller_style(point->caller ?: host_of_process, point->kind, point->symbol);
+    uint32_t count = point->argument_count;
+    if (point->caller && point->caller->needs_argument_count && !count && !module_is_huge(entry->module))
+        count = (uint32_t)named_entry_parameter_words(entry->module->image, point->code.start);
+    return (struct checked_entry){
+        host_caller_style(point->caller ?: host_of_process, point->kind, point->symbol), count};
 }
 
 void table_link_update(struct tracees *tracees, struct address_space *space)
@@ -121,8 +165,14 @@ void table_link_update(struct tracees *tracees, struct address_space *space)
         tables->entries[link->entry_count].id = entry->id;
         tables->entries[link->entry_count].frame =
             (uint64_t)entry->module->id << HEAP_ADDRESS_BITS | entry->point.code.start;
-        if (tracees->options->callers)
-            choose_style(&tables->callers.entries[link->entry_count], entry, space->layout->host);
+        if (!tracees->options->callers && !tracees->options->check)
+            continue;
+        struct checked_entry style = tables->check.entries[link->entry_count] =
+            style_of(entry, space->layout->host);
+        if (tracees->options->callers) {
+            tables->callers.entries[link->entry_count].argument_count = style.argument_count;
+            tables->callers.entries[link->entry_count].style = style.style;
+        }
     }
     if (tracees->options->heap && (space->agent.misses_frees || space->layout->count > LISTED_MODULES) &&
         !tables->heap.lost)

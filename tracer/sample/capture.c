@@ -169,7 +169,7 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     const struct address_space *space = thread->process->space;
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
-    bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call || sample->crash_signal;
+    bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call;
     sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
     host_registers_undo_detour(space, &values);
     if (!only_sp_and_pc && !arch_is_native(&values))
@@ -191,14 +191,13 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     view->ends_at_entry = sample->own.entry && !whole;
     view->end = view->ends_at_entry ? sample->own.outermost_stack : thread->stack_top;
     view->copy_start = arch_sp(&values) - ARCH_RED_ZONE;
-    if (!sample->crash_signal)
-        script_capture_take(&capture->script, tracees, thread, sample, LARGEST_COPY);
+    script_capture_take(&capture->script, tracees, thread, sample, LARGEST_COPY);
     /* A sample that has its script needs no answer from the agent. */
     if (space->agent.link.tables && !thread_runs_scripts(thread) && !(sample->flags & SAMPLE_BESIDE_SCRIPT))
         space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
     size_t size = choose_copy(thread, sample);
 
-    if (size <= LARGEST_COPY && !sample->crash_signal) {
+    if (size <= LARGEST_COPY) {
         sample->stack = RAW_COPY;
         sample->data_size =
             remote_read_quickly(thread->tid, space->memory, view->copy_start, sample->data, size);
@@ -209,10 +208,44 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     struct native_stack *stack = (void *)sample->data;
     live.memory = space->memory;
     live.is_stopped = !only_sp_and_pc;
-    live.is_read_by_ptrace = sample->crash_signal;
     unwinder_walk(capture->unwinder, &live, stack);
     sample->stack = RAW_FRAMES;
     sample->data_size = offsetof(struct native_stack, frames) + stack->count * sizeof *stack->frames;
+}
+
+struct native_stack *capture_whole_stack(struct capture *capture, struct thread *thread, registers values,
+                                         enum stack_access access)
+{
+    const struct address_space *space = thread->process->space;
+    bool is_blocked = access == STACK_OF_BLOCKED;
+    host_registers_undo_detour(space, &values);
+    host_registers_undo_displacement(space, &values);
+    if (!thread->stack_top && !is_blocked)
+        thread->stack_top = find_stack_top(thread, &values);
+    struct stack_view view = {.layout = space->layout,
+                              .registers = values,
+                              .only_sp_and_pc = is_blocked,
+                              .end = thread->stack_top,
+                              .copy_start = arch_sp(&values) - ARCH_RED_ZONE,
+                              .tid = thread->tid,
+                              .memory = space->memory,
+                              .is_stopped = !is_blocked,
+                              .is_read_by_ptrace = access == STACK_OF_CRASHED};
+    struct native_stack *stack = (void *)capture->sample->data;
+    stack->count = 0;
+    if (is_blocked || arch_is_native(&values))
+        unwinder_walk(capture->unwinder, &view, stack);
+    return stack;
+}
+
+const struct script_stack *capture_script_now(struct capture *capture, const struct tracees *tracees,
+                                              struct thread *thread, remote_address sp)
+{
+    struct raw_sample *sample = capture_begin(capture, thread, clock_now());
+    sample->own = (struct open_calls){0};
+    sample->view.registers = arch_registers_at(0, sp);
+    script_capture_take(&capture->script, tracees, thread, sample, LARGEST_COPY);
+    return sample->script_count ? &capture->script.stack : NULL;
 }
 
 bool capture_sleep(struct capture *capture, const struct tracees *tracees, struct thread *thread,
@@ -253,7 +286,7 @@ void capture_unseen_time(struct capture *capture, const struct tracees *tracees,
 void capture_submit(struct capture *capture, struct queue *queue)
 {
     struct raw_sample *sample = capture->sample;
-    if (queue_has_room(queue) || sample->crash_signal)
+    if (queue_has_room(queue))
         resolver_queue(capture->resolver, sample);
     else
         queue->lost_samples++;

@@ -24,6 +24,19 @@ void capture_rehearse(struct capture *capture, const struct thread *thread);
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
                    registers values, bool only_sp_and_pc);
 
+enum stack_access {
+    STACK_OF_STOPPED,
+    STACK_OF_CRASHED,
+    STACK_OF_BLOCKED, /* Only its stack pointer and pc are known. */
+};
+
+/* These two serve a fault, and not a sample. Each result is valid until the capture is next used. The second
+ * returns NULL unless the thread runs a script that can be read. Its stack goes up from `sp`. */
+struct native_stack *capture_whole_stack(struct capture *capture, struct thread *thread, registers values,
+                                         enum stack_access access);
+const struct script_stack *capture_script_now(struct capture *capture, const struct tracees *tracees,
+                                              struct thread *thread, remote_address sp);
+
 /* Adds the stack of a blocked thread, which is read once for each sleep. Returns false if it woke meanwhile.
  */
 bool capture_sleep(struct capture *capture, const struct tracees *tracees, struct thread *thread,

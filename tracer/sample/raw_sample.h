@@ -20,7 +20,6 @@ struct raw_sample {
     struct stack_view view;       /* A queued sample holds a reference to the layout in this. */
     uint64_t time, weight_ns, wall_ns;
     uint32_t flags, speed;
-    int crash_signal;
     struct open_calls own, other; /* `other` is the process's newest call, if this thread is in none. */
     bool seek_uncounted_call;
     bool ends_wait; /* The thread stopped on its way out of a system call that does nothing but wait. */

@@ -263,7 +263,7 @@ static size_t add_native_frames(struct resolver *resolver, const struct raw_samp
             announcer_send(resolver->announcer, resolver->outbox, mapping->module);
             converted->module = mapping->module->id;
             converted->address = resolver->stack.frames[frame].pc - mapping->bias;
-            if (mapping->module->traits.serves_interpreter && !sample->crash_signal)
+            if (mapping->module->traits.serves_interpreter)
                 converted->kind = FRAME_OF_INTERPRETER;
         }
     }
@@ -347,28 +347,11 @@ static bool attribute(struct resolver *resolver, const struct raw_sample *sample
     return event->sample.entry || !is_waiting;
 }
 
-/* A crash handler's frames say nothing about the crash. */
-static size_t frame_that_faulted(const struct native_stack *stack)
-{
-    for (size_t frame = 0; frame < stack->count; frame++)
-        if (stack->frames[frame].interrupted)
-            return frame;
-    return 0;
-}
-
 static void resolve(struct resolver *resolver, struct raw_sample *sample)
 {
     struct shared_thread *shared = sample->shared;
     struct event event = {.time = sample->time, .pid = shared->pid, .tid = shared->tid};
     unwind(resolver, sample);
-    if (sample->crash_signal) {
-        event.type = EVENT_CRASH;
-        event.crash.signal = sample->crash_signal;
-        size_t count = add_native_frames(resolver, sample, frame_that_faulted(&resolver->stack), SIZE_MAX, 0);
-        event.tail_size = (uint32_t)(count * sizeof(struct event_frame));
-        outbox_add(resolver->outbox, &event, resolver->frames);
-        return;
-    }
 
     bool overhead = sample->flags & SAMPLE_OVERHEAD || is_our_overhead(resolver, sample);
     if (sample->seek_uncounted_call && resolver->stack.count && !overhead)

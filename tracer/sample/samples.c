@@ -163,12 +163,9 @@ void samples_note_pause(struct thread *thread, uint64_t since, bool was_only_for
         sampling->account.state = THREAD_UNKNOWN;
 }
 
-void samples_take_crash(struct tracees *tracees, struct thread *thread, const registers *values, int signal)
+struct capture *samples_capturer(const struct tracees *tracees)
 {
-    struct capture *capture = tracees->sampler->capture;
-    capture_begin(capture, thread, clock_now())->crash_signal = signal;
-    capture_stack(capture, tracees, thread, *values, false);
-    capture_submit(capture, tracees->queue);
+    return tracees->sampler->capture;
 }
 
 void samples_catch_up(struct tracees *tracees, struct thread *thread)

@@ -15,7 +15,9 @@ void samples_submit(struct tracees *tracees, struct thread *thread);
 
 void samples_take_blocked(struct tracees *tracees, struct thread *thread,
                           const struct thread_activity *activity);
-void samples_take_crash(struct tracees *tracees, struct thread *thread, const registers *values, int signal);
+
+/* Code that deals with a stop may use this to read a stack, before samples_capture. */
+struct capture *samples_capturer(const struct tracees *tracees);
 
 /* Call this as a thread is resumed from any stop that we began to handle at `since`. */
 void samples_note_pause(struct thread *thread, uint64_t since, bool was_only_for_a_sample);

@@ -26,6 +26,7 @@ struct address_space *address_space_copy(const struct address_space *parent, pid
     space->routines.has_unseen_libraries = parent->routines.has_unseen_libraries;
     space->routines.library_list = parent->routines.library_list;
     space->agent.misses_frees = parent->agent.misses_frees;
+    space->unloaded = parent->unloaded;
     space->has_uncounted_entries = parent->has_uncounted_entries;
     /* The parent goes on reading the script, and moves the position that the two share. */
     space->script.stream = parent->script.stream;
@@ -35,6 +36,7 @@ struct address_space *address_space_copy(const struct address_space *parent, pid
     space->sync.is_needed = false;
     space->sync.has_adopted_leftovers = parent->sync.has_adopted_leftovers;
     space->agent.control = parent->agent.control;
+    space->agent.guarding = parent->agent.guarding;
     patch_set_copy(&space->patches, &parent->patches);
     counters_inherit(&space->counters, &parent->counters);
     return space;
@@ -181,6 +183,7 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
     for (size_t i = 0; i < old->count; i++) {
         if (!still_there[i] && old->mappings[i].code.executable) {
             patch_set_forget_code(&space->patches, old->mappings[i].range);
+            space->unloaded.mappings[space->unloaded.count++ % MOST_UNLOADED] = old->mappings[i];
             changed = true;
         }
     }
@@ -190,4 +193,17 @@ void address_space_scan(struct address_space *space, struct module_registry *reg
         replace_layout(space, layout_new(mappings, count));
     else
         free(mappings);
+}
+
+const struct mapping *address_space_unloaded_at(const struct address_space *space, remote_address address)
+{
+    const struct unloaded_modules *unloaded = &space->unloaded;
+    if (layout_find(space->layout, address))
+        return NULL;
+    for (size_t age = 1; age <= MIN(unloaded->count, MOST_UNLOADED); age++) {
+        const struct mapping *mapping = &unloaded->mappings[(unloaded->count - age) % MOST_UNLOADED];
+        if (mapping->module && range_holds(mapping->range, address))
+            return mapping;
+    }
+    return NULL;
 }

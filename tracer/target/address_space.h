@@ -33,6 +33,16 @@ struct routine_search {
     unsigned foreign_calls;      /* Code other than the host's has called unconfirmed entries this often. */
 };
 
+enum {
+    MOST_UNLOADED = 32
+};
+
+/* This ring remembers where modules lay, since a pointer into one may be left behind. */
+struct unloaded_modules {
+    struct mapping mappings[MOST_UNLOADED];
+    size_t count;
+};
+
 struct address_space {
     unsigned users;
     int memory;
@@ -45,6 +55,7 @@ struct address_space {
     struct sync_state sync;
     struct routine_search routines;
     struct script_state script;
+    struct unloaded_modules unloaded;
 };
 
 struct address_space *address_space_new(pid_t tid);
@@ -66,3 +77,6 @@ struct mapping address_space_add_module(struct address_space *space, const struc
 
 /* Call this after a module in the address space has become watched or gained entries. */
 void address_space_renew_layout(struct address_space *space);
+
+/* Returns the module that last lay at an address which is now in none, or NULL. */
+const struct mapping *address_space_unloaded_at(const struct address_space *space, remote_address address);

@@ -4,6 +4,7 @@
 #include "tracer/os/remote_memory.h"
 #include "tracer/send/queue.h"
 #include "wire/shared_tables.h"
+#include "wire/stub.h"
 
 /* This is the tracer's own mapping of the tables for --heap and --callers. */
 #define TABLE_LINK_SIZE offsetof(struct shared_tables, heap.sites)
@@ -19,6 +20,7 @@ struct agent_state {
     remote_address control; /* The control page lies here, or this is 0. */
     const char *failure;    /* This says why the call agent cannot be used here, or is NULL. */
     bool misses_frees;      /* A function that frees could not be hooked. */
+    struct guarding guarding;
     struct table_link link;
 };
 

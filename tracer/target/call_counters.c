@@ -133,6 +133,21 @@ struct open_calls counters_newest_call(const struct call_counters *counters)
     return newest;
 }
 
+uint32_t counters_last_entry(const struct call_counters *counters)
+{
+    uint64_t latest = 0;
+    uint32_t entry = 0;
+    unsigned at = 0;
+    for (const struct channel_thread *thread; (thread = next_thread(counters, &at));) {
+        struct channel_call call = thread->calls[0];
+        if (call.start_ns > latest && call.entry < counters->count) {
+            latest = call.start_ns;
+            entry = counters->rows[call.entry].entry_id;
+        }
+    }
+    return entry;
+}
+
 /* Adds the time so far of a thread's open calls to `sums`, which has a place for each row. */
 static void add_open_calls(const struct call_counters *counters, const struct channel_thread *thread,
                            uint64_t now, struct event_totals *sums)

@@ -51,6 +51,9 @@ bool counters_has_call_at(const struct call_counters *counters, pid_t tid, remot
 struct open_calls counters_calls_of_thread(const struct call_counters *counters, pid_t tid);
 struct open_calls counters_newest_call(const struct call_counters *counters);
 
+/* Returns the entry of the outermost call that began last, or 0. */
+uint32_t counters_last_entry(const struct call_counters *counters);
+
 /* This changes when a thread makes its first call, or ends. */
 uint64_t counters_threads_hash(const struct call_counters *counters);
 

@@ -34,15 +34,42 @@ static void find_runtime_hooks(struct module *module)
         *APPEND(module->hooks, module->hook_count) = (struct hook){code, ROLE_REGISTER, 0};
 }
 
-/* Frees come first, so that no block is ever tracked without them. libstdc++'s new and delete end in malloc
- * and free, while an allocator's own do not. */
+/* Frees come first, so that no block is ever tracked without them. */
 static const struct heap_pattern allocator_patterns[] = {
-    {"@(free|cfree|free_sized|free_aligned_sized|sdallocx|dallocx|_Zd[la]Pv*)", HEAP_FREE},
+    {"@(free|cfree|free_sized|free_aligned_sized|sdallocx|dallocx)", HEAP_FREE},
     {"@(realloc|rallocx)", HEAP_REALLOC},
-    {"@(malloc|valloc|pvalloc|mallocx|_Zn[wa]m*)", HEAP_MALLOC},
+    {"malloc", HEAP_MALLOC},
+    {"@(valloc|pvalloc|mallocx|_Zn[wa]mSt11align_val_t*)", HEAP_SPECIAL_MALLOC},
     {"calloc", HEAP_CALLOC},
     {"@(memalign|aligned_alloc)", HEAP_MEMALIGN},
     {"posix_memalign", HEAP_POSIX_MEMALIGN},
+    {"malloc_usable_size", HEAP_USABLE_SIZE},
+};
+
+/* The C++ runtime's new and delete end in malloc and free, so only --check needs to see them. An allocator's
+ * own do not. */
+static const struct heap_pattern operator_patterns[] = {
+    {"_ZdlPv*", HEAP_DELETE},
+    {"_ZdaPv*", HEAP_DELETE_ARRAY},
+    {"_Znwm?(RKSt9nothrow_t)", HEAP_NEW},
+    {"_Znam?(RKSt9nothrow_t)", HEAP_NEW_ARRAY},
+};
+
+static const struct heap_pattern descriptor_patterns[] = {
+    {"@(close|__close_nocancel)", HEAP_CLOSE},
+    {"fclose", HEAP_CLOSE_STREAM},
+    {"closedir", HEAP_CLOSE_FOLDER},
+    {"@(@(open|openat|creat|mkstemp|mkostemp)?(64)|__open?(at)?(64)_2|dup|socket|accept?(4)|memfd_create)",
+     HEAP_OPEN},
+    {"pipe?(2)", HEAP_OPEN_PAIR},
+    {"@(fopen?(64)|tmpfile?(64)|popen)", HEAP_OPEN_STREAM},
+    {"opendir", HEAP_OPEN_FOLDER},
+    {"@(fdopen|fdopendir|_IO_file_doallocate)", HEAP_SERVE_STREAM},
+};
+
+static const struct heap_pattern critical_patterns[] = {
+    {"@(GOMP_@(critical?(_name)|ordered)_start|__kmpc_@(critical|ordered))", HEAP_ENTER_CRITICAL},
+    {"@(GOMP_@(critical?(_name)|ordered)_end|__kmpc_end_@(critical|ordered))", HEAP_LEAVE_CRITICAL},
 };
 
 static int compare_hooks(const void *a, const void *b)
@@ -51,17 +78,40 @@ static int compare_hooks(const void *a, const void *b)
                    HEAP_FUNCTION_OF(((const struct hook *)b)->function));
 }
 
-static bool may_be_allocator(const char *name)
+static bool may_be_operator(const char *name)
 {
-    if (*name == '_')
-        return name[1] == 'Z' && (name[2] == 'n' || name[2] == 'd');
-    return strstr(name, "alloc") || strstr(name, "free") || strstr(name, "align");
+    return name[0] == '_' && name[1] == 'Z' && (name[2] == 'n' || name[2] == 'd');
 }
 
-static const struct heap_api allocator_api = {allocator_patterns, COUNT_OF(allocator_patterns),
-                                              may_be_allocator};
+static bool may_be_allocator(const char *name)
+{
+    return *name == '_' ? may_be_operator(name)
+                        : strstr(name, "alloc") || strstr(name, "free") || strstr(name, "align");
+}
 
-static void add_matches(struct module *module, const struct heap_api *api)
+static bool may_use_descriptor(const char *name)
+{
+    static const char *const parts[] = {"open", "close", "creat",  "temp",   "tmpfile",
+                                        "dup",  "pipe",  "socket", "accept", "doallocate"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(name, parts[i]))
+            return true;
+    return false;
+}
+
+static bool may_be_critical(const char *name)
+{
+    return strstr(name, "critical") || strstr(name, "ordered");
+}
+
+#define HEAP_API(patterns, may_match) (&(const struct heap_api){patterns, COUNT_OF(patterns), may_match})
+
+static bool is_only_for_check(enum heap_function function)
+{
+    return function >= HEAP_GET_DATA || function == HEAP_HOST_VECTOR || function == HEAP_USABLE_SIZE;
+}
+
+static void add_matches(struct module *module, const struct heap_api *api, bool for_check)
 {
     size_t first = module->hook_count;
     struct dynamic_symbol symbol;
@@ -70,7 +120,8 @@ static void add_matches(struct module *module, const struct heap_api *api)
             continue;
         for (const struct heap_pattern *pattern = api->patterns; pattern < api->patterns + api->pattern_count;
              pattern++)
-            if (fnmatch(pattern->names, symbol.name, FNM_EXTMATCH) == 0)
+            if ((for_check || !is_only_for_check(HEAP_FUNCTION_OF(pattern->function))) &&
+                fnmatch(pattern->names, symbol.name, FNM_EXTMATCH) == 0)
                 *APPEND(module->hooks, module->hook_count) =
                     (struct hook){symbol.code, ROLE_HEAP, pattern->function};
     }
@@ -78,11 +129,22 @@ static void add_matches(struct module *module, const struct heap_api *api)
         memory_sort(module->hooks + first, module->hook_count - first, sizeof *module->hooks, compare_hooks);
 }
 
-void hook_sites_find(struct module *module, bool for_heap)
+void hook_sites_find(struct module *module, const struct tracer_options *options)
 {
     find_runtime_hooks(module);
-    if (for_heap && module->traits.is_runtime && !module->traits.is_loader)
-        add_matches(module, &allocator_api);
-    if (for_heap && module->traits.api_of && module->traits.api_of->heap_api)
-        add_matches(module, module->traits.api_of->heap_api);
+    if (!options->heap)
+        return;
+    const char *name = text_file_name(module->path);
+    bool is_allocator = module->traits.is_runtime && !module->traits.is_loader;
+    if (is_allocator)
+        add_matches(module, HEAP_API(allocator_patterns, may_be_allocator), options->check);
+    if (is_allocator || (options->check && text_matches(name, "lib@(stdc++|c++|c++abi).so*")))
+        add_matches(module, HEAP_API(operator_patterns, may_be_operator), options->check);
+    /* Before glibc 2.34, libpthread has its own versions of some. */
+    if (image_exports(module->image, "__libc_start_main") || text_matches(name, "libpthread[.-]*"))
+        add_matches(module, HEAP_API(descriptor_patterns, may_use_descriptor), options->check);
+    if (options->check && text_matches(name, "lib@(gomp|omp|iomp5)[.-]*"))
+        add_matches(module, HEAP_API(critical_patterns, may_be_critical), options->check);
+    if (module->traits.api_of && module->traits.api_of->heap_api)
+        add_matches(module, module->traits.api_of->heap_api, options->check);
 }

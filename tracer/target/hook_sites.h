@@ -2,7 +2,8 @@
  * that allocate. */
 #pragma once
 
+#include "tracer/options.h"
 #include "tracer/target/module.h"
 
 /* Fills in the hooks of a module that has yet to be registered. */
-void hook_sites_find(struct module *module, bool for_heap);
+void hook_sites_find(struct module *module, const struct tracer_options *options);

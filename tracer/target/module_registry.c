@@ -249,7 +249,7 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
     }
     known->module = module;
 
-    hook_sites_find(module, registry->options->heap);
+    hook_sites_find(module, registry->options);
     module->container = container_of(&registry->containers, tid);
     for (size_t i = 0; i < role.entry_count; i++)
         add_entry(registry, module, role.entries[i]);

@@ -109,6 +109,7 @@ static void remove_process(struct tracees *tracees, struct process *process)
     free(process->arguments);
     free(process->threads);
     free(process->rerouted);
+    free(process->crash.held);
     free(process);
 }
 
@@ -121,6 +122,7 @@ void tracees_remove_thread(struct tracees *tracees, struct thread *thread)
     thread->shared->ended = true;
     shared_thread_release(thread->shared);
     thread_files_done(&thread->files);
+    watchpoints_free(thread->watchpoints);
     free(thread);
     if (!process->thread_count)
         remove_process(tracees, process);

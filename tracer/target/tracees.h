@@ -7,6 +7,7 @@
 #include "tracer/os/stop.h"
 #include "tracer/target/address_space.h"
 #include "tracer/target/announcer.h"
+#include "tracer/target/fault_state.h"
 #include "tracer/target/sampling_state.h"
 #include "tracer/target/shared_thread.h"
 
@@ -25,6 +26,7 @@ struct thread {
         uint64_t since, runs;
     } restarted; /* This is the last system call whose time-out we made start again. */
     char name[16];
+    struct watchpoints *watchpoints; /* It is NULL until the thread has asked for one. */
 
     unsigned space_revision; /* Its address space had this revision when it was last resumed. */
     bool stop_requested;
@@ -53,6 +55,7 @@ struct process {
     struct process_sampling_state sampling;
     siginfo_t *rerouted; /* These signals are on their way from another thread to the main one. */
     size_t rerouted_count;
+    struct crash_state crash;
 };
 
 /* A new thread may stop before its parent has told us what it is. The stop waits in one of these. */
@@ -73,6 +76,7 @@ struct tracees {
     size_t early_stop_count;
     struct cycle_reading began;
     struct allowed_cpus allowed_cpus;
+    unsigned steps_taken; /* --check has let faulting instructions pass singly this often. */
     pid_t root;
     bool root_ended;   /* The root process has ended, or has been detached. */
     bool has_interest; /* Some process is of interest, so the others are no longer sampled. */

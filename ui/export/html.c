@@ -10,6 +10,7 @@
 #include "ui/export/export.h"
 #include "ui/export/html_flame.h"
 #include "ui/export/html_script.h"
+#include "ui/fault_lines.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
 
@@ -21,6 +22,7 @@ EMBED(page_js, "ui/export/page.js");
 
 enum {
     MOST_FILES = 60,
+    MOST_CRASH_FRAMES = 30,
     /* A longer file, or one that is not the user's, shows only around its samples. */
     WHOLE_FILE_LINES = 2000,
     CONTEXT_LINES = 12,
@@ -130,6 +132,21 @@ static json_t *listing_of(struct report *report, struct profile *native, struct 
                   {"script", html_script_tables(&job->script, report->model)});
 }
 
+static json_t *faults_of(const struct profile *profile)
+{
+    CLEANUP(fault_lines_done) struct fault_lines lines;
+    fault_lines_init(&lines, profile, MOST_CRASH_FRAMES);
+    json_t *list = json_array();
+    for (const struct fault_line *line = lines.rows; line < lines.rows + lines.count; line++)
+        json_array_append_new(list,
+                              OBJECT({"title", json_text(line->is_first ? line->title : NULL)},
+                                     {"story", json_text(line->is_first ? line->story : NULL)},
+                                     {"what", json_text(line->is_first ? "at" : line->what)},
+                                     {"place", json_text(line->place)}, {"label", json_text(line->label)},
+                                     {"text", json_text(line->text)}));
+    return list;
+}
+
 static json_t *profile_of(struct report *report)
 {
     const struct model *model = report->model;
@@ -164,6 +181,7 @@ static json_t *profile_of(struct report *report)
     AUTO_FREE char *summary =
         text_format("%s wall, %s; %s; %s", word_duration(profile->wall_ns).text, state, split, samples);
     return OBJECT({"command", json_text(command)}, {"summary", json_text(summary)}, {"notes", notes},
+                  {"faults", faults_of(&report->profile)},
                   {"scriptLeads", json_boolean(script_has_most_time(&profile->script))},
                   {"entries", entries_of(profile)}, {"folded", folded}, {"unfolded", unfolded},
                   {"startsFolded", json_boolean(profile->is_folded)}, {"files", sources},

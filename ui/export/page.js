@@ -38,6 +38,20 @@ function duration(ns) {
 
 const share = (ns, whole) => ns ? `${(100 * ns / whole).toFixed(1)}%` : "";
 
+function showFaults() {
+    for (const line of profile.faults) {
+        if (line.title) {
+            const cell = add(addRow("#faults", [], []), "td", "", "text story");
+            cell.colSpan = 4;
+            add(cell, "strong", `${line.title}. `);
+            add(cell, "span", line.story);
+        }
+        if (line.label)
+            addRow("#faults", [], [line.what, line.place, line.label, line.text]);
+    }
+    pick("#faults-section").hidden = !profile.faults.length;
+}
+
 function showEntries() {
     for (const entry of profile.entries) {
         const times = [entry.total, entry.self, ...entry.kernel, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
@@ -189,6 +203,7 @@ pick("#source-section").hidden = !profile.files.length;
 pick("#script-key").hidden = !profile.folded.boxes.some(box => box[2] === "script");
 pick("#unfold").checked = !profile.startsFolded;
 pick("#unfold").onchange = showListing;
+showFaults();
 showEntries();
 showListing();
 if (profile.files.length)

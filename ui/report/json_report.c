@@ -5,6 +5,7 @@
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
 #include "profile/query/stacks.h"
+#include "ui/report/json_faults.h"
 #include "ui/report/json_gpu.h"
 #include "ui/report/json_script.h"
 #include "ui/report/report.h"
@@ -227,6 +228,7 @@ static json_t *hotspots_of(const struct report *report)
 
 static json_t *heap_of(const struct report *report)
 {
+    static const char *const resources[HEAP_RESOURCES] = {"memory", "descriptor", "preserved"};
     const struct heap_profile *heap = &report->profile.heap;
     if (!query_run(report->model).settings->heap)
         return json_null();
@@ -245,26 +247,13 @@ static json_t *heap_of(const struct report *report)
                    {"peak_bytes", json_count(counts->peak_bytes)},
                    {"leaked_bytes", json_count(counts->leaked_bytes)},
                    {"growth_bytes", json_count(counts->growth_bytes)},
+                   {"resource", json_text(resources[row->resource])},
+                   {"leaked_allocations", json_count(counts->leaked_allocations)},
+                   {"leaking_calls", json_count(counts->leaking_calls)},
                    {"verdict", json_text(heap_verdict_words[row->verdict].id)}));
     }
     return OBJECT({"peak_bytes", json_count(query_heap(report->model).peak_bytes)},
                   {"dropped", json_count(query_heap(report->model).lost)}, {"sites", sites});
-}
-
-static json_t *crash_of(const struct report *report)
-{
-    struct crash crash = query_run(report->model).crash;
-    if (!crash.signal)
-        return json_null();
-    json_t *stack = json_array();
-    for (size_t i = 0; i < report->profile.crash_frame_count; i++) {
-        const struct crash_frame *frame = &report->profile.crash_frames[i];
-        json_array_append_new(
-            stack, OBJECT({"function", json_text(frame->function)}, {"module", json_text(frame->module)},
-                          {"file", file_name(frame->file ?: "")}, {"line", json_count(frame->line)}));
-    }
-    return OBJECT({"signal", json_integer(crash.signal)}, {"pid", json_integer(crash.pid)},
-                  {"tid", json_integer(crash.tid)}, {"stack", stack});
 }
 
 void report_write_json(struct report *report, FILE *stream)
@@ -293,16 +282,17 @@ void report_write_json(struct report *report, FILE *stream)
         OBJECT({"taken", json_count(profile->taken)}, {"in_scope", json_count(profile->in_scope)},
                {"truncated", json_count(profile->truncated)}, {"repaired", json_count(profile->repaired)},
                {"lost", json_count(run.lost_samples)});
-    json_t *root =
-        OBJECT({"format", json_text("mextop-report")}, {"version", json_count(1)},
-               {"command", texts(run.command)}, {"wall_s", json_seconds(profile->wall_ns)},
-               {"rate_hz", json_count(run.settings->rate_hz)}, {"host_s", json_seconds(profile->host_ns)},
-               {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", exit_of(model)},
-               {"crash", crash_of(report)}, {"samples", samples}, {"processes", processes_of(profile)},
-               {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
-               {"entries", entries}, {"hotspots", hotspots_of(report)}, {"functions", functions},
-               {"script", json_of_script_lines(&report->shown->script)},
-               {"script_functions", json_of_script_functions(&profile->script)}, {"heap", heap_of(report)},
-               {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
+    json_t *root = OBJECT(
+        {"format", json_text("mextop-report")}, {"version", json_count(1)}, {"command", texts(run.command)},
+        {"wall_s", json_seconds(profile->wall_ns)}, {"rate_hz", json_count(run.settings->rate_hz)},
+        {"host_s", json_seconds(profile->host_ns)},
+        {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", exit_of(model)},
+        {"crash", json_of_crash(report)}, {"problems", json_of_problems(report)},
+        {"checked", json_of_coverage(report)}, {"samples", samples}, {"processes", processes_of(profile)},
+        {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
+        {"entries", entries}, {"hotspots", hotspots_of(report)}, {"functions", functions},
+        {"script", json_of_script_lines(&report->shown->script)},
+        {"script_functions", json_of_script_functions(&profile->script)}, {"heap", heap_of(report)},
+        {"gpu", json_of_gpu(report)}, {"findings", findings}, {"warnings", warnings});
     json_write(root, stream, true);
 }

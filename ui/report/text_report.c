@@ -5,7 +5,7 @@
 #include "ui/columns.h"
 #include "ui/gpu_grids.h"
 #include "ui/report/report.h"
-#include "ui/report/text_page.h"
+#include "ui/report/text_faults.h"
 #include "ui/script_grids.h"
 #include "ui/wording.h"
 
@@ -17,7 +17,6 @@ enum {
     MOST_SLOW_CALLS = 3,
     MOST_FINDINGS = 5,
     MOST_PROCESSES = 10,
-    MOST_CRASH_FRAMES = 16,
 };
 
 static void write_summary(const struct text_page *page, const struct report *report)
@@ -30,26 +29,6 @@ static void write_summary(const struct text_page *page, const struct report *rep
             word_duration(report->profile.wall_ns).text, state, split);
     if (query_run(report->model).settings->rate_hz)
         fprintf(page->stream, "  %s\n", samples);
-}
-
-static void write_crash(const struct text_page *page, const struct report *report)
-{
-    struct crash crash = query_run(report->model).crash;
-    const struct profile *profile = &report->profile;
-    if (!crash.signal)
-        return;
-    fprintf(page->stream, "\nCrash: %s in thread %d of process %d\n", text_of_signal(crash.signal).text,
-            crash.tid, crash.pid);
-    for (size_t i = 0; i < MIN(profile->crash_frame_count, MOST_CRASH_FRAMES); i++) {
-        const struct crash_frame *frame = &profile->crash_frames[i];
-        AUTO_FREE char *place =
-            frame->file ? text_format("%s:%u, ", text_file_name(frame->file), frame->line) : text_copy("");
-        AUTO_FREE char *line = text_format("%2zu  %s  (%s%s)", i, frame->function, place, frame->module);
-        AUTO_FREE char *safe = text_for_terminal(line, page->columns - 2, NULL);
-        fprintf(page->stream, "  %s\n", safe);
-    }
-    if (profile->crash_frame_count > MOST_CRASH_FRAMES)
-        fprintf(page->stream, "  and %zu more\n", profile->crash_frame_count - MOST_CRASH_FRAMES);
 }
 
 static void write_notes(const struct text_page *page, const char *title, const struct note *notes,
@@ -159,7 +138,7 @@ void report_write_text(struct report *report, FILE *stream)
     profile_add_source_text(report->model, profile->hot_lines, MIN(profile->hot_line_count, MOST_LINES));
 
     write_summary(&page, report);
-    write_crash(&page, report);
+    text_write_faults(&page, report);
     bool starts_with_script = script_has_most_time(&profile->script);
     if (starts_with_script)
         write_script(&page, report, starts_with_script);

@@ -259,6 +259,12 @@ static bool has_heap(struct tui *tui)
     return query_run(tui->model).settings->heap && !tui_shows(tui, VIEW_HEAP);
 }
 
+static bool has_problems(struct tui *tui)
+{
+    struct run_facts run = query_run(tui->model);
+    return (run.settings->check || run.crash.facts.signal) && !tui_shows(tui, VIEW_PROBLEMS);
+}
+
 static bool is_live(struct tui *tui)
 {
     return !query_run(tui->model).has_ended;
@@ -302,6 +308,7 @@ const struct key_binding key_bindings[] = {
      "the script with its times; again for all lines and functions",
      open_script,
      has_script},
+    {{'p'}, "p", "problems", "a crash, and memory errors with --check", open_other_view, has_problems},
     {{'m'}, "m", "heap", "allocations and leaks, with --heap", open_other_view, has_heap},
     {{'g', '0'}, "g", "GPU", "kernels, copies and CUDA calls", open_other_view, has_gpu_news},
     {{'c'},

@@ -101,6 +101,7 @@ enum view_id {
     VIEW_SCRIPT_LISTS,
     VIEW_SCRIPT_CALLS,
     VIEW_BELOW_LINE,
+    VIEW_PROBLEMS,
 };
 
 /* The mode says what has the keyboard. */
@@ -136,6 +137,7 @@ struct tui {
     enum mode mode;
     struct overlay *overlay;
     bool paused, is_folded;
+    struct crash_facts shown_crash; /* The view has opened on this. */
     uint64_t last_move;
     /* A key that means nothing here came then, so the user may be typing to the host. */
     uint64_t last_stray_key;

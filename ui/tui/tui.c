@@ -173,6 +173,16 @@ static void match_input_to_mode(struct tui *tui, enum mode before)
         take_single_keys();
 }
 
+static void open_on_new_crash(struct tui *tui)
+{
+    struct crash_facts crash = query_run(tui->model).crash.facts;
+    if (crash.signal == tui->shown_crash.signal && crash.has_survived == tui->shown_crash.has_survived)
+        return;
+    tui->shown_crash = crash;
+    if (!tui_shows(tui, VIEW_PROBLEMS))
+        page_open(tui, VIEW_PROBLEMS, NO_SUBJECT);
+}
+
 void tui_update(struct tui *tui, bool host_runs)
 {
     enum mode before = tui->mode;
@@ -183,6 +193,7 @@ void tui_update(struct tui *tui, bool host_runs)
     bool hold = clock_now() - tui->last_move < HOLD_STILL;
     if (!tui->paused && !(hold && tui_page(tui)->view->freezes_in_use))
         tui_refresh(tui, hold);
+    open_on_new_crash(tui);
     tui_show_new_output(tui);
 }
 

@@ -9,6 +9,8 @@
 #define HOST_FUNCTION_ID(name) HOST_##name,
 enum host_function {
     MEX_FUNCTIONS(HOST_FUNCTION_ID) R_FUNCTIONS(HOST_FUNCTION_ID) HOST_ERRNO_LOCATION,
+    HOST_MALLOC,
+    HOST_FREE,
     HOST_STREAMS, /* This variable of libc's heads the list of open streams. */
     HOST_FUNCTION_COUNT
 };

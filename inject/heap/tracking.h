@@ -3,9 +3,7 @@
  * inner walk meets our frame. */
 #pragma once
 
-#include "inject/arch/hooked_call.h"
+#include "inject/heap/hook.h"
 
-#include <stdbool.h>
-
-/* heap_handler.S calls this. If it returns false, the call goes on by itself. */
-bool heap_intercept(struct hooked_call *call, struct control_page *control);
+/* Returns whether it has carried the call out. */
+bool heap_track(const struct hook *hook);
