@@ -3,6 +3,7 @@
 #include "ui/cli/allow.h"
 #include "ui/cli/complain.h"
 #include "ui/cli/doctor.h"
+#include "ui/cli/explain.h"
 #include "ui/cli/live.h"
 #include "ui/cli/replay.h"
 #include "ui/cli/stack.h"
@@ -133,6 +134,9 @@ static int run_command(int count, char **arguments)
         return replay_report(&options);
     case ACTION_DIFF:
         return replay_diff(&options);
+    case ACTION_EXPLAIN:
+        return explain_run(*options.recordings, options.run.view.source_folders,
+                           options.run.view.source_folder_count);
     case ACTION_HELP:
         options_print_usage(stdout);
         return 0;

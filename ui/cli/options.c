@@ -37,6 +37,7 @@ static const char usage_before_output[] =
     "       mextop view FILE                       the interactive view on a recording\n"
     "       mextop report FILE [-o OUT]...         its report, or convert it\n"
     "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings\n"
+    "       mextop explain DUMP                    the lines of a MATLAB crash dump\n"
     "       mextop doctor [-p PID]                 what works here, and how to fix the rest\n"
     "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
     "\n"
@@ -273,6 +274,7 @@ static const struct {
 } commands[] = {{"view", ACTION_VIEW, 1, "FILE"},
                 {"report", ACTION_REPORT, 1, "FILE [-o OUT]..."},
                 {"diff", ACTION_DIFF, 2, "BEFORE AFTER [-o OUT]"},
+                {"explain", ACTION_EXPLAIN, 1, "DUMP"},
                 {"doctor", ACTION_DOCTOR, 0, "[-p PID]"}};
 
 static bool applies(int option, int action)
@@ -280,6 +282,8 @@ static bool applies(int option, int action)
     bool writes = option == 'o' || option == OPTION_FORMAT;
     if (action == ACTION_DOCTOR)
         return option == 'p' || option == 'h' || option == 'V';
+    if (action == ACTION_EXPLAIN)
+        return option == OPTION_SOURCE_DIR || option == 'h' || option == 'V';
     return action == ACTION_PROFILE || option == 'h' || option == 'V' || option == OPTION_OWN ||
            option == OPTION_LIBRARY || option == OPTION_UNFOLD ||
            (option == OPTION_SOURCE_DIR && action != ACTION_DIFF) || (writes && action != ACTION_VIEW) ||
@@ -393,6 +397,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
         return true;
     options->recordings = arguments + optind;
+    if (options->action == ACTION_EXPLAIN && count - optind != 1)
+        return fail(error, "explain takes one crash dump, or - for standard input: mextop explain DUMP");
     if (command < COUNT_OF(commands) && count - optind != commands[command].recordings)
         return fail(
             error, "%s takes %s: mextop %s %s", *arguments,

@@ -16,13 +16,14 @@ struct options {
         ACTION_VIEW,
         ACTION_REPORT,
         ACTION_DIFF,
+        ACTION_EXPLAIN,
         ACTION_DOCTOR,
         ACTION_HELP,
         ACTION_VERSION
     } action;
     struct tracer_options tracer;
     struct run_settings run;
-    char **recordings; /* There is one, or two for a diff. */
+    char **recordings; /* There is one, or two for a diff. For explain, it is the crash dump. */
     enum gpu_mode gpu;
     char *cupti; /* This is an absolute path, or NULL. */
     bool batch, quiet;
