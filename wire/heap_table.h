@@ -67,6 +67,7 @@ enum heap_function {
     /* Only --check hooks these. Calls from the function's own module pass. */
     HEAP_GET_DATA,
     HEAP_GET_PART, /* It hands out another part of an array, such as its dimensions. */
+    HEAP_GET_SIZE, /* It may make the array's dimensions, to be handed out later. */
     HEAP_SET_DATA,
     HEAP_HOST_API, /* Only the interpreter's thread may call it. */
     HEAP_ENTER_CRITICAL,

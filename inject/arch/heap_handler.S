@@ -6,6 +6,7 @@
 #define XMM0 48
 #define RBP 56
 #define SLOT 64
+#define NEARNESS_BITS 22
 #define MOST_VECTOR_ARGUMENTS 8 /* A function like printf takes this as a bound, in al. */
 
 .macro load_arguments from
@@ -33,10 +34,12 @@ FULL_AGENT_HANDLER:
     mov %r11, 8(%rsp)
     cmpl $LAST_WITH_SHORTCUT, SLOT_FUNCTION(%r11)
     ja is_caller_ignored
-    cmpl $0, check_open_calls(%rip) /* The host may then be at work for the extension. */
-    jne into_c
     cmpl $LAST_THAT_FREES, SLOT_FUNCTION(%r11)
     jbe is_it_tracked
+    mov SLOT_FUNCTION(%r11), %eax
+    mov check_followed(%rip), %r10d
+    bt %eax, %r10d
+    jc into_c
     lea 16(%rsp), %r10
     lea stack_walk_shortcuts(%rip), %r11
 whose_frame:
@@ -69,6 +72,16 @@ is_it_tracked: /* This repeats the tests of guard_holds, heap_chain_of and stack
     jz 2f
     xor %rdi, %r10
     shr $GUARDED_BITS, %r10
+    jz into_c
+    cmpl $0, check_open_calls(%rip) /* A variable lies just above our frame, or close to its module's code. */
+    je 2f
+    mov %rdi, %r10
+    sub %rsp, %r10
+    shr $NEARNESS_BITS, %r10
+    jz into_c
+    mov %rdi, %r10
+    sub 16(%rsp), %r10
+    shr $NEARNESS_BITS, %r10
     jz into_c
 2:
     mov CONTROL_HEAP(%rax), %rax

@@ -35,17 +35,15 @@ static uint64_t alignment_of(const struct hook *hook)
     return asked > MALLOC_ALIGNMENT ? asked : MALLOC_ALIGNMENT;
 }
 
-/* An entry with no style uses the host's C++ classes, whose own allocations are the extension's arrays. */
 static enum route route_of(const struct hook *hook, struct short_stack *stack)
 {
-    enum route route = checked_route(hook, MOST_HOST_FRAMES, stack);
-    if (route != ROUTE_HOST)
-        return route;
-    const struct checked_call *call = checked_call_of(hook);
-    bool is_by_new = hook->function == HEAP_NEW || hook->function == HEAP_NEW_ARRAY;
-    return call && (!call->style || (host_checkers[call->style].allocates_for_api && !is_by_new))
-               ? route
-               : ROUTE_NONE;
+    /* The host's own new comes to malloc through the C++ runtime. */
+    bool may_be_for_host = check_followed & FOLLOW_NEW ||
+                           (check_followed & FOLLOW_MALLOC &&
+                            stack_walk_kind_of_caller(hook->tables, hook->call) != MODULE_LIBRARY);
+    enum route route = checked_route(hook, may_be_for_host ? MOST_HOST_FRAMES : 0, stack);
+    const struct checked_call *call = route == ROUTE_HOST ? checked_call_of(hook) : NULL;
+    return route != ROUTE_HOST || (call && !call->style) ? route : ROUTE_NONE;
 }
 
 static bool guard(const struct hook *hook, const struct guard_order *order, enum route route)
@@ -61,8 +59,7 @@ static bool guard(const struct hook *hook, const struct guard_order *order, enum
     }
     damage_note_new_block(block);
     /* What is made for a host's API is watched once that hands it out. */
-    const struct checked_call *call = route == ROUTE_HOST ? checked_call_of(hook) : NULL;
-    if (route < ROUTE_HOST || (call && !call->style))
+    if (route != ROUTE_HOST_API)
         watch_guarded(check, block, PRIORITY_USUAL);
     return true;
 }
@@ -141,8 +138,8 @@ static void allocate_through_host(const struct hook *hook, struct heap_block *tr
 {
     struct check_table *check = &hook->tables->check;
     uint64_t unchecked = check->coverage[COVERAGE_UNCHECKED];
-    hook->call->result = HEAP_FORWARDER(hook->call, true);
     bool is_array = hook->function >= HEAP_HOST_CREATE;
+    hook->call->result = checked_forward(hook, FOLLOW_MALLOC | (is_array ? FOLLOW_NEW : 0));
     tracked->family = is_array ? FAMILY_HOST_ARRAY : FAMILY_HOST_MEMORY;
     struct guarded_block *block = guard_block_at(hook->call->result);
     if (block && is_array && block->address == hook->call->result)

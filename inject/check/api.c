@@ -34,7 +34,7 @@ void api_check_thread(const struct hook *hook)
     uint64_t key = hook_call_key(hook);
     /* The body of a parallel region may end in a jump, so that the call seems to come from the runtime. */
     if (!route && key >> 48 && hook->function == HEAP_HOST_API &&
-        stack_walk_kind_at(hook->tables, hook->call->return_address) == MODULE_LIBRARY) {
+        stack_walk_kind_of_caller(hook->tables, hook->call) == MODULE_LIBRARY) {
         stack = (struct short_stack){{stack_walk_frame_of(hook->tables, hook->call),
                                       hook->tables->entries[((key >> 48) - 1) % CHANNEL_ENTRIES].frame}};
         route = ROUTE_DIRECT;
@@ -85,9 +85,9 @@ static bool check_if_input(const struct hook *hook, uint64_t data)
 
 void api_hand_out(const struct hook *hook)
 {
-    uint64_t part = hook->call->result = HEAP_FORWARDER(hook->call, true);
     bool is_data = hook->function == HEAP_GET_DATA;
-    if (!part || (is_data && check_if_input(hook, part)))
+    uint64_t part = hook->call->result = checked_forward(hook, is_data ? 0 : FOLLOW_MALLOC);
+    if (!part || hook->function == HEAP_GET_SIZE || (is_data && check_if_input(hook, part)))
         return;
     struct guarded_block *block = guard_block_at(part);
     if (block && block->state == BLOCK_LIVE)

@@ -2,14 +2,14 @@
 
 #include "inject/calls/agent.h"
 
-/* Together the shares are about a quarter of the time. What has been saved up lets a short run be checked in
+/* Together the shares are about a ninth of the time. What has been saved up lets a short run be checked in
  * full. */
 static const struct {
     uint64_t one_part_in, savings_ns;
 } allowances[EXPENSES] = {
-    [EXPENSE_PAGES] = {8, 50000000},
-    [EXPENSE_WATCHPOINTS] = {25, 50000000},
-    [EXPENSE_INPUTS] = {12, 50000000},
+    [EXPENSE_PAGES] = {16, 30000000},
+    [EXPENSE_WATCHPOINTS] = {64, 20000000},
+    [EXPENSE_INPUTS] = {32, 30000000},
 };
 
 /* An expense is paid off at this time. Threads may lose each other's charges, which does no harm. */

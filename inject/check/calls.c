@@ -7,7 +7,7 @@ enum {
 };
 
 static struct checked_call calls[CHECKED_CALLS];
-uint32_t checked_calls_in_use, check_open_calls;
+uint32_t checked_calls_in_use, check_open_calls, check_followed;
 
 static uint32_t bit_of(const struct checked_call *call)
 {
@@ -30,9 +30,27 @@ struct checked_call *checked_call_of(const struct hook *hook)
     return open ? find(open->stack) : NULL;
 }
 
+/* Threads may undo each other's changes here, which only leaves some of the host's blocks unguarded. */
+static void follow_open_calls(void)
+{
+    uint32_t followed = 0;
+    for (uint32_t rest = CHANNEL_READ(check_open_calls); rest; rest &= rest - 1)
+        followed |= host_checkers[calls[__builtin_ctz(rest)].style % STYLE_COUNT].followed;
+    check_followed = followed;
+}
+
+uint64_t checked_forward(const struct hook *hook, uint32_t followed)
+{
+    check_followed |= followed;
+    uint64_t result = HEAP_FORWARDER(hook->call, true);
+    follow_open_calls();
+    return result;
+}
+
 static void stop_checking(struct checked_call *call)
 {
     __atomic_fetch_and(&check_open_calls, ~bit_of(call), __ATOMIC_RELAXED);
+    follow_open_calls();
     while (call->input_count)
         CHANNEL_WRITE(call->data[--call->input_count].record.state, BLOCK_UNUSED);
 }
@@ -92,6 +110,7 @@ void checked_call_begin(struct shared_tables *tables, const struct channel_call 
                                          words + WRAPPER_RETURN_ADDRESS + 1,
                                          tables->check.entries[index].argument_count);
     __atomic_fetch_or(&check_open_calls, bit_of(call), __ATOMIC_RELAXED);
+    follow_open_calls();
 }
 
 uint64_t checked_call_guard_list(struct shared_tables *tables, const struct checked_call *call,

@@ -34,14 +34,25 @@ struct host_checker {
     /* These two may be NULL. The second gives the size of an argument's data, or 0. */
     void (*check_outputs)(struct shared_tables *tables, const struct checked_call *call);
     uint64_t (*size_of_input)(const struct shared_tables *tables, uint64_t array);
-    bool allocates_for_api; /* Functions of its API that are not hooked may allocate what they hand out. */
+    /* This has a bit for each enum heap_function whose every call during an entry may be for the extension.
+     */
+    uint32_t followed;
 };
 
-/* inject/hosts/hosts.c has one for each enum caller_style but STYLE_NONE. */
+/* inject/hosts/hosts.c has one for each enum caller_style. */
 extern const struct host_checker host_checkers[STYLE_COUNT];
 
 /* These have a bit for each record that is in use, and for each whose call is being checked now. */
 extern uint32_t checked_calls_in_use, check_open_calls;
+
+/* The host's own calls of a function pass unseen, unless it has a bit here. */
+extern uint32_t check_followed;
+
+#define FOLLOW_MALLOC (1U << HEAP_MALLOC | 1U << HEAP_CALLOC)
+#define FOLLOW_NEW (1U << HEAP_NEW | 1U << HEAP_NEW_ARRAY)
+
+/* Calls a hooked function of the host's, and guards what that allocates through the `followed` functions. */
+uint64_t checked_forward(const struct hook *hook, uint32_t followed);
 
 void checked_call_begin(struct shared_tables *tables, const struct channel_call *begun);
 

@@ -23,7 +23,7 @@ static bool check_api_call(const struct hook *hook)
         api_note_critical(function == HEAP_ENTER_CRITICAL);
     if (function == HEAP_SET_DATA)
         release_check_hand_over(hook);
-    if (function == HEAP_GET_DATA || function == HEAP_GET_PART) {
+    if (HEAP_IS_BETWEEN(function, HEAP_GET_DATA, HEAP_GET_SIZE)) {
         api_hand_out(hook);
         return true;
     }
@@ -37,7 +37,7 @@ bool check_intercept(const struct hook *given)
     hook.allocate = allocate_checked;
     checked.tables = check_tables(hook.tables);
     if (!checked.tables)
-        check_open_calls = 0;
+        check_open_calls = check_followed = 0;
     else if (check_api_call(&checked))
         return true;
     if (function == HEAP_USABLE_SIZE)

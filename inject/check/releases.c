@@ -134,6 +134,11 @@ bool release_is_sound(const struct hook *hook, struct short_stack *stack)
 {
     stack->frames[0] = 0;
     uint64_t address = hook->arguments[0];
+    /* Most of what gets here is the host's own business, which needs no walk. */
+    if (hook->tables && address && stack_walk_kind_of_caller(hook->tables, hook->call) == MODULE_HOST &&
+        (action_of(hook->function) >= ACTION_HOST_FREE ||
+         (!guard_block_at(address) && !CHANNEL_READ(hook->tables->heap.chains[heap_chain_of(address)]))))
+        return true;
     if (hook->tables && address)
         return judge(hook, address, stack);
     const struct guarded_block *block =

@@ -67,7 +67,7 @@ static union step step_at(const struct listed_module *module, uint64_t pc)
                          rule.cfa_register == ARCH_DWARF_FRAME_POINTER, 0}};
 }
 
-__attribute__((noinline)) static struct rule learn_rule(struct shared_tables *tables, uint64_t pc)
+static struct rule learn_rule(struct shared_tables *tables, uint64_t pc)
 {
     struct listed_module module = module_at(tables, pc);
     if (!module.end)
@@ -77,17 +77,29 @@ __attribute__((noinline)) static struct rule learn_rule(struct shared_tables *ta
     return (struct rule){0, step.word, (uint64_t)module.id << HEAP_ADDRESS_BITS | (pc - module.bias)};
 }
 
+/* Learning a rule takes microseconds, so two that have the same place must not keep evicting each other. A
+ * new one pushes the old one to the place beside it. */
+__attribute__((noinline)) static struct rule find_rule(struct shared_tables *tables, uint64_t pc,
+                                                       uint64_t age, size_t index)
+{
+    volatile struct rule *place = &rules[index], *beside = &rules[index ^ 1];
+    struct rule rule = {beside->check, beside->step, beside->frame};
+    if ((rule.check ^ rule.step * 3 ^ rule.frame * 5) == (pc ^ age))
+        return rule;
+    *beside = (struct rule){place->check, place->step, place->frame};
+    rule = learn_rule(tables, pc);
+    *place = (struct rule){pc ^ age ^ rule.step * 3 ^ rule.frame * 5, rule.step, rule.frame};
+    return rule;
+}
+
 static inline struct rule rule_at(struct shared_tables *tables, uint64_t pc, uint64_t age)
 {
-    volatile struct rule *place = &rules[(pc ^ pc >> 13) % RULES];
+    size_t index = (pc ^ pc >> 13) % RULES;
+    volatile struct rule *place = &rules[index];
     struct rule rule = {place->check, place->step, place->frame};
-    if (USUALLY((rule.check ^ rule.step * 3 ^ rule.frame * 5) == (pc ^ age)))
-        return rule;
-    rule = learn_rule(tables, pc);
-    place->step = rule.step;
-    place->frame = rule.frame;
-    place->check = pc ^ age ^ rule.step * 3 ^ rule.frame * 5;
-    return rule;
+    return USUALLY((rule.check ^ rule.step * 3 ^ rule.frame * 5) == (pc ^ age))
+               ? rule
+               : find_rule(tables, pc, age, index);
 }
 
 /* New shared tables start from another epoch, so the age also changes with each attach. */
@@ -246,4 +258,9 @@ enum module_kind stack_walk_kind_at(const struct shared_tables *tables, uint64_t
 uint64_t stack_walk_frame_of(struct shared_tables *tables, const struct hooked_call *call)
 {
     return rule_at(tables, call->slot->site, age_of_rules(tables)).frame;
+}
+
+enum module_kind stack_walk_kind_of_caller(struct shared_tables *tables, const struct hooked_call *call)
+{
+    return (union step){.word = rule_at(tables, call->return_address - 1, age_of_rules(tables)).step}.kind;
 }

@@ -39,6 +39,7 @@ void stack_walk_note_free(const struct shared_tables *tables, uint64_t caller);
 
 /* Forgets the shortcuts if the modules have changed. */
 void stack_walk_catch_up(const struct shared_tables *tables);
+enum module_kind stack_walk_kind_of_caller(struct shared_tables *tables, const struct hooked_call *call);
 
 /* Returns the frame of the hooked function itself. */
 uint64_t stack_walk_frame_of(struct shared_tables *tables, const struct hooked_call *call);

@@ -11,7 +11,9 @@ host_asker *const host_askers[STYLE_COUNT] = {
 };
 
 const struct host_checker host_checkers[STYLE_COUNT] = {
-    [STYLE_MEX] = {mex_check_begin, mex_check_outputs, mex_size_of_input, true},
-    [STYLE_FORTRAN_MEX] = {mex_check_begin, mex_check_outputs, mex_size_of_input, true},
-    [STYLE_R] = {r_check_begin, NULL, NULL, false},
+    /* Such an entry may use the host's C++ classes, whose own allocations are the extension's arrays. */
+    [STYLE_NONE] = {NULL, NULL, NULL, FOLLOW_MALLOC | FOLLOW_NEW},
+    [STYLE_MEX] = {mex_check_begin, mex_check_outputs, mex_size_of_input, 0},
+    [STYLE_FORTRAN_MEX] = {mex_check_begin, mex_check_outputs, mex_size_of_input, 0},
+    [STYLE_R] = {r_check_begin, NULL, NULL, 1U << HEAP_HOST_VECTOR},
 };

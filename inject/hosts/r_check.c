@@ -109,7 +109,7 @@ bool host_allocate_vector(const struct hook *hook)
         }
         call->arguments[2] = (uint64_t)&allocator;
     }
-    call->result = HEAP_FORWARDER(call, true);
+    call->result = checked_forward(hook, is_pooled ? 0 : FOLLOW_MALLOC);
     struct guarded_block *block = guard_block_at(call->result);
     if (block) {
         block->family = FAMILY_HOST_VECTOR;

@@ -94,6 +94,8 @@ void warn_about_unchecked(const struct subject *subject)
                          coverage[COVERAGE_GUARDED], coverage[COVERAGE_GUARDED] == 1 ? "" : "s",
                          coverage[COVERAGE_INPUTS], coverage[COVERAGE_INPUTS] == 1 ? "" : "s", gaps,
                          *gaps ? "." : "", words ? ", " : "", words ? words->unchecked : ""));
+    add_note(subject,
+             text_copy("The times include some of the cost of --check, so there is no advice on speed."));
     if (coverage[COVERAGE_NO_WATCHPOINTS])
         add_note(subject,
                  text_copy("This system refuses --check its watchpoints, which need "

@@ -36,20 +36,20 @@ static const struct {
     {"gpu-error-ignored", find_ignored_errors, NEEDS_NOTHING},
     {"gpu-leak", find_device_leaks, NEEDS_NOTHING},
     {"unoptimized", find_unoptimized, NEEDS_SAMPLES},
-    {"tiny-calls", find_tiny_calls, NEEDS_NOTHING},
-    {"host-copies", find_host_copies, NEEDS_SAMPLES},
-    {"callbacks", find_callbacks, NEEDS_SAMPLES},
-    {"worker-spin", find_worker_spin, NEEDS_SAMPLES},
-    {"oversubscribed", find_oversubscription, NEEDS_SAMPLES},
-    {"tiny-regions", find_tiny_regions, NEEDS_SAMPLES},
-    {"lock-contention", find_lock_contention, NEEDS_SAMPLES},
-    {"argument-copy", find_argument_copies, NEEDS_SAMPLES},
-    {"grows-by-copy", find_growth_by_copy, NEEDS_SAMPLES},
-    {"gc-pressure", find_gc_pressure, NEEDS_SAMPLES},
-    {"interpreted-loop", find_interpreted_loops, NEEDS_SAMPLES},
-    {"page-faults", find_page_faults, NEEDS_SAMPLES},
-    {"narrow-vectors", find_narrow_vectors, NEEDS_SAMPLES},
-    {"reference-blas", find_reference_blas, NEEDS_SAMPLES},
+    {"tiny-calls", find_tiny_calls, NEEDS_TRUE_TIMES},
+    {"host-copies", find_host_copies, NEEDS_TRUE_SHARES},
+    {"callbacks", find_callbacks, NEEDS_TRUE_SHARES},
+    {"worker-spin", find_worker_spin, NEEDS_TRUE_SHARES},
+    {"oversubscribed", find_oversubscription, NEEDS_TRUE_SHARES},
+    {"tiny-regions", find_tiny_regions, NEEDS_TRUE_SHARES},
+    {"lock-contention", find_lock_contention, NEEDS_TRUE_SHARES},
+    {"argument-copy", find_argument_copies, NEEDS_TRUE_SHARES},
+    {"grows-by-copy", find_growth_by_copy, NEEDS_TRUE_SHARES},
+    {"gc-pressure", find_gc_pressure, NEEDS_TRUE_SHARES},
+    {"interpreted-loop", find_interpreted_loops, NEEDS_TRUE_SHARES},
+    {"page-faults", find_page_faults, NEEDS_TRUE_SHARES},
+    {"narrow-vectors", find_narrow_vectors, NEEDS_TRUE_SHARES},
+    {"reference-blas", find_reference_blas, NEEDS_TRUE_SHARES},
     {"gpu-context-reset", find_context_resets, NEEDS_NOTHING},
     {"gpu-alloc-per-call", find_allocation_per_call, NEEDS_NOTHING},
     {"gpu-transfer-bound", find_transfer_bound, NEEDS_NOTHING},
@@ -83,7 +83,8 @@ void notes_init(struct notes *notes, struct model *model, const struct profile *
     struct subject subject = {model, profile, notes, NULL, by_entry, crowding_of(model, profile)};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         subject.id = rules[i].id;
-        rules[i].apply(&subject);
+        if (!model->settings->check || !notes_need_true_times(rules[i].need))
+            rules[i].apply(&subject);
         notes->finding_count = rules[i].id ? notes->count : notes->finding_count;
     }
     evidence_free_leaves(by_entry, profile);

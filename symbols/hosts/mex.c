@@ -59,6 +59,7 @@ static const struct heap_pattern heap_patterns[] = {
          HEAP_GET_DATA),
     IN_FORTRAN("mxget@(pr|data|?(complex)@(double|single|?(u)int@(8|16|32|64))s)", HEAP_GET_DATA),
     IN_C("mxGet@(Dimensions|Pi|ImagData|Ir|Jc)", HEAP_GET_PART),
+    IN_C("mxGet@(N|NumberOfDimensions)", HEAP_GET_SIZE),
     IN_C("mxSet@(Pr|Pi|Data|ImagData|Ir|Jc|?(Complex)@(Double|Single|@(Int|Uint)@(8|16|32|64))s)",
          HEAP_SET_DATA),
     {"mex@(Printf|@(Err|Warn)Msg*|CallMATLAB*|EvalString*|@(Get|Put)Variable*)", HEAP_HOST_API},

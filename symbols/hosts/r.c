@@ -309,7 +309,8 @@ static const struct check_words check_words = {
                            "R_PreserveObject. Memory from R_alloc lasts only for its call."},
     .input_advice = "Work on a copy from duplicate(), or in Rcpp from clone().",
     .thread_advice = "Allocate R's objects, print and raise errors before or after the threads run.",
-    .unchecked = "new vectors of one number, and arguments that are lists or strings",
+    .unchecked = "new vectors of one number, arguments that are lists or strings, and those of a routine "
+                 "that has neither debug information nor a registered number of them",
 };
 
 static const struct agent_function agent_functions[] = {R_FUNCTIONS(AGENT_FUNCTION)};

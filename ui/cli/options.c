@@ -359,7 +359,11 @@ static bool take_profiling(struct options *options, char **rest, struct error *e
             return fail(error, "--fail-on %s could never fail without --heap. Add that", id);
         if (notes_need_of_finding(id) == NEEDS_CHECK && !options->run.check)
             return fail(error, "--fail-on %s could never fail without --check. Add that", id);
-        if (notes_need_of_finding(id) == NEEDS_SAMPLES && !options->run.rate_hz)
+        if (notes_need_true_times(notes_need_of_finding(id)) && options->run.check)
+            return fail(error, "--fail-on %s could never fail with --check, which gives no advice on speed",
+                        id);
+        if ((notes_need_of_finding(id) == NEEDS_SAMPLES || notes_need_of_finding(id) == NEEDS_TRUE_SHARES) &&
+            !options->run.rate_hz)
             return fail(error, "--fail-on %s could never fail without samples. Leave -F 0 out", id);
     }
     options->tracer.rate_hz = options->run.rate_hz;
