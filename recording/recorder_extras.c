@@ -65,10 +65,10 @@ static void write_faults(struct recorder *recorder, const struct model *model)
     struct database *database = &recorder->database;
     const struct crash_facts *facts = &model->crash.facts;
     if (facts->signal)
-        RUN(database, "REPLACE INTO crash VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(facts->cause),
+        RUN(database, "REPLACE INTO crash VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(facts->cause),
             NUMBER(facts->address), NUMBER_IF(facts->entry, facts->entry),
             NUMBER_IF(facts->module, facts->module), NUMBER(facts->is_in_call), NUMBER(facts->is_on_worker),
-            NUMBER(facts->has_survived), stack_or_null(model->crash.script_stack),
+            NUMBER(facts->has_survived), NUMBER(facts->is_endless), stack_or_null(model->crash.script_stack),
             TEXT(model->crash.message));
     for (size_t i = 0; i < model->problems.count; i++) {
         const struct model_problem *problem = &model->problems.list[i];

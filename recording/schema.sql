@@ -12,7 +12,7 @@ CREATE TABLE run (
     has_kernel_time INTEGER, allowed_cpus INTEGER, vector_bits INTEGER, checks INTEGER);
 CREATE TABLE crash (
     id INTEGER PRIMARY KEY, cause INTEGER, address INTEGER, entry INTEGER, unloaded_module INTEGER, in_call INTEGER,
-    on_worker INTEGER, survived INTEGER, script_stack INTEGER, message TEXT);
+    on_worker INTEGER, survived INTEGER, endless INTEGER, script_stack INTEGER, message TEXT);
 CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
 
 CREATE TABLE processes (
@@ -129,3 +129,18 @@ CREATE VIEW script_line_times AS
            total(s * (flags & 16385 = 16384)) AS gc_s, total(s * (flags & 1)) AS wait_s
     FROM timed JOIN lines_of ON lines_of.stack = script_stack JOIN files ON files.id = lines_of.file
     GROUP BY files.id, line ORDER BY total_s DESC;
+CREATE VIEW problem_lines AS
+    WITH RECURSIVE
+    frames_of(problem, node, height) AS (
+        SELECT id, coalesce(stack, allocated_stack), 0 FROM problems
+        UNION ALL SELECT problem, caller, height + 1 FROM frames_of JOIN stacks ON stacks.id = node WHERE caller NOT NULL),
+    innermost AS (
+        SELECT problem, min(height), functions.name, location_lines.file, line FROM frames_of
+        JOIN stacks ON stacks.id = node JOIN location_lines ON location_lines.location = stacks.location AND depth = 0
+        JOIN functions ON functions.id = location_lines.function JOIN modules ON modules.id = functions.module
+        WHERE watched GROUP BY problem)
+    SELECT CASE problems.kind WHEN 0 THEN 'overflow' WHEN 1 THEN 'underflow' WHEN 2 THEN 'use-after-free'
+           WHEN 3 THEN 'double-free' WHEN 4 THEN 'wrong-free' WHEN 5 THEN 'input-modified' ELSE 'api-off-thread' END AS kind,
+           entries.name AS entry, innermost.name AS function, path, line, count
+    FROM problems LEFT JOIN entries ON entries.id = problems.entry LEFT JOIN innermost ON problem = problems.id
+    LEFT JOIN files ON files.id = innermost.file;

@@ -439,7 +439,8 @@ static const struct {
      "id",
      read_heap_sum, 0},
     {"crash",
-     "SELECT cause, address, entry, unloaded_module, in_call, on_worker, survived, script_stack, message "
+     "SELECT cause, address, entry, unloaded_module, in_call, on_worker, survived, endless, script_stack, "
+     "message "
      "FROM crash",
      read_crash, 0},
     {"problems",

@@ -91,6 +91,7 @@ void read_crash(struct reader *reader)
     crash->facts.is_in_call = number(reader);
     crash->facts.is_on_worker = number(reader);
     crash->facts.has_survived = number(reader);
+    crash->facts.is_endless = number(reader);
     crash->script_stack = id_or_none(reader, reader->depth_count);
     crash->message = text(reader);
 }

@@ -29,7 +29,9 @@ struct check_table {
     uint64_t run;          /* This tells one mextop from the next. */
     uint64_t guarded_heap; /* The guarded heap starts here. It is 0 if no block may be guarded. */
     uint8_t is_frugal;     /* Address space or mappings are scarce. */
-    uint8_t may_pad;       /* The allocator is never told a block's size as it frees it. */
+    /* Only libc's is there. Others may be told a block's size as it is freed, and have new and malloc in one.
+     */
+    uint8_t has_one_allocator;
     uint8_t signal; /* A request for watchpoints uses this signal. It is 0 if there is none to spare. */
     struct checked_entry {
         uint32_t style, argument_count; /* These are as in struct caller_entry. */

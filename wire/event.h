@@ -122,6 +122,7 @@ struct crash_facts {
     bool is_in_call;   /* The entry's call was open. */
     bool is_on_worker; /* It was open on another thread. */
     bool has_survived; /* The host caught the signal, ended the call, and went on. */
+    bool is_endless;   /* Its handler keeps returning to the instruction that faults. */
 };
 
 struct event_frame {

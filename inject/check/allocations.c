@@ -68,8 +68,8 @@ static bool guard(const struct hook *hook, const struct guard_order *order, enum
 static bool forward_with_padding(const struct hook *hook, uint64_t size)
 {
     enum heap_function function = hook->function;
-    bool pads =
-        function <= HEAP_REALLOC && size && !(size >> GUARDED_HEAP_BITS) && hook->tables->check.may_pad;
+    bool pads = function <= HEAP_REALLOC && size && !(size >> GUARDED_HEAP_BITS) &&
+                hook->tables->check.has_one_allocator;
     struct hooked_call *call = hook->call;
     uint64_t first = call->arguments[0], second = call->arguments[1];
     if (pads) {

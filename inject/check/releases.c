@@ -107,6 +107,8 @@ static bool judge(const struct hook *hook, uint64_t address, struct short_stack 
 {
     enum problem_action action = action_of(hook->function);
     enum route route = checked_route(hook, MOST_HOST_FRAMES, stack);
+    if (!route)
+        *stack = (struct short_stack){{stack_walk_frame_of(hook->tables, hook->call)}};
     bool is_direct = route == ROUTE_DIRECT, is_for_host = action >= ACTION_HOST_FREE;
     /* A host's own calls of its API may do what an extension must not. */
     if (is_for_host && !is_direct)
@@ -119,7 +121,8 @@ static bool judge(const struct hook *hook, uint64_t address, struct short_stack 
     /* A host may put a header of its own in front of what it hands out. */
     bool is_inside = address != block->address && (!is_for_host || is_of_allocator(family));
     bool is_freed = block->state == BLOCK_FREED;
-    if (!is_inside && !is_freed && (!is_direct || right_actions[family] >> action & 1))
+    bool may_be_alias = !hook->tables->check.has_one_allocator && is_of_allocator(family) && !is_for_host;
+    if (!is_inside && !is_freed && (!is_direct || may_be_alias || right_actions[family] >> action & 1))
         return true;
     struct problem problem = {!is_freed || is_inside       ? PROBLEM_WRONG_FREE
                               : action == ACTION_HAND_OVER ? PROBLEM_USE_AFTER_FREE

@@ -155,9 +155,11 @@ void crash_report_init(struct crash_report *report, struct model *model)
         text_format("%s %s%s%s", text_of_signal(facts->signal).text, where,
                     report->spot.called ? ", in its call of " : "", report->spot.called ?: "");
     AUTO_FREE char *cause = tell_cause(model, &report->crash), *call = tell_call(report);
-    AUTO_FREE char *survival =
-        text_format("%s caught it and went on.", model->host ? model->host->title : "The host");
-    const char *const sentences[] = {cause, call, facts->has_survived ? survival : "",
+    AUTO_FREE char *outcome = text_format(
+        facts->is_endless ? "%s's handler returns to the same instruction, so it hangs until you kill it."
+                          : "%s caught it, and ended the call with an error.",
+        model->host ? model->host->title : "The host");
+    const char *const sentences[] = {cause, call, facts->has_survived || facts->is_endless ? outcome : "",
                                      tell_next_step(model, report)};
     report->headline = string_pool_add(&model->strings, headline);
     report->text = join_sentences(model, sentences, COUNT_OF(sentences));

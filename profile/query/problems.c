@@ -53,16 +53,30 @@ static struct problem_row *find_explanation(const struct problem_list *list, con
     return NULL;
 }
 
+enum rank {
+    RANK_HARM,
+    RANK_DAMAGE,
+    RANK_READ,
+    RANKS
+};
+
+static enum rank rank_of(const struct model_problem *problem)
+{
+    return problem->action == ACTION_READ           ? RANK_READ
+           : problem->action == ACTION_UNSEEN_WRITE ? RANK_DAMAGE
+                                                    : RANK_HARM;
+}
+
 void problem_list_init(struct problem_list *list, struct model *model)
 {
     *list = (struct problem_list){0};
-    for (int is_damage = 0; is_damage < 2; is_damage++) {
+    for (enum rank rank = 0; rank < RANKS; rank++) {
         for (size_t i = 0; i < model->problems.count; i++) {
             const struct model_problem *problem = &model->problems.list[i];
-            if ((problem->action == ACTION_UNSEEN_WRITE) != is_damage)
+            if (rank_of(problem) != rank)
                 continue;
             struct problem_row row = row_of(model, problem),
-                               *explanation = is_damage ? find_explanation(list, &row) : NULL;
+                               *explanation = rank == RANK_DAMAGE ? find_explanation(list, &row) : NULL;
             if (explanation)
                 explanation->problem.count += problem->count;
             else

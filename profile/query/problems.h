@@ -1,4 +1,4 @@
-/* This query lists the problems that --check has found, each once. Those with a guilty line come first. */
+/* This query lists the problems that --check has found, each once. Reads, which harm least, come last. */
 #pragma once
 
 #include "profile/query/problem_row.h"

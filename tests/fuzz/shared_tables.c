@@ -10,6 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                             HOT_SPOT(struct shared_tables, heap.blocks, 256),
                                             HOT_SPOT(struct shared_tables, heap.lost, 8),
                                             HOT_SPOT(struct shared_tables, open_calls, 32),
+                                            HOT_SPOT(struct shared_tables, check.coverage, 1200),
                                             HOT_SPOT(struct shared_tables, entries, 32),
                                             HOT_SPOT(struct shared_tables, modules, 80),
                                             HOT_SPOT(struct shared_tables, callers.sites, 128),
@@ -23,6 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tables->entries[0].id = 1;
     for (uint32_t i = 0; i < 3; i++) {
         tables->heap.sites[i] = (struct heap_site){.entry = 1, .frame_count = 2, .allocations = 1};
+        tables->check.problems[i] = (struct listed_problem){.count = 1,
+                                                            .is_written = true,
+                                                            .culprit = {{UINT64_C(1) << HEAP_ADDRESS_BITS}},
+                                                            .problem.entry = 1};
         tables->callers.sites[i] = (struct caller_site){.ns = 1, .text = 30 * i, .text_size = 30};
         tables->callers.notes[i].sequence = tables->callers.note_count = i + 1;
     }
@@ -34,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int half = 0; half < 2; half++) {
         scribble(tables, spots, COUNT_OF(spots), data + half * (size / 2), size / 2);
         heap_scan_run(&heap, tables, &model, half);
+        problem_scan_run(&heap.problems, &tables->check, &model, half);
         callers_scan_run(&callers, tables, &model, SECOND, half);
     }
     write_all_formats(&model);

@@ -100,6 +100,8 @@ static struct heap_block *allocate(uint16_t index)
 {
     struct heap_table *heap = &run.tables->heap;
     struct heap_site *site = &heap->sites[index];
+    site->first_call = site->first_call ?: run.call;
+    site->last_call = run.call;
     site->allocations++, site->live_allocations++;
     site->bytes += SIZE, site->live_bytes += SIZE;
     struct heap_block *block = &heap->blocks[++heap->block_count];
@@ -210,17 +212,19 @@ TEST(blocks_that_only_failed_calls_keep_are_lost_on_error)
 {
     expect("tK", HEAP_LOST_ON_ERROR, 1);
     expect("Kt", HEAP_LOST_ON_ERROR, 1);
-    expect(".K.", HEAP_LOST_ON_ERROR, 1);
     expect("tKtKtK", HEAP_LOST_ON_ERROR, 3);
     expect("KK", HEAP_LOST_ON_ERROR, 2);
     expect("kKkKkK", HEAP_GROWS, 6);
 }
 
-TEST(a_cache_may_be_made_by_a_first_call_that_fails)
+TEST(what_is_set_up_once_in_a_call_that_fails_is_a_cache)
 {
     expect("K...", HEAP_CACHE, 0);
     expect("!!K..", HEAP_CACHE, 0);
-    expect("!.K..", HEAP_LOST_ON_ERROR, 1);
+    expect("!.K..", HEAP_CACHE, 0);
+    expect("K", HEAP_CACHE, 0);
+    expect(".K.T.T", HEAP_CACHE, 0);
+    expect(".T.K", HEAP_LOST_ON_ERROR, 1);
 }
 
 TEST(an_open_call_is_not_judged)
@@ -404,7 +408,7 @@ RUN_TESTS(cmocka_unit_test(nothing_live_is_freed), cmocka_unit_test(it_takes_thr
           cmocka_unit_test(growth_must_reach_the_later_half),
           cmocka_unit_test(early_growth_counts_if_it_spans_a_hundred_calls_and_a_tenth),
           cmocka_unit_test(blocks_that_only_failed_calls_keep_are_lost_on_error),
-          cmocka_unit_test(a_cache_may_be_made_by_a_first_call_that_fails),
+          cmocka_unit_test(what_is_set_up_once_in_a_call_that_fails_is_a_cache),
           cmocka_unit_test(an_open_call_is_not_judged), cmocka_unit_test(what_frees_as_it_goes_is_a_cache),
           cmocka_unit_test(a_table_that_has_filled_is_settled_though_its_newest_block_is_replaced),
           cmocka_unit_test(unloading_changes_only_what_is_no_leak),

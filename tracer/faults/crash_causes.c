@@ -66,8 +66,9 @@ static enum crash_cause cause_of_abort(const struct crash_scene *scene)
         text_matches(scene->message,
                      "@(@(free|malloc*|realloc|*_chunk)[(][)]:|double free|corrupted|*malloc assertion)*"))
         return CAUSE_CORRUPT_HEAP;
-    return is_inside(scene, (const char *const[]){"_ZSt9terminatev", NULL}) ? CAUSE_UNCAUGHT_EXCEPTION
-                                                                            : CAUSE_ABORT;
+    return is_inside(scene, (const char *const[]){"_ZSt9terminatev", "__cxa_throw", "__cxa_rethrow", NULL})
+               ? CAUSE_UNCAUGHT_EXCEPTION
+               : CAUSE_ABORT;
 }
 
 static enum crash_cause cause_of_bad_access(const struct crash_scene *scene, struct crash_facts *facts)

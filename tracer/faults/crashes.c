@@ -15,6 +15,7 @@
 #define LONG_IN_HANDLER SECOND
 
 enum {
+    ENDLESS_REPEATS = 100,
     FIRST_STATUS_OF_DEATH = 128 /* Shells give such statuses for signals, and MATLAB gives 255. */
 };
 
@@ -95,6 +96,16 @@ static bool is_routine(const struct thread *thread, const siginfo_t *info, remot
     return (remote_address)info->si_addr != pc;
 }
 
+/* Octave's handler returns from a division by zero, which then faults again. A handler can mend a page, so
+ * only other faults count. */
+static bool is_endless(struct crash_state *crash, int signal, const registers *values)
+{
+    uint64_t hash = table_hash(values, sizeof *values, 0);
+    crash->repeats = hash == crash->last_registers ? crash->repeats + 1 : 0;
+    crash->last_registers = hash;
+    return crash->repeats == ENDLESS_REPEATS && (signal == SIGFPE || signal == SIGILL);
+}
+
 static void write_script(FILE *tail, const struct script_stack *script, const char *message,
                          struct event *event)
 {
@@ -169,7 +180,8 @@ void crashes_see_signal(struct tracees *tracees, struct thread *thread, const re
     siginfo_t info;
     if (crash->has_ended || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0)
         return;
-    bool is_fatal = procfs_disposition(thread->tid, info.si_signo) == DISPOSITION_DEFAULT;
+    bool is_stuck = is_endless(crash, info.si_signo, values);
+    bool is_fatal = is_stuck || procfs_disposition(thread->tid, info.si_signo) == DISPOSITION_DEFAULT;
     if (!is_fatal && is_routine(thread, &info, arch_pc(values)))
         return;
     const struct native_stack *stack =
@@ -183,8 +195,10 @@ void crashes_see_signal(struct tracees *tracees, struct thread *thread, const re
         drop(crash);
         hold(tracees, thread, &info, stack, values);
     }
-    if (is_fatal && crash->held)
-        report(tracees, crash, false);
+    if (!is_fatal || !crash->held)
+        return;
+    crash->held->crash.facts.is_endless = is_stuck;
+    report(tracees, crash, false);
 }
 
 void crashes_see_call(struct tracees *tracees, struct process *process, const struct event *call)

@@ -46,7 +46,7 @@ static void prepare_check(const struct tracees *tracees, const struct process *p
     check->run = tracees->began.ns;
     check->guarded_heap = space->agent.misses_frees ? 0 : space->agent.guarding.heap;
     check->is_frugal = is_short_of_mappings(process->pid);
-    check->may_pad = allocators == 1 && !space->agent.misses_frees;
+    check->has_one_allocator = allocators == 1 && !space->agent.misses_frees;
     check->signal = spare_signal(process->pid);
 }
 

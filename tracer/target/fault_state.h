@@ -22,6 +22,9 @@ struct crash_state {
     /* The host has come through a fault at each of these places. */
     remote_address routine[ROUTINE_FAULTS];
     unsigned routine_count;
+    uint64_t
+        last_registers; /* This is a hash of those at the last fault, which has come this often in a row. */
+    unsigned repeats;
 };
 
 struct watchpoints {

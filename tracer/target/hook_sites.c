@@ -129,6 +129,16 @@ static void add_matches(struct module *module, const struct heap_api *api, bool 
         memory_sort(module->hooks + first, module->hook_count - first, sizeof *module->hooks, compare_hooks);
 }
 
+/* A linker may have folded delete and delete[] into one function, which then says nothing of its caller. */
+static void drop_if_folded(struct module *module, size_t first)
+{
+    for (size_t i = first; i < module->hook_count; i++)
+        for (size_t j = first; j < i; j++)
+            if (module->hooks[i].code.start == module->hooks[j].code.start &&
+                module->hooks[i].function != module->hooks[j].function)
+                module->hook_count = first;
+}
+
 void hook_sites_find(struct module *module, const struct tracer_options *options)
 {
     find_runtime_hooks(module);
@@ -138,8 +148,11 @@ void hook_sites_find(struct module *module, const struct tracer_options *options
     bool is_allocator = module->traits.is_runtime && !module->traits.is_loader;
     if (is_allocator)
         add_matches(module, HEAP_API(allocator_patterns, may_be_allocator), options->check);
+    size_t first_operator = module->hook_count;
     if (is_allocator || (options->check && text_matches(name, "lib@(stdc++|c++|c++abi).so*")))
         add_matches(module, HEAP_API(operator_patterns, may_be_operator), options->check);
+    if (!is_allocator)
+        drop_if_folded(module, first_operator);
     /* Before glibc 2.34, libpthread has its own versions of some. */
     if (image_exports(module->image, "__libc_start_main") || text_matches(name, "libpthread[.-]*"))
         add_matches(module, HEAP_API(descriptor_patterns, may_use_descriptor), options->check);
