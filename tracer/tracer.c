@@ -4,6 +4,7 @@
 #include "tracer/attach.h"
 #include "tracer/detach.h"
 #include "tracer/discover/refusal.h"
+#include "tracer/faults/watchpoints.h"
 #include "tracer/launch.h"
 #include "tracer/loop.h"
 #include "tracer/os/priority.h"
@@ -41,6 +42,7 @@ static void *follow_host(void *argument)
     reaper_start();
     priority_raise();
 
+    AUTO_CLOSE int idle_event = options->check ? watchpoints_prepare() : -1;
     bool started = options->command ? launch_start(&tracer->launch, tracees, &error)
                                     : attach_to_process(tracees, options->pid, &error);
     tracees->sampler = sampler_new(options, tracer->resolver);

@@ -124,5 +124,5 @@ struct watch_request {
         uint8_t size;
         uint8_t is_for_writes;
         uint8_t priority; /* It takes the place of none that has a higher one. */
-    } wanted[3];
+    } wanted[5];
 };

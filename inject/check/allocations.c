@@ -43,7 +43,8 @@ static enum route route_of(const struct hook *hook, struct short_stack *stack)
                             stack_walk_kind_of_caller(hook->tables, hook->call) != MODULE_LIBRARY);
     enum route route = checked_route(hook, may_be_for_host ? MOST_HOST_FRAMES : 0, stack);
     const struct checked_call *call = route == ROUTE_HOST ? checked_call_of(hook) : NULL;
-    return route != ROUTE_HOST || (call && !call->style) ? route : ROUTE_NONE;
+    return route != ROUTE_HOST || (call && host_checkers[call->style].followed & FOLLOW_NEW) ? route
+                                                                                             : ROUTE_NONE;
 }
 
 static bool guard(const struct hook *hook, const struct guard_order *order, enum route route)

@@ -1,6 +1,5 @@
 #include "inject/check/api.h"
 
-#include "inject/calls/readable.h"
 #include "inject/check/calls.h"
 #include "inject/check/problems.h"
 #include "inject/check/watch.h"
@@ -46,18 +45,6 @@ void api_check_thread(const struct hook *hook)
             &stack);
 }
 
-/* An argument may be a slice of a larger array, beside which another argument lies. glibc keeps a block's
- * size in the word before it, which shows that the data is all of the block. */
-static bool fills_its_block(uint64_t start, uint64_t size)
-{
-    const struct guarded_block *guarded = guard_block_at(start);
-    if (guarded)
-        return guarded->start == start && guarded->size == size;
-    uint64_t header = start % 16 == 0 && readable_word(start - 8) ? ((const uint64_t *)start)[-1] : 0;
-    bool is_mapped = header & 2;
-    return (header & -UINT64_C(8)) - (size + 8) < (is_mapped ? GUARDED_PAGE + 16 : 32);
-}
-
 /* Returns whether the array is an argument. */
 static bool check_if_input(const struct hook *hook, uint64_t data)
 {
@@ -76,7 +63,7 @@ static bool check_if_input(const struct hook *hook, uint64_t data)
         argument, call->entry,
         true,     false,
         {{0}}};
-    order.stands_alone = fills_its_block(data, order.size);
+    order.stands_alone = input_fills_its_block(data, order.size);
     checked_route(hook, 0, &order.stack);
     if (order.size)
         input_begin(&hook->tables->check, &call->data[call->input_count++], &order);

@@ -129,7 +129,7 @@ static bool take_slot(struct guarded_slot *slot, bool may_spend)
         may_spend && class->freed < quarantine && class->count < most_slots(slot->class) &&
         (class->count || map((uint64_t)record_of(slot->class, 0),
                              guarded_slots_of_class(slot->class) * sizeof(struct guarded_block)));
-    bool takes_old = !takes_new && class->freed >= SHORTEST_QUARANTINE;
+    bool takes_old = !takes_new && class->count && class->freed >= SHORTEST_QUARANTINE;
     slot->index = takes_new ? class->count : class->oldest;
     if (takes_new) {
         CHANNEL_WRITE(class->count, class->count + 1);

@@ -32,6 +32,18 @@ bool input_is_affordable(struct check_table *check, uint64_t frame, unsigned arg
     return is_allowed;
 }
 
+/* An argument may be a slice of a larger array, beside which another argument lies. glibc keeps a block's
+ * size in the word before it, which shows that the data is all of the block. */
+bool input_fills_its_block(uint64_t start, uint64_t size)
+{
+    const struct guarded_block *guarded = guard_block_at(start);
+    if (guarded)
+        return guarded->start == start && guarded->size == size;
+    uint64_t header = start % 16 == 0 && readable_word(start - 8) ? ((const uint64_t *)start)[-1] : 0;
+    bool is_mapped = header & 2;
+    return (header & -UINT64_C(8)) - (size + 8) < (is_mapped ? GUARDED_PAGE + 16 : 32);
+}
+
 /* Each step can be undone, so a change to one word always shows. The lanes keep the multiplier busy. */
 static uint64_t checksum_of(const struct guarded_block *record)
 {

@@ -24,5 +24,8 @@ struct input_order {
  */
 bool input_is_affordable(struct check_table *check, uint64_t frame, unsigned argument);
 
+/* Tells whether the data is all of a block of the allocator's, and so stands alone. */
+bool input_fills_its_block(uint64_t start, uint64_t size);
+
 void input_begin(struct check_table *check, struct checked_input *input, const struct input_order *order);
 void input_compare(struct shared_tables *tables, struct checked_input *input);

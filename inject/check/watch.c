@@ -44,24 +44,39 @@ static uint8_t size_at(uint64_t edge)
     return (uint8_t)((edge | 8) & -(edge | 8));
 }
 
+static void want(struct watch_request *request, uint64_t address, uint8_t size, bool is_for_writes,
+                 uint64_t priority)
+{
+    request->wanted[request->count++] =
+        (struct wanted_watchpoint){address, size, is_for_writes, (uint8_t)priority};
+}
+
+static void want_word(struct watch_request *request, const struct guarded_block *block, uint64_t offset,
+                      uint64_t priority)
+{
+    uint64_t address = block->start + (offset & -sizeof offset), left = block->start + block->size - address;
+    want(request, address, left < size_at(address) ? size_at(address | left) : size_at(address), true,
+         priority);
+}
+
 void watch_block(struct check_table *check, struct guarded_block *block, struct watch_order order)
 {
     struct origin *origin = guard_origin_of(block);
     struct watch_request request = {.block = (uint64_t)block};
     uint64_t start = block->start, end = start + block->size;
-    /* After an origin's first block, chance gives each edge a turn. */
+    /* After an origin's first block, chance gives each edge and each element a turn. */
     uint64_t luck = origin->watches ? arch_cycles() * UINT64_C(0x9e3779b97f4a7c15) >> 32 : 0;
-    uint8_t urgency = origin->suspicion ? PRIORITY_URGENT : 0;
+    uint64_t urgency = origin->suspicion ? PRIORITY_URGENT : 0;
     if (order.end)
-        request.wanted[request.count++] =
-            (struct wanted_watchpoint){end, size_at(end), false, (uint8_t)(order.end + luck % 3 + urgency)};
-    if (order.first_element)
-        request.wanted[request.count++] =
-            (struct wanted_watchpoint){start, block->size < size_at(start) ? 1 : size_at(start), true,
-                                       (uint8_t)(order.first_element + luck / 3 % 3 + urgency)};
+        want(&request, end, size_at(end), false, order.end + luck % 3 + urgency);
+    if (order.contents)
+        want_word(&request, block, 0, order.contents + luck / 3 % 3);
     if (order.front)
-        request.wanted[request.count++] = (struct wanted_watchpoint){
-            start - size_at(start), size_at(start), false, (uint8_t)(order.front + luck / 9 % 3 + urgency)};
+        want(&request, start - size_at(start), size_at(start), false, order.front + luck / 9 % 3 + urgency);
+    if (order.contents && block->size > 2 * sizeof start)
+        want_word(&request, block, sizeof start + luck % (block->size - 2 * sizeof start), PRIORITY_LOW);
+    if (order.contents && block->size > sizeof start)
+        want_word(&request, block, block->size - 1, PRIORITY_LOW);
 
     bool is_due =
         origin->watches < FIRST_OF_ORIGIN || origin->suspicion || budget_allows(EXPENSE_WATCHPOINTS);

@@ -13,7 +13,7 @@ enum priority {
 
 /* Each end of an argument is watched only if the extension has no business with what lies beyond it. */
 struct watch_order {
-    enum priority front, end, first_element; /* 0 asks for none. */
+    enum priority front, end, contents; /* 0 asks for none. */
 };
 
 void watch_block(struct check_table *check, struct guarded_block *block, struct watch_order order);

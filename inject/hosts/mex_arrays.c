@@ -24,11 +24,17 @@ static uint64_t size_of_array(const struct shared_tables *tables, uint64_t array
 
 /* Returns 0 unless the array is a cell or a struct. A look into one of Octave's own converts it, so use this
  * only on arrays that the extension has made or copied. */
+/* A cell array counts as having one. */
+static uint64_t count_fields(const struct shared_tables *tables, uint64_t array)
+{
+    return (uint8_t)CALL_HOST(tables, mxIsStruct, array)
+               ? (uint32_t)CALL_HOST(tables, mxGetNumberOfFields, array)
+               : (uint8_t)CALL_HOST(tables, mxIsCell, array) != 0;
+}
+
 static uint64_t count_elements(const struct shared_tables *tables, uint64_t array)
 {
-    uint64_t fields = (uint8_t)CALL_HOST(tables, mxIsStruct, array)
-                          ? (uint32_t)CALL_HOST(tables, mxGetNumberOfFields, array)
-                          : (uint8_t)CALL_HOST(tables, mxIsCell, array) != 0;
+    uint64_t fields = count_fields(tables, array);
     return fields ? fields * CALL_HOST(tables, mxGetNumberOfElements, array) : 0;
 }
 
@@ -106,8 +112,10 @@ static uint16_t place_of(uint64_t holder, uint64_t index, uint64_t field)
 static void add_elements_to_depth(struct shared_tables *tables, struct walked_stack *stack,
                                   struct heap_block holder, int depth)
 {
-    uint64_t count = depth ? count_elements(tables, holder.address) : 0;
-    uint64_t fields = count ? count / CALL_HOST(tables, mxGetNumberOfElements, holder.address) : 1;
+    uint64_t fields = depth ? count_fields(tables, holder.address) : 0;
+    if (!fields)
+        return;
+    uint64_t count = count_elements(tables, holder.address);
     for (uint64_t i = 0; i < count; i++) {
         struct heap_block element = {.address = element_of(tables, holder.address, i),
                                      .call = holder.call,

@@ -53,6 +53,7 @@ struct heap_api {
     size_t pattern_count;
     /* The host waits during the search, so this quick test spares most symbols the slow patterns. */
     bool (*may_match)(const char *symbol);
+    const struct heap_api *more; /* It may be NULL. */
 };
 
 /* These are the functions of a host's API that the full agent calls. */
@@ -139,6 +140,7 @@ struct host {
     const char *(*leak_advice)(const char *module_name, bool is_on_error);
 
     const struct check_words *check_words;
+    enum caller_style routine_check_style; /* --check takes this for a routine that has no caller style. */
 
     /* These serve --callers, and the first also --heap. */
     const struct agent_api *agent_api;

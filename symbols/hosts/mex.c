@@ -72,9 +72,10 @@ static bool may_be_heap_function(const char *symbol)
            (text_starts_with(symbol, "mx") && strchr("ACDFGMRScdfgmrs", symbol[2]));
 }
 
-const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
+const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL};
 
-static const struct agent_function agent_functions[] = {MEX_FUNCTIONS(AGENT_FUNCTION)};
+static const struct agent_function agent_functions[] = {MEX_FUNCTIONS(AGENT_FUNCTION)
+                                                            OCT_FUNCTIONS(AGENT_FUNCTION)};
 
 /* MATLAB's plain names may be for 32-bit sizes, or be missing. */
 static const char *const preferred_suffixes[] = {"_730", "WithObject", "_800", NULL};
@@ -176,13 +177,13 @@ const struct check_words mex_check_words = {
     .release_advice = {[FAMILY_HOST_MEMORY] = "Release it with mxFree, or leave it to the host.",
                        [FAMILY_HOST_ARRAY] = "Release it with mxDestroyArray, or leave it to the host."},
     .keeping_advice = {[FAMILY_HOST_MEMORY] =
-                           "To keep it past the call, use mexMakeMemoryPersistent, or for an "
-                           "array's data mexMakeArrayPersistent.",
+                           ("To keep it past the call, use mexMakeMemoryPersistent, or for an "
+                            "array's data mexMakeArrayPersistent."),
                        [FAMILY_HOST_ARRAY] = "To keep it past the call, use mexMakeArrayPersistent."},
     .hand_over_advice = "The host frees an array's data with mxFree, so take it from mxMalloc or mxCalloc.",
     .input_advice = "Work on a copy from mxDuplicateArray.",
     .thread_advice =
         "Create arrays, print and raise errors before or after the threads run, and use malloc in them.",
-    .unchecked =
-        "the contents of cell and struct arguments, and the arguments of .oct and C++ Data API functions",
+    .unchecked = "the contents of cell and struct arguments, arguments of an .oct function that are not real "
+                 "matrices, and those of the C++ Data API",
 };

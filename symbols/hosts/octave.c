@@ -8,6 +8,7 @@
 #include "symbols/hosts/octave_script.h"
 #include "symbols/hosts/octave_stack.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -177,6 +178,20 @@ static bool is_resizer(const char *name)
         name, "@(mxRealloc|Array::resize?([12])|@(Matrix|RowVector|ColumnVector)::@(append|stack))");
 }
 
+/* These are error, warning and feval, as an .oct file calls them. */
+static const struct heap_pattern heap_patterns[] = {
+    {"_Z@(5error|7warning|13error_with_id|15warning_with_id)PKc*", HEAP_HOST_API},
+    {"_ZN6octave?(11interpreter)5fevalE*", HEAP_HOST_API},
+};
+
+static bool may_be_heap_function(const char *symbol)
+{
+    return strstr(symbol, "5feval") || (text_starts_with(symbol, "_Z") && isdigit((unsigned char)symbol[2]));
+}
+
+static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function,
+                                         &mex_heap_api};
+
 static const struct script_support scripts = {
     .evaluator = "_ZN6octave14tree_evaluator15visit_statementERNS_14tree_statementE",
     .open = octave_stack_open,
@@ -210,10 +225,11 @@ const struct host octave_host = {
             [NAME_OF_ARRAY_HEADER] = is_array_header,
             [NAME_OF_ARRAY_USER] = is_oct_file,
         },
-    .heap_api = &mex_heap_api,
+    .heap_api = &heap_api,
     .array_owner = "Octave's",
     .allocator_advice = mex_allocator_advice,
     .leak_advice = mex_leak_advice,
+    .routine_check_style = STYLE_OCT,
     .check_words = &mex_check_words,
     .agent_api = &mex_agent_api,
     .caller_style = mex_caller_style,

@@ -286,7 +286,7 @@ static bool may_be_heap_function(const char *symbol)
            text_ends_with(symbol, "printf") || text_ends_with(symbol, "_rand");
 }
 
-static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function};
+static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL};
 
 static const char *leak_advice(const char *module_name, bool is_on_error)
 {
@@ -305,8 +305,8 @@ static const char *releaser_of(const char *allocator)
 static const struct check_words check_words = {
     .release_advice = {[FAMILY_HOST_VECTOR] = "R frees its own vectors, and what comes from R_alloc."},
     .keeping_advice = {[FAMILY_HOST_VECTOR] =
-                           "PROTECT a vector while you use it, and keep one past the call with "
-                           "R_PreserveObject. Memory from R_alloc lasts only for its call."},
+                           ("PROTECT a vector while you use it, and keep one past the call with "
+                            "R_PreserveObject. Memory from R_alloc lasts only for its call.")},
     .input_advice = "Work on a copy from duplicate(), or in Rcpp from clone().",
     .thread_advice = "Allocate R's objects, print and raise errors before or after the threads run.",
     .unchecked = "new vectors of one number, arguments that are lists or strings, and those of a routine "

@@ -35,6 +35,7 @@ UNSEEN_BY_MEMCHECK = {
         "host_frees_malloc": WRONG, "host_frees_twice": TWICE, "destroy_twice": TWICE, "destroy_input": WRONG,
         "destroy_output": STALE, "hand_over_malloc": WRONG, "create_on_worker": "api-off-thread",
         "overflow_one_of_many": OVER},
+    "in_cpp.cpp": {"change_matrix": "input-modified", "warn_on_worker": "api-off-thread"},
     "in_r.c": {
         "overflow_small_vector": OVER, "underflow_vector": UNDER, "change_argument": "input-modified",
         "allocate_on_worker": "api-off-thread"},
@@ -64,7 +65,7 @@ def check(folder, command, *options, **run_options):
 
 def build_for_octave(folder, *flags):
     build_mex(folder, "../check/in_c.c", "-fopenmp", *flags)
-    build_mex(folder, "../check/in_cpp.cpp", "-Wl,-Bsymbolic", "-w", *flags).rename(folder / "in_cpp.oct")
+    build_mex(folder, "../check/in_cpp.cpp", "-Wl,-Bsymbolic", "-fopenmp", "-w", *flags).rename(folder / "in_cpp.oct")
 
 
 def octave_command(table, times=1):
@@ -78,7 +79,8 @@ def r_command(folder, table):
     compile_fixture("check/in_fortran.f90", folder / "in_fortran.so", "-shared", "-fPIC", "-O0")
     calls = [f'x <- runif(100); r <- .Call("in_r", "{mark}", x)' for mark in table["in_r.c"]]
     calls += ['r <- .Fortran("in_fortran", 21L, runif(21), 0)'] * ("in_fortran.f90" in table)
-    (folder / "job.R").write_text("\n".join(['dyn.load("in_r.so")', 'dyn.load("in_fortran.so")', *calls, 'cat("done")']))
+    lines = ['dyn.load("in_r.so")', 'dyn.load("in_fortran.so")', *calls, 'cat("done")']
+    (folder / "job.R").write_text("\n".join(lines))
     return ["R", "--no-echo", "-f", "job.R"]
 
 
@@ -137,11 +139,11 @@ def test_each_problem_is_listed_once_with_its_count(folder, compiler, flags):
     assert {problem["count"] for problem in report["problems"]} == {2}
 
 
-def test_what_memcheck_cannot_see_in_a_mex_file(folder):
+def test_what_memcheck_cannot_see_in_octave(folder):
     build_for_octave(folder)
     report = check(folder, octave_command(UNSEEN_BY_MEMCHECK))
     assert (report.status, report.stdout) == (0, "done\n")
-    assert found(report) == expected(UNSEEN_BY_MEMCHECK, "in_c.c")
+    assert found(report) == expected(UNSEEN_BY_MEMCHECK, "in_c.c", "in_cpp.cpp")
     assert {"memory-error", "input-modified", "api-off-thread"} <= {finding["id"] for finding in report["findings"]}
     unseen = {problem["line"] for problem in report["problems"] if not problem["caught_in_the_act"]}
     assert unseen == {line("in_c.c", "change_middle_of_input"), line("in_c.c", "overflow_one_of_many")}
@@ -190,7 +192,8 @@ def test_a_mistake_in_an_entrys_last_statement_has_its_line(folder):
 
 
 def test_vlfeat_sets_an_output_that_was_not_asked_for(folder):
-    script = "X = rand(2, 100); tree = vl_kdtreebuild(X); for i = 1:5, n = vl_kdtreequery(tree, X, X(:, 7)); end; disp(n)"
+    script = ("X = rand(2, 100); tree = vl_kdtreebuild(X); "
+              "for i = 1:5, n = vl_kdtreequery(tree, X, X(:, 7)); end; disp(n)")
     report = profile_octave(folder, script, "--check")
     first = report["problems"][0]
     assert (report.numbers(), first["kind"], first["entry"], first["count"]) == ([7], OVER, "vl_kdtreequery", 5)
@@ -210,7 +213,8 @@ def test_the_reports_the_recording_and_the_view(folder):
     build_for_octave(folder)
     live = profile(folder, octave_command({"in_c.c": ["read_after_free"]}), "--check", "-o", "a.mextop")
     place = f"in_c.c:{line('in_c.c', 'read_after_free')}"
-    assert re.search(rf"Problems\n[\s\S]*at +{place} +sink = stale\[2\].*\n +allocated .*\n +freed .*free\(values\)", live.text)
+    assert re.search(rf"Problems\n[\s\S]*at +{place} +sink = stale\[2\].*\n +allocated .*\n +freed .*free\(values\)",
+                     live.text)
     assert any("Not checked: local and static arrays" in warning for warning in live["warnings"])
     done = run_mextop("report", "a.mextop", "-o", "a.json", "-o", "a.html", "--fail-on", "memory-error", cwd=folder)
     again = json.loads((folder / "a.json").read_text())

@@ -81,7 +81,8 @@ def test_a_handler_that_waits_as_with_a_dialog(folder):
 
 def r_script(folder, *lines):
     compile_fixture("faulty/r_crashes.c", folder / "r_crashes.so", "-shared", "-fPIC", "-w", *r_flags())
-    (folder / "job.R").write_text("\n".join(['dyn.load("r_crashes.so"); options(error = expression())', *lines, 'cat("done")']))
+    start = 'dyn.load("r_crashes.so"); options(error = expression())'
+    (folder / "job.R").write_text("\n".join([start, *lines, 'cat("done")']))
     return [*NO_CORE, "Rscript", "job.R"]
 
 

@@ -18,6 +18,16 @@ enum {
     MOST_HITS = 8
 };
 
+int watchpoints_prepare(void)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER1,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .disabled = true,
+                                    .exclude_kernel = true};
+    return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
 static int open_event(pid_t tid, struct wanted_watchpoint wanted, int signal)
 {
     struct perf_event_attr event = {.type = PERF_TYPE_BREAKPOINT,

@@ -167,8 +167,10 @@ void table_link_update(struct tracees *tracees, struct address_space *space)
             (uint64_t)entry->module->id << HEAP_ADDRESS_BITS | entry->point.code.start;
         if (!tracees->options->callers && !tracees->options->check)
             continue;
-        struct checked_entry style = tables->check.entries[link->entry_count] =
-            style_of(entry, space->layout->host);
+        struct checked_entry style = style_of(entry, space->layout->host);
+        tables->check.entries[link->entry_count] = style;
+        if (!style.style && entry->point.caller)
+            tables->check.entries[link->entry_count].style = entry->point.caller->routine_check_style;
         if (tracees->options->callers) {
             tables->callers.entries[link->entry_count].argument_count = style.argument_count;
             tables->callers.entries[link->entry_count].style = style.style;

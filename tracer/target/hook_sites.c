@@ -104,7 +104,8 @@ static bool may_be_critical(const char *name)
     return strstr(name, "critical") || strstr(name, "ordered");
 }
 
-#define HEAP_API(patterns, may_match) (&(const struct heap_api){patterns, COUNT_OF(patterns), may_match})
+#define HEAP_API(patterns, may_match) \
+    (&(const struct heap_api){patterns, COUNT_OF(patterns), may_match, NULL})
 
 static bool is_only_for_check(enum heap_function function)
 {
@@ -158,6 +159,7 @@ void hook_sites_find(struct module *module, const struct tracer_options *options
         add_matches(module, HEAP_API(descriptor_patterns, may_use_descriptor), options->check);
     if (options->check && text_matches(name, "lib@(gomp|omp|iomp5)[.-]*"))
         add_matches(module, HEAP_API(critical_patterns, may_be_critical), options->check);
-    if (module->traits.api_of && module->traits.api_of->heap_api)
-        add_matches(module, module->traits.api_of->heap_api, options->check);
+    for (const struct heap_api *api = module->traits.api_of ? module->traits.api_of->heap_api : NULL; api;
+         api = api->more)
+        add_matches(module, api, options->check);
 }

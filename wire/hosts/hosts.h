@@ -3,12 +3,14 @@
 #pragma once
 
 #include "wire/hosts/mex.h"
+#include "wire/hosts/oct.h"
 #include "wire/hosts/r.h"
 
 /* The tracer looks each function up, and leaves its address in the shared tables under this number. */
 #define HOST_FUNCTION_ID(name) HOST_##name,
 enum host_function {
-    MEX_FUNCTIONS(HOST_FUNCTION_ID) R_FUNCTIONS(HOST_FUNCTION_ID) HOST_ERRNO_LOCATION,
+    MEX_FUNCTIONS(HOST_FUNCTION_ID)
+    OCT_FUNCTIONS(HOST_FUNCTION_ID) R_FUNCTIONS(HOST_FUNCTION_ID) HOST_ERRNO_LOCATION,
     HOST_MALLOC,
     HOST_FREE,
     HOST_STREAMS, /* This variable of libc's heads the list of open streams. */
@@ -21,5 +23,6 @@ enum caller_style {
     STYLE_MEX,
     STYLE_FORTRAN_MEX,
     STYLE_R,
+    STYLE_OCT, /* Only --check uses this. */
     STYLE_COUNT
 };
