@@ -29,7 +29,7 @@ _mextop() {
     --gpu) _mextop_offer -W 'auto on off' ;;
     --fail-on) _mextop_offer -W 'nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
         oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
-        narrow-vectors interpreted-loop reference-blas leak
+        narrow-vectors interpreted-loop reference-blas leak crash memory-error input-modified api-off-thread
         gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
         gpu-outlives-call gpu-error-ignored gpu-leak' ;;
     -F | --rate | -d | --duration | -e | --entry) ;;
@@ -38,15 +38,18 @@ _mextop() {
         view) options='--source-dir --own --library --unfold' ;;
         report) options='--output --format --quiet --source-dir --own --library --unfold --fail-on' ;;
         diff) options='--output --format --own --library --unfold' ;;
+        explain) options='--source-dir' ;;
         doctor) options='--pid' ;;
         allow) options='--' ;;
         *) options='-- --pid --batch --output --format --quiet --rate --duration --module --entry --all --probes
-            --heap --callers --gpu --cupti --source-dir --own --library --unfold --fail-on --help --version' ;;
+            --heap --check --callers --gpu --cupti --source-dir --own --library --unfold --fail-on --help --version' ;;
         esac
         if ((COMP_CWORD == 1)); then
-            _mextop_offer -W "view report diff doctor allow $options"
+            _mextop_offer -W "view report diff explain doctor allow $options"
         elif [[ ${COMP_WORDS[1]} =~ ^(view|report|diff)$ && ${COMP_WORDS[COMP_CWORD]} != -* ]]; then
             _mextop_offer -o plusdirs -f -X '!*.mextop'
+        elif [[ ${COMP_WORDS[1]} == explain && ${COMP_WORDS[COMP_CWORD]} != -* ]]; then
+            _mextop_offer -f
         else
             _mextop_offer -W "$options"
         fi

@@ -2,7 +2,7 @@
 
 local -a findings=(nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
     oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
-    narrow-vectors interpreted-loop reference-blas leak
+    narrow-vectors interpreted-loop reference-blas leak crash memory-error input-modified api-off-thread
     gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
     gpu-outlives-call gpu-error-ignored gpu-leak)
 local -a writing=(
@@ -33,6 +33,7 @@ case $CURRENT:$words[2] in
 (<3->:view) _arguments $showing $sources ':command:' $recording ;;
 (<3->:report) _arguments $writing $reporting $showing $sources ':command:' $recording ;;
 (<3->:diff) _arguments $writing $showing ':command:' $recording $recording ;;
+(<3->:explain) _arguments $sources ':command:' ':crash dump:_files' ;;
 (<3->:doctor) _arguments $attaching ':command:' ;;
 (<3->:allow) compadd -- -- ;;
 (*)
@@ -45,10 +46,11 @@ case $CURRENT:$words[2] in
         "--all[profile the host's own code too]" \
         '--probes=[how calls are counted]:kind:(auto trap off)' \
         '--heap[track allocations, and look for leaks]' \
+        "--check[look for memory errors too, and misuse of the host's API]" \
         '--callers[record argument sizes, and in MATLAB script lines]' \
         '--gpu=[trace CUDA]:when:(auto on off)' \
         '--cupti=[the libcupti to trace with]:library:_files' \
         {-h,--help}'[print the usage]' {-V,--version}'[print the version]' \
-        '::command:(view report diff doctor allow)'
+        '::command:(view report diff explain doctor allow)'
     ;;
 esac
