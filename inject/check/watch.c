@@ -8,6 +8,8 @@
 
 enum {
     FIRST_OF_ORIGIN = 2,
+    /* These go by number, since on a busy machine a single wait for the tracer can use up the budget. */
+    FIRST_OF_RUN = 100,
     STOPS_FOR_A_WATCH = 2, /* The thread stops again when the canary under a watchpoint is read. */
     /* With no watchpoints to be had, a request only shows whether the tracer is still there. */
     FUTILITY = 100,
@@ -78,8 +80,10 @@ void watch_block(struct check_table *check, struct guarded_block *block, struct 
     if (order.contents && block->size > sizeof start)
         want_word(&request, block, block->size - 1, PRIORITY_LOW);
 
-    bool is_due =
-        origin->watches < FIRST_OF_ORIGIN || origin->suspicion || budget_allows(EXPENSE_WATCHPOINTS);
+    static uint64_t watches;
+    bool is_due = watches < FIRST_OF_RUN || origin->watches < FIRST_OF_ORIGIN || origin->suspicion ||
+                  budget_allows(EXPENSE_WATCHPOINTS);
+    watches += is_due;
     origin->watches += is_due;
     origin->suspicion -= origin->suspicion > 0;
     if (!(is_due && send(check, &request)) && block->family != FAMILY_INPUT)

@@ -10,8 +10,10 @@ enum {
 
 static uint64_t word_at(uint64_t address)
 {
-    return address && address % sizeof address == 0 && readable_word(address) ? *(const uint64_t *)address
-                                                                              : 0;
+    uint64_t began = agent_clock();
+    bool is_readable = address && address % sizeof address == 0 && readable_word(address);
+    budget_charge(EXPENSE_INPUTS, agent_clock() - began);
+    return is_readable ? *(const uint64_t *)address : 0;
 }
 
 /* The first register is for the result. A function takes the list of arguments and the number of outputs, and
@@ -23,7 +25,7 @@ void oct_check_begin(struct shared_tables *tables, struct checked_call *call, ui
     uint64_t class = tables->host_functions[HOST__ZTV13octave_matrix];
     if (!class || !input_is_affordable(&tables->check, call->frame, 0))
         return;
-    uint64_t began = agent_clock(), list = registers[2] < MOST_OUTPUTS ? registers[1] : registers[2];
+    uint64_t list = registers[2] < MOST_OUTPUTS ? registers[1] : registers[2];
     uint64_t first = word_at(list), given = (word_at(list + sizeof list) - first) / sizeof first;
     for (unsigned i = 0; i < given && i < CHECKED_INPUTS; i++) {
         uint64_t value = word_at(first + i * sizeof first);
@@ -41,5 +43,4 @@ void oct_check_begin(struct shared_tables *tables, struct checked_call *call, ui
         if (order.start && order.size)
             input_begin(&tables->check, &call->data[call->input_count++], &order);
     }
-    budget_charge(EXPENSE_INPUTS, agent_clock() - began);
 }

@@ -27,10 +27,12 @@ static uint64_t size_of_number(uint64_t type)
 static void check_argument(struct check_table *check, struct checked_call *call, uint64_t word,
                            unsigned argument)
 {
-    bool is_object = r_is_object(word);
-    uint64_t object = is_object ? word : word - HEADER_SIZE;
-    if (!is_object && !r_is_object(object))
+    uint64_t began = agent_clock();
+    bool is_object = r_is_object(word), is_data = !is_object && r_is_object(word - HEADER_SIZE);
+    budget_charge(EXPENSE_INPUTS, agent_clock() - began);
+    if (!is_object && !is_data)
         return;
+    uint64_t object = is_object ? word : word - HEADER_SIZE;
     uint64_t flags = r_word_of(object, FLAGS_WORD),
              size = IS_ALTREP(flags) ? 0 : size_of_number(TYPE_IN_FLAGS(flags));
     struct input_order order = {object + HEADER_SIZE, size * r_word_of(object, LENGTH_WORD),   argument,
@@ -43,13 +45,9 @@ static void check_argument(struct check_table *check, struct checked_call *call,
 void r_check_begin(struct shared_tables *tables, struct checked_call *call, uint64_t registers[6],
                    const uint64_t *more, uint32_t count)
 {
-    for (unsigned i = 0; i < count && i < CHECKED_INPUTS; i++) {
-        if (!input_is_affordable(&tables->check, call->frame, i + 1))
-            continue;
-        uint64_t began = agent_clock();
-        check_argument(&tables->check, call, i < 6 ? registers[i] : more[i - 6], i + 1);
-        budget_charge(EXPENSE_INPUTS, agent_clock() - began);
-    }
+    for (unsigned i = 0; i < count && i < CHECKED_INPUTS; i++)
+        if (input_is_affordable(&tables->check, call->frame, i + 1))
+            check_argument(&tables->check, call, i < 6 ? registers[i] : more[i - 6], i + 1);
 }
 
 /* This is R's R_allocator_t. R keeps a copy in front of each vector that it was used for. */

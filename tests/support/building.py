@@ -1,5 +1,6 @@
 """These helpers compile the fixtures."""
 import functools
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,11 @@ COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran", ".S": "gcc"}
 @functools.cache
 def octave_flags():
     return subprocess.check_output(["mkoctfile", "-p", "INCFLAGS"], text=True).split()
+
+
+@functools.cache
+def octave_release():
+    return int(re.search(r"octave-(\d+)\.\d", octave_flags()[0])[1])
 
 
 @functools.cache
@@ -28,6 +34,7 @@ def compile_fixture(source, output, *flags, compiler=None):
 def build_mex(folder, source, *flags, name=None, compiler=None):
     output = folder / f"{name or Path(source).stem}.mex"
     source = Path("mex") / source
+    flags += (FIXTURES / "mex/api_version.c",) * (octave_release() >= 10)
     return compile_fixture(source, output, "-shared", "-fPIC", *octave_flags(), *flags, compiler=compiler)
 
 

@@ -8,7 +8,7 @@ PARTS = ["interpreter_s", "extension_s", "library_s", "gc_s", "wait_s"]
 
 def build_scripts(folder):
     for source in "busy.c", "calls_back.c", "workers.c":
-        build_mex(folder, source, "-fopenmp", FIXTURES / "scripts/api_version.c")
+        build_mex(folder, source, "-fopenmp")
     # The headers of R 4.5 use C23, which Debian's GCC lacks.
     compile_fixture("findings/r_work.c", folder / "r_work.so", "-shared", "-fPIC", *r_flags(), compiler="clang")
     shutil.copytree(FIXTURES / "scripts", folder, dirs_exist_ok=True)
