@@ -63,6 +63,8 @@ def test_typing_editing_interrupting_and_resizing(terminal):
 
 def test_a_rebuild_at_the_prompt_shows_beside_the_first_build(folder, terminal):
     shutil.copy(FIXTURES / "mex" / "trivial.c", folder)
+    # Samples decide how many rows the script's lines and the functions take.
+    terminal.resize(100, 50)
     start_octave(terminal)
     terminal.press("c")
     terminal.type(f"trivial(1); clear trivial; mex -O0 -I{FIXTURES} trivial.c; trivial(1); trivial(1);")

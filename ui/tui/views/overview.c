@@ -123,6 +123,8 @@ static void draw(struct tui *tui, struct page *page, struct area area)
     draw_script(tui, page, &area);
     struct list *focused = page_list(page);
     int most = focused == &page->lists[ENTRIES] ? area.height * 2 / 3 : area.height * 2 / 5;
+    if (!page->lists[FUNCTIONS].grid.count)
+        most = MAX(most, area.height - NOTE_ROWS);
     if (area.height > 3 || focused == &page->lists[ENTRIES])
         entry_list_draw(&page->lists[ENTRIES], &area, most, focused == &page->lists[ENTRIES]);
     else
