@@ -21,6 +21,7 @@ enum coverage {
     COVERAGE_SKIPPED_INPUTS, /* These were not, for lack of time. */
     COVERAGE_LOST_PROBLEMS,  /* These found the table full. */
     COVERAGE_NO_WATCHPOINTS, /* The system refused a watchpoint this often. */
+    COVERAGE_UNWATCHED_INPUTS,
     COVERAGES
 };
 

@@ -98,7 +98,7 @@ enum frame_kind {
 enum crash_cause {
     CAUSE_UNKNOWN,
     CAUSE_NULL_POINTER,
-    CAUSE_BAD_ADDRESS,  /* Nothing lies at the address, or it may not be used in that way. */
+    CAUSE_BAD_ADDRESS,  /* Nothing that can be read or run lies at the address. */
     CAUSE_WILD_POINTER, /* The processor refused the address, and did not say what it was. */
     CAUSE_STACK_OVERFLOW,
     CAUSE_UNLOADED_MODULE,
@@ -110,6 +110,8 @@ enum crash_cause {
     CAUSE_DIVISION,
     CAUSE_ILLEGAL_INSTRUCTION,
     CAUSE_MISSING_PAGE, /* A mapped file has become shorter, or its disk has failed. */
+    CAUSE_READ_ONLY,
+    CAUSE_DESTROYED_OBJECT, /* A pure virtual function was called. */
     CRASH_CAUSES
 };
 

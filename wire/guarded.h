@@ -23,6 +23,7 @@ enum {
      * little over twice the slots of the first. */
     GUARDED_MOST_SLOTS = 8192,
     GUARDED_FEWEST_SLOTS = 128,
+    GUARDED_FURTHEST = 256 << 10, /* Code that gets this far out of a block is not going to stop. */
 };
 
 enum block_state {
@@ -38,7 +39,7 @@ struct guarded_block {
     uint8_t family, argument;
     uint8_t is_sealed, is_watched;
 
-    /* The tracer writes these three. */
+    /* The tracer writes these three too. */
     uint8_t reported_writes; /* This has a bit for each kind of problem, whose damage is then no news. */
     uint8_t is_opened;       /* Pages of the slot were made accessible, so that the host could go on. */
     uint16_t faults;
@@ -63,6 +64,13 @@ static inline uint32_t guarded_slots_of_class(unsigned class)
 static inline uint64_t guarded_slot_size(unsigned class)
 {
     return UINT64_C(1) << (GUARDED_SLOT_BITS + class);
+}
+
+/* Faulty code may get this far from a slot's middle. The outermost pages always stay closed, so that nothing
+ * runs on into the next slot. */
+static inline uint64_t guarded_slot_reach(unsigned class)
+{
+    return guarded_slot_size(class) / 2 - GUARDED_PAGE;
 }
 
 struct guarded_slot {

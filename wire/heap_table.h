@@ -64,7 +64,11 @@ enum heap_function {
     HEAP_ADD_FINALIZER,
     HEAP_RUN_FINALIZER,
 
-    /* Only --check hooks these. Calls from the function's own module pass. */
+    /* Only --check hooks the rest. These two take a descriptor, a buffer and its size. */
+    HEAP_FILL_BUFFER,
+    HEAP_SEND_BUFFER,
+
+    /* Calls from the function's own module pass. */
     HEAP_GET_DATA,
     HEAP_GET_PART, /* It hands out another part of an array, such as its dimensions. */
     HEAP_GET_SIZE, /* It may make the array's dimensions, to be handed out later. */

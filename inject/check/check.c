@@ -5,6 +5,7 @@
 #include "inject/check/calls.h"
 #include "inject/check/damage.h"
 #include "inject/check/releases.h"
+#include "inject/check/transfers.h"
 #include "inject/heap/tracking.h"
 
 static bool is_for_interpreter_only(enum heap_function function)
@@ -27,6 +28,8 @@ static bool check_api_call(const struct hook *hook)
         api_hand_out(hook);
         return true;
     }
+    if (function == HEAP_FILL_BUFFER || function == HEAP_SEND_BUFFER)
+        return transfer_check(hook);
     return function == HEAP_HOST_VECTOR && host_allocate_vector(hook);
 }
 

@@ -239,6 +239,18 @@ struct guarded_block *guard_allocate(struct check_table *check, const struct gua
     return block;
 }
 
+void guard_open(struct guarded_block *block)
+{
+    struct guarded_slot slot = {0};
+    guarded_slot_at(guard_heap, block->address, &slot);
+    uint64_t middle = guarded_slot_middle(guard_heap, slot), reach = guarded_slot_reach(slot.class);
+    uint64_t page = block->state == BLOCK_FREED ? block->address & -(uint64_t)GUARDED_PAGE : middle;
+    block->is_opened = true;
+    for (; page < middle + (reach < GUARDED_FURTHEST ? reach : GUARDED_FURTHEST); page += GUARDED_PAGE)
+        if (!protect(page + GUARDED_PAGE, 1, PROT_READ | PROT_WRITE))
+            map(page, GUARDED_PAGE);
+}
+
 bool guard_seize(struct guarded_block *block)
 {
     for (unsigned tries = 0; tries < MOST_TRIES; tries++) {

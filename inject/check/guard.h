@@ -35,6 +35,9 @@ struct guarded_block *guard_allocate(struct check_table *check, const struct gua
 /* Says that the extension may touch only this part of a new block. What lies after it becomes a canary. */
 void guard_narrow(struct guarded_block *block, uint64_t start, uint64_t size);
 
+/* Makes the pages after a block accessible, and a freed block itself, so that the host can go on. */
+void guard_open(struct guarded_block *block);
+
 /* Makes a live block busy, so that no other thread frees it. Returns false if it is not live. */
 bool guard_seize(struct guarded_block *block);
 void guard_let_go(struct guarded_block *block);

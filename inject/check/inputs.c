@@ -84,12 +84,14 @@ void input_begin(struct check_table *check, struct checked_input *input, const s
         CHANNEL_ADD(check->coverage[COVERAGE_INPUTS], 1);
     }
     /* A single number is seldom indexed. */
-    enum priority usual = order->size > sizeof(double) ? PRIORITY_USUAL : PRIORITY_LOW;
+    bool is_array = order->size > sizeof(double);
+    enum priority contents = is_array ? PRIORITY_USUAL : PRIORITY_LOW,
+                  end = is_array ? PRIORITY_HIGH : PRIORITY_LOW;
     bool has_guard = guard_block_at(order->start) && (order->start + order->size) % GUARDED_PAGE == 0;
     watch_block(check, record,
                 (struct watch_order){order->stands_alone ? PRIORITY_LOW : 0,
-                                     order->stands_alone && !has_guard ? usual : 0,
-                                     order->is_constant ? usual : 0});
+                                     order->stands_alone && !has_guard ? end : 0,
+                                     order->is_constant ? contents : 0});
 }
 
 /* The extension may have freed the data, which is another problem. */

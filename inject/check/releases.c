@@ -124,6 +124,10 @@ static bool judge(const struct hook *hook, uint64_t address, struct short_stack 
     bool may_be_alias = !hook->tables->check.has_one_allocator && is_of_allocator(family) && !is_for_host;
     if (!is_inside && !is_freed && (!is_direct || may_be_alias || right_actions[family] >> action & 1))
         return true;
+    /* A collector frees a vector again only after the extension has used it too late, which is the problem.
+     */
+    if (is_freed && family == FAMILY_HOST_VECTOR && !is_direct)
+        return false;
     struct problem problem = {!is_freed || is_inside       ? PROBLEM_WRONG_FREE
                               : action == ACTION_HAND_OVER ? PROBLEM_USE_AFTER_FREE
                                                            : PROBLEM_DOUBLE_FREE,

@@ -86,8 +86,10 @@ void watch_block(struct check_table *check, struct guarded_block *block, struct 
     watches += is_due;
     origin->watches += is_due;
     origin->suspicion -= origin->suspicion > 0;
-    if (!(is_due && send(check, &request)) && block->family != FAMILY_INPUT)
-        CHANNEL_ADD(check->coverage[COVERAGE_UNWATCHED], 1);
+    if (!(is_due && send(check, &request)))
+        CHANNEL_ADD(
+            check->coverage[block->family == FAMILY_INPUT ? COVERAGE_UNWATCHED_INPUTS : COVERAGE_UNWATCHED],
+            1);
 }
 
 void watch_guarded(struct check_table *check, struct guarded_block *block, enum priority front)

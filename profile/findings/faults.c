@@ -66,12 +66,15 @@ static char *tell_of_gaps(const uint64_t *coverage)
         {COVERAGE_UNCHECKED, "block", "had no guard at all"},
         {COVERAGE_UNSEALED, "freed block", "could have been used again unnoticed"},
         {COVERAGE_UNWATCHED, "guarded block", "got no watchpoint for reads just outside"},
+        {COVERAGE_UNWATCHED_INPUTS, "argument", "got no watchpoint"},
         {COVERAGE_SKIPPED_INPUTS, "argument", "went unchecked"},
     };
     char *text = text_copy("");
     for (size_t i = 0; i < COUNT_OF(gaps); i++) {
         uint64_t count = coverage[gaps[i].what];
-        if (!count || (gaps[i].what == COVERAGE_UNWATCHED && coverage[COVERAGE_NO_WATCHPOINTS]))
+        bool is_of_watchpoints =
+            gaps[i].what == COVERAGE_UNWATCHED || gaps[i].what == COVERAGE_UNWATCHED_INPUTS;
+        if (!count || (is_of_watchpoints && coverage[COVERAGE_NO_WATCHPOINTS]))
             continue;
         AUTO_FREE char *shorter = text;
         text = text_format("%s%s %" PRIu64 " %s%s %s", shorter, *shorter ? ";" : " To bound its cost,", count,

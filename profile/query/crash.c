@@ -35,6 +35,11 @@ static const struct {
     [CAUSE_MISSING_PAGE] = {"missing-page",
                             "The cause is a mapped file that has become shorter or cannot be read, "
                             "as when a library is overwritten while it is loaded."},
+    [CAUSE_READ_ONLY] = {"read-only",
+                         "The cause is a write to read-only memory, such as a string literal or a constant."},
+    [CAUSE_DESTROYED_OBJECT] =
+        {"destroyed-object",
+         "The cause is a call of a C++ object that had been destroyed, or was not yet whole."},
 };
 
 static void list_frames(struct crash_report *report, struct model *model)
@@ -116,7 +121,7 @@ static const char *tell_next_step(const struct model *model, const struct crash_
 {
     enum crash_cause cause = report->crash.facts.cause;
     bool may_be_damage = cause == CAUSE_CORRUPT_HEAP || cause == CAUSE_BAD_ADDRESS ||
-                         cause == CAUSE_WILD_POINTER ||
+                         cause == CAUSE_WILD_POINTER || cause == CAUSE_DESTROYED_OBJECT ||
                          (cause == CAUSE_NULL_POINTER && !report->spot.is_in_extension);
     if (!may_be_damage || !report->entry_name)
         return "";

@@ -54,13 +54,19 @@ static char *name_block(const struct problem_row *row, const struct check_words 
                        spot->place);
 }
 
-static char *tell_of_freeing(const struct problem_row *row, const struct host *host)
+static char *tell_of_freeing(const struct problem_row *row, const struct host *host,
+                             const struct check_words *words)
 {
+    const char *advice = words->keeping_advice[row->problem.family], *at = row->freed.file ? "at" : "in";
+    if (row->freed.is_known && row->problem.family == FAMILY_HOST_VECTOR && advice)
+        return text_format("The garbage collector freed it during a call %s %s. %s", at, row->freed.place,
+                           advice);
     if (row->freed.is_known)
-        return text_format("It was freed %s %s.", row->freed.file ? "at" : "in", row->freed.place);
+        return text_format("It was freed %s %s.", at, row->freed.place);
     if (row->problem.freed == TABLE_NONE || !host)
         return text_copy("It had been freed.");
-    const char *advice = host->check_words ? host->check_words->keeping_advice[row->problem.family] : NULL;
+    if (row->problem.kind == PROBLEM_DOUBLE_FREE && !row->culprit.is_known)
+        return text_copy("It had two owners, as when one array is put in two places. Give each a copy.");
     return text_format("%s had freed it.%s%s", host->title, advice ? " " : "", advice ?: "");
 }
 
@@ -87,6 +93,16 @@ static char *describe_list_access(const struct problem_row *row, const char *doe
         doer, verb_of(row), words->outputs, index, room, plural(room), words->output_count ?: "their number");
 }
 
+static const char *hint_at_cause(const struct problem_row *row)
+{
+    const struct model_problem *problem = &row->problem;
+    if (problem->action == ACTION_UNSEEN_WRITE)
+        return " Only the damage was seen, so look at the code that fills it.";
+    bool reads_count = problem->family == FAMILY_NEW && problem->offset == -(int64_t)sizeof(size_t) &&
+                       row->culprit.text && text_matches(row->culprit.text, "*delete*( )[[]*");
+    return reads_count ? " delete[] looks there for a number of objects. Release it with delete." : "";
+}
+
 static char *describe_stray_access(const struct problem_row *row, const char *doer, const char *block,
                                    const char *through)
 {
@@ -100,9 +116,7 @@ static char *describe_stray_access(const struct problem_row *row, const char *do
                                                            : text_copy("");
     return text_format("%s %s %s %s of %s%s%s.%s", doer, verb_of(row), how_far,
                        is_after ? "past the end" : "before the start", block, size, through,
-                       problem->action == ACTION_UNSEEN_WRITE
-                           ? " Only the damage was seen, so look at the code that fills it."
-                           : "");
+                       hint_at_cause(row));
 }
 
 static const char *right_release(enum block_family family, const struct check_words *words)
@@ -144,7 +158,7 @@ char *problem_describe(const struct problem_row *row, const struct host *host)
     const struct model_problem *problem = &row->problem;
     const struct check_words *words = host && host->check_words ? host->check_words : &plain_words;
     AUTO_FREE char *doer = name_doer(row, host), *block = name_block(row, words),
-                   *freeing = tell_of_freeing(row, host);
+                   *freeing = tell_of_freeing(row, host, words);
     const char *called = row->culprit.is_known ? row->culprit.called : NULL;
     AUTO_FREE char *through = called ? text_format(", in a call of %s", called) : text_copy("");
     switch (problem->kind) {
@@ -168,9 +182,13 @@ char *problem_describe(const struct problem_row *row, const struct host *host)
     case PROBLEM_WRONG_FREE:
         return describe_wrong_free(row, doer, block, words);
     case PROBLEM_INPUT_MODIFIED:
-        return text_format("%s %s %s in place%s, and so every variable that shares its data. %s", doer,
+        return text_format("%s %s %s in place%s, and so every variable that shares its data. %s%s", doer,
                            problem->action == ACTION_UNSEEN_WRITE ? "in the call changed" : "changes", block,
-                           through, words->input_advice);
+                           through,
+                           problem->action == ACTION_UNSEEN_WRITE
+                               ? "The write itself was not seen, and comes after the line shown. "
+                               : "",
+                           words->input_advice);
     default:
         return text_format("%s calls %s on a worker thread, where the host's API is not safe. %s", doer,
                            called ?: "the host", words->thread_advice);

@@ -108,6 +108,12 @@ static bool is_wrapper_source(const char *path)
     return text_matches(text_file_name(path), "_coder_*_@(api|mex).c?(pp)");
 }
 
+static const struct check_words check_words = {
+    MEX_CHECK_WORDS,
+    .input_advice = "Work on a copy from mxDuplicateArray.",
+    .unchecked = "the contents of cell and struct arguments, and arguments of the C++ Data API",
+};
+
 const struct host matlab_host = {
     .id = "matlab",
     .title = "MATLAB",
@@ -136,7 +142,7 @@ const struct host matlab_host = {
     .heap_api = &mex_heap_api,
     .allocator_advice = mex_allocator_advice,
     .leak_advice = mex_leak_advice,
-    .check_words = &mex_check_words,
+    .check_words = &check_words,
     .agent_api = &mex_agent_api,
     .caller_style = mex_caller_style,
 };

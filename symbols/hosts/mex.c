@@ -168,22 +168,3 @@ enum caller_style mex_caller_style(enum entry_kind kind, const char *symbol)
             return gateways[i].style;
     return STYLE_NONE;
 }
-
-const struct check_words mex_check_words = {
-    .outputs = "plhs",
-    .inputs = "prhs",
-    .output_count = "nlhs",
-    .input_count = "nrhs",
-    .release_advice = {[FAMILY_HOST_MEMORY] = "Release it with mxFree, or leave it to the host.",
-                       [FAMILY_HOST_ARRAY] = "Release it with mxDestroyArray, or leave it to the host."},
-    .keeping_advice = {[FAMILY_HOST_MEMORY] =
-                           ("To keep it past the call, use mexMakeMemoryPersistent, or for an "
-                            "array's data mexMakeArrayPersistent."),
-                       [FAMILY_HOST_ARRAY] = "To keep it past the call, use mexMakeArrayPersistent."},
-    .hand_over_advice = "The host frees an array's data with mxFree, so take it from mxMalloc or mxCalloc.",
-    .input_advice = "Work on a copy from mxDuplicateArray.",
-    .thread_advice =
-        "Create arrays, print and raise errors before or after the threads run, and use malloc in them.",
-    .unchecked = "the contents of cell and struct arguments, arguments of an .oct function that are not real "
-                 "matrices, and those of the C++ Data API",
-};

@@ -5,7 +5,20 @@
 
 extern const struct heap_api mex_heap_api;
 extern const struct agent_api mex_agent_api;
-extern const struct check_words mex_check_words;
+
+/* These start a host's struct check_words. */
+/* clang-format off */
+#define MEX_CHECK_WORDS \
+    .outputs = "plhs", .inputs = "prhs", .output_count = "nlhs", .input_count = "nrhs", \
+    .release_advice[FAMILY_HOST_MEMORY] = "Release it with mxFree, or leave it to the host.", \
+    .release_advice[FAMILY_HOST_ARRAY] = "Release it with mxDestroyArray, or leave it to the host.", \
+    .keeping_advice[FAMILY_HOST_MEMORY] = ("To keep it past the call, use mexMakeMemoryPersistent, " \
+                                           "or for an array's data mexMakeArrayPersistent."), \
+    .keeping_advice[FAMILY_HOST_ARRAY] = "To keep it past the call, use mexMakeArrayPersistent.", \
+    .hand_over_advice = "The host frees an array's data with mxFree, so take it from mxMalloc or mxCalloc.", \
+    .thread_advice = "Create arrays, print and raise errors before or after the threads run, " \
+                     "and use malloc in them."
+/* clang-format on */
 
 /* Adds the gateway of a MEX file to the role, unless it is there already. */
 void mex_find_gateway(struct image *image, const char *file_name, struct module_role *role);

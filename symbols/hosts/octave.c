@@ -199,6 +199,13 @@ static const struct script_support scripts = {
     .proven_versions = "7 to 10",
     .loop_advice = "Work on whole arrays at once, or move the loop to an .oct or MEX file."};
 
+static const struct check_words check_words = {
+    MEX_CHECK_WORDS,
+    .input_advice = "Work on a copy from mxDuplicateArray, or in an .oct file from fortran_vec().",
+    .unchecked = "the contents of cell and struct arguments, and arguments of an .oct function that are not "
+                 "real matrices",
+};
+
 const struct host octave_host = {
     .id = "octave",
     .title = "Octave",
@@ -230,7 +237,7 @@ const struct host octave_host = {
     .allocator_advice = mex_allocator_advice,
     .leak_advice = mex_leak_advice,
     .routine_check_style = STYLE_OCT,
-    .check_words = &mex_check_words,
+    .check_words = &check_words,
     .agent_api = &mex_agent_api,
     .caller_style = mex_caller_style,
     .argument_copy_advice = "Pass plain real arrays, or for complex ones build with mkoctfile --mex -R2018a.",

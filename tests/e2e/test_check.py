@@ -19,11 +19,12 @@ SEEN_BY_MEMCHECK = {
         "read_after_free": STALE, "write_after_free": STALE, "use_after_realloc": STALE, "free_twice": TWICE,
         "free_inside": WRONG, "free_a_variable": WRONG, "overflow_host_memory": OVER, "overflow_array": OVER,
         "third_dimension": OVER, "read_past_input": OVER, "use_destroyed_data": STALE, "keep_past_the_call": STALE,
-        "output_not_asked_for": OVER, "input_not_given": OVER, "overflow_on_worker": OVER},
+        "output_not_asked_for": OVER, "input_not_given": OVER, "overflow_on_worker": OVER,
+        "fread_too_much": OVER, "send_freed": STALE},
     "in_cpp.cpp": {
         "index_past_vector": OVER, "stale_iterator": STALE, "use_deleted": STALE, "delete_twice": TWICE,
         "delete_array_as_one": WRONG, "delete_objects_as_one": WRONG, "free_from_new": WRONG,
-        "delete_from_malloc": WRONG, "overflow_matrix": OVER},
+        "delete_from_malloc": WRONG, "overflow_matrix": OVER, "read_past_matrix": OVER},
     "in_r.c": {
         "overflow_vector": OVER, "read_past_matrix": OVER, "overflow_r_alloc": OVER, "use_after_r_free": STALE,
         "forget_to_protect": STALE, "read_past_argument": OVER},
@@ -92,7 +93,7 @@ def under_memcheck(folder, command, sources):
     for error in ElementTree.parse(folder / "memcheck.xml").iter("error"):
         frames = [frame for frame in error.find("stack") if frame.findtext("file") in sources]
         kind, about = error.findtext("kind"), error.findtext("auxwhat") or ""
-        if kind in ("InvalidRead", "InvalidWrite"):
+        if kind in ("InvalidRead", "InvalidWrite", "SyscallParam"):
             kind = STALE if "free'd" in about else UNDER if "bytes before" in about else OVER
         else:
             kind = TWICE if kind == "InvalidFree" and "free'd" in about else WRONG
@@ -128,6 +129,9 @@ def test_r_and_fortran_agree_with_memcheck(folder):
     report = check(folder, command)
     assert (report.status, report.stdout) == (0, "done")
     assert found(report) == expected(SEEN_BY_MEMCHECK, *sources) == under_memcheck(folder, command, sources)
+    (collected,) = [problem for problem in report["problems"] if problem["line"] == line("in_r.c", "forget_to_protect")
+                    and problem["file"] == "in_r.c"]
+    assert "garbage collector" in collected["text"] and "PROTECT" in collected["text"]
 
 
 @pytest.mark.parametrize("compiler, flags", [(None, ["-O0"]), ("clang", ["-fno-openmp"])])
@@ -137,6 +141,11 @@ def test_each_problem_is_listed_once_with_its_count(folder, compiler, flags):
     report = check(folder, octave_command(table, times=2))
     assert found(report) == expected(table, "in_c.c")
     assert {problem["count"] for problem in report["problems"]} == {2}
+
+
+def test_a_read_that_brings_less_than_it_asks_for_is_no_problem(folder):
+    build_mex(folder, "../check/in_c.c", "-fopenmp")
+    assert not profile_octave(folder, "in_c('ask_for_too_much', 1)", "--check")["problems"]
 
 
 def test_what_memcheck_cannot_see_in_octave(folder):

@@ -15,7 +15,7 @@ CAUSES = "../faulty/causes.cpp"
 
 
 def crash_octave(folder, name, after=""):
-    build_mex(folder, CAUSES, "-fopenmp", "-w")
+    build_mex(folder, CAUSES, "-fopenmp", "-w", "-fno-lifetime-dse", "-fno-devirtualize")
     (folder / "job.m").write_text(f"crash_dumps_octave_core(false);\ncauses('{name}');\n{after}\n")
     return [*NO_CORE, *OCTAVE, "job.m"]
 
@@ -30,7 +30,8 @@ def finding(report):
     ("bad_pointer", "bad-pointer", "--check"), ("stack_overflow", "stack-overflow", "a stack overflow"),
     ("corrupt_heap", "corrupt-heap", "double free detected"),
     ("gives_up", "abort", "Assertion `zero' failed"), ("uncaught_exception", "uncaught-exception", "C++ exception"),
-    ("on_worker", "null-pointer", "on a worker thread")])
+    ("read_only", "read-only", "string literal"), ("smashed_stack", "smashed-stack", "a local array"),
+    ("destroyed_object", "destroyed-object", "--check"), ("on_worker", "null-pointer", "on a worker thread")])
 def test_the_line_the_call_and_the_cause(folder, name, cause, words):
     report = profile(folder, crash_octave(folder, name))
     crash = report["crash"]

@@ -56,6 +56,17 @@ def test_a_launch_counts_exactly_and_ends_with_the_front_process(root, folder, p
     assert "rebuild with mex COPTIMFLAGS='$COPTIMFLAGS -g' " in report["findings"][0]["text"]
 
 
+def test_check_leaves_a_correct_job_as_it_is(root, folder):
+    output = folder / "report.json"
+    with Child([MEXTOP, "-q", "--check", "-o", output, "--", root / "matlab"], root, env=FULL_SIZE) as host:
+        with service_of(host):
+            run_the_script(host)
+            host.send("exit 3")
+            assert host.process.wait(PATIENCE) == 3
+    report = Report(output, 3, "", "")
+    assert (report.counts(), report["crash"], report["problems"]) == (COUNTS, None, [])
+
+
 def run_lines(root, folder, lines, *options):
     output = folder / "report.json"
     with Child([MEXTOP, "-q", *options, "-o", output, "--", root / "matlab"], root) as host, service_of(host):

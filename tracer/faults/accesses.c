@@ -69,3 +69,10 @@ bool access_is_store(const struct address_space *space, remote_address pc)
     struct instruction instruction;
     return decode(space->layout, pc, pc, &instruction) && instruction.stores;
 }
+
+bool access_is_return(const struct address_space *space, remote_address pc)
+{
+    struct instruction instruction;
+    return decode(space->layout, pc, pc, &instruction) && instruction.flow == FLOW_JUMP &&
+           text_matches(instruction.text, "?(rep?(z) )ret*");
+}

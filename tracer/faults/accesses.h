@@ -11,3 +11,6 @@ bool access_is_meant(const struct address_space *space, const struct native_stac
 
 /* Tells whether the instruction at `pc` seems to write to memory. */
 bool access_is_store(const struct address_space *space, remote_address pc);
+
+/* Tells whether it returns from a function, and so takes an address from the stack. */
+bool access_is_return(const struct address_space *space, remote_address pc);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "tracer/faults/accesses.h"
 
 #include <string.h>
 
@@ -66,6 +67,8 @@ static enum crash_cause cause_of_abort(const struct crash_scene *scene)
         text_matches(scene->message,
                      "@(@(free|malloc*|realloc|*_chunk)[(][)]:|double free|corrupted|*malloc assertion)*"))
         return CAUSE_CORRUPT_HEAP;
+    if (is_inside(scene, (const char *const[]){"__cxa_pure_virtual", NULL}))
+        return CAUSE_DESTROYED_OBJECT;
     return is_inside(scene, (const char *const[]){"_ZSt9terminatev", "__cxa_throw", "__cxa_rethrow", NULL})
                ? CAUSE_UNCAUGHT_EXCEPTION
                : CAUSE_ABORT;
@@ -86,6 +89,12 @@ static enum crash_cause cause_of_bad_access(const struct crash_scene *scene, str
     }
     if (is_in_allocator(scene))
         return CAUSE_CORRUPT_HEAP;
+    remote_address pc = scene->first < scene->stack->count ? scene->stack->frames[scene->first].pc : 0;
+    if (!has_address && access_is_return(space, pc))
+        return CAUSE_SMASHED_STACK;
+    if (scene->info->si_code == SEGV_ACCERR && address != pc &&
+        remote_read_quickly(scene->thread->tid, -1, address, &(char){0}, 1))
+        return CAUSE_READ_ONLY;
     return !has_address                                       ? CAUSE_WILD_POINTER
            : address < NULL_PAGES                             ? CAUSE_NULL_POINTER
            : heap && !((address - heap) >> GUARDED_HEAP_BITS) ? CAUSE_PAST_GUARD

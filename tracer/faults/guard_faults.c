@@ -14,8 +14,7 @@
 #define PATIENCE (5 * SECOND)
 
 enum {
-    NEAR = 256,           /* An address this close to a block belongs to it without a doubt. */
-    FURTHEST = 256 << 10, /* Code that gets this far out of a block is not going to stop. */
+    NEAR = 256, /* An address this close to a block belongs to it without a doubt. */
     /* A page is closed again after each instruction, so that the next wrong line shows too. That takes a
      * tenth of a millisecond, so after this many it stays open. */
     STEPS_FOR_A_BLOCK = 256,
@@ -108,7 +107,6 @@ static void note_opening(const struct address_space *space, const struct found_b
                  sizeof faults);
 }
 
-/* The last page of a slot always stays closed, so that nothing runs on into the next. */
 static bool may_go_on(const struct address_space *space, const struct found_block *found,
                       remote_address address)
 {
@@ -116,9 +114,9 @@ static bool may_go_on(const struct address_space *space, const struct found_bloc
     remote_address heap = space->agent.guarding.heap;
     if (!guarded_slot_at(heap, address, &slot) || guarded_record_of(heap, slot) != found->record)
         return false;
-    uint64_t reach = guarded_slot_size(slot.class) / 2 - GUARDED_PAGE;
+    uint64_t reach = guarded_slot_reach(slot.class);
     return address - (guarded_slot_middle(heap, slot) - reach) < 2 * reach &&
-           distance_from(&found->block, address) < FURTHEST;
+           distance_from(&found->block, address) < GUARDED_FURTHEST;
 }
 
 /* A signal does not say whether its fault was a write. So the page is first opened for reading alone. */

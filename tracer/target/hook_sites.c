@@ -65,6 +65,8 @@ static const struct heap_pattern descriptor_patterns[] = {
     {"@(fopen?(64)|tmpfile?(64)|popen)", HEAP_OPEN_STREAM},
     {"opendir", HEAP_OPEN_FOLDER},
     {"@(fdopen|fdopendir|_IO_file_doallocate)", HEAP_SERVE_STREAM},
+    {"@(read|pread?(64)|recv?(from))", HEAP_FILL_BUFFER},
+    {"@(write|pwrite?(64)|send?(to))", HEAP_SEND_BUFFER},
 };
 
 static const struct heap_pattern critical_patterns[] = {
@@ -91,8 +93,8 @@ static bool may_be_allocator(const char *name)
 
 static bool may_use_descriptor(const char *name)
 {
-    static const char *const parts[] = {"open", "close", "creat",  "temp",   "tmpfile",
-                                        "dup",  "pipe",  "socket", "accept", "doallocate"};
+    static const char *const parts[] = {"open",   "close",  "creat",      "temp", "tmpfile", "dup",  "pipe",
+                                        "socket", "accept", "doallocate", "read", "write",   "recv", "send"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (strstr(name, parts[i]))
             return true;
@@ -109,7 +111,7 @@ static bool may_be_critical(const char *name)
 
 static bool is_only_for_check(enum heap_function function)
 {
-    return function >= HEAP_GET_DATA || function == HEAP_HOST_VECTOR || function == HEAP_USABLE_SIZE;
+    return function >= HEAP_FILL_BUFFER || function == HEAP_HOST_VECTOR || function == HEAP_USABLE_SIZE;
 }
 
 static void add_matches(struct module *module, const struct heap_api *api, bool for_check)

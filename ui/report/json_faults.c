@@ -71,5 +71,6 @@ json_t *json_of_coverage(const struct report *report)
                   {"unwatched_frees", json_count(coverage[COVERAGE_UNSEALED])},
                   {"compared_arguments", json_count(coverage[COVERAGE_INPUTS])},
                   {"skipped_arguments", json_count(coverage[COVERAGE_SKIPPED_INPUTS])},
+                  {"unwatched_arguments", json_count(coverage[COVERAGE_UNWATCHED_INPUTS])},
                   {"watchpoints", json_boolean(!coverage[COVERAGE_NO_WATCHPOINTS])});
 }
