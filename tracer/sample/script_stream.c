@@ -83,7 +83,10 @@ void script_stream_locate(const struct thread *thread, struct host_reader memory
     remote_address next = (remote_address)stream._IO_read_ptr;
     char last[LAST_BYTES];
     size_t size = MIN(next - (remote_address)stream._IO_read_base, sizeof last);
-    if (!next || !memory.read(memory.context, next - size, last, size))
+    /* Each refill empties the buffer as the end of the file does, so a position kept from one would be taken
+     * for the end's. The host is between two statements then. */
+    bool is_refilling = !size && !(stream._flags & _IO_EOF_SEEN);
+    if (is_refilling || !memory.read(memory.context, next - size, last, size))
         return;
     uint64_t hash = table_hash(last, size, next);
     if (hash != known->buffer_hash) {
