@@ -40,8 +40,10 @@ def runs(tmp_path_factory):
     for name, flags in [("before", []), ("after", ["-DFASTER"])]:
         source = shutil.copy(FIXTURES / "mex" / "two_stages.c", folder)
         module = compile_fixture(source, folder / "two_stages.mex", "-shared", "-fPIC", *octave_flags(), *flags)
-        profile_octave(folder, CALLS + "; system('true pass\\167ord');", "-o", f"{name}.mextop", "-o", f"{name}.txt",
-                       "-o", f"{name}.json", env={**os.environ, "TOKEN": "a-secret-of-the-environment"})
+        # The shell spells the secret out, so that the host's own command line does not have it.
+        script = CALLS + "; system('env true a-secret\\-of-a-child');"
+        profile_octave(folder, script, "-o", f"{name}.mextop", "-o", f"{name}.txt", "-o", f"{name}.json",
+                       env={**os.environ, "TOKEN": "a-secret-of-the-environment"})
         os.unlink(source)
         module.unlink()
     return folder
@@ -59,7 +61,7 @@ def test_it_can_be_queried_and_holds_no_secret(runs):
     hottest = report_of(path)["functions"][0]
     assert query(path, "SELECT name, self_s FROM function_times")[0] == ("changed", pytest.approx(hottest["self_s"]))
     assert query(path, "SELECT count(*) FROM calls") == [(8,)]
-    assert not re.search(b"a-secret-of-the-environment|password", path.read_bytes())
+    assert not re.search(b"a-secret-of-(the-environment|a-child)", path.read_bytes())
 
 
 def test_the_view_shows_source_and_assembly_that_are_gone(runs, folder):
