@@ -22,9 +22,11 @@ SEEN_BY_MEMCHECK = {
         "output_not_asked_for": OVER, "input_not_given": OVER, "overflow_on_worker": OVER,
         "fread_too_much": OVER, "send_freed": STALE},
     "in_cpp.cpp": {
+        # Only a watchpoint sees this one, and after an entry's first call they are shared out by chance.
+        "read_past_matrix": OVER,
         "index_past_vector": OVER, "stale_iterator": STALE, "use_deleted": STALE, "delete_twice": TWICE,
         "delete_array_as_one": WRONG, "delete_objects_as_one": WRONG, "free_from_new": WRONG,
-        "delete_from_malloc": WRONG, "overflow_matrix": OVER, "read_past_matrix": OVER},
+        "delete_from_malloc": WRONG, "overflow_matrix": OVER},
     "in_r.c": {
         "overflow_vector": OVER, "read_past_matrix": OVER, "overflow_r_alloc": OVER, "use_after_r_free": STALE,
         "forget_to_protect": STALE, "read_past_argument": OVER},
