@@ -95,10 +95,14 @@ endfunction()
 set(freestanding -ffreestanding -nostdlib -mgeneral-regs-only -fno-stack-protector -s)
 set(call_agent inject/calls/*.c inject/arch/call_wrapper.S inject/arch/freestanding.S)
 add_agent(mextop-agent.so AGENT_FILE SOURCES ${call_agent} FLAGS ${freestanding} -DAGENT_IS_PLAIN)
+# Clang would need a linker plug-in for link-time optimisation.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(whole_program -flto -flto-partition=one)
+endif()
 add_agent(mextop-full-agent.so FULL_AGENT_FILE
   SOURCES ${call_agent} inject/full_agent.c inject/arch/heap_handler.S inject/heap/*.c inject/check/*.c
     inject/callers/*.c inject/hosts/*.c
-  FLAGS ${freestanding} -flto -flto-partition=one -Wl,-Bsymbolic ${ELFUTILS_CFLAGS})
+  FLAGS ${freestanding} ${whole_program} -Wl,-Bsymbolic ${ELFUTILS_CFLAGS})
 add_agent(mextop-gpu.so GPU_AGENT_FILE SOURCES inject/gpu/*.c FLAGS -pthread -ldl)
 target_sources(tracer PRIVATE inject/arch/stub.S inject/images.S)
 
