@@ -59,6 +59,22 @@ def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def family_of(pid):
+    with contextlib.suppress(FileNotFoundError):
+        return [pid, *(member for child in children_of(pid) for member in family_of(child))]
+    return []
+
+
+def describe_threads(pid):
+    """Says where each thread of a family waits, since a hang on another machine leaves no other trace."""
+    lines = []
+    for task in (task for member in family_of(pid) for task in Path(f"/proc/{member}/task").glob("*")):
+        with contextlib.suppress(OSError):
+            fields = (f"{name} {status_field(task.name, name)}" for name in ("Name", "State", "SigPnd", "ShdPnd"))
+            lines.append(f"{task.name}: {', '.join(fields)}, system call {(task / 'syscall').read_text()}")
+    return "".join(lines)
+
+
 def is_gone(pid):
     try:
         return status_field(pid, "State")[0] in "ZX"
@@ -155,7 +171,8 @@ class Child:
             self.process.stdin.write(line.encode() + b"\n")
 
     def read_line(self):
-        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "the host hangs"
+        has_answered = select.select([self.process.stdout], [], [], PATIENCE)[0]
+        assert has_answered, f"the host hangs:\n{describe_threads(self.pid)}"
         line = self.process.stdout.readline().decode()
         assert line, f"the host ended with status {self.process.wait()}"
         return line.strip()

@@ -9,18 +9,23 @@ import time
 
 import pytest
 from building import build_mex, build_program
-from running import MEXTOP, PATIENCE, Attached, Launched, Octave, children_of, is_gone, status_field, wait_until
+from running import (
+    MEXTOP,
+    PATIENCE,
+    Attached,
+    Launched,
+    Octave,
+    children_of,
+    family_of,
+    is_gone,
+    status_field,
+    wait_until,
+)
 from terminal import Terminal
 
 MARK = signal.SIGRTMIN + 9
 OF_SCHEDULERS = [signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU,
                  signal.SIGALRM, signal.SIGQUIT, signal.SIGRTMIN + 1]
-
-
-def family_of(pid):
-    with contextlib.suppress(FileNotFoundError):
-        return [pid, *(member for child in children_of(pid) for member in family_of(child))]
-    return []
 
 
 def to_job(pids, number):
