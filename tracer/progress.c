@@ -17,13 +17,15 @@ static void report_thread(struct tracees *tracees, struct thread *thread)
     if (status.cpu >= 0)
         memcpy(thread->name, status.name, sizeof thread->name);
     uint64_t system_ns = clock_between(sampling->reported_system_ns, status.system_ns);
+    uint32_t cpus = layout_is_of_interest(thread->process->space->layout)
+                        ? allowed_cpus_add(&tracees->allowed_cpus, thread->tid)
+                        : 0;
     struct event event = {.type = EVENT_THREAD,
                           .pid = thread->process->pid,
                           .tid = thread->tid,
                           .thread = {sampling->unreported.cpu_ns, system_ns, sampling->unreported.queued_ns,
-                                     sampling->unreported_pause_ns, status.faults, status.resident_bytes}};
-    if (layout_is_of_interest(thread->process->space->layout))
-        event.thread.allowed_cpus = allowed_cpus_add(&tracees->allowed_cpus, thread->tid);
+                                     sampling->unreported_pause_ns, status.faults, status.resident_bytes,
+                                     cpus}};
     queue_event(tracees->queue, event, thread->name, strlen(thread->name) + 1);
     sampling->cpu = status.cpu;
     sampling->reported_system_ns += system_ns;
