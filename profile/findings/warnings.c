@@ -12,6 +12,8 @@ static char *explain_no_functions(const struct model *model, const struct profil
 {
     if (!model->settings->rate_hz)
         return text_copy("Sampling is off (-F 0), so there are no functions or lines.");
+    if (profile->crash.crash.facts.signal)
+        return text_copy("No sample fell inside a call in this run, which crashed.");
     for (size_t i = 0; i < profile->entry_count; i++)
         if (profile->entries[i].calls || profile->entries[i].entry.probe == PROBE_NONE)
             return text_copy("No sample fell inside a call: the calls, if any, were too short or too few. "

@@ -41,6 +41,11 @@ def test_the_line_the_call_and_the_cause(folder, name, cause, words):
     assert words in finding(report) and report.status == 128 + crash["signal"]
 
 
+def test_an_early_crash_brings_no_advice_on_the_sampling_rate(folder):
+    report = profile(folder, crash_octave(folder, "null_pointer"), "-F", 1)
+    assert finding(report) and not any("-F" in warning for warning in report["warnings"])
+
+
 def test_a_division_by_zero_that_octave_retries_for_ever(folder):
     with Launched(folder, crash_octave(folder, "division")) as mextop:
         wait_for_recording(mextop.recording, "SELECT crash_signal FROM run")
