@@ -7,9 +7,10 @@
 
 struct function_sums {
     struct times self, total;
-    uint32_t hottest_line; /* It is the line's id + 1, or 0. */
-    uint32_t main_site;    /* It is the row of its costliest call site + 1, or 0. */
-    uint64_t unplaced_ns;  /* No line of the user's led to this part of its time. */
+    /* These have the most of its own time and of all its time. Each is a line's id + 1, or 0. */
+    uint32_t hottest_line, costliest_line;
+    uint32_t main_site;   /* It is the row of its costliest call site + 1, or 0. */
+    uint64_t unplaced_ns; /* No line of the user's led to this part of its time. */
 };
 
 /* At this site, a line of the user's leads into a function that is not theirs. */
@@ -82,28 +83,32 @@ static void find_main_sites(const struct profile *profile, const struct model *m
     }
 }
 
-/* A row shows the function's own time, so its line is the one with most of that. A function that hardly runs
- * itself gets the line that it calls most from. */
-static uint64_t heat_of(const struct line_sums *line, const struct function_sums *function)
+/* Of two lines with the same time, the first in the file stays. */
+static void keep_if_greater(const struct profile *profile, const struct model *model, uint32_t *kept,
+                            uint32_t id, bool by_total)
 {
-    return function->self.cpu_ns >= times_sum(function->total) / 50 ? line->self_ns : times_sum(line->total);
+    const struct line_sums *line = &profile->line_sums[id],
+                           *best = *kept ? &profile->line_sums[*kept - 1] : NULL;
+    if (!best || ((by_total ? COMPARE(times_sum(line->total), times_sum(best->total))
+                            : COMPARE(line->self_ns, best->self_ns))
+                      ?: COMPARE(frames_place(&model->frames, best->place)->number,
+                                 frames_place(&model->frames, line->place)->number)) > 0)
+        *kept = id + 1;
 }
 
 static void find_hottest_lines(const struct profile *profile, const struct model *model,
                                struct function_sums *functions)
 {
     for (uint32_t id = 0; id < profile->line_sum_count; id++) {
-        const struct line_sums *sums = &profile->line_sums[id];
-        if (!times_sum(sums->total) || sums->place == NONE)
+        if (!times_sum(profile->line_sums[id].total) || profile->line_sums[id].place == NONE)
             continue;
         struct function_sums *function =
             &functions[((const struct line *)table_row(&model->stacks.lines, id))->function];
-        const struct line_sums *best =
-            function->hottest_line ? &profile->line_sums[function->hottest_line - 1] : NULL;
-        if (!best || (COMPARE(heat_of(sums, function), heat_of(best, function))
-                          ?: COMPARE(frames_place(&model->frames, best->place)->number,
-                                     frames_place(&model->frames, sums->place)->number)) > 0)
-            function->hottest_line = id + 1;
+        /* A row shows the function's own time, so its line is the one with most of that. A function that
+         * hardly runs itself gets the line that it calls most from. */
+        bool hardly_runs = function->self.cpu_ns < times_sum(function->total) / 50;
+        keep_if_greater(profile, model, &function->hottest_line, id, hardly_runs);
+        keep_if_greater(profile, model, &function->costliest_line, id, true);
     }
 }
 
@@ -158,6 +163,7 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         .has_later_build = (site && site->has_later_build) ||
                            (module && module->has_later_build && !(facts->sharers && profile->is_folded)),
         .hottest_place = place,
+        .costliest_place = sums->costliest_line ? profile->line_sums[sums->costliest_line - 1].place : NONE,
     };
 }
 

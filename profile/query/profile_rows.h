@@ -80,9 +80,10 @@ struct function_row {
     uint64_t cost_ns; /* The function itself ran or was blocked for this long. */
     /* This names its hottest line, or the user's line that most leads to it. It may be "". */
     const char *hottest;
-    uint32_t shown_place;   /* This is the place that `hottest` names, or NONE. */
-    uint32_t hottest_place; /* This is its own hottest line, or NONE. */
-    struct line_row *lines; /* These are filled by profile_add_lines. */
+    uint32_t shown_place;     /* This is the place that `hottest` names, or NONE. */
+    uint32_t hottest_place;   /* This is its own hottest line, or NONE. */
+    uint32_t costliest_place; /* This line has the most time with all that it calls. It may be NONE. */
+    struct line_row *lines;   /* These are filled by profile_add_lines. */
     size_t line_count;
     bool has_later_build; /* Its module has one, or that of the line that leads to it. */
 };

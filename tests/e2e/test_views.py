@@ -118,6 +118,26 @@ def test_the_flame_graph_zooms(view):
     view.wait_for_selection(rf" {LIBM} ")
 
 
+def test_a_function_opens_on_the_line_with_most_of_the_time_that_it_was_chosen_by(folder):
+    build_mex(folder, "self_and_total.c")
+    with Terminal(folder, 120, 40) as terminal:
+        def opens_on(mark, *keys):
+            terminal.press(*keys)
+            terminal.wait_for("> outer in self_and_total.c")
+            terminal.wait_for_selection(f"line: {mark}")
+            terminal.press("End")
+            terminal.wait_for_selection(r" \d+ +}")
+            terminal.press("H")
+            terminal.wait_for_selection(f"line: {mark}")
+            terminal.press("1")
+            terminal.wait_for(r"^Overview +since")
+
+        show(terminal, "self_and_total();")
+        opens_on("self", "2", "/", "outer", "Enter", "Enter")
+        opens_on("total", "6", "/", "outer", "Enter", "End", "Enter")
+        opens_on("total", "2", "/", "mexFunction", "Enter", "Enter", "Enter")
+
+
 def test_latency(view):
     view.press("8")
     view.wait_for(r"layers: min \d+ ms.*\n.*SLOWEST CALLS.*\n.* \d+ ms +[\d.]+ s")

@@ -50,10 +50,11 @@ void listing_open_callee(struct tui *tui, uint32_t function)
 {
     const struct function_row *row = profile_function(&tui->profile, function);
     const struct place *place =
-        row && row->hottest_place != NONE ? query_place(tui->model, row->hottest_place) : NULL;
+        row && row->costliest_place != NONE ? query_place(tui->model, row->costliest_place) : NULL;
     if (place && (place_is_of_interest(place) || query_source(tui->model, place->module, place->file)->text))
         page_open(tui, VIEW_SOURCE,
-                  (struct subject){.function = function, .file = place->file, .line = place->number});
+                  (struct subject){
+                      .function = function, .file = place->file, .line = place->number, .by_total = true});
     else
         page_open(tui, VIEW_ASSEMBLY, (struct subject){.function = function});
 }

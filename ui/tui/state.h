@@ -15,6 +15,7 @@ struct subject {
     unsigned line;
     const char *whole_name; /* This names something that is no function, or is NULL. */
     bool has_scripts;       /* The function was met in stacks that have script frames. */
+    bool by_total; /* The function was chosen by its time with all that it calls, and so is its line. */
     /* Unless the file is NULL, the profile is narrowed to what runs below this line of a script. */
     unsigned script_line;
     const char *script_file;

@@ -200,6 +200,7 @@ static struct subject selection(const struct tui *tui, const struct page *page)
     const struct flame_state *state = page->state;
     return (struct subject){
         .has_scripts = true,
+        .by_total = true,
         .function = state->selected == EVERYTHING ? NONE : query_path(tui->model, state->selected)->function};
 }
 

@@ -40,13 +40,19 @@ static enum role role_of(const struct list *list, const void *row)
     return listing_heat(((const struct source_row *)row)->total_ns, list->grid.whole);
 }
 
+static uint32_t own_place(const struct function_row *row, const struct subject *subject)
+{
+    return !row ? NONE : subject->by_total ? row->costliest_place : row->hottest_place;
+}
+
 /* Returns where a function's time is best seen, or NULL if only its assembly can show it. */
-static const struct place *hottest_place(struct tui *tui, uint32_t function, bool *is_callers)
+static const struct place *hottest_place(struct tui *tui, const struct subject *subject, bool *is_callers)
 {
     struct model *model = tui->model;
+    uint32_t function = subject->function;
     const struct function_row *row = profile_function(&tui->profile, function);
     const struct place *own =
-        row && row->hottest_place != NONE ? query_place(model, row->hottest_place) : NULL;
+        own_place(row, subject) != NONE ? query_place(model, own_place(row, subject)) : NULL;
     const struct model_module *module = query_module(model, query_function(tui->model, function)->module);
     bool needs_rebuild = !own && module && module->watched && !(row && row->shown_place != NONE);
     uint32_t callers = (own && place_is_of_interest(own)) || needs_rebuild
@@ -84,8 +90,7 @@ static unsigned choose_file(struct tui *tui, struct page *page)
         subject->function = tui_hottest_function(tui);
     if (subject->function == NONE)
         return 0;
-    const struct place *place =
-        subject->file ? NULL : hottest_place(tui, subject->function, &state->is_callers);
+    const struct place *place = subject->file ? NULL : hottest_place(tui, subject, &state->is_callers);
     state->file = place ? place->file : subject->file;
     state->module = place ? place->module : query_function(tui->model, subject->function)->module;
     return place ? place->number : subject->line;
@@ -169,8 +174,7 @@ static void go_to_hottest(struct tui *tui, struct page *page)
     const struct function_row *function = profile_function(&tui->profile, page->subject.function);
     uint32_t place = state->is_callers
                          ? profile_users_line_for(&tui->profile, tui->model, page->subject.function)
-                     : function ? function->hottest_place
-                                : NONE;
+                         : own_place(function, &page->subject);
     const struct source_row *hottest = NULL;
     for (size_t i = 0; i < page->lists->grid.count && (!hottest || hottest->place != place || place == NONE);
          i++) {

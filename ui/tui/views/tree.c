@@ -82,7 +82,9 @@ static struct subject selection(const struct tui *tui, const struct page *page)
 {
     (void)tui;
     const struct tree_row *row = page_selected_row(page);
-    return (struct subject){.function = row ? row->function : NONE, .has_scripts = true};
+    const struct tree_state *state = page->state;
+    return (struct subject){
+        .function = row ? row->function : NONE, .has_scripts = true, .by_total = !state->bottom_up};
 }
 
 static void go_to_parent(struct list *list)
