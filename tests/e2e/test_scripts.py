@@ -81,17 +81,20 @@ def test_r_statements_are_placed_far_into_a_file_with_crlf_and_latin_1(built, wa
 
 
 def test_functions_agree_with_octaves_profiler(built):
+    """That profiler's times add up to as little as 89% of the clock's, so its shares are applied to the clock."""
     (built / "fit.m").write_text("""
-        function add(table, nodes, totals)
+        function lap(start)
+          seconds = toc(start); profile off; info = profile('info'); nodes = info.Hierarchical;
           for node = nodes(:)'
-            printf('%s %.6f\\n', table(node.Index).FunctionName, node.TotalTime);
+            share = node.TotalTime / sum([nodes.TotalTime]);
+            printf('%s %.6f\\n', info.FunctionTable(node.Index).FunctionName, share * seconds);
           end
+          profile clear; profile on;
         end
         x = rand(60, 5); profile on;
-        start = tic; while toc(start) < 0.8, [t, y] = ode45(@(t, y) [y(2); -y(1)], [0, 5], [1, 0]); end
-        start = tic; while toc(start) < 0.6, fminsearch(@(p) sumsq(p - [1, 2]), [0, 0]); end
-        start = tic; while toc(start) < 0.5, quantile(x); end
-        profile off; info = profile('info'); add(info.FunctionTable, info.Hierarchical);""".replace("\n", "1;\n", 1))
+        start = tic; while toc(start) < 0.8, [t, y] = ode45(@(t, y) [y(2); -y(1)], [0, 5], [1, 0]); end; lap(start);
+        start = tic; while toc(start) < 0.6, fminsearch(@(p) sumsq(p - [1, 2]), [0, 0]); end; lap(start);
+        start = tic; while toc(start) < 0.5, quantile(x); end; lap(start);""".replace("\n", "1;\n", 1))
     report = profile(built, [*OCTAVE, "fit.m"])
     theirs = dict(line.rsplit(" ", 1) for line in report.stdout.splitlines())
     for name in "ode45", "fminsearch", "quantile":
