@@ -135,6 +135,15 @@ def test_octave_callbacks_interleave_to_five_levels(built):
     assert script_function(report, "f1")["total_s"] <= script_function(report, "f0")["total_s"] < report["wall_s"]
 
 
+def test_an_octave_callback_that_calls_an_uncounted_oct_file_stays_inside_the_call(built):
+    (built / "hull.m").write_text("1;\nfunction outer()\n calls_back('inner');\nend\n"
+                                  "function inner()\n convhulln(rand(20000, 4));\nend\n"
+                                  "tic; while toc < 0.5, outer(); end\n")
+    profile(built, [*OCTAVE, "hull.m"], "--callers", "--module", "calls_back*", "-o", "hull.folded")
+    levels = ["outer", "mexFunction", "inner"]
+    assert_nesting(built / "hull.folded", set(levels), levels)
+
+
 @pytest.mark.parametrize("command", [["Rscript", "nest.R"], sourced("nest.R")], ids=["plain", "sourced"])
 def test_r_callbacks_interleave_to_five_levels(built, command):
     functions = "".join(f"f{n} <- function() for (k in 1:4) .Call('call_back', function() f{n + 1}())\n"

@@ -72,11 +72,21 @@ static bool is_in_known_call(const struct thread *thread, const struct raw_sampl
            top == space->script.top;
 }
 
+/* A callback may be in a compiled function too, so only the outermost one can be the call itself. */
+static const struct script_frame *first_extension_frame(const struct script_stack *stack)
+{
+    for (const struct script_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
+        if (frame->landmark == LANDMARK_COMPILED_CALL && !frame->function)
+            return frame;
+    return NULL;
+}
+
 static bool is_all_outside_call(const struct script_stack *stack, const struct raw_sample *sample)
 {
     const struct script_frame *innermost = &stack->frames[stack->count - 1];
     return sample->view.ends_at_entry && sample->own.innermost_stack == sample->own.outermost_stack &&
-           (innermost->address ? innermost->address > sample->own.outermost_stack : !innermost->function);
+           (innermost->address ? innermost->address > sample->own.outermost_stack
+                               : innermost == first_extension_frame(stack));
 }
 
 void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
