@@ -36,6 +36,7 @@ struct instruction {
     uint64_t reads, writes, addresses_by;
     bool loads, stores;    /* The stack does not count. */
     bool has_wide_operand; /* It reaches more memory at once than a number takes. */
+    bool is_masked;        /* A mask register leaves out some of that memory. */
     struct memory_operand operand;
     uint64_t target;         /* A direct jump or call leads here. For other instructions it is 0. */
     uint64_t target_pointer; /* An indirect jump or call reads its target from here, or this is 0. */

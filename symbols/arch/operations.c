@@ -76,6 +76,12 @@ static void describe_registers(csh handle, const cs_insn *decoded, struct instru
     }
 }
 
+/* The prefix of AVX-512 names the mask register in its last byte, where 0 stands for none. */
+static bool is_masked(const uint8_t *bytes, size_t length)
+{
+    return length >= 6 && bytes[0] == 0x62 && bytes[3] & 7;
+}
+
 void operations_describe(csh handle, const cs_insn *decoded, struct instruction *instruction)
 {
     const char *name = decoded->mnemonic, *operands = decoded->op_str;
@@ -87,6 +93,7 @@ void operations_describe(csh handle, const cs_insn *decoded, struct instruction 
                                                                        : FLOW_ONWARD;
     instruction->operation = operation_named(name);
     instruction->is_old_encoding = *name != 'v';
+    instruction->is_masked = is_masked(decoded->bytes, decoded->size);
     if (instruction->operation == OPERATION_INTEGER_VECTOR || text_ends_with(name, "ps") ||
         text_ends_with(name, "pd"))
         instruction->vector_bits = strstr(operands, "zmm") ? 512 : strstr(operands, "ymm") ? 256 : 128;
@@ -96,6 +103,7 @@ void operations_describe(csh handle, const cs_insn *decoded, struct instruction 
 void operations_describe_unknown(const uint8_t *bytes, size_t length, struct instruction *instruction)
 {
     instruction->has_wide_operand = true;
+    instruction->is_masked = is_masked(bytes, length);
     if (length < 6 || bytes[0] != 0x62)
         return;
     unsigned map = bytes[1] & 7, prefix = bytes[2] & 3, opcode = bytes[4];

@@ -55,13 +55,17 @@ bool access_is_meant(const struct address_space *space, const struct native_stac
     const struct mapping *mapping = layout_find_code(layout, pc);
     if (!mapping || mapping->module->traits.is_part_of_host)
         return false;
-    if (mapping->module->traits.is_runtime)
-        return stack->count > 1 && layout_is_watched_code(layout, stack->frames[1].pc) &&
-               calls_exact_function(layout, stack->frames[1].pc + 1);
+    bool is_runtime = mapping->module->traits.is_runtime;
+    if (is_runtime && !(stack->count > 1 && layout_is_watched_code(layout, stack->frames[1].pc) &&
+                        calls_exact_function(layout, stack->frames[1].pc + 1)))
+        return false;
     struct address_range function;
     struct instruction instruction;
-    return is_write || (layout_find_function(layout, pc, &function) &&
-                        decode(layout, function.start, pc, &instruction) && !instruction.has_wide_operand);
+    /* memcpy and memset keep their vectors within bounds. But on AMD's processors, a masked store that takes
+     * a page fault sets off a watchpoint on the bytes that its mask leaves out. */
+    return is_write ||
+           (layout_find_function(layout, pc, &function) && decode(layout, function.start, pc, &instruction) &&
+            !(is_runtime ? instruction.is_masked : instruction.has_wide_operand));
 }
 
 bool access_is_store(const struct address_space *space, remote_address pc)

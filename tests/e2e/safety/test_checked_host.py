@@ -24,6 +24,13 @@ def test_correct_code_has_no_problem(folder, checksum, before):
     assert report["checked"]["guarded_blocks"] > 1000
 
 
+def test_a_masked_store_that_takes_a_page_fault_is_no_overflow(folder):
+    build_mex(folder, "../check/masked_store.c")
+    report = profile(folder, [*OCTAVE, "--eval", "masked_store()"], "--check")
+    assert (report.status, report["problems"]) == (0, []), report.text
+    assert report["checked"]["guarded_blocks"] >= 20
+
+
 def end(mextop, octave, how):
     if how == "detach":
         assert mextop.finish()["problems"] == []
