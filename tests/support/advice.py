@@ -60,6 +60,7 @@ TEAM = "dyn.load('team.so'); x <- runif(20000)"
 FORKS = "parallel::mclapply(1:60, function(i) .Call('fit', x), mc.cores = 2)"
 GARBAGE = "labels <- paste0('id', 1:5e5); x <- runif(16)"
 INTEGERS = "x <- sample(100L, 5e6, TRUE)"
+KEEP_FREED = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 CASES = {
     "two processes of two threads": Case(
         "oversubscribed", "team.c", ("region", 2), "2 processes of 2 threads on 2 CPUs",
@@ -74,7 +75,7 @@ CASES = {
         octave("for i = 1:40, scratch(1, 0); end"), octave("for i = 1:40, scratch(1, 1); end")),
     "a buffer for each round": Case(
         "page-faults", "scratch.c", ("fill", 0), "MALLOC_MMAP_MAX_=0", octave("scratch(40, 0)"),
-        octave("scratch(40, 0)", MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_="4000000000")),
+        octave("scratch(40, 0)", **KEEP_FREED)),
     "temporary R vectors": Case(
         "gc-pressure", "vectors.cpp", ("garbage", 0), "R's garbage collector",
         rcpp(GARBAGE, "spread(x, 4e6)"), rcpp(GARBAGE, "spread_in_std(x, 4e6)")),
@@ -101,7 +102,9 @@ CASES = {
         octave("loops('polynomial')"), octave("native_loops('polynomial')")),
     "Eigen's product": Case(
         "narrow-vectors", "product.cpp", ("product", 0), "-march=native -DNDEBUG",
-        octave("for i = 1:15, product(A); end"), octave("for i = 1:15, native_product(A); end")),
+        # On a fast processor, the page faults of its temporaries would be a second, true finding.
+        octave("for i = 1:15, product(A); end", **KEEP_FREED),
+        octave("for i = 1:15, native_product(A); end", **KEEP_FREED)),
     "an Octave loop over numbers": Case(
         "interpreted-loop", "../scripts/by_element.m", ("loop", 0), "Work on whole arrays",
         Job([*OCTAVE, "--eval", "mended = false; by_element"]), Job([*OCTAVE, "--eval", "mended = true; by_element"])),
