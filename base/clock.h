@@ -1,4 +1,4 @@
-/* All times are nanoseconds of CLOCK_MONOTONIC. This reads and converts them. */
+/* Times are nanoseconds, of CLOCK_MONOTONIC unless they count from 1970. This reads and converts them. */
 #pragma once
 
 #include <stdint.h>
@@ -22,6 +22,14 @@ static inline uint64_t clock_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
+    return clock_from_timespec(now);
+}
+
+/* Machines can compare only this clock. */
+static inline uint64_t clock_since_1970(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     return clock_from_timespec(now);
 }
 

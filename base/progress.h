@@ -10,6 +10,8 @@ struct progress {
     bool is_shown;
 };
 
+#define NO_PROGRESS ((struct progress){.next_showing = UINT64_MAX})
+
 struct progress progress_begin(const char *verb, const char *name);
 
 /* This is cheap enough to call for each row. If `total` is 0, it shows no percentage. */

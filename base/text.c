@@ -184,3 +184,42 @@ struct short_text text_of_bytes(uint64_t bytes)
     snprintf(result.text, sizeof result.text, "%.*f %s", unit && value < 99.95, value, units[unit]);
     return result;
 }
+
+char *text_list(const char *const *names, size_t count)
+{
+    enum {
+        MOST_LISTED = 10
+    };
+    char *list = text_copy(count ? names[0] : "none");
+    for (size_t i = 1; i < MIN(count, MOST_LISTED + 1); i++) {
+        AUTO_FREE char *shorter = list;
+        list = i < MOST_LISTED ? text_format("%s, %s", shorter, names[i])
+                               : text_format("%s and %zu more", shorter, count - i);
+    }
+    return list;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+char *text_number_ranges(int32_t *numbers, size_t count)
+{
+    memory_sort(numbers, count, sizeof *numbers, compare_numbers);
+    CLEANUP(string_pool_done) struct string_pool pool;
+    string_pool_init(&pool);
+    AUTO_FREE const char **ranges = NULL;
+    size_t range_count = 0;
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        while (last + 1 < count && (int64_t)numbers[last + 1] - numbers[last] <= 1)
+            last++;
+        AUTO_FREE char *range =
+            numbers[first] == numbers[last]
+                ? text_format("%d", numbers[first])
+                : text_format("%d%s%d", numbers[first], numbers[last] - 1 == numbers[first] ? ", " : "-",
+                              numbers[last]);
+        *APPEND(ranges, range_count) = string_pool_add(&pool, range);
+    }
+    return count ? text_list(ranges, range_count) : text_copy("");
+}

@@ -17,6 +17,12 @@ bool text_matches(const char *text, const char *pattern);
 const char *text_file_name(const char *path);
 char *text_folder(const char *path);
 
+/* Joins the names for a message, and shortens a long list. */
+char *text_list(const char *const *names, size_t count);
+
+/* Sorts the numbers, and lists them as in "0-3, 8". With none, the text is empty. */
+char *text_number_ranges(int32_t *numbers, size_t count);
+
 /* Converts the text to valid UTF-8. A byte that is not part of a character is read as Latin-1. */
 char *text_as_utf8(const char *text);
 

@@ -133,6 +133,19 @@ void collector_set_time(struct collector *collector, uint64_t now)
     collector->collection.model.latest = now;
 }
 
+void collector_set_placement(struct collector *collector, const struct placement *placement,
+                             size_t most_timed_calls)
+{
+    struct model *model = &collector->collection.model;
+    model->tasks->placement = *placement;
+    model->timeline.most = model->gpu.timeline.most = most_timed_calls;
+}
+
+void collector_set_update_interval(struct collector *collector, uint64_t ns)
+{
+    collector->collection.model.tasks->update_ns = ns;
+}
+
 void collector_reset(struct collector *collector)
 {
     model_reset(&collector->collection.model, clock_now());

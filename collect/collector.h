@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/placement.h"
 #include "collect/options.h"
 
 #include <poll.h>
@@ -32,6 +33,14 @@ void collector_poll(struct collector *collector, const struct pollfd *fds);
 
 /* Moves the model's present to `now`, since an idle host sends no event that would. */
 void collector_set_time(struct collector *collector, uint64_t now);
+
+/* Says where the run is in its job. Unless `most_timed_calls` is 0, each timeline keeps only that many calls.
+ */
+void collector_set_placement(struct collector *collector, const struct placement *placement,
+                             size_t most_timed_calls);
+
+/* Tells a recording's readers when to expect its next update. */
+void collector_set_update_interval(struct collector *collector, uint64_t ns);
 
 /* Forgets all counts and times so far. */
 void collector_reset(struct collector *collector);

@@ -65,6 +65,13 @@ static void distrust(struct database *database)
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 }
 
+void database_init_unlocked(struct database *database, const char *path)
+{
+    open_with_vfs(database, path, SQLITE_OPEN_READONLY, "unix-none");
+    distrust(database);
+    database_script(database, "BEGIN");
+}
+
 void database_init_untrusted(struct database *database, const char *path, int flags)
 {
     database_init(database, path, flags);
@@ -84,6 +91,16 @@ void database_require_table(struct database *database, const char *name)
     database_reject(database, reason);
 }
 
+void database_copy(struct database *to, struct database *from)
+{
+    if (to->failure)
+        return;
+    sqlite3_backup *backup = sqlite3_backup_init(to->handle, "main", from->handle, "main");
+    if (backup)
+        sqlite3_backup_step(backup, -1);
+    check(to, backup ? sqlite3_backup_finish(backup) : sqlite3_errcode(to->handle));
+}
+
 void database_move_to_memory(struct database *database)
 {
     if (database->failure)
@@ -91,12 +108,7 @@ void database_move_to_memory(struct database *database)
     struct database copy;
     database_init(&copy, NULL, SQLITE_OPEN_READWRITE);
     distrust(&copy);
-    if (!copy.failure) {
-        sqlite3_backup *backup = sqlite3_backup_init(copy.handle, "main", database->handle, "main");
-        if (backup)
-            sqlite3_backup_step(backup, -1);
-        check(&copy, backup ? sqlite3_backup_finish(backup) : sqlite3_errcode(copy.handle));
-    }
+    database_copy(&copy, database);
     database_done(database);
     *database = copy;
 }
@@ -146,6 +158,22 @@ sqlite3_stmt *database_next_row(struct database *database, const char *sql)
     check(database, result);
     sqlite3_reset(statement);
     return NULL;
+}
+
+int64_t database_number(struct database *database, const char *table, const char *sql)
+{
+    database_require_table(database, table);
+    int64_t number = 0;
+    for (sqlite3_stmt *row; (row = database_next_row(database, sql));)
+        number = sqlite3_column_int64(row, 0);
+    return database->failure ? 0 : number;
+}
+
+void database_bind(struct database *database, const char *sql, int64_t number)
+{
+    sqlite3_stmt *statement = statement_for(database, sql);
+    if (statement)
+        sqlite3_bind_int64(statement, 1, number);
 }
 
 void database_reject(struct database *database, const char *reason)

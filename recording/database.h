@@ -26,8 +26,13 @@ void database_init_private(struct database *database, const char *path);
  * held in one read transaction, which waits a while for a writer. */
 void database_init_untrusted(struct database *database, const char *path, int flags);
 
+/* Opens such a file for reading, and takes no locks. */
+void database_init_unlocked(struct database *database, const char *path);
+
 /* Call this before reading an untrusted table. A view of that name could run for ever. */
 void database_require_table(struct database *database, const char *name);
+
+void database_copy(struct database *to, struct database *from);
 
 /* Closes the file, and continues with a copy in memory. The copy may be written, but is still untrusted. */
 void database_move_to_memory(struct database *database);
@@ -60,6 +65,12 @@ void database_run(struct database *database, const char *sql, const struct value
 /* Returns the query's next row, or NULL at the end. Use it as in `while ((row = database_next_row(database,
  * "SELECT ...")))`. */
 sqlite3_stmt *database_next_row(struct database *database, const char *sql);
+
+/* Returns the first column of a query of that untrusted table, or 0 after a failure. */
+int64_t database_number(struct database *database, const char *table, const char *sql);
+
+/* Gives a query's only parameter its value, before the first row is asked for. */
+void database_bind(struct database *database, const char *sql, int64_t number);
 
 /* Marks the file as damaged, unless something has failed already. */
 void database_reject(struct database *database, const char *reason);

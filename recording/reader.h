@@ -4,17 +4,26 @@
 #include "profile/model/model.h"
 #include "recording/database.h"
 
+/* A merge reads many recordings, and so reads no more of each than it needs. */
+struct reading {
+    bool is_for_merge, only_tasks;
+    /* Unless this is NULL, it tells which machine code and sources can be left out. `path` is NULL for code.
+     */
+    bool (*is_known)(void *context, const struct model_module *module, uint64_t address, const char *path);
+    void *context;
+};
+
 struct reader {
     struct database *database;
     struct run_settings *settings;
     struct model *model;
+    struct reading reading;
     sqlite3_stmt *row;
     int column;
     bool is_sound;
 
     const char **files;
     struct function *functions;
-    struct machine_code **blocks;
     uint32_t *depths; /* This holds the depth of each stack. */
     size_t file_count, function_count, block_count, depth_count, word_count, run_count;
     struct source_frame frames[MOST_SOURCE_FRAMES]; /* These belong to the location being read. */
@@ -51,6 +60,22 @@ static inline uint32_t id_or_none(struct reader *reader, size_t limit)
         return number_below(reader, limit);
     reader->column++;
     return NONE;
+}
+
+static inline int32_t rank_or_none(struct reader *reader)
+{
+    uint32_t rank = id_or_none(reader, (size_t)INT32_MAX + 1);
+    return rank == NONE ? NO_RANK : (int32_t)rank;
+}
+
+/* This reads two columns, the code and the signal. */
+static inline struct host_exit exit_status(struct reader *reader)
+{
+    struct host_exit exit = {.known = !is_null(reader)};
+    exit.code = (int)number(reader);
+    exit.known |= !is_null(reader);
+    exit.signal = (int)number(reader);
+    return exit;
 }
 
 static inline const char *text_or_null(struct reader *reader)

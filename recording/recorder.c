@@ -5,6 +5,7 @@
 #include "profile/query/profile.h"
 #include "recording/recorder_code.h"
 #include "recording/recorder_extras.h"
+#include "recording/recorder_tasks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,11 +16,12 @@ enum {
     LAST_PATIENCE_MS = 5000
 };
 
-static void write_run(struct database *database, const struct model *model, bool finished)
+static void write_run(struct recorder *recorder, const struct model *model, bool finished)
 {
+    struct database *database = &recorder->database;
     const struct crash *crash = &model->crash;
     RUN(database,
-        "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "REPLACE INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         NUMBER(finished && !model->is_cut_short), NUMBER(model->root),
         TEXT(model->host ? model->host->id : NULL), NUMBER(model->settings->rate_hz),
         NUMBER(model->settings->all), NUMBER(model->started),
@@ -33,7 +35,8 @@ static void write_run(struct database *database, const struct model *model, bool
         NUMBER_IF(crash->facts.signal && crash->stack != NO_STACK, crash->stack),
         NUMBER(model->settings->callers), NUMBER(!model->lacks_kernel_time),
         NUMBER_IF(model->allowed_cpus, model->allowed_cpus),
-        NUMBER_IF(model->vector_bits, model->vector_bits), NUMBER(model->settings->check));
+        NUMBER_IF(model->vector_bits, model->vector_bits), NUMBER(model->settings->check),
+        NUMBER(!recorder->updates_in_place));
 }
 
 static void write_texts(struct recorder *recorder, const struct model *model)
@@ -82,10 +85,12 @@ static void write_processes(struct recorder *recorder, const struct model *model
         RUN(database, "DELETE FROM arguments WHERE pid = ?", NUMBER(process->pid));
         RUN(database, "DELETE FROM processes WHERE pid = ?", NUMBER(process->pid));
         if (shown[i])
-            RUN(database, "INSERT INTO processes VALUES (?, ?, ?, ?, ?, ?)", NUMBER(process->pid),
+            RUN(database, "INSERT INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", NUMBER(process->pid),
                 TEXT(process->host ? process->host->id : NULL), NUMBER(process->of_interest),
                 NUMBER(process->is_copy), NUMBER(process->calls),
-                NUMBER_IF(process->peak_resident_bytes, process->peak_resident_bytes));
+                NUMBER_IF(process->peak_resident_bytes, process->peak_resident_bytes),
+                NUMBER(process->real_pid), NUMBER(process->task),
+                NUMBER_IF(process->rank != NO_RANK, process->rank));
         for (size_t j = 0; shown[i] && j < count; j++)
             RUN(database, "INSERT INTO arguments VALUES (?, ?, ?)", NUMBER(process->pid), NUMBER(j),
                 TEXT(process->arguments[j]));
@@ -200,9 +205,9 @@ static void write_changes(struct recorder *recorder, struct model *model, bool f
     if (model->reset_at != recorder->reset_at) {
         database_script(&recorder->database,
                         "DELETE FROM samples; DELETE FROM calls; DELETE FROM gpu_work; DELETE FROM callers; "
-                        "DELETE FROM described_calls; DELETE FROM sizes");
+                        "DELETE FROM described_calls; DELETE FROM sizes; DELETE FROM entry_shares");
         recorder->callers.count = recorder->described_calls.count = recorder->sizes.count = 0;
-        recorder->cells.count = recorder->entries.count = 0;
+        recorder->cells.count = recorder->entries.count = recorder->entry_shares.count = 0;
         recorder->reset_at = model->reset_at;
     }
     CLEANUP(period_done) struct period period;
@@ -212,7 +217,8 @@ static void write_changes(struct recorder *recorder, struct model *model, bool f
     for (size_t i = 0; i < profile.entry_count; i++)
         model_function_of_entry(model, &profile.entries[i].entry);
 
-    write_run(&recorder->database, model, finished);
+    write_run(recorder, model, finished);
+    recorder_add_tasks(recorder, model, finished);
     write_texts(recorder, model);
     write_processes(recorder, model, &profile);
     recorder_add_code(recorder, model);
@@ -235,12 +241,31 @@ static struct recorder *recorder_new(void)
 struct recorder *recorder_open(const char *path)
 {
     struct recorder *recorder = recorder_new();
+    recorder->updates_in_place = true;
     database_init(&recorder->database, path, SQLITE_OPEN_READWRITE);
     /* The journal is a plain one, since clusters' file systems do not support a write-ahead log. Only the
      * last update waits for the disk: the kernel keeps what a killed process has written. */
     database_script(&recorder->database, "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA "
                                          "cache_spill = OFF; PRAGMA cache_size = 64");
     return recorder;
+}
+
+struct recorder *recorder_open_in_memory(void)
+{
+    struct recorder *recorder = recorder_new();
+    recorder->omits_library_code = true;
+    database_init(&recorder->database, NULL, SQLITE_OPEN_READWRITE);
+    database_script(&recorder->database, "PRAGMA secure_delete = ON");
+    database_script(&recorder->database, recording_schema);
+    return recorder;
+}
+
+bool recorder_copy_to(struct recorder *recorder, const char *path, struct error *error)
+{
+    CLEANUP(database_done) struct database copy;
+    database_init_private(&copy, path);
+    database_copy(&copy, &recorder->database);
+    return !copy.failure || fail(error, "%s", copy.reason);
 }
 
 bool recorder_update(struct recorder *recorder, struct model *model, bool is_last, struct error *error)
@@ -264,10 +289,11 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     database_done(&recorder->database);
-    const struct written *lists[] = {&recorder->texts,    &recorder->processes,       &recorder->threads,
-                                     &recorder->modules,  &recorder->entries,         &recorder->cells,
-                                     &recorder->gpu_sums, &recorder->heap_sums,       &recorder->problems,
-                                     &recorder->callers,  &recorder->described_calls, &recorder->sizes};
+    const struct written *lists[] = {&recorder->texts,       &recorder->processes,       &recorder->threads,
+                                     &recorder->modules,     &recorder->entries,         &recorder->cells,
+                                     &recorder->gpu_sums,    &recorder->heap_sums,       &recorder->problems,
+                                     &recorder->callers,     &recorder->described_calls, &recorder->sizes,
+                                     &recorder->entry_shares};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->hashes);
     table_done(&recorder->files);

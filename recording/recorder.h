@@ -15,6 +15,13 @@ bool recorder_create(const char *path, struct model *model, struct error *error)
 
 struct recorder *recorder_open(const char *path);
 
+/* This suits a file that is replaced whole at each update. To keep that small, it has no machine code of
+ * libraries. */
+struct recorder *recorder_open_in_memory(void);
+
+/* Writes its last update to an empty file that nobody else is using. */
+bool recorder_copy_to(struct recorder *recorder, const char *path, struct error *error);
+
 /* While someone else is reading the file, an update may be put off to the next, unless it is the last. */
 bool recorder_update(struct recorder *recorder, struct model *model, bool is_last, struct error *error);
 

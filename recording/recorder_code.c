@@ -18,17 +18,6 @@ static struct value file_id(struct recorder *recorder, const char *path)
     return NUMBER_IF(path, id);
 }
 
-static char *join_lines(const struct source_file *source)
-{
-    size_t size = 1;
-    for (size_t i = 0; i < source->line_count; i++)
-        size += strlen(source->lines[i]) + 1;
-    char *text = memory_zeroed(size), *end = text;
-    for (size_t i = 0; i < source->line_count; i++)
-        end = stpcpy(stpcpy(end, source->lines[i]), "\n");
-    return text;
-}
-
 /* Returns the source file's id. Also writes its text, the first time that the module refers to it. */
 static struct value source_id(struct recorder *recorder, struct model *model, uint32_t module,
                               const char *path)
@@ -39,17 +28,26 @@ static struct value source_id(struct recorder *recorder, struct model *model, ui
         table_intern(&recorder->sources, (uint32_t[]){module, (uint32_t)id.number}) != known)
         return id;
     const struct source_file *source = model_source(model, module, path);
-    AUTO_FREE char *text = source->text ? join_lines(source) : NULL;
+    AUTO_FREE char *text = source->text ? source_file_join_lines(source) : NULL;
     if (text)
         RUN(&recorder->database, "INSERT INTO sources VALUES (?, ?, ?, ?)", NUMBER(module), id,
             NUMBER(source->is_newer), TEXT(text));
     return id;
 }
 
+/* OpenMP's waits are recognised by their machine code. */
+static bool wants_code_of(const struct recorder *recorder, const struct model_module *module)
+{
+    return module && recorder->code_size < MOST_CODE &&
+           (!recorder->omits_library_code || module->is_own ||
+            activities_of_module(module->name) & ACTIVITY_OPENMP);
+}
+
 static void write_machine_code(struct recorder *recorder, struct model *model, struct event_frame frame)
 {
-    const struct machine_code *code =
-        recorder->code_size < MOST_CODE ? model_code_at(model, frame.module, frame.address) : NULL;
+    const struct machine_code *code = wants_code_of(recorder, model_module(model, frame.module))
+                                          ? model_code_at(model, frame.module, frame.address)
+                                          : NULL;
     size_t known = recorder->blocks.count;
     if (!code || table_intern(&recorder->blocks, &code) != known)
         return;

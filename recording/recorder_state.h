@@ -14,7 +14,8 @@ struct written {
 struct recorder {
     struct database database;
     struct written texts, processes, threads, modules, entries, cells, gpu_sums, heap_sums, problems, callers,
-        described_calls, sizes;
+        described_calls, sizes, entry_shares;
+    bool updates_in_place, omits_library_code;
     uint64_t reset_at, last_call, shortest_call_ns, last_work, shortest_work_ns;
 
     struct table files, sources, blocks; /* These sets hold what has been written already. */

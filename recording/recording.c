@@ -81,6 +81,16 @@ static void check_pages(struct database *database, struct progress *progress)
     progress_step(progress, 0, 1);
 }
 
+/* Such a file never changes, so it needs no locks, which some clusters' file systems lack. */
+static bool open_if_written_whole(struct database *database, const char *path)
+{
+    database_init_unlocked(database, path);
+    if (database_number(database, "run", "SELECT max(written_whole) FROM run"))
+        return true;
+    database_done(database);
+    return false;
+}
+
 /* Even a read-only connection makes files beside a database with a write-ahead log, so such a database is
  * read from a copy. So is one whose journal must be rolled back, which a read-only connection refuses without
  * changing anything. */
@@ -88,20 +98,13 @@ static bool open_without_writing(struct database *database, const char *path, co
                                  struct error *error)
 {
     bool has_log = header[JOURNAL_KIND_AT] == 2 || has_file_beside(path, "-wal");
-    if (!has_log)
+    if (!has_log && !open_if_written_whole(database, path))
         database_init_untrusted(database, path, SQLITE_OPEN_READONLY);
     return (!has_log && database->failure != SQLITE_READONLY) || recovery_open_copy(database, path, error);
 }
 
-bool recording_init(struct recording *recording, const char *path, const struct view_settings *view,
-                    struct error *error)
-{
-    return recording_init_with_steps(recording, path, view, upgrade_steps, error);
-}
-
-bool recording_init_with_steps(struct recording *recording, const char *path,
-                               const struct view_settings *view, const char *const *steps,
-                               struct error *error)
+static bool read_file(struct recording *recording, const char *path, const struct view_settings *view,
+                      const char *const *steps, struct reading reading, struct error *error)
 {
     recording->settings = (struct run_settings){.view = *view};
     recording->settings.view.owner_patterns = NULL;
@@ -114,11 +117,21 @@ bool recording_init_with_steps(struct recording *recording, const char *path,
         !open_without_writing(&database, path, header, error))
         return false;
 
-    CLEANUP(progress_done) struct progress progress = progress_begin("reading", path);
-    check_pages(&database, &progress);
+    CLEANUP(progress_done)
+    struct progress progress = reading.is_for_merge ? NO_PROGRESS : progress_begin("reading", path);
+    /* A merge has no time to read all pages twice. SQLite still finds damage in those that are read. */
+    if (!reading.is_for_merge)
+        check_pages(&database, &progress);
     /* The versions begin at 1, and SQLite's own default is 0. */
     upgrade_database(&database, MAX(number_at(header, VERSION_AT), 1), steps);
-    tables_read(&database, &recording->settings, &recording->model, &progress);
+    tables_read(&database, &recording->settings, &recording->model, reading, &progress);
+    recording->cell_count = (size_t)database_number(&database, "samples", "SELECT max(id) + 1 FROM samples");
+    recording->is_pooled = database_number(&database, "sample_shares", "SELECT 1 FROM sample_shares LIMIT 1");
+    recording->is_derived = recording->model.task_count && *recording->model.tasks->path;
+    if (recording->model.task_count == 1) {
+        recording->model.tasks->path = string_pool_add(&recording->model.strings, path);
+        recording->model.tasks->is_alone_in_file = true;
+    }
     /* Today's patterns come after the run's, so they have the last word. */
     for (size_t i = 0; i < view->owner_pattern_count; i++)
         *APPEND(recording->settings.view.owner_patterns, recording->settings.view.owner_pattern_count) =
@@ -133,11 +146,28 @@ bool recording_init_with_steps(struct recording *recording, const char *path,
                 database.reason);
 }
 
+bool recording_init(struct recording *recording, const char *path, const struct view_settings *view,
+                    struct error *error)
+{
+    return read_file(recording, path, view, upgrade_steps, (struct reading){0}, error);
+}
+
+bool recording_init_for_merge(struct recording *recording, const char *path, struct reading reading,
+                              struct error *error)
+{
+    reading.is_for_merge = true;
+    return read_file(recording, path, &(struct view_settings){0}, upgrade_steps, reading, error);
+}
+
+bool recording_init_with_steps(struct recording *recording, const char *path,
+                               const struct view_settings *view, const char *const *steps,
+                               struct error *error)
+{
+    return read_file(recording, path, view, steps, (struct reading){0}, error);
+}
+
 void recording_done(struct recording *recording)
 {
     model_done(&recording->model);
-    free((void *)recording->settings.command);
-    free(recording->settings.module_patterns);
-    free(recording->settings.entry_names);
-    free(recording->settings.view.owner_patterns);
+    run_settings_done(&recording->settings);
 }

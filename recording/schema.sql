@@ -1,22 +1,27 @@
--- This is format version 5, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
+-- This is format version 6, which docs/recordings.md explains. Times are in nanoseconds, and points in time count from
 -- the start of the run.
 -- Any change here needs a new version and an upgrade step; upgrade.h says how.
 PRAGMA application_id = 1835366516;
-PRAGMA user_version = 5;
+PRAGMA user_version = 6;
 
 CREATE TABLE run (
     id INTEGER PRIMARY KEY, finished INTEGER, pid INTEGER, host TEXT, rate_hz INTEGER, all_code INTEGER,
     clock_at_start INTEGER, wall_ns INTEGER, reset_ns INTEGER, exit_code INTEGER, exit_signal INTEGER,
     lost_samples INTEGER, hosts_ns INTEGER, others_ns INTEGER, shortest_call_ns INTEGER,
     crash_signal INTEGER, crash_pid INTEGER, crash_tid INTEGER, crash_stack INTEGER, callers INTEGER,
-    has_kernel_time INTEGER, allowed_cpus INTEGER, vector_bits INTEGER, checks INTEGER);
+    has_kernel_time INTEGER, allowed_cpus INTEGER, vector_bits INTEGER, checks INTEGER, written_whole INTEGER);
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY, job TEXT, machine TEXT, cpus TEXT, rank INTEGER, array_task INTEGER, job_size INTEGER,
+    pid INTEGER, started_at INTEGER, wall_ns INTEGER, update_ns INTEGER, allowed_cpus INTEGER, finished INTEGER,
+    exit_code INTEGER, exit_signal INTEGER, file TEXT);
 CREATE TABLE crash (
     id INTEGER PRIMARY KEY, cause INTEGER, address INTEGER, entry INTEGER, unloaded_module INTEGER, in_call INTEGER,
     on_worker INTEGER, survived INTEGER, endless INTEGER, script_stack INTEGER, message TEXT);
 CREATE TABLE texts (list TEXT, position INTEGER, text TEXT, PRIMARY KEY (list, position)) WITHOUT ROWID;
 
 CREATE TABLE processes (
-    pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER, peak_resident_bytes INTEGER);
+    pid INTEGER PRIMARY KEY, host TEXT, of_interest INTEGER, is_copy INTEGER, calls INTEGER, peak_resident_bytes INTEGER,
+    real_pid INTEGER, task INTEGER, rank INTEGER);
 CREATE TABLE arguments (pid INTEGER, position INTEGER, text TEXT, PRIMARY KEY (pid, position)) WITHOUT ROWID;
 CREATE TABLE threads (
     id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, cpu_ns INTEGER, system_ns INTEGER, queued_ns INTEGER,
@@ -33,6 +38,9 @@ CREATE TABLE entries (
     min_ns INTEGER, max_ns INTEGER, p50_ns INTEGER, p99_ns INTEGER, gap_ns INTEGER,
     speed_count INTEGER, speed_sum INTEGER, speed_squares INTEGER, coerced_from TEXT, coerced_to TEXT,
     coerced_bytes INTEGER, coercions_vary INTEGER);
+CREATE TABLE entry_shares (
+    pid INTEGER, entry INTEGER, calls INTEGER, errors INTEGER, total_ns INTEGER, self_ns INTEGER,
+    PRIMARY KEY (pid, entry)) WITHOUT ROWID;
 CREATE TABLE latencies (entry INTEGER, from_ns INTEGER, calls INTEGER, PRIMARY KEY (entry, from_ns)) WITHOUT ROWID;
 CREATE TABLE slowest (
     entry INTEGER, position INTEGER, start_ns INTEGER, duration_ns INTEGER, PRIMARY KEY (entry, position)) WITHOUT ROWID;
@@ -53,6 +61,7 @@ CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);
 CREATE TABLE samples (
     id INTEGER PRIMARY KEY, stack INTEGER, entry INTEGER, thread INTEGER, flags INTEGER, samples INTEGER,
     weight_ns INTEGER, in_scope INTEGER, script_stack INTEGER, delay_ns INTEGER);
+CREATE TABLE sample_shares (thread INTEGER PRIMARY KEY, shares BLOB);
 
 CREATE TABLE sources (module INTEGER, file INTEGER, is_newer INTEGER, text TEXT, PRIMARY KEY (module, file));
 CREATE TABLE code (id INTEGER PRIMARY KEY, module INTEGER, address INTEGER, name TEXT, bytes BLOB);
@@ -90,6 +99,11 @@ CREATE VIEW entry_times AS
            p50_ns / 1e9 AS p50_s, p99_ns / 1e9 AS p99_s, max_ns / 1e9 AS max_s
     FROM entries JOIN modules ON modules.id = entries.module
     WHERE calls OR total_ns ORDER BY total_ns DESC;
+CREATE VIEW rank_entry_times AS
+    SELECT job, machine, coalesce(processes.rank, array_task) AS rank, real_pid AS pid, entries.name, modules.name AS module,
+           build, shares.calls, shares.errors, shares.total_ns / 1e9 AS total_s
+    FROM entry_shares shares JOIN processes USING (pid) JOIN tasks ON tasks.id = processes.task
+    JOIN entries ON entries.id = shares.entry JOIN modules ON modules.id = entries.module ORDER BY total_s DESC;
 CREATE VIEW line_times AS
     SELECT functions.id AS function_id, functions.name, modules.name AS module, build, inlined, files.path, line,
            sum(weight_ns) / 1e9 AS self_s
@@ -107,7 +121,8 @@ CREATE VIEW line_kernel_times AS
     JOIN location_lines ON location_lines.location = stacks.location AND depth = 0
     JOIN functions ON functions.id = location_lines.function
     LEFT JOIN modules ON modules.id = functions.module LEFT JOIN files ON files.id = location_lines.file
-    WHERE in_scope AND flags & 192 GROUP BY functions.id, files.id, line ORDER BY syscall_s + fault_s DESC;
+    WHERE in_scope AND flags & 192 AND NOT flags & 1 GROUP BY functions.id, files.id, line
+    ORDER BY syscall_s + fault_s DESC;
 CREATE VIEW entry_cpu_times AS
     SELECT entries.name, modules.name AS module, build, total(weight_ns * (flags & 512 = 0)) / 1e9 AS cpu_s,
            total(weight_ns * (flags & 576 = 64)) / 1e9 AS syscall_s, total(weight_ns * (flags & 640 = 128)) / 1e9 AS fault_s,

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "profile/model/ownership.h"
 #include "profile/update/update.h"
+#include "recording/tables_code.h"
 #include "recording/tables_extras.h"
+#include "recording/tables_tasks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,10 +48,7 @@ static void read_run(struct reader *reader)
     model->latest = model->started + number(reader);
     bool was_reset = !is_null(reader);
     model->reset_at = (model->started + number(reader)) * was_reset;
-    model->exit.known = !is_null(reader);
-    model->exit.code = (int)number(reader);
-    model->exit.known |= !is_null(reader);
-    model->exit.signal = (int)number(reader);
+    model->exit = exit_status(reader);
     model->lost_samples = number(reader);
     model->hosts_ns = number(reader);
     model->others_ns = number(reader);
@@ -99,6 +98,9 @@ static void read_process(struct reader *reader)
     process->is_copy = number(reader);
     process->calls = signed_number(reader);
     process->peak_resident_bytes = number(reader);
+    process->real_pid = (int32_t)number(reader);
+    process->task = number_below(reader, reader->model->task_count);
+    process->rank = rank_or_none(reader);
     size_t count = 0;
     process->arguments = process->arguments ?: memory_zeroed(sizeof *process->arguments);
     while (process->arguments[count])
@@ -326,53 +328,6 @@ static void read_sample(struct reader *reader)
     cell->delay_ns += sampled_time(reader);
 }
 
-static void read_source(struct reader *reader)
-{
-    uint32_t module = module_id(reader);
-    const char *path = file(reader);
-    reader->is_sound &= module && path;
-    if (!module || !path)
-        return;
-    struct model_module *known = model_module(reader->model, module);
-    struct source_file *source =
-        table_intern_row(&reader->model->sources.files,
-                         &(struct source_key){path, known->path, known->root, known->built, module});
-    source->is_newer = number(reader);
-    const char *content = (const char *)sqlite3_column_text(reader->row, reader->column);
-    if (!source->searched)
-        source_file_set_text(source, content ?: "", content ? strlen(content) : 0);
-    source->searched = true;
-}
-
-static void read_code(struct reader *reader)
-{
-    expect_position(reader, number(reader), reader->block_count);
-    struct model_module *module = model_module(reader->model, module_id(reader));
-    reader->is_sound &= module != NULL;
-    if (!module)
-        return;
-    struct machine_code *code = *APPEND(module->code, module->code_count) = memory_zeroed(sizeof *code);
-    *APPEND(reader->blocks, reader->block_count) = code;
-    code->range.start = number(reader);
-    code->name = text(reader);
-    const void *bytes = sqlite3_column_blob(reader->row, reader->column);
-    size_t size = (size_t)sqlite3_column_bytes(reader->row, reader->column);
-    code->range.end = code->range.start + size;
-    code->bytes = bytes ? memcpy(memory_resize(NULL, size), bytes, size) : NULL;
-}
-
-static void read_code_mark(struct reader *reader)
-{
-    uint32_t block = number_below(reader, reader->block_count);
-    if (!reader->is_sound)
-        return;
-    struct code_mark *mark = APPEND(reader->blocks[block]->marks, reader->blocks[block]->mark_count);
-    mark->address = number(reader);
-    mark->file = file(reader);
-    mark->line = (unsigned)number(reader);
-    mark->target = text_or_null(reader);
-}
-
 /* Each table comes after those that it refers to. `effort` is its rough share of the work of reading a large
  * recording, in percent. */
 static const struct {
@@ -380,11 +335,14 @@ static const struct {
     void (*read)(struct reader *reader);
     unsigned effort;
 } tables[] = {
+    {"tasks",
+     "SELECT id, job, machine, cpus, rank, array_task, job_size, pid, started_at, wall_ns, update_ns, "
+     "allowed_cpus, finished, exit_code, exit_signal, file FROM tasks ORDER BY id",
+     read_task, 0},
     {"texts", "SELECT list, text FROM texts ORDER BY position, list", read_text, 0},
     {"processes",
-     "SELECT pid, host, of_interest, is_copy, calls, peak_resident_bytes, text FROM processes LEFT JOIN "
-     "arguments USING (pid) "
-     "ORDER BY pid, position",
+     "SELECT pid, host, of_interest, is_copy, calls, peak_resident_bytes, real_pid, task, rank, text FROM "
+     "processes LEFT JOIN arguments USING (pid) ORDER BY pid, position",
      read_process, 0},
     {"threads",
      "SELECT id, pid, tid, name, cpu_ns, system_ns, queued_ns, paused_ns, faults, first_in_call_ns, "
@@ -417,6 +375,9 @@ static const struct {
      "exit_signal, lost_samples, hosts_ns, others_ns, shortest_call_ns, crash_signal, crash_pid, crash_tid, "
      "crash_stack, callers, has_kernel_time, allowed_cpus, vector_bits, checks FROM run",
      read_run, 0},
+    {"entry_shares", "SELECT pid, entry, calls, errors, total_ns, self_ns FROM entry_shares",
+     read_entry_share, 0},
+    {"sample_shares", "SELECT thread, shares FROM sample_shares", read_cell_shares, 0},
     {"latencies", "SELECT entry, from_ns, calls FROM latencies", read_latency, 0},
     {"slowest", "SELECT entry, start_ns, duration_ns FROM slowest ORDER BY entry, position", read_slow_call,
      0},
@@ -455,24 +416,26 @@ static const struct {
      read_described_call, 0},
     {"sizes", "SELECT entry, bin, calls, elements, ns FROM sizes ORDER BY id", read_size, 0},
     {"sources", "SELECT module, file, is_newer, text FROM sources", read_source, 0},
-    {"code", "SELECT id, module, address, name, bytes FROM code ORDER BY id", read_code, 0},
-    {"code_marks", "SELECT code, address, file, line, target FROM code_marks ORDER BY code, address",
-     read_code_mark, 5},
+    {"code", "SELECT id, module, address, name, bytes FROM code ORDER BY id", read_code, 5},
 };
 
 void tables_read(struct database *database, struct run_settings *settings, struct model *model,
-                 struct progress *progress)
+                 struct reading reading, struct progress *progress)
 {
     enum {
         /* A table's length is not known, so its progress is shown as half done after this many rows. */
         ROWS_FOR_HALF = 300000
     };
-    struct reader reader = {.database = database, .settings = settings, .model = model, .is_sound = true};
+    struct reader reader = {
+        .database = database, .settings = settings, .model = model, .reading = reading, .is_sound = true};
+    model->task_count = 0;
     database_require_table(database, "arguments");
+    database_require_table(database, "code_marks");
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         database_require_table(database, tables[i].name);
     uint64_t effort = 0;
-    for (size_t i = 0; i < COUNT_OF(tables) && !database->failure; effort += tables[i++].effort) {
+    for (size_t i = 0; i < (reading.only_tasks ? 1 : COUNT_OF(tables)) && !database->failure;
+         effort += tables[i++].effort) {
         for (uint64_t count = 0;
              reader.is_sound && (reader.row = database_next_row(database, tables[i].query)); count++) {
             reader.column = 0;
@@ -485,10 +448,9 @@ void tables_read(struct database *database, struct run_settings *settings, struc
         if (!reader.is_sound)
             database_reject(database, reason);
     }
-    if (reader.run_count != 1)
+    if (!model->task_count || reader.run_count != !reading.only_tasks)
         database_reject(database, "it holds no run");
     free(reader.files);
     free(reader.functions);
-    free(reader.blocks);
     free(reader.depths);
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/progress.h"
-#include "profile/model/model.h"
-#include "recording/database.h"
+#include "recording/reader.h"
 
 /* Fills the model, and trusts no value. A failure is left in the database. */
 void tables_read(struct database *database, struct run_settings *settings, struct model *model,
-                 struct progress *progress);
+                 struct reading reading, struct progress *progress);

@@ -49,6 +49,21 @@ const char *const upgrade_steps[] = {
     "INTEGER, "
     "freed_stack INTEGER);"
     "CREATE TABLE coverage (id INTEGER PRIMARY KEY, count INTEGER)",
+
+    "ALTER TABLE run ADD COLUMN written_whole INTEGER DEFAULT 0;"
+    "ALTER TABLE processes ADD COLUMN real_pid INTEGER;"
+    "ALTER TABLE processes ADD COLUMN task INTEGER DEFAULT 0;"
+    "ALTER TABLE processes ADD COLUMN rank INTEGER;"
+    "UPDATE processes SET real_pid = pid;"
+    "CREATE TABLE tasks (id INTEGER PRIMARY KEY, job TEXT, machine TEXT, cpus TEXT, rank INTEGER, "
+    "array_task INTEGER, job_size INTEGER, pid INTEGER, started_at INTEGER, wall_ns INTEGER, "
+    "update_ns INTEGER, allowed_cpus INTEGER, finished INTEGER, exit_code INTEGER, exit_signal INTEGER, file "
+    "TEXT);"
+    "INSERT INTO tasks (id, pid, wall_ns, allowed_cpus, finished, exit_code, exit_signal) "
+    "SELECT 0, pid, wall_ns, allowed_cpus, finished, exit_code, exit_signal FROM run LIMIT 1;"
+    "CREATE TABLE entry_shares (pid INTEGER, entry INTEGER, calls INTEGER, errors INTEGER, total_ns INTEGER, "
+    "self_ns INTEGER, PRIMARY KEY (pid, entry)) WITHOUT ROWID;"
+    "CREATE TABLE sample_shares (thread INTEGER PRIMARY KEY, shares BLOB)",
     NULL,
 };
 

@@ -9,7 +9,7 @@ from pathlib import Path
 # directly in it. What follows a "-" must not be reached, even through other headers.
 SYMBOLS = "wire wire/hosts symbols symbols/arch symbols/hosts"
 TARGET = f"{SYMBOLS} tracer/options tracer/os tracer/arch tracer/send tracer/target"
-QUERIES = "wire symbols symbols/arch symbols/hosts profile/query profile/findings -profile/model/model"
+QUERIES = "wire symbols symbols/arch symbols/hosts profile/query profile/ranks profile/findings -profile/model/model"
 MAY_INCLUDE = {
     "base": "",
     "wire/hosts": "",
@@ -37,10 +37,12 @@ MAY_INCLUDE = {
     "tracer": f"{TARGET} tracer/discover tracer/sample tracer/hosts tracer/probe tracer/faults",
     "profile/model": SYMBOLS,
     "profile/update": f"{SYMBOLS} profile/model",
-    "profile/query": f"{SYMBOLS} profile/model",
-    "profile/findings": f"{SYMBOLS} profile/model profile/query",
+    "profile/merge": f"{SYMBOLS} profile/model profile/update",
+    "profile/ranks": f"{SYMBOLS} profile/model profile/query",
+    "profile/query": f"{SYMBOLS} profile/model profile/ranks",
+    "profile/findings": f"{SYMBOLS} profile/model profile/query profile/ranks",
     "collect": f"{SYMBOLS} profile/model profile/update tracer/options tracer/tracer",
-    "recording": f"{SYMBOLS} profile/model profile/update profile/query",
+    "recording": f"{SYMBOLS} profile/model profile/update profile/merge profile/query",
     "ui": QUERIES,
     "ui/report": f"{QUERIES} ui",
     "ui/export": f"{QUERIES} ui ui/report recording/recorder",

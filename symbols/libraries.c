@@ -21,6 +21,11 @@ bool library_is_well_known(const char *file_name)
                         "mpi?(ch|cxx|fort|_*)|cuda?(rt))[.-]*");
 }
 
+bool library_is_mpi(const char *file_name)
+{
+    return text_matches(file_name, "lib?(mw)mpi?(ch*|cxx|fort*|_*)[.-]*");
+}
+
 bool library_is_runtime(const char *file_name)
 {
     return text_matches(file_name,

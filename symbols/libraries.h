@@ -24,3 +24,5 @@ bool library_has_function(const char *bare_name);
 /* Tells whether an inlined function is so slight that people read it as an operator of the language. `path`
  * may be NULL. */
 bool library_function_is_slight(const char *bare_name, const char *path);
+
+bool library_is_mpi(const char *file_name);

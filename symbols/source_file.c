@@ -126,3 +126,14 @@ const char *source_file_line(const struct source_file *file, unsigned line)
         return "(past the end of the source)";
     return file->lines[line - 1] + strspn(file->lines[line - 1], " ");
 }
+
+char *source_file_join_lines(const struct source_file *source)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < source->line_count; i++)
+        size += strlen(source->lines[i]) + 1;
+    char *text = memory_zeroed(size), *end = text;
+    for (size_t i = 0; i < source->line_count; i++)
+        end = stpcpy(stpcpy(end, source->lines[i]), "\n");
+    return text;
+}

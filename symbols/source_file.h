@@ -39,6 +39,9 @@ struct source_file *source_files_get(struct source_files *sources, const struct 
 
 void source_file_set_text(struct source_file *file, const char *text, size_t size);
 
+/* Returns the text with a newline after each line. The caller frees it. */
+char *source_file_join_lines(const struct source_file *source);
+
 /* Tells whether the file has been written since its module was built. */
 bool source_file_has_changed(const struct source_file *file);
 

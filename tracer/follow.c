@@ -75,6 +75,7 @@ struct thread *follow_child(struct tracees *tracees, struct thread *parent, pid_
         return child;
 
     process->is_copy = true;
+    process->rank = origin->rank;
     process_read_arguments(process, tid);
     process_announce(tracees, process);
     if (!(flags & CLONE_VM)) {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "profile/query/callers.h"
 #include "profile/query/profile.h"
+#include "ui/rank_grids.h"
 #include "ui/script_grids.h"
 
 #define ENTRY(field) offsetof(struct entry_row, field)
@@ -13,7 +14,9 @@
 #define PROCESS(field) offsetof(struct process_row, field)
 
 static const struct placed_column process_columns[] = {
-    COLUMN("PID", COLUMN_COUNT, PROCESS(key), 0, false),
+    COLUMN("PID", COLUMN_COUNT, PROCESS(real_pid), 0, false),
+    COLUMN("RANK", COLUMN_TEXT, PROCESS(rank), 1, true),
+    COLUMN("MACHINE", COLUMN_TEXT, PROCESS(machine), 2, true),
     COLUMN("CPU", COLUMN_DURATION, PROCESS(cpu_ns), 0, false),
     COLUMN("IN SCOPE", COLUMN_DURATION, PROCESS(in_scope_ns), 2, false),
     COLUMN("CALLS", COLUMN_COUNT, PROCESS(calls), 1, false),
@@ -30,7 +33,7 @@ static const struct column entry_open = {"OPEN", COLUMN_COUNT, ENTRY(open), true
 static const struct column entry_total = {"TOTAL", COLUMN_DURATION, ENTRY(total_ns), false, NULL};
 static const struct column entry_self = {"SELF", COLUMN_DURATION, ENTRY(nested_self_ns), true, NULL};
 static const struct column entry_waiting = {"WAITING", COLUMN_DURATION, ENTRY(wait_ns), true,
-                                            "time that the calling thread was blocked"};
+                                            "time that the calling thread was blocked, or waited in MPI"};
 static const struct column entry_syscalls = {
     "SYSCALLS", COLUMN_SIDE_DURATION, ENTRY(kernel.syscall_ns), true,
     "the part of the CPU time that the kernel spent in system calls"};
@@ -64,6 +67,7 @@ static const struct placed_column entry_report_columns[] = {
     {&entry_errors, 1},
     {&entry_open, 7},
     [ENTRY_TOTAL_AT] = {&entry_total, 0},
+    SPREAD_COLUMNS(struct entry_row),
     {&entry_self, 1},
     {&entry_syscalls, 4},
     {&entry_faults, 4},
@@ -83,6 +87,7 @@ static const struct placed_column entry_view_columns[] = {
     {&entry_rate, 6},
     {&entry_errors, 1},
     [ENTRY_TOTAL_AT] = {&entry_total, 0},
+    SPREAD_COLUMNS(struct entry_row),
     {&entry_self, 1},
     {&entry_p50, 2},
     {&entry_p99, 7},
@@ -109,6 +114,7 @@ static const struct placed_column function_columns[] = {
     COLUMN("FAULTS", COLUMN_SIDE_DURATION, FUNCTION(self_kernel.fault_ns), 4, true),
     COLUMN("TOTAL", COLUMN_DURATION, FUNCTION(total_ns), 3, false),
     COLUMN("WAITING", COLUMN_DURATION, FUNCTION(wait_ns), 4, true),
+    SPREAD_COLUMNS(struct function_row),
     COLUMN("FUNCTION", COLUMN_TEXT, FUNCTION(label), 0, false),
     COLUMN("MODULE", COLUMN_TEXT, FUNCTION(module_label), 5, false),
     COLUMN("HOT LINE", COLUMN_TEXT, FUNCTION(hottest), 2, true),
@@ -165,7 +171,7 @@ const struct grid_shape function_grid = {function_columns, COUNT_OF(function_col
 const struct grid_shape hot_line_grid = {hot_line_columns, COUNT_OF(hot_line_columns),
                                          sizeof(struct line_row), 0, LINE(has_later_build)};
 const struct grid_shape process_grid = {process_columns, COUNT_OF(process_columns),
-                                        sizeof(struct process_row), .first_sort = 1};
+                                        sizeof(struct process_row), .first_sort = 3};
 
 const struct column *const explained_columns[] = {&function_share,
                                                   &function_self,
@@ -183,4 +189,8 @@ const struct column *const explained_columns[] = {&function_share,
                                                   &script_extension_column,
                                                   &script_library_column,
                                                   &script_gc_column,
+                                                  &spread_help_column,
+                                                  &rank_work_column,
+                                                  &rank_mpi_column,
+                                                  &rank_age_column,
                                                   NULL};

@@ -49,7 +49,7 @@ struct grid_shape {
 #define AS_GIVEN SIZE_MAX
 
 enum {
-    MOST_COLUMNS = 16
+    MOST_COLUMNS = 20
 };
 
 struct grid {

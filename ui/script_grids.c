@@ -1,6 +1,7 @@
 #include "ui/script_grids.h"
 
 #include "base/memory.h"
+#include "ui/rank_grids.h"
 #include "ui/wording.h"
 
 #define ROW(field) offsetof(struct script_row, field)
@@ -22,6 +23,7 @@ static const struct column workers = {"WORKERS", COLUMN_SIDE_DURATION, ROW(times
 static const struct placed_column line_columns[] = {
     COLUMN("SHARE", COLUMN_SHARE, ROW(self_ns), 0, false),
     {&total, 0},
+    SPREAD_COLUMNS(struct script_row),
     {&script_interpreter_column, 2},
     {&script_extension_column, 2},
     {&script_library_column, 2},
@@ -50,6 +52,7 @@ static const struct placed_column function_columns[] = {
 static const struct placed_column listing_columns[] = {
     COLUMN("SHARE", COLUMN_SHARE, ROW(times.total_ns), 0, false),
     {&total, 1},
+    SPREAD_COLUMNS(struct script_row),
     {&script_interpreter_column, 2},
     {&script_extension_column, 2},
     {&script_library_column, 2},

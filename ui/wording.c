@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
+#include "profile/ranks/job.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,9 +58,40 @@ char *word_command(const struct model *model)
     return command;
 }
 
+char *word_origin(const struct model *model)
+{
+    struct task first = query_task(model, 0);
+    size_t count = query_job(model).task_count;
+    bool is_one_job = *first.placement.job;
+    for (size_t i = 1; i < count; i++)
+        is_one_job &= strcmp(query_task(model, i).placement.job, first.placement.job) == 0;
+    return count == 1 ? text_format("pid %d", first.root)
+                      : text_copy(is_one_job ? first.placement.job : "merged");
+}
+
+static char *word_job(struct job_facts job)
+{
+    static const char *const states[] = {
+        [TASK_RUNNING] = "running", [TASK_SILENT] = "lost", [TASK_FAILED] = "failed", [TASK_DONE] = "ended"};
+    char *text = text_format("%zu %s:", job.task_count, job.has_ranks ? "ranks" : "tasks");
+    for (enum task_state state = 0; state < TASK_STATES; state++) {
+        AUTO_FREE char *shorter = text;
+        text = job.in_state[state]
+                   ? text_format("%s%s %zu %s", shorter, text_ends_with(shorter, ":") ? "" : ",",
+                                 job.in_state[state], states[state])
+                   : text_copy(shorter);
+    }
+    return text;
+}
+
 char *word_state(const struct model *model)
 {
     struct run_facts run = query_run(model);
+    struct job_facts job = query_job(model);
+    if (job.task_count > 1)
+        return word_job(job);
+    if (run.is_merged && job.in_state[TASK_RUNNING])
+        return text_format("running, data %.0f s old", clock_seconds(job.greatest_age_ns));
     if (run.exit.known && run.exit.signal)
         return text_format("host %s %s",
                            run.crash.pid == run.pid && !run.crash.facts.has_survived ? "crashed with"
@@ -76,9 +108,13 @@ char *word_time_split(const struct profile *profile, const struct model *model)
 {
     if (!query_run(model).settings->rate_hz)
         return text_format("CPU %s in all; not sampled", word_duration(profile->kernel_cpu_ns).text);
-    AUTO_FREE char *waiting = profile->wait_ns > profile->cpu_ns / 1000
-                                  ? text_format(" + %s waiting", word_duration(profile->wait_ns).text)
-                                  : text_copy("");
+    const char *for_ranks = profile->mpi_ns > profile->wait_ns - profile->wait_ns / 20 ? " for other ranks"
+                            : profile->mpi_ns > profile->wait_ns / 2 ? ", mostly for other ranks"
+                                                                     : "";
+    AUTO_FREE char *waiting =
+        profile->wait_ns > profile->cpu_ns / 1000
+            ? text_format(" + %s waiting%s", word_duration(profile->wait_ns).text, for_ranks)
+            : text_copy("");
     AUTO_FREE char *ours = profile->overhead_ns > (profile->cpu_ns + profile->host_ns) / 100
                                ? text_format(", mextop %s", word_duration(profile->overhead_ns).text)
                                : text_copy("");

@@ -11,6 +11,8 @@ struct short_text word_rate(uint64_t in_a_thousand_seconds);
 struct short_text word_share(uint64_t part, uint64_t whole);
 
 char *word_command(const struct model *model);
+/* Gives the pid, or for a merge its job. */
+char *word_origin(const struct model *model);
 char *word_note(const struct note *note);
 char *word_scaling(const struct scaling *scaling);
 char *word_heap(const struct model *model);

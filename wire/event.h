@@ -165,6 +165,8 @@ struct event {
             bool of_interest; /* It has mapped an interpreter, a watched module or an entry. */
             bool is_copy;     /* It was forked, and has not run a program of its own. */
             bool has_cuda_driver, has_gpu_agent;
+            bool has_rank;
+            int32_t rank;
         } process;
         struct {
             /* These have grown by this much since the last such event. System time is a part of CPU time. A

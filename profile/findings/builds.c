@@ -25,9 +25,9 @@ void find_nothing_watched(const struct subject *subject)
     const struct run_settings *settings = model->settings;
     if (model->has_watched)
         return;
-    AUTO_FREE char *programs = list_names(model->programs, model->program_count);
+    AUTO_FREE char *programs = text_list(model->programs, model->program_count);
     AUTO_FREE char *patterns =
-        list_names((const char **)settings->module_patterns, settings->module_pattern_count);
+        text_list((const char **)settings->module_patterns, settings->module_pattern_count);
     AUTO_FREE char *titles = hosts_list_titles();
     const char *tense = model->ended ? "was loaded" : "has been loaded yet";
     char *text;
@@ -109,7 +109,7 @@ void find_missing_debug_info(const struct subject *subject)
     if (!count)
         return;
     const struct model_module *module = table_row(&model->modules, costliest);
-    AUTO_FREE char *list = list_names(names, count), *command = query_rebuild_command(model, module, "-g");
+    AUTO_FREE char *list = text_list(names, count), *command = query_rebuild_command(model, module, "-g");
     add_module_finding(subject, module, 0, 0,
                        text_format("%s %s no line information. To see source lines, rebuild with %s", list,
                                    count == 1 ? "has" : "have", command));

@@ -8,6 +8,8 @@ struct crowding {
     uint64_t ready_ns,
         queued_ns; /* They could have run for this long, and of that had no CPU for this long. */
     uint64_t lasted_ns;
+    unsigned cpus;
+    const char *machine; /* It is "" unless several recordings were merged. */
     const struct entry_row
         *entry; /* Most of their CPU time went into this. With NULL, it was the script's. */
 };

@@ -136,7 +136,7 @@ void warn_about_unjudged_memory(const struct subject *subject)
         if (keeps)
             *APPEND(names, count) = entry->label;
     }
-    AUTO_FREE char *list = list_names(names, count);
+    AUTO_FREE char *list = text_list(names, count);
     if (count)
         add_note(subject, text_format("It takes three calls to tell a leak from a cache. These kept memory, "
                                       "but were called less often: %s.",

@@ -77,7 +77,7 @@ char *region_name(struct model *model, struct region region)
         AUTO_FREE char *place = text_format("%s:%u", file, loop->first_line);
         *APPEND(places, count) = string_pool_add(&model->strings, place);
     }
-    AUTO_FREE char *list = list_names(places, count);
+    AUTO_FREE char *list = text_list(places, count);
     if (region.block->name)
         return text_format("%s (which loops at %s)", region.block->name, list);
     return text_format(count > 1 ? "the statement with loops at %s" : "the loop at %s", list);

@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+static uint64_t weight_of(const struct note *note)
+{
+    return note->at_stake_ns * MAX(note->ranks_held_up, 1);
+}
+
 /* Findings with as much at stake keep the order of their rules, in which the urgent ones come first. */
 static void rank_findings(struct notes *notes)
 {
@@ -14,7 +19,7 @@ static void rank_findings(struct notes *notes)
         struct note note = notes->notes[i];
         size_t place = i;
         for (; place > 0 && !notes->notes[place - 1].is_urgent &&
-               notes->notes[place - 1].at_stake_ns < note.at_stake_ns;
+               weight_of(&notes->notes[place - 1]) < weight_of(&note);
              place--)
             notes->notes[place] = notes->notes[place - 1];
         notes->notes[place] = note;
@@ -62,7 +67,7 @@ static void take_in_like_notes(struct note *first, struct note *end)
     if (!count)
         return;
     AUTO_FREE char *alone = first->text;
-    AUTO_FREE char *others = first->subject ? list_names(subjects, count) : text_format("%zu more", count);
+    AUTO_FREE char *others = first->subject ? text_list(subjects, count) : text_format("%zu more", count);
     first->text =
         text_format("%s%s The same goes for %s.", alone, text_ends_with(alone, ".") ? "" : ".", others);
 }

@@ -10,6 +10,8 @@ struct note {
     const char *entry; /* It is NULL if the note is about no single entry. */
     char *text;
     uint64_t at_stake_ns;
+    /* This many ranks each lose the time at stake. With 0, that time is a sum over ranks already. */
+    size_t ranks_held_up;
     bool explains_emptiness;
     bool is_urgent; /* It is about wrong results, which come before lost time. */
     /* Notes of one id and one remedy are merged, and `subject` then lists this one. A finding with none

@@ -8,6 +8,7 @@
 #include "profile/findings/faults.h"
 #include "profile/findings/gpu.h"
 #include "profile/findings/heap.h"
+#include "profile/findings/imbalance.h"
 #include "profile/findings/interpreted_loops.h"
 #include "profile/findings/memory.h"
 #include "profile/findings/merge.h"
@@ -39,6 +40,7 @@ static const struct {
     {"tiny-calls", find_tiny_calls, NEEDS_TRUE_TIMES},
     {"host-copies", find_host_copies, NEEDS_TRUE_SHARES},
     {"callbacks", find_callbacks, NEEDS_TRUE_SHARES},
+    {"imbalance", find_imbalance, NEEDS_TRUE_SHARES},
     {"worker-spin", find_worker_spin, NEEDS_TRUE_SHARES},
     {"oversubscribed", find_oversubscription, NEEDS_TRUE_SHARES},
     {"tiny-regions", find_tiny_regions, NEEDS_TRUE_SHARES},
@@ -79,6 +81,13 @@ static const struct {
 void notes_init(struct notes *notes, struct model *model, const struct profile *profile)
 {
     *notes = (struct notes){0};
+    /* The rules also read sums that are known only of all ranks together. */
+    if (profile->ranks.period->is_narrowed) {
+        APPEND(notes->notes, notes->count)->text =
+            text_copy("This is one rank's part of the profile. Findings, percentiles, the heap and the GPU "
+                      "are known only for the whole.");
+        return;
+    }
     struct entry_leaves *by_entry = evidence_sort_leaves(profile);
     struct subject subject = {model, profile, notes, NULL, by_entry, crowding_of(model, profile)};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {

@@ -31,17 +31,3 @@ double percent(uint64_t part, uint64_t whole)
 {
     return 100 * (double)MIN(part, whole) / (double)MAX(whole, 1);
 }
-
-char *list_names(const char *const *names, size_t count)
-{
-    enum {
-        MOST_LISTED = 10
-    };
-    char *list = text_copy(count ? names[0] : "none");
-    for (size_t i = 1; i < MIN(count, MOST_LISTED + 1); i++) {
-        AUTO_FREE char *shorter = list;
-        list = i < MOST_LISTED ? text_format("%s, %s", shorter, names[i])
-                               : text_format("%s and %zu more", shorter, count - i);
-    }
-    return list;
-}

@@ -35,7 +35,4 @@ struct note *add_finding(const struct subject *subject, const char *entry, uint6
 /* The result is at most 100, since a part that is sampled may exceed its whole. */
 double percent(uint64_t part, uint64_t whole);
 
-/* Joins the names for a message, and shortens a long list. The caller frees it. */
-char *list_names(const char *const *names, size_t count);
-
 typedef void note_rule(const struct subject *subject);

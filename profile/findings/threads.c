@@ -151,19 +151,20 @@ void find_oversubscription(const struct subject *subject)
     struct crowding crowd = subject->crowding;
     if (!crowd.processes || !is_share(subject, crowd.queued_ns, 0, 0))
         return;
-    unsigned cpus = subject->model->allowed_cpus;
+    unsigned cpus = crowd.cpus;
     struct crowd_evidence found =
         crowd.entry ? crowd_in_calls(subject, crowd.entry) : crowd_in_script(subject);
     AUTO_FREE char *who = describe_crowd(crowd);
     /* OpenBLAS heeds OpenMP's variable too. */
     AUTO_FREE char *remedy = advice_for_crowd(crowd, cpus, found.uses_openmp || crowd.processes > 1);
-    char *text = text_format("The job runs %s on %u CPU%s%s. They spend %.0f%% of their time queueing for a "
-                             "CPU. %s, or ask for more CPUs.%s",
-                             who, cpus, plural(cpus, "s"), found.where,
-                             percent(crowd.queued_ns, crowd.ready_ns), remedy,
-                             found.idle_ns < found.cpu_ns / 10
-                                 ? " Little time is lost to spinning, so expect the gain from more CPUs."
-                                 : "");
+    char *text =
+        text_format("The job runs %s on %u CPU%s%s%s%s. They spend %.0f%% of their time queueing for a "
+                    "CPU. %s, or ask for more CPUs.%s",
+                    who, cpus, plural(cpus, "s"), *crowd.machine ? " of " : "", crowd.machine, found.where,
+                    percent(crowd.queued_ns, crowd.ready_ns), remedy,
+                    found.idle_ns < found.cpu_ns / 10
+                        ? " Little time is lost to spinning, so expect the gain from more CPUs."
+                        : "");
     /* Threads that only take turns lose little. The loss is in spinning for one that has no CPU. */
     if (crowd.entry)
         add_entry_finding(subject, crowd.entry, found.place, found.idle_ns / cpus, text);

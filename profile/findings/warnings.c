@@ -23,7 +23,7 @@ static char *explain_no_functions(const struct model *model, const struct profil
     for (size_t i = 0; i < profile->module_count; i++)
         if (profile->modules[i].module.watched)
             *APPEND(names, count) = profile->modules[i].module.name;
-    AUTO_FREE char *list = list_names(names, count);
+    AUTO_FREE char *list = text_list(names, count);
     return text_format("Loaded, but %s while mextop %s: %s. Run the code that calls %s.",
                        model->ended ? "not called" : "not called yet", model->ended ? "watched" : "watches",
                        list, count == 1 ? "it" : "them");
@@ -85,7 +85,7 @@ static void warn_about_uncounted_entries(const struct subject *subject)
     }
     for (size_t i = 0; i < groups.count; i++) {
         const struct group *group = table_row(&groups, i);
-        AUTO_FREE char *list = list_names(group->labels, group->count);
+        AUTO_FREE char *list = text_list(group->labels, group->count);
         add_note(subject,
                  text_format("Calls of %s are not counted, and %s time is estimated from samples: %s.", list,
                              group->count == 1 ? "its" : "their", group->reason));
@@ -112,7 +112,7 @@ void warn_about_entries(const struct subject *subject)
         if (row->entry.probe == PROBE_TRAP && row->p50_ns && row->p50_ns < short_call)
             *APPEND(short_ones, short_count) = row->label;
     }
-    AUTO_FREE char *list = list_names(short_ones, short_count);
+    AUTO_FREE char *list = text_list(short_ones, short_count);
     if (short_count)
         add_note(
             subject,
@@ -213,7 +213,7 @@ void warn_about_namesakes(const struct subject *subject)
             *APPEND(paths, count) = string_pool_add(&subject->model->strings, path);
             differ |= other->path != first->path;
         }
-        AUTO_FREE char *list = list_names(paths, count);
+        AUTO_FREE char *list = text_list(paths, count);
         if (differ)
             add_note(subject, text_format("Files in different folders are named %s: %s.", first->name, list));
     }
@@ -244,12 +244,37 @@ void warn_about_idle_patterns(const struct subject *subject)
                          view->owner_patterns[i].is_own ? "own" : "library", view->owner_patterns[i].glob));
 }
 
+static void name_tasks_in_state(const struct subject *subject, enum task_state state, const char *why)
+{
+    const struct model *model = subject->model;
+    AUTO_FREE const char **names = NULL;
+    size_t count = 0;
+    for (const struct task *task = model->tasks; task < model->tasks + model->task_count; task++)
+        if (task_state(task) == state)
+            *APPEND(names, count) = text_file_name(task->path);
+    AUTO_FREE char *list = text_list(names, count);
+    if (count)
+        add_note(subject, text_format("%zu of the %zu recordings %s unfinished, %s: %s.", count,
+                                      model->task_count, count == 1 ? "is" : "are", why, list));
+}
+
+static void name_unfinished_tasks(const struct subject *subject)
+{
+    name_tasks_in_state(subject, TASK_SILENT, "with no update for a while, as when a task is killed");
+    name_tasks_in_state(subject, TASK_RUNNING, "and lately updated");
+}
+
 void pass_on_warnings(const struct subject *subject)
 {
     const struct model *model = subject->model;
-    if (model->is_cut_short)
-        add_note(subject,
-                 text_copy("This recording is unfinished: mextop was killed, or is still writing it."));
+    if (model->task_count > 1)
+        name_unfinished_tasks(subject);
+    else if (model->is_cut_short)
+        add_note(subject, text_format("%s is unfinished: mextop was killed, or is still writing it.",
+                                      model->is_merged ? model->tasks->path : "This recording"));
+    if (model->pooled)
+        add_note(subject, text_copy("This merge is large, so the ranks' samples are pooled. All times are "
+                                    "kept, but the exports do not tell threads apart."));
     if (model->reset_at)
         add_note(subject,
                  text_format("The counts were reset %.1f s into the run, and cover only the time since.",

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static unsigned activities_of_module(const char *file_name)
+unsigned activities_of_module(const char *file_name)
 {
     if (text_matches(file_name, "lib@(gomp|omp|iomp5)[.-]*"))
         return ACTIVITY_OPENMP;

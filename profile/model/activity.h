@@ -32,6 +32,7 @@ enum activity {
     ACTIVITY_RUNTIME = 1 << 17, /* It is in the C or C++ library, which also start every thread. */
 };
 
+unsigned activities_of_module(const char *file_name);
 unsigned activities_of_function(const char *bare_name, const char *module_path, bool is_hosts);
 unsigned activities_below(unsigned callers, unsigned own);
 

@@ -41,3 +41,11 @@ void call_gaps_add_totals(struct call_gaps *gaps, const struct event *totals)
     gaps->last_totals = totals->time;
     gaps->last_pid = totals->pid;
 }
+
+void call_gaps_merge(struct call_gaps *gaps, uint64_t gap_ns, uint64_t calls)
+{
+    gaps->summed.calls += calls;
+    gaps->summed.tight_calls += gap_ns ? calls : 0;
+    gaps->summed.tight_ns += gap_ns * calls;
+    gaps->gap_ns = mean_of(&gaps->summed);
+}

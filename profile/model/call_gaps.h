@@ -17,3 +17,6 @@ struct call_gaps {
 /* `gap_ns` runs from the end of the thread's last call, of any entry. */
 void call_gaps_add_call(struct call_gaps *gaps, uint64_t gap_ns);
 void call_gaps_add_totals(struct call_gaps *gaps, const struct event *totals);
+
+/* Adds another recording's gap, which stands for that many calls. */
+void call_gaps_merge(struct call_gaps *gaps, uint64_t gap_ns, uint64_t calls);

@@ -5,19 +5,51 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void measurements_init(struct model *model)
+{
+    table_init(&model->processes, sizeof(int32_t), sizeof(struct model_process));
+    table_init(&model->threads, 2 * sizeof(int32_t), sizeof(struct model_thread));
+    table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
+    table_init(&model->entry_shares, offsetof(struct entry_share, calls), sizeof(struct entry_share));
+    table_init(&model->mpi_names, offsetof(struct mpi_name, can_wait), sizeof(struct mpi_name));
+    problems_init(&model->problems);
+    gpu_init(&model->gpu);
+    callers_init(&model->callers);
+}
+
+static void measurements_done(struct model *model)
+{
+    for (size_t i = 0; i < model->processes.count; i++)
+        free(((struct model_process *)table_row(&model->processes, i))->arguments);
+    for (size_t i = 0; i < model->entries.count; i++)
+        free(((struct model_entry *)table_row(&model->entries, i))->buckets);
+    cell_shares_free(model->pooled, model->threads.count);
+    free(model->tasks);
+    table_done(&model->processes);
+    table_done(&model->threads);
+    table_done(&model->cells);
+    table_done(&model->entry_shares);
+    table_done(&model->mpi_names);
+    problems_done(&model->problems);
+    gpu_done(&model->gpu);
+    callers_done(&model->callers);
+    free(model->heap.sums);
+    free(model->history.changes);
+    free(model->timeline.calls);
+    free(model->programs);
+    free(model->warnings);
+}
+
 void model_init(struct model *model, const struct run_settings *settings)
 {
     *model = (struct model){.settings = settings};
     string_pool_init(&model->strings);
-    table_init(&model->processes, sizeof(int32_t), sizeof(struct model_process));
-    table_init(&model->threads, 2 * sizeof(int32_t), sizeof(struct model_thread));
+    measurements_init(model);
+    *APPEND(model->tasks, model->task_count) =
+        (struct task){.placement = {.rank = NO_RANK, .array_task = NO_RANK}, .path = ""};
     table_init(&model->modules, sizeof(uint32_t), sizeof(struct model_module));
     table_init(&model->entries, sizeof(uint32_t), sizeof(struct model_entry));
-    table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
     stacks_init(&model->stacks);
-    problems_init(&model->problems);
-    gpu_init(&model->gpu);
-    callers_init(&model->callers);
     frames_init(&model->frames);
     source_files_init(&model->sources, settings->view.source_folders, settings->view.source_folder_count);
     scripts_init(&model->scripts);
@@ -35,39 +67,85 @@ static void module_done(struct model_module *module)
 
 void model_done(struct model *model)
 {
-    for (size_t i = 0; i < model->processes.count; i++)
-        free(((struct model_process *)table_row(&model->processes, i))->arguments);
+    measurements_done(model);
     for (size_t i = 0; i < model->modules.count; i++)
         module_done(table_row(&model->modules, i));
-    for (size_t i = 0; i < model->entries.count; i++)
-        free(((struct model_entry *)table_row(&model->entries, i))->buckets);
-    table_done(&model->processes);
-    table_done(&model->threads);
     table_done(&model->modules);
     table_done(&model->entries);
-    table_done(&model->cells);
     stacks_done(&model->stacks);
-    problems_done(&model->problems);
-    gpu_done(&model->gpu);
-    callers_done(&model->callers);
     frames_done(&model->frames);
-    free(model->heap.sums);
-    free(model->history.changes);
-    free(model->timeline.calls);
     source_files_done(&model->sources);
     scripts_done(&model->scripts);
     string_pool_done(&model->strings);
     for (size_t i = 0; i < model->root_count; i++)
         file_close(&model->roots[i].fd);
     free(model->roots);
-    free(model->programs);
-    free(model->warnings);
+}
+
+void model_forget_measurements(struct model *model)
+{
+    measurements_done(model);
+    *model = (struct model){.settings = model->settings,
+                            .strings = model->strings,
+                            .modules = model->modules,
+                            .entries = model->entries,
+                            .stacks = model->stacks,
+                            .frames = model->frames,
+                            .sources = model->sources,
+                            .scripts = model->scripts,
+                            .roots = model->roots,
+                            .root_count = model->root_count,
+                            .host = model->host,
+                            .has_watched = model->has_watched};
+    measurements_init(model);
+    for (size_t i = 0; i < model->entries.count; i++) {
+        struct model_entry *entry = table_row(&model->entries, i);
+        *entry = (struct model_entry){.id = entry->id,
+                                      .module = entry->module,
+                                      .probe = entry->probe,
+                                      .kind = entry->kind,
+                                      .address = entry->address,
+                                      .name = entry->name,
+                                      .symbol = entry->symbol,
+                                      .reason = entry->reason};
+    }
+}
+
+struct task model_task(const struct model *model, size_t index)
+{
+    struct task task = model->tasks[index];
+    if (model->task_count > 1)
+        return task;
+    task.root = model->root;
+    task.wall_ns = clock_between(model->started, model->latest);
+    task.allowed_cpus = model->allowed_cpus;
+    task.exit = model->exit;
+    task.is_unfinished = model->is_cut_short;
+    return task;
 }
 
 static void *find_row(const struct table *table, const void *key)
 {
     uint32_t number = table_find(table, key);
     return number == TABLE_NONE ? NULL : table_row(table, number);
+}
+
+struct entry_share model_entry_share(const struct model *model, uint32_t entry, const int32_t *pids,
+                                     size_t count)
+{
+    struct entry_share sum = {.entry = entry};
+    for (size_t i = 0; i < count; i++) {
+        const struct entry_share *share =
+            find_row(&model->entry_shares, &(struct entry_share){.pid = pids[i], .entry = entry});
+        if (share)
+            entry_share_add(&sum, share);
+    }
+    return sum;
+}
+
+struct model_process *model_process(const struct model *model, int32_t pid)
+{
+    return find_row(&model->processes, &pid);
 }
 
 struct model_module *model_module(const struct model *model, uint32_t id)
@@ -82,7 +160,7 @@ struct model_entry *model_entry(const struct model *model, uint32_t id)
 
 const char *const *model_command(const struct model *model)
 {
-    const struct model_process *root = find_row(&model->processes, &model->root);
+    const struct model_process *root = model_process(model, model->root);
     return model->settings->command ? (const char *const *)model->settings->command
            : root                   ? root->arguments
                                     : NULL;
@@ -117,15 +195,7 @@ const struct outline *model_outline(struct model *model, const char *path)
     struct script_text *script = table_intern_row(&model->scripts.texts, &path);
     if (script->is_outlined || !model->host || !model->host->outline)
         return &script->outline;
-    const struct source_file *source = model_source(model, SCRIPT_MODULE, path);
-    AUTO_FREE char *text = NULL;
-    size_t size = 0;
-    for (size_t i = 0; i < source->line_count; i++) {
-        for (const char *at = source->lines[i]; *at; at++)
-            *APPEND(text, size) = *at;
-        *APPEND(text, size) = '\n';
-    }
-    *APPEND(text, size) = '\0';
+    AUTO_FREE char *text = source_file_join_lines(model_source(model, SCRIPT_MODULE, path));
     model->host->outline(text, &script->outline);
     script->is_outlined = true;
     return &script->outline;
@@ -190,9 +260,10 @@ bool model_has_later_build(const struct model *model, const struct model_module 
 {
     for (size_t i = 0; (module->has_other_builds || module->is_temporary) && i < model->modules.count; i++) {
         const struct model_module *other = table_row(&model->modules, i);
-        if (other->id > module->id &&
-            (other->path == module->path || (module->is_temporary && other->is_temporary &&
-                                             share_an_entry_name(model, module->id, other->id))))
+        if (other->path == module->path
+                ? other->build > module->build
+                : other->id > module->id && module->is_temporary && other->is_temporary &&
+                      share_an_entry_name(model, module->id, other->id))
             return true;
     }
     return false;
@@ -205,7 +276,7 @@ bool model_entry_has_callers(const struct model *model, const struct model_entry
 
 bool model_is_of_a_program(const struct model *model)
 {
-    const struct model_process *root = find_row(&model->processes, &model->root);
+    const struct model_process *root = model_process(model, model->root);
     return !model->has_watched &&
            (!model->host || (root && !root->host && model->others_ns > model->hosts_ns + 100 * MILLISECOND));
 }

@@ -11,13 +11,24 @@
 #include "profile/model/records.h"
 #include "profile/model/scripts.h"
 #include "profile/model/stacks.h"
+#include "profile/model/tasks.h"
 #include "profile/model/timeline.h"
 #include "symbols/source_file.h"
+
+struct mpi_name {
+    const char *name;
+    uint64_t module; /* The key ends here. */
+    bool can_wait, moves_data;
+};
 
 struct model {
     const struct run_settings *settings;
     struct string_pool strings;
-    struct table processes, threads, modules, entries, cells;
+    struct table processes, threads, modules, entries, cells, entry_shares;
+    struct task *tasks; /* Read them through model_task. */
+    size_t task_count;
+    struct cell_shares
+        *pooled; /* If the cells are pooled, each thread has a list here. Otherwise it is NULL. */
     struct stacks stacks;
     struct frames frames;
     struct history history;
@@ -28,6 +39,7 @@ struct model {
     struct callers callers;
     struct source_files sources;
     struct scripts scripts;
+    struct table mpi_names; /* This caches what the name of a function says about a wait in MPI. */
     struct held_root {
         uint32_t id;
         int fd;
@@ -42,7 +54,9 @@ struct model {
     uint64_t started, latest;
     uint64_t reset_at; /* It is 0 if the counts were never reset. */
     bool ended;
-    bool is_cut_short;            /* This is a recording that mextop did not finish. */
+    bool is_cut_short; /* This is a recording that mextop did not finish. */
+    bool is_merged;
+    bool has_mpi;                 /* Only a live run sets this. */
     bool lacks_kernel_time;       /* This is a recording from before kernel time was measured. */
     const struct host *host;      /* This is the first one seen. */
     bool has_watched;             /* Some module is watched, or has an entry. */
@@ -61,7 +75,18 @@ struct model {
 void model_init(struct model *model, const struct run_settings *settings);
 void model_done(struct model *model);
 
+/* Forgets all that was measured, with the tasks, processes and threads. Names and stacks keep their ids. */
+void model_forget_measurements(struct model *model);
+
+/* A model's only task has the run's own times and state. */
+struct task model_task(const struct model *model, size_t index);
+
+/* Sums the part that these processes have in an entry's totals. */
+struct entry_share model_entry_share(const struct model *model, uint32_t entry, const int32_t *pids,
+                                     size_t count);
+
 /* These return NULL if there is no such thing. */
+struct model_process *model_process(const struct model *model, int32_t pid);
 struct model_module *model_module(const struct model *model, uint32_t id);
 struct model_entry *model_entry(const struct model *model, uint32_t id);
 const char *const *model_command(const struct model *model);

@@ -2,7 +2,16 @@
 
 #include "base/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+void run_settings_done(struct run_settings *settings)
+{
+    free((void *)settings->command);
+    free(settings->module_patterns);
+    free(settings->entry_names);
+    free(settings->view.owner_patterns);
+}
 
 void model_entry_clear(struct model_entry *entry)
 {
@@ -22,4 +31,13 @@ void model_entry_add_call(struct model_entry *entry, struct finished_call call)
     if (place < SLOWEST_CALLS)
         entry->slowest[place] = call;
     entry->slowest_count = MIN(entry->slowest_count + 1, SLOWEST_CALLS);
+}
+
+void model_entry_add_to_trend(struct model_entry *entry, uint64_t step, uint64_t ns)
+{
+    for (uint64_t i = 1; i <= MIN(clock_between(entry->last_step, step), TREND_STEPS); i++)
+        entry->trend_ns[(entry->last_step + i) % TREND_STEPS] = 0;
+    entry->last_step = MAX(entry->last_step, step);
+    if (entry->last_step - step < TREND_STEPS)
+        entry->trend_ns[step % TREND_STEPS] += ns;
 }

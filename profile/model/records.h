@@ -30,8 +30,15 @@ struct run_settings {
     struct view_settings view;
 };
 
+/* Frees the lists of settings that were read from recordings. Their strings are a model's. */
+void run_settings_done(struct run_settings *settings);
+
 struct model_process {
-    int32_t pid;
+    /* Two machines may use one pid, and a merge then gives the later process another. Users know `real_pid`.
+     */
+    int32_t pid, real_pid;
+    uint32_t task;
+    int32_t rank;            /* It may be NO_RANK. */
     const struct host *host; /* It is NULL for an ordinary program. */
     const char **arguments;  /* The list ends with NULL. */
     bool of_interest, is_copy;
@@ -53,6 +60,7 @@ struct model_module {
     bool watched, has_other_builds, is_part_of_host;
     bool is_own;       /* The evidence says that the user built it. ownership.h has the last word. */
     bool is_temporary; /* Its next build will have another path. */
+    bool is_mpi;       /* Only a live run sets this. */
     const char *name, *path, *build_id;
     int64_t built;
     /* Its file became another build then, while it stayed loaded. Otherwise this is 0. */
@@ -112,6 +120,9 @@ enum {
     /* Below the innermost script frame, an extension or else a library was running. */
     CELL_IN_EXTENSION = 1 << 18,
     CELL_IN_LIBRARY = 1 << 19,
+    /* The thread waited in MPI. Such a cell has SAMPLE_WAITING too, even if the thread spun on a CPU. */
+    CELL_WAITS_FOR_RANKS = 1 << 20,
+    CELL_SPINS = 1 << 21,
 };
 
 /* A cell is the sum of the samples that agree in all that a query can ask about. */
@@ -128,7 +139,7 @@ struct cell {
 /* A script that waits outside any call has time only in the queries that know of scripts. */
 static inline bool cell_is_only_of_script(const struct cell *cell)
 {
-    return cell->key.flags & SAMPLE_WAITING && !cell->key.entry;
+    return cell->key.flags & SAMPLE_WAITING && !cell->key.entry && !(cell->key.flags & CELL_WAITS_FOR_RANKS);
 }
 
 struct host_exit {
@@ -153,3 +164,12 @@ void model_entry_clear(struct model_entry *entry);
 
 /* Keeps the call if it is among the entry's slowest. */
 void model_entry_add_call(struct model_entry *entry, struct finished_call call);
+
+/* The ring keeps only the latest steps. */
+void model_entry_add_to_trend(struct model_entry *entry, uint64_t step, uint64_t ns);
+
+/* A damaged recording may hold any numbers, and a signed sum must not overflow. */
+static inline int64_t wrapping_sum(int64_t one, int64_t other)
+{
+    return (int64_t)((uint64_t)one + (uint64_t)other);
+}

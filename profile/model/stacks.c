@@ -34,19 +34,24 @@ uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, 
     return stacks_intern_below(stacks, NO_STACK, frames, count, cut);
 }
 
+uint32_t stacks_intern_node(struct stacks *stacks, struct stack_node node, bool *cut)
+{
+    uint32_t id = *cut                               ? TABLE_NONE
+                  : stacks->nodes.count < MOST_NODES ? table_intern(&stacks->nodes, &node)
+                                                     : table_find(&stacks->nodes, &node);
+    *cut = id == TABLE_NONE;
+    return *cut ? table_intern(&stacks->nodes, &(struct stack_node){NO_STACK, node.location}) : id;
+}
+
 uint32_t stacks_intern_below(struct stacks *stacks, uint32_t stack, const struct event_frame *frames,
                              size_t count, bool *cut)
 {
     *cut = false;
-    for (size_t i = count; i-- > 0 && !*cut;) {
-        struct stack_node node = {stack, table_intern(&stacks->locations, &frames[i])};
-        bool full = stacks->nodes.count >= MOST_NODES;
-        stack = full ? table_find(&stacks->nodes, &node) : table_intern(&stacks->nodes, &node);
-        *cut = stack == TABLE_NONE;
+    for (size_t i = count; i > 0;) {
+        i = *cut ? 0 : i - 1;
+        stack = stacks_intern_node(
+            stacks, (struct stack_node){stack, table_intern(&stacks->locations, &frames[i])}, cut);
     }
-    if (*cut)
-        return table_intern(&stacks->nodes,
-                            &(struct stack_node){NO_STACK, table_intern(&stacks->locations, frames)});
     return stack;
 }
 

@@ -52,6 +52,10 @@ uint32_t stacks_intern(struct stacks *stacks, const struct event_frame *frames, 
 uint32_t stacks_intern_below(struct stacks *stacks, uint32_t stack, const struct event_frame *frames,
                              size_t count, bool *cut);
 
+/* Adds one node. Once the tree is full, or if `*cut` is set already, a new one loses its caller, and `*cut`
+ * is set. */
+uint32_t stacks_intern_node(struct stacks *stacks, struct stack_node node, bool *cut);
+
 /* Gives a location its functions and lines, innermost first. */
 void stacks_name(struct stacks *stacks, struct location *location, const struct source_frame *frames,
                  size_t count);

@@ -23,7 +23,7 @@ static void drop_shorter_half(struct timeline *timeline)
 
 void timeline_add(struct timeline *timeline, struct timed_call call)
 {
-    if (timeline->count >= MOST_TIMED_CALLS)
+    if (timeline->count >= (timeline->most ?: MOST_TIMED_CALLS))
         drop_shorter_half(timeline);
     call.serial = ++timeline->last_serial;
     if (call.duration_ns >= timeline->shortest_ns)

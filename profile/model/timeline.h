@@ -28,6 +28,7 @@ struct timed_call {
 struct timeline {
     struct timed_call *calls;
     size_t count;
+    size_t most; /* It keeps this many calls. With 0, that is MOST_TIMED_CALLS. */
     uint64_t last_serial;
     uint64_t shortest_ns; /* A call that is shorter than this is no longer taken. */
 };

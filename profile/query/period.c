@@ -130,6 +130,61 @@ void period_init(struct period *period, const struct model *model, enum span spa
     measure_rates(period, model);
 }
 
+static void narrow_cells(struct period *period, const struct model *model, const bool *is_kept)
+{
+    AUTO_FREE struct cell *all = period->cells;
+    size_t all_count = period->cell_count;
+    period->cells = NULL;
+    period->cell_count = 0;
+    for (size_t i = 0; !model->pooled && i < all_count; i++)
+        if (is_kept[all[i].key.thread])
+            *APPEND(period->cells, period->cell_count) = all[i];
+    for (uint32_t thread = 0; model->pooled && thread < period->thread_count; thread++) {
+        for (size_t i = 0; is_kept[thread] && i < model->pooled[thread].count; i++) {
+            const struct cell_share *share = &model->pooled[thread].shares[i];
+            struct cell *cell = APPEND(period->cells, period->cell_count);
+            *cell = all[share->cell];
+            cell->key.thread = thread;
+            cell->samples =
+                whole_ns((double)cell->samples * share->weight_ns / (double)MAX(cell->weight_ns, 1) + 0.5);
+            cell->weight_ns = (uint64_t)share->weight_ns;
+            cell->delay_ns = (uint64_t)share->delay_ns;
+        }
+    }
+}
+
+static bool is_among(int32_t pid, const int32_t *pids, size_t count)
+{
+    while (count && pids[count - 1] != pid)
+        count--;
+    return count;
+}
+
+void period_narrow(struct period *period, const struct model *model, const int32_t *pids, size_t count)
+{
+    period->is_narrowed = true;
+    period->gpu_sum_count = period->heap_sum_count = 0;
+    AUTO_FREE bool *is_kept = memory_zeroed(period->thread_count);
+    for (size_t i = 0; i < period->thread_count; i++) {
+        is_kept[i] = is_among(period->threads[i].pid, pids, count);
+        if (!is_kept[i])
+            model_thread_clear(&period->threads[i]);
+    }
+    narrow_cells(period, model, is_kept);
+    for (size_t i = 0; i < period->entry_count; i++) {
+        struct model_entry *entry = &period->entries[i];
+        struct entry_share share = model_entry_share(model, entry->id, pids, count);
+        period->calls_per_ks[i] =
+            whole_ns(1000 * (double)MAX(share.calls, 0) / clock_seconds(MAX(period->wall_ns, 1)));
+        model_entry_clear(entry);
+        memset(entry->trend_ns, 0, sizeof entry->trend_ns);
+        entry->totals = (struct event_totals){.calls = share.calls,
+                                              .errors = share.errors,
+                                              .total_ns = share.total_ns,
+                                              .self_ns = share.self_ns};
+    }
+}
+
 void period_done(struct period *period)
 {
     for (size_t i = 0; i < period->entry_count; i++)

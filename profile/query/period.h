@@ -16,6 +16,7 @@ enum span {
 /* The arrays are in the order of the model's tables. */
 struct period {
     enum span span;
+    bool is_narrowed;
     uint64_t wall_ns, end;
     struct cell *cells;
     size_t cell_count;
@@ -34,4 +35,8 @@ struct period {
 };
 
 void period_init(struct period *period, const struct model *model, enum span span);
+
+/* Keeps only these processes' samples and calls, in a period of the whole span. What is known only of all
+ * processes together is dropped, such as the histograms. */
+void period_narrow(struct period *period, const struct model *model, const int32_t *pids, size_t count);
 void period_done(struct period *period);

@@ -3,14 +3,17 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/model/model.h"
+#include "profile/ranks/job.h"
 
 #define A_MOMENT (50 * MILLISECOND)
 
-static bool is_shown(const struct model *model, const struct process_row *row)
+static bool is_shown(const struct model *model, const struct period *period, const struct process_row *row)
 {
+    if (period->is_narrowed && !row->cpu_ns)
+        return false;
     /* A host forks for a moment to start a daemon or a shell. */
     bool is_host = row->process.of_interest && (!row->process.is_copy || row->cpu_ns > A_MOMENT);
-    return row->process.pid == model->root || is_host || row->calls ||
+    return row->process.pid == model_task(model, row->process.task).root || is_host || row->calls ||
            row->in_scope_ns > (row->process.of_interest ? 0 : A_MOMENT) ||
            (!model->host && !model->has_watched);
 }
@@ -26,6 +29,16 @@ static const char *short_command(struct model *model, const char *const *argumen
         command = text_format("%s %s", shorter, arguments[i]);
     }
     return string_pool_add(&model->strings, command);
+}
+
+static void describe(struct model *model, struct process_row *row)
+{
+    struct whereabouts where = query_whereabouts(model, row->process.pid);
+    AUTO_FREE char *rank = where.rank == NO_RANK ? text_copy("") : text_format("%d", where.rank);
+    row->command = short_command(model, row->process.arguments);
+    row->real_pid = (uint64_t)where.real_pid;
+    row->rank = string_pool_add(&model->strings, rank);
+    row->machine = model->task_count > 1 ? where.machine : "";
 }
 
 static int compare_processes(const void *a, const void *b)
@@ -50,7 +63,7 @@ void profile_sum_processes(struct profile *profile, struct model *model, const s
         profile->queued_ns += row->in_scope_ns ? row->thread.queued_ns : 0;
         profile->paused_ns += row->in_scope_ns ? row->thread.paused_ns : 0;
         if (number != TABLE_NONE) {
-            all[number].threads++;
+            all[number].threads += !model->pooled || row->thread.tid != POOL_TID;
             all[number].cpu_ns += row->thread.cpu_ns;
             all[number].in_scope_ns += row->in_scope_ns;
         }
@@ -60,16 +73,20 @@ void profile_sum_processes(struct profile *profile, struct model *model, const s
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++) {
         uint32_t number = table_find(&model->processes, &row->thread.pid);
-        if (number != TABLE_NONE && is_shown(model, &all[number]))
+        if (number != TABLE_NONE && is_shown(model, period, &all[number]))
             profile->threads[kept++] = *row;
     }
     profile->thread_count = kept;
+    AUTO_FREE int32_t *pids = NULL;
+    size_t pid_count = 0;
     for (size_t i = 0; i < model->processes.count; i++) {
-        if (is_shown(model, &all[i])) {
-            all[i].command = short_command(model, all[i].process.arguments);
+        if (is_shown(model, period, &all[i])) {
+            describe(model, &all[i]);
+            *APPEND(pids, pid_count) = all[i].process.pid;
             profile->kernel_cpu_ns += all[i].cpu_ns;
             *APPEND(profile->processes, profile->process_count) = all[i];
         }
     }
     memory_sort(profile->processes, profile->process_count, sizeof *profile->processes, compare_processes);
+    ranks_init(&profile->ranks, model, period, pids, pid_count);
 }

@@ -6,6 +6,7 @@
 #include "profile/query/code.h"
 #include "profile/query/leaves.h"
 #include "profile/query/processes.h"
+#include "profile/ranks/row_spreads.h"
 
 #include <stdlib.h>
 
@@ -91,17 +92,33 @@ static struct times times_of(const struct cell *cell)
                                            (flags & SAMPLE_IN_KERNEL) == SAMPLE_PAGE_FAULT ? ns : 0}};
 }
 
-/* This is for every cell, whether it is in scope or not. */
-static void count_cell(struct profile *profile, const struct cell *cell)
+/* A thread's figures are held against the kernel's, so they count its spinning in MPI as CPU time. */
+static void add_to_thread(struct thread_row *thread, uint32_t flags, uint64_t ns, bool is_in_scope)
 {
-    uint32_t flags = cell->key.flags;
-    struct thread_row *thread = &profile->threads[cell->key.thread];
-    struct times times = times_of(cell);
-    profile->taken += cell->samples;
-    profile->has_low_rate |= flags & SAMPLE_AT_LOW_RATE;
-    thread->seen_ns += flags & SAMPLE_UNSEEN && !(flags & SAMPLE_OVERHEAD) ? 0 : times.cpu_ns;
-    thread->seen_in_kernel_ns += kernel_time_sum(times.kernel);
-    thread->seen_returning_ns += flags & SAMPLE_RETURNING ? times.cpu_ns : 0;
+    if (flags & SAMPLE_WAITING && !(flags & CELL_SPINS)) {
+        thread->wait_ns += is_in_scope ? ns : 0;
+        return;
+    }
+    thread->in_scope_ns += is_in_scope ? ns : 0;
+    thread->seen_ns += flags & SAMPLE_UNSEEN && !(flags & SAMPLE_OVERHEAD) ? 0 : ns;
+    thread->seen_in_kernel_ns += flags & SAMPLE_IN_KERNEL ? ns : 0;
+    thread->seen_returning_ns += flags & SAMPLE_RETURNING ? ns : 0;
+}
+
+static void sum_threads(struct profile *profile, const struct model *model, const struct period *period,
+                        const bool *is_in_scope)
+{
+    bool is_pooled = model->pooled && !period->is_narrowed;
+    for (size_t i = 0; !is_pooled && i < period->cell_count; i++) {
+        const struct cell *cell = &period->cells[i];
+        add_to_thread(&profile->threads[cell->key.thread], cell->key.flags, cell->weight_ns, is_in_scope[i]);
+    }
+    for (size_t i = 0; is_pooled && i < period->thread_count; i++) {
+        const struct cell_shares *list = &model->pooled[i];
+        for (const struct cell_share *share = list->shares; share < list->shares + list->count; share++)
+            add_to_thread(&profile->threads[i], period->cells[share->cell].key.flags,
+                          (uint64_t)share->weight_ns, is_in_scope[share->cell]);
+    }
 }
 
 static void add_overhead(struct profile *profile, const struct cell *cell, uint32_t entry)
@@ -123,8 +140,8 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     profile->unseen_ns += flags & SAMPLE_UNSEEN ? cell->weight_ns : 0;
     profile->late_ns += flags & SAMPLE_LATE ? times_of(cell).cpu_ns : 0;
     *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
-    struct thread_row *thread = &profile->threads[cell->key.thread];
-    *(flags & SAMPLE_WAITING ? &thread->wait_ns : &thread->in_scope_ns) += cell->weight_ns;
+    uint64_t mpi_ns = flags & CELL_WAITS_FOR_RANKS ? cell->weight_ns : 0;
+    profile->mpi_ns += mpi_ns;
     if (entry == TABLE_NONE)
         return;
     struct entry_row *row = &profile->entries[entry];
@@ -135,6 +152,7 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     }
     row->cpu_ns += times.cpu_ns;
     row->wait_ns += times.wait_ns;
+    row->mpi_ns += mpi_ns;
     row->samples += cell->samples;
     row->kind_ns[frame->kind] += times.cpu_ns;
     kernel_time_add(&row->kernel, times.kernel);
@@ -230,11 +248,13 @@ static void add_cells(struct profile *profile, struct model *model, const struct
 {
     profile->leaves = memory_resize(NULL, period->cell_count * sizeof *profile->leaves);
     bool is_program = model_is_of_a_program(model);
+    AUTO_FREE bool *in_scope = memory_zeroed(period->cell_count);
     uint32_t entry = 0, entry_row = TABLE_NONE;
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
         bool has_script = choice != STACKS_NATIVE && cell->key.script_stack != NO_STACK;
         uint32_t stack = has_script ? cell->key.script_stack : cell->key.stack;
-        count_cell(profile, cell);
+        profile->taken += cell->samples;
+        profile->has_low_rate |= cell->key.flags & SAMPLE_AT_LOW_RATE;
         if (cell->key.entry != entry)
             entry_row = table_find(&model->entries, &cell->key.entry);
         entry = cell->key.entry;
@@ -251,20 +271,22 @@ static void add_cells(struct profile *profile, struct model *model, const struct
                 add_leaf(profile, model, cell, stack, frames_of_stack(model, stack));
             continue;
         }
+        in_scope[cell - period->cells] = true;
         uint32_t frame = frames_of_stack(model, stack);
         add_cell(profile, cell, is_conversion ? TABLE_NONE : entry_row,
                  frame == NONE ? &(struct frame){.kind = CODE_OWN} : frames_at(&model->frames, frame));
         if (frame != NONE)
             add_leaf(profile, model, cell, stack, frame);
     }
+    sum_threads(profile, model, period, in_scope);
 }
 
 void profile_init(struct profile *profile, struct model *model, const struct period *period,
                   struct focus focus)
 {
     *profile = (struct profile){
-        .is_whole =
-            period->span == SPAN_WHOLE && !focus.entry && !focus.pid && !focus.tid && !focus.script_file,
+        .is_whole = period->span == SPAN_WHOLE && !period->is_narrowed && !focus.entry && !focus.pid &&
+                    !focus.tid && !focus.script_file,
         .is_folded = focus.is_folded,
         .wall_ns = period->wall_ns,
         .everything_in_scope = model->settings->all || model_is_of_a_program(model),
@@ -282,6 +304,8 @@ void profile_init(struct profile *profile, struct model *model, const struct per
     problem_list_init(&profile->problems, model);
     profile_sum_code(profile, model);
     profile_sum_processes(profile, model, period);
+    if (profile->ranks.peer_count && !focus.pid)
+        profile_add_spreads(profile, model);
     finish_rows(profile, model);
     heap_profile_init(&profile->heap, model, period, focus.entry);
     gpu_profile_init(&profile->gpu, model, period, focus.entry);
@@ -301,6 +325,7 @@ void profile_done(struct profile *profile)
     free(profile->modules);
     free(profile->threads);
     free(profile->processes);
+    ranks_done(&profile->ranks);
     crash_report_done(&profile->crash);
     problem_list_done(&profile->problems);
     script_profile_done(&profile->script);

@@ -9,6 +9,7 @@
 #include "profile/query/heap.h"
 #include "profile/query/problems.h"
 #include "profile/query/script.h"
+#include "profile/ranks/spread.h"
 
 /* This is CPU time that the kernel spent on some code's behalf. */
 struct kernel_time {
@@ -40,6 +41,8 @@ struct entry_row {
     unsigned build;
     uint64_t calls, errors, open;
     uint64_t total_ns, self_ns, worker_ns, wait_ns;
+    uint64_t mpi_ns;           /* This part of `wait_ns` was for other ranks. */
+    struct spread spread;      /* This is of `total_ns`. */
     uint64_t cpu_ns;           /* This is the calling thread's time, as sampled. */
     struct kernel_time kernel; /* This is a part of `cpu_ns`. */
     uint64_t overhead_ns; /* The calling thread ran mextop's code for this long. It is no part of `cpu_ns`. */
@@ -77,7 +80,8 @@ struct function_row {
     unsigned build;
     uint64_t self_ns, total_ns, wait_ns;
     struct kernel_time self_kernel, total_kernel;
-    uint64_t cost_ns; /* The function itself ran or was blocked for this long. */
+    uint64_t cost_ns;     /* The function itself ran or was blocked for this long. */
+    struct spread spread; /* This is of `cost_ns`. */
     /* This names its hottest line, or the user's line that most leads to it. It may be "". */
     const char *hottest;
     uint32_t shown_place;     /* This is the place that `hottest` names, or NONE. */
@@ -100,6 +104,8 @@ struct process_row {
     uint64_t key;
     struct model_process process;
     const char *command;
+    uint64_t real_pid;
+    const char *rank, *machine; /* Both are "" unless they tell processes apart. */
     uint64_t calls, threads;
     uint64_t cpu_ns;      /* The kernel counted this. */
     uint64_t in_scope_ns; /* The samples show that this much of it was in scope. */
@@ -162,6 +168,7 @@ struct profile {
     uint64_t wall_ns;
     bool everything_in_scope; /* The run is with --all, or of an ordinary program. */
     uint64_t cpu_ns, wait_ns; /* These are the times in scope. */
+    uint64_t mpi_ns;          /* This part of `wait_ns` was for other ranks. */
     uint64_t host_ns;         /* The hosts spent this CPU time out of scope. */
     uint64_t overhead_ns;     /* They spent this in mextop's code, which is no part of the times above. */
     uint64_t unseen_ns;       /* This part of `cpu_ns` met no sample, and is in no function. */
@@ -188,6 +195,7 @@ struct profile {
     struct process_row *processes; /* A host's helpers are left out, with their threads. */
     size_t process_count;
     size_t unseen_uncounted; /* This many routines have no probe and met no sample, so they have no row. */
+    struct ranks ranks;
     struct crash_report crash;
     struct problem_list problems;
     struct script_profile script;

@@ -16,6 +16,7 @@ struct run_facts query_run(const struct model *model)
                               .vector_bits = model->vector_bits,
                               .has_ended = model->ended,
                               .is_cut_short = model->is_cut_short,
+                              .is_merged = model->is_merged,
                               .has_process = model->processes.count,
                               .has_interpreter = model->host,
                               .has_watched = model->has_watched,

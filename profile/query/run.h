@@ -17,7 +17,8 @@ struct run_facts {
     uint64_t lost_samples;
     unsigned vector_bits; /* The processor has vectors this wide, or this is 0 if that is not known. */
     bool has_ended;
-    bool is_cut_short;       /* This is a recording that mextop did not finish. */
+    bool is_cut_short; /* This is a recording that mextop did not finish. */
+    bool is_merged;
     bool has_process;        /* Some process has been reported. */
     bool has_interpreter;    /* Some process has turned out to be a host. */
     bool has_watched;        /* Some module is watched, or has an entry. */

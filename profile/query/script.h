@@ -3,6 +3,7 @@
 
 #include "profile/model/scripts.h"
 #include "profile/query/period.h"
+#include "profile/ranks/spread.h"
 
 /* The first is the wall time of the interpreter's thread, and the next five are its parts. */
 struct script_times {
@@ -17,7 +18,8 @@ struct script_times {
 struct script_row {
     uint64_t key;
     struct script_times times;
-    uint64_t self_ns; /* No other row of its list is running below it for this part of the total. */
+    uint64_t self_ns;     /* No other row of its list is running below it for this part of the total. */
+    struct spread spread; /* Only a line has this. It is of the total. */
     uint32_t function;
     const char *function_name;
     const char *file; /* A function that has no file has NULL. */

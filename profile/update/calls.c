@@ -2,12 +2,9 @@
 
 #include "base/memory.h"
 
-static void add_to_trend(struct model_entry *entry, uint64_t step, int64_t ns)
+void model_add_entry_share(struct model *model, struct entry_share more)
 {
-    for (uint64_t next = entry->last_step + 1; next <= MIN(step, entry->last_step + TREND_STEPS); next++)
-        entry->trend_ns[next % TREND_STEPS] = 0;
-    entry->last_step = MAX(entry->last_step, step);
-    entry->trend_ns[entry->last_step % TREND_STEPS] += (uint64_t)MAX(ns, 0);
+    entry_share_add(table_intern_row(&model->entry_shares, &more), &more);
 }
 
 static void add(struct model *model, int64_t *sum, struct change change)
@@ -42,7 +39,9 @@ void model_apply_totals(struct model *model, const struct event *event)
     if (process != TABLE_NONE)
         add(model, &((struct model_process *)table_row(&model->processes, process))->calls,
             (struct change){time, CHANGE_PROCESS, process, change->calls, 0});
-    add_to_trend(entry, time / TREND_STEP, change->total_ns);
+    model_add_entry_share(model, (struct entry_share){event->pid, change->entry, change->calls,
+                                                      change->errors, change->total_ns, change->self_ns});
+    model_entry_add_to_trend(entry, time / TREND_STEP, (uint64_t)MAX(change->total_ns, 0));
     call_gaps_add_totals(&entry->call_gaps, event);
 
     const struct event_bucket *buckets = event_tail(event);

@@ -5,3 +5,4 @@
 
 void model_apply_totals(struct model *model, const struct event *event);
 void model_apply_call(struct model *model, const struct event *event);
+void model_add_entry_share(struct model *model, struct entry_share more);

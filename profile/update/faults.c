@@ -102,29 +102,17 @@ static uint32_t line_of(struct model *model, uint32_t stack)
     return stack == NO_STACK ? NONE : site_of_stack(model, stack).line;
 }
 
-/* Returns NULL if there is no room for it. */
-static struct model_problem *find_or_add(struct model *model, const struct problem *problem, uint32_t culprit)
+struct model_problem *faults_intern_problem(struct model *model, struct model_problem added)
 {
     struct problems *problems = &model->problems;
-    struct model_problem added = {
-        problem->kind % PROBLEM_KINDS,
-        problem->action % PROBLEM_ACTIONS,
-        problem->family % BLOCK_FAMILIES,
-        problem->argument,
-        problem->offset,
-        problem->size,
-        0,
-        culprit,
-        intern(model, problem->entry, &problem->allocated),
-        intern(model, problem->entry, &problem->freed),
-        table_find(&model->entries, &problem->entry) == TABLE_NONE ? 0 : problem->entry};
-    bool names_call = added.action == ACTION_CALL && culprit != NO_STACK;
-    struct problem_key key = {names_call ? site_of_stack(model, culprit).called : NULL,
+    added.count = 0;
+    bool names_call = added.action == ACTION_CALL && added.culprit != NO_STACK;
+    struct problem_key key = {names_call ? site_of_stack(model, added.culprit).called : NULL,
                               added.kind,
                               added.action == ACTION_WRITE ? ACTION_READ : added.action,
                               added.argument,
                               added.entry,
-                              line_of(model, culprit),
+                              line_of(model, added.culprit),
                               line_of(model, added.allocated)};
     uint32_t row = problems->count < MOST_PROBLEMS ? table_intern(&problems->keys, &key)
                                                    : table_find(&problems->keys, &key);
@@ -137,6 +125,17 @@ static struct model_problem *find_or_add(struct model *model, const struct probl
     if (added.action == ACTION_WRITE)
         problems->list[row].action = ACTION_WRITE;
     return &problems->list[row];
+}
+
+static struct model_problem *find_or_add(struct model *model, const struct problem *problem, uint32_t culprit)
+{
+    return faults_intern_problem(
+        model, (struct model_problem){
+                   problem->kind % PROBLEM_KINDS, problem->action % PROBLEM_ACTIONS,
+                   problem->family % BLOCK_FAMILIES, problem->argument, problem->offset, problem->size, 0,
+                   culprit, intern(model, problem->entry, &problem->allocated),
+                   intern(model, problem->entry, &problem->freed),
+                   table_find(&model->entries, &problem->entry) == TABLE_NONE ? 0 : problem->entry});
 }
 
 /* A loop that runs out of a block touches it many times, and that counts once. */

@@ -15,3 +15,7 @@ bool faults_add_listed(struct model *model, const struct listed_problem *listed,
  * not. */
 size_t faults_convert_frames(const struct model *model, const uint64_t *words, size_t most,
                              struct event_frame *frames, bool *are_known);
+
+/* Returns the problem's row, whose count is the caller's to raise. Returns NULL if there is no room for it.
+ */
+struct model_problem *faults_intern_problem(struct model *model, struct model_problem added);

@@ -82,6 +82,8 @@ void modules_apply(struct model *model, const struct event *event, const char *p
     symbolizer_close(module->symbolizer);
     module->symbolizer = symbolizer_open(fd, module->root, module->path, &model->strings);
     module->is_temporary = hosts_recognise(NAME_OF_TEMPORARY_BUILD, path);
+    module->is_mpi = library_is_mpi(module->name);
+    model->has_mpi |= module->is_mpi;
     module->is_own = is_own(module, event->module.is_used_by_host);
     if (module->watched || module->is_own)
         keep_sources(model, module);

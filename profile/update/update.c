@@ -5,6 +5,7 @@
 #include "profile/update/event_tail.h"
 #include "profile/update/faults.h"
 #include "profile/update/modules.h"
+#include "profile/update/mpi_waits.h"
 #include "profile/update/script_frames.h"
 #include "profile/update/script_samples.h"
 #include "profile/update/script_stack.h"
@@ -31,11 +32,24 @@ void model_add_warning(struct model *model, const char *text)
     add_once(&model->warnings, &model->warning_count, MOST_WARNINGS, string_pool_add(&model->strings, text));
 }
 
+void model_warn_of_cut_stacks(struct model *model)
+{
+    model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "
+                             "their self time is right, but their callers' totals are too low.");
+}
+
+void model_add_program(struct model *model, const char *name)
+{
+    add_once(&model->programs, &model->program_count, MOST_PROGRAMS, string_pool_add(&model->strings, name));
+}
+
 static void apply_process(struct model *model, const struct event *event)
 {
     struct model_process *process = table_intern_row(&model->processes, &event->pid);
     size_t offset = 0, count = 0;
     process->host = host_with_id(event_next_string(model, event, &offset));
+    process->real_pid = event->pid;
+    process->rank = event->process.has_rank ? event->process.rank : NO_RANK;
     process->of_interest = event->process.of_interest;
     process->is_copy = event->process.is_copy;
     model->host = model->host ?: process->host;
@@ -44,8 +58,7 @@ static void apply_process(struct model *model, const struct event *event)
         *APPEND(process->arguments, count) = argument;
     }
     if (count)
-        add_once(&model->programs, &model->program_count, MOST_PROGRAMS,
-                 string_pool_add(&model->strings, text_file_name(process->arguments[0])));
+        model_add_program(model, text_file_name(process->arguments[0]));
     APPEND(process->arguments, count);
 }
 
@@ -67,8 +80,7 @@ static void apply_thread(struct model *model, const struct event *event)
     thread->paused_ns += event->thread.paused_ns;
     thread->faults = MAX(thread->faults, event->thread.faults);
     model->allowed_cpus = MAX(model->allowed_cpus, event->thread.allowed_cpus);
-    uint32_t number = table_find(&model->processes, &event->pid);
-    struct model_process *process = number == TABLE_NONE ? NULL : table_row(&model->processes, number);
+    struct model_process *process = model_process(model, event->pid);
     if (process)
         process->peak_resident_bytes = MAX(process->peak_resident_bytes, event->thread.resident_bytes);
     history_add(&model->history,
@@ -191,11 +203,13 @@ static void apply_sample(struct model *model, const struct event *event)
     if (key.flags & (SAMPLE_HAS_SCRIPT | SAMPLE_BESIDE_SCRIPT))
         script_samples_add(model, event, &key);
     note_work(model, &key, event);
+    if (!(key.flags & (SAMPLE_WORKER | SAMPLE_BESIDE_SCRIPT)) && mpi_is_waiting(model, frames, count))
+        key.flags |= CELL_WAITS_FOR_RANKS | (key.flags & SAMPLE_WAITING ? 0 : CELL_SPINS | SAMPLE_WAITING);
     /* Once a process is known to be a host, no query can show the host's own frames, so they are not kept. */
     bool from_host = key.flags & SAMPLE_FROM_HOST;
     if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
         count = watched;
-    if (key.flags & SAMPLE_WAITING && !key.entry)
+    if (cell_is_only_of_script(&(struct cell){.key = key}))
         count = 0;
     else
         *(from_host ? &model->hosts_ns : &model->others_ns) += event->sample.weight_ns;
@@ -214,8 +228,7 @@ static void apply_sample(struct model *model, const struct event *event)
     key.stack = script_stack_join(model, event, frames, count, &cut);
     if (cut) {
         key.flags |= SAMPLE_TRUNCATED;
-        model_add_warning(model, "There are too many distinct stacks to keep. New ones count as truncated: "
-                                 "their self time is right, but their callers' totals are too low.");
+        model_warn_of_cut_stacks(model);
     }
     add_to_cell(model, &key, event);
 }
@@ -229,6 +242,7 @@ void model_apply(struct model *model, const struct event *event, int fd)
     case EVENT_STARTED:
         model->root = event->pid;
         model->started = event->time;
+        model->tasks->started_at = clock_since_1970() - clock_between(event->time, clock_now());
         model->vector_bits = processor_vector_bits();
         break;
     case EVENT_PROCESS:
@@ -304,7 +318,7 @@ void model_reset(struct model *model, uint64_t now)
     callers_init(&model->callers);
     frames_forget(&model->frames);
     table_done(&model->cells);
-    table_init(&model->cells, sizeof(struct cell_key), sizeof(struct cell));
+    table_done(&model->entry_shares);
     for (size_t i = 0; i < model->threads.count; i++)
         model_thread_clear(table_row(&model->threads, i));
     for (size_t i = 0; i < model->processes.count; i++)

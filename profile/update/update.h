@@ -13,3 +13,8 @@ void model_set_gpu_state(struct model *model, enum gpu_state state, const char *
 
 /* Forgets all counts and times so far. */
 void model_reset(struct model *model, uint64_t now);
+
+/* Notes that a program of this name has run. */
+void model_add_program(struct model *model, const char *name);
+
+void model_warn_of_cut_stacks(struct model *model);

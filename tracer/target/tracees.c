@@ -29,6 +29,7 @@ struct process *tracees_add_process(struct tracees *tracees, pid_t pid, struct a
 {
     struct process *process = memory_zeroed(sizeof *process);
     process->pid = pid;
+    process->rank = NO_RANK;
     process->space = space;
     process->sampling.has_cpu_clock = clock_getcpuclockid(pid, &process->sampling.cpu_clock) == 0;
     *APPEND(tracees->processes, tracees->process_count) = process;
@@ -141,6 +142,8 @@ void process_read_arguments(struct process *process, pid_t live_tid)
     if (size && process->arguments[size - 1])
         process->arguments[size++] = '\0';
     process->arguments_size = size;
+    if (!process->is_copy)
+        process->rank = placement_rank_of(live_tid);
 }
 
 bool process_has_news(const struct process *process)
@@ -165,6 +168,7 @@ void process_announce(struct tracees *tracees, struct process *process)
     struct event event = {.type = EVENT_PROCESS,
                           .pid = process->pid,
                           .process = {process->announced_interest, process->is_copy,
-                                      process->announced_cuda_driver, process->announced_gpu_agent}};
+                                      process->announced_cuda_driver, process->announced_gpu_agent,
+                                      process->rank != NO_RANK, process->rank}};
     queue_event(tracees->queue, event, tail, size);
 }

@@ -2,6 +2,7 @@
  * records. */
 #pragma once
 
+#include "base/placement.h"
 #include "tracer/arch/cycles.h"
 #include "tracer/os/allowed_cpus.h"
 #include "tracer/os/stop.h"
@@ -44,6 +45,7 @@ struct process {
     size_t thread_count;
     char *arguments; /* These are as in /proc/PID/cmdline, or NULL while it is still a copy of mextop. */
     size_t arguments_size;
+    int32_t rank; /* It may be NO_RANK. */
     const struct host *announced_host;
     bool announced_interest, announced_cuda_driver, announced_gpu_agent;
     enum {
@@ -95,6 +97,7 @@ struct thread *process_add_thread(struct process *process, pid_t tid, bool newbo
 /* The process goes with its last thread. Use progress_end_thread, which first reports what is left. */
 void tracees_remove_thread(struct tracees *tracees, struct thread *thread);
 
+/* This also reads the rank of a process that is no copy. */
 void process_read_arguments(struct process *process, pid_t live_tid);
 void process_announce(struct tracees *tracees, struct process *process);
 bool process_has_news(const struct process *process);

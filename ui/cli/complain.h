@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tracer/options.h"
 #include "ui/export/output.h"
 
 #include <stdio.h>
@@ -19,7 +20,16 @@ static inline void complain_if_diverted(const struct output *output)
     if (!output->file.is_diverted)
         return;
     struct error note;
-    fail(&note, "%s was written by another process during this run, so this output is in %s", output->path,
-         output->file.path);
+    fail(&note,
+         "%s was written by another process during this run, so this output is in %s. For one profile of a "
+         "parallel job, use --job FOLDER",
+         output->path, output->file.path);
     complain(&note);
+}
+
+/* Returns mextop's exit status. */
+static inline int give_up(const struct error *error)
+{
+    complain(error);
+    return EXIT_MEXTOP_FAILED;
 }

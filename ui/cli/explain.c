@@ -51,7 +51,7 @@ static void input_done(struct input *input)
     free(input->text);
 }
 
-static int give_up(const char *name, const char *reason)
+static int complain_about(const char *name, const char *reason)
 {
     struct error error;
     fail(&error, "%s %s", name, reason);
@@ -66,10 +66,10 @@ int explain_run(const char *path, char *const *source_folders, size_t source_fol
     struct error error;
     CLEANUP(input_done) struct input input = {0};
     if (!read_input(&input, is_file ? path : NULL, &error))
-        return give_up(name, error.text);
+        return complain_about(name, error.text);
     CLEANUP(crash_dump_done) struct crash_dump dump;
     if (!crash_dump_parse(&dump, input.text, input.size, &error))
-        return give_up(name, error.text);
+        return complain_about(name, error.text);
     /* The crash was no later than the writing of its dump. */
     for (size_t i = 0; i < dump.trace_count; i++)
         dump.traces[i].time = dump.traces[i].time ?: input.written;
@@ -83,5 +83,5 @@ int explain_run(const char *path, char *const *source_folders, size_t source_fol
     dump_report_write(&dump, folders, folder_count, stdout);
     return fflush(stdout) == 0 && !ferror(stdout)
                ? 0
-               : give_up("cannot write to standard output:", strerror(errno));
+               : complain_about("cannot write to standard output:", strerror(errno));
 }

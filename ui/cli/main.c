@@ -7,6 +7,7 @@
 #include "ui/cli/live.h"
 #include "ui/cli/replay.h"
 #include "ui/cli/stack.h"
+#include "ui/cli/viewer.h"
 #include "ui/tui/tui.h"
 
 #include <fcntl.h>
@@ -121,6 +122,9 @@ static int run_command(int count, char **arguments)
         complain(&error);
         return EXIT_MEXTOP_FAILED;
     }
+    /* A write that would cause it fails instead. A launched host must not inherit that. */
+    if (options.action == ACTION_VIEW || options.action == ACTION_REPORT || options.action == ACTION_DIFF)
+        signal(SIGXFSZ, SIG_IGN);
     switch (options.action) {
     case ACTION_PROFILE:
         return profile_host(&options);
@@ -129,7 +133,7 @@ static int run_command(int count, char **arguments)
     case ACTION_DOCTOR:
         return doctor_run(options.tracer.pid);
     case ACTION_VIEW:
-        return replay_view(&options);
+        return viewer_run(&options);
     case ACTION_REPORT:
         return replay_report(&options);
     case ACTION_DIFF:

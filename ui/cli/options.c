@@ -28,15 +28,16 @@ enum {
     OPTION_OWN,
     OPTION_LIBRARY,
     OPTION_UNFOLD,
-    OPTION_FAIL_ON
+    OPTION_FAIL_ON,
+    OPTION_JOB
 };
 
 static const char usage_before_output[] =
     "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
     "       mextop [options] -p PID                attach; leave it running afterwards\n"
-    "       mextop view FILE                       the interactive view on a recording\n"
-    "       mextop report FILE [-o OUT]...         its report, or convert it\n"
-    "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings\n"
+    "       mextop view FILE... | FOLDER           the interactive view on recordings\n"
+    "       mextop report FILE... | FOLDER [-o OUT]...  their report, or convert them\n"
+    "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings or folders\n"
     "       mextop explain DUMP                    the lines of a MATLAB crash dump\n"
     "       mextop doctor [-p PID]                 what works here, and how to fix the rest\n"
     "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
@@ -48,6 +49,7 @@ static const char usage_before_output[] =
 
 static const char usage_after_output[] =
     "      --format NAME       the format of every -o, whatever its name\n"
+    "      --job FOLDER        record one task of a cluster job there, quietly\n"
     "  -q, --quiet             no text report\n"
     "  -F, --rate HZ           samples a second for each running thread (500,\n"
     "                          then 100 once there are enough); 0 counts calls only\n"
@@ -90,6 +92,7 @@ static const struct option long_options[] = {
     {"batch", no_argument, NULL, 'b'},
     {"output", required_argument, NULL, 'o'},
     {"format", required_argument, NULL, OPTION_FORMAT},
+    {"job", required_argument, NULL, OPTION_JOB},
     {"quiet", no_argument, NULL, 'q'},
     {"rate", required_argument, NULL, 'F'},
     {"duration", required_argument, NULL, 'd'},
@@ -219,6 +222,10 @@ static bool apply_option(struct options *options, int option, char *value, struc
     case OPTION_UNFOLD:
         options->run.view.unfold = true;
         break;
+    case OPTION_JOB:
+        options->job_folder = value;
+        options->batch = options->quiet = true;
+        return *value || fail(error, "--job takes the path of a folder");
     case 'b':
         options->batch = true;
         break;
@@ -269,13 +276,15 @@ static bool take_target(struct options *options, char **rest, struct error *erro
 
 static const struct {
     const char *name;
-    int action, recordings;
-    const char *usage;
-} commands[] = {{"view", ACTION_VIEW, 1, "FILE"},
-                {"report", ACTION_REPORT, 1, "FILE [-o OUT]..."},
-                {"diff", ACTION_DIFF, 2, "BEFORE AFTER [-o OUT]"},
-                {"explain", ACTION_EXPLAIN, 1, "DUMP"},
-                {"doctor", ACTION_DOCTOR, 0, "[-p PID]"}};
+    int action, fewest_files, most_files;
+    const char *files, *usage;
+} commands[] = {
+    {"view", ACTION_VIEW, 1, INT_MAX, "one recording, several, or a folder of them", "FILE..."},
+    {"report", ACTION_REPORT, 1, INT_MAX, "one recording, several, or a folder of them",
+     "FILE... [-o OUT]..."},
+    {"diff", ACTION_DIFF, 2, 2, "two recordings, or two folders of them", "BEFORE AFTER [-o OUT]"},
+    {"explain", ACTION_EXPLAIN, 1, 1, "one crash dump, or - for standard input", "DUMP"},
+    {"doctor", ACTION_DOCTOR, 0, 0, "no file", "[-p PID]"}};
 
 static bool applies(int option, int action)
 {
@@ -401,13 +410,11 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
         return true;
     options->recordings = arguments + optind;
-    if (options->action == ACTION_EXPLAIN && count - optind != 1)
-        return fail(error, "explain takes one crash dump, or - for standard input: mextop explain DUMP");
-    if (command < COUNT_OF(commands) && count - optind != commands[command].recordings)
-        return fail(
-            error, "%s takes %s: mextop %s %s", *arguments,
-            (const char *[]){"no file", "one recording", "two recordings"}[commands[command].recordings],
-            *arguments, commands[command].usage);
+    options->recording_count = (size_t)(count - optind);
+    if (command < COUNT_OF(commands) &&
+        (count - optind < commands[command].fewest_files || count - optind > commands[command].most_files))
+        return fail(error, "%s takes %s: mextop %s %s", *arguments, commands[command].files, *arguments,
+                    commands[command].usage);
     return (command < COUNT_OF(commands) || take_profiling(options, arguments + optind, error)) &&
            prepare_outputs(options, format, error);
 }

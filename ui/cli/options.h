@@ -23,7 +23,9 @@ struct options {
     } action;
     struct tracer_options tracer;
     struct run_settings run;
-    char **recordings; /* There is one, or two for a diff. For explain, it is the crash dump. */
+    char **recordings; /* Any may be a folder. For explain, there is the crash dump. */
+    size_t recording_count;
+    const char *job_folder; /* It is NULL without --job. */
     enum gpu_mode gpu;
     char *cupti; /* This is an absolute path, or NULL. */
     bool batch, quiet;

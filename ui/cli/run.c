@@ -94,6 +94,16 @@ static void on_failure(void *context, int status, const char *text, bool never_s
     note_failure(run, status, text);
 }
 
+static bool take_place_in_job(struct run *run, struct error *error)
+{
+    const char *folder = run->options->job_folder;
+    struct placement placement = placement_of(run->options->tracer.pid ?: getpid());
+    bool is_ready = !folder || job_output_init(&run->saving.job, folder, &placement, error);
+    collector_set_placement(run->collector, &placement,
+                            folder ? job_output_most_timed_calls(&run->saving.job) : 0);
+    return is_ready;
+}
+
 bool run_start(struct run *run, bool live, struct error *error)
 {
     struct options *options = run->options;
@@ -111,7 +121,7 @@ bool run_start(struct run *run, bool live, struct error *error)
     /* The host falls to us when the tracer ends, so we learn its status. */
     if (options->tracer.command)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-    bool started = collector_start(run->collector, error);
+    bool started = take_place_in_job(run, error) && collector_start(run->collector, error);
     run->signals = listen_for_signals(run, live);
     /* elfutils would go to the network for every stripped library, and the view would stand still. */
     unsetenv("DEBUGINFOD_URLS");
@@ -180,8 +190,11 @@ static void answer_signal(struct run *run, const struct signalfd_siginfo *receiv
     run->suspended |= number == SIGTSTP;
     bool is_interrupt = number == SIGINT || number == SIGQUIT;
     run->is_interrupted |= is_interrupt;
-    if (number == SIGTERM || (number == SIGHUP && !is_ignored(SIGHUP)))
-        run->gives_up_at = run->gives_up_at ?: clock_now() + 2 * GRACE_AFTER_SIGTERM;
+    if (!run->gives_up_at && (number == SIGTERM || (number == SIGHUP && !is_ignored(SIGHUP)))) {
+        run->gives_up_at = clock_now() + 2 * GRACE_AFTER_SIGTERM;
+        /* mpirun's SIGKILL follows within a second. */
+        run->saving.job.next_update = 0;
+    }
     if (number == SIGCHLD)
         reap_children(run);
     else if (number == SIGHUP)
@@ -253,6 +266,9 @@ void run_write_outputs(struct run *run)
     run->files_written = true;
     run->streams_written |= writes_streams;
     const struct options *options = run->options;
+    struct error error;
+    if (writes_files && options->job_folder && !job_output_finish(&run->saving.job, run->model, &error))
+        note_failure(run, EXIT_MEXTOP_FAILED, error.text);
     if (!options->output_count && !options->fail_on_count)
         return;
     CLEANUP(report_done) struct report report;

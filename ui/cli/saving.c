@@ -20,6 +20,7 @@ void saving_done(struct saving *saving)
     for (size_t i = 0; i < saving->count; i++)
         recorder_free(saving->recorders[i]);
     free(saving->recorders);
+    job_output_done(&saving->job);
 }
 
 static bool is_recorded_live(const struct output *output)
@@ -65,17 +66,29 @@ static void save_while_idle(struct saving *saving, struct model *model)
             output_write(output, &report, &ignored);
 }
 
-uint64_t saving_keep_up(struct saving *saving, struct collector *collector)
+static bool is_due(uint64_t time, struct collector *collector)
+{
+    uint64_t now = clock_now();
+    if (now >= time)
+        collector_set_time(collector, MAX(query_run(collector_model(collector)).latest, now));
+    return now >= time;
+}
+
+static uint64_t keep_job_up(struct job_output *job, struct collector *collector)
+{
+    if (is_due(job->next_update, collector)) {
+        job_output_plan(job);
+        collector_set_update_interval(collector, job->interval);
+        job_output_update(job, collector_model(collector));
+    }
+    return job->next_update;
+}
+
+static uint64_t keep_outputs_up(struct saving *saving, struct collector *collector)
 {
     struct model *model = collector_model(collector);
-    struct run_facts run = query_run(model);
-    /* Until the host runs, an older file of the same name is worth more. */
-    if (!saving->count || !run.has_process)
-        return UINT64_MAX;
-    uint64_t now = clock_now();
-    if (now < saving->next_update)
+    if (!is_due(saving->next_update, collector))
         return saving->next_update;
-    collector_set_time(collector, MAX(run.latest, now));
     for (size_t i = 0; i < saving->count; i++) {
         if (saving->recorders[i] ? recorder_was_replaced(saving->recorders[i])
                                  : !saving->next_update && is_recorded_live(&saving->outputs[i]))
@@ -84,6 +97,16 @@ uint64_t saving_keep_up(struct saving *saving, struct collector *collector)
     }
     save_while_idle(saving, model);
     return saving->next_update = clock_now() + UPDATE_INTERVAL;
+}
+
+uint64_t saving_keep_up(struct saving *saving, struct collector *collector)
+{
+    /* Until the host runs, an older file of the same name is worth more. */
+    if (!query_run(collector_model(collector)).has_process)
+        return UINT64_MAX;
+    uint64_t for_job = saving->job.path ? keep_job_up(&saving->job, collector) : UINT64_MAX;
+    uint64_t for_outputs = saving->count ? keep_outputs_up(saving, collector) : UINT64_MAX;
+    return MIN(for_job, for_outputs);
 }
 
 bool saving_finish(struct saving *saving, size_t index, struct report *report, struct error *error)

@@ -5,6 +5,7 @@
 #include "profile/query/modules.h"
 #include "profile/query/run.h"
 #include "profile/query/stacks.h"
+#include "profile/ranks/job.h"
 #include "ui/export/export.h"
 #include "ui/report/json.h"
 #include "ui/wording.h"
@@ -59,6 +60,13 @@ static void write_profile(struct scope *scope, uint32_t number, const char *name
     fprintf(stream, "],\"startValue\":0,\"endValue\":%" PRIu64 "}\n", total);
 }
 
+static char *name_thread(struct model *model, const struct model_thread *thread)
+{
+    int32_t rank = thread->tid == POOL_TID ? NO_RANK : query_whereabouts(model, thread->pid).rank;
+    return rank == NO_RANK ? text_format("%s (thread %d)", thread->name ?: "", thread->tid)
+                           : text_format("%s (thread %d of rank %d)", thread->name ?: "", thread->tid, rank);
+}
+
 static void write_profiles(struct scope *scope)
 {
     const struct profile *profile = scope->report->exported;
@@ -77,10 +85,9 @@ static void write_profiles(struct scope *scope)
     if (!count)
         write_profile(scope, 0, "no samples");
     for (uint32_t i = 0; i < MIN(count, MOST_PROFILES); i++) {
-        AUTO_FREE char *name =
-            i == MOST_PROFILES - 1 && count > MOST_PROFILES
-                ? text_format("%u more threads", count - i)
-                : text_format("%s (thread %d)", first_threads[i].name ?: "", first_threads[i].tid);
+        AUTO_FREE char *name = i == MOST_PROFILES - 1 && count > MOST_PROFILES
+                                   ? text_format("%u more threads", count - i)
+                                   : name_thread(scope->report->model, &first_threads[i]);
         write_profile(scope, i, name);
     }
 }

@@ -84,10 +84,9 @@ static char *describe_omissions(const struct timeline *timeline, uint64_t left_o
 {
     if (!left_out)
         return text_copy(has_uncounted ? "Entries that have no probe are missing." : "Every call is shown.");
-    AUTO_FREE char *floor = timeline->shortest_ns
-                                ? text_format("all under %s, to keep to %d; ",
-                                              word_duration(timeline->shortest_ns).text, MOST_TIMED_CALLS)
-                                : text_copy("");
+    AUTO_FREE char *floor = timeline->shortest_ns ? text_format("those under %s, to keep the list short; ",
+                                                                word_duration(timeline->shortest_ns).text)
+                                                  : text_copy("");
     return text_format(
         "%" PRIu64
         " calls are left out: %smost under 20 us after an entry's first 1,024; and any that came too fast "
@@ -101,9 +100,12 @@ void export_trace(struct report *report, FILE *stream)
     const struct profile *profile = &report->profile;
     const struct timeline *timeline = query_call_timeline(model);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", stream);
-    for (size_t i = 0; i < profile->process_count; i++)
-        write_name(stream, "process_name", profile->processes[i].process.pid,
-                   profile->processes[i].process.pid, profile->processes[i].command);
+    for (const struct process_row *row = profile->processes;
+         row < profile->processes + profile->process_count; row++) {
+        AUTO_FREE char *name =
+            *row->rank ? text_format("rank %s: %s", row->rank, row->command) : text_copy(row->command);
+        write_name(stream, "process_name", row->process.pid, row->process.pid, name);
+    }
     write_slices(stream, model, timeline);
     write_slices(stream, model, query_gpu_timeline(model));
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/query/run.h"
+#include "ui/report/json_ranks.h"
 
 static json_t *fields_of(const struct spot_row *spot)
 {
@@ -26,11 +27,11 @@ json_t *json_of_crash(const struct report *report)
     json_t *stack = json_array();
     for (size_t i = 0; i < found->frame_count; i++)
         json_array_append_new(stack, fields_of(&found->frames[i]));
-    json_t *object =
-        OBJECT({"signal", json_integer(crash->facts.signal)}, {"pid", json_integer(crash->pid)},
-               {"tid", json_integer(crash->tid)}, {"cause", json_text(found->cause)},
-               {"entry", json_text(found->entry_name)}, {"in_call", json_boolean(crash->facts.is_in_call)},
-               {"survived", json_boolean(crash->facts.has_survived)});
+    json_t *object = OBJECT({"signal", json_integer(crash->facts.signal)}, {"tid", json_integer(crash->tid)},
+                            {"cause", json_text(found->cause)}, {"entry", json_text(found->entry_name)},
+                            {"in_call", json_boolean(crash->facts.is_in_call)},
+                            {"survived", json_boolean(crash->facts.has_survived)});
+    json_add_fields(object, json_of_process(report->model, crash->pid));
     json_add_fields(object, fields_of(&found->spot));
     json_add_fields(object, OBJECT({"script", spot_or_null(&found->script)}, {"text", json_text(found->text)},
                                    {"stack", stack}));

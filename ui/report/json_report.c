@@ -7,6 +7,7 @@
 #include "profile/query/stacks.h"
 #include "ui/report/json_faults.h"
 #include "ui/report/json_gpu.h"
+#include "ui/report/json_ranks.h"
 #include "ui/report/json_script.h"
 #include "ui/report/report.h"
 
@@ -25,15 +26,6 @@ static json_t *seconds_if(bool is_known, uint64_t ns)
     return is_known ? json_seconds(ns) : json_null();
 }
 
-static json_t *exit_of(const struct model *model)
-{
-    struct run_facts run = query_run(model);
-    if (!run.exit.known)
-        return json_null();
-    return run.exit.signal ? OBJECT({"signal", json_integer(run.exit.signal)})
-                           : OBJECT({"code", json_integer(run.exit.code)});
-}
-
 /* Adds the fields of kernel time, which are null where it was not measured. */
 static json_t *with_kernel_time(json_t *object, struct kernel_time time, const struct kernel_time *total,
                                 bool is_known)
@@ -46,33 +38,38 @@ static json_t *with_kernel_time(json_t *object, struct kernel_time time, const s
     return object;
 }
 
-static json_t *processes_of(const struct profile *profile)
+static json_t *processes_of(struct model *model, const struct profile *profile)
 {
     json_t *list = json_array();
     for (const struct process_row *row = profile->processes;
          row < profile->processes + profile->process_count; row++) {
         const struct model_process *process = &row->process;
-        json_array_append_new(
-            list, OBJECT({"pid", json_integer(process->pid)}, {"command", texts(process->arguments)},
-                         {"host", json_text(process->host ? process->host->id : "other")},
-                         {"calls", json_count(row->calls)}, {"cpu_s", json_seconds(row->cpu_ns)},
-                         {"in_scope_s", json_seconds(row->in_scope_ns)}));
+        json_t *object = json_of_process(model, process->pid);
+        json_add_fields(object,
+                        OBJECT({"command", texts(process->arguments)},
+                               {"host", json_text(process->host ? process->host->id : "other")},
+                               {"calls", json_count(row->calls)}, {"cpu_s", json_seconds(row->cpu_ns)},
+                               {"in_scope_s", json_seconds(row->in_scope_ns)}));
+        json_array_append_new(list, object);
     }
     return list;
 }
 
-static json_t *threads_of(const struct profile *profile, bool has_kernel_time)
+static json_t *threads_of(struct model *model, const struct profile *profile, bool has_kernel_time)
 {
     json_t *list = json_array();
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
-         row++)
-        json_array_append_new(
-            list, OBJECT({"pid", json_integer(row->thread.pid)}, {"tid", json_integer(row->thread.tid)},
-                         {"name", json_text(row->thread.name ?: "")},
-                         {"cpu_s", json_seconds(row->thread.cpu_ns)}, {"wait_s", json_seconds(row->wait_ns)},
-                         {"system_s", seconds_if(has_kernel_time, row->thread.system_ns)},
-                         {"queued_s", seconds_if(has_kernel_time, row->thread.queued_ns)},
-                         {"paused_s", seconds_if(has_kernel_time, row->thread.paused_ns)}));
+         row++) {
+        json_t *object = json_of_process(model, row->thread.pid);
+        json_add_fields(object, OBJECT({"tid", json_integer(row->thread.tid)},
+                                       {"name", json_text(row->thread.name ?: "")},
+                                       {"cpu_s", json_seconds(row->thread.cpu_ns)},
+                                       {"wait_s", json_seconds(row->wait_ns)},
+                                       {"system_s", seconds_if(has_kernel_time, row->thread.system_ns)},
+                                       {"queued_s", seconds_if(has_kernel_time, row->thread.queued_ns)},
+                                       {"paused_s", seconds_if(has_kernel_time, row->thread.paused_ns)}));
+        json_array_append_new(list, object);
+    }
     return list;
 }
 
@@ -161,6 +158,7 @@ static json_t *entry_of(struct model *model, const struct entry_row *row)
         {"self_s", json_seconds(row->self_ns)}, {"cpu_s", seconds_if(run.settings->rate_hz, row->cpu_ns)},
         {"mextop_s", seconds_if(run.has_kernel_time, row->overhead_ns)},
         {"worker_s", json_seconds(row->worker_ns)}, {"wait_s", json_seconds(row->wait_ns)},
+        {"mpi_wait_s", json_seconds(row->mpi_ns)}, {"ranks", json_of_spread(row->spread)},
         {"min_s", json_seconds(row->min_ns)}, {"p50_s", json_seconds(row->p50_ns)},
         {"p99_s", json_seconds(row->p99_ns)}, {"max_s", json_seconds(row->max_ns)},
         {"conversion_s", json_seconds(row->conversion_ns)}, {"callers", callers_of(model, entry->id)},
@@ -221,7 +219,7 @@ static json_t *hotspots_of(const struct report *report)
                    {"wait_s", json_seconds(row->cost_ns - row->self_ns)},
                    {"total_s", json_seconds(row->total_ns)}, {"file", file_name(place ? place->file : "")},
                    {"path", json_text(place ? place->file : "")},
-                   {"line", json_count(place ? place->number : 0)}));
+                   {"line", json_count(place ? place->number : 0)}, {"ranks", json_of_spread(row->spread)}));
     }
     return list;
 }
@@ -286,10 +284,12 @@ void report_write_json(struct report *report, FILE *stream)
         {"format", json_text("mextop-report")}, {"version", json_count(1)}, {"command", texts(run.command)},
         {"wall_s", json_seconds(profile->wall_ns)}, {"rate_hz", json_count(run.settings->rate_hz)},
         {"host_s", json_seconds(profile->host_ns)},
-        {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", exit_of(model)},
+        {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", json_of_exit(run.exit)},
         {"crash", json_of_crash(report)}, {"problems", json_of_problems(report)},
-        {"checked", json_of_coverage(report)}, {"samples", samples}, {"processes", processes_of(profile)},
-        {"threads", threads_of(profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
+        {"checked", json_of_coverage(report)}, {"samples", samples},
+        {"processes", processes_of(model, profile)}, {"tasks", json_of_tasks(model)},
+        {"ranks", json_of_ranks(&profile->ranks)},
+        {"threads", threads_of(model, profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
         {"entries", entries}, {"hotspots", hotspots_of(report)}, {"functions", functions},
         {"script", json_of_script_lines(&report->shown->script)},
         {"script_functions", json_of_script_functions(&profile->script)}, {"heap", heap_of(report)},

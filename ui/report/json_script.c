@@ -1,6 +1,7 @@
 #include "ui/report/json_script.h"
 
 #include "base/text.h"
+#include "ui/report/json_ranks.h"
 
 static json_t *object_for(const struct script_row *row)
 {
@@ -20,6 +21,7 @@ json_t *json_of_script_lines(const struct script_profile *script)
     for (const struct script_row *row = script->lines; row < script->lines + script->line_count; row++) {
         json_t *object = OBJECT({"line", json_count(row->line)}, {"function", json_text(row->function_name)});
         json_add_fields(object, object_for(row));
+        json_object_set_new(object, "ranks", json_of_spread(row->spread));
         json_array_append_new(list, object);
     }
     return list;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "profile/query/run.h"
+#include "profile/ranks/job.h"
 #include "ui/fault_lines.h"
 
 #include <string.h>
@@ -46,8 +47,8 @@ void text_write_faults(const struct text_page *page, const struct report *report
     const struct fault_line *line = lines.rows;
     const struct crash *crash = &profile->crash.crash;
     if (crash->facts.signal) {
-        AUTO_FREE char *title =
-            text_format("%s (thread %d of process %d)", line->title, crash->tid, crash->pid);
+        AUTO_FREE char *process = query_describe_process(report->model, crash->pid);
+        AUTO_FREE char *title = text_format("%s (thread %d of %s)", line->title, crash->tid, process);
         fputc('\n', page->stream);
         text_page_prose(page, "", "  ", title);
         text_page_prose(page, "  ", "  ", line->story);

@@ -4,6 +4,7 @@
 #include "profile/query/run.h"
 #include "ui/columns.h"
 #include "ui/gpu_grids.h"
+#include "ui/rank_grids.h"
 #include "ui/report/report.h"
 #include "ui/report/text_faults.h"
 #include "ui/script_grids.h"
@@ -17,6 +18,7 @@ enum {
     MOST_SLOW_CALLS = 3,
     MOST_FINDINGS = 5,
     MOST_PROCESSES = 10,
+    MOST_RANKS = 16,
 };
 
 static void write_summary(const struct text_page *page, const struct report *report)
@@ -139,6 +141,10 @@ void report_write_text(struct report *report, FILE *stream)
 
     write_summary(&page, report);
     text_write_faults(&page, report);
+    const struct ranks *ranks = &profile->ranks;
+    if (ranks_are_worth_a_list(ranks))
+        text_page_grid(&page, "Ranks", rank_grid_for(ranks, MOST_RANKS), ranks->rows, ranks->count,
+                       MOST_RANKS, 0);
     bool starts_with_script = script_has_most_time(&profile->script);
     if (starts_with_script)
         write_script(&page, report, starts_with_script);
@@ -153,7 +159,7 @@ void report_write_text(struct report *report, FILE *stream)
     write_callers(&page, report);
     write_heap(&page, report);
     write_gpu(&page, &report->profile.gpu);
-    if (profile->process_count > 1)
+    if (profile->process_count > MAX(ranks_are_worth_a_list(ranks) ? ranks->count : 0, 1))
         text_page_grid(&page, "Processes", &process_grid, profile->processes, profile->process_count,
                        MOST_PROCESSES, 0);
     write_notes(&page, "Notes", report->notes.notes + report->notes.finding_count,

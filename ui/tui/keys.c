@@ -118,6 +118,10 @@ static enum tui_request change_period(struct tui *tui, int code)
         tui_say(tui, text_copy("A recording holds only the totals."));
         return TUI_STAY;
     }
+    if (code == 'l' && tui->rank.label) {
+        tui_say(tui, text_copy("One rank's calls are known only for the whole run."));
+        return TUI_STAY;
+    }
     if (code == 'r' && !seems_to_be_typing(tui) && tui->reset_counts)
         tui->reset_counts(tui->reset_context);
     if (code == 'l')
@@ -190,6 +194,13 @@ static enum tui_request open_script(struct tui *tui, int code)
     return TUI_STAY;
 }
 
+static enum tui_request open_ranks(struct tui *tui, int code)
+{
+    (void)code;
+    page_show_ranks(tui);
+    return TUI_STAY;
+}
+
 static enum tui_request quit(struct tui *tui, int code)
 {
     (void)code;
@@ -201,7 +212,7 @@ static enum tui_request quit(struct tui *tui, int code)
 
 static bool has_way_back(struct tui *tui)
 {
-    return tui->page_count > 1 || *tui_page(tui)->filter || tui->thread.pid;
+    return tui->page_count > 1 || *tui_page(tui)->filter || tui->thread.pid || tui->rank.label;
 }
 
 static bool is_in_listing(struct tui *tui)
@@ -252,6 +263,11 @@ static bool has_script(struct tui *tui)
 {
     struct run_facts run = query_run(tui->model);
     return (run.has_script_samples || run.settings->callers) && !tui_shows(tui, VIEW_SCRIPT_CALLS);
+}
+
+static bool has_ranks(struct tui *tui)
+{
+    return (tui->profile.ranks.count || tui->rank.label) && !tui_shows(tui, VIEW_RANKS);
 }
 
 static bool has_heap(struct tui *tui)
@@ -308,6 +324,7 @@ const struct key_binding key_bindings[] = {
      "the script with its times; again for all lines and functions",
      open_script,
      has_script},
+    {{'R'}, "R", "ranks", "a job's ranks or workers; Enter shows one alone", open_ranks, has_ranks},
     {{'p'}, "p", "problems", "a crash, and memory errors with --check", open_other_view, has_problems},
     {{'m'}, "m", "heap", "allocations and leaks, with --heap", open_other_view, has_heap},
     {{'g', '0'}, "g", "GPU", "kernels, copies and CUDA calls", open_other_view, has_gpu_news},

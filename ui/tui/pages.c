@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
+#include "ui/tui/rank_choice.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -137,12 +138,25 @@ static void move_selection(struct page *page, long rows)
     list_move(&page->lists[next], rows == -1 ? INT_MAX : -INT_MAX);
 }
 
+void page_show_ranks(struct tui *tui)
+{
+    uint64_t left = tui->rank.key;
+    if (tui->rank.label)
+        rank_choice_close(tui);
+    while (tui->page_count > 1)
+        page_drop(tui);
+    page_open(tui, VIEW_RANKS, NO_SUBJECT);
+    list_jump_to(tui_page(tui)->lists, left);
+}
+
 static void go_back(struct tui *tui, struct page *page)
 {
     if (*page->filter && !page->view->searches) {
         *page->filter = '\0';
     } else if (tui->page_count > 1) {
         page_drop(tui);
+    } else if (tui->rank.label && !tui->thread.pid) {
+        page_show_ranks(tui);
     } else {
         tui->thread = (struct focus){0};
         tui->thread_label = NULL;

@@ -14,6 +14,8 @@ size_t page_current_tab(const struct tui *tui);
 struct page *page_push(struct tui *tui, enum view_id view, struct subject subject);
 void page_open(struct tui *tui, enum view_id view, struct subject subject);
 void page_open_below_line(struct tui *tui, struct subject line);
+/* Returns to the whole job, and opens the list of its ranks. */
+void page_show_ranks(struct tui *tui);
 void page_drop(struct tui *tui);
 void page_switch_to_tab(struct tui *tui, size_t tab);
 

@@ -54,7 +54,8 @@ static void draw_title(const struct tui *tui, int row)
     uint64_t wall_ns = run.started ? clock_between(run.started, tui->period.end) : 0;
     AUTO_FREE char *right =
         text_format(" %s%s  %s ", tui->paused ? "PAUSED  " : "", state, word_duration(wall_ns).text);
-    AUTO_FREE char *left = text_format(" mextop  pid %d  %s", run.pid, command);
+    AUTO_FREE char *who = tui->rank.label ? text_copy(tui->rank.label) : word_origin(model);
+    AUTO_FREE char *left = text_format(" mextop  %s  %s", who, command);
     draw_two_parts(row, ROLE_BAR, left, right);
 }
 

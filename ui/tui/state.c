@@ -94,6 +94,8 @@ void tui_refresh(struct tui *tui, bool hold)
     tui_forget_profile(tui);
     period_done(&tui->period);
     period_init(&tui->period, tui->model, tui->span);
+    if (tui->rank.pids)
+        period_narrow(&tui->period, tui->model, tui->rank.pids, tui->rank.pid_count);
     tui_rebuild(tui, hold);
     read_cpu(tui);
 }

@@ -45,7 +45,7 @@ enum action {
 };
 
 enum {
-    MOST_LISTS = 3,
+    MOST_LISTS = 4,
     MOST_PAGES = 32,
     MOST_BUTTONS = 64,
     LONGEST_INPUT = 256
@@ -103,6 +103,7 @@ enum view_id {
     VIEW_SCRIPT_CALLS,
     VIEW_BELOW_LINE,
     VIEW_PROBLEMS,
+    VIEW_RANKS,
 };
 
 /* The mode says what has the keyboard. */
@@ -122,6 +123,17 @@ struct tui {
     void (*draw_now)(struct tui *tui);   /* A key calls this before it starts slow work. */
     void (*reset_counts)(void *context); /* It is NULL where they cannot be reset. */
     void *reset_context;
+    struct job_hooks job_hooks;
+    /* This drops the pages, and shows the first screen of a model. */
+    void (*start_over)(struct tui *tui, struct model *model);
+
+    /* The label is NULL while the whole job is shown. A rank whose own recording is open has no pids. */
+    struct chosen_rank {
+        uint64_t key;
+        char *label;
+        int32_t *pids;
+        size_t pid_count;
+    } rank;
 
     enum span span;
     uint32_t newest_rebuild; /* This entry was the last to replace an earlier build, or it is 0. */

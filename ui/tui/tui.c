@@ -99,6 +99,40 @@ static void take_single_keys(void)
     }
 }
 
+static void start_over(struct tui *tui, struct model *model)
+{
+    while (tui->page_count)
+        page_drop(tui);
+    tui->model = model;
+    tui->span = SPAN_WHOLE;
+    tui->thread = (struct focus){0};
+    tui->thread_label = NULL;
+    tui->newest_rebuild = 0;
+    tui->last_move = 0;
+    tui->paused = false;
+    page_push(tui, VIEW_OVERVIEW, NO_SUBJECT);
+    tui_refresh(tui, false);
+}
+
+static void forget_rank(struct tui *tui)
+{
+    free(tui->rank.label);
+    free(tui->rank.pids);
+    tui->rank = (struct chosen_rank){0};
+}
+
+void tui_show_model(struct tui *tui, struct model *model)
+{
+    if (tui->rank.pids)
+        forget_rank(tui);
+    start_over(tui, model);
+}
+
+void tui_allow_opening_tasks(struct tui *tui, struct job_hooks hooks)
+{
+    tui->job_hooks = hooks;
+}
+
 struct tui *tui_new(struct model *model)
 {
     WITH_SYSTEM_TERMINALS;
@@ -121,6 +155,7 @@ struct tui *tui_new(struct model *model)
     tui->is_folded = !query_run(model).settings->view.unfold;
     tui->views = view_table;
     tui->draw_now = screen_draw;
+    tui->start_over = start_over;
     page_push(tui, VIEW_OVERVIEW, NO_SUBJECT);
     return tui;
 }
@@ -157,6 +192,7 @@ void tui_free(struct tui *tui)
     tui_forget_profile(tui);
     period_done(&tui->period);
     console_pane_free(tui->console);
+    forget_rank(tui);
     free(tui->message);
     free(tui);
 }
@@ -183,6 +219,16 @@ static void open_on_new_crash(struct tui *tui)
         page_open(tui, VIEW_PROBLEMS, NO_SUBJECT);
 }
 
+static bool has_just_moved(const struct tui *tui)
+{
+    return clock_now() - tui->last_move < HOLD_STILL;
+}
+
+bool tui_holds_still(const struct tui *tui)
+{
+    return tui->paused || (has_just_moved(tui) && tui->pages[tui->page_count - 1].view->freezes_in_use);
+}
+
 void tui_update(struct tui *tui, bool host_runs)
 {
     enum mode before = tui->mode;
@@ -190,9 +236,8 @@ void tui_update(struct tui *tui, bool host_runs)
         tui->mode = MODE_VIEW;
     match_input_to_mode(tui, before);
     tui->host_runs = host_runs;
-    bool hold = clock_now() - tui->last_move < HOLD_STILL;
-    if (!tui->paused && !(hold && tui_page(tui)->view->freezes_in_use))
-        tui_refresh(tui, hold);
+    if (!tui_holds_still(tui))
+        tui_refresh(tui, has_just_moved(tui));
     open_on_new_crash(tui);
     tui_show_new_output(tui);
 }

@@ -17,6 +17,15 @@ struct tui *tui_new(struct model *model);
 /* The view cannot change the model, so it calls this function when the user resets the counts. */
 void tui_allow_reset(struct tui *tui, void (*reset_counts)(void *context), void *context);
 
+void tui_allow_opening_tasks(struct tui *tui, struct job_hooks hooks);
+
+/* Starts over on another model. The old one is needed until this returns. */
+void tui_show_model(struct tui *tui, struct model *model);
+
+/* Tells whether tui_update would keep the rows that are shown. The model must then keep its threads and
+ * processes. */
+bool tui_holds_still(const struct tui *tui);
+
 /* The arguments are as for console_pane_new. */
 void tui_add_console(struct tui *tui, int master, int spool);
 

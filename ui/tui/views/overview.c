@@ -1,10 +1,13 @@
-/* This view is the first screen. It has the script's lines, the entries, and the hot functions. */
+/* This view is the first screen. It has a job's ranks, the script's lines, the entries, and the hot
+ * functions. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/query/run.h"
 #include "ui/columns.h"
+#include "ui/rank_grids.h"
 #include "ui/script_grids.h"
 #include "ui/tui/pages.h"
+#include "ui/tui/rank_choice.h"
 #include "ui/tui/views/entry_list.h"
 #include "ui/wording.h"
 
@@ -12,6 +15,7 @@
 #include <string.h>
 
 enum {
+    RANKS,
     SCRIPT,
     ENTRIES,
     FUNCTIONS
@@ -23,6 +27,7 @@ enum {
     ROOMY = 14, /* With fewer rows, the lists get nearly all. */
     TALL = 30,  /* A terminal with this many rows has room for the script even when it has little time. */
     FEW_SCRIPT_ROWS = 4,
+    ROWS_FOR_A_RANK = 6, /* The ranks get one row for this many that the terminal has. */
 };
 
 /* A script with no lines, such as one typed at the prompt, is listed by its functions. */
@@ -48,6 +53,10 @@ static void fill_script(struct tui *tui, struct page *page, bool hold)
 static void build(struct tui *tui, struct page *page, bool hold)
 {
     const struct profile *profile = &tui->profile;
+    const struct ranks *ranks =
+        ranks_are_worth_a_list(&profile->ranks) ? &profile->ranks : &(struct ranks){0};
+    rank_choice_fill_list(&page->lists[RANKS], rank_grid_for(ranks, (size_t)LINES / ROWS_FOR_A_RANK), ranks,
+                          page->filter, hold);
     fill_script(tui, page, hold);
     entry_list_fill(&page->lists[ENTRIES], profile, page->filter, hold);
     list_set_rows(&page->lists[FUNCTIONS], &function_grid, profile->functions, profile->function_count,
@@ -111,6 +120,18 @@ static void draw_script(const struct tui *tui, struct page *page, struct area *a
     area_take_top(area, area->height > ROOMY / 2);
 }
 
+static void draw_ranks(struct page *page, struct area *area)
+{
+    struct list *list = &page->lists[RANKS];
+    bool is_focused = page_list(page) == list;
+    list->area.height = 0;
+    if (!list->grid.count || (area->height < ROOMY / 2 && !is_focused))
+        return;
+    list_draw(list, area_take_top(area, MIN(list_height(list), MAX(LINES / ROWS_FOR_A_RANK, 1) + 1)),
+              is_focused);
+    area_take_top(area, area->height > ROOMY);
+}
+
 static void draw(struct tui *tui, struct page *page, struct area area)
 {
     bool roomy = area.height >= ROOMY;
@@ -120,6 +141,7 @@ static void draw(struct tui *tui, struct page *page, struct area area)
         draw_first_note(tui, &area, 0, tui->notes.finding_count);
     }
     area_take_top(&area, area.height >= ROOMY);
+    draw_ranks(page, &area);
     draw_script(tui, page, &area);
     struct list *focused = page_list(page);
     int most = focused == &page->lists[ENTRIES] ? area.height * 2 / 3 : area.height * 2 / 5;
@@ -147,10 +169,23 @@ static struct subject selection(const struct tui *tui, const struct page *page)
                                : (struct subject){.function = script->function, .has_scripts = true};
     else if (key && key == list_selection(&page->lists[ENTRIES]))
         subject.entry = (uint32_t)*key;
-    else if (key)
+    else if (key && key != list_selection(&page->lists[RANKS]))
         subject.function = (uint32_t)*key;
     return subject;
 }
 
-const struct view overview_view = {
-    .name = "Overview", .first_focus = FUNCTIONS, .build = build, .draw = draw, .selection = selection};
+static bool act(struct tui *tui, struct page *page, enum action action)
+{
+    const struct rank_row *rank = page_selected_row(page);
+    if (action != ACTION_OPEN || !rank || page_list(page) != &page->lists[RANKS])
+        return false;
+    rank_choice_open(tui, rank);
+    return true;
+}
+
+const struct view overview_view = {.name = "Overview",
+                                   .first_focus = FUNCTIONS,
+                                   .build = build,
+                                   .draw = draw,
+                                   .selection = selection,
+                                   .act = act};

@@ -3,7 +3,7 @@
 /* Each is defined in the file of its name. */
 extern const struct view overview_view, functions_view, lines_view, source_view, callers_view, tree_view,
     flame_view, latency_view, threads_view, gpu_view, assembly_view, builds_view, heap_view, script_view,
-    script_lists_view, script_calls_view, below_line_view, problems_view;
+    script_lists_view, script_calls_view, below_line_view, problems_view, ranks_view;
 
 /* A view with no id goes just before the NULL. */
 const struct view *const view_table[] = {
@@ -25,5 +25,6 @@ const struct view *const view_table[] = {
     [VIEW_SCRIPT_CALLS] = &script_calls_view,
     [VIEW_BELOW_LINE] = &below_line_view,
     [VIEW_PROBLEMS] = &problems_view,
+    [VIEW_RANKS] = &ranks_view,
     NULL,
 };

@@ -1,6 +1,7 @@
 /* This view lists processes and threads. Opening one narrows every other view to it. */
 #include "base/memory.h"
 #include "profile/query/modules.h"
+#include "profile/ranks/job.h"
 #include "ui/columns.h"
 #include "ui/tui/pages.h"
 
@@ -14,6 +15,7 @@ enum {
 struct shown_thread {
     uint64_t key, pid, tid, cpu_ns, in_scope_ns, wait_ns;
     const char *name;
+    int32_t process; /* In a merge, this may differ from the pid that is shown. */
 };
 
 struct threads_state {
@@ -41,13 +43,15 @@ static void build(struct tui *tui, struct page *page, bool hold)
     state->rows = memory_resize(state->rows, profile->thread_count * sizeof *state->rows);
     for (size_t i = 0; i < profile->thread_count; i++) {
         const struct thread_row *row = &profile->threads[i];
-        state->rows[i] = (struct shown_thread){row->key,
-                                               (uint64_t)row->thread.pid,
-                                               (uint64_t)row->thread.tid,
-                                               row->thread.cpu_ns,
-                                               row->in_scope_ns,
-                                               row->wait_ns,
-                                               row->thread.name ?: ""};
+        state->rows[i] =
+            (struct shown_thread){row->key,
+                                  (uint64_t)query_whereabouts(tui->model, row->thread.pid).real_pid,
+                                  (uint64_t)row->thread.tid,
+                                  row->thread.cpu_ns,
+                                  row->in_scope_ns,
+                                  row->wait_ns,
+                                  row->thread.name ?: "",
+                                  row->thread.pid};
     }
     list_set_rows(&page->lists[PROCESSES], &process_grid, profile->processes, profile->process_count, 0,
                   page->filter, hold);
@@ -79,13 +83,16 @@ static bool act(struct tui *tui, struct page *page, enum action action)
     const void *row = page_selected_row(page);
     if (action != ACTION_OPEN || !row)
         return false;
+    if (query_job(tui->model).is_pooled && !tui->rank.pids) {
+        tui_say(tui, text_copy("This merge is too large to pick from. Open a rank first, with R."));
+        return true;
+    }
     const struct shown_thread *thread = page_list(page) == &page->lists[THREADS] ? row : NULL;
-    struct focus focus = {.pid =
-                              thread ? (int32_t)thread->pid : ((const struct process_row *)row)->process.pid,
+    struct focus focus = {.pid = thread ? thread->process : ((const struct process_row *)row)->process.pid,
                           .tid = thread ? (int32_t)thread->tid : 0};
     bool is_same = focus.pid == tui->thread.pid && focus.tid == tui->thread.tid;
-    AUTO_FREE char *label =
-        thread ? text_format("thread %d %s", focus.tid, thread->name) : text_format("process %d", focus.pid);
+    AUTO_FREE char *label = thread ? text_format("thread %d %s", focus.tid, thread->name)
+                                   : query_describe_process(tui->model, focus.pid);
     tui->thread = is_same ? (struct focus){0} : focus;
     tui->thread_label = is_same ? NULL : string_pool_add(query_strings(tui->model), label);
     page_drop(tui);

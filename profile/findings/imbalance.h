@@ -1,0 +1,6 @@
+/* This rule is about ranks that have more work than others. */
+#pragma once
+
+#include "profile/findings/rule.h"
+
+note_rule find_imbalance;

@@ -1,0 +1,9 @@
+/* This merges what was measured of the processes, their threads and the entries. */
+#pragma once
+
+#include "profile/merge/part.h"
+
+void merge_sums_init(struct merger *merger);
+
+/* The part's code must have been merged. Its tasks start at `first_task` in the merged model. */
+void merge_sums(struct merge_part *part, uint32_t first_task);
