@@ -24,6 +24,9 @@ uint32_t table_find(const struct table *table, const void *key);
 /* Returns the key's row number, and adds the row if it is missing. A new row is zero past the key. */
 uint32_t table_intern(struct table *table, const void *key);
 
+/* Adds a row faster, but a table that is filled this way can only be walked, and never searched. */
+uint32_t table_append(struct table *table, const void *key);
+
 static inline void *table_row(const struct table *table, size_t number)
 {
     return table->rows + number * table->row_size;

@@ -23,6 +23,12 @@ static uint64_t time_or_zero(struct reader *reader)
     return number(reader) + is_known;
 }
 
+/* A merge only walks the largest tables, and spares the work of making them searchable. */
+static uint32_t add_row(const struct reader *reader, struct table *table, const void *key)
+{
+    return reader->reading.is_for_merge ? table_append(table, key) : table_intern(table, key);
+}
+
 static void read_run(struct reader *reader)
 {
     struct model *model = reader->model;
@@ -252,7 +258,7 @@ static void read_location(struct reader *reader)
     struct event_frame frame = {.module = module_id(reader)};
     frame.address = number(reader);
     frame.kind = number_below(reader, FRAME_OF_INTERPRETER);
-    expect_position(reader, id, table_intern(&reader->model->stacks.locations, &frame));
+    expect_position(reader, id, add_row(reader, &reader->model->stacks.locations, &frame));
 }
 
 /* A location's lines come outermost first, so depth 0 ends them. */
@@ -298,7 +304,7 @@ static void read_stack(struct reader *reader)
     node.location = number_below(reader, stacks->locations.count);
     if (!reader->is_sound)
         return;
-    expect_position(reader, id, table_intern(&stacks->nodes, &node));
+    expect_position(reader, id, add_row(reader, &stacks->nodes, &node));
     uint32_t depth =
         (node.caller == NO_STACK ? 0 : reader->depths[node.caller]) +
         MAX(((const struct location *)table_row(&stacks->locations, node.location))->line_count, 1);
@@ -322,7 +328,7 @@ static void read_sample(struct reader *reader)
     key.flags = number_below(reader, UINT32_MAX);
     key.script_stack = id_or_none(reader, reader->depth_count);
     reader->model->scripts.are_sampled |= key.script_stack != NO_STACK;
-    struct cell *cell = table_intern_row(&reader->model->cells, &key);
+    struct cell *cell = table_row(&reader->model->cells, add_row(reader, &reader->model->cells, &key));
     cell->samples += number(reader);
     cell->weight_ns += sampled_time(reader);
     cell->delay_ns += sampled_time(reader);

@@ -39,7 +39,8 @@ void warn_about_missed_time(const struct subject *subject)
     const struct profile *profile = subject->profile;
     uint64_t lag_ns;
     struct thread_row sum = sum_threads(subject, &lag_ns);
-    uint64_t counted = sum.thread.cpu_ns, tolerance = MAX(counted / 10, 150 * MILLISECOND) + lag_ns;
+    uint64_t counted = sum.thread.cpu_ns,
+             tolerance = MAX(counted / 10, in_each_task(subject, 150 * MILLISECOND)) + lag_ns;
     if (!can_be_checked(subject))
         return;
     if (MAX(counted, sum.seen_ns) - MIN(counted, sum.seen_ns) > tolerance)
@@ -49,7 +50,7 @@ void warn_about_missed_time(const struct subject *subject)
                         "functions' times are too %s. Counts and call times are exact.",
                         clock_seconds(sum.seen_ns), clock_seconds(counted),
                         sum.seen_ns < counted ? "low, most likely those that run in short bursts" : "high"));
-    else if (profile->unseen_ns > MAX(profile->cpu_ns / 10, 50 * MILLISECOND))
+    else if (profile->unseen_ns > MAX(profile->cpu_ns / 10, in_each_task(subject, 50 * MILLISECOND)))
         add_note(subject,
                  text_format("%.0f%% of the CPU time in scope came in bursts that no sample met. It counts "
                              "for its entries, but is in no function's row.",
@@ -59,7 +60,8 @@ void warn_about_missed_time(const struct subject *subject)
 void warn_about_late_samples(const struct subject *subject)
 {
     const struct profile *profile = subject->profile;
-    if (profile->is_whole && profile->late_ns > MAX(profile->cpu_ns / 10, 50 * MILLISECOND))
+    if (profile->is_whole &&
+        profile->late_ns > MAX(profile->cpu_ns / 10, in_each_task(subject, 50 * MILLISECOND)))
         add_note(
             subject,
             text_format("For %.0f%% of the CPU time in scope, the samples came late, because mextop had to "
@@ -75,7 +77,9 @@ void warn_about_kernel_bias(const struct subject *subject)
     uint64_t lag_ns;
     struct thread_row sum = sum_threads(subject, &lag_ns);
     uint64_t system = sum.thread.system_ns, seen = sum.seen_in_kernel_ns, cpu = sum.thread.cpu_ns;
-    uint64_t noise = (uint64_t)(3 * sqrt((double)MAX(system, seen) * SAMPLE_WEIGHTS)) + cpu / 20 + lag_ns;
+    uint64_t noise =
+        (uint64_t)(3 * sqrt((double)MAX(system, seen) * (double)in_each_task(subject, SAMPLE_WEIGHTS))) +
+        cpu / 20 + lag_ns;
     bool is_high = seen - sum.seen_returning_ns > system + system / 2 + noise;
     bool is_low = system > seen + clock_between(sum.seen_ns, cpu) + sum.thread.paused_ns + cpu / 20 + noise;
     if (can_be_checked(subject) && !subject->model->lacks_kernel_time && (is_high || is_low))
@@ -97,7 +101,7 @@ void warn_about_overhead(const struct subject *subject)
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count; row++)
         if (row->overhead_ns > row->self_ns / 10 && (!worst || row->overhead_ns > worst->overhead_ns))
             worst = row;
-    if (!profile->is_whole || !worst || worst->overhead_ns < 50 * MILLISECOND)
+    if (!profile->is_whole || !worst || worst->overhead_ns < in_each_task(subject, 50 * MILLISECOND))
         return;
     const char *cause = settings->heap ? "--heap" : settings->callers ? "--callers" : NULL;
     AUTO_FREE char *advice =
@@ -130,7 +134,7 @@ void warn_about_queueing(const struct subject *subject)
          row++) {
         uint64_t gap = clock_between(row->cpu_ns + row->wait_ns + row->overhead_ns, row->self_ns);
         if (can_be_checked(subject) && gap > row->self_ns / 3 &&
-            clock_seconds(gap) * subject->model->settings->rate_hz > 500 &&
+            clock_seconds(gap) * subject->model->settings->rate_hz > (double)in_each_task(subject, 500) &&
             row->self_ns > row->calls * MILLISECOND)
             add_entry_warning(
                 subject, row, cause_of_gap(subject, gap),

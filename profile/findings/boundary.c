@@ -27,7 +27,7 @@ void find_tiny_calls(const struct subject *subject)
     };
     FOR_EACH_ENTRY (row, subject) {
         uint64_t gap_ns = row->entry.call_gaps.gap_ns;
-        if (row->calls < FEWEST_CALLS || !row->p50_ns || row->p50_ns > SMALL_NS ||
+        if (row->calls < in_each_task(subject, FEWEST_CALLS) || !row->p50_ns || row->p50_ns > SMALL_NS ||
             row->entry.kind == ENTRY_NAMED || !subject->model->host || !gap_ns ||
             row->p50_ns > MAX(TINY_NS, 2 * gap_ns))
             continue;
@@ -38,7 +38,8 @@ void find_tiny_calls(const struct subject *subject)
             continue;
         add_entry_finding(
             subject, row, NONE,
-            MIN(gap_ns * row->calls, clock_between(row->total_ns, subject->profile->wall_ns)),
+            MIN(gap_ns * row->calls,
+                clock_between(row->total_ns, in_each_task(subject, subject->profile->wall_ns))),
             text_format("%s was called %" PRIu64
                         " times%s%s, half of them for %.1f us or less, and the interpreter "
                         "takes about %.1f us from one call to the next. Pass the whole array%s%s.",

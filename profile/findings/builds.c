@@ -100,7 +100,8 @@ void find_missing_debug_info(const struct subject *subject)
         uint64_t ns = sums[i].without_lines_ns;
         /* A module with debug information has a little start-up code without, where a lone sample may fall.
          */
-        bool is_stray = ns < 20 * MILLISECOND && (ns * 100 < all_ns || ns < 5 * MILLISECOND);
+        bool is_stray = ns < in_each_task(subject, 20 * MILLISECOND) &&
+                        (ns * 100 < all_ns || ns < in_each_task(subject, 5 * MILLISECOND));
         if (ns * 2 > sums[i].reached_ns && !is_stray && module->built && can_be_rebuilt(model, module)) {
             costliest = !count || ns > sums[costliest].without_lines_ns ? i : costliest;
             *APPEND(names, count) = module->name;

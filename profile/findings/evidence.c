@@ -69,7 +69,8 @@ struct evidence evidence_gather(const struct subject *subject, const struct entr
 
 bool is_share(const struct subject *subject, uint64_t part, uint64_t whole, double share)
 {
-    return clock_seconds(part) * subject->model->settings->rate_hz >= FEWEST_SAMPLES &&
+    return clock_seconds(part) * subject->model->settings->rate_hz >=
+               (double)in_each_task(subject, FEWEST_SAMPLES) &&
            (double)part >= share * (double)whole;
 }
 

@@ -74,7 +74,7 @@ static void judge_resets(const struct subject *subject, const struct usage *usag
                 "@(cudaDeviceReset|cudaThreadExit|cuDevicePrimaryCtxRe@(set|lease)|cuCtxDestroy)");
     struct cost work = cost_of(subject, usage, SUM_API, "@(*Synchronize|*Memcpy*)"),
                 all = cost_of(subject, usage, SUM_API, "*");
-    if (resets_context(usage) && resets.count > 1)
+    if (resets_context(usage) && resets.count > in_each_task(subject, 1))
         add_finding(
             subject, usage->entry->entry.name, all.ns - work.ns,
             text_format(
@@ -99,7 +99,7 @@ static uint64_t late_start_up_ns(const struct subject *subject, const struct usa
         if (sum->key.kind == SUM_API && fnmatch(ALLOCATORS, sum->key.name, FNM_EXTMATCH) == 0)
             slowest_ns = MAX(slowest_ns, sum->max_ns);
     }
-    return is_late ? slowest_ns : 0;
+    return is_late ? in_each_task(subject, slowest_ns) : 0;
 }
 
 static void judge_allocations(const struct subject *subject, const struct usage *usage)
@@ -110,7 +110,7 @@ static void judge_allocations(const struct subject *subject, const struct usage 
     /* A free may have waited for the kernels. */
     uint64_t calls = usage->entry->calls, ns = clock_between(late_start_up_ns(subject, usage), made.ns) +
                                                clock_between(kernels.ns, freed.ns);
-    if (calls >= FEWEST_CALLS && MIN(made.count, freed.count) * 2 > calls &&
+    if (calls >= in_each_task(subject, FEWEST_CALLS) && MIN(made.count, freed.count) * 2 > calls &&
         percent_of_wall(ns, usage) > 10 && !resets_context(usage))
         add_finding(
             subject, usage->entry->entry.name, ns,
@@ -152,7 +152,7 @@ static void judge_outliving(const struct subject *subject, const struct usage *u
 {
     const struct gpu_entry_row *gpu = usage->gpu;
     uint64_t work_ns = gpu->kernel_ns + gpu->copy_ns;
-    if (gpu->outlived_ns > MILLISECOND && gpu->outlived_ns > work_ns / 5)
+    if (gpu->outlived_ns > in_each_task(subject, MILLISECOND) && gpu->outlived_ns > work_ns / 5)
         add_finding(
             subject, usage->entry->entry.name, gpu->outlived_ns,
             text_format("%.0f%% of the GPU work of %s runs after it has returned, so tic and toc show too "
@@ -178,8 +178,8 @@ static void judge_leaks(const struct subject *subject, const struct usage *usage
 {
     const struct gpu_entry_row *gpu = usage->gpu;
     uint64_t suspects = usage->entry->errors ?: usage->entry->calls;
-    if (gpu->later_live_count >= FEWEST_CALLS && gpu->later_live_count * 2 >= suspects &&
-        !subject->model->gpu.dropped)
+    if (gpu->later_live_count >= in_each_task(subject, FEWEST_CALLS) &&
+        gpu->later_live_count * 2 >= suspects && !subject->model->gpu.dropped)
         add_finding(subject, usage->entry->entry.name, 0,
                     text_format("%s still holds %s of device memory, in %" PRIu64 " blocks from %" PRIu64
                                 " calls. Unless those are results that you keep, call cudaFree on every way "

@@ -300,7 +300,8 @@ void find_imbalance(const struct subject *subject)
     }
     uint64_t sure_ns = clock_between(doubt_from_short_recordings(ranks), found.at_stake_ns);
     uint64_t whole = MAX(found.lasted_ns, subject->profile->wall_ns / 3);
-    if (sure_ns < LEAST_AT_STAKE || !stake_of(found.worst) || !is_share(subject, sure_ns, whole, LEAST_SHARE))
+    if (sure_ns < LEAST_AT_STAKE || !stake_of(found.worst) ||
+        !is_share(subject, in_each_task(subject, sure_ns), in_each_task(subject, whole), LEAST_SHARE))
         return;
     entry = is_of_entry ? entry : row_with_extra_work(ranks, found.worst, &by_entry);
     add_imbalance(subject, found, entry == NONE ? NULL : &subject->profile->entries[entry], is_of_entry);

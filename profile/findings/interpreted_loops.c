@@ -77,9 +77,10 @@ static bool has_tiny_calls(const struct notes *notes)
 static bool is_worth_rewriting(const struct subject *subject, const struct loop_time *loop)
 {
     return is_share(subject, loop->interpreter_ns, subject->profile->script.all.total_ns, 0.15) &&
-           loop->interpreter_ns > MAX(250 * MILLISECOND, loop->total_ns / 2) &&
+           loop->interpreter_ns > MAX(in_each_task(subject, 250 * MILLISECOND), loop->total_ns / 2) &&
            is_share(subject, loop->evaluating_ns, loop->interpreter_ns, 0.15) &&
-           loop->own_evaluating_ns > loop->total_ns / 50 && loop->own_samples >= FEWEST_SAMPLES &&
+           loop->own_evaluating_ns > loop->total_ns / 50 &&
+           loop->own_samples >= in_each_task(subject, FEWEST_SAMPLES) &&
            !(loop->calls_entry && has_tiny_calls(subject->notes));
 }
 

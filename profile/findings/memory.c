@@ -45,8 +45,8 @@ void find_gc_pressure(const struct subject *subject)
             evidence_gather(subject, row, ACTIVITY_COLLECTING, COPYING_ACTIVITIES | ACTIVITY_RAISING, NULL);
         uint64_t ns = found.times.cpu_ns, whole = row->cpu_ns + row->wait_ns;
         /* One collection falls on whichever call comes next, and says little about it. */
-        if (host && host->collector && is_share(subject, ns, whole, 0.25) && ns > 100 * MILLISECOND &&
-            is_users_entry(subject, row))
+        if (host && host->collector && is_share(subject, ns, whole, 0.25) &&
+            ns > in_each_task(subject, 100 * MILLISECOND) && is_users_entry(subject, row))
             add_entry_finding(
                 subject, row, found.place, ns,
                 text_format("%s spends %.0f%% of its time in %s, set off by what it allocates%s. %s",
@@ -91,7 +91,8 @@ void find_page_faults(const struct subject *subject)
         struct evidence found = evidence_gather(subject, row, 0, COPYING_ACTIVITIES, paging_time);
         uint64_t ns = found.times.cpu_ns;
         if (!is_share(subject, ns, whole, 0.3) || !is_share(subject, found.times.kernel.fault_ns, ns, 0.3) ||
-            (row->calls < 3 && !faults_again(subject->model)) || !is_users_entry(subject, row))
+            (row->calls < in_each_task(subject, 3) && !faults_again(subject->model)) ||
+            !is_users_entry(subject, row))
             continue;
         add_entry_finding(
             subject, row, found.place, as_delay(row, ns),

@@ -32,6 +32,13 @@ void add_entry_warning(const struct subject *subject, const struct entry_row *ro
 
 struct note *add_finding(const struct subject *subject, const char *entry, uint64_t at_stake_ns, char *text);
 
+/* A trifle is still a trifle when each of a thousand tasks has it, so a least amount is asked of each on
+ * average. */
+static inline uint64_t in_each_task(const struct subject *subject, uint64_t least)
+{
+    return least * subject->model->task_count;
+}
+
 /* The result is at most 100, since a part that is sampled may exceed its whole. */
 double percent(uint64_t part, uint64_t whole);
 

@@ -97,7 +97,7 @@ void find_gc_pressure_in_script(const struct subject *subject)
         return;
     struct script_evidence found = script_evidence_gather(subject, time_on_own_garbage);
     uint64_t whole = subject->profile->script.all.total_ns;
-    if (is_share(subject, found.ns, whole, 0.25) && found.ns > 250 * MILLISECOND)
+    if (is_share(subject, found.ns, whole, 0.25) && found.ns > in_each_task(subject, 250 * MILLISECOND))
         add_finding(
             subject, NULL, found.ns,
             text_format("The script spends %.0f%% of its time in %s, set off by what it allocates%s. %s",

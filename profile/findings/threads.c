@@ -55,7 +55,8 @@ void find_fork_hang(const struct subject *subject)
             unsigned activities = real_frame(subject, leaf)->activities;
             if (!(activities & waits) ||
                 (activities & ACTIVITY_SLEEPING && !(activities & ACTIVITY_OPENMP)) || is_worker(leaf) ||
-                leaf->times.wait_ns < SECOND / 2 ||
+                leaf->times.wait_ns <
+                    (subject->model->pooled ? in_each_task(subject, SECOND / 2) : SECOND / 2) ||
                 !is_left_alone(subject, row, thread_of(subject, leaf)->pid, activities & ACTIVITY_OPENMP))
                 continue;
             ns += leaf->times.wait_ns;

@@ -306,7 +306,8 @@ void warn_about_callers(const struct subject *subject)
                               text_format("The callers of %s are not known: only MEX files with the C or "
                                           "Fortran API, and R's routines, can ask for them.",
                                           row->label));
-        else if (model->ended && known < row->total_ns / 10 * 9 && row->total_ns - known > 2 * MILLISECOND)
+        else if (model->ended && known < row->total_ns / 10 * 9 &&
+                 row->total_ns - known > in_each_task(subject, 2 * MILLISECOND))
             add_entry_warning(
                 subject, row, "unknown caller",
                 text_format("For %.0f%% of the time of %s the caller is not known: those calls failed "

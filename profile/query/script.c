@@ -245,7 +245,7 @@ static void note_lines_known(struct script_profile *profile, const struct model 
 void script_profile_init(struct script_profile *profile, struct model *model, const struct period *period,
                          struct script_focus focus)
 {
-    *profile = (struct script_profile){0};
+    *profile = (struct script_profile){.notable_ns = NOTABLE_TIME * model->task_count};
     if (!model_module(model, SCRIPT_MODULE))
         return;
     CLEANUP(table_done) struct table branches;
@@ -263,7 +263,7 @@ void script_profile_init(struct script_profile *profile, struct model *model, co
      */
     struct summing summing = {model, focus.is_folded,
                               .lists_packages =
-                                  in_packages_ns > MAX(profile->all.total_ns / 4, NOTABLE_TIME)};
+                                  in_packages_ns > MAX(profile->all.total_ns / 4, profile->notable_ns)};
     table_init(&summing.lines, sizeof(uint32_t), sizeof(struct row_sums));
     table_init(&summing.functions, sizeof(uint32_t), sizeof(struct row_sums));
     table_init(&summing.parts, offsetof(struct part_of_line, ns), sizeof(struct part_of_line));
@@ -343,7 +343,7 @@ bool script_has_most_time(const struct script_profile *profile)
     for (size_t i = 0; i < profile->leaf_count; i++)
         elsewhere_ns +=
             profile->leaves[i].cell->key.flags & CELL_IN_EXTENSION ? 0 : profile->leaves[i].times.total_ns;
-    return elsewhere_ns > MAX(all->total_ns / 2, NOTABLE_TIME);
+    return elsewhere_ns > MAX(all->total_ns / 2, profile->notable_ns);
 }
 
 bool script_lacks_many_lines(const struct script_profile *profile)

@@ -42,6 +42,7 @@ struct script_leaf {
 struct script_profile {
     struct script_times all;
     uint64_t whole_ns;    /* Shares are taken of this. */
+    uint64_t notable_ns;  /* Less than this is only the hosts' start-up. */
     uint64_t lineless_ns; /* This part of it ran in functions of the user's whose lines are not known. */
     bool has_inner_lines; /* Some line of the user's is known that is not a statement of the outermost script.
                            */
