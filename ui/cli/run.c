@@ -181,6 +181,18 @@ void run_note_hang_up(struct run *run)
         prepare_to_leave(run);
 }
 
+/* mpirun's SIGKILL follows within a second, and srun's at once. */
+static void save_job_before_kill(struct run *run, int number)
+{
+    if (!run->options->job_folder || !run->options->run.command)
+        return;
+    AUTO_FREE char *warning =
+        text_format("A task was sent %s, as at a time limit or when another fails. Its profile ends there.",
+                    text_of_signal(number).text);
+    collector_add_warning(run->collector, warning);
+    run->saving.job.next_update = 0;
+}
+
 static void answer_signal(struct run *run, const struct signalfd_siginfo *received)
 {
     int number = (int)received->ssi_signo;
@@ -192,8 +204,7 @@ static void answer_signal(struct run *run, const struct signalfd_siginfo *receiv
     run->is_interrupted |= is_interrupt;
     if (!run->gives_up_at && (number == SIGTERM || (number == SIGHUP && !is_ignored(SIGHUP)))) {
         run->gives_up_at = clock_now() + 2 * GRACE_AFTER_SIGTERM;
-        /* mpirun's SIGKILL follows within a second. */
-        run->saving.job.next_update = 0;
+        save_job_before_kill(run, number);
     }
     if (number == SIGCHLD)
         reap_children(run);
