@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Between two readings lies at least this, and three times as long as the last one took. */
+/* Between two readings lies at least this, and twice as long as the last one took. */
 #define LEAST_REST SECOND
 
 struct playback {
@@ -27,7 +27,8 @@ struct playback {
     atomic_bool has_read, is_called_off;
     bool is_reading;
     uint64_t fingerprint, next_reading;
-    struct merger *news; /* It is NULL if nothing has changed. */
+    uint64_t unchanged_at; /* The files were last seen to be those of the model then, counted from 1970. */
+    struct merger *news;   /* It is NULL if nothing has changed. */
 };
 
 static bool is_folder(const char *path)
@@ -56,7 +57,7 @@ static void expand_stacks(struct model *model, const char *path)
 
 static void rest_after(struct playback *playback, uint64_t began)
 {
-    playback->next_reading = clock_now() + MAX(LEAST_REST, 3 * (clock_now() - began));
+    playback->next_reading = clock_now() + MAX(LEAST_REST, 2 * (clock_now() - began));
 }
 
 static bool merge(struct playback *playback, bool shows_progress, struct error *error)
@@ -137,6 +138,7 @@ static void *read_again(void *argument)
     uint64_t began = clock_now();
     struct error ignored;
     CLEANUP(job_files_done) struct job_files job;
+    uint64_t listed_at = clock_since_1970();
     if (job_files_init(&job, playback->paths, playback->path_count, &ignored) &&
         job.fingerprint != playback->fingerprint) {
         playback->fingerprint = job.fingerprint;
@@ -145,6 +147,7 @@ static void *read_again(void *argument)
                                                           &playback->is_called_off},
                                    &ignored);
     }
+    playback->unchanged_at = playback->news ? 0 : listed_at;
     rest_after(playback, began);
     playback->has_read = true;
     return NULL;
@@ -155,6 +158,9 @@ bool playback_has_news(struct playback *playback)
     if (playback->is_reading && playback->has_read) {
         pthread_join(playback->thread, NULL);
         playback->is_reading = playback->has_read = false;
+        struct model *model = &playback->merger->model;
+        for (struct task *task = model->tasks; task < model->tasks + model->task_count; task++)
+            task->seen_at = MAX(task->seen_at, playback->unchanged_at);
     }
     if (playback->single || playback->is_reading)
         return false;

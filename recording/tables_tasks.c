@@ -19,6 +19,7 @@ void read_task(struct reader *reader)
     placement->job_size = (uint32_t)number(reader);
     task->root = (int32_t)number(reader);
     task->started_at = number(reader);
+    task->seen_at = clock_since_1970();
     task->wall_ns = number(reader);
     task->update_ns = number(reader);
     task->allowed_cpus = (unsigned)number(reader);

@@ -72,7 +72,7 @@ char *word_origin(const struct model *model)
 static char *word_job(struct job_facts job)
 {
     static const char *const states[] = {
-        [TASK_RUNNING] = "running", [TASK_SILENT] = "lost", [TASK_FAILED] = "failed", [TASK_DONE] = "ended"};
+        [TASK_RUNNING] = "running", [TASK_SILENT] = "stale", [TASK_FAILED] = "failed", [TASK_DONE] = "ended"};
     char *text = text_format("%zu %s:", job.task_count, job.has_ranks ? "ranks" : "tasks");
     for (enum task_state state = 0; state < TASK_STATES; state++) {
         AUTO_FREE char *shorter = text;
@@ -108,12 +108,12 @@ char *word_time_split(const struct profile *profile, const struct model *model)
 {
     if (!query_run(model).settings->rate_hz)
         return text_format("CPU %s in all; not sampled", word_duration(profile->kernel_cpu_ns).text);
-    const char *for_ranks = profile->mpi_ns > profile->wait_ns - profile->wait_ns / 20 ? " for other ranks"
-                            : profile->mpi_ns > profile->wait_ns / 2 ? ", mostly for other ranks"
-                                                                     : "";
+    const char *in_mpi = profile->mpi_ns > profile->wait_ns - profile->wait_ns / 20 ? " in MPI"
+                         : profile->mpi_ns > profile->wait_ns / 2                   ? ", most in MPI"
+                                                                                    : "";
     AUTO_FREE char *waiting =
         profile->wait_ns > profile->cpu_ns / 1000
-            ? text_format(" + %s waiting%s", word_duration(profile->wait_ns).text, for_ranks)
+            ? text_format(" + %s waiting%s", word_duration(profile->wait_ns).text, in_mpi)
             : text_copy("");
     AUTO_FREE char *ours = profile->overhead_ns > (profile->cpu_ns + profile->host_ns) / 100
                                ? text_format(", mextop %s", word_duration(profile->overhead_ns).text)

@@ -255,7 +255,8 @@ static void name_tasks_in_state(const struct subject *subject, enum task_state s
     AUTO_FREE char *list = text_list(names, count);
     if (count)
         add_note(subject, text_format("%zu of the %zu recordings %s unfinished, %s: %s.", count,
-                                      model->task_count, count == 1 ? "is" : "are", why, list));
+                                      model->task_count, count == 1 ? "is" : "are", why, list))
+            ->is_in_title = state == TASK_RUNNING;
 }
 
 static void name_unfinished_tasks(const struct subject *subject)
@@ -271,7 +272,8 @@ void pass_on_warnings(const struct subject *subject)
         name_unfinished_tasks(subject);
     else if (model->is_cut_short)
         add_note(subject, text_format("%s is unfinished: mextop was killed, or is still writing it.",
-                                      model->is_merged ? model->tasks->path : "This recording"));
+                                      model->is_merged ? model->tasks->path : "This recording"))
+            ->is_in_title = model->is_merged;
     if (model->pooled)
         add_note(subject, text_copy("This merge is large, so the ranks' samples are pooled. All times are "
                                     "kept, but the exports do not tell threads apart."));

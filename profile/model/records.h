@@ -136,6 +136,12 @@ struct cell {
     uint64_t delay_ns; /* This is as in EVENT_SAMPLE. */
 };
 
+/* A rank that waits in MPI yields its CPU to others, so its time in the queue is a part of the wait. */
+static inline uint64_t cell_listed_ns(const struct cell *cell)
+{
+    return cell->weight_ns + (cell->key.flags & CELL_WAITS_FOR_RANKS ? cell->delay_ns : 0);
+}
+
 /* A script that waits outside any call has time only in the queries that know of scripts. */
 static inline bool cell_is_only_of_script(const struct cell *cell)
 {

@@ -18,8 +18,10 @@ uint64_t task_age(const struct task *task)
 enum task_state task_state(const struct task *task)
 {
     if (task->is_unfinished)
-        return task->started_at && task_age(task) < 3 * task->update_ns + USUAL_DELAY ? TASK_RUNNING
-                                                                                      : TASK_SILENT;
+        return task->started_at && clock_between(task->started_at + task->wall_ns, task->seen_at) <
+                                       3 * task->update_ns + USUAL_DELAY
+                   ? TASK_RUNNING
+                   : TASK_SILENT;
     return task->exit.code || task->exit.signal ? TASK_FAILED : TASK_DONE;
 }
 

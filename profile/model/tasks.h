@@ -8,6 +8,7 @@ struct task {
     struct placement placement;
     int32_t root;
     uint64_t started_at; /* This counts from 1970, and is 0 in a recording from before that was kept. */
+    uint64_t seen_at;    /* Its file was last known to be the same then. This too counts from 1970. */
     uint64_t wall_ns;
     uint64_t update_ns; /* While it runs, its recording is updated about this often. */
     unsigned allowed_cpus;

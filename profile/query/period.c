@@ -102,10 +102,22 @@ static void measure_rates(struct period *period, const struct model *model)
     }
 }
 
+static uint64_t lag_of_running_tasks(const struct model *model)
+{
+    uint64_t latest = 0, earliest = UINT64_MAX;
+    for (const struct task *task = model->tasks; task < model->tasks + model->task_count; task++) {
+        uint64_t end = task->started_at + task->wall_ns;
+        latest = MAX(latest, end);
+        earliest = task_state(task) == TASK_RUNNING ? MIN(earliest, end) : earliest;
+    }
+    return clock_between(earliest, latest);
+}
+
 void period_init(struct period *period, const struct model *model, enum span span)
 {
     *period = (struct period){.span = span, .end = model->latest};
     period->wall_ns = model->started ? clock_between(MAX(model->started, model->reset_at), model->latest) : 0;
+    period->trend_end = clock_between(lag_of_running_tasks(model), model->latest);
     period->threads = copy_rows(&model->threads, &period->thread_count);
     period->entries = copy_rows(&model->entries, &period->entry_count);
     for (struct model_entry *entry = period->entries; entry < period->entries + period->entry_count; entry++)

@@ -18,6 +18,7 @@ struct period {
     enum span span;
     bool is_narrowed;
     uint64_t wall_ns, end;
+    uint64_t trend_end; /* Every running task has reported up to this time. */
     struct cell *cells;
     size_t cell_count;
     struct model_entry *entries;

@@ -50,7 +50,7 @@ static struct entry_row row_for_entry(struct model *model, const struct period *
     row.calls_per_ks = period->calls_per_ks[index];
     row.kind_ns[CODE_HOST] = clock_between(row.self_ns, row.total_ns);
     /* The step that is under way would read low, so it is left out. */
-    for (uint64_t i = 0, step = period->end / TREND_STEP - TREND_STEPS; i < TREND_STEPS; i++, step++)
+    for (uint64_t i = 0, step = period->trend_end / TREND_STEP - TREND_STEPS; i < TREND_STEPS; i++, step++)
         row.trend_ns[i] = entry->last_step - step < TREND_STEPS ? entry->trend_ns[step % TREND_STEPS] : 0;
     return row;
 }
@@ -84,7 +84,7 @@ static bool is_in_scope(const struct profile *profile, bool is_program, const st
 static struct times times_of(const struct cell *cell)
 {
     uint32_t flags = cell->key.flags;
-    uint64_t ns = cell->weight_ns;
+    uint64_t ns = cell_listed_ns(cell);
     return flags & SAMPLE_WAITING
                ? (struct times){.wait_ns = ns}
                : (struct times){.cpu_ns = ns,
@@ -139,8 +139,8 @@ static void add_cell(struct profile *profile, const struct cell *cell, uint32_t 
     profile->repaired += flags & SAMPLE_REPAIRED ? cell->samples : 0;
     profile->unseen_ns += flags & SAMPLE_UNSEEN ? cell->weight_ns : 0;
     profile->late_ns += flags & SAMPLE_LATE ? times_of(cell).cpu_ns : 0;
-    *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell->weight_ns;
-    uint64_t mpi_ns = flags & CELL_WAITS_FOR_RANKS ? cell->weight_ns : 0;
+    *(flags & SAMPLE_WAITING ? &profile->wait_ns : &profile->cpu_ns) += cell_listed_ns(cell);
+    uint64_t mpi_ns = flags & CELL_WAITS_FOR_RANKS ? cell_listed_ns(cell) : 0;
     profile->mpi_ns += mpi_ns;
     if (entry == TABLE_NONE)
         return;

@@ -42,7 +42,7 @@ static const char *pooled(struct model *model, char *text)
 static char *describe_state(const struct task *task)
 {
     if (task->is_unfinished)
-        return text_copy(task_state(task) == TASK_RUNNING ? "running" : "lost");
+        return text_copy(task_state(task) == TASK_RUNNING ? "running" : "stale");
     if (task->exit.signal)
         return text_format("killed by %s", text_of_signal(task->exit.signal).text);
     return task->exit.known ? text_format("exited %d", task->exit.code) : text_copy("detached");

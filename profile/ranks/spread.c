@@ -24,10 +24,12 @@ void spread_add_rank(const struct ranks *ranks, const struct rank_row *rank, con
     for (size_t i = 0; i < rank->thread_count; i++) {
         const struct cell_shares *list = &ranks->shares[rank->threads[i]];
         for (const struct cell_share *share = list->shares; share < list->shares + list->count; share++) {
-            if (measure == MEASURE_WORK &&
-                !rank_is_working(rank->kind, &ranks->period->cells[share->cell].key))
+            const struct cell_key *key = &ranks->period->cells[share->cell].key;
+            if (measure == MEASURE_WORK && !rank_is_working(rank->kind, key))
                 continue;
-            double ns = measure == MEASURE_SAMPLED ? share->weight_ns : cell_share_ns(share);
+            double ns = measure == MEASURE_SAMPLED && !(key->flags & CELL_WAITS_FOR_RANKS)
+                            ? share->weight_ns
+                            : cell_share_ns(share);
             for (const uint32_t *row = rows->lists + rows->list_of_cell[share->cell]; *row != TABLE_NONE;
                  row++)
                 sums[*row] += ns;

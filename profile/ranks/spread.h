@@ -26,7 +26,7 @@ static inline void cell_rows_add(struct cell_rows *rows, uint32_t row)
 }
 
 enum spread_measure {
-    MEASURE_SAMPLED, /* This is the time on a CPU or blocked. */
+    MEASURE_SAMPLED, /* This is the time that a list of functions shows. */
     MEASURE_WALL,    /* This adds the time in a queue for a CPU. */
     MEASURE_WORK     /* This is the wall time without the waits for others. */
 };

@@ -179,7 +179,7 @@ static void add_to_cell(struct model *model, const struct cell_key *key, const s
     cell->samples += samples;
     history_add(&model->history,
                 (struct change){event->time, CHANGE_CELL, row, (int64_t)event->sample.weight_ns, samples});
-    if (!(key->flags & SAMPLE_HAS_SCRIPT) || !event->sample.delay_ns)
+    if (!(key->flags & (SAMPLE_HAS_SCRIPT | CELL_WAITS_FOR_RANKS)) || !event->sample.delay_ns)
         return;
     cell->delay_ns += event->sample.delay_ns;
     history_add(&model->history,

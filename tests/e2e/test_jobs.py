@@ -261,7 +261,7 @@ def test_a_killed_task_keeps_its_last_update_and_is_named(job):
     assert calls_by_rank(report) == {0: 30, 1: 10, 2: 7} and report["exit"] is None
     assert re.search(r"1 of the 3 recordings is unfinished.*" + recording_of(job, 2).name, report.text)
     query(recording_of(job, 2), "UPDATE tasks SET started_at = started_at - 600000000000")
-    assert re.search(r"^  2 +node2 +lost +6\d\d s", merged(job, "prof").text, re.M)
+    assert re.search(r"^  2 +node2 +stale +6\d\d s", merged(job, "prof").text, re.M)
 
 
 def test_sigterm_updates_the_recording_without_waiting_for_the_host(folder):

@@ -1,4 +1,5 @@
 """These run real MPI ranks that exchange messages, and hold the profile against each rank's own clock."""
+import os
 import re
 
 import pytest
@@ -41,6 +42,17 @@ def test_a_slow_rank_is_named_and_the_other_waits(folder, mpi):
     report = run_job(folder, mpi)
     assert calls_by_rank(report) == {0: 22, 1: 22}
     check_uneven_job(folder, report)
+
+
+def test_ranks_that_share_a_cpu_wait_for_as_long_as_their_clocks_say(folder):
+    build_ranks(folder)
+    write_mpi_script(folder, '.Call("first_phase", 0.01 + 0.2 * (rank == 3)), .Call("exchange")')
+    run_launcher(folder, "taskset", "-c", min(os.sched_getaffinity(0)), "mpirun.openmpi", "--bind-to", "none", "-n", 4,
+                 MEXTOP, "--job", "prof", "--", *RSCRIPT, OMPI_MCA_mpi_yield_when_idle="1")
+    report = merged(folder, "prof")
+    waited = sum(seconds_of_rank(folder, rank)[1] for rank in range(4))
+    assert report.entry("exchange")["mpi_wait_s"] == pytest.approx(waited, rel=0.25)
+    assert "rank 3 works for" in imbalances(report)[0]["text"]
 
 
 def test_one_mextop_above_mpirun_knows_the_ranks_too(folder):
