@@ -23,13 +23,13 @@ _mextop() {
     case $before in
     -p | --pid) _mextop_offer -W "$(pgrep -u "$UID" -x 'MATLAB|R|rsession|octave(-cli|-gui)?')" ;;
     -o | --output | --cupti | -m | --module | --own | --library) _mextop_offer -f ;;
-    --source-dir) _mextop_offer -d ;;
+    --source-dir | --job) _mextop_offer -d ;;
     --format) _mextop_offer -W 'mextop text json html callgrind pprof folded speedscope trace' ;;
     --probes) _mextop_offer -W 'auto trap off' ;;
     --gpu) _mextop_offer -W 'auto on off' ;;
     --fail-on) _mextop_offer -W 'nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
         oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
-        narrow-vectors interpreted-loop reference-blas leak crash memory-error input-modified api-off-thread
+        narrow-vectors interpreted-loop imbalance reference-blas leak crash memory-error input-modified api-off-thread
         gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
         gpu-outlives-call gpu-error-ignored gpu-leak' ;;
     -F | --rate | -d | --duration | -e | --entry) ;;
@@ -41,7 +41,7 @@ _mextop() {
         explain) options='--source-dir' ;;
         doctor) options='--pid' ;;
         allow) options='--' ;;
-        *) options='-- --pid --batch --output --format --quiet --rate --duration --module --entry --all --probes
+        *) options='-- --pid --batch --output --format --job --quiet --rate --duration --module --entry --all --probes
             --heap --check --callers --gpu --cupti --source-dir --own --library --unfold --fail-on --help --version' ;;
         esac
         if ((COMP_CWORD == 1)); then

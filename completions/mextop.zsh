@@ -2,7 +2,7 @@
 
 local -a findings=(nothing-watched no-debug-info unoptimized stale-build tiny-calls host-copies callbacks worker-spin
     oversubscribed tiny-regions fork-hang lock-contention page-faults gc-pressure argument-copy grows-by-copy
-    narrow-vectors interpreted-loop reference-blas leak crash memory-error input-modified api-off-thread
+    narrow-vectors interpreted-loop imbalance reference-blas leak crash memory-error input-modified api-off-thread
     gpu-context-reset gpu-alloc-per-call gpu-transfer-bound gpu-launch-bound
     gpu-outlives-call gpu-error-ignored gpu-leak)
 local -a writing=(
@@ -30,8 +30,8 @@ if ((dashes < CURRENT)); then
     return
 fi
 case $CURRENT:$words[2] in
-(<3->:view) _arguments $showing $sources ':command:' $recording ;;
-(<3->:report) _arguments $writing $reporting $showing $sources ':command:' $recording ;;
+(<3->:view) _arguments $showing $sources ':command:' "*$recording" ;;
+(<3->:report) _arguments $writing $reporting $showing $sources ':command:' "*$recording" ;;
 (<3->:diff) _arguments $writing $showing ':command:' $recording $recording ;;
 (<3->:explain) _arguments $sources ':command:' ':crash dump:_files' ;;
 (<3->:doctor) _arguments $attaching ':command:' ;;
@@ -39,6 +39,7 @@ case $CURRENT:$words[2] in
 (*)
     _arguments $attaching $writing $reporting $showing $sources \
         {-b,--batch}'[no live view]' \
+        '--job=[record one task of a cluster job there]:folder:_directories' \
         {-F+,--rate=}'[samples a second]:rate:' \
         {-d+,--duration=}'[then stop profiling]:seconds:' \
         '*'{-m+,--module=}'[watch only these modules]:pattern:_files' \

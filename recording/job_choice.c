@@ -196,7 +196,7 @@ static void describe_mixture(struct job_files *job)
                                         jobs.count, names));
     else if (some)
         describe_ranks(job, &numbered, some);
-    else if (runs > 1)
+    else if (runs > 1 && !*((const struct named_job *)table_row(&jobs, 0))->name)
         job_files_note(
             job,
             text_format(

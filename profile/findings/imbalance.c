@@ -118,7 +118,8 @@ static void cells_by_entry(struct cell_rows *rows, const struct subject *subject
     }
 }
 
-static void cells_by_script_line(struct cell_rows *rows, const struct subject *subject)
+/* A script's line comes before a native one. */
+static void cells_by_line(struct cell_rows *rows, const struct subject *subject)
 {
     const struct script_profile *script = &subject->profile->script;
     const struct period *period = subject->profile->ranks.period;
@@ -127,10 +128,16 @@ static void cells_by_script_line(struct cell_rows *rows, const struct subject *s
         cell_rows_add(rows, place);
         cell_rows_add(rows, TABLE_NONE);
     }
+    for (size_t i = 0; i < subject->profile->leaf_count; i++) {
+        const struct leaf *leaf = &subject->profile->leaves[i];
+        uint32_t place = real_frame(subject, leaf)->charged;
+        rows->list_of_cell[leaf->cell - period->cells] = place == NONE ? 0 : 1 + 2 * place;
+    }
     for (const struct script_leaf *leaf = script->leaves; leaf < script->leaves + script->leaf_count;
          leaf++) {
         uint32_t place = script_line_to_charge(subject->model, leaf->script_frame, true);
-        rows->list_of_cell[leaf->cell - period->cells] = place == NONE ? 0 : 1 + 2 * place;
+        if (place != NONE)
+            rows->list_of_cell[leaf->cell - period->cells] = 1 + 2 * place;
     }
 }
 
@@ -240,7 +247,7 @@ static char *describe_extra_work(const struct subject *subject, struct wave wave
                                  const struct entry_row *entry)
 {
     CLEANUP(cell_rows_done) struct cell_rows by_line;
-    cells_by_script_line(&by_line, subject);
+    cells_by_line(&by_line, subject);
     uint32_t place = row_with_extra_work(&subject->profile->ranks, wave, &by_line);
     if (!entry)
         return place == NONE ? text_copy("") : text_format(" The extra time is%s.", at_line(subject, place));

@@ -13,8 +13,8 @@ struct note {
     /* This many ranks each lose the time at stake. With 0, that time is a sum over ranks already. */
     size_t ranks_held_up;
     bool explains_emptiness;
-    bool is_in_title; /* The live view's title says as much. */
-    bool is_urgent;   /* It is about wrong results, which come before lost time. */
+    bool is_routine; /* It is not worth room on the live view's first screen. */
+    bool is_urgent;  /* It is about wrong results, which come before lost time. */
     /* Notes of one id and one remedy are merged, and `subject` then lists this one. A finding with none
      * stands alone. `remedy` is any address that tells the remedies of an id, or the kinds of warning, apart.
      */

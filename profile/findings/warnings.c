@@ -256,7 +256,7 @@ static void name_tasks_in_state(const struct subject *subject, enum task_state s
     if (count)
         add_note(subject, text_format("%zu of the %zu recordings %s unfinished, %s: %s.", count,
                                       model->task_count, count == 1 ? "is" : "are", why, list))
-            ->is_in_title = state == TASK_RUNNING;
+            ->is_routine = state == TASK_RUNNING;
 }
 
 static void name_unfinished_tasks(const struct subject *subject)
@@ -273,10 +273,11 @@ void pass_on_warnings(const struct subject *subject)
     else if (model->is_cut_short)
         add_note(subject, text_format("%s is unfinished: mextop was killed, or is still writing it.",
                                       model->is_merged ? model->tasks->path : "This recording"))
-            ->is_in_title = model->is_merged;
+            ->is_routine = model->is_merged;
     if (model->pooled)
         add_note(subject, text_copy("This merge is large, so the ranks' samples are pooled. All times are "
-                                    "kept, but the exports do not tell threads apart."));
+                                    "kept, but the exports do not tell threads apart."))
+            ->is_routine = true;
     if (model->reset_at)
         add_note(subject,
                  text_format("The counts were reset %.1f s into the run, and cover only the time since.",

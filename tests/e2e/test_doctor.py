@@ -40,7 +40,7 @@ def test_a_process_is_examined_and_left_untouched(folder):
 def test_completions_know_every_option_and_finding(shell):
     words = set(re.findall(r"[\w-]+", (ROOT / "completions" / f"mextop.{shell}").read_text()))
     findings = re.findall(r'\{"([\w-]+)", find_', (ROOT / "profile/findings/notes.c").read_text())
-    assert len(findings) == 31 and {*findings, *re.findall(r"--\w[\w-]+", run_mextop("--help").stdout)} <= words
+    assert len(findings) == 32 and {*findings, *re.findall(r"--\w[\w-]+", run_mextop("--help").stdout)} <= words
 
 
 @pytest.mark.parametrize("set_up", [

@@ -86,7 +86,7 @@ static void draw_summary(const struct tui *tui, struct area area)
 static void draw_first_note(const struct tui *tui, struct area *area, size_t first, size_t end)
 {
     for (const struct note *note = tui->notes.notes + first; note < tui->notes.notes + end; note++) {
-        if (note->is_in_title || (note->explains_emptiness && !tui->profile.function_count))
+        if (note->is_routine || (note->explains_emptiness && !tui->profile.function_count))
             continue;
         AUTO_FREE char *words = word_note(note);
         AUTO_FREE char *text = note->id ? text_format("Finding 1 of %zu (n shows all): %s", end, words)
