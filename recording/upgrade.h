@@ -6,6 +6,7 @@
  *      tables into the new ones. An old run did not measure a new figure, so leave it NULL unless a default
  *      is true. For example: "ALTER TABLE threads ADD COLUMN system_ns INTEGER".
  *   3. Write the column in recorder*.c. Add it to its table's SELECT in tables.c, and to that row's reader.
+ *      Carry it over in profile/merge/.
  *   4. Make a sample with the new mextop: version-N.mextop and version-N.json in tests/fixtures/recordings.
  *      Profile tests/fixtures/mex/two_stages.c in Octave, without --heap. Never change an older sample.
  *   5. Describe the change in docs/recordings.md.

@@ -49,7 +49,8 @@ static void apply_process(struct model *model, const struct event *event)
     size_t offset = 0, count = 0;
     process->host = host_with_id(event_next_string(model, event, &offset));
     process->real_pid = event->pid;
-    process->rank = event->process.has_rank ? event->process.rank : NO_RANK;
+    /* A wrapper may have cleared the environment. */
+    process->rank = event->process.has_rank ? event->process.rank : model->tasks->placement.rank;
     process->of_interest = event->process.of_interest;
     process->is_copy = event->process.is_copy;
     model->host = model->host ?: process->host;

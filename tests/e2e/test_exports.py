@@ -187,6 +187,22 @@ def test_the_page_leads_from_a_script_line_to_its_source(run, browser):
     assert browser.get_log("browser") == []
 
 
+def test_every_export_takes_a_merged_job(run, folder, browser):
+    for rank in range(2):
+        run_mextop("--job", folder / "prof", "--", *OCTAVE, "--eval", f"layers({0.02 + 0.1 * rank})", cwd=run.folder,
+                   env={**os.environ, "PMI_RANK": str(rank)})
+    assert run_mextop("report", "prof", *OUTPUTS, cwd=folder).returncode == 0
+    assert "hottest" in pprof(folder / "run.pb.gz", "-top") and "hottest" in annotate(folder / "run.callgrind")
+    events = json.loads((folder / "run.trace.json").read_text())["traceEvents"]
+    assert sorted(event["args"]["name"][:6] for event in events if event["name"] == "process_name") == [
+        "rank 0", "rank 1"]
+    assert "of rank 1)" in (folder / "run.speedscope.json").read_text()
+    browser.get((folder / "run.html").as_uri())
+    assert len(re.findall(r" exited 0$", browser.find_element(By.ID, "ranks").text, re.M)) == 2
+    assert all("Least Mean Most" in browser.find_element(By.ID, table).text for table in ("entries", "functions"))
+    assert browser.get_log("browser") == []
+
+
 def test_odd_names_stay_text_in_every_format(run, folder, browser):
     with sqlite3.connect(shutil.copy(run.folder / "run.mextop", folder / "odd.mextop")) as database:
         name = ODD_NAME.encode() + b"\xe9 3"

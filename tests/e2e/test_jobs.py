@@ -88,7 +88,8 @@ def recording_of(folder, rank):
     ({"PMI_RANK": "2"}, "mpi-rank2-HERE", 2),
     ({"PMI_RANK": "two"}, "run-HERE", None)])
 def test_a_task_knows_its_job_machine_and_rank(folder, variables, name, rank):
-    done = run_mextop("--job", "new/prof", "--", "sh", "-c", "exit 3", cwd=folder, env={**os.environ, **variables})
+    done = run_mextop("--job", "new/prof", "--", "env", "-i", "/bin/sh", "-c", "exit 3", cwd=folder,
+                      env={**os.environ, **variables})
     assert (done.returncode, done.stderr) == (3, "")
     (recording,) = (folder / "new/prof").iterdir()
     name = name.replace("HERE", socket.gethostname())
@@ -107,6 +108,12 @@ def test_a_folder_that_cannot_be_made_stops_the_task_before_its_host(folder):
     done = run_mextop("--job", "prof", "--", "touch", "ran", cwd=folder)
     assert done.returncode == 125 and "cannot write prof: Not a directory" in done.stderr
     assert not (folder / "ran").exists()
+
+
+def test_a_folder_that_is_removed_during_the_job_is_made_again(folder):
+    script = "until ls prof/*.mextop; do sleep 0.1; done; rm -r prof"
+    assert run_mextop("--job", "prof", "--", "sh", "-c", script, cwd=folder).returncode == 0
+    assert merged(folder, "prof")["exit"] == {"code": 0}
 
 
 def test_a_merge_adds_counts_and_histograms_and_can_be_saved(job):
@@ -161,7 +168,9 @@ def test_each_tasks_copy_of_a_script_is_one_script_unless_its_text_differs(folde
     assert lines[0]["total_s"] > 0.5 and lines[0]["ranks"]["min_s"] == 0
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:5000], lambda data: b"", lambda data: data[:8192].ljust(len(data))])
+@pytest.mark.parametrize("damage", [
+    lambda data: data[:5000], lambda data: b"", lambda data: data[:8192].ljust(len(data)),
+    lambda data: data[:len(data) // 4].ljust(len(data))])
 def test_a_damaged_recording_is_named_and_hides_no_other(job, damage):
     path = recording_of(job, 1)
     path.write_bytes(damage(path.read_bytes()))

@@ -18,7 +18,8 @@ def run_job(folder, mpi="openmpi", ranks=2):
 
 
 def check_uneven_job(folder, report):
-    assert report.counts() == {"join": (2, 0, 0), "first_phase": (20, 0, 0), "exchange": (20, 0, 0), "leave": (2, 0, 0)}
+    assert report.counts() == {
+        "join": (2, 0, 0), "first_phase": (20, 0, 0), "exchange": (20, 0, 0), "leave": (2, 0, 0)}
     (fast, waited, _), (slow, also_waited, _) = seconds_of_rank(folder, 0), seconds_of_rank(folder, 1)
     assert report.entry("first_phase")["ranks"] == pytest.approx(
         {"min_s": fast, "mean_s": (fast + slow) / 2, "max_s": slow}, rel=0.05)

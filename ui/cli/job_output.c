@@ -33,13 +33,13 @@ enum {
 };
 
 /* Many tasks make the folder at once, so it is no failure that it exists. */
-static void make_folders(const char *path)
+static bool make_folders(const char *path)
 {
     AUTO_FREE char *above = text_folder(path);
-    if (mkdir(path, 0777) != 0 && errno == ENOENT && strcmp(above, path) != 0) {
-        make_folders(above);
-        mkdir(path, 0777);
-    }
+    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        return true;
+    return errno == ENOENT && strcmp(above, path) != 0 && make_folders(above) &&
+           (mkdir(path, 0777) == 0 || errno == EEXIST);
 }
 
 /* The name begins with the job's, so that a shell's pattern can pick one job. */
@@ -53,9 +53,13 @@ static char *name_for(const struct placement *placement, uint64_t unique)
                        placement->machine, (unsigned long long)(unique >> 24));
 }
 
+/* The folder may be missing at first, and again if someone removes it during the job. */
 static int open_draft(const struct job_output *output)
 {
-    return open(output->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    int fd = open(output->draft, flags, 0666);
+    AUTO_FREE char *folder = text_folder(output->draft);
+    return fd < 0 && errno == ENOENT && make_folders(folder) ? open(output->draft, flags, 0666) : fd;
 }
 
 static bool cannot_write(const char *path, const char *cause, struct error *error)
@@ -77,11 +81,9 @@ bool job_output_init(struct job_output *output, const char *folder, const struct
                                   .job_size = placement->job_size,
                                   .began = clock_now(),
                                   .random = unique};
-    make_folders(folder);
-    int cause = errno;
     AUTO_CLOSE int fd = open_draft(output);
     if (fd < 0)
-        return cannot_write(folder, strerror(errno == ENOENT ? cause : errno), error);
+        return cannot_write(folder, strerror(errno), error);
     file_close(&fd);
     unlink(output->draft);
     return true;

@@ -35,8 +35,8 @@ enum {
 static const char usage_before_output[] =
     "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
     "       mextop [options] -p PID                attach; leave it running afterwards\n"
-    "       mextop view FILE... | FOLDER           the interactive view on recordings\n"
-    "       mextop report FILE... | FOLDER [-o OUT]...  their report, or convert them\n"
+    "       mextop view FILE...                    the view on recordings, or a folder\n"
+    "       mextop report FILE... [-o OUT]...      their report, or convert them\n"
     "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings or folders\n"
     "       mextop explain DUMP                    the lines of a MATLAB crash dump\n"
     "       mextop doctor [-p PID]                 what works here, and how to fix the rest\n"

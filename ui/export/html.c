@@ -9,6 +9,7 @@
 #include "profile/query/stacks.h"
 #include "ui/export/export.h"
 #include "ui/export/html_flame.h"
+#include "ui/export/html_ranks.h"
 #include "ui/export/html_script.h"
 #include "ui/fault_lines.h"
 #include "ui/report/json.h"
@@ -63,7 +64,8 @@ static json_t *entries_of(const struct profile *profile)
                    {"errors", json_count(row->errors)}, {"total", json_count(row->total_ns)},
                    {"self", json_count(row->nested_self_ns)}, {"p50", json_count(row->p50_ns)},
                    {"p99", json_count(row->p99_ns)}, {"max", json_count(row->max_ns)},
-                   {"workers", json_count(row->worker_ns)}, {"kernel", kernel_time_of(row->kernel)},
+                   {"workers", json_count(row->worker_ns)}, {"spread", html_spread_of(row->spread)},
+                   {"kernel", kernel_time_of(row->kernel)},
                    {"split", json_pack("[oooo]", json_count(row->kind_ns[CODE_OWN]),
                                        json_count(row->kind_ns[CODE_LIBRARY]),
                                        json_count(row->kind_ns[CODE_HOST]), json_count(row->wait_ns))}));
@@ -80,7 +82,8 @@ static json_t *functions_of(const struct report *report, const struct profile *p
                          {"name", json_text(row->function.name)}, {"module", json_text(row->module_label)},
                          {"cost", json_count(row->cost_ns)}, {"self", json_count(row->self_ns)},
                          {"total", json_count(row->total_ns)}, {"wait", json_count(row->wait_ns)},
-                         {"place", json_text(row->hottest)}, {"outdated", json_boolean(row->has_later_build)},
+                         {"spread", html_spread_of(row->spread)}, {"place", json_text(row->hottest)},
+                         {"outdated", json_boolean(row->has_later_build)},
                          {"kernel", kernel_time_of(row->self_kernel)},
                          {"link", link_to(report->model, files, row->shown_place)}));
     return list;
@@ -183,7 +186,8 @@ static json_t *profile_of(struct report *report)
     return OBJECT({"command", json_text(command)}, {"summary", json_text(summary)}, {"notes", notes},
                   {"faults", faults_of(&report->profile)},
                   {"scriptLeads", json_boolean(script_has_most_time(&profile->script))},
-                  {"entries", entries_of(profile)}, {"folded", folded}, {"unfolded", unfolded},
+                  {"ranks", html_ranks_of(&profile->ranks)}, {"entries", entries_of(profile)},
+                  {"folded", folded}, {"unfolded", unfolded},
                   {"startsFolded", json_boolean(profile->is_folded)}, {"files", sources},
                   {"hottest", hottest});
 }

@@ -1,6 +1,7 @@
 #include "ui/export/html_script.h"
 
 #include "base/memory.h"
+#include "ui/export/html_ranks.h"
 #include "ui/script_grids.h"
 
 static json_t *row_for(const struct script_row *row)
@@ -11,9 +12,9 @@ static json_t *row_for(const struct script_row *row)
                                       json_count(times->interpreter_ns), json_count(times->extension_ns),
                                       json_count(times->library_ns), json_count(times->gc_ns),
                                       json_count(times->wait_ns), json_count(times->worker_ns))},
-                  {"place", json_text(row->place)}, {"name", json_text(row->function_name)},
-                  {"path", json_text(row->file)}, {"line", json_count(row->line)},
-                  {"text", json_text(row->text)});
+                  {"spread", html_spread_of(row->spread)}, {"place", json_text(row->place)},
+                  {"name", json_text(row->function_name)}, {"path", json_text(row->file)},
+                  {"line", json_count(row->line)}, {"text", json_text(row->text)});
 }
 
 json_t *html_script_tables(struct script_profile *script, struct model *model)

@@ -52,9 +52,17 @@ function showFaults() {
     pick("#faults-section").hidden = !profile.faults.length;
 }
 
+function showRanks() {
+    for (const rank of profile.ranks)
+        addRow("#ranks", [...rank.times.map(duration), rank.calls], [rank.name, rank.machine, rank.state]);
+    hideEmptyColumns("#ranks");
+    pick("#ranks-section").hidden = !profile.ranks.length;
+}
+
 function showEntries() {
     for (const entry of profile.entries) {
-        const times = [entry.total, entry.self, ...entry.kernel, entry.p50, entry.p99, entry.max, entry.workers].map(duration);
+        const times = [entry.total, entry.self, ...entry.kernel, entry.p50, entry.p99, entry.max, entry.workers,
+            ...entry.spread].map(duration);
         const row = addRow("#entries", [entry.name, entry.calls, entry.errors || "", ...times], []);
         row.firstChild.className = "text";
         const bar = add(add(row, "td"), "div", "", "split");
@@ -97,14 +105,14 @@ function showFunctions() {
     pick("#functions tbody").textContent = "";
     const rows = listing.functions.filter(isSought).sort((a, b) => a.outdated - b.outdated || b.cost - a.cost);
     for (const shown of rows.slice(0, MOST_FUNCTIONS)) {
-        const times = [shown.self, ...shown.kernel, shown.total].map(duration);
+        const times = [shown.self, ...shown.kernel, shown.total, ...shown.spread].map(duration);
         const row = addRow("#functions", [share(shown.cost, listing.whole), ...times], [shown.label, shown.module, shown.place]);
         row.title = shown.name;
         row.classList.toggle("linked", Boolean(shown.link));
         row.onclick = () => shown.link && goToSource(shown.link);
     }
     if (rows.length > MOST_FUNCTIONS)
-        addRow("#functions", ["", "", "", "", ""], [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`, "", ""]);
+        addRow("#functions", Array(8).fill(""), [`and ${rows.length - MOST_FUNCTIONS} more; search to find them`, "", ""]);
     hideEmptyColumns("#functions");
 }
 
@@ -114,7 +122,8 @@ function showScript() {
     pick("#script-summary").textContent = summary;
     pick("#script-lines tbody").textContent = pick("#script-functions tbody").textContent = "";
     for (const line of [...lines].sort((a, b) => b.self - a.self).slice(0, MOST_FUNCTIONS)) {
-        const row = addRow("#script-lines", [share(line.self, whole), ...line.times.map(duration)], [line.place, line.name, line.text]);
+        const times = [...line.times, ...line.spread].map(duration);
+        const row = addRow("#script-lines", [share(line.self, whole), ...times], [line.place, line.name, line.text]);
         const file = profile.files.findIndex(file => file.path === line.path);
         row.classList.toggle("linked", file >= 0);
         row.onclick = () => file >= 0 && goToSource([file, line.line]);
@@ -204,6 +213,7 @@ pick("#script-key").hidden = !profile.folded.boxes.some(box => box[2] === "scrip
 pick("#unfold").checked = !profile.startsFolded;
 pick("#unfold").onchange = showListing;
 showFaults();
+showRanks();
 showEntries();
 showListing();
 if (profile.files.length)
