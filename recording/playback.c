@@ -157,7 +157,8 @@ bool playback_has_news(struct playback *playback)
 {
     if (playback->is_reading && playback->has_read) {
         pthread_join(playback->thread, NULL);
-        playback->is_reading = playback->has_read = false;
+        playback->is_reading = false;
+        playback->has_read = false;
         struct model *model = &playback->merger->model;
         for (struct task *task = model->tasks; task < model->tasks + model->task_count; task++)
             task->seen_at = MAX(task->seen_at, playback->unchanged_at);

@@ -1,21 +1,7 @@
 /* A merger adds up the models of several recordings. */
 #pragma once
 
-#include "profile/model/model.h"
-
-struct merger {
-    struct run_settings settings;
-    struct model model;
-    const struct view_settings *view;
-    bool pools_cells;
-    struct table modules, entries, scripts, code,
-        pids;              /* These find what is there already, by its identity. */
-    uint32_t stand_ins[2]; /* The pooled cells go by these threads: one for forks, one for the rest. */
-    int32_t last_spare_pid, last_heap_process;
-    uint64_t ends_at;     /* The parts so far had ended then, counted from 1970. */
-    uint64_t clock_shift; /* This turns such a time into one of the model's. */
-    bool frames_are_stale;
-};
+#include "profile/merge/merger_state.h"
 
 /* What `view` points to must outlive the merger, which must not move. With `pools_cells`, the threads share
  * one set of cells. That must be set if any part is pooled. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "profile/merge/merger.h"
+#include "profile/merge/merger_state.h"
 
 struct id_pair {
     uint32_t from, to;

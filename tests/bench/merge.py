@@ -49,7 +49,8 @@ def measure(*arguments: str | Path) -> tuple[float, float]:
     times, peaks = [], []
     for _ in range(3):
         start = time.monotonic()
-        _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, BUILD / "mextop", ["mextop", "report", *arguments]), 0)
+        pid = os.posix_spawn(BUILD / "mextop", ("mextop", "report", *arguments), os.environ)
+        _, status, usage = os.wait4(pid, 0)
         assert status == 0
         times.append(time.monotonic() - start)
         peaks.append(usage.ru_maxrss * 1024 / 1e6)

@@ -232,7 +232,8 @@ def test_a_crash_and_memory_errors_keep_their_lines_and_the_crash_its_rank(folde
     source = folder / "bad.c"
     source.write_text('#include "mex.h"\n#include <stdlib.h>\n'
                       "void mexFunction(int nlhs, mxArray **plhs, int nrhs, const mxArray **prhs) {\n"
-                      "volatile char *volatile block = malloc(16); block[16] = 1;\nif (nrhs) *(volatile int *)0 = 1;\n}\n")
+                      "volatile char *volatile block = malloc(16); block[16] = 1;\n"
+                      "if (nrhs) *(volatile int *)0 = 1;\n}\n")
     build_mex(folder, source)
     run_task(folder, "bad()", step(0), "--check")
     run_mextop("--job", "prof", "--check", "--", *OCTAVE, "--eval", "bad(1)", cwd=folder, env={**os.environ, **step(1)})

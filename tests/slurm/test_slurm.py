@@ -48,8 +48,8 @@ def test_mpirun_in_a_batch_script(folder):
     build_ranks(folder)
     write_mpi_script(folder, '.Call("first_phase", 0.01), .Call("exchange")')
     variables = ",".join(f"{name}={value}" for name, value in MPI_SETTINGS.items() if "," not in value)
-    report = submit(folder, "mpirun.openmpi --mca btl self,vader " + task("Rscript", "job.R"), "--nodes=1", "--ntasks=2",
-                    f"--export=ALL,{variables}")
+    report = submit(folder, "mpirun.openmpi --mca btl self,vader " + task("Rscript", "job.R"),
+                    "--nodes=1", "--ntasks=2", f"--export=ALL,{variables}")
     assert calls_by_rank(report) == {0: 22, 1: 22} and report.stdout == ""
 
 

@@ -151,6 +151,12 @@ static bool parse_probes(const char *text, enum probe_kind *probes, struct error
     return true;
 }
 
+static bool parse_gpu(const char *text, enum gpu_mode *mode, struct error *error)
+{
+    *mode = strcmp(text, "on") == 0 ? GPU_MODE_ON : strcmp(text, "off") == 0 ? GPU_MODE_OFF : GPU_MODE_AUTO;
+    return *mode || strcmp(text, "auto") == 0 || fail(error, "--gpu takes auto, on or off, not '%s'", text);
+}
+
 /* A missing file is reported only if CUDA starts, like any other reason for no GPU data. */
 static bool parse_cupti(const char *text, char **path, struct error *error)
 {
@@ -173,6 +179,13 @@ static bool add_owner_pattern(struct view_settings *view, char *glob, bool is_ow
                          is_own ? "own" : "library");
 }
 
+static bool take_job_folder(struct options *options, const char *path, struct error *error)
+{
+    options->job_folder = path;
+    options->batch = options->quiet = true;
+    return *path || fail(error, "--job takes the path of a folder");
+}
+
 static bool apply_option(struct options *options, int option, char *value, struct error *error)
 {
     long number;
@@ -193,11 +206,7 @@ static bool apply_option(struct options *options, int option, char *value, struc
     case OPTION_PROBES:
         return parse_probes(value, &options->tracer.probes, error);
     case OPTION_GPU:
-        options->gpu = strcmp(value, "on") == 0    ? GPU_MODE_ON
-                       : strcmp(value, "off") == 0 ? GPU_MODE_OFF
-                                                   : GPU_MODE_AUTO;
-        return options->gpu || strcmp(value, "auto") == 0 ||
-               fail(error, "--gpu takes auto, on or off, not '%s'", value);
+        return parse_gpu(value, &options->gpu, error);
     case OPTION_CUPTI:
         return parse_cupti(value, &options->cupti, error);
     case OPTION_FAIL_ON:
@@ -223,9 +232,7 @@ static bool apply_option(struct options *options, int option, char *value, struc
         options->run.view.unfold = true;
         break;
     case OPTION_JOB:
-        options->job_folder = value;
-        options->batch = options->quiet = true;
-        return *value || fail(error, "--job takes the path of a folder");
+        return take_job_folder(options, value, error);
     case 'b':
         options->batch = true;
         break;
