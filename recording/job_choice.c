@@ -157,16 +157,17 @@ static void describe_ranks(struct job_files *job, const struct table *numbered, 
         job_files_note(job, text_format("There are several recordings of %s %s, which are added together. "
                                         "They may come from different jobs.",
                                         is_array ? "array task" : "rank", repeats));
-    if (numbered->count >= some->job_size)
+    bool is_one_named_file = job->count == 1 && !job->files->folder;
+    if (numbered->count >= some->job_size || is_one_named_file)
         return;
     /* An array's indices may be any, so only the count is known. */
     for (int32_t rank = 0; !is_array && (uint32_t)rank < MIN(some->job_size, MOST_RANKS); rank++)
         if (table_find(numbered, (int32_t[]){NO_RANK, rank}) == TABLE_NONE)
             *APPEND(missing, missing_count) = rank;
     AUTO_FREE char *which = text_number_ranges(missing, missing_count);
-    job_files_note(job,
-                   text_format("Only %zu of the job's %u %s are here%s%s.", numbered->count, some->job_size,
-                               is_array ? "tasks" : "ranks", missing_count ? ". Missing: " : "", which));
+    job_files_note(job, text_format("This is only %zu of the job's %u %s%s%s.", numbered->count,
+                                    some->job_size, some->rank == NO_RANK ? "tasks" : "ranks",
+                                    missing_count ? ". Missing: " : "", which));
 }
 
 static void describe_mixture(struct job_files *job)
@@ -196,12 +197,11 @@ static void describe_mixture(struct job_files *job)
                                         jobs.count, names));
     else if (some)
         describe_ranks(job, &numbered, some);
-    else if (runs > 1 && !*((const struct named_job *)table_row(&jobs, 0))->name)
+    else if (runs > 1)
         job_files_note(
             job,
-            text_format(
-                "The recordings come from %zu jobs or runs at different times, which are added together.",
-                runs));
+            text_format("The recordings come from %zu runs at different times, which are added together.",
+                        runs));
 }
 
 void job_describe_choice(struct job_files *job)

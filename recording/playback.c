@@ -5,10 +5,12 @@
 #include "recording/job_merge.h"
 #include "recording/recording.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Between two readings lies at least this, and twice as long as the last one took. */
 #define LEAST_REST SECOND
@@ -39,6 +41,8 @@ static bool is_folder(const char *path)
 
 bool playback_is_empty_folder(const char *path)
 {
+    if (access(path, F_OK) != 0)
+        return errno == ENOENT && !text_ends_with(path, ".mextop");
     CLEANUP(job_files_done) struct job_files job = {0};
     return job_files_init(&job, (char *const *)&path, 1, &(struct error){""}) && !job.count;
 }

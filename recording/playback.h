@@ -25,7 +25,7 @@ struct model *playback_model(struct playback *playback);
  */
 const char *playback_note(const struct playback *playback, size_t index);
 
-/* Tells whether the path is a folder in which no recording has appeared. */
+/* Tells whether the path is a folder in which no recording has appeared, or may become one. */
 bool playback_is_empty_folder(const char *path);
 
 /* A merge follows its files by reading them again on another thread. Call this often. It starts that when it

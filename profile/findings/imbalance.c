@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
 
+#include <stdlib.h>
+
 /* Equal ranks differ by this much in their start-up alone. */
 #define LEAST_AT_STAKE (100 * MILLISECOND)
 #define LEAST_SHARE 0.15
@@ -23,7 +25,8 @@ struct wave {
 static int compare_starts(const void *a, const void *b)
 {
     const struct load *left = a, *right = b;
-    return COMPARE(left->rank->first, right->rank->first) ?: COMPARE(left->rank, right->rank);
+    int order = left->rank->kind == RANK_OF_STEP ? 0 : COMPARE(left->rank->first, right->rank->first);
+    return order ?: COMPARE(left->rank, right->rank);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -73,22 +76,29 @@ static uint64_t stake_of(struct wave wave)
 struct imbalance {
     struct wave worst;
     uint64_t at_stake_ns, lasted_ns; /* These sum all the waves. */
+    size_t wave_count;
 };
 
 /* The ranks of one step are one wave, whatever the machines' clocks say. */
+static bool joins_wave(const struct rank_row *rank, const struct rank_row *first, uint64_t last)
+{
+    return rank->kind == RANK_OF_STEP ? rank->job == first->job && rank->array_task == first->array_task
+                                      : rank->first < last;
+}
+
 static struct imbalance measure(const struct subject *subject, struct load *loads, size_t count)
 {
     struct imbalance found = {0};
     memory_sort(loads, count, sizeof *loads, compare_starts);
     for (size_t first = 0, end; first < count; first = end) {
         uint64_t last = loads[first].rank->last;
-        for (end = first + 1;
-             end < count && (loads->rank->kind == RANK_OF_STEP || loads[end].rank->first < last); end++)
+        for (end = first + 1; end < count && joins_wave(loads[end].rank, loads[first].rank, last); end++)
             last = MAX(last, loads[end].rank->last);
         struct wave wave = wave_of(subject, loads + first, end - first);
         found.worst = stake_of(wave) > stake_of(found.worst) ? wave : found.worst;
         found.at_stake_ns += stake_of(wave);
         found.lasted_ns += wave.most_ns;
+        found.wave_count += wave.count > 1;
     }
     return found;
 }
@@ -218,7 +228,9 @@ static char *name_slow_ranks(struct wave wave)
         machine = machine ?: rank->machine;
         is_one_machine &= rank->machine == machine;
     }
-    AUTO_FREE char *list = text_number_ranges(numbers, count);
+    AUTO_FREE char *ranges = text_number_ranges(numbers, count);
+    int32_t task = kind == RANK_OF_STEP ? wave.loads->rank->array_task : NO_RANK;
+    AUTO_FREE char *list = task == NO_RANK ? text_copy(ranges) : text_format("%s of task %d", ranges, task);
     AUTO_FREE char *where =
         is_one_machine && !are_all_on_it ? text_format(" (on %s)", machine) : text_copy("");
     return text_format("%s%s%s %s%s %s", rank_noun(kind), count == 1 ? "" : "s",
@@ -239,7 +251,8 @@ static char *compare_calls(const struct subject *subject, struct wave wave, cons
     double slow = calls[true] / MAX(members[true], 1), others = calls[false] / MAX(members[false], 1);
     if (slow <= 0 || !members[false])
         return text_copy("");
-    return slow > 1.1 * others ? text_format(", with %.0f calls against the others' %.0f", slow, others)
+    return slow > 1.1 * others ? text_format(", with %.0f call%s against the others' %.0f", slow,
+                                             slow < 1.5 ? "" : "s", others)
                                : text_copy(", whose calls take longer there");
 }
 
@@ -273,16 +286,54 @@ static void add_imbalance(const struct subject *subject, struct imbalance found,
                           const struct entry_row *entry, bool is_of_entry)
 {
     struct wave wave = found.worst;
+    enum rank_kind kind = wave.loads->rank->kind;
     AUTO_FREE char *who = name_slow_ranks(wave), *extra = describe_extra_work(subject, wave, entry),
                    *waiting = describe_waiting(wave);
-    struct note *note = add_finding(
-        subject, entry ? entry->entry.name : NULL, found.at_stake_ns,
-        text_format("The work is uneven: %s %.2f s%s, where an even share among %zu is %.2f s.%s%s Share the "
-                    "work out by its "
-                    "cost, or hand out smaller pieces as each %s becomes free.",
-                    who, clock_seconds(wave.most_ns), is_of_entry ? " in one phase" : "", wave.count,
-                    clock_seconds(wave.even_ns), extra, waiting, rank_noun(wave.loads->rank->kind)));
-    note->ranks_held_up = wave.count;
+    AUTO_FREE char *when = found.wave_count > 1 ? text_format(" in the worst of %zu %s", found.wave_count,
+                                                              kind == RANK_OF_STEP ? "runs" : "rounds")
+                                                : text_copy(is_of_entry ? " in one phase" : "");
+    add_finding(subject, entry ? entry->entry.name : NULL, found.at_stake_ns,
+                text_format("The work is uneven: %s %.2f s%s, where an even share among %zu is %.2f s.%s%s "
+                            "Share the work out by its "
+                            "cost, or hand out smaller pieces as each %s becomes free.",
+                            who, clock_seconds(wave.most_ns), when, wave.count, clock_seconds(wave.even_ns),
+                            extra, waiting, rank_noun(kind)))
+        ->ranks_held_up = wave.count;
+}
+
+static bool has_no_part_in_extra_work(const struct ranks *ranks, struct wave wave,
+                                      const struct cell_rows *rows)
+{
+    uint32_t row = row_with_extra_work(ranks, wave, rows);
+    AUTO_FREE double *sums = memory_zeroed(rows->row_count * sizeof *sums);
+    spread_add_rank(ranks, wave.loads->rank, rows, MEASURE_WORK, sums);
+    return row != NONE && sums[row] < (double)wave.most_ns / 100;
+}
+
+/* By custom, rank 0 hands out the work that all the others do. */
+static bool has_coordinator(const struct subject *subject, struct wave wave, const struct cell_rows *by_entry)
+{
+    if (wave.count < 3 || wave.loads->rank->kind != RANK_OF_STEP || wave.loads->rank->rank != 0)
+        return false;
+    for (const struct load *load = wave.loads + 1; load < wave.loads + wave.count; load++)
+        if (load->ns < (wave.loads->ns + wave.most_ns) / 2)
+            return false;
+    CLEANUP(cell_rows_done) struct cell_rows by_line;
+    cells_by_line(&by_line, subject);
+    const struct ranks *ranks = &subject->profile->ranks;
+    return has_no_part_in_extra_work(ranks, wave, by_entry) ||
+           has_no_part_in_extra_work(ranks, wave, &by_line);
+}
+
+/* The caller frees them. */
+static struct load *list_loads(const struct ranks *ranks, bool has_first_rank, size_t *count)
+{
+    struct load *loads = NULL;
+    *count = 0;
+    FOR_EACH_PEER (rank, ranks)
+        if (rank->kind == RANK_OF_STEP ? has_first_rank || rank->rank : rank->first)
+            *APPEND(loads, *count) = (struct load){rank, rank->work_ns};
+    return loads;
 }
 
 void find_imbalance(const struct subject *subject)
@@ -290,20 +341,25 @@ void find_imbalance(const struct subject *subject)
     const struct ranks *ranks = &subject->profile->ranks;
     if (!ranks->peer_count || !ranks->peers_are_alike || !subject->profile->is_whole)
         return;
-    AUTO_FREE struct load *loads = NULL;
-    size_t count = 0;
-    FOR_EACH_PEER (rank, ranks)
-        if (rank->kind == RANK_OF_STEP || rank->first)
-            *APPEND(loads, count) = (struct load){rank, rank->work_ns};
-    struct imbalance found = measure(subject, loads, count);
     CLEANUP(cell_rows_done) struct cell_rows by_entry;
     cells_by_entry(&by_entry, subject);
+    size_t count;
+    AUTO_FREE struct load *loads = list_loads(ranks, true, &count);
+    struct imbalance found = measure(subject, loads, count);
+    bool is_coordinated = has_coordinator(subject, found.worst, &by_entry);
+    if (is_coordinated) {
+        free(loads);
+        loads = list_loads(ranks, false, &count);
+        found = measure(subject, loads, count);
+    }
     uint64_t of_entry_ns;
     uint32_t entry = most_uneven_entry(ranks, &by_entry, &of_entry_ns);
-    bool is_of_entry = count && loads->rank->kind == RANK_OF_STEP && of_entry_ns > 2 * found.at_stake_ns;
+    bool is_of_entry = !is_coordinated && found.wave_count == 1 && loads->rank->kind == RANK_OF_STEP &&
+                       loads->rank->job == loads[count - 1].rank->job && of_entry_ns > 2 * found.at_stake_ns;
     if (is_of_entry) {
         narrow_to_entry(ranks, &by_entry, entry, loads, count);
-        found = (struct imbalance){wave_of(subject, loads, count), of_entry_ns, found.lasted_ns};
+        found.worst = wave_of(subject, loads, count);
+        found.at_stake_ns = of_entry_ns;
     }
     uint64_t sure_ns = clock_between(doubt_from_short_recordings(ranks), found.at_stake_ns);
     uint64_t whole = MAX(found.lasted_ns, subject->profile->wall_ns / 3);
@@ -312,4 +368,19 @@ void find_imbalance(const struct subject *subject)
         return;
     entry = is_of_entry ? entry : row_with_extra_work(ranks, found.worst, &by_entry);
     add_imbalance(subject, found, entry == NONE ? NULL : &subject->profile->entries[entry], is_of_entry);
+}
+
+void warn_if_all_ranks_wait(const struct subject *subject)
+{
+    const struct ranks *ranks = &subject->profile->ranks;
+    double least = ranks->peer_count && subject->profile->is_whole ? 100 : 0;
+    FOR_EACH_PEER (rank, ranks)
+        least =
+            MIN(least,
+                rank->mpi_ns < 2 * LEAST_AT_STAKE ? 0 : percent(rank->mpi_ns, rank->mpi_ns + rank->work_ns));
+    if (least >= 20)
+        add_note(subject, text_format("Every rank waits in MPI for %.0f%% of its time or more. Either the "
+                                      "ranks are slow in turn, or their "
+                                      "messages take long to arrive, and the samples cannot tell which.",
+                                      least));
 }

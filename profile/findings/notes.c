@@ -13,6 +13,7 @@
 #include "profile/findings/memory.h"
 #include "profile/findings/merge.h"
 #include "profile/findings/script.h"
+#include "profile/findings/tasks.h"
 #include "profile/findings/threads.h"
 #include "profile/findings/vectors.h"
 #include "profile/findings/warnings.h"
@@ -59,7 +60,9 @@ static const struct {
     {"gpu-outlives-call", find_outliving_work, NEEDS_NOTHING},
     {"no-debug-info", find_missing_debug_info, NEEDS_SAMPLES},
     {NULL, warn_if_empty, NEEDS_NOTHING},
+    {NULL, warn_about_tasks, NEEDS_NOTHING},
     {NULL, pass_on_warnings, NEEDS_NOTHING},
+    {NULL, warn_if_all_ranks_wait, NEEDS_TRUE_SHARES},
     {NULL, warn_about_namesakes, NEEDS_NOTHING},
     {NULL, warn_about_idle_patterns, NEEDS_NOTHING},
     {NULL, warn_about_unchecked, NEEDS_NOTHING},

@@ -7,6 +7,35 @@
 
 #define A_MOMENT (50 * MILLISECOND)
 
+/* A thread's figures are held against the kernel's, so they count its spinning in MPI as CPU time. */
+static void add_to_thread(struct thread_row *thread, uint32_t flags, uint64_t ns, bool is_in_scope)
+{
+    if (flags & SAMPLE_WAITING && !(flags & CELL_SPINS)) {
+        thread->wait_ns += is_in_scope ? ns : 0;
+        return;
+    }
+    thread->in_scope_ns += is_in_scope ? ns : 0;
+    thread->seen_ns += flags & SAMPLE_UNSEEN && !(flags & SAMPLE_OVERHEAD) ? 0 : ns;
+    thread->seen_in_kernel_ns += flags & SAMPLE_IN_KERNEL ? ns : 0;
+    thread->seen_returning_ns += flags & SAMPLE_RETURNING ? ns : 0;
+}
+
+void profile_sum_threads(struct profile *profile, const struct model *model, const struct period *period,
+                         const bool *is_in_scope)
+{
+    bool is_pooled = model->pooled && !period->is_narrowed;
+    for (size_t i = 0; !is_pooled && i < period->cell_count; i++) {
+        const struct cell *cell = &period->cells[i];
+        add_to_thread(&profile->threads[cell->key.thread], cell->key.flags, cell->weight_ns, is_in_scope[i]);
+    }
+    for (size_t i = 0; is_pooled && i < period->thread_count; i++) {
+        const struct cell_shares *list = &model->pooled[i];
+        for (const struct cell_share *share = list->shares; share < list->shares + list->count; share++)
+            add_to_thread(&profile->threads[i], period->cells[share->cell].key.flags,
+                          (uint64_t)share->weight_ns, is_in_scope[share->cell]);
+    }
+}
+
 static bool is_shown(const struct model *model, const struct period *period, const struct process_row *row)
 {
     if (period->is_narrowed && !row->cpu_ns)

@@ -92,35 +92,6 @@ static struct times times_of(const struct cell *cell)
                                            (flags & SAMPLE_IN_KERNEL) == SAMPLE_PAGE_FAULT ? ns : 0}};
 }
 
-/* A thread's figures are held against the kernel's, so they count its spinning in MPI as CPU time. */
-static void add_to_thread(struct thread_row *thread, uint32_t flags, uint64_t ns, bool is_in_scope)
-{
-    if (flags & SAMPLE_WAITING && !(flags & CELL_SPINS)) {
-        thread->wait_ns += is_in_scope ? ns : 0;
-        return;
-    }
-    thread->in_scope_ns += is_in_scope ? ns : 0;
-    thread->seen_ns += flags & SAMPLE_UNSEEN && !(flags & SAMPLE_OVERHEAD) ? 0 : ns;
-    thread->seen_in_kernel_ns += flags & SAMPLE_IN_KERNEL ? ns : 0;
-    thread->seen_returning_ns += flags & SAMPLE_RETURNING ? ns : 0;
-}
-
-static void sum_threads(struct profile *profile, const struct model *model, const struct period *period,
-                        const bool *is_in_scope)
-{
-    bool is_pooled = model->pooled && !period->is_narrowed;
-    for (size_t i = 0; !is_pooled && i < period->cell_count; i++) {
-        const struct cell *cell = &period->cells[i];
-        add_to_thread(&profile->threads[cell->key.thread], cell->key.flags, cell->weight_ns, is_in_scope[i]);
-    }
-    for (size_t i = 0; is_pooled && i < period->thread_count; i++) {
-        const struct cell_shares *list = &model->pooled[i];
-        for (const struct cell_share *share = list->shares; share < list->shares + list->count; share++)
-            add_to_thread(&profile->threads[i], period->cells[share->cell].key.flags,
-                          (uint64_t)share->weight_ns, is_in_scope[share->cell]);
-    }
-}
-
 static void add_overhead(struct profile *profile, const struct cell *cell, uint32_t entry)
 {
     profile->overhead_ns += times_of(cell).cpu_ns;
@@ -278,7 +249,7 @@ static void add_cells(struct profile *profile, struct model *model, const struct
         if (frame != NONE)
             add_leaf(profile, model, cell, stack, frame);
     }
-    sum_threads(profile, model, period, in_scope);
+    profile_sum_threads(profile, model, period, in_scope);
 }
 
 void profile_init(struct profile *profile, struct model *model, const struct period *period,

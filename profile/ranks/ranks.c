@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/model/model.h"
+#include "profile/ranks/work.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,16 +24,7 @@ const char *rank_noun(enum rank_kind kind)
     return kind == RANK_OF_STEP ? "rank" : kind == RANK_OF_WORKER ? "worker" : "task";
 }
 
-/* A rank that sleeps or reads a file holds the others up. A worker that is blocked outside any call has
- * nothing to do. */
-bool rank_is_working(enum rank_kind kind, const struct cell_key *key)
-{
-    if (key->flags & (CELL_WAITS_FOR_RANKS | SAMPLE_WORKER | SAMPLE_BESIDE_SCRIPT))
-        return false;
-    return kind <= RANK_OF_ARRAY || !(key->flags & SAMPLE_WAITING) || key->entry;
-}
-
-static const char *pooled(struct model *model, char *text)
+static const char *keep_text(struct model *model, char *text)
 {
     const char *kept = string_pool_add(&model->strings, text);
     free(text);
@@ -53,7 +45,7 @@ static void add_task(struct model *model, struct rank_row *row, const struct tas
     bool is_first = !*row->state_text;
     if (is_first || task_state(task) < row->state) {
         row->state = task_state(task);
-        row->state_text = pooled(model, describe_state(task));
+        row->state_text = keep_text(model, describe_state(task));
         row->age_ns = task_age(task);
     }
     row->path = is_first && task->is_alone_in_file ? task->path : NULL;
@@ -82,10 +74,10 @@ static struct rank_row new_row(struct model *model, const struct model_process *
         .job = key.job,
         .state_text = ""};
     row.label =
-        pooled(model, row.kind >= RANK_OF_TASK    ? text_format("pid %d", row.real_pid)
-                      : row.kind == RANK_OF_ARRAY ? text_format("task %d", key.array_task)
-                      : key.array_task != NO_RANK ? text_format("%d of task %d", key.rank, key.array_task)
-                                                  : text_format("%d", key.rank));
+        keep_text(model, row.kind >= RANK_OF_TASK    ? text_format("pid %d", row.real_pid)
+                         : row.kind == RANK_OF_ARRAY ? text_format("task %d", key.array_task)
+                         : key.array_task != NO_RANK ? text_format("%d of task %d", key.rank, key.array_task)
+                                                     : text_format("%d", key.rank));
     return row;
 }
 
@@ -162,27 +154,11 @@ static void add_threads(struct ranks *ranks, const struct model *model)
             continue;
         *APPEND(row->threads, row->thread_count) = i;
         row->cpu_ns += thread->cpu_ns;
-        if (row->kind == RANK_OF_WORKER) {
+        if (!*row->state_text) {
             add_active_time(row, thread->first_in_call, thread->last_in_call);
             add_active_time(row, thread->first_in_script, thread->last_in_script);
         }
     }
-}
-
-static void add_work(const struct ranks *ranks, struct rank_row *row)
-{
-    double mpi_ns = 0;
-    for (size_t i = 0; i < row->thread_count; i++) {
-        const struct cell_shares *list = &ranks->shares[row->threads[i]];
-        double work_ns = 0;
-        for (const struct cell_share *share = list->shares; share < list->shares + list->count; share++) {
-            const struct cell_key *key = &ranks->period->cells[share->cell].key;
-            work_ns += rank_is_working(row->kind, key) ? cell_share_ns(share) : 0;
-            mpi_ns += key->flags & CELL_WAITS_FOR_RANKS ? cell_share_ns(share) : 0;
-        }
-        row->work_ns = MAX(row->work_ns, whole_ns(work_ns));
-    }
-    row->mpi_ns = whole_ns(mpi_ns);
 }
 
 /* Those that have no numbers are alike if they run one command. Returns the command with most CPU time, or 0.
@@ -219,8 +195,8 @@ static void choose_peers(struct ranks *ranks)
             continue;
         first = first ?: row;
         ranks->peer_count++;
-        ranks->peers_are_alike &= row->kind == first->kind && row->job == first->job &&
-                                  (row->kind != RANK_OF_STEP || row->array_task == first->array_task);
+        ranks->peers_are_alike &=
+            row->kind == first->kind && (row->kind == RANK_OF_STEP || row->job == first->job);
     }
     for (struct rank_row *row = ranks->rows; !has_several_jobs && row < ranks->rows + ranks->count; row++)
         row->job = "";
@@ -230,6 +206,19 @@ static int compare_rows(const void *a, const void *b)
 {
     const struct rank_row *left = a, *right = b;
     return COMPARE(left->kind, right->kind) ?: strverscmp(left->job, right->job) ?: COMPARE(left->array_task, right->array_task) ?: COMPARE(left->rank, right->rank) ?: strverscmp(left->machine, right->machine) ?: COMPARE(left->real_pid, right->real_pid) ?: COMPARE(left->key, right->key);
+}
+
+/* A script may also start the interpreter several times as a tool, as R does to compile code. */
+static bool are_workers(const struct ranks *ranks)
+{
+    FOR_EACH_PEER (row, ranks) {
+        if (row->calls)
+            return true;
+        FOR_EACH_PEER (other, ranks)
+            if (other != row && row->first <= other->first && other->first < row->last)
+                return true;
+    }
+    return false;
 }
 
 void ranks_init(struct ranks *ranks, struct model *model, const struct period *period, const int32_t *pids,
@@ -246,7 +235,8 @@ void ranks_init(struct ranks *ranks, struct model *model, const struct period *p
     add_threads(ranks, model);
     memory_sort(ranks->rows, ranks->count, sizeof *ranks->rows, compare_rows);
     choose_peers(ranks);
-    if (ranks->peer_count < 2 && model->task_count == 1) {
+    if (model->task_count == 1 &&
+        (ranks->peer_count < 2 || (ranks->rows->kind == RANK_OF_WORKER && !are_workers(ranks)))) {
         ranks_done(ranks);
         return;
     }
@@ -254,8 +244,9 @@ void ranks_init(struct ranks *ranks, struct model *model, const struct period *p
     ranks->share_count = period->thread_count;
     ranks->owns_shares = !model->pooled;
     ranks->shares = model->pooled ?: cell_shares_of(period->cells, period->cell_count, period->thread_count);
+    ranks->is_idle = work_find_idle_cells(model, period);
     for (size_t i = 0; i < ranks->count; i++)
-        add_work(ranks, &ranks->rows[i]);
+        work_measure(ranks, &ranks->rows[i]);
 }
 
 void ranks_done(struct ranks *ranks)
@@ -265,6 +256,7 @@ void ranks_done(struct ranks *ranks)
         free(ranks->rows[i].threads);
     }
     free(ranks->rows);
+    free(ranks->is_idle);
     if (ranks->owns_shares)
         cell_shares_free(ranks->shares, ranks->share_count);
     *ranks = (struct ranks){.period = ranks->period};

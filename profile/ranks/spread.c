@@ -1,6 +1,7 @@
 #include "profile/ranks/spread.h"
 
 #include "profile/model/model.h"
+#include "profile/ranks/work.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ void spread_add_rank(const struct ranks *ranks, const struct rank_row *rank, con
         const struct cell_shares *list = &ranks->shares[rank->threads[i]];
         for (const struct cell_share *share = list->shares; share < list->shares + list->count; share++) {
             const struct cell_key *key = &ranks->period->cells[share->cell].key;
-            if (measure == MEASURE_WORK && !rank_is_working(rank->kind, key))
+            if (measure == MEASURE_WORK && !work_includes(ranks, rank, share->cell))
                 continue;
             double ns = measure == MEASURE_SAMPLED && !(key->flags & CELL_WAITS_FOR_RANKS)
                             ? share->weight_ns
@@ -48,8 +49,11 @@ static void take_rank(struct spread *spread, uint64_t ns)
 
 static struct spread *finish(struct spread *spreads, size_t count, const struct ranks *ranks)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         spreads[i].mean_ns /= MAX(ranks->peer_count, 1);
+        /* Workers have no part in what only the process that started them does. */
+        spreads[i].is_known &= spreads[i].max_ns || ranks->rows->kind != RANK_OF_WORKER;
+    }
     return spreads;
 }
 

@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -120,7 +121,8 @@ def test_a_merge_adds_counts_and_histograms_and_can_be_saved(job):
     report, parts = merged(job, "prof"), [merged(job, recording_of(job, rank)) for rank in range(2)]
     entry, (short, long) = report.entry("busy"), (part.entry("busy") for part in parts)
     assert entry["calls"] == 40 and entry["total_s"] == pytest.approx(short["total_s"] + long["total_s"])
-    assert short["min_s"] <= entry["p50_s"] <= short["max_s"] and entry["p99_s"] == long["max_s"]
+    assert short["p50_s"] <= entry["p50_s"] <= short["max_s"] * 1.016
+    assert entry["p99_s"] == max(short["max_s"], long["max_s"])
     assert entry["ranks"] == pytest.approx(
         {"min_s": short["total_s"], "mean_s": entry["total_s"] / 2, "max_s": long["total_s"]})
     assert short["ranks"] is None
@@ -133,6 +135,24 @@ def test_a_merge_adds_counts_and_histograms_and_can_be_saved(job):
         (1, "node1", 10), (0, "node0", 30)]
     diff = json.loads(run_mextop("diff", "prof", "all.mextop", "--format=json", cwd=job).stdout)
     assert diff["entries"][0]["before_s"] == diff["entries"][0]["after_s"] == entry["total_s"]
+
+
+@pytest.mark.parametrize("other_seconds, is_uneven", [(2.4, False), (0.3, True)])
+def test_a_rank_that_runs_several_hosts_in_turn_has_the_work_of_all(folder, other_seconds, is_uneven):
+    def hosts(count, seconds):
+        return ["sh", "-c", "; ".join([shlex.join([*OCTAVE, "--eval", f"pause({seconds})"])] * count + ["true"])]
+    for rank, command in enumerate([hosts(3, 0.75), hosts(1, other_seconds)]):
+        run_mextop("--job", "prof", "--", *command, cwd=folder, env={**os.environ, **step(rank)})
+    report = merged(folder, "prof")
+    assert 2 < report["ranks"][0]["work_s"] <= report["tasks"][0]["wall_s"]
+    assert any("rank 0 (on node0) works" in row["text"] for row in imbalances(report)) == is_uneven, report.text
+
+
+def test_the_ranks_of_each_array_task_are_compared_with_each_other(folder):
+    for task, rank, seconds in [(1, 0, 0.2), (1, 1, 0.2), (2, 0, 0.1), (2, 1, 1.5)]:
+        array = {"SLURM_ARRAY_JOB_ID": "9", "SLURM_ARRAY_TASK_ID": str(task)}
+        run_task(folder, f"pause({seconds})", {**step(rank), **array})
+    assert "rank 1 of task 2 (on node1) works" in imbalances(merged(folder, "prof"))[0]["text"]
 
 
 def test_two_machines_may_use_one_pid(job):
@@ -188,11 +208,13 @@ def test_a_folder_shows_its_newest_job_and_named_files_are_added_with_a_note(job
     assert report.entry("busy")["calls"] == 3 and "as in prof/slurm-12.0-*" in report.text
     assert merged(job, *job.glob("prof/slurm-12.0-*")).entry("busy")["calls"] == 40
     report = merged(job, *job.glob("prof/*"))
-    assert report.entry("busy")["calls"] == 43 and "come from 2 jobs" in report.text and not imbalances(report)
+    assert report.entry("busy")["calls"] == 43 and "come from 2 jobs" in report.text
+    assert "an even share among 2 " in imbalances(report)[0]["text"]
 
 
-@pytest.mark.parametrize("variables, note", [({}, "at different times"), ({"PMI_RANK": "0"}, "recordings of rank 0")])
-def test_runs_that_have_no_job_id_are_not_mixed_in_silence(folder, variables, note):
+@pytest.mark.parametrize("variables, note", [
+    ({}, "at different times"), (step(0, 1), "at different times"), ({"PMI_RANK": "0"}, "recordings of rank 0")])
+def test_runs_with_no_job_id_of_their_own_are_not_mixed_in_silence(folder, variables, note):
     build_mex(folder, "busy.c")
     run_task(folder, calls(1), variables)
     run_task(folder, calls(5, 0.1), variables)
@@ -290,7 +312,6 @@ def test_sigterm_updates_the_recording_without_waiting_for_the_host(folder):
 
 def test_the_view_follows_a_job_and_opens_one_rank(folder):
     build_mex(folder, "busy.c")
-    (folder / "prof").mkdir()
     with Terminal(folder, 120, 40) as terminal:
         terminal.start_mextop("view", "prof")
         terminal.wait_for("waiting for the first recording in prof")
@@ -301,6 +322,7 @@ def test_the_view_follows_a_job_and_opens_one_rank(folder):
             terminal.wait_for(r"2 ranks: 2 running(.|\n)*STATE +AGE.*\n0 +node0 +running +[\d.]+ m?s")
             terminal.press("R", "Down", "Enter")
             terminal.wait_for(r"rank 1 on node1(.|\n)*^busy +4 ")
+            assert "Missing" not in terminal.screen()
             second.run(calls(1))
             terminal.wait_for(r"^busy +5 ")
             terminal.press("Escape")

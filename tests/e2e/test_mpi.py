@@ -85,6 +85,34 @@ def test_ranks_that_are_slow_in_turn_are_found(folder):
     assert (finding["entry"], finding["text"].split(" works")[0][-1]) in [("first_phase", "1"), ("second_phase", "0")]
 
 
+def test_ranks_that_are_slow_in_turn_in_one_entry_get_a_note(folder):
+    build_ranks(folder)
+    write_mpi_script(folder, '.Call("first_phase", 0.01 + 0.15 * ((rank + i) %% 2)), .Call("exchange")')
+    report = run_job(folder)
+    assert "Every rank waits in MPI" in report.text and not imbalances(report)
+
+
+def test_a_rank_that_only_coordinates_is_not_compared(folder):
+    build_ranks(folder)
+    write_mpi_script(folder, 'if (rank) .Call("first_phase", 0.15) else 0, .Call("exchange")')
+    report = run_job(folder, ranks=3)
+    assert not any(re.search("ranks 1, 2|among 3", finding["text"]) for finding in imbalances(report)), report.text
+
+
+@pytest.mark.parametrize("workers", ["mclapply(1:2, work, mc.cores = 2)",
+                                     "clusterApply(makeCluster(2, master = 'localhost'), 1:2, work)"])
+def test_a_worker_that_is_blocked_in_the_users_function_is_not_idle(folder, workers):
+    (folder / "job.R").write_text(f"""library(parallel)
+work <- function(i) {{
+    end <- Sys.time() + c(0.3, 1.5)[i]
+    while (Sys.time() < end) sqrt(1:100)
+    if (i == 1) system("sleep 1.2")
+}}
+x <- {workers}""")
+    report = profile(folder, RSCRIPT)
+    assert len(report["ranks"]) == 2 and not imbalances(report), report.text
+
+
 def test_copying_a_message_is_work(folder):
     build_ranks(folder)
     write_mpi_script(folder, '.Call("copy_to_self")', steps=200)
@@ -116,6 +144,12 @@ cat(unlist({workers}), file = "seconds0")""")
     slowest = max(report["ranks"], key=lambda row: row["work_s"])["pid"]
     found = [f"worker with pid {slowest} " in finding["text"] for finding in imbalances(report)]
     assert found == [True] * (seconds[0] != seconds[1]), report.text
+
+
+def test_interpreters_that_run_one_after_another_as_tools_are_no_workers(folder):
+    (folder / "job.R").write_text("""for (i in 1:2) system(paste("Rscript -e 'x <- sort(runif(", i, "* 3e6))'"))""")
+    report = profile(folder, RSCRIPT)
+    assert len(report["processes"]) == 3 and report["ranks"] == []
 
 
 def test_workers_that_take_uneven_pieces_in_turn_are_balanced(folder):

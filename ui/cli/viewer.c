@@ -114,7 +114,8 @@ static void wait_for_first_recording(const char *folder)
     if (!playback_is_empty_folder(folder))
         return;
     struct error note;
-    fail(&note, "waiting for the first recording in %s. Ctrl-C gives up", folder);
+    fail(&note, "waiting for the first recording in %s%s. Ctrl-C gives up", folder,
+         access(folder, F_OK) == 0 ? "" : ", which does not exist yet");
     complain(&note);
     while (playback_is_empty_folder(folder))
         sleep(1);

@@ -15,6 +15,11 @@ static inline json_t *json_seconds(uint64_t ns)
     return json_real(clock_seconds(ns));
 }
 
+static inline json_t *json_seconds_if(bool is_known, uint64_t ns)
+{
+    return is_known ? json_seconds(ns) : json_null();
+}
+
 static inline json_t *json_count(uint64_t value)
 {
     return json_integer((json_int_t)value);

@@ -53,7 +53,7 @@ json_t *json_of_tasks(const struct model *model)
     return list;
 }
 
-json_t *json_of_ranks(const struct ranks *ranks)
+json_t *json_of_ranks(const struct ranks *ranks, bool is_sampled)
 {
     json_t *list = json_array();
     FOR_EACH_PEER (row, ranks)
@@ -61,6 +61,7 @@ json_t *json_of_ranks(const struct ranks *ranks)
             list, OBJECT({"rank", rank_or_null(row->rank == NO_RANK ? row->array_task : row->rank)},
                          {"machine", text_or_null(row->machine)}, {"pid", json_integer(row->real_pid)},
                          {"calls", json_count(row->calls)}, {"cpu_s", json_seconds(row->cpu_ns)},
-                         {"work_s", json_seconds(row->work_ns)}, {"mpi_wait_s", json_seconds(row->mpi_ns)}));
+                         {"work_s", json_seconds_if(is_sampled, row->work_ns)},
+                         {"mpi_wait_s", json_seconds_if(is_sampled, row->mpi_ns)}));
     return list;
 }

@@ -11,4 +11,4 @@ json_t *json_of_spread(struct spread spread);
 json_t *json_of_process(struct model *model, int32_t pid);
 
 json_t *json_of_tasks(const struct model *model);
-json_t *json_of_ranks(const struct ranks *ranks);
+json_t *json_of_ranks(const struct ranks *ranks, bool is_sampled);

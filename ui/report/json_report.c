@@ -21,20 +21,15 @@ static json_t *texts(const char *const *values)
     return list;
 }
 
-static json_t *seconds_if(bool is_known, uint64_t ns)
-{
-    return is_known ? json_seconds(ns) : json_null();
-}
-
 /* Adds the fields of kernel time, which are null where it was not measured. */
 static json_t *with_kernel_time(json_t *object, struct kernel_time time, const struct kernel_time *total,
                                 bool is_known)
 {
-    json_add_fields(object, OBJECT({"kernel_s", seconds_if(is_known, kernel_time_sum(time))},
-                                   {"syscall_s", seconds_if(is_known, time.syscall_ns)},
-                                   {"fault_s", seconds_if(is_known, time.fault_ns)}));
+    json_add_fields(object, OBJECT({"kernel_s", json_seconds_if(is_known, kernel_time_sum(time))},
+                                   {"syscall_s", json_seconds_if(is_known, time.syscall_ns)},
+                                   {"fault_s", json_seconds_if(is_known, time.fault_ns)}));
     if (total)
-        json_object_set_new(object, "total_kernel_s", seconds_if(is_known, kernel_time_sum(*total)));
+        json_object_set_new(object, "total_kernel_s", json_seconds_if(is_known, kernel_time_sum(*total)));
     return object;
 }
 
@@ -61,13 +56,13 @@ static json_t *threads_of(struct model *model, const struct profile *profile, bo
     for (const struct thread_row *row = profile->threads; row < profile->threads + profile->thread_count;
          row++) {
         json_t *object = json_of_process(model, row->thread.pid);
-        json_add_fields(object, OBJECT({"tid", json_integer(row->thread.tid)},
-                                       {"name", json_text(row->thread.name ?: "")},
-                                       {"cpu_s", json_seconds(row->thread.cpu_ns)},
-                                       {"wait_s", json_seconds(row->wait_ns)},
-                                       {"system_s", seconds_if(has_kernel_time, row->thread.system_ns)},
-                                       {"queued_s", seconds_if(has_kernel_time, row->thread.queued_ns)},
-                                       {"paused_s", seconds_if(has_kernel_time, row->thread.paused_ns)}));
+        json_add_fields(
+            object,
+            OBJECT({"tid", json_integer(row->thread.tid)}, {"name", json_text(row->thread.name ?: "")},
+                   {"cpu_s", json_seconds(row->thread.cpu_ns)}, {"wait_s", json_seconds(row->wait_ns)},
+                   {"system_s", json_seconds_if(has_kernel_time, row->thread.system_ns)},
+                   {"queued_s", json_seconds_if(has_kernel_time, row->thread.queued_ns)},
+                   {"paused_s", json_seconds_if(has_kernel_time, row->thread.paused_ns)}));
         json_array_append_new(list, object);
     }
     return list;
@@ -149,20 +144,22 @@ static json_t *entry_of(struct model *model, const struct entry_row *row)
     static const char *const probes[] = {[PROBE_NONE] = "none", [PROBE_TRAP] = "trap", [PROBE_JUMP] = "jump"};
     const struct model_entry *entry = &row->entry;
     struct run_facts run = query_run(model);
-    json_t *object = OBJECT(
-        {"name", json_text(entry->name)}, {"symbol", json_text(entry->symbol)},
-        {"module", json_text(row->module)}, {"build", json_count(row->build)},
-        {"probe", json_text(probes[entry->probe])}, {"calls", json_count(row->calls)},
-        {"errors", json_count(row->errors)}, {"open", json_count(row->open)},
-        {"joined", json_integer(entry->totals.joined)}, {"total_s", json_seconds(row->total_ns)},
-        {"self_s", json_seconds(row->self_ns)}, {"cpu_s", seconds_if(run.settings->rate_hz, row->cpu_ns)},
-        {"mextop_s", seconds_if(run.has_kernel_time, row->overhead_ns)},
-        {"worker_s", json_seconds(row->worker_ns)}, {"wait_s", json_seconds(row->wait_ns)},
-        {"mpi_wait_s", json_seconds(row->mpi_ns)}, {"ranks", json_of_spread(row->spread)},
-        {"min_s", json_seconds(row->min_ns)}, {"p50_s", json_seconds(row->p50_ns)},
-        {"p99_s", json_seconds(row->p99_ns)}, {"max_s", json_seconds(row->max_ns)},
-        {"conversion_s", json_seconds(row->conversion_ns)}, {"callers", callers_of(model, entry->id)},
-        {"scaling", scaling_of(model, entry->id)}, {"slowest", slowest_of(model, entry)});
+    json_t *object =
+        OBJECT({"name", json_text(entry->name)}, {"symbol", json_text(entry->symbol)},
+               {"module", json_text(row->module)}, {"build", json_count(row->build)},
+               {"probe", json_text(probes[entry->probe])}, {"calls", json_count(row->calls)},
+               {"errors", json_count(row->errors)}, {"open", json_count(row->open)},
+               {"joined", json_integer(entry->totals.joined)}, {"total_s", json_seconds(row->total_ns)},
+               {"self_s", json_seconds(row->self_ns)},
+               {"cpu_s", json_seconds_if(run.settings->rate_hz, row->cpu_ns)},
+               {"mextop_s", json_seconds_if(run.has_kernel_time, row->overhead_ns)},
+               {"worker_s", json_seconds(row->worker_ns)}, {"wait_s", json_seconds(row->wait_ns)},
+               {"mpi_wait_s", json_seconds_if(run.settings->rate_hz, row->mpi_ns)},
+               {"ranks", json_of_spread(row->spread)}, {"min_s", json_seconds(row->min_ns)},
+               {"p50_s", json_seconds(row->p50_ns)}, {"p99_s", json_seconds(row->p99_ns)},
+               {"max_s", json_seconds(row->max_ns)}, {"conversion_s", json_seconds(row->conversion_ns)},
+               {"callers", callers_of(model, entry->id)}, {"scaling", scaling_of(model, entry->id)},
+               {"slowest", slowest_of(model, entry)});
     if (entry->probe == PROBE_NONE)
         json_object_set_new(object, "reason", json_text(entry->reason));
     return with_kernel_time(object, row->kernel, NULL, run.has_kernel_time);
@@ -284,11 +281,11 @@ void report_write_json(struct report *report, FILE *stream)
         {"format", json_text("mextop-report")}, {"version", json_count(1)}, {"command", texts(run.command)},
         {"wall_s", json_seconds(profile->wall_ns)}, {"rate_hz", json_count(run.settings->rate_hz)},
         {"host_s", json_seconds(profile->host_ns)},
-        {"mextop_s", seconds_if(run.has_kernel_time, profile->overhead_ns)}, {"exit", json_of_exit(run.exit)},
-        {"crash", json_of_crash(report)}, {"problems", json_of_problems(report)},
-        {"checked", json_of_coverage(report)}, {"samples", samples},
+        {"mextop_s", json_seconds_if(run.has_kernel_time, profile->overhead_ns)},
+        {"exit", json_of_exit(run.exit)}, {"crash", json_of_crash(report)},
+        {"problems", json_of_problems(report)}, {"checked", json_of_coverage(report)}, {"samples", samples},
         {"processes", processes_of(model, profile)}, {"tasks", json_of_tasks(model)},
-        {"ranks", json_of_ranks(&profile->ranks)},
+        {"ranks", json_of_ranks(&profile->ranks, run.settings->rate_hz)},
         {"threads", threads_of(model, profile, run.has_kernel_time)}, {"modules", modules_of(model, profile)},
         {"entries", entries}, {"hotspots", hotspots_of(report)}, {"functions", functions},
         {"script", json_of_script_lines(&report->shown->script)},
