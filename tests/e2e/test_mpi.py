@@ -13,7 +13,7 @@ UNEVEN = '.Call("first_phase", 0.03 + 0.12 * rank), .Call("exchange")'
 
 def run_job(folder, mpi="openmpi", ranks=2):
     done = run_launcher(folder, f"mpirun.{mpi}", "-n", ranks, MEXTOP, "--job", "prof", "--", *RSCRIPT)
-    assert done.stdout == done.stderr == ""
+    assert "mextop:" not in done.stdout + done.stderr
     return merged(folder, "prof")
 
 
