@@ -134,7 +134,11 @@ def test_one_output_for_two_ranks_loses_neither(folder):
 def test_the_workers_of_one_machine_are_compared(folder, workers, seconds):
     compile_fixture("r/routines.c", folder / "routines.so", "-shared", "-fPIC", *r_flags())
     (folder / "job.R").write_text(f"""library(parallel); seconds <- c{seconds}
-work <- function(s) {{ dyn.load("./routines.so"); system.time(.Call("works", s), gcFirst = FALSE)[[3]] }}
+work <- function(s) {{
+    dyn.load("./routines.so")
+    .Call("works", 0) # A process's first call loads the agent, which the script's clock would count.
+    system.time(.Call("works", s), gcFirst = FALSE)[[3]]
+}}
 cat(unlist({workers}), file = "seconds0")""")
     report = profile(folder, RSCRIPT)
     least, most = sorted(seconds_of_rank(folder, 0))

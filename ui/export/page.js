@@ -53,8 +53,10 @@ function showFaults() {
 }
 
 function showRanks() {
-    for (const rank of profile.ranks)
-        addRow("#ranks", [...rank.times.map(duration), rank.calls], [rank.name, rank.machine, rank.state]);
+    for (const rank of profile.ranks) {
+        const row = addRow("#ranks", [rank.name, ...rank.times.map(duration), rank.calls], [rank.machine, rank.state]);
+        row.firstChild.className = "text";
+    }
     hideEmptyColumns("#ranks");
     pick("#ranks-section").hidden = !profile.ranks.length;
 }
