@@ -46,3 +46,13 @@ void memory_sort(void *items, size_t count, size_t item_size, int (*compare)(con
     if (count > 1)
         qsort(items, count, item_size, compare);
 }
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void memory_sort_numbers(uint64_t *numbers, size_t count)
+{
+    memory_sort(numbers, count, sizeof *numbers, compare_numbers);
+}

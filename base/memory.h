@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/param.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -22,5 +23,6 @@ void memory_free_variable(void *pointer_variable);
 
 /* Sorts like qsort, but accepts an empty array with no storage. */
 void memory_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
+void memory_sort_numbers(uint64_t *numbers, size_t count);
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

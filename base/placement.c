@@ -1,6 +1,7 @@
 #include "base/placement.h"
 
-#include "base/file.h"
+#include "base/memory.h"
+#include "base/proc_files.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -17,9 +18,8 @@ struct strings {
 
 static struct strings read_strings(pid_t pid, const char *name)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/%s", pid, name);
     struct strings strings = {0};
-    strings.bytes = file_read_whole(path, &strings.size);
+    strings.bytes = procfs_read(pid, name, &strings.size);
     return strings.bytes ? strings : (struct strings){0};
 }
 
@@ -75,21 +75,12 @@ int32_t placement_rank_of(pid_t pid)
     return numbering_in(environment).rank;
 }
 
-/* The caller frees the field's value, which is empty if the process is gone. */
-static char *status_field(pid_t pid, const char *label)
-{
-    CLEANUP(strings_done) struct strings status = read_strings(pid, "status");
-    const char *found = strstr(status.bytes ?: "", label), *value = found ? found + strlen(label) : "";
-    return text_format("%.*s", (int)strcspn(value, "\n"), value);
-}
-
 /* MPICH gives a job no id, but each rank descends from a proxy that names the port of the job's mpiexec. */
 static char *port_of_mpiexec(pid_t pid)
 {
     static const char option[] = "--control-port";
     while (pid > 1) {
-        AUTO_FREE char *parent = status_field(pid, "\nPPid:\t");
-        pid = (pid_t)strtol(parent, NULL, 10);
+        pid = (pid_t)procfs_status_number(pid, "PPid", 0);
         CLEANUP(strings_done) struct strings words = read_strings(pid, "cmdline");
         for (size_t at = 0; at + sizeof option < words.size; at += strlen(words.bytes + at) + 1)
             if (strcmp(words.bytes + at, option) == 0)
@@ -141,7 +132,8 @@ struct placement placement_of(pid_t pid)
     gethostname(host_name, sizeof host_name - 1);
     const char *node = is_inherited ? NULL : variable(environment, "SLURMD_NODENAME");
     copy_for_file_name(placement.machine, sizeof placement.machine, node ?: host_name);
-    AUTO_FREE char *cpus = status_field(pid, "\nCpus_allowed_list:\t");
-    snprintf(placement.cpus, sizeof placement.cpus, "%s", cpus);
+    AUTO_FREE char *status = procfs_read(pid, "status", NULL);
+    const char *cpus = procfs_status_field(status, "Cpus_allowed_list");
+    snprintf(placement.cpus, sizeof placement.cpus, "%.*s", (int)strcspn(cpus, "\n"), cpus);
     return placement;
 }

@@ -7,9 +7,9 @@ build_packages=(build-essential cmake pkg-config libcapstone-dev libdw-dev libel
     libncurses-dev libsqlite3-dev libunwind-dev libvterm-dev zlib1g-dev)
 octave_packages=(octave octave-dev)
 test_packages=(chromium-driver clang default-jdk-headless file gfortran golang-go libblas3 libc6-dbg libcmocka-dev
-    libeigen3-dev libjemalloc2 libtcmalloc-minimal4 libmpich-dev libomp-dev libopenmpi-dev lld locales man-db mpich octave-nan octave-vlfeat
-    openmpi-bin python3-pytest python3-selenium r-base-dev r-cran-data.table r-cran-dplyr r-cran-matrix r-cran-pkgbuild
-    r-cran-pkgload r-cran-rcpp runsc strace tmux valgrind zsh)
+    libeigen3-dev libjemalloc2 libtcmalloc-minimal4 libmpich-dev libomp-dev libopenmpi-dev lld locales man-db mpich
+    octave-nan octave-vlfeat openmpi-bin python3-pytest python3-selenium r-base-dev r-cran-data.table r-cran-dplyr
+    r-cran-matrix r-cran-pkgbuild r-cran-pkgload r-cran-rcpp runsc strace tmux valgrind zsh)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -29,18 +29,13 @@ static int compare_starts(const void *a, const void *b)
     return order ?: COMPARE(left->rank, right->rank);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* The loads are in the order of their starts. */
 static size_t most_at_once(const struct load *loads, size_t count)
 {
     AUTO_FREE uint64_t *ends = memory_resize(NULL, count * sizeof *ends);
     for (size_t i = 0; i < count; i++)
         ends[i] = loads[i].rank->last;
-    memory_sort(ends, count, sizeof *ends, compare_times);
+    memory_sort_numbers(ends, count);
     size_t most = 1;
     for (size_t begun = 0, ended = 0; begun < count; begun++) {
         while (ended < begun && ends[ended] <= loads[begun].rank->first)
@@ -121,10 +116,9 @@ static void cells_by_entry(struct cell_rows *rows, const struct subject *subject
     cell_rows_init(rows, period->cell_count, profile->entry_count);
     for (uint32_t i = 0; i < profile->entry_count; i++) {
         const struct entry_leaves *all = &subject->by_entry[i];
+        uint32_t list = cell_rows_add_single(rows, i);
         for (size_t j = 0; j < all->count; j++)
-            rows->list_of_cell[all->leaves[j]->cell - period->cells] = (uint32_t)rows->list_size;
-        cell_rows_add(rows, i);
-        cell_rows_add(rows, TABLE_NONE);
+            rows->list_of_cell[all->leaves[j]->cell - period->cells] = list;
     }
 }
 
@@ -134,20 +128,19 @@ static void cells_by_line(struct cell_rows *rows, const struct subject *subject)
     const struct script_profile *script = &subject->profile->script;
     const struct period *period = subject->profile->ranks.period;
     cell_rows_init(rows, period->cell_count, subject->model->frames.places.count);
-    for (uint32_t place = 0; place < rows->row_count; place++) {
-        cell_rows_add(rows, place);
-        cell_rows_add(rows, TABLE_NONE);
-    }
+    AUTO_FREE uint32_t *list_of_place = memory_zeroed(rows->row_count * sizeof *list_of_place);
+    for (uint32_t place = 0; place < rows->row_count; place++)
+        list_of_place[place] = cell_rows_add_single(rows, place);
     for (size_t i = 0; i < subject->profile->leaf_count; i++) {
         const struct leaf *leaf = &subject->profile->leaves[i];
         uint32_t place = real_frame(subject, leaf)->charged;
-        rows->list_of_cell[leaf->cell - period->cells] = place == NONE ? 0 : 1 + 2 * place;
+        rows->list_of_cell[leaf->cell - period->cells] = place == NONE ? 0 : list_of_place[place];
     }
     for (const struct script_leaf *leaf = script->leaves; leaf < script->leaves + script->leaf_count;
          leaf++) {
         uint32_t place = script_line_to_charge(subject->model, leaf->script_frame, true);
         if (place != NONE)
-            rows->list_of_cell[leaf->cell - period->cells] = 1 + 2 * place;
+            rows->list_of_cell[leaf->cell - period->cells] = list_of_place[place];
     }
 }
 
@@ -209,7 +202,7 @@ static uint32_t row_with_extra_work(const struct ranks *ranks, struct wave wave,
     return best;
 }
 
-/* Reads like "Ranks 2-3 (on node7) work for up to". The caller frees it. */
+/* Reads like "ranks 2-3 (on node7) work for up to". The caller frees it. */
 static char *name_slow_ranks(struct wave wave)
 {
     AUTO_FREE int32_t *numbers = NULL;
@@ -294,8 +287,8 @@ static void add_imbalance(const struct subject *subject, struct imbalance found,
                                                 : text_copy(is_of_entry ? " in one phase" : "");
     add_finding(subject, entry ? entry->entry.name : NULL, found.at_stake_ns,
                 text_format("The work is uneven: %s %.2f s%s, where an even share among %zu is %.2f s.%s%s "
-                            "Share the work out by its "
-                            "cost, or hand out smaller pieces as each %s becomes free.",
+                            "Share the work out by its cost, or hand out smaller pieces as each %s "
+                            "becomes free.",
                             who, clock_seconds(wave.most_ns), when, wave.count, clock_seconds(wave.even_ns),
                             extra, waiting, rank_noun(kind)))
         ->ranks_held_up = wave.count;
@@ -380,7 +373,7 @@ void warn_if_all_ranks_wait(const struct subject *subject)
                 rank->mpi_ns < 2 * LEAST_AT_STAKE ? 0 : percent(rank->mpi_ns, rank->mpi_ns + rank->work_ns));
     if (least >= 20)
         add_note(subject, text_format("Every rank waits in MPI for %.0f%% of its time or more. Either the "
-                                      "ranks are slow in turn, or their "
-                                      "messages take long to arrive, and the samples cannot tell which.",
+                                      "ranks are slow in turn, or their messages take long to arrive, and "
+                                      "the samples cannot tell which.",
                                       least));
 }

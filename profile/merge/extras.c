@@ -6,10 +6,15 @@
 
 #include <string.h>
 
+static uint32_t entry_or_unknown(struct merge_part *part, uint32_t entry)
+{
+    return entry == UNKNOWN_ENTRY ? UNKNOWN_ENTRY : part_id(&part->entries, entry);
+}
+
 static struct timed_call moved_call(struct merge_part *part, struct timed_call call)
 {
     call.start += part->shift;
-    call.entry = call.entry == UNKNOWN_ENTRY ? UNKNOWN_ENTRY : part_id(&part->entries, call.entry);
+    call.entry = entry_or_unknown(part, call.entry);
     call.pid = part_pid(part, call.pid);
     return call;
 }
@@ -28,7 +33,7 @@ static uint32_t merge_gpu_sum(struct merge_part *part, const struct gpu_sum *fro
 {
     struct gpu_sum_key key = from->key;
     key.name = part_text(part, key.name);
-    key.entry = key.entry == UNKNOWN_ENTRY ? UNKNOWN_ENTRY : part_id(&part->entries, key.entry);
+    key.entry = entry_or_unknown(part, key.entry);
     uint32_t row = table_intern(&part->to->gpu.sums, &key);
     struct gpu_sum *to = table_row(&part->to->gpu.sums, row);
     to->geometry_varies |=
@@ -48,15 +53,15 @@ static uint32_t merge_gpu_sum(struct merge_part *part, const struct gpu_sum *fro
     return row;
 }
 
-static void merge_gpu(struct merge_part *part, bool is_first)
+static void merge_gpu(struct merge_part *part)
 {
     const struct gpu *from = &part->from->gpu;
     struct gpu *to = &part->to->gpu;
-    if (is_first || from->state > to->state) {
+    if (!part->first_task || from->state > to->state) {
         to->state = from->state;
         to->reason = part_text(part, from->reason);
     }
-    if (from->state == GPU_STATE_FAILED && !is_first) {
+    if (from->state == GPU_STATE_FAILED && part->first_task) {
         AUTO_FREE char *warning = text_format("Some of the recordings have no GPU data: %s.", from->reason);
         model_add_warning(part->to, warning);
     }
@@ -163,7 +168,7 @@ static void merge_callers(struct merge_part *part)
 void merge_extras(struct merge_part *part)
 {
     merge_timeline(part);
-    merge_gpu(part, part->to->task_count == part->from->task_count);
+    merge_gpu(part);
     merge_heap(part);
     merge_problems(part);
     merge_crash(part);

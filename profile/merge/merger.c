@@ -86,11 +86,11 @@ static void take_settings(const struct merge_part *part, struct run_settings *to
             part_text(part, from->view.owner_patterns[i].glob), from->view.owner_patterns[i].is_own};
 }
 
-static void merge_settings(const struct merge_part *part, bool is_first)
+static void merge_settings(const struct merge_part *part)
 {
     struct run_settings *to = &part->merger->settings;
     const struct run_settings *from = part->from->settings;
-    if (is_first)
+    if (!part->first_task)
         take_settings(part, to, from);
     else if (!to->rate_hz != !from->rate_hz || to->all != from->all || to->heap != from->heap ||
              to->check != from->check || to->callers != from->callers)
@@ -111,13 +111,13 @@ static void merge_settings(const struct merge_part *part, bool is_first)
 }
 
 /* Time in which no task ran, as while an array's tasks were queued, is left out of the merged clock. */
-static void place_in_time(struct merge_part *part, bool is_first)
+static void place_in_time(struct merge_part *part)
 {
     struct merger *merger = part->merger;
     uint64_t starts_at = UINT64_MAX, wall_ns = clock_between(part->from->started, part->from->latest);
     for (size_t i = 0; i < part->from->task_count; i++)
         starts_at = MIN(starts_at, part->from->tasks[i].started_at);
-    if (is_first || starts_at > merger->ends_at)
+    if (!part->first_task || starts_at > merger->ends_at)
         merger->clock_shift = part->to->latest - starts_at;
     merger->ends_at = MAX(merger->ends_at, starts_at + wall_ns);
     part->shift = starts_at + merger->clock_shift - part->from->started;
@@ -146,8 +146,7 @@ static void merge_run(struct merge_part *part)
     to->others_ns += from->others_ns;
     to->lost_samples += from->lost_samples;
     to->allowed_cpus = MAX(to->allowed_cpus, from->allowed_cpus);
-    to->vector_bits =
-        to->task_count == from->task_count ? from->vector_bits : MIN(to->vector_bits, from->vector_bits);
+    to->vector_bits = part->first_task ? MIN(to->vector_bits, from->vector_bits) : from->vector_bits;
     /* The first failure is the job's status. Without one, the status is known once every task's is. */
     if (!to->exit.code && !to->exit.signal)
         to->exit = from->exit.code || from->exit.signal
@@ -164,16 +163,18 @@ static void merge_run(struct merge_part *part)
 
 void merger_add(struct merger *merger, struct model *from)
 {
-    struct merge_part part = {.merger = merger, .from = from, .to = &merger->model};
+    struct merge_part part = {.merger = merger,
+                              .from = from,
+                              .to = &merger->model,
+                              .first_task = (uint32_t)merger->model.task_count};
     struct table *pairs[] = {&part.modules, &part.entries, &part.pids};
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         table_init(pairs[i], sizeof(uint32_t), sizeof(struct id_pair));
-    uint32_t first_task = (uint32_t)merger->model.task_count;
-    merge_settings(&part, !first_task);
-    place_in_time(&part, !first_task);
+    merge_settings(&part);
+    place_in_time(&part);
     merge_run(&part);
     merge_code(&part);
-    merge_sums(&part, first_task);
+    merge_sums(&part);
     merge_extras(&part);
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         table_done(pairs[i]);

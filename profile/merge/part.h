@@ -11,7 +11,8 @@ struct id_pair {
 struct merge_part {
     struct merger *merger;
     struct model *from, *to;
-    uint64_t shift;                      /* This is added to its points in time. */
+    uint32_t first_task; /* Its tasks start here in the merged model, so the first part has 0. */
+    uint64_t shift;      /* This is added to its points in time. */
     struct table modules, entries, pids; /* These hold struct id_pair. */
     uint32_t *stacks, *threads;          /* These are indexed by its own ids. */
     bool *is_cut;                        /* The stack of this id has lost its callers, for want of room. */

@@ -17,13 +17,13 @@ void merge_sums_init(struct merger *merger)
     table_init(&merger->entries, offsetof(struct known_entry, id), sizeof(struct known_entry));
 }
 
-static void merge_process(struct merge_part *part, const struct model_process *from, uint32_t first_task)
+static void merge_process(struct merge_part *part, const struct model_process *from)
 {
     int32_t pid = part_pid(part, from->pid);
     struct model_process *to = table_intern_row(&part->to->processes, &pid);
     *to = *from;
     to->pid = pid;
-    to->task += first_task;
+    to->task += part->first_task;
     to->arguments = NULL;
     size_t count = 0;
     do
@@ -207,11 +207,11 @@ static void pool_cells(struct merge_part *part)
         cell_shares_free(lists, from->threads.count);
 }
 
-void merge_sums(struct merge_part *part, uint32_t first_task)
+void merge_sums(struct merge_part *part)
 {
     const struct model *from = part->from;
     for (size_t i = 0; i < from->processes.count; i++)
-        merge_process(part, table_row(&from->processes, i), first_task);
+        merge_process(part, table_row(&from->processes, i));
     merge_threads(part);
     for (size_t i = 0; i < from->entries.count; i++)
         merge_entry(part, table_row(&from->entries, i));

@@ -5,5 +5,5 @@
 
 void merge_sums_init(struct merger *merger);
 
-/* The part's code must have been merged. Its tasks start at `first_task` in the merged model. */
-void merge_sums(struct merge_part *part, uint32_t first_task);
+/* The part's code must have been merged. */
+void merge_sums(struct merge_part *part);

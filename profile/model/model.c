@@ -206,14 +206,17 @@ const char *model_source_names(const struct model_module *module)
     return module->symbolizer ? symbolizer_source_names(module->symbolizer) : module->source_names;
 }
 
-uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry)
+uint32_t model_function_at(struct model *model, const struct event_frame *frame)
 {
-    struct stack_node node = {
-        NO_STACK, table_intern(&model->stacks.locations,
-                               &(struct event_frame){entry->address, entry->module, FRAME_NATIVE})};
+    struct stack_node node = {NO_STACK, table_intern(&model->stacks.locations, frame)};
     size_t count;
     const uint32_t *lines = model_lines_of(model, &node, &count);
     return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
+}
+
+uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry)
+{
+    return model_function_at(model, &(struct event_frame){entry->address, entry->module, FRAME_NATIVE});
 }
 
 struct machine_code *model_code_at(struct model *model, uint32_t id, uint64_t address)

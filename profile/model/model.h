@@ -121,6 +121,9 @@ const struct outline *model_outline(struct model *model, const char *path);
 /* Gives what symbolizer_source_names does, even in a recording. */
 const char *model_source_names(const struct model_module *module);
 
+/* Returns the function that holds the frame's address, not one that was inlined there. */
+uint32_t model_function_at(struct model *model, const struct event_frame *frame);
+
 /* Returns the function at which the entry is entered, whether it was sampled or not. */
 uint32_t model_function_of_entry(struct model *model, const struct model_entry *entry);
 

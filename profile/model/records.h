@@ -143,9 +143,9 @@ static inline uint64_t cell_listed_ns(const struct cell *cell)
 }
 
 /* A script that waits outside any call has time only in the queries that know of scripts. */
-static inline bool cell_is_only_of_script(const struct cell *cell)
+static inline bool cell_is_only_of_script(const struct cell_key *key)
 {
-    return cell->key.flags & SAMPLE_WAITING && !cell->key.entry && !(cell->key.flags & CELL_WAITS_FOR_RANKS);
+    return key->flags & SAMPLE_WAITING && !key->entry && !(key->flags & CELL_WAITS_FOR_RANKS);
 }
 
 struct host_exit {

@@ -2,17 +2,12 @@
 
 #include "base/memory.h"
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void drop_shorter_half(struct timeline *timeline)
 {
     AUTO_FREE uint64_t *durations = memory_resize(NULL, timeline->count * sizeof *durations);
     for (size_t i = 0; i < timeline->count; i++)
         durations[i] = timeline->calls[i].duration_ns;
-    memory_sort(durations, timeline->count, sizeof *durations, compare_numbers);
+    memory_sort_numbers(durations, timeline->count);
     timeline->shortest_ns = durations[timeline->count / 2] + 1;
     size_t kept = 0;
     for (size_t i = 0; i < timeline->count; i++)

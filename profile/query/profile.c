@@ -236,7 +236,7 @@ static void add_cells(struct profile *profile, struct model *model, const struct
         bool is_conversion = cell->key.flags & CELL_IS_CONVERSION;
         if (is_conversion && entry_row != TABLE_NONE)
             profile->entries[entry_row].conversion_ns += cell->weight_ns;
-        if (cell_is_only_of_script(cell) || !is_in_scope(profile, is_program, &cell->key)) {
+        if (cell_is_only_of_script(&cell->key) || !is_in_scope(profile, is_program, &cell->key)) {
             profile->host_ns += cell->key.flags & SAMPLE_FROM_HOST ? times_of(cell).cpu_ns : 0;
             if (has_script && choice == STACKS_OF_WHOLE_JOB)
                 add_leaf(profile, model, cell, stack, frames_of_stack(model, stack));

@@ -115,9 +115,8 @@ static void list_leaves(struct script_profile *profile, struct model *model, con
         uint32_t frame = frames_of_stack(model, stack), script_frame = script_frame_from(model, frame);
         if (script_frame == NONE)
             continue;
-        uint32_t process = table_find(&model->processes, &thread->pid);
-        bool is_forked = process != TABLE_NONE &&
-                         ((const struct model_process *)table_row(&model->processes, process))->is_copy;
+        const struct model_process *process = model_process(model, thread->pid);
+        bool is_forked = process && process->is_copy;
         size_t known = branches->count;
         struct branch *branch =
             table_intern_row(branches, (uint32_t[]){script_frame, cell->key.entry, is_forked});

@@ -2,8 +2,6 @@
 
 #include "profile/model/model.h"
 
-#include <string.h>
-
 static void add_to_entries(struct profile *profile, const struct model *model)
 {
     AUTO_FREE struct spread *spreads = spreads_of_entries(&profile->ranks, model);
@@ -18,11 +16,8 @@ static void add_to_functions(struct profile *profile, const struct model *model)
     cell_rows_init(&rows, period->cell_count, profile->function_count);
     AUTO_FREE uint32_t *list_of_function =
         memory_zeroed(model->stacks.functions.count * sizeof *list_of_function);
-    for (uint32_t i = 0; i < profile->function_count; i++) {
-        list_of_function[profile->functions[i].key] = (uint32_t)rows.list_size;
-        cell_rows_add(&rows, i);
-        cell_rows_add(&rows, TABLE_NONE);
-    }
+    for (uint32_t i = 0; i < profile->function_count; i++)
+        list_of_function[profile->functions[i].key] = cell_rows_add_single(&rows, i);
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++)
         rows.list_of_cell[leaf->cell - period->cells] =
             list_of_function[frames_at(&model->frames, leaf->frame)->function];

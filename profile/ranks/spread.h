@@ -25,6 +25,15 @@ static inline void cell_rows_add(struct cell_rows *rows, uint32_t row)
     *APPEND(rows->lists, rows->list_size) = row;
 }
 
+/* Adds a list that holds only this row, and returns its place in `lists`. */
+static inline uint32_t cell_rows_add_single(struct cell_rows *rows, uint32_t row)
+{
+    uint32_t list = (uint32_t)rows->list_size;
+    cell_rows_add(rows, row);
+    cell_rows_add(rows, TABLE_NONE);
+    return list;
+}
+
 enum spread_measure {
     MEASURE_SAMPLED, /* This is the time that a list of functions shows. */
     MEASURE_WALL,    /* This adds the time in a queue for a CPU. */

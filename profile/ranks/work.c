@@ -21,7 +21,7 @@ bool *work_find_idle_cells(struct model *model, const struct period *period)
     bool *is_idle = memory_zeroed(period->cell_count);
     for (size_t i = 0; i < period->cell_count; i++) {
         const struct cell *cell = &period->cells[i];
-        is_idle[i] = cell_is_only_of_script(cell) &&
+        is_idle[i] = cell_is_only_of_script(&cell->key) &&
                      !runs_users_function(&model->frames, frames_of_stack(model, cell->key.script_stack));
     }
     return is_idle;

@@ -7,23 +7,18 @@
 
 static const char *name_at(struct model *model, const struct event_frame *frame)
 {
-    size_t count;
-    const uint32_t *lines = model_lines_of(
-        model, &(struct stack_node){NO_STACK, table_intern(&model->stacks.locations, frame)}, &count);
-    const struct line *outermost = table_row(&model->stacks.lines, lines[count - 1]);
-    return ((const struct function *)table_row(&model->stacks.functions, outermost->function))->name;
+    uint32_t function = model_function_at(model, frame);
+    return ((const struct function *)table_row(&model->stacks.functions, function))->name;
 }
 
 /* The names have another case and ending in Fortran. A program waits by testing or probing in a loop too. */
 static bool can_wait(const char *name)
 {
-    return fnmatch(
-               "?([po])mpi_@(wait*|test?(all|any|some)|?(i)?(m)probe|barrier|?(m)recv|?(s)send|sendrecv*|"
-               "bcast|"
-               "?(neighbor_)@(?(all)gather|scatter|alltoall)?([vw])|?(all)reduce|reduce_scatter*|?(ex)scan|"
-               "win_@(fence|wait|lock*|flush*)|comm_@(split*|dup|create|disconnect)|finalize)?(_c|_f|_f08*)*("
-               "_)",
-               name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    static const char pattern[] =
+        "?([po])mpi_@(wait*|test?(all|any|some)|?(i)?(m)probe|barrier|?(m)recv|?(s)send|sendrecv*|bcast|"
+        "?(neighbor_)@(?(all)gather|scatter|alltoall)?([vw])|?(all)reduce|reduce_scatter*|?(ex)scan|"
+        "win_@(fence|wait|lock*|flush*)|comm_@(split*|dup|create|disconnect)|finalize)?(_c|_f|_f08*)*(_)";
+    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 /* Copying a message and reducing it are work. The C library's versions of memcpy have no exported names. */

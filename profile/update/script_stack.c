@@ -65,14 +65,6 @@ uint32_t script_stack_intern(struct model *model, const char *text, size_t size)
     return stacks_intern(&model->stacks, frames, count, &(bool){false});
 }
 
-static uint32_t function_of(struct model *model, const struct event_frame *frame)
-{
-    size_t count;
-    const uint32_t *lines = model_lines_of(
-        model, &(struct stack_node){NO_STACK, table_intern(&model->stacks.locations, frame)}, &count);
-    return ((const struct line *)table_row(&model->stacks.lines, lines[count - 1]))->function;
-}
-
 /* Returns how many frames are within the innermost call, or 0 if that is not seen to be called back. An entry
  * that has left by a jump is on no stack, so the innermost way into its module stands in. */
 static size_t frames_of_inner_call(struct model *model, const struct model_entry *entry,
@@ -82,7 +74,7 @@ static size_t frames_of_inner_call(struct model *model, const struct model_entry
     for (size_t i = 1; entry && i < count; i++) {
         if (frames[i - 1].module != entry->module || frames[i].module == entry->module)
             continue;
-        if (function_of(model, &frames[i - 1]) == model_function_of_entry(model, entry))
+        if (model_function_at(model, &frames[i - 1]) == model_function_of_entry(model, entry))
             return i;
         innermost = innermost ?: i;
     }

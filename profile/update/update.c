@@ -210,7 +210,7 @@ static void apply_sample(struct model *model, const struct event *event)
     bool from_host = key.flags & SAMPLE_FROM_HOST;
     if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
         count = watched;
-    if (cell_is_only_of_script(&(struct cell){.key = key}))
+    if (cell_is_only_of_script(&key))
         count = 0;
     else
         *(from_host ? &model->hosts_ns : &model->others_ns) += event->sample.weight_ns;

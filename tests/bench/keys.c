@@ -94,11 +94,6 @@ static void move_to_a_pty(void)
     setenv("TERM", "xterm", true);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static const struct {
     int code; /* The code 0 stands for the refresh, which a key may have to wait for. */
     const char *what;
@@ -161,7 +156,7 @@ int main(void)
     }
     tui_free(tui);
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        qsort(times[i], ROUNDS, sizeof **times, compare_times);
+        memory_sort_numbers(times[i], ROUNDS);
         fprintf(results, "%-22s %7.1f %7.1f\n", steps[i].what, 1e3 * clock_seconds(times[i][ROUNDS / 2]),
                 1e3 * clock_seconds(times[i][ROUNDS - 1]));
         slowest = MAX(slowest, times[i][ROUNDS / 2]);

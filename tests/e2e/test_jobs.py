@@ -7,13 +7,13 @@ import shlex
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 
 import pytest
 from building import FIXTURES, build_mex
 from jobs import calls_by_rank, calls_so_far, imbalances, merged
 from running import MEXTOP, OCTAVE, PATIENCE, Attached, Child, Octave, children_of, family_of, run_mextop, wait_until
+from sql import query
 from terminal import Terminal
 
 STRACE = ["strace", "-qq", "-e", "signal=none", "-o", "calls.txt"]
@@ -33,11 +33,6 @@ def run_task(folder, script, variables, *options):
 
 def calls(count, seconds=0.001):
     return f"for i = 1:{count}, busy({seconds}); end"
-
-
-def query(path, sql):
-    with contextlib.closing(sqlite3.connect(path)) as database, database:
-        return database.execute(sql).fetchall()
 
 
 class Task(Child):

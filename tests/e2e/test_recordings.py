@@ -12,6 +12,7 @@ import subprocess
 import sys
 
 import pytest
+import sql
 from building import FIXTURES, build_mex, compile_fixture, marked_line, octave_flags
 from running import (MEXTOP, OCTAVE, Attached, Octave, as_ordinary_user, profile_octave, run_mextop, tracer_of,
                      wait_until)
@@ -22,9 +23,9 @@ CALLS = "for i = 1:8, two_stages(); end"
 CHANGED = marked_line("two_stages.c", "changed")
 
 
-def query(path, sql):
-    with contextlib.closing(sqlite3.connect(path, timeout=60)) as database, database:
-        return database.execute(sql).fetchall()
+def query(path, statement):
+    """A run that is still recording may hold the lock."""
+    return sql.query(path, statement, timeout=60)
 
 
 def report_of(path):

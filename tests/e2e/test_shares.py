@@ -1,16 +1,15 @@
 """Shares hold wherever mextop runs, kernel time is told apart, and the samples agree with the kernel's clocks."""
-import contextlib
 import json
 import os
 import re
 import shutil
-import sqlite3
 from pathlib import Path
 
 import pytest
 from building import build_hazard, build_mex, build_program, compile_fixture, marked_line, octave_flags
 from running import (MEXTOP, OCTAVE, Launched, Report, first_cpu_crowded, profile, profile_octave,
                      profile_octave_until, run_mextop, wait_for_recording)
+from sql import query
 
 CPUS = sorted(os.sched_getaffinity(0))
 FIRST, LAST = (["taskset", "-c", str(cpu)] for cpu in (CPUS[0], CPUS[-1]))
@@ -33,11 +32,6 @@ def enter_kernel(folder, kind, microseconds, threads=1, samples=5000, **places):
 
 def notes_about_clocks(report):
     return [warning for warning in report["warnings"] if "the kernel counted" in warning]
-
-
-def query(path, sql):
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        return database.execute(sql).fetchall()
 
 
 @pytest.mark.parametrize("kind, microseconds", [(SYSTEM_CALL, 5), (PAGE_FAULT, 10)])

@@ -73,11 +73,6 @@ static void call_for(struct bench *bench, uint64_t duration)
     channel_return(bench->counters.channel, bench->thread, STACK, start + duration);
 }
 
-static int compare_durations(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void assert_within_2_percent(uint64_t estimate, uint64_t truth)
 {
     assert_in_range(estimate, truth - truth / 50, truth + truth / 50);
@@ -96,7 +91,7 @@ TEST(percentiles_are_within_2_percent_and_the_rest_exact)
             if (next_random() % 300 == 0)
                 bench_report(&bench);
         }
-        qsort(durations, count, sizeof *durations, compare_durations);
+        memory_sort_numbers(durations, count);
         const struct entry_row *row = bench_report(&bench);
         assert_int_equal(row->calls, count);
         assert_int_equal(row->total_ns, total);

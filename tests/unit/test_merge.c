@@ -163,15 +163,10 @@ static uint64_t expect_spread(struct spread spread, const uint64_t *ns, size_t p
     return sum;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void expect_entry(const struct entry_row *row, struct truth *truth, size_t build)
 {
     uint64_t *durations = truth->durations[build], count = truth->call_count[build];
-    memory_sort(durations, count, sizeof *durations, compare_numbers);
+    memory_sort_numbers(durations, count);
     assert_int_equal(row->calls, count);
     assert_int_equal(row->total_ns, expect_spread(row->spread, truth->entry_ns[build], truth->parts));
     assert_int_equal(row->min_ns, durations[0]);

@@ -2,16 +2,10 @@
  * Ask through a live thread, since most of a leader's files are empty once it has exited. */
 #pragma once
 
+#include "base/proc_files.h"
 #include "tracer/os/remote_memory.h"
 
 #include <stdio.h>
-
-/* Returns the content of /proc/TID/NAME, or NULL. The caller frees it. */
-char *procfs_read(pid_t tid, const char *name, size_t *size);
-
-/* Returns what follows "FIELD:" and its white space in a status file, or "". */
-const char *procfs_status_field(const char *status, const char *field);
-long procfs_status_number(pid_t tid, const char *field, long fallback);
 
 enum disposition {
     DISPOSITION_DEFAULT,

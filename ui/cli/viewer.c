@@ -19,7 +19,7 @@ enum {
 struct viewer {
     const struct options *options;
     struct playback *job;
-    struct playback *task; /* It is NULL unless a rank's own recording is shown. */
+    struct playback *task; /* This is the rank's own recording that was opened last, or NULL. */
     bool shows_task;
     uint64_t next_tick;
 };
