@@ -173,6 +173,15 @@ const char *string_pool_add(struct string_pool *pool, const char *text)
     }
 }
 
+bool string_pool_has(const struct string_pool *pool, const char *text)
+{
+    uint64_t hash = table_hash(text, strlen(text), 0);
+    for (uint32_t row; (row = table_find(&pool->strings, &hash)) != TABLE_NONE; hash++)
+        if (strcmp(((const struct pooled_string *)table_row(&pool->strings, row))->text, text) == 0)
+            return true;
+    return false;
+}
+
 struct short_text text_of_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};

@@ -48,3 +48,4 @@ struct string_pool {
 void string_pool_init(struct string_pool *pool);
 void string_pool_done(struct string_pool *pool);
 const char *string_pool_add(struct string_pool *pool, const char *text);
+bool string_pool_has(const struct string_pool *pool, const char *text);

@@ -137,6 +137,65 @@ bool image_export_at(struct image *image, uint64_t address, struct dynamic_symbo
     return false;
 }
 
+bool image_export_starting_at(struct image *image, uint64_t address, struct dynamic_symbol *symbol)
+{
+    Elf64_Sym raw;
+    struct dynamic_symbol other;
+    bool found = false;
+    for (size_t i = image_symbol_count(image); i-- > 0;) {
+        if (read_symbol(image, i, &raw) && raw.st_value == address && image_symbol(image, i, &other) &&
+            other.is_function && (!found || strlen(other.name) < strlen(symbol->name))) {
+            *symbol = other;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Returns the index of the first import that starts with `size` bytes of the name, or 0. A GNU hash table
+ * leaves the imports out, and they come before all that it has. */
+static size_t find_import(struct image *image, const char *name, size_t size)
+{
+    size_t count =
+        image->gnu_hash ? MIN(word_at(image, image->gnu_hash, 1), MOST_SYMBOLS) : image_symbol_count(image);
+    Elf64_Sym symbol;
+    char found[256];
+    for (size_t i = 1; size < sizeof found && i < count && read_symbol(image, i, &symbol); i++)
+        if (symbol.st_shndx == SHN_UNDEF &&
+            image_read(image, image->dynamic_strings + symbol.st_name, found, size + 1) &&
+            memcmp(found, name, size) == 0 &&
+            (!name[size - 1] || found[size] == '_' || (found[size] >= 'A' && found[size] <= 'Z')))
+            return i;
+    return 0;
+}
+
+bool image_imports(struct image *image, const char *name)
+{
+    return find_import(image, name, strlen(name) + 1);
+}
+
+bool image_imports_like(struct image *image, const char *prefix)
+{
+    return find_import(image, prefix, strlen(prefix));
+}
+
+uint64_t image_pointer_for_import(struct image *image, const char *name)
+{
+    size_t index = find_import(image, name, strlen(name) + 1);
+    Elf64_Rela relocation;
+    for (size_t i = COUNT_OF(image->relocations); index && i-- > 0;) {
+        struct relocation_table table = image->relocations[i];
+        for (uint64_t end = table.size;
+             end >= sizeof relocation &&
+             image_read(image, table.address + end - sizeof relocation, &relocation, sizeof relocation) &&
+             ELF64_R_TYPE(relocation.r_info) != R_X86_64_RELATIVE;
+             end -= sizeof relocation)
+            if (ELF64_R_SYM(relocation.r_info) == index && ELF64_R_TYPE(relocation.r_info) != R_X86_64_64)
+                return relocation.r_offset;
+    }
+    return 0;
+}
+
 static bool find_relocation(struct image *image, struct relocation_table table, uint64_t address,
                             Elf64_Rela *relocation)
 {

@@ -17,6 +17,12 @@ enum {
     MOST_DYNAMIC_TAGS = 4096
 };
 
+/* These are DT_RELRSZ and DT_RELR, which older headers lack. */
+enum {
+    PACKED_RELOCATIONS_SIZE = 35,
+    PACKED_RELOCATIONS = 36
+};
+
 static bool read_headers(struct image *image, Elf *elf, struct error *error)
 {
     GElf_Ehdr header;
@@ -67,6 +73,10 @@ static void read_dynamic_section(struct image *image)
             image->relocations[tag.d_tag == DT_JMPREL].address = tag.d_un.d_ptr;
         else if (tag.d_tag == DT_RELASZ || tag.d_tag == DT_PLTRELSZ)
             image->relocations[tag.d_tag == DT_PLTRELSZ].size = tag.d_un.d_val;
+        else if (tag.d_tag == PACKED_RELOCATIONS)
+            image->packed_relocations.address = tag.d_un.d_ptr;
+        else if (tag.d_tag == PACKED_RELOCATIONS_SIZE)
+            image->packed_relocations.size = tag.d_un.d_val;
     }
 }
 
@@ -145,6 +155,17 @@ bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)
         done += taken;
     }
     return true;
+}
+
+uint8_t *image_read_segment(const struct image *image, const Elf64_Phdr *segment)
+{
+    if (segment->p_filesz > (uint64_t)image->when_opened.st_size)
+        return NULL;
+    uint8_t *bytes = memory_resize(NULL, segment->p_filesz);
+    if (file_read_at(image->fd, bytes, segment->p_filesz, segment->p_offset))
+        return bytes;
+    free(bytes);
+    return NULL;
 }
 
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type)

@@ -24,7 +24,8 @@ struct image {
     uint64_t dynamic_symbols, dynamic_strings, gnu_hash, sysv_hash;
     struct relocation_table {
         uint64_t address, size;
-    } relocations[2];          /* The first table is for data, and the second for calls. */
+    } relocations[2]; /* The first table is for data, and the second for calls. */
+    struct relocation_table packed_relocations;
     _Atomic(uint8_t *) *pages; /* These cache what has been read, by file offset. */
     size_t page_count;
     _Atomic(struct frame_table *) frames;
@@ -35,6 +36,9 @@ struct image *image_open(int fd, struct error *error);
 void image_close(struct image *image);
 
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size);
+
+/* Reads a whole segment, past the cache. Returns NULL on failure. The caller frees the bytes. */
+uint8_t *image_read_segment(const struct image *image, const Elf64_Phdr *segment);
 
 /* Frees the cache of what was read. No other thread may be using the image. */
 void image_forget_pages(struct image *image);

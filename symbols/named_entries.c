@@ -170,6 +170,7 @@ static void consider(const struct file_symbol *symbol, void *context)
                                  .symbol = text_copy(symbol->name),
                                  .code = code,
                                  .kind = ENTRY_NAMED,
+                                 .callers = CALLERS_ALL,
                                  .stack_arguments = search->stack_arguments,
                                  .obstacle = obstacle_for(search, symbol)};
         return;

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "symbols/image.h"
 
+#include <sys/types.h>
+
 /* This names the frame of script code that is in no function. */
 #define SCRIPT_TOP_LEVEL "(top level)"
 
@@ -46,6 +48,7 @@ struct script_frame {
 
 struct script_stack {
     uint64_t evaluator; /* The evaluator's innermost native frame holds this address, or it is 0. */
+    bool is_collecting; /* A host whose collector has no landmark says this itself. */
     size_t count;
     struct script_frame frames[MOST_SCRIPT_FRAMES]; /* The outermost comes first. */
 };
@@ -55,8 +58,15 @@ struct script_reader {
     /* Returns false if the memory makes no sense, as it may for an instant. */
     bool (*read)(struct script_reader *reader, struct host_reader memory, struct script_stack *stack);
     struct string_pool *strings;
-    uint64_t top_variable; /* The word at this address changes whenever a frame is added. */
+    uint64_t top_variable; /* The word at this address changes whenever native code runs a script. */
+    /* Where many threads run scripts, this chooses the one that `read` and `top_variable` are of. It returns
+     * false if that thread runs none. */
+    bool (*select_thread)(struct script_reader *reader, struct host_reader memory, pid_t tid);
+    struct address_range global_lock; /* A thread that sleeps on a futex here waits for its turn to run. */
 };
+
+/* Pools a text. Returns NULL once there are too many. */
+const char *script_reader_keep(const struct script_reader *reader, const char *text);
 
 /* Pools the text at an address. Returns NULL if it cannot be read, or is too long to be a name or a path. */
 const char *script_reader_text(const struct script_reader *reader, struct host_reader memory,

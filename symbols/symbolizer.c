@@ -178,7 +178,7 @@ static char *name_without_symbol(struct symbolizer *symbolizer, uint64_t address
     if (symbolizer->image && frame_table_find(symbolizer->image, address, &record))
         address = record.function.start;
     for (const struct host *const *host = hosts; symbolizer->image && *host; host++)
-        if ((*host)->collector && address &&
+        if ((*host)->collector && (*host)->collector->called_by && address &&
             reference_first_private_callee(symbolizer->image, (*host)->collector->called_by) == address)
             return text_copy((*host)->collector->function);
     return text_format("%s+0x%" PRIx64, module, address);

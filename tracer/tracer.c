@@ -91,7 +91,7 @@ void tracer_run(const struct tracer_options *options, int socket)
     struct announcer *announcer = announcer_new();
     struct tracer tracer = {
         .tracees = {.options = options, .queue = &queue, .announcer = announcer, .began = cycles_read()},
-        .resolver = resolver_new(&queue, &outbox, announcer),
+        .resolver = resolver_new(&queue, &outbox, announcer, options->probes),
         .socket = socket};
     module_registry_init(&tracer.tracees.modules, options);
     struct error error;

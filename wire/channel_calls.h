@@ -160,6 +160,13 @@ static inline void channel_note_error(struct channel_thread *thread)
         call->has_failed = true;
 }
 
+/* Does the same for the call whose return address lay at `stack`, which may have begun before the channel. */
+static inline void channel_note_failure(struct channel_thread *thread, uint64_t stack)
+{
+    for (uint32_t depth = channel_depth(thread); depth-- > 0;)
+        thread->calls[depth].has_failed |= thread->calls[depth].stack == stack;
+}
+
 /* The thread's stack pointer is now `stack`, so the calls below it have left without returning. Ends them. */
 static inline void channel_abandon_below(struct channel *channel, struct channel_thread *thread,
                                          uint64_t stack, uint64_t now)

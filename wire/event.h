@@ -80,6 +80,7 @@ enum sample_flag {
     SAMPLE_BESIDE_SCRIPT = 1 << 13, /* It is another thread, and the interpreter's was running a script. */
     SAMPLE_COLLECTING = 1 << 14,    /* The interpreter was collecting garbage. */
     SAMPLE_EVALUATING = 1 << 15,    /* It was stepping through the script, and not working on an array. */
+    SAMPLE_LOCKED_OUT = 1 << 22,    /* It waited for its host's global lock. Cells use the bits in between. */
 };
 
 enum {
@@ -190,6 +191,8 @@ struct event {
             uint32_t id, module, probe;
             uint32_t kind; /* This holds an enum entry_kind. */
             uint64_t address;
+            bool has_no_code; /* A dispatcher serves it, and a made-up frame at the address stands for it. */
+            bool is_reminder; /* It changes nothing in an entry that is known already. */
         } entry;
         struct event_totals totals;
         struct event_script_frame script_frame;

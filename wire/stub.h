@@ -22,11 +22,13 @@
 #define SLOT_ROLE 0x08
 #define SLOT_STACK_ARGUMENTS 0x14
 #define SLOT_IGNORED 0x18
+#define SLOT_ASKING 0x2e
 #define MOST_STACK_ARGUMENTS 64
 
-/* The wrapper saves the arguments, and later the result, this many words above the return address that it
- * pushes. */
+/* The wrapper saves the arguments, the slot and later the result, this many words above the return address
+ * that it pushes. */
 #define WRAPPER_ARGUMENTS (1 + MOST_STACK_ARGUMENTS)
+#define WRAPPER_SLOT (WRAPPER_ARGUMENTS + 7)
 #define WRAPPER_RESULT (WRAPPER_ARGUMENTS + 9)
 #define WRAPPER_RETURN_ADDRESS (WRAPPER_RESULT + 2) /* The wrapper's own lies here. */
 
@@ -41,6 +43,12 @@
 #define ROLE_REGISTER 9    /* Extensions register their routines with the host through this function. */
 #define ROLE_HEAP 10       /* The function allocates or frees memory. */
 #define ROLE_ERROR 11      /* An entry reports an error through this function, and then returns. */
+#define ROLE_IDLE 12       /* The patch only passes calls on. */
+
+/* agent_enter tells the wrapper to do one of these with a call. */
+#define CALL_PASS 0
+#define CALL_WRAP 1
+#define CALL_ASK 2
 
 /* The control page says what a probe does. The kernel wipes it in a forked child, so that the child asks for
  * a channel of its own. In any state but the two below, a probe asks the tracer. */
@@ -66,8 +74,8 @@
 #define STUB_FILE_PATH "/memfd:" STUB_FILE_NAME
 /* An attach looks for the agents that an earlier mextop left, so a change to what they share with the tracer
  * needs new names here. */
-#define AGENT_HANDLER mextop_agent_04
-#define FULL_AGENT_HANDLER mextop_deep_agent_03
+#define AGENT_HANDLER mextop_agent_05
+#define FULL_AGENT_HANDLER mextop_deep_agent_04
 /* This variable holds its own address once dlopen has finished with the agent. A half-mapped copy may show
  * any bytes of its file there, so a plain flag would not do. */
 #define AGENT_LOADED mextop_loaded
@@ -78,10 +86,23 @@
 
 #ifndef __ASSEMBLER__
 
+#include "wire/call_keys.h"
 #include "wire/parts.h"
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* An entry of some hosts returns even when it has failed, and says so by its result. */
+enum call_failure {
+    FAILS_BY_LEAVING,
+    FAILS_WITH_NULL,
+    FAILS_WITH_NEGATIVE
+};
+
+static inline int call_has_failed(enum call_failure failure, uint64_t result)
+{
+    return failure == FAILS_WITH_NULL ? !result : failure == FAILS_WITH_NEGATIVE && (int32_t)result < 0;
+}
 
 struct slot_descriptor {
     uint64_t site;
@@ -92,6 +113,9 @@ struct slot_descriptor {
     uint32_t stack_arguments;
     uint64_t ignored_start, ignored_end; /* Calls from this range do not count. The range may wrap around. */
     uint8_t is_lasting; /* The function may be given a guarded block, so its patch outlasts mextop. */
+    uint8_t failure;
+    struct key_recipe key; /* A dispatcher has this in place of an entry. */
+    uint16_t asking;       /* stub_ask lies this far before the slot. */
 };
 
 /* Only the agent can free a block of the guarded heap. So once a process has one, its lasting patches lead to
@@ -116,7 +140,8 @@ struct control_page {
     /* Each part is mapped up to here. These are kept out of the shared memory, where a stray pointer might
      * change them. */
     uint64_t part_ends[BANK_COUNT][PART_COUNT];
-    uint32_t is_growing; /* A thread is making one of the parts larger. */
+    uint32_t is_growing;       /* A thread is making one of the parts larger. */
+    const uint64_t *call_keys; /* This is the dispatchers' table, or NULL. */
 };
 
 struct stub_answer {
@@ -128,6 +153,7 @@ struct stub_answer {
 };
 
 _Static_assert(offsetof(struct slot_descriptor, ignored_start) == SLOT_IGNORED, "stub.S reads it");
+_Static_assert(offsetof(struct slot_descriptor, asking) == SLOT_ASKING, "the agent reads it");
 _Static_assert(offsetof(struct control_page, handler) == CONTROL_HANDLER, "stub.S reads it");
 _Static_assert(offsetof(struct stub_answer, given) == ANSWER_GIVEN, "stub.S reads it");
 _Static_assert(offsetof(struct slot_descriptor, stack_arguments) == SLOT_STACK_ARGUMENTS,
@@ -138,7 +164,7 @@ _Static_assert(sizeof(struct slot_descriptor) <= SLOT_PROLOGUE, "code follows it
 
 /* These are labels in inject/arch/stub.S. */
 extern const uint8_t stub_gadget[], stub_gadget_called[], stub_gadget_end[];
-extern const uint8_t stub_arena[], stub_count[], stub_lasting[], stub_lookup[], stub_notify[],
+extern const uint8_t stub_arena[], stub_count[], stub_ask[], stub_lasting[], stub_lookup[], stub_notify[],
     stub_notified[], stub_arena_end[];
 extern const uint8_t stub_finish[], stub_finished[];
 

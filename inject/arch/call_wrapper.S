@@ -12,7 +12,7 @@
 #define PUSHED_R11 (FRAME + 8)
 #define RETURN_ADDRESS (FRAME + 16)
 
-.if SAVED != 8 * WRAPPER_ARGUMENTS - 8 || PUSHED_RAX != 8 * WRAPPER_RESULT - 8
+.if SAVED != 8 * WRAPPER_ARGUMENTS - 8 || SAVED_SLOT != 8 * WRAPPER_SLOT - 8 || PUSHED_RAX != 8 * WRAPPER_RESULT - 8
 .error "stub.h tells the full agent of this layout"
 .endif
 
@@ -48,8 +48,8 @@ AGENT_HANDLER:
     lea -8(%rsp), %rcx
     call agent_enter
     mov SAVED_SLOT(%rsp), %r11
-    test %al, %al
-    jz pass
+    cmp $CALL_WRAP, %eax
+    jne unwrapped
 
     mov SLOT_STACK_ARGUMENTS(%r11), %ecx
     test %ecx, %ecx
@@ -91,12 +91,21 @@ forward_arguments:
     jnz 1b
     jmp call_entry
 
-pass:
+unwrapped:
     for_arguments restore
     add $FRAME, %rsp
     .cfi_adjust_cfa_offset -FRAME
+    cmp $CALL_ASK, %eax
+    je ask
     add $SLOT_PASS, %r11
     jmp *%r11
+ask:
+    movzwl SLOT_ASKING(%r11), %eax
+    neg %rax
+    add %r11, %rax
+    mov %rax, -8(%rsp)
+    mov $STATE_COUNTING, %eax
+    jmp *-8(%rsp)
     .cfi_endproc
     .size AGENT_HANDLER, . - AGENT_HANDLER
 

@@ -84,6 +84,8 @@ not_counting:
     je stub_count
     cmp $STATE_PASSING, %al
     je pass
+/* The agent also comes here, with the state in al, when a dispatcher's key is new. */
+label stub_ask
     call ask_tracer
     jmp stub_count
 

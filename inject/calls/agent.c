@@ -24,8 +24,8 @@ struct kernel_time {
 };
 
 /* call_wrapper.S calls these. */
-bool agent_enter(struct control_page *page, const struct slot_descriptor *probe, const uint64_t *return_slot,
-                 uint64_t stack, const uint64_t *first_argument);
+int agent_enter(struct control_page *page, const struct slot_descriptor *probe, const uint64_t *return_slot,
+                uint64_t stack, const uint64_t *first_argument);
 uint32_t agent_count_arguments(uint64_t first, uint32_t most);
 void agent_leave(uint64_t stack);
 _Unwind_Reason_Code agent_personality(int version, _Unwind_Action actions);
@@ -74,32 +74,57 @@ static void before_longjmp(struct channel *channel, struct channel_thread *threa
             now(thread, ANCHOR_AT_END));
 }
 
-/* Returns whether to wrap the call. `stack` is where the entry's return address will then lie. */
-__attribute__((flatten)) bool agent_enter(struct control_page *page, const struct slot_descriptor *probe,
-                                          const uint64_t *return_slot, uint64_t stack,
-                                          const uint64_t *first_argument)
+/* Returns the word of the dispatchers' table for a call with this first argument, or 0. */
+static uint64_t look_up_key(const struct slot_descriptor *probe, const char *record)
+{
+    const uint64_t *table = agent_control->call_keys;
+    if (RARELY(!table))
+        return 0;
+    record = probe->key.record ? *(const char *const *)(record + probe->key.record) : record;
+    const char *field = *(const char *const *)(record + probe->key.field);
+    uint64_t key = probe->key.kind == KEY_OF_NAME ? call_key_of(probe->site, (uint64_t)record, field)
+                                                  : call_key_of(probe->site, (uint64_t)field, NULL);
+    uint64_t word = CHANNEL_READ(table[call_key_place(table, key)]);
+    return (word ^ key) > KEY_INDEX_MASK ? 0 : word;
+}
+
+/* Returns CALL_PASS, CALL_WRAP or CALL_ASK. `stack` is where the entry's return address will then lie. */
+__attribute__((flatten)) int agent_enter(struct control_page *page, const struct slot_descriptor *probe,
+                                         const uint64_t *return_slot, uint64_t stack,
+                                         const uint64_t *first_argument)
 {
     agent_note_control(page);
     struct channel *channel = current_channel();
     if (RARELY(!channel) || RARELY(slot_ignores(probe, *return_slot)))
-        return false;
+        return CALL_PASS;
     struct channel_thread *thread = channel_find_thread(channel, arch_thread_key());
     if (RARELY(probe->role != ROLE_ENTRY)) {
         if (probe->role == ROLE_LONGJMP)
             before_longjmp(channel, thread, first_argument);
         else if (probe->role == ROLE_ERROR)
             channel_note_error(thread);
-        return false;
+        return CALL_PASS;
+    }
+    uint32_t entry = probe->entry;
+    if (probe->failure) {
+        /* The compiler turns a function that equals another into a jump to it. That is one call. */
+        const struct channel_call *open = channel_innermost(thread);
+        if (RARELY(open && open->stack == (uint64_t)return_slot))
+            return CALL_PASS;
+        uint64_t word = probe->key.kind ? look_up_key(probe, (const char *)first_argument) : 0;
+        entry = probe->key.kind ? word & KEY_INDEX_MASK : entry;
+        if (RARELY(probe->key.kind && (!word || entry == KEY_IS_UNCOUNTED)))
+            return word ? CALL_PASS : CALL_ASK;
     }
     if (RARELY(!thread))
         thread = channel_add_thread(channel, arch_thread_key(),
                                     (uint32_t)arch_system_call(__NR_gettid, 0, 0, 0, 0));
     uint64_t start = now(thread, ANCHOR_AT_START);
     channel_abandon_below(channel, thread, (uint64_t)return_slot, start);
-    if (RARELY(!channel_begin_call(channel, thread, probe->entry, stack, start)))
-        return false;
+    if (RARELY(!channel_begin_call(channel, thread, entry, stack, start)))
+        return CALL_PASS;
     observe_call_has_begun(channel, thread);
-    return true;
+    return CALL_WRAP;
 }
 
 /* Returns how many words of arguments there can be on the stack, which may end sooner than `most`. */
@@ -119,6 +144,10 @@ __attribute__((flatten)) void agent_leave(uint64_t stack)
     if (RARELY(!thread))
         return;
     uint64_t end = now(thread, ANCHOR_AT_END);
+    const uint64_t *saved = (const uint64_t *)stack;
+    if (RARELY(call_has_failed(((const struct slot_descriptor *)saved[WRAPPER_SLOT])->failure,
+                               saved[WRAPPER_RESULT])))
+        channel_note_failure(thread, stack);
     observe_call_is_returning(thread, stack, end);
     channel_return(channel, thread, stack, end);
 }

@@ -110,6 +110,8 @@ static void apply_coercion(struct model *model, const struct event *event)
 
 static void apply_entry(struct model *model, const struct event *event)
 {
+    if (event->entry.is_reminder && model_entry(model, event->entry.id))
+        return;
     struct model_entry *entry = table_intern_row(&model->entries, &event->entry.id);
     size_t offset = 0;
     entry->module = event->entry.module;
@@ -120,6 +122,12 @@ static void apply_entry(struct model *model, const struct event *event)
     entry->name = event_next_string(model, event, &offset);
     entry->symbol = event_next_string(model, event, &offset);
     entry->reason = event_next_string(model, event, &offset);
+    if (!event->entry.has_no_code)
+        return;
+    struct location *location = table_intern_row(
+        &model->stacks.locations, &(struct event_frame){entry->address, entry->module, FRAME_NATIVE});
+    if (!location->line_count)
+        stacks_name(&model->stacks, location, &(struct source_frame){.function = entry->symbol}, 1);
 }
 
 static bool has_own_frame(const struct model *model, const struct event_frame *frames, size_t count)

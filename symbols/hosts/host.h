@@ -41,6 +41,7 @@ enum host_name {
     NAME_OF_ARRAY_USER,        /* The extension's file name shows that it may use such arrays. */
     NAME_OF_GENERATED_SCRIPT,  /* The script file holds generated wrappers of entries. */
     NAME_OF_EVALUATOR,         /* The script function only evaluates code that its caller has written. */
+    NAME_OF_GLOBAL_LOCK_TAKER, /* An extension calls this function to get its turn at running scripts. */
     HOST_NAMES
 };
 
@@ -71,7 +72,9 @@ struct agent_api {
 /* This describes a host's garbage collector. */
 struct collector_facts {
     const char *function;
-    const char *called_by; /* This exported function calls it first, which finds it in a stripped file. */
+    /* This exported function calls it first, which finds it in a stripped file. With NULL, the reader of
+     * stacks tells when it runs. */
+    const char *called_by;
     const char *job, *advice, *script_advice;
     /* Tells whether what a package's script function allocates is up to its caller. */
     bool (*allocates_for_caller)(const char *package, const char *function);
@@ -92,9 +95,20 @@ struct coercion {
     uint64_t bytes; /* This is the size of the new array. */
 };
 
+/* These are the words for a lock that lets only one thread run scripts at a time. */
+struct global_lock {
+    const char *name, *job;
+    const char *advice, *extension_advice; /* The second is for an extension of the user's that keeps it. */
+};
+
 /* This serves a host whose script stack can be read from outside. */
 struct script_support {
     const char *evaluator; /* A thread that has this exported function on its stack runs scripts. */
+    bool runs_on_many_threads;
+    const struct global_lock *global_lock;
+    /* Tells whether a thread that waits with this stack has nothing to do, so that its wait does not count.
+     */
+    bool (*is_at_rest)(const struct script_stack *stack);
     /* Returns NULL for a version whose layout is not proven. The caller frees the reader. */
     struct script_reader *(*open)(struct image *interpreter, uint64_t bias, struct host_reader memory,
                                   struct string_pool *strings);
@@ -114,12 +128,21 @@ struct host {
     const char *extension;   /* This is what its users call an extension. */
     const char *how_to_load; /* This follows "Check that" in the advice for a run that loaded none. */
     /* Adds to `role` what the file is to this host. */
-    void (*inspect)(struct image *image, const char *file_name, struct module_role *role);
+    void (*inspect)(struct image *image, const char *path, struct module_role *role);
     /* Gives the command that builds the module with the options asked for, or NULL if there is none. The
      * caller frees the result. */
     char *(*rebuild_command)(const struct build *build);
     /* Tells the user how to load a new build of the module. The caller frees the result. */
     char *(*reload_advice)(const char *module_path);
+
+    /* Other hosts may load this one, and the process is then theirs. */
+    bool is_embeddable;
+    /* These serve the files that a role calls this host's libraries. The first adds their entries, and the
+     * second gives a further name that --module may use. The caller frees that. */
+    void (*find_entries)(struct image *image, const char *path, bool is_watched, struct module_role *role);
+    char *(*module_name)(const char *path);
+    /* Its extensions also run outside their entries, in such code as this. */
+    const char *uncounted_code;
 
     /* Tells the user how to build an unoptimised module with optimisation, if its tool needs more than an
      * option. The caller frees the result. */

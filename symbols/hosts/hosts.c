@@ -4,11 +4,12 @@
 #include "base/text.h"
 #include "symbols/hosts/matlab.h"
 #include "symbols/hosts/octave.h"
+#include "symbols/hosts/python.h"
 #include "symbols/hosts/r.h"
 
 #include <string.h>
 
-const struct host *const hosts[] = {&matlab_host, &octave_host, &r_host, NULL};
+const struct host *const hosts[] = {&matlab_host, &octave_host, &r_host, &python_host, NULL};
 
 const struct host *host_with_id(const char *id)
 {
@@ -18,12 +19,17 @@ const struct host *host_with_id(const char *id)
     return *host;
 }
 
-void hosts_inspect(struct module_role *role, struct image *image, const char *file_name)
+void hosts_inspect(struct module_role *role, struct image *image, const char *path)
 {
     *role = (struct module_role){0};
     for (const struct host *const *host = hosts; *host; host++)
-        (*host)->inspect(image, file_name, role);
+        (*host)->inspect(image, path, role);
     role->api_of = role->host ?: role->api_of;
+}
+
+const struct host *host_preferred(const struct host *first, const struct host *second)
+{
+    return !first || (second && first->is_embeddable && !second->is_embeddable) ? second : first;
 }
 
 bool host_recognises(const struct host *host, enum host_name what, const char *text)

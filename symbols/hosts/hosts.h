@@ -10,7 +10,10 @@ extern const struct host *const hosts[];
 const struct host *host_with_id(const char *id);
 
 /* Asks every host what the file is to it. */
-void hosts_inspect(struct module_role *role, struct image *image, const char *file_name);
+void hosts_inspect(struct module_role *role, struct image *image, const char *path);
+
+/* Returns the host of a process that has both. Either may be NULL. */
+const struct host *host_preferred(const struct host *first, const struct host *second);
 
 /* `host` may be NULL, and then recognises nothing. */
 bool host_recognises(const struct host *host, enum host_name what, const char *text);

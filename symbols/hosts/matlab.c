@@ -7,8 +7,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-static void inspect(struct image *image, const char *file_name, struct module_role *role)
+static void inspect(struct image *image, const char *path, struct module_role *role)
 {
+    const char *file_name = text_file_name(path);
     if (text_starts_with(file_name, "libmex.so"))
         role->host = &matlab_host;
     if (text_starts_with(file_name, "libmx.so"))

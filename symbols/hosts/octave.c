@@ -70,6 +70,7 @@ static void find_oct_functions(struct image *image, struct module_role *role)
                                      .symbol = symbol ?: text_format("F%s", name),
                                      .code = code,
                                      .kind = ENTRY_ROUTINE,
+                                     .callers = CALLERS_IN_INTERPRETER,
                                      .caller = &octave_host};
     }
 }
@@ -79,8 +80,9 @@ static bool is_oct_file(const char *file_name)
     return text_ends_with(file_name, ".oct");
 }
 
-static void inspect(struct image *image, const char *file_name, struct module_role *role)
+static void inspect(struct image *image, const char *path, struct module_role *role)
 {
+    const char *file_name = text_file_name(path);
     bool is_interpreter = text_starts_with(file_name, "liboctinterp.so");
     if (is_interpreter || text_starts_with(file_name, "liboctmex.so"))
         role->host = &octave_host;

@@ -169,7 +169,10 @@ struct script_reader *octave_stack_new(const struct octave_layout *layout, struc
 {
     struct octave_reader *reader = memory_zeroed(sizeof *reader);
     *reader = (struct octave_reader){
-        {read_stack, strings, layout->call_stack + offsetof(struct call_stack, finish.current)}, *layout};
+        {.read = read_stack,
+         .strings = strings,
+         .top_variable = layout->call_stack + offsetof(struct call_stack, finish.current)},
+        *layout};
     return &reader->base;
 }
 

@@ -78,9 +78,9 @@ char *r_routine_name(const char *symbol, bool has_fortran)
 }
 
 /* R may be libR.so or part of any program. */
-static void inspect(struct image *image, const char *file_name, struct module_role *role)
+static void inspect(struct image *image, const char *path, struct module_role *role)
 {
-    (void)file_name;
+    (void)path;
     if (image_exports(image, r_host.registration_function) && image_exports(image, "Rf_eval")) {
         role->host = &r_host;
         role->calls_routines = true;

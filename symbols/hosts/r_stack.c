@@ -215,7 +215,8 @@ static bool read_stack(struct script_reader *base, struct host_reader memory, st
 struct script_reader *r_stack_new(const struct r_layout *layout, struct string_pool *strings)
 {
     struct r_reader *reader = memory_zeroed(sizeof *reader);
-    reader->base = (struct script_reader){read_stack, strings, layout->context_variable};
+    reader->base = (struct script_reader){
+        .read = read_stack, .strings = strings, .top_variable = layout->context_variable};
     reader->layout = *layout;
     reader->code.reader = &reader->base;
     reader->code.nil = layout->nil;

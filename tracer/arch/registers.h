@@ -66,6 +66,12 @@ uint64_t arch_dwarf_register(const registers *values, unsigned number);
 /* Gives one of the first six arguments, counted from 0, of a thread that is at the start of a function. */
 uint64_t arch_argument(const registers *values, unsigned index);
 
+/* Gives what a function has just returned, if that is a pointer or an integer. */
+static inline uint64_t arch_result(const registers *values)
+{
+    return values->rax;
+}
+
 /* The number is negative unless the thread has stopped in a system call, or on its way out of one. */
 static inline long arch_syscall_number(const registers *values)
 {

@@ -65,7 +65,7 @@ void inspect_visit_modules(pid_t pid, inspect_visitor *visit, void *context)
         if (!image)
             continue;
         CLEANUP(module_role_done) struct module_role role;
-        hosts_inspect(&role, image, text_file_name(line->path));
+        hosts_inspect(&role, image, line->path);
         visit(line->path, image, &role, context);
         image_close(image);
     }

@@ -126,8 +126,9 @@ static const struct script_stack *read_script(struct tracees *tracees, struct th
 {
     struct thread *caller = caller_of(thread->process, call.id),
                   *interpreter = tracees_find_thread(tracees, thread->process->space->script.tid);
-    return capture_script_now(samples_capturer(tracees), tracees, interpreter ?: caller ?: thread,
-                              caller ? call.outermost_stack : sp);
+    struct capture *capture = samples_capturer(tracees);
+    const struct script_stack *own = interpreter ? NULL : capture_script_now(capture, tracees, thread, sp);
+    return own ?: capture_script_now(capture, tracees, interpreter ?: caller ?: thread, caller ? call.outermost_stack : sp);
 }
 
 static void hold(struct tracees *tracees, struct thread *thread, const siginfo_t *info,

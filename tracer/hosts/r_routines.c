@@ -25,6 +25,7 @@ static bool read_name(const struct address_space *space, remote_address address,
 /* Takes over the point's strings. */
 static void add_routine(struct tracees *tracees, const struct module *module, struct entry_point point)
 {
+    point.callers = CALLERS_IN_INTERPRETER;
     point.caller = &r_host;
     module_registry_add_entry(&tracees->modules, module, point);
 }

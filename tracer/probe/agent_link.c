@@ -6,6 +6,7 @@
 #include "tracer/os/memory_file.h"
 #include "tracer/probe/arena.h"
 #include "tracer/probe/control_page.h"
+#include "tracer/probe/dispatchers.h"
 #include "tracer/probe/entry_events.h"
 #include "tracer/probe/host_memory.h"
 #include "tracer/probe/patch.h"
@@ -149,6 +150,7 @@ static const char *connect_channel(struct tracees *tracees, struct thread *threa
     if (space->counters.channel || !counters_open_channel(&space->counters, file) ||
         (control.tables && !table_link_open(tracees, thread->process, file)))
         return NO_ADDRESS_SPACE;
+    dispatchers_forget_keys(space);
     control.handler = handler;
     control.clock_gettime = find_export(space, "[vdso]", "__vdso_clock_gettime");
     control.cycle_ns = cycles_length_since(tracees->began);

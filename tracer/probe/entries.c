@@ -15,25 +15,37 @@ enum {
     FOREIGN_CALLS_OF_ONE = 100,
     FOREIGN_CALLS_OF_ALL = 2000,
     FOREIGN_CALLS_AFTER_THAT = 10,
+    /* A short jump to the probe comes from this near. The search for far ones covers the rest, which saves
+     * decoding thousands of functions that may never be called. */
+    SHORT_JUMP_REACH = 160,
 };
 
 /* Returns the range of the callers whose calls do not count. */
 static struct address_range ignored_callers(const struct layout *layout, const struct mapping *mapping,
                                             const struct entry *entry)
 {
-    if (entry->point.kind == ENTRY_NAMED)
+    if (entry->point.callers == CALLERS_ALL)
         return (struct address_range){0};
-    const struct mapping *interpreter =
-        entry->point.caller ? layout_find_interpreter(layout, entry->point.caller) : NULL;
+    const struct mapping *interpreter = entry->point.callers == CALLERS_IN_INTERPRETER
+                                            ? layout_find_interpreter(layout, entry->point.caller)
+                                            : NULL;
     return interpreter ? (struct address_range){interpreter->range.end, interpreter->range.start}
                        : mapping->range;
 }
 
+static int index_in_channel(struct address_space *space, const struct entry *entry, struct error *error)
+{
+    int index = counters_index_of(&space->counters, entry);
+    if (index < 0)
+        fail(error, "the process has used more than %d entries", CHANNEL_ENTRIES);
+    return index;
+}
+
 static bool take_place_in_channel(struct address_space *space, struct patch *patch, struct error *error)
 {
-    int index = counters_index_of(&space->counters, patch->entry);
+    int index = index_in_channel(space, patch->entry, error);
     if (index < 0)
-        return fail(error, "the process has used more than %d entries", CHANNEL_ENTRIES);
+        return false;
     patch->descriptor.entry = (uint32_t)index;
     patch->descriptor.role = ROLE_ENTRY;
     return true;
@@ -66,7 +78,10 @@ static enum outcome prepare(struct tracees *tracees, struct thread *thread, cons
                                            .role = ROLE_UNCONFIRMED,
                                            .stack_arguments = entry->point.stack_arguments,
                                            .ignored_start = ignored.start,
-                                           .ignored_end = ignored.end}};
+                                           .ignored_end = ignored.end,
+                                           .failure = entry->point.failure}};
+    if (entry->point.is_provisional)
+        code.end = MIN(code.end, code.start + SHORT_JUMP_REACH);
     struct error error;
     enum outcome outcome = !can_be_probed(space, patch, &error) ? OUTCOME_REFUSED
                            : patch->kind == PROBE_JUMP          ? control_page_prepare(thread, &error)
@@ -85,6 +100,8 @@ static enum outcome prepare(struct tracees *tracees, struct thread *thread, cons
 static bool needs_probe(struct tracees *tracees, struct address_space *space, struct entry *entry,
                         remote_address site)
 {
+    if (entry->point.is_provisional && entry->point.obstacle)
+        return false;
     struct patch *known = patch_set_at(&space->patches, site);
     if (known && known->dismissed && known->foreign_calls && !entry->loop.is_unconfirmed) {
         patch_set_drop(&space->patches,
@@ -150,9 +167,49 @@ static bool tell_slot(const struct address_space *space, const struct patch *pat
     const struct slot_descriptor *descriptor = &patch->descriptor;
     return (remote_write(space->memory, patch->slot + offsetof(struct slot_descriptor, entry),
                          &descriptor->entry, sizeof descriptor->entry) &&
+            remote_write(space->memory, patch->slot + offsetof(struct slot_descriptor, key), &descriptor->key,
+                         sizeof descriptor->key) &&
             remote_write(space->memory, patch->slot + SLOT_ROLE, &descriptor->role,
                          sizeof descriptor->role)) ||
            fail(error, PATCH_NOT_WRITTEN);
+}
+
+/* Returns the index of the entry that a call counts for, or -1. */
+static int admit(struct tracees *tracees, struct address_space *space, struct entry *entry)
+{
+    struct error error;
+    int index = entry ? index_in_channel(space, entry, &error) : -1;
+    if (entry && entry->module->watched &&
+        !module_registry_record(&tracees->modules, entry->module)->is_reported)
+        address_space_renew_layout(space);
+    if (index >= 0)
+        entry_events_report_called(tracees, entry);
+    else if (entry)
+        entry_events_report_uncounted(tracees, space, entry, error.text);
+    return index;
+}
+
+int entries_index_of_call(struct tracees *tracees, struct thread *thread, struct entry *dispatcher,
+                          const registers *at_entry)
+{
+    return admit(tracees, thread->process->space,
+                 live_host_identify(tracees, thread, dispatcher, at_entry).entry);
+}
+
+static void confirm_provisional(struct tracees *tracees, struct thread *thread, struct patch *patch,
+                                const registers *at_entry)
+{
+    struct address_space *space = thread->process->space;
+    struct identity identity = live_host_identify(tracees, thread, patch->entry, at_entry);
+    int index = admit(tracees, space, identity.entry);
+    struct error error;
+    patch->descriptor.entry = (uint32_t)MAX(index, 0);
+    patch->descriptor.key = identity.key;
+    patch->descriptor.role = index >= 0 || identity.key.kind ? ROLE_ENTRY : ROLE_IDLE;
+    /* An idle jump costs little, and removing it would stop every thread. */
+    if (!tell_slot(space, patch, &error) ||
+        (patch->descriptor.role == ROLE_IDLE && patch->kind == PROBE_TRAP))
+        dismiss(tracees, space, patch);
 }
 
 void entries_confirm(struct tracees *tracees, struct thread *thread, struct patch *patch,
@@ -163,6 +220,10 @@ void entries_confirm(struct tracees *tracees, struct thread *thread, struct patc
     if (patch->descriptor.role != ROLE_UNCONFIRMED || !entry || patch->dismissed)
         return;
     space->revision++;
+    if (entry->point.is_provisional) {
+        confirm_provisional(tracees, thread, patch, at_entry);
+        return;
+    }
     const struct live_host *host = live_host_in(space->layout);
     remote_address caller = 0;
     remote_read(space->memory, arch_sp(at_entry), &caller, sizeof caller);

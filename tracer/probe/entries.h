@@ -15,3 +15,8 @@ bool entries_arm_in(struct tracees *tracees, struct thread *thread, const struct
  * interpreter calls it. Call this when the thread has reached such a probe, with these registers. */
 void entries_confirm(struct tracees *tracees, struct thread *thread, struct patch *patch,
                      const registers *at_entry);
+
+/* The thread is at the start of a dispatcher. Returns the index in the channel of the entry that its call is
+ * for, or -1 if that is not counted. */
+int entries_index_of_call(struct tracees *tracees, struct thread *thread, struct entry *dispatcher,
+                          const registers *at_entry);

@@ -4,20 +4,16 @@ static void report(struct tracees *tracees, const struct entry *entry, enum prob
                    const char *reason)
 {
     const struct entry_point *point = &entry->point;
-    struct event event = {.type = EVENT_ENTRY,
-                          .entry = {entry->id, entry->module->id, probe, point->kind, point->code.start}};
-    queue_event_strings(tracees->queue, event, (const char *[]){point->name, point->symbol, reason}, 3);
-}
-
-void entry_events_report_uncounted(struct tracees *tracees, struct address_space *space,
-                                   const struct entry *entry, const char *reason)
-{
-    space->has_uncounted_entries |= !entry->loop.is_unconfirmed;
-    report(tracees, entry, PROBE_NONE, reason);
+    queue_event_strings(tracees->queue, entry_event(entry, probe),
+                        (const char *[]){point->name, point->symbol, reason}, 3);
 }
 
 static void report_module(struct tracees *tracees, const struct module *module)
 {
+    struct module_record *record = module_registry_record(&tracees->modules, module);
+    if (record->is_reported)
+        return;
+    record->is_reported = true;
     announcer_send_later(tracees->announcer, tracees->queue, module);
     if (!module->built)
         queue_warning(
@@ -27,18 +23,38 @@ static void report_module(struct tracees *tracees, const struct module *module)
             module->path);
 }
 
+void entry_events_report_uncounted(struct tracees *tracees, struct address_space *space, struct entry *entry,
+                                   const char *reason)
+{
+    const struct entry_point *point = &entry->point;
+    space->has_uncounted_entries |= !entry->loop.is_unconfirmed && !point->is_provisional;
+    if (point->is_provisional && !(entry->module->watched && (entry->has_no_code || !point->may_dispatch)))
+        return;
+    entry->is_only_sampled = point->is_provisional;
+    entry->loop.is_reported |= point->is_provisional;
+    report_module(tracees, entry->module);
+    report(tracees, entry, PROBE_NONE, reason);
+}
+
+void entry_events_report_called(struct tracees *tracees, struct entry *entry)
+{
+    report_module(tracees, entry->module);
+    if (!entry->loop.is_reported)
+        report(tracees, entry, tracees->options->probes, "");
+    entry->loop.is_reported = true;
+}
+
 void entry_events_report_module(struct tracees *tracees, const struct module *module)
 {
     if (!module_is_followed(module))
         return;
     enum probe_kind probe = tracees->options->probes;
-    struct module_record *record = module_registry_record(&tracees->modules, module);
-    if (!record->is_reported)
-        report_module(tracees, module);
-    record->is_reported = true;
+    report_module(tracees, module);
     for (struct entry *entry = module->entries; entry; entry = entry->next) {
+        if (entry->point.is_provisional)
+            continue;
         if (!entry->loop.is_reported)
-            report(tracees, entry, probe, probe == PROBE_NONE ? "--probes off was given" : "");
+            report(tracees, entry, probe, probe == PROBE_NONE ? PROBES_ARE_OFF : "");
         entry->loop.is_reported = true;
     }
 }

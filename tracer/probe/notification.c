@@ -5,6 +5,7 @@
 #include "tracer/arch/stubs.h"
 #include "tracer/hosts/hosts.h"
 #include "tracer/probe/agent_link.h"
+#include "tracer/probe/dispatchers.h"
 #include "tracer/probe/entries.h"
 #include "tracer/probe/entry_events.h"
 #include "tracer/probe/hooks.h"
@@ -35,6 +36,14 @@ static void answer_loader(struct tracees *tracees, struct thread *thread, remote
     else
         probes_sync(tracees, thread);
     space->sync.loading_since = 0;
+}
+
+static void answer_entry(struct tracees *tracees, struct thread *thread, const registers *values,
+                         const registers *at_site, remote_address slot)
+{
+    agent_link_answer(tracees, thread, values);
+    if (!thread->moved_on)
+        dispatchers_answer(tracees, thread, slot, at_site);
 }
 
 static void answer_unconfirmed(struct tracees *tracees, struct thread *thread, const registers *values,
@@ -81,7 +90,7 @@ static void answer_notification(struct tracees *tracees, struct thread *thread, 
     else if (!catch_up(tracees, thread))
         return;
     else if (frame.role == ROLE_ENTRY)
-        agent_link_answer(tracees, thread, values);
+        answer_entry(tracees, thread, values, &at_site, arch_asking_slot(&frame));
     else if (frame.role == ROLE_UNCONFIRMED)
         answer_unconfirmed(tracees, thread, values, &at_site);
     else

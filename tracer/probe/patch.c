@@ -111,11 +111,12 @@ static bool fill_slot(const struct thread *thread, struct patch *patch, struct e
         return fail(error, "it starts with a call, which a shadow stack does not allow to be moved");
     memcpy(descriptor->original, code, descriptor->patch_size);
 
+    const struct arena *arena = patch_set_arena_at(&space->patches, patch->slot);
+    descriptor->asking = (uint16_t)(patch->slot - arena_label(arena, stub_ask));
+
     uint8_t slot[SLOT_SIZE] = {0};
     memcpy(slot, descriptor, sizeof *descriptor);
-    arch_encode_slot_prologue(
-        slot + SLOT_PROLOGUE, patch->slot,
-        arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_for(descriptor)));
+    arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot, arena_label(arena, stub_for(descriptor)));
     memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
     return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
            fail(error, "its probe cannot be written");
@@ -250,13 +251,11 @@ bool patch_commit(struct tracees *tracees, struct address_space *space, struct p
         uint8_t bytes[ARCH_JUMP_SIZE];
         encode(patch, bytes);
         remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size);
-        if (patch_is_in_place(space, patch)) {
-            patch_set_add(&space->patches, patch);
-        } else {
-            patch->kind = PROBE_NONE;
-            patch_record_refusal(space, patch);
-        }
+        if (!patch_is_in_place(space, patch))
+            *patch =
+                (struct patch){.descriptor = patch->descriptor, .kind = PROBE_NONE, .entry = patch->entry};
     }
+    patch_set_add_all(&space->patches, patches, count);
     return true;
 }
 

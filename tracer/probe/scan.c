@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "tracer/hosts/hosts.h"
 #include "tracer/probe/control_page.h"
+#include "tracer/probe/dispatchers.h"
 #include "tracer/probe/entry_events.h"
 
 #include <errno.h>
@@ -29,9 +30,12 @@ bool scan_with_maps(struct tracees *tracees, struct thread *thread, struct maps 
         return false;
     }
     unsigned revision = space->revision;
+    size_t unloaded = space->unloaded.count;
     address_space_scan(space, &tracees->modules, thread->tid, maps, tracees->queue);
     if (space->revision != revision)
         scan_forget_lookups(space);
+    if (space->unloaded.count != unloaded && space->agent.call_keys)
+        dispatchers_forget_keys(space);
     entry_events_report_new(tracees, space);
     tracees->has_interest |= layout_is_of_interest(space->layout);
     if (process_has_news(process))

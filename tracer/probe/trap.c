@@ -50,6 +50,10 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
     if (slot_ignores(probe, caller) ||
         (patch->entry->point.caller && counters_has_call_at(counters, thread->inner_tid, arch_sp(values))))
         return true;
+    int entry =
+        probe->key.kind ? entries_index_of_call(tracees, thread, patch->entry, values) : (int)probe->entry;
+    if (entry < 0)
+        return true;
     enum outcome outcome = watch_return(tracees, thread, caller, values);
     if (outcome == OUTCOME_LATER)
         return false;
@@ -61,12 +65,13 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
         channel_find_thread(channel, key_of(thread))
             ?: channel_add_thread(channel, key_of(thread), (uint32_t)thread->inner_tid);
     const struct channel_call *open = channel_innermost(calls);
-    bool same_frame = open && open->stack == arch_sp(values) && open->entry == probe->entry;
+    bool same_frame = open && open->stack == arch_sp(values) && open->entry == entry;
     if (same_frame && patch->loops_to_start)
         return true;
     uint64_t now = clock_now();
     channel_abandon_below(channel, calls, arch_sp(values) + same_frame, now);
-    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, probe->entry, arch_sp(values), now);
+    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, (uint32_t)entry, arch_sp(values),
+                       now);
     return true;
 }
 
@@ -77,7 +82,13 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
     if (!channel_depth(calls))
         return;
     if (role == ROLE_RETURN) {
-        channel_return(channel, calls, arch_sp(values) - sizeof(remote_address), now);
+        const struct call_counters *counters = &thread->process->space->counters;
+        remote_address stack = arch_sp(values) - sizeof(remote_address);
+        channel_abandon_below(channel, calls, stack, now);
+        const struct channel_call *call = channel_innermost(calls);
+        if (call && call_has_failed(counters->rows[call->entry].entry->point.failure, arch_result(values)))
+            channel_note_failure(calls, stack);
+        channel_return(channel, calls, stack, now);
     } else if (role == ROLE_ERROR) {
         channel_note_error(calls);
     } else if (role == ROLE_CATCH) {
@@ -114,7 +125,7 @@ bool trap_claim(struct tracees *tracees, struct thread *thread, registers *value
     const struct patch patch = *found; /* A new patch may move the list. */
     if (patch.descriptor.role == ROLE_ENTRY && patch.entry && passes)
         passes = begin_call(tracees, thread, &patch, values);
-    else if (patch.descriptor.role != ROLE_ENTRY && patch.descriptor.role != ROLE_UNCONFIRMED)
+    else if (!patch.entry)
         end_calls(thread, patch.descriptor.role, values, now);
     if (passes)
         arch_set_pc(values, patch.slot + SLOT_MOVED);

@@ -59,10 +59,9 @@ struct raw_sample *capture_begin(struct capture *capture, const struct thread *t
         .own = counters_calls_of_thread(&space->counters, thread->inner_tid),
         .seek_uncounted_call = thread->shared->may_be_in_old_call || space->has_uncounted_entries,
     };
-    if (!sample->own.entry)
-        sample->other = counters_newest_call(&space->counters);
-    if (space->script.is_running && space->script.tid != thread->tid)
-        sample->flags |= SAMPLE_BESIDE_SCRIPT;
+    if (sample->own.entry && sample->own.called->point.is_provisional)
+        counters_list_entries(&space->counters, thread->inner_tid, &sample->nest);
+    script_capture_note_role(thread, sample);
     return sample;
 }
 
@@ -110,7 +109,7 @@ static uint32_t kernel_flags(const struct layout *layout, const registers *value
 
 /* glibc marks a contended mutex with 2, and GCC's OpenMP with -1. Conditions and joins wait with a bit set.
  */
-bool capture_is_lock_wait(long syscall, uint64_t operation, uint64_t value)
+static bool is_lock_wait(long syscall, uint64_t operation, uint64_t value)
 {
     return syscall == SYS_futex && ((int)operation & FUTEX_CMD_MASK) == FUTEX_WAIT &&
            ((int)value == 2 || (int)value == -1);
@@ -156,11 +155,24 @@ static size_t choose_copy(const struct thread *thread, struct raw_sample *sample
         return size_up_to(view, thread->stack_top);
     if (innermost && sample->is_host_time &&
         innermost->address - arch_sp(&view->registers) < MIN(size, LARGEST_STACK)) {
+        bool looks_further = view->layout->has_watched && !raw_sample_ends_at_script(sample);
         view->enough = innermost->address;
-        return MIN(size,
-                   size_up_to(view, view->enough) + (view->layout->has_watched ? GLIMPSE / 4 : PAST_SCRIPT));
+        return MIN(size, size_up_to(view, view->enough) + (looks_further ? GLIMPSE / 4 : PAST_SCRIPT));
     }
     return size > LARGEST_COPY && sample->is_host_time ? GLIMPSE : size;
+}
+
+static bool is_host_time(const struct raw_sample *sample, bool whole)
+{
+    return sample->view.layout->host && !whole && !sample->own.entry && !sample->other.entry;
+}
+
+void capture_note_wait(struct raw_sample *sample, const struct thread *thread, long syscall,
+                       const uint64_t arguments[3])
+{
+    sample->waits_for_lock |= is_lock_wait(syscall, arguments[1], arguments[2]);
+    if (syscall == SYS_futex && script_capture_is_global_lock(thread, arguments[0]))
+        sample->flags |= SAMPLE_LOCKED_OUT;
 }
 
 void capture_stack(struct capture *capture, const struct tracees *tracees, struct thread *thread,
@@ -170,15 +182,16 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     struct raw_sample *sample = capture->sample;
     struct stack_view *view = &sample->view;
     bool whole = tracees->options->whole_stacks || sample->seek_uncounted_call;
-    sample->is_host_time = space->layout->host && !whole && !sample->own.entry && !sample->other.entry;
+    sample->is_host_time = is_host_time(sample, whole);
     host_registers_undo_detour(space, &values);
     if (!only_sp_and_pc && !arch_is_native(&values))
         return;
     sample->flags |= only_sp_and_pc ? 0 : kernel_flags(space->layout, &values);
     sample->ends_wait = !only_sp_and_pc && ends_wait(&values);
-    sample->waits_for_lock |= sample->ends_wait && capture_is_lock_wait(arch_syscall_number(&values),
-                                                                        arch_syscall_argument(&values, 1),
-                                                                        arch_syscall_argument(&values, 2));
+    if (sample->ends_wait)
+        capture_note_wait(sample, thread, arch_syscall_number(&values),
+                          (uint64_t[]){arch_syscall_argument(&values, 0), arch_syscall_argument(&values, 1),
+                                       arch_syscall_argument(&values, 2)});
     if (!only_sp_and_pc && !host_registers_undo_displacement(space, &values)) {
         sample->flags |= SAMPLE_OVERHEAD;
         return;
@@ -192,6 +205,7 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     view->end = view->ends_at_entry ? sample->own.outermost_stack : thread->stack_top;
     view->copy_start = arch_sp(&values) - ARCH_RED_ZONE;
     script_capture_take(&capture->script, tracees, thread, sample, LARGEST_COPY);
+    sample->is_host_time = is_host_time(sample, whole);
     /* A sample that has its script needs no answer from the agent. */
     if (space->agent.link.tables && !thread_runs_scripts(thread) && !(sample->flags & SAMPLE_BESIDE_SCRIPT))
         space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
@@ -269,7 +283,7 @@ bool capture_sleep(struct capture *capture, const struct tracees *tracees, struc
     sampling->sleep.pc = activity->pc;
     /* The reporter will not see this sample's script stack. */
     if (!has_slept_on && capture->sample->script_count)
-        thread->process->space->script.call_id = 0;
+        thread->script.call_id = 0;
     sampling->sleep.runs = after.runs;
     return has_slept_on;
 }

@@ -48,5 +48,6 @@ void capture_unseen_time(struct capture *capture, const struct tracees *tracees,
 /* Queues the sample, or counts it as lost. */
 void capture_submit(struct capture *capture, struct queue *queue);
 
-/* Tells from a system call's number, and its second and third arguments, whether it waits for a lock. */
-bool capture_is_lock_wait(long syscall, uint64_t operation, uint64_t value);
+/* Notes in the sample which lock, if any, the thread's system call waits for. */
+void capture_note_wait(struct raw_sample *sample, const struct thread *thread, long syscall,
+                       const uint64_t arguments[3]);

@@ -30,7 +30,9 @@ void idle_threads_note_work(struct thread *thread, uint64_t cpu_ns, uint64_t now
 static bool may_be_in_a_call(const struct thread *thread)
 {
     bool is_likely_to_run_scripts = thread->tid == thread->process->pid && thread_may_run_scripts(thread);
-    return thread_runs_scripts(thread) || is_likely_to_run_scripts || thread->shared->stacks_to_search ||
+    bool is_in_script = thread_runs_scripts(thread) &&
+                        (thread->process->space->script.tid || thread->sampling.sleep.has_script);
+    return is_in_script || is_likely_to_run_scripts || thread->shared->stacks_to_search ||
            thread->shared->in_uncounted_call ||
            counters_has_thread(&thread->process->space->counters, thread->inner_tid);
 }

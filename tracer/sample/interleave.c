@@ -104,7 +104,7 @@ static uint32_t depth_of_loop_test(const struct placing *placing, size_t first, 
 static uint32_t flags_of(const struct placing *placing, const struct raw_sample *sample,
                          const struct native_stack *stack, size_t inside)
 {
-    if (memchr(placing->landmarks, LANDMARK_COLLECTOR, inside))
+    if (sample->is_collecting || memchr(placing->landmarks, LANDMARK_COLLECTOR, inside))
         return SAMPLE_COLLECTING;
     bool is_in_evaluator =
         stack->count > 1 &&

@@ -1,6 +1,7 @@
 #include "tracer/sample/landmarks.h"
 
 #include "base/memory.h"
+#include "symbols/arch/cross_references.h"
 #include "symbols/arch/reference.h"
 #include "symbols/frame_table.h"
 
@@ -24,6 +25,24 @@ void landmarks_done(struct landmarks *landmarks)
     free(landmarks->interpreters);
 }
 
+/* The compiler moves the rare paths of a function far away, and in a stripped file only its jumps show where.
+ */
+static void add_cold_part(struct interpreter_landmarks *found, const char *evaluator)
+{
+    struct image *image = found->module->image;
+    enum landmark landmark = found->module->traits.host->scripts->landmark_of(evaluator);
+    struct address_range code;
+    if (landmark != LANDMARK_SCRIPT_CALL || !image_find_export(image, evaluator, &code))
+        return;
+    size_t count;
+    AUTO_FREE uint64_t *targets = cross_references_of_branches(image, code, &count);
+    memory_sort_numbers(targets, count);
+    /* Nearly all of the targets are real ones, so the middle one is. */
+    struct frame_record record;
+    if (count && frame_table_find(image, targets[count / 2], &record))
+        *APPEND(found->functions, found->count) = (struct marked_function){record.function, landmark};
+}
+
 static struct interpreter_landmarks search(const struct module *module)
 {
     const struct host *host = module->traits.host;
@@ -37,9 +56,11 @@ static struct interpreter_landmarks search(const struct module *module)
         if (landmark)
             *APPEND(found.functions, found.count) = (struct marked_function){symbol.code, landmark};
     }
+    add_cold_part(&found, host->scripts->evaluator);
     struct frame_record record;
-    uint64_t collector =
-        host->collector ? reference_first_private_callee(image, host->collector->called_by) : 0;
+    uint64_t collector = host->collector && host->collector->called_by
+                             ? reference_first_private_callee(image, host->collector->called_by)
+                             : 0;
     if (collector && frame_table_find(image, collector, &record))
         *APPEND(found.functions, found.count) = (struct marked_function){record.function, LANDMARK_COLLECTOR};
     memory_sort(found.functions, found.count, sizeof *found.functions, range_compare);

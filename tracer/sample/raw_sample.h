@@ -21,6 +21,8 @@ struct raw_sample {
     uint64_t time, weight_ns, wall_ns;
     uint32_t flags, speed;
     struct open_calls own, other; /* `other` is the process's newest call, if this thread is in none. */
+    bool is_independent;          /* The thread runs a script of its own, and is no other's worker. */
+    struct open_entries nest;     /* These are listed only if the innermost call's entry is provisional. */
     bool seek_uncounted_call;
     bool ends_wait; /* The thread stopped on its way out of a system call that does nothing but wait. */
     bool waits_for_lock;
@@ -30,8 +32,16 @@ struct raw_sample {
     size_t script_count;
     bool has_script_of_call; /* Its script stack is that of an earlier sample of its call, so it was not read.
                               */
-    remote_address evaluator; /* This is as in struct script_stack. */
+    remote_address evaluator; /* These two are as in struct script_stack. */
+    bool is_collecting;
     enum raw_stack stack;
     size_t data_size;
     _Alignas(16) uint8_t data[];
 };
+
+/* Where extensions also run outside calls, they often call back, as when a module imports another. Only what
+ * lies inside the innermost script frame then says whose time it is. */
+static inline bool raw_sample_ends_at_script(const struct raw_sample *sample)
+{
+    return sample->is_host_time && sample->script_count && sample->view.layout->host->uncounted_code;
+}

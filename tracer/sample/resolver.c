@@ -1,7 +1,7 @@
 #include "tracer/sample/resolver.h"
 
 #include "base/memory.h"
-#include "tracer/arch/encoding.h"
+#include "tracer/sample/entry_frames.h"
 #include "tracer/sample/interleave.h"
 #include "wire/stub.h"
 
@@ -9,29 +9,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A thread this near an entry's start may have yet to pass its probe. */
-enum {
-    BEFORE_PROBE = ARCH_LANDING_PAD_SIZE + ARCH_JUMP_SIZE
-};
-
 struct resolver {
     struct queue *queue;
     struct outbox *outbox;
     struct announcer *announcer;
+    enum probe_kind probes;
     struct unwinder *unwinder;
     struct native_stack stack;
     struct interleaver interleaver;
-    struct event_frame frames[MOST_FRAMES + MOST_SCRIPT_FRAMES + 1];
+    struct event_frame frames[MOST_FRAMES + MOST_SCRIPT_FRAMES + MOST_LISTED_CALLS + 1];
     struct shared_thread **in_uncounted_calls;
     size_t in_uncounted_count;
 };
 
-struct resolver *resolver_new(struct queue *queue, struct outbox *outbox, struct announcer *announcer)
+struct resolver *resolver_new(struct queue *queue, struct outbox *outbox, struct announcer *announcer,
+                              enum probe_kind probes)
 {
     struct resolver *resolver = memory_zeroed(sizeof *resolver);
     resolver->queue = queue;
     resolver->outbox = outbox;
     resolver->announcer = announcer;
+    resolver->probes = probes;
     resolver->unwinder = unwinder_new();
     interleaver_init(&resolver->interleaver, outbox);
     return resolver;
@@ -66,13 +64,14 @@ static bool may_hold_watched_frame(const struct raw_sample *sample)
 
 static void unwind(struct resolver *resolver, struct raw_sample *sample)
 {
-    sample->is_host_time &= !resolver->in_uncounted_count;
+    sample->is_host_time &= !resolver->in_uncounted_count || sample->is_independent;
     resolver->stack.count = 0;
     resolver->stack.truncated = resolver->stack.repaired = resolver->stack.is_of_coroutine = false;
     if (sample->stack == RAW_FRAMES) {
         memcpy(&resolver->stack, sample->data, sample->data_size);
     } else if (sample->stack == RAW_COPY) {
-        bool is_of_interest = !sample->is_host_time || may_hold_watched_frame(sample);
+        bool is_of_interest =
+            !sample->is_host_time || (!raw_sample_ends_at_script(sample) && may_hold_watched_frame(sample));
         sample->view.enough = is_of_interest ? 0 : sample->view.enough;
         sample->view.copy = sample->data;
         sample->view.copy_size = sample->data_size;
@@ -93,41 +92,21 @@ static void place_script(struct resolver *resolver, const struct raw_sample *sam
         (!view->ends_at_entry || (sample->script_count && view->copy && top > view->end &&
                                   unwinder_walk_beyond_entry(resolver->unwinder, view, top, stack)));
     interleaver_place(&resolver->interleaver, sample, stack, is_whole);
-    stack->count = count;
+    bool is_cut = raw_sample_ends_at_script(sample) && resolver->interleaver.count;
+    stack->count = is_cut ? MIN(count, resolver->interleaver.frames->inside) : count;
 }
 
 static const struct mapping *mapping_of(const struct resolver *resolver, const struct raw_sample *sample,
                                         size_t frame)
 {
-    static const struct mapping unknown;
-    if (frame >= resolver->stack.count)
-        return &unknown;
-    const struct layout *layout = sample->view.layout;
-    remote_address pc = resolver->stack.frames[frame].pc;
-    /* Most frames are the interpreter's, which spares the search. */
-    return range_holds(layout->interpreter.range, pc) ? &layout->interpreter : layout_find(layout, pc) ?: &unknown;
+    return mapping_of_frame(sample->view.layout, &resolver->stack, frame);
 }
 
-static uint32_t entry_of_frame(const struct resolver *resolver, const struct raw_sample *sample, size_t frame)
+static uint32_t announce(const struct resolver *resolver, const struct entry *entry)
 {
-    const struct mapping *mapping = mapping_of(resolver, sample, frame);
-    const struct mapping *caller = mapping_of(resolver, sample, frame + 1);
-    const struct module *module = mapping->module;
-    if (!module || caller->ours)
-        return 0;
-    uint64_t address = resolver->stack.frames[frame].pc - mapping->bias;
-    const struct host *host = caller->module ? caller->module->traits.host : NULL;
-    const struct entry *entry = module_entry_at(module, address);
-    if (entry) {
-        bool counts = entry->point.caller ? host == entry->point.caller
-                                          : entry->point.kind == ENTRY_NAMED || caller != mapping;
-        return counts && (frame > 0 || address >= entry->point.code.start + BEFORE_PROBE) ? entry->id : 0;
-    }
-    /* An entry that ends in a jump leaves no frame of its own. */
-    for (entry = host ? module->entries : NULL; entry; entry = entry->next)
-        if (entry->point.kind == ENTRY_GATEWAY)
-            return entry->id;
-    return 0;
+    if (entry)
+        announcer_send_entry(resolver->announcer, resolver->outbox, entry, resolver->probes);
+    return entry ? entry->id : 0;
 }
 
 /* Finds the entries on the stack that lie outside the thread's counted calls. */
@@ -137,7 +116,9 @@ static struct nested_entries find_uncounted_entries(const struct resolver *resol
     const struct native_stack *stack = &resolver->stack;
     struct nested_entries found = {0};
     for (size_t frame = stack->count; frame-- > 0 && stack->frames[frame].sp > sample->own.outermost_stack;) {
-        uint32_t entry = entry_of_frame(resolver, sample, frame);
+        const struct entry *called = entry_of_frame(sample->view.layout, stack, frame);
+        uint32_t entry =
+            called && called->point.is_provisional && called->point.obstacle ? 0 : announce(resolver, called);
         size_t at = 0;
         while (entry && at < found.count && found.ids[at] != entry)
             at++;
@@ -250,53 +231,74 @@ static bool is_our_overhead(const struct resolver *resolver, const struct raw_sa
     return false;
 }
 
-static size_t add_native_frames(struct resolver *resolver, const struct raw_sample *sample, size_t first,
-                                size_t end, size_t count)
+/* This is how far a sample's frames have been written out. */
+struct conversion {
+    size_t count, natives_done;
+    size_t calls_done, start_of_call; /* The frames of the next call that is listed begin here. */
+};
+
+/* The channel knows an entry even where the stack does not lead to it: from a coroutine's own stack, after a
+ * jump, or through a dispatcher. */
+static void add_entry_if_missing(struct resolver *resolver, const struct entry *entry, size_t first,
+                                 size_t *count)
 {
-    for (size_t frame = first; frame < MIN(end, resolver->stack.count); frame++) {
-        const struct mapping *mapping = mapping_of(resolver, sample, frame);
+    for (size_t i = first; i < *count; i++)
+        if (resolver->frames[i].module == entry->module->id &&
+            range_holds(entry->point.code, resolver->frames[i].address))
+            return;
+    resolver->frames[(*count)++] =
+        (struct event_frame){entry->point.code.start, entry->module->id, FRAME_NATIVE};
+}
+
+static void end_calls_below(struct resolver *resolver, const struct raw_sample *sample, remote_address sp,
+                            struct conversion *done)
+{
+    for (; done->calls_done < sample->nest.count && sample->nest.calls[done->calls_done].stack < sp;
+         done->calls_done++) {
+        add_entry_if_missing(resolver, sample->nest.calls[done->calls_done].entry, done->start_of_call,
+                             &done->count);
+        done->start_of_call = done->count;
+    }
+}
+
+static void add_native_frames(struct resolver *resolver, const struct raw_sample *sample, size_t end,
+                              struct conversion *done)
+{
+    for (; done->natives_done < MIN(end, resolver->stack.count); done->natives_done++) {
+        const struct native_frame *frame = &resolver->stack.frames[done->natives_done];
+        const struct mapping *mapping = mapping_of(resolver, sample, done->natives_done);
+        end_calls_below(resolver, sample, frame->sp, done);
         if (mapping->ours)
             continue;
-        struct event_frame *converted = &resolver->frames[count++];
+        struct event_frame *converted = &resolver->frames[done->count++];
         *converted = (struct event_frame){.kind = FRAME_NATIVE};
         if (mapping->module) {
             announcer_send(resolver->announcer, resolver->outbox, mapping->module);
             converted->module = mapping->module->id;
-            converted->address = resolver->stack.frames[frame].pc - mapping->bias;
+            converted->address = frame->pc - mapping->bias;
             if (mapping->module->traits.serves_interpreter)
                 converted->kind = FRAME_OF_INTERPRETER;
         }
     }
-    return count;
-}
-
-/* The channel knows the entry even where the stack does not lead to it, as from a coroutine's own stack. */
-static size_t add_missing_entry(struct resolver *resolver, const struct raw_sample *sample, size_t count)
-{
-    const struct entry *entry = sample->own.called;
-    for (size_t i = 0; i < count; i++)
-        if (resolver->frames[i].module == entry->module->id &&
-            range_holds(entry->point.code, resolver->frames[i].address))
-            return count;
-    resolver->frames[count] = (struct event_frame){entry->point.code.start, entry->module->id, FRAME_NATIVE};
-    return count + 1;
 }
 
 static size_t convert_frames(struct resolver *resolver, const struct raw_sample *sample, bool may_lack_entry)
 {
     const struct interleaver *script = &resolver->interleaver;
-    size_t count = 0, done = 0, placed = 0;
+    struct conversion done = {0};
+    size_t placed = 0;
     for (; placed < script->count && script->frames[placed].inside < resolver->stack.count; placed++) {
-        count = add_native_frames(resolver, sample, done, script->frames[placed].inside, count);
-        done = MAX(done, script->frames[placed].inside);
-        resolver->frames[count++] = (struct event_frame){script->frames[placed].id, 0, FRAME_SCRIPT};
+        add_native_frames(resolver, sample, script->frames[placed].inside, &done);
+        resolver->frames[done.count++] = (struct event_frame){script->frames[placed].id, 0, FRAME_SCRIPT};
     }
-    count = add_native_frames(resolver, sample, done, SIZE_MAX, count);
+    add_native_frames(resolver, sample, SIZE_MAX, &done);
+    if (resolver->stack.count)
+        end_calls_below(resolver, sample, UINT64_MAX, &done);
     if (may_lack_entry)
-        count = add_missing_entry(resolver, sample, count);
+        add_entry_if_missing(resolver, sample->own.called, 0, &done.count);
     for (; placed < script->count; placed++)
-        resolver->frames[count++] = (struct event_frame){script->frames[placed].id, 0, FRAME_SCRIPT};
-    return count;
+        resolver->frames[done.count++] = (struct event_frame){script->frames[placed].id, 0, FRAME_SCRIPT};
+    return done.count;
 }
 
 static void remember_sleep(struct shared_thread *shared, const struct event_frame *frames, size_t count,
@@ -320,6 +322,22 @@ static bool is_converting(const struct resolver *resolver, const struct raw_samp
     return false;
 }
 
+/* An entry that has no probe gets its time from the samples outside every call. */
+static uint32_t charge_sampled_entry(struct resolver *resolver, const struct raw_sample *sample)
+{
+    const struct interleaver *script = &resolver->interleaver;
+    uint32_t *entry = &sample->shared->reporter.sampled_entry;
+    if (sample->stack != RAW_SAME_SLEEP)
+        *entry = script->count && sample->is_independent
+                     ? announce(resolver, entry_only_sampled(sample->view.layout, &resolver->stack,
+                                                             script->frames->inside))
+                     : 0;
+    int64_t ns = (int64_t)sample->wall_ns;
+    if (*entry)
+        add_totals(resolver, sample, (struct event_totals){.entry = *entry, .total_ns = ns, .self_ns = ns});
+    return *entry;
+}
+
 /* Sets the event's entry, and returns whether the sample is worth sending. */
 static bool attribute(struct resolver *resolver, const struct raw_sample *sample, struct event *event)
 {
@@ -333,12 +351,14 @@ static bool attribute(struct resolver *resolver, const struct raw_sample *sample
                                          .self_ns = !sample->own.entry && *id == uncounted.innermost
                                                         ? (int64_t)sample->wall_ns
                                                         : 0});
+    event->sample.entry = event->sample.entry ?: charge_sampled_entry(resolver, sample);
     event->sample.call_id = sample->own.id;
     bool is_waiting = sample->flags & SAMPLE_WAITING;
     if (event->sample.entry || (is_waiting && !sample->waits_for_lock))
         return event->sample.entry;
 
-    event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(resolver, event->pid);
+    if (!sample->is_independent)
+        event->sample.entry = sample->other.entry ?: uncounted_entry_of_process(resolver, event->pid);
     event->sample.call_id = sample->other.id;
     if (event->sample.entry)
         event->sample.flags |= SAMPLE_WORKER;

@@ -7,7 +7,8 @@
 
 struct resolver;
 
-struct resolver *resolver_new(struct queue *queue, struct outbox *outbox, struct announcer *announcer);
+struct resolver *resolver_new(struct queue *queue, struct outbox *outbox, struct announcer *announcer,
+                              enum probe_kind probes);
 void resolver_free(struct resolver *resolver);
 
 /* The wait loop calls this, to hand a copy of the sample to the reporter thread. */

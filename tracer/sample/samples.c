@@ -35,6 +35,8 @@ static struct thread_times weigh(struct sampler *sampler, struct thread *thread,
         sample->flags = (sample->flags & ~(uint32_t)SAMPLE_IN_KERNEL) | SAMPLE_WAITING;
         look.state = THREAD_BLOCKED;
     }
+    if (!(sample->flags & SAMPLE_WAITING))
+        sample->flags &= ~(uint32_t)SAMPLE_LOCKED_OUT;
     struct weight weight = account_weigh(&sampling->account, &look);
     sample->weight_ns = weight.ns;
     sample->wall_ns = weight.wall_ns;
@@ -80,8 +82,7 @@ void samples_take_blocked(struct tracees *tracees, struct thread *thread,
     weigh(sampler, thread, sample);
     struct sampling_state *sampling = &thread->sampling;
     sampling->last_copy.end = 0;
-    sample->waits_for_lock =
-        capture_is_lock_wait(activity->syscall, activity->arguments[1], activity->arguments[2]);
+    capture_note_wait(sample, thread, activity->syscall, activity->arguments);
     bool is_wanted = is_in_call || (sample->waits_for_lock && sample->view.layout->has_watched);
     bool is_read = is_wanted || thread_may_run_scripts(thread);
     bool has_slept_on = is_read && capture_sleep(sampler->capture, tracees, thread, activity);

@@ -5,6 +5,7 @@
 #include "symbols/exports.h"
 #include "tracer/sample/script_stream.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool read_memory(void *cache, uint64_t address, void *bytes, size_t size)
@@ -15,11 +16,32 @@ static bool read_memory(void *cache, uint64_t address, void *bytes, size_t size)
 bool thread_may_run_scripts(const struct thread *thread)
 {
     const struct address_space *space = thread->process->space;
-    return space->script.tid ? thread_runs_scripts(thread)
-                             : space->layout->host && space->layout->host->scripts;
+    const struct script_state *script = &space->script;
+    if (script->host != space->layout->host)
+        return space->layout->host && space->layout->host->scripts;
+    return script->reader && (!script->tid || script->tid == thread->tid);
 }
 
-/* With a graphical interface, the main thread is not the interpreter's. */
+bool script_capture_is_global_lock(const struct thread *thread, remote_address futex)
+{
+    const struct script_reader *reader = thread->process->space->script.reader;
+    return reader && range_holds(reader->global_lock, futex);
+}
+
+/* Where many threads run scripts, each works for its own. */
+void script_capture_note_role(const struct thread *thread, struct raw_sample *sample)
+{
+    const struct address_space *space = thread->process->space;
+    bool runs_scripts = thread_runs_scripts(thread);
+    sample->is_independent = runs_scripts && !space->script.tid;
+    sample->other = sample->own.entry || sample->is_independent ? (struct open_calls){0}
+                                                                : counters_newest_call(&space->counters);
+    sample->flags &= ~(uint32_t)SAMPLE_BESIDE_SCRIPT;
+    sample->flags |= space->script.running_tid && !runs_scripts ? SAMPLE_BESIDE_SCRIPT : 0;
+}
+
+/* With a graphical interface, the main thread is not the interpreter's. And until it runs a script, the
+ * interpreter may not have set its variables. */
 static bool has_evaluator_on_stack(const struct thread *thread, const struct mapping *interpreter,
                                    struct raw_sample *sample, size_t room)
 {
@@ -43,22 +65,25 @@ static void open_reader(struct script_capture *capture, const struct tracees *tr
     struct script_state *script = &thread->process->space->script;
     const struct host *host = sample->view.layout->host;
     const struct mapping *interpreter = &sample->view.layout->interpreter;
-    if (!interpreter->module || interpreter->module->traits.host != host ||
-        !has_evaluator_on_stack(thread, interpreter, sample, room))
+    if (!interpreter->module || !has_evaluator_on_stack(thread, interpreter, sample, room))
         return;
-    script->tid = thread->tid;
-    page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &script->pages);
-    script->reader =
-        host->scripts->open(interpreter->module->image, interpreter->bias,
-                            (struct host_reader){read_memory, &capture->cache}, &capture->strings);
+    page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &thread->script.pages);
+    free(script->reader);
+    *script = (struct script_state){
+        .host = host,
+        .reader = host->scripts->open(interpreter->module->image, interpreter->bias,
+                                      (struct host_reader){read_memory, &capture->cache}, &capture->strings),
+        .tid = host->scripts->runs_on_many_threads ? 0 : thread->tid,
+        .stream = script->stream};
     if (script->reader || capture->has_warned)
         return;
     capture->has_warned = true;
     queue_warning(
         tracees->queue,
         "Script lines are not sampled, since mextop cannot read the script stack of this version of "
-        "%s. It knows %s. With --callers, it still finds the lines that call your extensions.",
-        host->title, host->scripts->proven_versions);
+        "%s. It knows %s.%s",
+        host->title, host->scripts->proven_versions,
+        host->caller_style ? " With --callers, it still finds the lines that call your extensions." : "");
 }
 
 /* A call that does not call back cannot change the script stack, so one word is enough to read. */
@@ -66,10 +91,10 @@ static bool is_in_known_call(const struct thread *thread, const struct raw_sampl
 {
     const struct address_space *space = thread->process->space;
     uint64_t top;
-    return sample->own.id && sample->own.id == space->script.call_id &&
-           remote_read_quickly(thread->tid, space->memory, space->script.reader->top_variable, &top,
-                               sizeof top) == sizeof top &&
-           top == space->script.top;
+    return sample->own.id && sample->own.id == thread->script.call_id &&
+           remote_read_quickly(thread->tid, space->memory, thread->script.top_variable, &top, sizeof top) ==
+               sizeof top &&
+           top == thread->script.top;
 }
 
 /* A callback may be in a compiled function too, so only the outermost one can be the call itself. */
@@ -89,30 +114,60 @@ static bool is_all_outside_call(const struct script_stack *stack, const struct r
                                : innermost == first_extension_frame(stack));
 }
 
+static bool read_stack(struct script_capture *capture, struct thread *thread, struct raw_sample *sample)
+{
+    struct script_reader *reader = thread->process->space->script.reader;
+    struct host_reader memory = {read_memory, &capture->cache};
+    page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &thread->script.pages);
+    thread->script.has_stack =
+        !reader->select_thread || reader->select_thread(reader, memory, thread->inner_tid);
+    script_capture_note_role(thread, sample);
+    capture->stack.is_collecting = false;
+    bool is_read = thread->script.has_stack && reader->read(reader, memory, &capture->stack);
+    if (is_read) {
+        script_stream_locate(thread, memory, capture->stack.frames);
+        thread->script.top_variable = reader->top_variable;
+        thread->script.top = host_read_word(memory, reader->top_variable);
+    }
+    page_cache_list_used(&capture->cache, &thread->script.pages);
+    return is_read;
+}
+
+/* A thread that sits at the prompt is blocked, with no script and no call. */
+static bool is_idle(const struct script_state *script, const struct script_stack *stack,
+                    const struct raw_sample *sample)
+{
+    const struct script_support *support = script->host->scripts;
+    if (!(sample->view.only_sp_and_pc || (support->is_at_rest && sample->ends_wait)) || sample->own.entry ||
+        sample->flags & SAMPLE_LOCKED_OUT)
+        return false;
+    return support->is_at_rest ? support->is_at_rest(stack) : stack->count == 1 && !stack->frames->file;
+}
+
 void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
                          struct raw_sample *sample, size_t room)
 {
     struct script_state *script = &thread->process->space->script;
-    if (!script->tid && thread_may_run_scripts(thread))
+    if (script->host != sample->view.layout->host && thread_may_run_scripts(thread))
         open_reader(capture, tracees, thread, sample, room);
-    if (!thread_runs_scripts(thread) || (sample->has_script_of_call = is_in_known_call(thread, sample)))
+    if (!script->reader || (script->tid && script->tid != thread->tid) ||
+        (sample->has_script_of_call = is_in_known_call(thread, sample)))
         return;
-    struct script_stack *stack = &capture->stack;
-    struct host_reader memory = {read_memory, &capture->cache};
+    const struct script_stack *stack = &capture->stack;
     uint64_t start = clock_now();
-    page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &script->pages);
-    if (!script->reader->read(script->reader, memory, stack))
-        return;
-    script_stream_locate(thread, memory, stack->frames);
-    script->call_id =
-        is_all_outside_call(stack, sample) && queue_has_room(tracees->queue) ? sample->own.id : 0;
-    script->top = host_read_word(memory, script->reader->top_variable);
-    page_cache_list_used(&capture->cache, &script->pages);
+    bool is_read = read_stack(capture, thread, sample);
     capture->cost_ns = MAX(capture->cost_ns, clock_now() - start);
-
-    bool is_bare = stack->count == 1 && !stack->frames->file && !sample->own.entry;
-    script->is_running = !is_bare || !sample->view.only_sp_and_pc;
+    if (!is_read)
+        return;
+    thread->script.call_id =
+        is_all_outside_call(stack, sample) && queue_has_room(tracees->queue) ? sample->own.id : 0;
+    if (is_idle(script, stack, sample)) {
+        script->running_tid = script->running_tid == thread->tid ? 0 : script->running_tid;
+        return;
+    }
+    script->running_tid = thread->tid;
     sample->script = stack->frames;
-    sample->script_count = script->is_running ? stack->count : 0;
+    sample->script_count = stack->count;
     sample->evaluator = stack->evaluator;
+    sample->is_collecting = stack->is_collecting;
 }

@@ -1,4 +1,4 @@
-/* This adds the script stack to a sample of the interpreter's thread, while that thread stands still. */
+/* This adds the script stack to a sample of an interpreter's thread, while that thread stands still. */
 #pragma once
 
 #include "tracer/sample/raw_sample.h"
@@ -16,11 +16,18 @@ struct script_capture {
 static inline bool thread_runs_scripts(const struct thread *thread)
 {
     const struct script_state *script = &thread->process->space->script;
-    return script->reader && script->tid == thread->tid;
+    return script->reader && (script->tid ? script->tid == thread->tid : thread->script.has_stack);
 }
 
-/* This also holds for every thread of an interpreter in which none has yet been seen to run a script. */
+/* This also holds for a thread that has not been seen to run a script, but may be next. */
 bool thread_may_run_scripts(const struct thread *thread);
+
+/* Tells whether a thread that sleeps on a futex at this address waits for its host's global lock. */
+bool script_capture_is_global_lock(const struct thread *thread, remote_address futex);
+
+/* Says in the sample whether the thread works for another thread's script or call, as far as that is known.
+ */
+void script_capture_note_role(const struct thread *thread, struct raw_sample *sample);
 
 /* The sample's script is valid until the next call. Its data is used as scratch space of `room` bytes. */
 void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,

@@ -22,6 +22,8 @@ struct agent_state {
     bool misses_frees;      /* A function that frees could not be hooked. */
     struct guarding guarding;
     struct table_link link;
+    uint64_t *call_keys; /* This is our copy of the dispatchers' table, or NULL while that is empty. */
+    size_t call_key_count;
 };
 
 /* Unmaps the tables, and tells the view that nothing more is written to them. */

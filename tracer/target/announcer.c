@@ -13,14 +13,14 @@ enum announcement {
     ANNOUNCED_AS_WATCHED
 };
 
-/* This says what the view has been told of each module or container, by its id. */
+/* This says what the view has been told of each module, container or entry, by its id. */
 struct announcements {
     enum announcement *by_id;
     size_t count;
 };
 
 struct announcer {
-    struct announcements modules, containers;
+    struct announcements modules, containers, entries;
 };
 
 struct announcer *announcer_new(void)
@@ -32,6 +32,7 @@ void announcer_free(struct announcer *announcer)
 {
     free(announcer->modules.by_id);
     free(announcer->containers.by_id);
+    free(announcer->entries.by_id);
     free(announcer);
 }
 
@@ -70,7 +71,8 @@ void announcer_send(struct announcer *announcer, struct outbox *outbox, const st
                    module->traits.is_part_of_host, module->is_used_by_host,
                    send_container(announcer, outbox, module->container), 0},
     };
-    int copy = watched && module_is_huge(module) ? file_snapshot(image->fd) : -1;
+    int copy =
+        watched && module_is_huge(module) && !module->traits.is_installed ? file_snapshot(image->fd) : -1;
     struct stat status;
     if (copy >= 0 && fstat(copy, &status) == 0) {
         outbox_close_when_sent(outbox, copy);
@@ -79,6 +81,22 @@ void announcer_send(struct announcer *announcer, struct outbox *outbox, const st
     }
     if (outbox_add(outbox, &event, tail) && image_is_unchanged(image))
         outbox_add_file(outbox, copy >= 0 ? copy : image->fd);
+}
+
+void announcer_send_entry(struct announcer *announcer, struct outbox *outbox, const struct entry *entry,
+                          enum probe_kind probes)
+{
+    const struct entry_point *point = &entry->point;
+    if (!point->is_provisional || !is_news(&announcer->entries, entry->id, ANNOUNCED))
+        return;
+    announcer_send(announcer, outbox, entry->module);
+    const char *reason = point->obstacle ?: probes == PROBE_NONE ? PROBES_ARE_OFF : "";
+    AUTO_FREE char *tail = text_format("%s%c%s%c%s", point->name, '\0', point->symbol, '\0', reason);
+    struct event event = entry_event(entry, *reason ? PROBE_NONE : probes);
+    event.entry.is_reminder = true;
+    event.time = clock_now();
+    event.tail_size = (uint32_t)(strlen(point->name) + strlen(point->symbol) + strlen(reason) + 3);
+    outbox_add(outbox, &event, tail);
 }
 
 struct module_job {

@@ -15,3 +15,8 @@ void announcer_send(struct announcer *announcer, struct outbox *outbox, const st
 
 /* The wait loop calls this, to have the reporter thread do the same. */
 void announcer_send_later(struct announcer *announcer, struct queue *queue, const struct module *module);
+
+/* The wait loop tells of a provisional entry at its first call. The reporter calls this if it meets one on a
+ * stack. */
+void announcer_send_entry(struct announcer *announcer, struct outbox *outbox, const struct entry *entry,
+                          enum probe_kind probes);

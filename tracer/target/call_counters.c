@@ -121,6 +121,17 @@ struct open_calls counters_calls_of_thread(const struct call_counters *counters,
     return calls;
 }
 
+void counters_list_entries(const struct call_counters *counters, pid_t tid, struct open_entries *list)
+{
+    const struct channel_thread *thread = find_thread(counters, tid);
+    list->count = 0;
+    for (uint32_t depth = channel_depth(thread); depth-- > 0 && list->count < COUNT_OF(list->calls);) {
+        struct channel_call call = thread->calls[depth];
+        if (call.entry < counters->count)
+            list->calls[list->count++] = (struct open_entry){counters->rows[call.entry].entry, call.stack};
+    }
+}
+
 struct open_calls counters_newest_call(const struct call_counters *counters)
 {
     struct open_calls newest = {0};

@@ -17,6 +17,19 @@ struct open_calls {
     uint32_t last_gateway;
 };
 
+enum {
+    MOST_LISTED_CALLS = 8
+};
+
+/* This lists a thread's innermost calls, from the inside out. */
+struct open_entries {
+    struct open_entry {
+        const struct entry *entry;
+        remote_address stack;
+    } calls[MOST_LISTED_CALLS];
+    size_t count;
+};
+
 struct counter_row {
     const struct entry *entry;
     uint32_t entry_id;            /* A search of the rows would otherwise touch every entry. */
@@ -49,6 +62,7 @@ int counters_index_of(struct call_counters *counters, const struct entry *entry)
 bool counters_has_thread(const struct call_counters *counters, pid_t tid);
 bool counters_has_call_at(const struct call_counters *counters, pid_t tid, remote_address stack);
 struct open_calls counters_calls_of_thread(const struct call_counters *counters, pid_t tid);
+void counters_list_entries(const struct call_counters *counters, pid_t tid, struct open_entries *list);
 struct open_calls counters_newest_call(const struct call_counters *counters);
 
 /* Returns the entry of the outermost call that began last, or 0. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/frame_table.h"
+#include "symbols/hosts/hosts.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,8 +15,11 @@ static void take_note_of(struct layout *layout, const struct mapping *mapping)
     const struct module *module = mapping->module;
     if (!module)
         return;
-    layout->host = layout->host ?: module->traits.host;
-    if (module->traits.calls_routines && !layout->interpreter.module)
+    const struct host *host = host_preferred(layout->host, module->traits.host);
+    if (host != layout->host)
+        layout->interpreter = (struct mapping){0};
+    layout->host = host;
+    if (module->traits.calls_routines && module->traits.host == host && !layout->interpreter.module)
         layout->interpreter = *mapping;
     if (module->watched)
         layout->watched =

@@ -23,23 +23,27 @@ struct entry_loop_state {
 };
 
 struct entry {
-    struct entry_point point; /* Its name may change, so only the wait loop reads that. */
+    struct entry_point
+        point; /* Unless it is provisional, its name may change, and only the wait loop reads that. */
     const struct module *module;
     uint32_t id;   /* The copies of one function share it. */
     uint64_t site; /* Its probe goes here, in the module's own addresses. */
     /* Its probe was removed, since only other code called it. The reporter clears this and warns if it then
      * sees the interpreter call it. */
     _Atomic bool taken_for_helper;
+    _Atomic bool is_only_sampled; /* It is provisional, and no probe counts it. */
+    bool has_no_code;             /* A dispatcher serves it, and its code is a made-up address. */
     struct entry_loop_state loop;
     struct entry *next;
 };
 
 /* These follow from the file alone. */
 struct module_traits {
-    const struct host *host, *api_of; /* These and the next four are as in struct module_role. */
-    bool calls_routines, is_part_of_host;
+    const struct host *host, *api_of; /* These and the next five are as in struct module_role. */
+    bool calls_routines, is_part_of_host, is_extension;
     struct address_range converter, coercer;
     bool is_loader;
+    bool is_installed;       /* A package manager replaces such a file, and never writes into it. */
     bool serves_interpreter; /* It is the interpreter, or a runtime whose time counts as its caller's. */
     bool is_runtime;         /* It is the loader or an allocator, from inside which nothing can be loaded. */
     bool is_cuda_driver, is_gpu_agent;
@@ -64,6 +68,15 @@ struct module {
     _Atomic bool is_used_by_host; /* An interpreter or a program is linked to it, directly or not. */
     _Atomic(struct entry *) entries;
 };
+
+#define PROBES_ARE_OFF "--probes off was given"
+
+static inline struct event entry_event(const struct entry *entry, enum probe_kind probe)
+{
+    return (struct event){.type = EVENT_ENTRY,
+                          .entry = {entry->id, entry->module->id, probe, entry->point.kind,
+                                    entry->point.code.start, entry->has_no_code, false}};
+}
 
 /* Returns the entry whose code holds the address, or NULL. */
 struct entry *module_entry_at(const struct module *module, uint64_t address);

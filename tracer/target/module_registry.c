@@ -36,6 +36,17 @@ struct known_build {
     const struct module *module;
 };
 
+struct named_entry {
+    uint64_t symbol_hash;
+    struct entry *entry;
+};
+
+static void entry_free(struct entry *entry)
+{
+    entry_point_done(&entry->point);
+    free(entry);
+}
+
 void module_registry_init(struct module_registry *registry, const struct tracer_options *options)
 {
     *registry = (struct module_registry){.options = options};
@@ -51,9 +62,11 @@ static void record_free(struct module_record *record)
     image_close(record->first_image);
     for (struct entry *entry = module->entries, *next; entry; entry = next) {
         next = entry->next;
-        entry_point_done(&entry->point);
-        free(entry);
+        entry_free(entry);
     }
+    for (size_t i = 0; i < record->named_by_calls.count; i++)
+        entry_free(((struct named_entry *)table_row(&record->named_by_calls, i))->entry);
+    table_done(&record->named_by_calls);
     far_jumps_done(&record->far_jumps);
     free(module->hooks);
     free(module->path);
@@ -72,9 +85,11 @@ void module_registry_done(struct module_registry *registry)
 }
 
 /* The path has its links followed, so libblas.so.3 shows as libblas.so.3.11.0. The soname is tried too. */
-static bool matches_a_pattern(const struct tracer_options *options, const struct module *module)
+static bool matches_a_pattern(const struct tracer_options *options, const struct module *module,
+                              const struct module_role *role)
 {
     struct image *image = module->image;
+    AUTO_FREE char *imported = role->is_extension ? role->library_of->module_name(module->path) : NULL;
     char soname[256] = "";
     if (image->soname)
         image_read_name(image, image->soname, soname, sizeof soname);
@@ -83,7 +98,7 @@ static bool matches_a_pattern(const struct tracer_options *options, const struct
         AUTO_FREE char *file = strchr(pattern, '/') ? realpath(pattern, NULL) : NULL;
         if (fnmatch(pattern, text_file_name(module->path), 0) == 0 ||
             fnmatch(pattern, module->path, 0) == 0 || (*soname && fnmatch(pattern, soname, 0) == 0) ||
-            (file && strcmp(file, module->path) == 0))
+            (imported && fnmatch(pattern, imported, 0) == 0) || (file && strcmp(file, module->path) == 0))
             return true;
     }
     return false;
@@ -104,7 +119,7 @@ static bool needs_ptrace(const struct module *module)
 static void keep_a_copy(struct module_record *record)
 {
     struct module *module = &record->module;
-    if (module_is_huge(module))
+    if (module_is_huge(module) || module->traits.is_installed)
         return;
     struct error ignored;
     int fd = file_snapshot(module->image->fd);
@@ -141,12 +156,15 @@ static void add_name(struct entry *entry, const char *name)
     entry->loop.is_unconfirmed = entry->loop.is_reported = false;
 }
 
-static void add_entry(struct module_registry *registry, struct module *module, struct entry_point point)
+/* `rivals` is the part of the module's list that may have an entry at the same address. */
+static void add_entry(struct module_registry *registry, struct module *module, struct entry_point point,
+                      struct entry *rivals)
 {
     uint32_t id = 0;
-    for (struct entry *known = module->entries; known; known = known->next) {
+    for (struct entry *known = rivals; known; known = known->next) {
         if (known->point.code.start == point.code.start) {
-            if (known->point.caller && point.kind == ENTRY_ROUTINE)
+            if (known->point.caller && !known->point.is_provisional && !point.is_provisional &&
+                point.kind == ENTRY_ROUTINE)
                 add_name(known, point.name);
             entry_point_done(&point);
             return;
@@ -162,6 +180,8 @@ static void add_entry(struct module_registry *registry, struct module *module, s
                             .module = module,
                             .id = id ?: ++registry->entry_count,
                             .site = point.code.start + arch_landing_pad_size(start, sizeof start),
+                            .is_only_sampled =
+                                point.is_provisional && (point.obstacle || !registry->options->probes),
                             .loop.is_unconfirmed = point.kind == ENTRY_UNCONFIRMED,
                             .next = module->entries};
     module->entries = entry;
@@ -170,7 +190,46 @@ static void add_entry(struct module_registry *registry, struct module *module, s
 void module_registry_add_entry(struct module_registry *registry, const struct module *module,
                                struct entry_point point)
 {
-    add_entry(registry, &module_registry_record(registry, module)->module, point);
+    add_entry(registry, &module_registry_record(registry, module)->module, point, module->entries);
+}
+
+/* Every process and every run gives such an entry the same address, far above the module's own. */
+static struct address_range made_up_code(uint64_t symbol_hash)
+{
+    uint64_t start = UINT64_C(1) << (HEAP_ADDRESS_BITS - 1) | symbol_hash >> (65 - HEAP_ADDRESS_BITS);
+    return (struct address_range){start, start + 1};
+}
+
+struct entry *module_registry_entry_named(struct module_registry *registry, const struct module *module,
+                                          const char *name, const char *symbol, struct address_range code,
+                                          const struct entry_point *probed)
+{
+    uint64_t hash = table_hash(symbol, strlen(symbol), 0);
+    struct named_entry *row =
+        table_intern_row(&module_registry_record(registry, module)->named_by_calls, &hash);
+    if (row->entry)
+        return row->entry;
+    struct entry_point point = *probed;
+    point.name = text_copy(name);
+    point.symbol = text_copy(symbol);
+    point.code = code.end ? code : made_up_code(hash);
+    row->entry = memory_zeroed(sizeof *row->entry);
+    *row->entry = (struct entry){
+        .point = point, .module = module, .id = ++registry->entry_count, .has_no_code = !code.end};
+    return row->entry;
+}
+
+/* A provisional entry gives way to one that the user has named. There may be thousands, which all differ. */
+static void add_entries(struct module_registry *registry, struct module *module, struct module_role *role)
+{
+    for (size_t i = 0; i < role->entry_count; i++)
+        if (!role->entries[i].is_provisional)
+            add_entry(registry, module, role->entries[i], module->entries);
+    struct entry *others = module->entries;
+    for (size_t i = 0; i < role->entry_count; i++)
+        if (role->entries[i].is_provisional)
+            add_entry(registry, module, role->entries[i], others);
+    role->entry_count = 0;
 }
 
 static struct known_build *row_for_build(struct module_registry *registry, const struct module_record *record)
@@ -190,6 +249,8 @@ static struct module_traits find_traits(const struct module *module, const struc
         .api_of = role->api_of,
         .calls_routines = role->calls_routines,
         .is_part_of_host = role->host || role->is_part_of_host,
+        .is_extension = role->is_extension,
+        .is_installed = library_is_system_path(module->path),
         .converter = role->converter,
         .coercer = role->coercer,
         .is_loader = is_loader,
@@ -209,18 +270,21 @@ static void choose_entries(const struct tracer_options *options, struct module *
     /* A wide pattern must not take in the vDSO or our agent. */
     bool is_file = module->path[0] == '/' && !module->traits.is_gpu_agent &&
                    !text_starts_with(module->path, STUB_FILE_PATH);
-    module->watched =
-        is_file && (options->module_pattern_count ? matches_a_pattern(options, module)
-                                                  : role->entry_count && !role->is_part_of_host);
+    bool is_wanted = is_file && (options->module_pattern_count ? matches_a_pattern(options, module, role)
+                                                               : !role->is_part_of_host);
+    if (is_file && role->library_of)
+        role->library_of->find_entries(module->image, module->path, is_wanted, role);
+    module->watched = is_wanted && (options->module_pattern_count || role->entry_count || role->is_extension);
     module->traits.has_ignored_gateway =
         !module->watched && role->entry_count && role->entries->kind == ENTRY_GATEWAY;
-    if (!module->watched)
+    if (!module->watched && !role->library_of)
         module_role_done(role);
+    size_t unnamed = role->entry_count;
     if (is_file)
         named_entries_find(module->image, options->entry_names, options->entry_name_count,
                            MOST_STACK_ARGUMENTS, role);
     /* libc and the interpreter are on every stack, so to watch them would be to focus on nothing. */
-    if (role->entry_count && !module->traits.is_runtime && !module->traits.host)
+    if (role->entry_count > unnamed && !module->traits.is_runtime && !module->traits.host)
         module->watched = true;
 }
 
@@ -231,8 +295,9 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
     struct module *module = &record->module;
     *module = (struct module){.path = text_copy(path), .image = image, .built = built};
     far_jumps_init(&record->far_jumps);
+    table_init(&record->named_by_calls, sizeof(uint64_t), sizeof(struct named_entry));
     CLEANUP(module_role_done) struct module_role role;
-    hosts_inspect(&role, image, text_file_name(path));
+    hosts_inspect(&role, image, path);
     module->traits = find_traits(module, &role);
     choose_entries(registry->options, module, &role);
 
@@ -251,9 +316,7 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
 
     hook_sites_find(module, registry->options);
     module->container = container_of(&registry->containers, tid);
-    for (size_t i = 0; i < role.entry_count; i++)
-        add_entry(registry, module, role.entries[i]);
-    role.entry_count = 0;
+    add_entries(registry, module, &role);
     host_libraries_add(&registry->host_libraries, module);
     image_forget_pages(image);
     if (module->watched)

@@ -14,6 +14,7 @@ struct module_record {
     uint64_t content_hash;     /* This identifies a module that has no build-id. */
     bool is_reported;
     struct table far_jumps;
+    struct table named_by_calls;   /* See module_registry_entry_named. */
     const struct host *library_of; /* This host has loaded it as a library of routines. */
     bool has_fortran;              /* This is known only for such a library. */
 };
@@ -52,3 +53,9 @@ void module_registry_watch(struct module_registry *registry, const struct module
 /* Takes over the point's strings. If a routine is known at that address already, it gains the name. */
 void module_registry_add_entry(struct module_registry *registry, const struct module *module,
                                struct entry_point point);
+
+/* Returns the entry of this name and symbol that calls have shown, and makes it if it is new. It has no probe
+ * of its own, but is counted by that of `probed`. `code` is empty if all of its code is shared. */
+struct entry *module_registry_entry_named(struct module_registry *registry, const struct module *module,
+                                          const char *name, const char *symbol, struct address_range code,
+                                          const struct entry_point *probed);

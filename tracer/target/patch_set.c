@@ -33,12 +33,34 @@ static size_t first_patch_from(const struct patch_set *set, remote_address site)
     return low;
 }
 
+static int compare_sites(const void *a, const void *b)
+{
+    return COMPARE((*(const struct patch *const *)a)->descriptor.site,
+                   (*(const struct patch *const *)b)->descriptor.site);
+}
+
+/* Merges from the end, so that no patch moves twice. */
+void patch_set_add_all(struct patch_set *set, const struct patch *patches, size_t count)
+{
+    AUTO_FREE const struct patch **sorted = memory_zeroed(count * sizeof(const struct patch *));
+    size_t old = set->count;
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = &patches[i];
+        APPEND(set->list, set->count);
+    }
+    memory_sort(sorted, count, sizeof(const struct patch *), compare_sites);
+    while (count--) {
+        size_t at = first_patch_from(&(struct patch_set){.list = set->list, .count = old},
+                                     sorted[count]->descriptor.site);
+        memmove(set->list + at + count + 1, set->list + at, (old - at) * sizeof *patches);
+        set->list[at + count] = *sorted[count];
+        old = at;
+    }
+}
+
 void patch_set_add(struct patch_set *set, const struct patch *patch)
 {
-    size_t at = first_patch_from(set, patch->descriptor.site);
-    APPEND(set->list, set->count);
-    memmove(set->list + at + 1, set->list + at, (set->count - 1 - at) * sizeof *patch);
-    set->list[at] = *patch;
+    patch_set_add_all(set, patch, 1);
 }
 
 void patch_set_drop(struct patch_set *set, size_t index)
@@ -66,10 +88,10 @@ struct patch *patch_set_at(const struct patch_set *set, remote_address site)
 
 struct patch *patch_set_with_slot(const struct patch_set *set, remote_address address_in_slot)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (set->list[i].slot && address_in_slot - set->list[i].slot < SLOT_SIZE)
-            return &set->list[i];
-    return NULL;
+    const struct arena *arena = patch_set_arena_at(set, address_in_slot);
+    size_t index = arena ? (address_in_slot - arena_slot(arena, 0)) / SLOT_SIZE : ARENA_SLOTS;
+    struct patch *patch = index < ARENA_SLOTS ? patch_set_at(set, arena->slots[index].site) : NULL;
+    return patch && patch->slot == arena_slot(arena, index) ? patch : NULL;
 }
 
 const struct arena *patch_set_arena_at(const struct patch_set *set, remote_address address)

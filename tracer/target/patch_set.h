@@ -52,6 +52,7 @@ void patch_set_done(struct patch_set *set);
 
 /* Adding or dropping a patch may move the others. */
 void patch_set_add(struct patch_set *set, const struct patch *patch);
+void patch_set_add_all(struct patch_set *set, const struct patch *patches, size_t count);
 void patch_set_drop(struct patch_set *set, size_t index);
 
 /* Drops the patches in code that has been unloaded, and frees their slots. */

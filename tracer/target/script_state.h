@@ -1,7 +1,7 @@
-/* This is what the wait loop keeps in order to read the script stack of one address space. */
+/* This is what the wait loop keeps in order to read the script stacks of one address space. */
 #pragma once
 
-#include "symbols/script_stack.h"
+#include "symbols/hosts/host.h"
 #include "tracer/os/page_cache.h"
 
 /* A host such as Rscript reads its script through a stream of the C library. */
@@ -15,11 +15,16 @@ struct script_stream {
 };
 
 struct script_state {
-    pid_t tid;                    /* This thread runs the scripts. It is 0 until one is seen to. */
+    const struct host *host;      /* It is NULL until a reader has been asked for. */
     struct script_reader *reader; /* It is NULL until then, and for a version that cannot be read. */
-    bool is_running;              /* The last look at that thread did not find it idle at the prompt. */
-    /* The last stack that was read is that of this call, with no callback, and had this top. */
-    uint64_t call_id, top;
+    pid_t tid;                    /* Only this thread runs the scripts. It is 0 where any may. */
+    pid_t running_tid;            /* The last look at this thread did not find it idle. It may be 0. */
     struct script_stream stream;
-    struct page_list pages; /* The last stack was read from these. */
+};
+
+struct thread_script_state {
+    bool has_stack; /* It had a script stack when it was last read. */
+    /* That stack is the one of this call, with no callback, for as long as the variable holds this top. */
+    uint64_t call_id, top_variable, top;
+    struct page_list pages; /* It was read from these. */
 };

@@ -24,6 +24,7 @@ struct thread_reporter_state {
     struct event_frame *frames; /* The thread last slept with this stack. */
     size_t frame_count;
     uint32_t frame_flags;
+    uint32_t sampled_entry; /* Its last stack showed this entry, which has no probe. */
     uint32_t *script; /* These are the ids of the last script stack that was read, the innermost first. */
     size_t script_count;
 };

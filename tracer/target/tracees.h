@@ -22,6 +22,7 @@ struct thread {
     struct shared_thread *shared;
     remote_address stack_top; /* This is 0 until it is known. */
     struct sampling_state sampling;
+    struct thread_script_state script;
     struct restarted_wait {
         remote_address sp;
         uint64_t since, runs;

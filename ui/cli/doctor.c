@@ -158,8 +158,9 @@ struct inventory {
 static void check_module(const char *path, struct image *image, const struct module_role *role, void *context)
 {
     struct inventory *inventory = context;
-    inventory->host = inventory->host ?: role->host;
-    if (role->is_part_of_host || (!role->entry_count && !hosts_recognise(NAME_OF_PACKAGE_LIBRARY, path)))
+    inventory->host = host_preferred(inventory->host, role->host);
+    if (role->is_part_of_host ||
+        (!role->entry_count && !role->is_extension && !hosts_recognise(NAME_OF_PACKAGE_LIBRARY, path)))
         return;
     inventory->extensions++;
     CLEANUP(string_pool_done) struct string_pool strings;

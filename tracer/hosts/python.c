@@ -1,0 +1,92 @@
+#include "tracer/hosts/python.h"
+
+#include "base/memory.h"
+#include "symbols/hosts/python.h"
+#include "symbols/hosts/python_entries.h"
+#include "tracer/hosts/python_dispatch.h"
+
+#include <string.h>
+
+enum {
+    MOST_METHODS = 2000,
+    /* Cython's function object has its qualified name between these offsets after its head. */
+    CYTHON_FIELDS = 5 * WORD,
+    CYTHON_FIELDS_END = 12 * WORD,
+};
+
+static bool has_method(const struct python_call *call, remote_address type)
+{
+    remote_address row = python_call_type_field(call, type, TYPE_METHODS);
+    struct python_method method;
+    for (size_t i = 0; row && i < MOST_METHODS; i++, row += sizeof method) {
+        if (!call->memory.read(call->memory.context, row, &method, sizeof method) || !method.name)
+            break;
+        if (method.function == call->function)
+            return true;
+    }
+    return false;
+}
+
+/* Another table may have the shape of Python's by chance. A function with no object of its own gets NULL. */
+static bool has_objects(const struct python_call *call)
+{
+    return call->self ? call->type != 0
+                      : call->entry->module->traits.is_extension || python_call_type_of(call, call->second);
+}
+
+/* The chooser's first argument is the dictionary of the function's versions. */
+static bool only_chooses(const struct python_call *call)
+{
+    const struct python_layout *layout = &call->layout;
+    return call->type == layout->dict_type ||
+           (python_call_type_of(call, call->second) == layout->tuple_type &&
+            python_call_word(call, call->second + layout->head) == 4 &&
+            python_call_type_of(call, python_tuple_item(layout, call->memory, call->second, 0)) ==
+                layout->dict_type);
+}
+
+/* No table tells the class of a method that Cython or the module's own code adds as the module starts. The
+ * caller frees the name. */
+static char *qualified_name(const struct python_call *call)
+{
+    const char *name = call->entry->point.name;
+    char text[LONGEST_NAME];
+    if (strchr(name, '.') || !call->type || call->type == call->layout.module_type)
+        return text_copy(name);
+    AUTO_FREE char *ending = text_format(".%s", name);
+    for (size_t at = CYTHON_FIELDS; strstr(call->type_name, "cython_function") && at < CYTHON_FIELDS_END;
+         at += WORD) {
+        if (!python_read_text(&call->layout, call->memory,
+                              python_call_word(call, call->self + call->layout.head + at), text, sizeof text))
+            continue;
+        text[strcspn(text, "[")] = '\0';
+        if (text_ends_with(text, ending) && !strpbrk(text, " \n"))
+            return text_copy(text);
+    }
+    remote_address owner = python_call_find_base(call, call->type, has_method);
+    return python_call_string(call, python_call_type_field(call, owner, 0), text)
+               ? text_format("%s%s", python_last_name(text), ending)
+               : text_copy(name);
+}
+
+static struct identity identify(struct tracees *tracees, const struct thread *thread, struct entry *entry,
+                                const registers *values)
+{
+    struct python_call call;
+    enum python_form form = entry->point.form;
+    if (!python_call_init(&call, tracees, thread, entry, values) || !has_objects(&call))
+        return (struct identity){0};
+    struct identity dispatched = call.type ? python_dispatch_identify(&call) : (struct identity){0};
+    if (dispatched.key.kind || form == PYTHON_MAY_DISPATCH || !entry->module->watched ||
+        (form == PYTHON_MAY_CHOOSE && only_chooses(&call)))
+        return dispatched;
+    AUTO_FREE char *name = qualified_name(&call), *module = python_module_name(entry->module->path);
+    if (form != PYTHON_FUSED && strcmp(name, entry->point.name) == 0)
+        return (struct identity){.entry = entry};
+    AUTO_FREE char *symbol = text_format("%s.%s", module, name);
+    return (struct identity){.entry =
+                                 module_registry_entry_named(&tracees->modules, entry->module, name, symbol,
+                                                             (struct address_range){0}, &entry->point)};
+}
+
+const struct live_host python_live_host = {.host = &python_host, .identify = identify};
