@@ -4,6 +4,7 @@
 #include "collect/leak_spread.h"
 #include "collect/leak_verdict.h"
 #include "profile/model/expand.h"
+#include "profile/model/ownership.h"
 #include "profile/update/faults.h"
 
 #include <stdlib.h>
@@ -170,6 +171,18 @@ static void update_sum(struct heap_sum *sum, const struct shared_tables *tables,
     }
 }
 
+/* Until the host has freed its objects, what a package or a constructor has allocated may belong to one. */
+static bool may_belong_to_object(struct model *model, const struct shared_tables *tables,
+                                 const struct heap_sum *sum)
+{
+    const struct model_entry *entry = model_entry(model, sum->entry);
+    if (!model->host || !model->host->is_constructor || CHANNEL_READ(tables->is_exiting))
+        return false;
+    uint32_t row = frames_at(&model->frames, frames_of_stack(model, sum->stack))->watched;
+    return row == NONE || owner_of_module(model, table_row(&model->modules, row)) != OWNER_USER ||
+           (entry && model->host->is_constructor(entry->name));
+}
+
 /* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays
  * by, the verdict waits for the unloading, which comes after Octave has cleared its variables at exit. */
 static void mark_handed_over_arrays(const struct heap_scan *scan, const struct shared_tables *tables,
@@ -184,7 +197,7 @@ static void mark_handed_over_arrays(const struct heap_scan *scan, const struct s
                 continue;
             struct origin origin = origin_of(model, sum->stack);
             const uint32_t key[] = {sum->entry, origin.line};
-            bool is_array = origin.is_array ||
+            bool is_array = origin.is_array || may_belong_to_object(model, tables, sum) ||
                             (origin.may_be_array && !is_unloaded(tables, model, &tables->heap.sites[i]));
             if (!is_marking && !is_array && origin.line != NONE && sum->counts.leaked_bytes)
                 table_intern(&leaking, key);

@@ -86,3 +86,10 @@ void observe_call_has_ended(struct channel *channel, struct channel_thread *thre
     if (USUALLY(tables) && RARELY(tables->wants_heap))
         heap_on_call_end(channel, tables, thread, depth, failed);
 }
+
+__attribute__((destructor)) static void note_exit(void)
+{
+    struct shared_tables *tables = agent_control ? tables_of(agent_control) : NULL;
+    if (tables)
+        tables->is_exiting = true;
+}

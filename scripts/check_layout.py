@@ -26,7 +26,7 @@ MAY_INCLUDE = {
     "symbols": "wire symbols/arch symbols/hosts/hosts",
     "symbols/hosts": "wire wire/hosts symbols symbols/arch",
     "tracer/os": "wire symbols",
-    "tracer/arch": "wire symbols tracer/os",
+    "tracer/arch": "wire symbols symbols/arch tracer/os",
     "tracer/send": "wire",
     "tracer/discover": f"{SYMBOLS} tracer/os",
     "tracer/target": TARGET,

@@ -157,15 +157,19 @@ bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)
     return true;
 }
 
-uint8_t *image_read_segment(const struct image *image, const Elf64_Phdr *segment)
+bool image_peek(const struct image *image, uint64_t address, void *bytes, size_t size)
 {
-    if (segment->p_filesz > (uint64_t)image->when_opened.st_size)
-        return NULL;
-    uint8_t *bytes = memory_resize(NULL, segment->p_filesz);
-    if (file_read_at(image->fd, bytes, segment->p_filesz, segment->p_offset))
-        return bytes;
-    free(bytes);
-    return NULL;
+    const Elf64_Phdr *segment = image_segment_at(image, address);
+    return segment && file_read_at(image->fd, bytes, size, address - segment->p_vaddr + segment->p_offset);
+}
+
+bool image_next_piece(const struct image *image, const Elf64_Phdr *segment, struct image_piece *piece)
+{
+    if (piece->size && piece->size < sizeof piece->bytes)
+        return false;
+    piece->address = piece->size ? piece->address + piece->size - IMAGE_OVERLAP : segment->p_vaddr;
+    piece->size = MIN(sizeof piece->bytes, segment->p_vaddr + segment->p_filesz - piece->address);
+    return piece->size && image_peek(image, piece->address, piece->bytes, piece->size);
 }
 
 const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type)

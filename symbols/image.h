@@ -37,8 +37,22 @@ void image_close(struct image *image);
 
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size);
 
-/* Reads a whole segment, past the cache. Returns NULL on failure. The caller frees the bytes. */
-uint8_t *image_read_segment(const struct image *image, const Elf64_Phdr *segment);
+/* Reads a few bytes past the cache, which is quicker where their page is not needed again. */
+bool image_peek(const struct image *image, uint64_t address, void *bytes, size_t size);
+
+/* This is a piece of a segment. The next one repeats its last IMAGE_OVERLAP bytes. */
+struct image_piece {
+    uint64_t address;
+    size_t size;
+    uint8_t bytes[64 << 10];
+};
+
+enum {
+    IMAGE_OVERLAP = 32
+};
+
+/* Reads a segment piece by piece, past the cache. The piece's size must be 0 at first. */
+bool image_next_piece(const struct image *image, const Elf64_Phdr *segment, struct image_piece *piece);
 
 /* Frees the cache of what was read. No other thread may be using the image. */
 void image_forget_pages(struct image *image);

@@ -43,11 +43,9 @@ static void set_pointer(struct initial_data *data, uint64_t address, uint64_t ta
 /* The caller frees the table. */
 static void *read_table(const struct image *image, struct relocation_table table, size_t *size)
 {
-    const Elf64_Phdr *segment = image_segment_at(image, table.address);
-    *size = segment ? MIN(table.size, LARGEST_READ) : 0;
-    void *bytes = memory_zeroed(*size);
-    if (segment)
-        file_read_at(image->fd, bytes, *size, table.address - segment->p_vaddr + segment->p_offset);
+    *size = MIN(table.size, LARGEST_READ);
+    void *bytes = memory_resize(NULL, *size);
+    *size = image_peek(image, table.address, bytes, *size) ? *size : 0;
     return bytes;
 }
 

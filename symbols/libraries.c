@@ -5,11 +5,18 @@
 
 #include <string.h>
 
+const char *library_path_among_packages(const char *path)
+{
+    const char *folder = strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/");
+    return folder ? strchr(folder + 1, '/') + 1 : NULL;
+}
+
 bool library_is_system_path(const char *path)
 {
-    return text_matches(path, "/@(usr/@(include|share|lib*|bin|sbin|src/debug)|lib?(64)|bin|nix/store)/*") ||
+    return library_path_among_packages(path) ||
+           text_matches(path, "/@(usr/@(include|share|lib*|bin|sbin|src/debug)|lib?(64)|bin|nix/store)/*") ||
            text_matches(path, "/usr/local/@(include|share|lib*|cuda*)/*") ||
-           text_matches(path, "*/@(site-packages|dist-packages|spack/opt|easybuild|conda-bld)/*") ||
+           text_matches(path, "*/@(spack/opt|easybuild|conda-bld)/*") ||
            text_matches(path, "*/?(.)@(*conda?([23])|miniforge?(3)|*mamba*)/?(envs/*/)@(lib|include)/*");
 }
 

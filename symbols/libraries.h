@@ -26,3 +26,6 @@ bool library_has_function(const char *bare_name);
 bool library_function_is_slight(const char *bare_name, const char *path);
 
 bool library_is_mpi(const char *file_name);
+
+/* Returns what follows the folder that pip installs into, or NULL if the path is in none. */
+const char *library_path_among_packages(const char *path);

@@ -20,7 +20,7 @@ struct symbolizer {
     Dwfl_Callbacks callbacks;
     struct string_pool *strings;
     struct image *image; /* This is NULL if the file cannot be read. */
-    bool loaded, starts_regions;
+    bool loaded, has_symbols, starts_regions;
     const char *source_names; /* This is NULL until they have been looked for. */
     Dwfl *dwfl;
     Dwfl_Module *module;
@@ -124,7 +124,7 @@ static Dwfl_Module *report_module(struct symbolizer *symbolizer)
     return module;
 }
 
-static void symbolizer_load(struct symbolizer *symbolizer)
+static void load_debug_info(struct symbolizer *symbolizer)
 {
     if (symbolizer->loaded)
         return;
@@ -133,7 +133,6 @@ static void symbolizer_load(struct symbolizer *symbolizer)
     Dwfl_Module *module = symbolizer->module = intact ? report_module(symbolizer) : NULL;
     if (!module)
         return;
-    symbol_table_init(&symbolizer->symbols, module, symbolizer->image);
     Dwarf *dwarf = dwfl_module_getdwarf(module, &symbolizer->debug_bias);
     if (!dwarf)
         return;
@@ -144,9 +143,18 @@ static void symbolizer_load(struct symbolizer *symbolizer)
                                       text_starts_with(symbol.name, "GOMP_parallel");
 }
 
+/* Sorting the symbols takes long, and most modules of a large package never meet a sample. */
+static void symbolizer_load(struct symbolizer *symbolizer)
+{
+    load_debug_info(symbolizer);
+    if (symbolizer->module && !symbolizer->has_symbols)
+        symbol_table_init(&symbolizer->symbols, symbolizer->module, symbolizer->image);
+    symbolizer->has_symbols = true;
+}
+
 const char *symbolizer_unit_source(struct symbolizer *symbolizer, size_t index)
 {
-    symbolizer_load(symbolizer);
+    load_debug_info(symbolizer);
     return symbolizer->debug ? debug_info_unit_source(symbolizer->debug, index) : NULL;
 }
 

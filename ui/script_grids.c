@@ -18,6 +18,7 @@ const struct column script_gc_column = {"GC", COLUMN_SIDE_DURATION, ROW(times.gc
                                         "the part in garbage collection"};
 static const struct column total = {"TOTAL", COLUMN_DURATION, ROW(times.total_ns), false, NULL};
 static const struct column waiting = {"WAITING", COLUMN_SIDE_DURATION, ROW(times.wait_ns), true, NULL};
+static const struct column locked_out = {"GIL", COLUMN_SIDE_DURATION, ROW(times.locked_out_ns), true, NULL};
 static const struct column workers = {"WORKERS", COLUMN_SIDE_DURATION, ROW(times.worker_ns), true, NULL};
 
 static const struct placed_column line_columns[] = {
@@ -29,6 +30,7 @@ static const struct placed_column line_columns[] = {
     {&script_library_column, 2},
     {&script_gc_column, 3},
     {&waiting, 3},
+    {&locked_out, 3},
     {&workers, 4},
     COLUMN("LINE", COLUMN_TEXT, ROW(place), 1, false),
     COLUMN("FUNCTION", COLUMN_TEXT, ROW(function_name), 6, false),
@@ -44,6 +46,7 @@ static const struct placed_column function_columns[] = {
     {&script_library_column, 2},
     {&script_gc_column, 3},
     {&waiting, 3},
+    {&locked_out, 3},
     {&workers, 4},
     COLUMN("FUNCTION", COLUMN_TEXT, ROW(function_name), 0, false),
     COLUMN("FROM", COLUMN_TEXT, ROW(place), 1, true),
@@ -58,6 +61,7 @@ static const struct placed_column listing_columns[] = {
     {&script_library_column, 2},
     {&script_gc_column, 3},
     {&waiting, 3},
+    {&locked_out, 3},
     {&workers, 4},
     COLUMN("LINE", COLUMN_COUNT, ROW(key), 0, false),
     COLUMN("SOURCE", COLUMN_TEXT, ROW(text), 0, false),
@@ -80,13 +84,14 @@ char *word_script_times(struct script_times times)
                  {"libraries", times.library_ns},
                  {"garbage collection", times.gc_ns},
                  {"waiting", times.wait_ns},
+                 {"waiting for the GIL", times.locked_out_ns},
                  {"workers", times.worker_ns}};
     char *text = text_copy("");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].ns <= times.total_ns / 200)
             continue;
         AUTO_FREE char *shorter = text;
-        const char *joint = !*shorter ? "" : i + 1 == COUNT_OF(parts) ? "; " : ", ";
+        const char *joint = !*shorter ? "" : i + 2 >= COUNT_OF(parts) ? "; " : ", ";
         text = text_format("%s%s%s %s", shorter, joint, parts[i].name, word_duration(parts[i].ns).text);
     }
     return text;

@@ -57,6 +57,7 @@ struct shared_tables {
     uint64_t open_calls[CHANNEL_DEPTH][CHANNEL_THREADS];
     /* The tracer writes these. They lie here to share a cache line with what each call reads next. */
     uint8_t wants_heap, wants_check;
+    uint8_t is_exiting; /* The agent sets this when the process calls exit. */
     struct caller_table callers;
     BETWEEN_PARTS(before_heap);
     struct heap_table heap; /* The host maps this only with --heap. */

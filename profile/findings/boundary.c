@@ -8,11 +8,36 @@
 
 #include <inttypes.h>
 
+/* The native stack of a call that another extension has made begins in that other one. */
+static bool is_mostly_called_by_scripts(const struct subject *subject, const struct entry_row *row)
+{
+    const struct entry_leaves *all = leaves_of(subject, row);
+    struct model *model = subject->model;
+    uint32_t function = model_function_of_entry(model, &row->entry);
+    int64_t balance = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct stack_node *node = NULL;
+        for (uint32_t id = all->leaves[i]->cell->key.stack; id != NO_STACK; id = node->caller)
+            node = table_row(&model->stacks.nodes, id);
+        struct event_frame root =
+            node ? ((const struct location *)table_row(&model->stacks.locations, node->location))->frame
+                 : (struct event_frame){0};
+        int64_t ns = (int64_t)all->leaves[i]->times.cpu_ns;
+        balance += node && model_function_at(model, &root) == function ? ns : -ns;
+    }
+    return balance > 0;
+}
+
 /* Tells whether the loop that calls an installed entry may be the user's, and not its package's. */
 static bool may_be_called_by_user(const struct subject *subject, const struct entry_row *row,
                                   const struct caller_row *caller)
 {
     const struct model *model = subject->model;
+    if (model->host->has_busy_packages &&
+        (!caller || !caller->file || !is_mostly_called_by_scripts(subject, row) ||
+         row->total_ns + row->entry.call_gaps.gap_ns * row->calls <
+             in_each_task(subject, subject->profile->wall_ns) / 10))
+        return false;
     return !model->host->wraps_entries && row->entry.kind != ENTRY_NAMED &&
            (!caller || !caller->file ||
             owner_of_source(model, model_module(model, SCRIPT_MODULE), caller->file) == OWNER_USER);
@@ -70,10 +95,10 @@ void find_host_copies(const struct subject *subject)
     }
 }
 
-static char *describe_coercion(const struct model_entry *entry)
+static char *describe_coercion(const struct host *host, const struct model_entry *entry)
 {
     if (!entry->coercion.bytes)
-        return text_copy("to another type of number");
+        return text_copy(host->describe_coercion ? "to another type of number" : "to another type or order");
     double megabytes = (double)entry->coercion.bytes / 1e6;
     return text_format("from %s to %s, %s%.*f MB a call", entry->coercion.from, entry->coercion.to,
                        entry->coercions_vary ? "up to " : "", megabytes < 10 ? 2 : 0, megabytes);
@@ -96,7 +121,7 @@ void find_argument_copies(const struct subject *subject)
             continue;
         AUTO_FREE char *advice =
             coerces ? host->coercion_advice(row->entry.coercion.to) : text_copy(host->import_advice);
-        AUTO_FREE char *how = coerces ? describe_coercion(&row->entry) : text_copy("into a C++ type");
+        AUTO_FREE char *how = coerces ? describe_coercion(host, &row->entry) : text_copy("into a C++ type");
         add_entry_finding(subject, row, all.place, ns,
                           text_format("%s spends %.0f%% of its time copying an argument%s, %s. %s",
                                       row->label, percent(ns, whole), at_line(subject, all.place), how,

@@ -98,14 +98,15 @@ void find_interpreted_loops(const struct subject *subject)
         add_leaf(model, &script->leaves[i], &lines, &loops);
     for (size_t i = 0; i < loops.count; i++) {
         const struct loop_time *loop = table_row(&loops, i);
-        if (!is_worth_rewriting(subject, loop))
+        const struct host *host = model_host_of_script(model, loop->region.file);
+        if (!host->scripts || !is_worth_rewriting(subject, loop))
             continue;
         AUTO_FREE char *name = region_name(model, loop->region);
         struct note *note = add_finding(
             subject, NULL, loop->interpreter_ns,
             text_format("%s spends %.0f%% of the job's time interpreting %s in many small steps. %s",
-                        model->host->title, percent(loop->interpreter_ns, script->all.total_ns), name,
-                        model->host->scripts->loop_advice));
+                        host->title, percent(loop->interpreter_ns, script->all.total_ns), name,
+                        host->scripts->loop_advice));
         note->subject = string_pool_add(&model->strings, name);
     }
 }

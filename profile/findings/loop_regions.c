@@ -53,7 +53,7 @@ struct region region_of(struct model *model, const struct frame *frame)
         return (struct region){0};
     struct place place = *frames_place(&model->frames, root->place);
     const struct outline *outline = model_outline(model, place.file);
-    bool is_statement = model->host->names_script && root->caller == NONE;
+    bool is_statement = model_host_of_script(model, place.file)->names_script && root->caller == NONE;
     if (!is_statement)
         return (struct region){place.file, root == frame ? innermost_loop(outline, place.number) : NULL};
     const struct function *function = table_row(&model->stacks.functions, frame->function);

@@ -80,7 +80,9 @@ static uint64_t time_on_own_garbage(struct model *model, const struct script_lea
         const struct frame *frame = frames_at(&model->frames, id);
         const struct function *function = table_row(&model->stacks.functions, frame->function);
         if (frame->owner == OWNER_USER)
-            return is_repeated(model, id) ? leaf->times.gc_ns : 0;
+            return model_host_of_script(model, function->file ?: "") == model->host && is_repeated(model, id)
+                       ? leaf->times.gc_ns
+                       : 0;
         bool is_of_package = function->file && text_starts_with(function->file, SCRIPT_PACKAGE);
         if (function->module == SCRIPT_MODULE && strcmp(function->name, collector->job) != 0 &&
             !(is_of_package &&

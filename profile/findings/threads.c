@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/global_lock.h"
 #include "profile/findings/script.h"
 
 static const struct model_thread *thread_of(const struct subject *subject, const struct leaf *leaf)
@@ -291,6 +292,8 @@ void find_worker_spin(const struct subject *subject)
 /* A lock that is free is taken with no system call, no sleep and no spinning. */
 static struct times contended_time(const struct leaf *leaf, const struct frame *frame)
 {
+    if (frame->activities & ACTIVITY_TAKING_GLOBAL_LOCK)
+        return (struct times){0};
     if (is_worker(leaf) && leaf->times.wait_ns)
         return leaf->times;
     if (!(frame->activities & ACTIVITY_LOCKING))
@@ -303,6 +306,7 @@ static struct times contended_time(const struct leaf *leaf, const struct frame *
 
 void find_lock_contention(const struct subject *subject)
 {
+    find_global_lock_contention(subject);
     FOR_EACH_ENTRY (row, subject) {
         if (!is_share(subject, row->worker_ns, row->cpu_ns, 0.05))
             continue;

@@ -1,6 +1,8 @@
 #include "profile/findings/warnings.h"
 
 #include "base/memory.h"
+#include "profile/findings/evidence.h"
+#include "profile/findings/tally.h"
 #include "profile/model/ownership.h"
 
 #include <fnmatch.h>
@@ -93,6 +95,30 @@ static void warn_about_uncounted_entries(const struct subject *subject)
     }
 }
 
+static void warn_about_uncounted_code(const struct subject *subject)
+{
+    const struct model *model = subject->model;
+    const struct profile *profile = subject->profile;
+    CLEANUP(tally_done) struct tally modules = {0};
+    uint64_t ns = 0;
+    for (size_t i = 0; i < profile->leaf_count; i++) {
+        const struct leaf *leaf = &profile->leaves[i];
+        uint32_t row = real_frame(subject, leaf)->watched;
+        if (leaf->cell->key.entry || row == NONE || !(leaf->cell->key.flags & SAMPLE_HAS_SCRIPT))
+            continue;
+        ns += leaf->times.cpu_ns;
+        tally_add(&modules, row, leaf->times.cpu_ns);
+    }
+    if (!is_share(subject, ns, profile->cpu_ns, 0.05))
+        return;
+    const struct model_module *most = table_row(&model->modules, tally_leader(&modules, NONE));
+    add_note(
+        subject,
+        text_format("%.0f%% of the extensions' time is sampled but not counted, above all in %s. It is in no "
+                    "entry, as with %s.",
+                    percent(ns, profile->cpu_ns), most->name, model->host->uncounted_code));
+}
+
 void warn_about_entries(const struct subject *subject)
 {
     /* Part of a trap's cost falls inside the call's measured time, and under this it matters. */
@@ -101,6 +127,8 @@ void warn_about_entries(const struct subject *subject)
     AUTO_FREE const char **short_ones = NULL;
     size_t short_count = 0;
     warn_about_uncounted_entries(subject);
+    if (subject->model->host && subject->model->host->uncounted_code)
+        warn_about_uncounted_code(subject);
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
          row++) {
         if (row->entry.totals.joined)

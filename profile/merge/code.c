@@ -240,6 +240,8 @@ void merge_number_builds(struct merger *merger)
         if (!before || before->name != module->name)
             continue;
         module->build = before->build + 1;
+        if (!model_modules_are_rivals(module, before))
+            continue;
         module->has_other_builds = before->has_other_builds = true;
         if (!module->watched || module->build <= order[i].first_build || module->build != 2)
             continue;

@@ -51,11 +51,10 @@ static unsigned activities_known_to_hosts(const char *name)
     static const struct {
         enum activity activity;
         enum host_name what;
-    } known[] = {{ACTIVITY_COERCING, NAME_OF_COERCION},
-                 {ACTIVITY_IMPORTING, NAME_OF_ARGUMENT_IMPORTER},
-                 {ACTIVITY_APPENDING, NAME_OF_APPENDER},
-                 {ACTIVITY_RESIZING, NAME_OF_RESIZER},
-                 {ACTIVITY_RAISING, NAME_OF_ERROR_RAISER}};
+    } known[] = {
+        {ACTIVITY_COERCING, NAME_OF_COERCION},    {ACTIVITY_IMPORTING, NAME_OF_ARGUMENT_IMPORTER},
+        {ACTIVITY_APPENDING, NAME_OF_APPENDER},   {ACTIVITY_RESIZING, NAME_OF_RESIZER},
+        {ACTIVITY_RAISING, NAME_OF_ERROR_RAISER}, {ACTIVITY_TAKING_GLOBAL_LOCK, NAME_OF_GLOBAL_LOCK_TAKER}};
     unsigned activities = 0;
     for (size_t i = 0; i < COUNT_OF(known); i++)
         activities |= hosts_recognise(known[i].what, name) ? known[i].activity : 0;

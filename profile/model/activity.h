@@ -16,20 +16,21 @@ enum activity {
     ACTIVITY_RAISING = 1 << 6,
     ACTIVITY_COLLECTING = 1 << 7,
     ACTIVITY_ALLOCATING = 1 << 8,
-    LASTING_ACTIVITIES = (1 << 9) - 1,
+    ACTIVITY_TAKING_GLOBAL_LOCK = 1 << 9,
+    LASTING_ACTIVITIES = (1 << 10) - 1,
 
     /* These pass only into the C library and the OpenMP runtime. */
-    ACTIVITY_OPENMP = 1 << 9,
-    ACTIVITY_IDLING = 1 << 10, /* The thread is at a barrier, or waits for work. */
-    ACTIVITY_LOCKING = 1 << 11,
-    ACTIVITY_JOINING = 1 << 12,  /* The thread waits for others, or sleeps. */
-    ACTIVITY_SLEEPING = 1 << 13, /* The wait ends by itself, or another process may end it. */
-    ACTIVITY_UNLOCKING = 1 << 14,
-    ACTIVITY_REFERENCE_BLAS = 1 << 15,
+    ACTIVITY_OPENMP = 1 << 10,
+    ACTIVITY_IDLING = 1 << 11, /* The thread is at a barrier, or waits for work. */
+    ACTIVITY_LOCKING = 1 << 12,
+    ACTIVITY_JOINING = 1 << 13,  /* The thread waits for others, or sleeps. */
+    ACTIVITY_SLEEPING = 1 << 14, /* The wait ends by itself, or another process may end it. */
+    ACTIVITY_UNLOCKING = 1 << 15,
+    ACTIVITY_REFERENCE_BLAS = 1 << 16,
 
     /* These hold for one function alone. */
-    ACTIVITY_SPINNING = 1 << 16,
-    ACTIVITY_RUNTIME = 1 << 17, /* It is in the C or C++ library, which also start every thread. */
+    ACTIVITY_SPINNING = 1 << 17,
+    ACTIVITY_RUNTIME = 1 << 18, /* It is in the C or C++ library, which also start every thread. */
 };
 
 unsigned activities_of_module(const char *file_name);

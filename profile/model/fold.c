@@ -129,6 +129,9 @@ static char *job_of(const struct step *step)
     unsigned begun = step->frame.activities & ~step->caller.activities;
     if (begun & ACTIVITY_COLLECTING && host && host->collector)
         return text_copy(host->collector->job);
+    if (begun & ACTIVITY_TAKING_GLOBAL_LOCK && !(step->caller.activities & ACTIVITY_CALLBACK) && host &&
+        host->scripts && host->scripts->global_lock)
+        return text_copy(host->scripts->global_lock->job);
     if (step->frame.activities & ACTIVITY_OPENMP && begun & (ACTIVITY_IDLING | ACTIVITY_LOCKING))
         return text_copy(begun & ACTIVITY_LOCKING ? "OpenMP lock" : "OpenMP barrier");
     const struct frame *caller = begun & (ACTIVITY_CALLBACK | ACTIVITY_IMPORTING) ? shown_caller(step) : NULL;

@@ -190,13 +190,22 @@ size_t model_frames_within_watched(const struct model *model, const struct event
     return count;
 }
 
+const struct host *model_host_of_script(const struct model *model, const char *path)
+{
+    const struct host *named = hosts_recognise(NAME_OF_SCRIPT, path), *host = model->host;
+    for (size_t i = 0; !named && host && host->is_embeddable && i < model->processes.count; i++)
+        host = host_preferred(host, ((const struct model_process *)table_row(&model->processes, i))->host);
+    return named ?: host;
+}
+
 const struct outline *model_outline(struct model *model, const char *path)
 {
     struct script_text *script = table_intern_row(&model->scripts.texts, &path);
-    if (script->is_outlined || !model->host || !model->host->outline)
+    const struct host *host = script->is_outlined ? NULL : model_host_of_script(model, path);
+    if (!host || !host->outline)
         return &script->outline;
     AUTO_FREE char *text = source_file_join_lines(model_source(model, SCRIPT_MODULE, path));
-    model->host->outline(text, &script->outline);
+    host->outline(text, &script->outline);
     script->is_outlined = true;
     return &script->outline;
 }

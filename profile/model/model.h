@@ -56,10 +56,11 @@ struct model {
     bool ended;
     bool is_cut_short; /* This is a recording that mextop did not finish. */
     bool is_merged;
-    bool has_mpi;                 /* Only a live run sets this. */
-    bool lacks_kernel_time;       /* This is a recording from before kernel time was measured. */
-    const struct host *host;      /* This is the first one seen. */
-    bool has_watched;             /* Some module is watched, or has an entry. */
+    bool has_mpi;            /* Only a live run sets this. */
+    bool lacks_kernel_time;  /* This is a recording from before kernel time was measured. */
+    const struct host *host; /* Of several, this is the one that has done most of the work. */
+    int64_t host_lead_ns;    /* Its processes have used this much more CPU time than those of other hosts. */
+    bool has_watched;        /* Some module is watched, or has an entry. */
     uint64_t hosts_ns, others_ns; /* These were sampled in the processes of interest, and in the rest. */
     uint64_t last_cpu_report;     /* A thread's CPU time last grew then. */
     uint64_t last_call;           /* The totals last changed then, or it is 0. */
@@ -136,3 +137,6 @@ const char *model_name_called(struct model *model, uint32_t location, uint32_t c
 /* Returns the lines that one node of a stack stands for, innermost first. They are valid until the next call.
  */
 const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count);
+
+/* Returns the host that ran a script, which in a run of several need not be the run's own. It may be NULL. */
+const struct host *model_host_of_script(const struct model *model, const char *path);

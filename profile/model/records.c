@@ -1,6 +1,7 @@
 #include "profile/model/records.h"
 
 #include "base/memory.h"
+#include "symbols/libraries.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,4 +41,11 @@ void model_entry_add_to_trend(struct model_entry *entry, uint64_t step, uint64_t
     entry->last_step = MAX(entry->last_step, step);
     if (entry->last_step - step < TREND_STEPS)
         entry->trend_ns[step % TREND_STEPS] += ns;
+}
+
+bool model_modules_are_rivals(const struct model_module *one, const struct model_module *other)
+{
+    const char *first = library_path_among_packages(one->path),
+               *second = library_path_among_packages(other->path);
+    return !first || !second || strcmp(first, second) == 0;
 }

@@ -73,6 +73,9 @@ struct model_module {
     size_t code_count;
 };
 
+/* Packages often give their files the same name, such as _utils. Those are no builds of one another. */
+bool model_modules_are_rivals(const struct model_module *one, const struct model_module *other);
+
 struct finished_call {
     uint64_t start, duration_ns;
 };

@@ -17,7 +17,7 @@
 struct script_text {
     const char *path;        /* This is the key. */
     struct timespec written; /* The file had this time of change when its text was kept. */
-    bool is_outlined;
+    bool is_installed, is_outlined;
     struct outline outline;
     uint32_t *line_starts; /* These are offsets in the file. They are listed only if they are needed. */
     size_t line_count;

@@ -47,6 +47,7 @@ static void script_times_add(struct script_times *sum, struct script_times more)
     sum->gc_ns += more.gc_ns;
     sum->wait_ns += more.wait_ns;
     sum->worker_ns += more.worker_ns;
+    sum->locked_out_ns += more.locked_out_ns;
     sum->cpu_ns += more.cpu_ns;
 }
 
@@ -54,9 +55,12 @@ static void script_times_add(struct script_times *sum, struct script_times more)
 static struct script_times times_of(const struct cell *cell)
 {
     uint32_t flags = cell->key.flags;
+    uint64_t locked_out_ns = flags & SAMPLE_LOCKED_OUT ? cell->weight_ns + cell->delay_ns : 0;
     if (flags & (SAMPLE_BESIDE_SCRIPT | SAMPLE_WORKER) && !(flags & SAMPLE_HAS_SCRIPT))
-        return (struct script_times){.worker_ns = flags & SAMPLE_WAITING ? 0 : cell->weight_ns};
+        return (struct script_times){.worker_ns = flags & SAMPLE_WAITING ? 0 : cell->weight_ns,
+                                     .locked_out_ns = locked_out_ns};
     struct script_times times = {.total_ns = cell->weight_ns + cell->delay_ns,
+                                 .locked_out_ns = locked_out_ns,
                                  .cpu_ns = flags & SAMPLE_WAITING ? 0 : cell->weight_ns};
     *(flags & SAMPLE_WAITING                                      ? &times.wait_ns
       : flags & SAMPLE_COLLECTING                                 ? &times.gc_ns
@@ -123,6 +127,9 @@ static void list_leaves(struct script_profile *profile, struct model *model, con
         if (branches->count > known)
             branch->place = script_line_to_charge(model, script_frame, focus.is_folded);
         struct script_leaf leaf = {cell, frame, script_frame, times_of(cell)};
+        /* A notebook's kernel has threads that wait like this whenever a cell runs. */
+        if (!leaf.times.total_ns && !script_thread_does_work(thread, period->wall_ns))
+            leaf.times.locked_out_ns = 0;
         script_times_add(&branch->times, leaf.times);
         *APPEND(profile->leaves, profile->leaf_count) = leaf;
     }

@@ -11,6 +11,8 @@ struct script_times {
     uint64_t interpreter_ns, extension_ns, library_ns, gc_ns, wait_ns;
     /* This is the CPU time of other threads, and of forked processes that the interpreter waits for. */
     uint64_t worker_ns;
+    /* The line's threads waited this long for the host's global lock. Its own thread's part is in wait_ns. */
+    uint64_t locked_out_ns;
     uint64_t cpu_ns; /* The interpreter's thread had a CPU for this part of the total. */
 };
 
@@ -63,6 +65,12 @@ struct script_focus {
 void script_profile_init(struct script_profile *profile, struct model *model, const struct period *period,
                          struct script_focus focus);
 void script_profile_done(struct script_profile *profile);
+
+/* Tells a thread that has work of its own from one that only wakes now and then. */
+static inline bool script_thread_does_work(const struct model_thread *thread, uint64_t wall_ns)
+{
+    return thread->cpu_ns > wall_ns / 200;
+}
 
 void script_add_text(struct script_profile *profile, struct model *model);
 

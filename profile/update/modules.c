@@ -100,7 +100,8 @@ void modules_apply(struct model *model, const struct event *event, const char *p
         struct model_module *other = table_row(&model->modules, i);
         if (other != module && other->name == module->name) {
             (other->id < module->id ? module : other)->build++;
-            module->has_other_builds = other->has_other_builds = true;
+            if (model_modules_are_rivals(module, other))
+                module->has_other_builds = other->has_other_builds = true;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "profile/model/ownership.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -75,9 +76,20 @@ static unsigned line_of(struct model *model, struct event_script_frame facts, co
     return loop ? loop->test_line : facts.line;
 }
 
+/* Importing a large package runs hundreds of files, whose text nobody is about to edit. */
+static bool is_installed(struct model *model, const char *file)
+{
+    size_t known = model->scripts.texts.count;
+    struct script_text *script = table_intern_row(&model->scripts.texts, &file);
+    if (model->scripts.texts.count > known)
+        script->is_installed = owner_is_installer(file);
+    return script->is_installed;
+}
+
 bool script_frames_file_was_edited(struct model *model, const char *file)
 {
-    const char *found_at = model_source(model, SCRIPT_MODULE, file)->found_at;
+    const char *found_at =
+        is_installed(model, file) ? NULL : model_source(model, SCRIPT_MODULE, file)->found_at;
     struct stat status;
     if (!found_at || stat(found_at, &status) != 0)
         return false;
@@ -95,7 +107,8 @@ struct event_frame script_frames_make(struct model *model, struct event_script_f
     struct source_frame frame = {function, file, file, .line = *file ? line_of(model, facts, file) : 0};
     if (*file) {
         /* The text is kept now, before the user edits it for the next run. */
-        model_source(model, SCRIPT_MODULE, file);
+        if (!is_installed(model, file))
+            model_source(model, SCRIPT_MODULE, file);
     } else {
         frame.function_file =
             *package ? file_for_package(model, package) : string_pool_add(&model->strings, SCRIPT_WORKSPACE);

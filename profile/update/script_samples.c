@@ -44,21 +44,27 @@ static bool grow_by_outer_run(struct growth *growth, const struct event_frame *r
     return has_extension;
 }
 
-static void remember_for_workers(struct model *model, const struct event *sample, uint32_t stack)
+static void remember_for_workers(struct model *model, int32_t pid, uint32_t entry, uint32_t stack)
 {
-    const uint32_t entries[] = {0, sample->sample.entry};
-    for (size_t i = 0; i < COUNT_OF(entries); i++)
-        ((struct latest_script *)table_intern_row(&model->scripts.latest,
-                                                  &(struct latest_script){sample->pid, entries[i], 0}))
-            ->stack = stack;
+    ((struct latest_script *)table_intern_row(&model->scripts.latest, &(struct latest_script){pid, entry, 0}))
+        ->stack = stack;
 }
 
+/* A thread that makes calls of its own works for the script at large. */
 static uint32_t stack_for_worker(const struct model *model, const struct event *sample)
 {
-    uint32_t row =
-        table_find(&model->scripts.latest, &(struct latest_script){sample->pid, sample->sample.entry, 0});
+    uint32_t entry = sample->sample.flags & SAMPLE_WORKER ? sample->sample.entry : 0;
+    uint32_t row = table_find(&model->scripts.latest, &(struct latest_script){sample->pid, entry, 0});
     return row == TABLE_NONE ? NO_STACK
                              : ((const struct latest_script *)table_row(&model->scripts.latest, row))->stack;
+}
+
+static const char *job_below_script(const struct model *model, uint32_t flags, bool has_native_frames)
+{
+    const struct host *host = model->host;
+    if (flags & SAMPLE_LOCKED_OUT && host->scripts && host->scripts->global_lock)
+        return host->scripts->global_lock->job;
+    return flags & SAMPLE_COLLECTING && !has_native_frames && host->collector ? host->collector->job : NULL;
 }
 
 void script_samples_add(struct model *model, const struct event *sample, struct cell_key *key)
@@ -76,8 +82,11 @@ void script_samples_add(struct model *model, const struct event *sample, struct 
     }
     if (growth.stack == NO_STACK || !model->host || key->flags & SAMPLE_OVERHEAD)
         return;
+    bool has_own_script = count < sample->tail_size / sizeof *frames;
     if (!is_worker)
-        remember_for_workers(model, sample, growth.stack);
+        remember_for_workers(model, sample->pid, 0, growth.stack);
+    if (has_own_script && sample->sample.entry)
+        remember_for_workers(model, sample->pid, sample->sample.entry, growth.stack);
 
     size_t in_extension = model_frames_within_watched(model, frames, count), end = in_extension;
     /* An entry that ends in a jump leaves no frame of its own. */
@@ -86,10 +95,11 @@ void script_samples_add(struct model *model, const struct event *sample, struct 
         end = count;
     else if (!in_extension && !(key->flags & SAMPLE_COLLECTING))
         end = frames_in_library(frames, count);
-    if (is_worker && !in_extension)
-        grow(&growth, script_frames_for_job(model, "worker threads"));
-    else if (key->flags & SAMPLE_COLLECTING && !end && model->host->collector)
-        grow(&growth, script_frames_for_job(model, model->host->collector->job));
+    const char *job = is_worker && !has_own_script && !in_extension
+                          ? "worker threads"
+                          : job_below_script(model, key->flags, end);
+    if (job)
+        grow(&growth, script_frames_for_job(model, job));
     while (end)
         grow(&growth, frames[--end]);
     key->script_stack = growth.stack;

@@ -43,17 +43,38 @@ void model_add_program(struct model *model, const char *name)
     add_once(&model->programs, &model->program_count, MOST_PROGRAMS, string_pool_add(&model->strings, name));
 }
 
+static void choose_host(struct model *model, const struct host *host)
+{
+    if (model->host && model->host != host)
+        frames_forget(&model->frames);
+    model->host = host;
+}
+
+/* One host may only start another, as a workflow in Python starts R. The run is that of the one which works.
+ */
+static void note_host_time(struct model *model, const struct host *host, uint64_t ns)
+{
+    model->host_lead_ns += host == model->host ? (int64_t)ns : -(int64_t)ns;
+    if (model->host_lead_ns >= 0)
+        return;
+    model->host_lead_ns = -model->host_lead_ns;
+    choose_host(model, host);
+}
+
 static void apply_process(struct model *model, const struct event *event)
 {
     struct model_process *process = table_intern_row(&model->processes, &event->pid);
     size_t offset = 0, count = 0;
+    const struct host *was = process->host;
     process->host = host_with_id(event_next_string(model, event, &offset));
     process->real_pid = event->pid;
     /* A wrapper may have cleared the environment. */
     process->rank = event->process.has_rank ? event->process.rank : model->tasks->placement.rank;
     process->of_interest = event->process.of_interest;
     process->is_copy = event->process.is_copy;
-    model->host = model->host ?: process->host;
+    /* A process may turn out to be another host than it first seemed. */
+    if (!model->host || (was && was == model->host && process->host))
+        choose_host(model, process->host);
     while (offset < event->tail_size) {
         const char *argument = event_next_string(model, event, &offset);
         *APPEND(process->arguments, count) = argument;
@@ -82,6 +103,8 @@ static void apply_thread(struct model *model, const struct event *event)
     thread->faults = MAX(thread->faults, event->thread.faults);
     model->allowed_cpus = MAX(model->allowed_cpus, event->thread.allowed_cpus);
     struct model_process *process = model_process(model, event->pid);
+    if (process && process->host)
+        note_host_time(model, process->host, event->thread.cpu_ns);
     if (process)
         process->peak_resident_bytes = MAX(process->peak_resident_bytes, event->thread.resident_bytes);
     history_add(&model->history,

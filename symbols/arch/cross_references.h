@@ -12,5 +12,5 @@ uint64_t *cross_references_to_imports(const struct image *image, const uint64_t 
 /* Lists the addresses that the code takes or loads from. */
 uint64_t *cross_references_from(struct image *image, struct address_range code, size_t *count);
 
-/* Lists where the code's conditional jumps lead, when that is to other code in the file. */
+/* Lists where the code's far jumps lead, when that is to other code in the file. */
 uint64_t *cross_references_of_branches(struct image *image, struct address_range code, size_t *count);

@@ -39,6 +39,7 @@ enum host_name {
     NAME_OF_ARGUMENT_COPIER,   /* The host's function copies a value for an extension. */
     NAME_OF_ARRAY_HEADER,      /* The source file allocates arrays that a script may go on holding. */
     NAME_OF_ARRAY_USER,        /* The extension's file name shows that it may use such arrays. */
+    NAME_OF_SCRIPT,            /* Only this host runs a file of such a name. */
     NAME_OF_GENERATED_SCRIPT,  /* The script file holds generated wrappers of entries. */
     NAME_OF_EVALUATOR,         /* The script function only evaluates code that its caller has written. */
     NAME_OF_GLOBAL_LOCK_TAKER, /* An extension calls this function to get its turn at running scripts. */
@@ -55,6 +56,7 @@ struct heap_api {
     /* The host waits during the search, so this quick test spares most symbols the slow patterns. */
     bool (*may_match)(const char *symbol);
     const struct heap_api *more; /* It may be NULL. */
+    bool is_uncheckable; /* Its allocator could not take a guarded block, so --check leaves it alone. */
 };
 
 /* These are the functions of a host's API that the full agent calls. */
@@ -97,7 +99,7 @@ struct coercion {
 
 /* These are the words for a lock that lets only one thread run scripts at a time. */
 struct global_lock {
-    const char *name, *job;
+    const char *job;
     const char *advice, *extension_advice; /* The second is for an extension of the user's that keeps it. */
 };
 
@@ -106,9 +108,9 @@ struct script_support {
     const char *evaluator; /* A thread that has this exported function on its stack runs scripts. */
     bool runs_on_many_threads;
     const struct global_lock *global_lock;
-    /* Tells whether a thread that waits with this stack has nothing to do, so that its wait does not count.
-     */
-    bool (*is_at_rest)(const struct script_stack *stack);
+    /* This serves a host whose prompt and idle threads run packages' scripts. It tells whether the user has
+     * written any part of the stack. */
+    bool (*has_own_frame)(const struct script_stack *stack);
     /* Returns NULL for a version whose layout is not proven. The caller frees the reader. */
     struct script_reader *(*open)(struct image *interpreter, uint64_t bias, struct host_reader memory,
                                   struct string_pool *strings);
@@ -156,6 +158,9 @@ struct host {
     /* These serve --heap. */
     const struct heap_api *heap_api;
     const char *array_owner; /* The heap's list shows this beside arrays and objects that a script holds. */
+    /* Its objects own memory that packages and constructors have allocated, and it frees them all as it
+     * exits. */
+    bool (*is_constructor)(const char *entry);
     const char *(*releaser_of)(const char *allocator);
     /* The first gives the whole remedy for a leak, and the second its last sentence. Both give NULL if the
      * general one fits. */
@@ -190,6 +195,7 @@ struct host {
 
     /* Scripts call most of a package's entries through the package's own script code. */
     bool wraps_entries;
+    bool has_busy_packages; /* Their scripts make many small calls, so advice needs a line of the user's. */
 
     const struct script_support *scripts;
     void (*outline)(const char *text, struct outline *outline);

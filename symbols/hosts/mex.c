@@ -72,7 +72,8 @@ static bool may_be_heap_function(const char *symbol)
            (text_starts_with(symbol, "mx") && strchr("ACDFGMRScdfgmrs", symbol[2]));
 }
 
-const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL};
+const struct heap_api mex_heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL,
+                                      false};
 
 static const struct agent_function agent_functions[] = {MEX_FUNCTIONS(AGENT_FUNCTION)
                                                             OCT_FUNCTIONS(AGENT_FUNCTION)};

@@ -192,7 +192,7 @@ static bool may_be_heap_function(const char *symbol)
 }
 
 static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function,
-                                         &mex_heap_api};
+                                         &mex_heap_api, false};
 
 static const struct script_support scripts = {
     .evaluator = "_ZN6octave14tree_evaluator15visit_statementERNS_14tree_statementE",

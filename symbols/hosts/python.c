@@ -65,6 +65,11 @@ static bool is_installed_file(const char *path)
             (text_starts_with(name, "ipython") || text_starts_with(name, "jupyter")));
 }
 
+static bool is_script(const char *path)
+{
+    return text_ends_with(path, ".py");
+}
+
 static bool is_library_header(const char *path)
 {
     return text_matches(path, "*/@(include/@(python3*|pybind11|nanobind|numpy)|nanobind/src|f2py/src)/*") ||
@@ -112,27 +117,51 @@ static char *coercion_advice(const char *type)
 static const char *leak_advice(const char *module_name, bool is_on_error)
 {
     (void)module_name;
-    return is_on_error
-               ? "Check each path that returns NULL."
-               : "If an object's deallocator does that, end the script with del and gc.collect() to show it.";
+    return is_on_error ? "Check each path that returns NULL."
+                       : "If an object's deallocator does that, let Python exit under mextop to show it.";
 }
+
+static const struct heap_pattern heap_patterns[] = {
+    {"PyMem_Free", HEAP_FREE},
+    {"PyMem_Realloc", HEAP_REALLOC},
+    {"PyMem_Malloc", HEAP_MALLOC},
+    {"PyMem_Calloc", HEAP_CALLOC},
+};
+
+static bool may_be_heap_function(const char *symbol)
+{
+    return text_starts_with(symbol, "PyMem_");
+}
+
+static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL,
+                                         true};
 
 static const char *releaser_of(const char *allocator)
 {
-    return text_starts_with(allocator, "PyMem_Raw") ? "PyMem_RawFree"
-           : text_starts_with(allocator, "PyMem_")  ? "PyMem_Free"
-                                                    : NULL;
+    return text_matches(allocator, "PyMem_@(Malloc|Calloc|Realloc)") ? "PyMem_Free" : NULL;
+}
+
+static const char *allocator_advice(const char *allocator)
+{
+    return text_matches(allocator, "@(PyArray_*|PyDataMem_*)")
+               ? "Give up your reference to the array with Py_DECREF."
+               : NULL;
+}
+
+static bool is_constructor(const char *entry)
+{
+    return text_ends_with(entry, ".__init__");
 }
 
 static const struct check_words check_words = {
-    .unchecked = "Python's own objects and reference counts, the small blocks of PyMem_Malloc, writes to "
+    .unchecked = "Python's own objects and reference counts, blocks from PyMem_Malloc, writes to "
                  "arguments, and calls of the API without the GIL",
 };
 
 static bool allocates_for_caller(const char *package, const char *function)
 {
     (void)function;
-    return strcmp(package, "exec") == 0;
+    return strcmp(package, PYTHON_MADE_UP_CODE) == 0;
 }
 
 static const struct collector_facts collector = {
@@ -152,18 +181,16 @@ static enum landmark landmark_of(const char *symbol)
     return strcmp(symbol, EVALUATOR) == 0 ? LANDMARK_SCRIPT_CALL : LANDMARK_NONE;
 }
 
-/* A pool's idle thread and a notebook's kernel wait in packages alone. */
-static bool is_at_rest(const struct script_stack *stack)
+static bool has_own_frame(const struct script_stack *stack)
 {
     for (const struct script_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
         if (frame->file && !is_installed_file(frame->file))
-            return false;
-    return true;
+            return true;
+    return false;
 }
 
 static const struct global_lock gil = {
     .job = "waiting for the GIL",
-    .name = "the GIL",
     .advice = "Only one thread runs Python code at a time. Use processes in place of threads, as with "
               "ProcessPoolExecutor or joblib, or have the work done by functions that release the GIL.",
     .extension_advice =
@@ -174,7 +201,7 @@ static const struct script_support scripts = {
     .evaluator = EVALUATOR,
     .open = python_stack_open,
     .landmark_of = landmark_of,
-    .is_at_rest = is_at_rest,
+    .has_own_frame = has_own_frame,
     .runs_on_many_threads = true,
     .global_lock = &gil,
     .proven_versions = "3.9 to 3.15",
@@ -196,6 +223,7 @@ const struct host python_host = {
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
             [NAME_OF_INSTALLED_FILE] = is_installed_file,
+            [NAME_OF_SCRIPT] = is_script,
             [NAME_OF_LIBRARY_HEADER] = is_library_header,
             [NAME_OF_LIBRARY_FUNCTION] = is_library_function,
             [NAME_OF_ERROR_RAISER] = is_error_raiser,
@@ -205,6 +233,9 @@ const struct host python_host = {
             [NAME_OF_GLOBAL_LOCK_TAKER] = takes_gil,
         },
     .array_owner = "Python's",
+    .heap_api = &heap_api,
+    .is_constructor = is_constructor,
+    .allocator_advice = allocator_advice,
     .releaser_of = releaser_of,
     .leak_advice = leak_advice,
     .check_words = &check_words,
@@ -214,6 +245,7 @@ const struct host python_host = {
     .collector = &collector,
     .uncounted_code =
         "imports, the properties of pybind11 and nanobind, and functions that stand in no table",
+    .has_busy_packages = true,
     .scripts = &scripts,
     .outline = python_outline,
 };

@@ -7,16 +7,19 @@
 
 #include <string.h>
 
+/* Constants lie in the last segment that cannot be written, or with lld in the first. */
 static bool has_constant_text(const struct image *image, const char *text)
 {
+    const Elf64_Phdr *ends[2] = {0};
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count;
-         segment++) {
-        AUTO_FREE uint8_t *bytes = segment->p_type == PT_LOAD && !(segment->p_flags & PF_W)
-                                       ? image_read_segment(image, segment)
-                                       : NULL;
-        if (bytes && memmem(bytes, segment->p_filesz, text, strlen(text)))
-            return true;
-    }
+         segment++)
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W))
+            ends[ends[0] != NULL] = segment;
+    struct image_piece piece;
+    for (size_t i = 0; i < COUNT_OF(ends) && ends[i]; i++)
+        for (piece.size = 0; image_next_piece(image, ends[i], &piece);)
+            if (memmem(piece.bytes, piece.size, text, strlen(text)))
+                return true;
     return false;
 }
 

@@ -41,7 +41,7 @@ static const struct slot {
     {"__str__", 70, 0, 112},
     {"__getattribute__", 58, 0, 120},
     {"__setattr__", 69, 0, 128},
-    {"(comparison)", 67, 0, 176},
+    {"__richcmp__", 67, 0, 176},
     {"__iter__", 62, 0, 192},
     {"__next__", 63, 0, 200},
     {"__len__", 4, MAPPING, 0},
@@ -78,6 +78,7 @@ struct search {
     struct module_role *role;
     size_t first;             /* The role's earlier entries are another host's. */
     struct table by_function; /* Its rows run parallel to the entries from `first` on. */
+    struct table helpers;
     struct string_pool fused;
 };
 
@@ -175,6 +176,18 @@ static void add(struct search *search, uint64_t function, const char *type, cons
             form == PYTHON_SAMPLED ? "a probe would slow operators, indexing and properties too much" : NULL};
 }
 
+/* Such a type only passes calls on to entries, or is a helper that Cython puts in every module. */
+static bool is_plumbing(const struct search *search, const char *type)
+{
+    static const char *const helpers[] = {
+        "cython_function_or_method", "fused_cython_function", "array", "Enum", "memoryview",
+        "_memoryviewslice"};
+    for (size_t i = 0; search->is_generated && i < COUNT_OF(helpers); i++)
+        if (strcmp(type, helpers[i]) == 0)
+            return true;
+    return strcmp(type, "fortran") == 0 || text_starts_with(type, "__pyx_");
+}
+
 static bool has_calling_convention(uint64_t flags)
 {
     enum {
@@ -205,7 +218,12 @@ static bool add_method(struct search *search, uint64_t row, const char *type)
         name += 1 + strspn(name + 1, "0123456789");
     if (name > text)
         string_pool_add(&search->fused, name);
-    add(search, pointer_at(search, function), type, name, name > text ? PYTHON_FUSED : PYTHON_METHOD);
+    /* A third of the methods in a Cython module are helpers that its author never wrote. */
+    if (search->is_generated && ((type && is_plumbing(search, type)) || text_ends_with(name, "_cython__") ||
+                                 text_starts_with(name, "__pyx_unpickle_")))
+        table_intern(&search->helpers, &(uint64_t){pointer_at(search, function)});
+    else if (table_find(&search->helpers, &(uint64_t){pointer_at(search, function)}) == TABLE_NONE)
+        add(search, pointer_at(search, function), type, name, name > text ? PYTHON_FUSED : PYTHON_METHOD);
     return true;
 }
 
@@ -213,21 +231,10 @@ static void add_members(struct search *search, const char *type, uint64_t method
 {
     while (methods && add_method(search, methods, type))
         methods += sizeof(struct python_method);
-    for (char name[LONGEST_NAME]; properties && read_name(search, properties, name);
+    for (char name[LONGEST_NAME];
+         properties && !is_plumbing(search, type) && read_name(search, properties, name);
          properties += PROPERTY_SIZE)
         add(search, pointer_at(search, properties + WORD), type, name, PYTHON_SAMPLED);
-}
-
-/* Such a type only passes calls on to entries, or is a helper that Cython puts in every module. */
-static bool is_plumbing(const struct search *search, const char *type)
-{
-    static const char *const helpers[] = {
-        "cython_function_or_method", "fused_cython_function", "array", "Enum", "memoryview",
-        "_memoryviewslice"};
-    for (size_t i = 0; search->is_generated && i < COUNT_OF(helpers); i++)
-        if (strcmp(type, helpers[i]) == 0)
-            return true;
-    return strcmp(type, "fortran") == 0 || text_starts_with(type, "__pyx_");
 }
 
 static void add_slot(struct search *search, const char *type, const struct slot *slot, uint64_t function)
@@ -336,6 +343,7 @@ void python_entries_find(struct image *image, const char *path, bool is_watched,
                             .first = role->entry_count};
     initial_data_init(&search.data, image);
     table_init(&search.by_function, sizeof(uint64_t), sizeof(uint64_t));
+    table_init(&search.helpers, sizeof(uint64_t), sizeof(uint64_t));
     string_pool_init(&search.fused);
     search_data(&search);
     mark_choosers(&search);
@@ -348,6 +356,7 @@ void python_entries_find(struct image *image, const char *path, bool is_watched,
     if (!is_watched)
         keep_only_dispatchers(&search);
     string_pool_done(&search.fused);
+    table_done(&search.helpers);
     table_done(&search.by_function);
     initial_data_done(&search.data);
 }

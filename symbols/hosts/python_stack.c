@@ -106,7 +106,8 @@ static uint32_t line_at(struct python_reader *reader, struct host_reader memory,
     return (uint32_t)MAX(key->first_line + below, 1);
 }
 
-/* Modules that are built into the interpreter have a file name such as "<frozen importlib._bootstrap>". */
+/* Modules that are built into the interpreter have a file name such as "<frozen importlib._bootstrap>".
+ * Other names in angle brackets are of code that the user has typed, or that a package has made up. */
 static bool describe(struct python_reader *reader, struct host_reader memory, struct place *place)
 {
     const char *name = pooled_text(reader, memory, place->key.name),
@@ -120,6 +121,11 @@ static bool describe(struct python_reader *reader, struct host_reader memory, st
         place->frame.package = script_reader_keep(&reader->base, package);
         place->frame.function = strcmp(package, "importlib") == 0 ? reader->import : name;
         return place->frame.package;
+    }
+    if (*file == '<' &&
+        !text_matches(file, "<@(string|stdin|console|input|?(i)python-input|time|magic-|doctest)*")) {
+        place->frame.package = PYTHON_MADE_UP_CODE;
+        return true;
     }
     place->frame.file = file;
     place->frame.line = line_at(reader, memory, &place->key);
@@ -212,18 +218,16 @@ static bool walk(struct python_reader *reader, struct host_reader memory, struct
  */
 static void tidy(const struct python_reader *reader, struct script_stack *stack)
 {
-    for (size_t i = stack->count; i-- > 0;) {
-        struct script_frame *frame = &stack->frames[i];
-        if (i && frame->function == reader->import && frame[-1].function == reader->import)
+    struct script_frame *first = stack->frames;
+    if (first->file == reader->command && stack->count > 1 && first[1].file &&
+        strstr(first[1].file, "/multiprocessing/") && text_matches(first[1].function ?: "", "?(spawn_)main"))
+        first->function = first->file = NULL;
+    for (struct script_frame *frame = first + stack->count - 1; frame > first; frame--) {
+        if (frame->function == reader->import && frame[-1].function == reader->import)
             frame->function = NULL;
-        if (frame->file != reader->command)
-            continue;
-        if (!i && stack->count > 1 && frame[1].file && strstr(frame[1].file, "/multiprocessing/") &&
-            text_matches(frame[1].function, "?(spawn_)main"))
-            frame->function = frame->file = NULL;
-        else if (stack->frames->file != reader->command)
-            *frame = (struct script_frame){frame->function, .package = "exec", .address = frame->address,
-                                           .landmark = frame->landmark};
+        if (frame->file == reader->command && first->file != reader->command)
+            *frame = (struct script_frame){frame->function, .package = PYTHON_MADE_UP_CODE,
+                                           .address = frame->address, .landmark = frame->landmark};
     }
 }
 

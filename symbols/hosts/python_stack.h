@@ -3,6 +3,9 @@
 
 #include "symbols/hosts/python_layout.h"
 
+/* Code that a package has given to exec() is said to come from here. */
+#define PYTHON_MADE_UP_CODE "exec"
+
 struct script_reader *python_stack_open(struct image *image, uint64_t bias, struct host_reader memory,
                                         struct string_pool *strings);
 

@@ -286,7 +286,8 @@ static bool may_be_heap_function(const char *symbol)
            text_ends_with(symbol, "printf") || text_ends_with(symbol, "_rand");
 }
 
-static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL};
+static const struct heap_api heap_api = {heap_patterns, COUNT_OF(heap_patterns), may_be_heap_function, NULL,
+                                         false};
 
 static const char *leak_advice(const char *module_name, bool is_on_error)
 {

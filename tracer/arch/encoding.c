@@ -28,6 +28,19 @@ void arch_mark_far_jumps(const uint8_t *code, size_t size, uint64_t address, uin
     }
 }
 
+bool arch_may_jump_into(const uint8_t *code, size_t size, remote_address address, struct address_range range)
+{
+    for (size_t at = 0; at + 2 <= size; at++) {
+        bool is_short = code[at] >> 4 == 7 || code[at] == 0xeb || (code[at] & 0xfc) == 0xe0;
+        bool is_far = code[at] == 0xe9 || (at && code[at - 1] == 0x0f && code[at] >> 4 == 8);
+        if ((is_short && range_holds(range, address + at + 2 + (uint64_t)(int8_t)code[at + 1])) ||
+            (is_far && at + ARCH_JUMP_SIZE <= size &&
+             range_holds(range, relative_target(code + at + 1, address + at + ARCH_JUMP_SIZE))))
+            return true;
+    }
+    return false;
+}
+
 void arch_encode_jump(uint8_t *bytes, remote_address at, remote_address target)
 {
     uint32_t distance = (uint32_t)(target - at - ARCH_JUMP_SIZE);

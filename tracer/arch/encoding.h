@@ -1,6 +1,7 @@
 /* These few instruction patterns are written or recognised without a disassembler. */
 #pragma once
 
+#include "base/range.h"
 #include "tracer/os/remote_memory.h"
 
 enum {
@@ -42,3 +43,6 @@ enum call_kind arch_call_before(const uint8_t before[8], remote_address return_a
 bool arch_linker_stub_pointer(const uint8_t code[16], remote_address address, remote_address *pointer);
 
 bool arch_saves_frame_pointer_first(const uint8_t code[16]);
+
+/* Tells whether any bytes of the code, which lies at `address`, look like a jump into the range. */
+bool arch_may_jump_into(const uint8_t *code, size_t size, remote_address address, struct address_range range);

@@ -1,7 +1,9 @@
 #include "tracer/arch/far_jumps.h"
 
 #include "base/file.h"
-#include "tracer/arch/encoding.h"
+#include "symbols/arch/cross_references.h"
+#include "symbols/frame_table.h"
+#include "tracer/arch/relocate.h"
 
 #include <stdlib.h>
 
@@ -54,4 +56,26 @@ bool far_jumps_may_land_in(struct table *known, const struct image *image, struc
             return true;
     }
     return false;
+}
+
+static bool part_jumps_into(struct image *image, struct address_range part, struct address_range code)
+{
+    size_t size = MIN(part.end - part.start, STRETCH);
+    AUTO_FREE uint8_t *bytes = memory_resize(NULL, size);
+    return !image_peek(image, part.start, bytes, size) ||
+           arch_jumps_into(bytes, size, part.start, code.start, code.end);
+}
+
+/* The compiler moves a function's rare paths far away, and gives them an unwind record of their own. */
+bool far_jumps_of_function_land_in(struct image *image, struct address_range function,
+                                   struct address_range code)
+{
+    size_t count;
+    AUTO_FREE uint64_t *targets = cross_references_of_branches(image, function, &count);
+    struct frame_record part = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!range_holds(part.function, targets[i]) && frame_table_find(image, targets[i], &part) &&
+            part_jumps_into(image, part.function, code))
+            return true;
+    return part_jumps_into(image, function, code);
 }

@@ -13,20 +13,15 @@ struct decoder {
     uint64_t address;
 };
 
-static void decoder_init(struct decoder *decoder, const uint8_t *code, size_t size, remote_address address)
+/* Opening Capstone takes as long as decoding a hundred instructions, so it stays open. */
+static struct decoder decoder_for(const uint8_t *code, size_t size, remote_address address)
 {
-    *decoder = (struct decoder){.code = code, .size = size, .address = address};
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) == CS_ERR_OK) {
-        cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
-        decoder->instruction = cs_malloc(decoder->handle);
+    static struct decoder opened;
+    if (!opened.instruction && cs_open(CS_ARCH_X86, CS_MODE_64, &opened.handle) == CS_ERR_OK) {
+        cs_option(opened.handle, CS_OPT_DETAIL, CS_OPT_ON);
+        opened.instruction = cs_malloc(opened.handle);
     }
-}
-
-static void decoder_done(struct decoder *decoder)
-{
-    if (decoder->instruction)
-        cs_free(decoder->instruction, 1);
-    cs_close(&decoder->handle);
+    return (struct decoder){opened.handle, opened.instruction, code, size, address};
 }
 
 static const cs_insn *decoder_next(struct decoder *decoder)
@@ -181,8 +176,7 @@ static bool is_padding_until(struct decoder *decoder, remote_address end)
 bool arch_move_code(const uint8_t *code, size_t size, remote_address from, size_t needed, remote_address to,
                     struct moved_code *moved, struct error *error)
 {
-    CLEANUP(decoder_done) struct decoder decoder;
-    decoder_init(&decoder, code, size, from);
+    struct decoder decoder = decoder_for(code, size, from);
     *moved = (struct moved_code){0};
     struct writer writer = {.moved = moved, .start = to};
 
@@ -215,8 +209,9 @@ bool arch_move_code(const uint8_t *code, size_t size, remote_address from, size_
 bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
                      remote_address high)
 {
-    CLEANUP(decoder_done) struct decoder decoder;
-    decoder_init(&decoder, code, size, address);
+    struct decoder decoder = decoder_for(code, size, address);
+    if (!arch_may_jump_into(code, size, address, (struct address_range){low, high}))
+        return false;
     while (decoder.size > 0) {
         const cs_insn *instruction = decoder_next(&decoder);
         remote_address target;
@@ -225,6 +220,30 @@ bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, r
         else if (instruction->id != X86_INS_CALL && is_relative_branch(&decoder, &target) && target >= low &&
                  target < high)
             return true;
+    }
+    return false;
+}
+
+static bool deepens_frame(const cs_insn *instruction)
+{
+    const cs_x86_op *first = instruction->detail->x86.operands;
+    if (first->type != X86_OP_REG)
+        return false;
+    bool is_preserved = first->reg == X86_REG_RBX || first->reg == X86_REG_RBP ||
+                        (first->reg >= X86_REG_R12 && first->reg <= X86_REG_R15);
+    return instruction->id == X86_INS_PUSH ? is_preserved
+                                           : instruction->id == X86_INS_SUB && first->reg == X86_REG_RSP;
+}
+
+bool arch_starts_with_long_prologue(const uint8_t *code, size_t size)
+{
+    struct decoder decoder = decoder_for(code, size, 0);
+    remote_address target;
+    for (const cs_insn *instruction; (instruction = decoder_next(&decoder));) {
+        if (decoder.address >= ARCH_JUMP_SIZE && (!instruction->address || deepens_frame(instruction)))
+            return true;
+        if (leaves(instruction) || is_relative_branch(&decoder, &target))
+            break;
     }
     return false;
 }

@@ -1,4 +1,5 @@
-/* This moves instructions to another address, and finds the jumps among them, with Capstone. */
+/* This moves instructions to another address, and finds the jumps among them, with Capstone. Only
+ * one thread may use it. */
 #pragma once
 
 #include "base/error.h"
@@ -25,3 +26,8 @@ bool arch_move_code(const uint8_t *code, size_t size, remote_address from, size_
 /* Tells whether a jump in `code`, which lies at `address`, lands in [low, high). */
 bool arch_jumps_into(const uint8_t *code, size_t size, remote_address address, remote_address low,
                      remote_address high);
+
+/* Tells whether a function is still setting up its frame after the last instruction that starts within a
+ * jump's bytes. A compiler makes no jump to such a place, since the stack is deeper wherever the jump could
+ * be. */
+bool arch_starts_with_long_prologue(const uint8_t *code, size_t size);

@@ -61,8 +61,15 @@ bool python_call_init(struct python_call *call, struct tracees *tracees, const s
                                  .self = arch_argument(values, 0),
                                  .second = arch_argument(values, 1),
                                  .memory = {read_memory, space}};
-    if (!python || !python_layout_read(&call->layout, python->module->image, python->bias, call->memory))
+    const struct python_layout *known = space->routines.host_layout;
+    if (!python)
         return false;
+    if (known && range_holds(python->range, known->text_type))
+        call->layout = *known;
+    else if (!python_layout_read(&call->layout, python->module->image, python->bias, call->memory))
+        return false;
+    space->routines.host_layout = memcpy(memory_resize(space->routines.host_layout, sizeof call->layout),
+                                         &call->layout, sizeof call->layout);
     call->type = python_call_type_of(call, call->self);
     python_call_string(call, python_call_type_field(call, call->type, 0), call->type_name);
     return true;

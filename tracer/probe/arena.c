@@ -64,13 +64,36 @@ void arena_set_control(struct address_space *space, remote_address control)
     }
 }
 
+static enum outcome map_at(struct thread *thread, remote_address *address, struct error *error)
+{
+    const uint64_t call[] = {
+        SYS_mmap, *address, ARENA_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1, 0};
+    return remote_syscall(thread, call, address, error);
+}
+
+/* Reading the memory map takes a millisecond. The kernel's own choice of address is usually near a library
+ * that it has just placed. */
+static enum outcome map_near(struct thread *thread, remote_address site, remote_address *address,
+                             struct error *error)
+{
+    const struct address_space *space = thread->process->space;
+    *address = 0;
+    if (space->sync.loading_since && space->patches.arena_count > 1) {
+        enum outcome outcome = map_at(thread, address, error);
+        if (outcome != OUTCOME_DONE ||
+            (distance(*address, site) < REACH && !layout_find(space->layout, *address)))
+            return outcome;
+        remote_syscall(thread, (uint64_t[7]){SYS_munmap, *address, ARENA_SIZE}, address, error);
+    }
+    *address = find_gap(space, thread->tid, site);
+    return *address ? map_at(thread, address, error) : OUTCOME_DONE;
+}
+
 static enum outcome map_arena(struct thread *thread, remote_address site, struct error *error)
 {
     struct address_space *space = thread->process->space;
-    remote_address address = find_gap(space, thread->tid, site);
-    const uint64_t call[] = {
-        SYS_mmap, address, ARENA_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1, 0};
-    enum outcome outcome = address ? remote_syscall(thread, call, &address, error) : OUTCOME_DONE;
+    remote_address address;
+    enum outcome outcome = map_near(thread, site, &address, error);
     if (outcome != OUTCOME_DONE)
         return outcome;
     if (!address || distance(address, site) >= REACH ||
@@ -83,16 +106,23 @@ static enum outcome map_arena(struct thread *thread, remote_address site, struct
     return OUTCOME_DONE;
 }
 
-static remote_address claim_slot(struct address_space *space, struct slot_use wanted, struct slot_use use)
+static remote_address earlier_slot(const struct patch_set *set, struct slot_use use)
 {
-    for (struct arena *arena = space->patches.arenas;
-         arena < space->patches.arenas + space->patches.arena_count; arena++) {
-        for (size_t i = 0; i < ARENA_SLOTS && distance(arena->address, use.site) < REACH; i++) {
-            if (arena->slots[i].site == wanted.site &&
-                (!wanted.site || arena->slots[i].patch_size == wanted.patch_size)) {
-                arena->slots[i] = use;
+    for (const struct arena *arena = set->arenas; arena < set->arenas + set->arena_count; arena++)
+        for (size_t i = 0; range_holds(arena->sites, use.site) && i < ARENA_SLOTS; i++)
+            if (arena->slots[i].site == use.site && arena->slots[i].patch_size == use.patch_size)
                 return arena_slot(arena, i);
-            }
+    return 0;
+}
+
+static remote_address claim_free_slot(struct patch_set *set, struct slot_use use)
+{
+    for (struct arena *arena = set->arenas; arena < set->arenas + set->arena_count; arena++) {
+        while (arena->first_free < ARENA_SLOTS && arena->slots[arena->first_free].site)
+            arena->first_free++;
+        if (arena->first_free < ARENA_SLOTS && distance(arena->address, use.site) < REACH) {
+            arena_use_slot(arena, arena->first_free, use);
+            return arena_slot(arena, arena->first_free);
         }
     }
     return 0;
@@ -102,12 +132,12 @@ enum outcome arena_take_slot(struct thread *thread, remote_address site, uint8_t
                              remote_address *slot, struct error *error)
 {
     struct address_space *space = thread->process->space;
-    struct slot_use use = {site, patch_size}, unused = {0};
+    struct slot_use use = {site, patch_size};
     /* The site's earlier slot gets the same code again, so a thread that is still in it comes to no harm. */
-    *slot = claim_slot(space, use, use) ?: claim_slot(space, unused, use);
+    *slot = earlier_slot(&space->patches, use) ?: claim_free_slot(&space->patches, use);
     if (*slot)
         return OUTCOME_DONE;
     enum outcome outcome = map_arena(thread, site, error);
-    *slot = claim_slot(space, unused, use);
+    *slot = claim_free_slot(&space->patches, use);
     return outcome;
 }

@@ -15,9 +15,6 @@ enum {
     FOREIGN_CALLS_OF_ONE = 100,
     FOREIGN_CALLS_OF_ALL = 2000,
     FOREIGN_CALLS_AFTER_THAT = 10,
-    /* A short jump to the probe comes from this near. The search for far ones covers the rest, which saves
-     * decoding thousands of functions that may never be called. */
-    SHORT_JUMP_REACH = 160,
 };
 
 /* Returns the range of the callers whose calls do not count. */
@@ -80,8 +77,6 @@ static enum outcome prepare(struct tracees *tracees, struct thread *thread, cons
                                            .ignored_start = ignored.start,
                                            .ignored_end = ignored.end,
                                            .failure = entry->point.failure}};
-    if (entry->point.is_provisional)
-        code.end = MIN(code.end, code.start + SHORT_JUMP_REACH);
     struct error error;
     enum outcome outcome = !can_be_probed(space, patch, &error) ? OUTCOME_REFUSED
                            : patch->kind == PROBE_JUMP          ? control_page_prepare(thread, &error)

@@ -44,11 +44,25 @@ void entry_events_report_called(struct tracees *tracees, struct entry *entry)
     entry->loop.is_reported = true;
 }
 
+/* A large package loads hundreds of modules that never run. Once the view knows that there are extensions, it
+ * hears of such a module only when a call or a sample meets it. */
+static bool can_wait(struct tracees *tracees, const struct module *module)
+{
+    const struct tracer_options *options = tracees->options;
+    bool is_one_of_many = module->traits.is_installed && module->traits.is_extension && module->built &&
+                          !options->module_pattern_count && !options->entry_name_count;
+    bool is_first = module->watched && !tracees->has_reported_extension;
+    tracees->has_reported_extension |= module->watched;
+    return is_one_of_many && !is_first;
+}
+
 void entry_events_report_module(struct tracees *tracees, const struct module *module)
 {
     if (!module_is_followed(module))
         return;
     enum probe_kind probe = tracees->options->probes;
+    if (can_wait(tracees, module))
+        return;
     report_module(tracees, module);
     for (struct entry *entry = module->entries; entry; entry = entry->next) {
         if (entry->point.is_provisional)

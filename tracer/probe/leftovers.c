@@ -25,7 +25,7 @@ static void adopt_slot(struct address_space *space, struct arena *arena, remote_
         !layout_find_code(space->layout, patch.descriptor.site))
         return;
     if (arena)
-        arena->slots[index] = (struct slot_use){patch.descriptor.site, size};
+        arena_use_slot(arena, index, (struct slot_use){patch.descriptor.site, size});
     patch.kind = size == ARCH_TRAP_SIZE ? PROBE_TRAP : PROBE_JUMP;
     if (patch_is_in_place(space, &patch))
         patch_set_add(&space->patches, &patch);

@@ -17,6 +17,11 @@ enum {
 
 _Static_assert(SLOT_MOVED + sizeof((struct moved_code *)0)->bytes <= SLOT_SIZE, "moved code fits its slot");
 
+struct first_bytes {
+    uint8_t bytes[64];
+    size_t size;
+};
+
 static void encode(const struct patch *patch, uint8_t bytes[ARCH_JUMP_SIZE])
 {
     if (patch->kind == PROBE_TRAP)
@@ -49,27 +54,47 @@ static bool is_jumped_into_from_afar(struct module_registry *registry, const str
                         (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
 }
 
-static bool check_jumps(struct tracees *tracees, const struct address_space *space, struct patch *patch,
-                        struct address_range function, struct error *error)
+static bool find_jumps_back(struct tracees *tracees, const struct address_space *space, struct patch *patch,
+                            struct address_range function)
 {
     remote_address site = patch->descriptor.site, end = site + patch->descriptor.patch_size;
-    size_t size = function.end - function.start;
-    if (size > LARGEST_FUNCTION)
+    AUTO_FREE uint8_t *code = memory_resize(NULL, function.end - function.start);
+    size_t size = remote_read_some(space->memory, function.start, code, function.end - function.start);
+    patch->loops_to_start = arch_jumps_into(code, size, function.start, function.start, end);
+    return patch->kind == PROBE_JUMP &&
+           (patch->loops_to_start || is_jumped_into_from_afar(&tracees->modules, patch));
+}
+
+/* A package has thousands of provisional entries, and the host waits. A jump to the very start of one does no
+ * harm, since the probe takes that for the same call. */
+static bool find_jumps_back_quickly(const struct patch *patch, const struct first_bytes *start)
+{
+    const struct entry *entry = patch->entry;
+    return patch->kind == PROBE_JUMP && !arch_starts_with_long_prologue(start->bytes, start->size) &&
+           far_jumps_of_function_land_in(
+               entry->module->image, entry->point.code,
+               (struct address_range){entry->site + 1, entry->site + ARCH_JUMP_SIZE});
+}
+
+static bool check_jumps(struct tracees *tracees, const struct address_space *space, struct patch *patch,
+                        struct address_range function, const struct first_bytes *start, struct error *error)
+{
+    remote_address site = patch->descriptor.site, end = site + patch->descriptor.patch_size;
+    bool is_provisional = patch->entry && patch->entry->point.is_provisional;
+    if (function.end - function.start > LARGEST_FUNCTION)
         return fail(error, "it is too large to check for jumps back to its start");
-    AUTO_FREE uint8_t *code = memory_resize(NULL, size);
-    size = remote_read_some(space->memory, function.start, code, size);
-    bool jumps_back = arch_jumps_into(code, size, function.start, function.start, end);
-    patch->loops_to_start = jumps_back;
+    if (is_provisional ? find_jumps_back_quickly(patch, start)
+                       : find_jumps_back(tracees, space, patch, function))
+        return fail(error, "it jumps back into its first %d bytes", ARCH_JUMP_SIZE);
     if (patch->kind == PROBE_TRAP)
         return true;
-    if (jumps_back || is_jumped_into_from_afar(&tracees->modules, patch))
-        return fail(error, "it jumps back into its first %d bytes", ARCH_JUMP_SIZE);
 
     /* The kernel writes page by page, and a kill could land in between. */
     if (site / IMAGE_PAGE != (end - 1) / IMAGE_PAGE)
         return fail(error, "its first %d bytes lie on two pages", ARCH_JUMP_SIZE);
     struct address_range next;
-    if (layout_find_function(space->layout, end - 1, &next) && next.start > site)
+    if (!(is_provisional && end <= function.end) && layout_find_function(space->layout, end - 1, &next) &&
+        next.start > site)
         return fail(error, "another function starts within its first %d bytes", ARCH_JUMP_SIZE);
     return true;
 }
@@ -98,28 +123,41 @@ static const uint8_t *stub_for(const struct slot_descriptor *descriptor)
     return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
 }
 
-static bool fill_slot(const struct thread *thread, struct patch *patch, struct error *error)
+static bool plan_slot(const struct thread *thread, struct patch *patch, const struct first_bytes *start,
+                      struct error *error)
 {
     const struct address_space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
-    uint8_t code[ARCH_JUMP_SIZE + ARCH_LONGEST_INSTRUCTION] = {0};
-    size_t size = remote_read_some(space->memory, descriptor->site, code, sizeof code);
-    if (!arch_move_code(code, size, descriptor->site, descriptor->patch_size, patch->slot + SLOT_MOVED,
-                        &patch->moved, error))
+    if (!arch_move_code(start->bytes, start->size, descriptor->site, descriptor->patch_size,
+                        patch->slot + SLOT_MOVED, &patch->moved, error))
         return false;
     if (patch->moved.has_call && may_use_shadow_stack(thread->tid))
         return fail(error, "it starts with a call, which a shadow stack does not allow to be moved");
-    memcpy(descriptor->original, code, descriptor->patch_size);
+    memcpy(descriptor->original, start->bytes, descriptor->patch_size);
+    descriptor->asking =
+        (uint16_t)(patch->slot - arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_ask));
+    return true;
+}
 
-    const struct arena *arena = patch_set_arena_at(&space->patches, patch->slot);
-    descriptor->asking = (uint16_t)(patch->slot - arena_label(arena, stub_ask));
-
-    uint8_t slot[SLOT_SIZE] = {0};
-    memcpy(slot, descriptor, sizeof *descriptor);
-    arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot, arena_label(arena, stub_for(descriptor)));
-    memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
-    return remote_write(space->memory, patch->slot, slot, sizeof slot) ||
-           fail(error, "its probe cannot be written");
+/* Neighbouring slots are written at once. */
+static bool write_slots(const struct address_space *space, const struct patch *patches, size_t count)
+{
+    AUTO_FREE uint8_t *bytes = memory_zeroed(count * SLOT_SIZE);
+    bool are_written = true;
+    for (size_t i = 0, first = 0; i < count; i++) {
+        const struct patch *patch = &patches[i];
+        uint8_t *slot = memcpy(bytes + i * SLOT_SIZE, &patch->descriptor, sizeof patch->descriptor);
+        arch_encode_slot_prologue(
+            slot + SLOT_PROLOGUE, patch->slot,
+            arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_for(&patch->descriptor)));
+        memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
+        if (i + 1 < count && patch[1].slot == patch->slot + SLOT_SIZE)
+            continue;
+        are_written &= remote_write(space->memory, patches[first].slot, bytes + first * SLOT_SIZE,
+                                    (i + 1 - first) * SLOT_SIZE);
+        first = i + 1;
+    }
+    return are_written;
 }
 
 static bool is_inside(const struct patch *patch, remote_address pc)
@@ -194,13 +232,15 @@ static enum outcome prepare(struct tracees *tracees, struct thread *thread, stru
     struct address_space *space = thread->process->space;
     struct slot_descriptor *descriptor = &patch->descriptor;
     descriptor->patch_size = patch->kind == PROBE_TRAP ? ARCH_TRAP_SIZE : ARCH_JUMP_SIZE;
-    if (!check_jumps(tracees, space, patch, function, error))
+    struct first_bytes start = {0};
+    start.size = remote_read_some(space->memory, descriptor->site, start.bytes, sizeof start.bytes);
+    if (!check_jumps(tracees, space, patch, function, &start, error))
         return OUTCOME_REFUSED;
     enum outcome outcome =
         arena_take_slot(thread, descriptor->site, descriptor->patch_size, &patch->slot, error);
     if (outcome != OUTCOME_DONE)
         return outcome;
-    return fill_slot(thread, patch, error) ? OUTCOME_DONE : OUTCOME_REFUSED;
+    return plan_slot(thread, patch, &start, error) ? OUTCOME_DONE : OUTCOME_REFUSED;
 }
 
 void patch_record_refusal(struct address_space *space, const struct patch *wanted)
@@ -239,19 +279,27 @@ static bool is_as_prepared(const struct address_space *space, const struct patch
 
 bool patch_commit(struct tracees *tracees, struct address_space *space, struct patch *patches, size_t count)
 {
-    bool must_stop = false;
+    bool must_stop = false, has_slots = write_slots(space, patches, count);
     for (size_t i = 0; i < count; i++)
         must_stop |= patches[i].kind == PROBE_JUMP && may_be_running(space, &patches[i]);
-    if (must_stop && !clear_the_sites(tracees, space, patches, count))
+    if (has_slots && must_stop && !clear_the_sites(tracees, space, patches, count))
         return false;
+    /* A thread that is stopped in the loader holds its lock, so nothing has been unloaded. */
     for (size_t i = 0; i < count; i++)
-        if (!is_as_prepared(space, &patches[i]))
+        if (may_be_running(space, &patches[i]) && !is_as_prepared(space, &patches[i]))
             return false;
+    const struct mapping *proven = NULL;
     for (struct patch *patch = patches; patch < patches + count; patch++) {
         uint8_t bytes[ARCH_JUMP_SIZE];
         encode(patch, bytes);
-        remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size);
-        if (!patch_is_in_place(space, patch))
+        /* Some systems drop a write to code in silence. One that has arrived speaks for the rest of its
+         * module. */
+        const struct mapping *module = layout_find(space->layout, patch->descriptor.site);
+        if (has_slots &&
+            remote_write(space->memory, patch->descriptor.site, bytes, patch->descriptor.patch_size) &&
+            ((proven && module == proven) || patch_is_in_place(space, patch)))
+            proven = module;
+        else
             *patch =
                 (struct patch){.descriptor = patch->descriptor, .kind = PROBE_NONE, .entry = patch->entry};
     }

@@ -171,6 +171,6 @@ void interleaver_place(struct interleaver *interleaver, const struct raw_sample 
             remember_frames(interleaver, thread);
     }
     if (interleaver->count)
-        interleaver->flags =
-            SAMPLE_HAS_SCRIPT | flags_of(&placing, sample, stack, interleaver->frames->inside);
+        interleaver->flags = (sample->flags & SAMPLE_BESIDE_SCRIPT ? 0 : SAMPLE_HAS_SCRIPT) |
+                             flags_of(&placing, sample, stack, interleaver->frames->inside);
 }

@@ -409,7 +409,8 @@ static void resolve(struct resolver *resolver, struct raw_sample *sample)
     /* A sample with no frames is the host's own time, unless it is known to be something else. */
     bool in_no_call = !count && !(event.sample.flags & (SAMPLE_UNSEEN | SAMPLE_OVERHEAD));
     bool wanted = in_no_call ? !(sample->flags & SAMPLE_WAITING) : attribute(resolver, sample, &event);
-    if ((wanted || flags & SAMPLE_HAS_SCRIPT) && !outbox_add(resolver->outbox, &event, frames))
+    if ((wanted || event.sample.flags & (SAMPLE_HAS_SCRIPT | SAMPLE_LOCKED_OUT)) &&
+        !outbox_add(resolver->outbox, &event, frames))
         resolver->queue->lost_samples++;
 }
 

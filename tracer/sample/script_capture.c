@@ -37,7 +37,8 @@ void script_capture_note_role(const struct thread *thread, struct raw_sample *sa
     sample->other = sample->own.entry || sample->is_independent ? (struct open_calls){0}
                                                                 : counters_newest_call(&space->counters);
     sample->flags &= ~(uint32_t)SAMPLE_BESIDE_SCRIPT;
-    sample->flags |= space->script.running_tid && !runs_scripts ? SAMPLE_BESIDE_SCRIPT : 0;
+    if (runs_scripts ? thread->script.is_helper : space->script.running_tid != 0)
+        sample->flags |= SAMPLE_BESIDE_SCRIPT;
 }
 
 /* With a graphical interface, the main thread is not the interpreter's. And until it runs a script, the
@@ -114,14 +115,13 @@ static bool is_all_outside_call(const struct script_stack *stack, const struct r
                                : innermost == first_extension_frame(stack));
 }
 
-static bool read_stack(struct script_capture *capture, struct thread *thread, struct raw_sample *sample)
+static bool read_stack(struct script_capture *capture, struct thread *thread)
 {
     struct script_reader *reader = thread->process->space->script.reader;
     struct host_reader memory = {read_memory, &capture->cache};
     page_cache_begin(&capture->cache, thread->tid, thread->process->space->memory, &thread->script.pages);
     thread->script.has_stack =
         !reader->select_thread || reader->select_thread(reader, memory, thread->inner_tid);
-    script_capture_note_role(thread, sample);
     capture->stack.is_collecting = false;
     bool is_read = thread->script.has_stack && reader->read(reader, memory, &capture->stack);
     if (is_read) {
@@ -133,15 +133,23 @@ static bool read_stack(struct script_capture *capture, struct thread *thread, st
     return is_read;
 }
 
-/* A thread that sits at the prompt is blocked, with no script and no call. */
-static bool is_idle(const struct script_state *script, const struct script_stack *stack,
-                    const struct raw_sample *sample)
+/* Returns false for a thread that is idle, as at the prompt or in a pool: it is blocked with none of the
+ * user's scripts on its stack, and in no call. */
+static bool note_what_runs(struct thread *thread, const struct script_stack *stack,
+                           const struct raw_sample *sample)
 {
+    struct script_state *script = &thread->process->space->script;
     const struct script_support *support = script->host->scripts;
-    if (!(sample->view.only_sp_and_pc || (support->is_at_rest && sample->ends_wait)) || sample->own.entry ||
-        sample->flags & SAMPLE_LOCKED_OUT)
-        return false;
-    return support->is_at_rest ? support->is_at_rest(stack) : stack->count == 1 && !stack->frames->file;
+    bool is_users =
+        support->has_own_frame ? support->has_own_frame(stack) : stack->count > 1 || stack->frames->file;
+    bool is_blocked = sample->view.only_sp_and_pc || (!script->tid && sample->ends_wait);
+    bool is_running = is_users || !is_blocked || sample->own.entry || sample->flags & SAMPLE_LOCKED_OUT;
+    if (is_running || script->running_tid == thread->tid)
+        script->running_tid = is_running ? thread->tid : 0;
+    if (is_users || script->leading_tid == thread->tid)
+        script->leading_tid = is_users ? thread->tid : 0;
+    thread->script.is_helper = !is_users && script->leading_tid;
+    return is_running;
 }
 
 void script_capture_take(struct script_capture *capture, const struct tracees *tracees, struct thread *thread,
@@ -155,17 +163,15 @@ void script_capture_take(struct script_capture *capture, const struct tracees *t
         return;
     const struct script_stack *stack = &capture->stack;
     uint64_t start = clock_now();
-    bool is_read = read_stack(capture, thread, sample);
+    bool is_read = read_stack(capture, thread);
     capture->cost_ns = MAX(capture->cost_ns, clock_now() - start);
-    if (!is_read)
+    bool is_running = is_read && note_what_runs(thread, stack, sample);
+    script_capture_note_role(thread, sample);
+    if (is_read)
+        thread->script.call_id =
+            is_all_outside_call(stack, sample) && queue_has_room(tracees->queue) ? sample->own.id : 0;
+    if (!is_running)
         return;
-    thread->script.call_id =
-        is_all_outside_call(stack, sample) && queue_has_room(tracees->queue) ? sample->own.id : 0;
-    if (is_idle(script, stack, sample)) {
-        script->running_tid = script->running_tid == thread->tid ? 0 : script->running_tid;
-        return;
-    }
-    script->running_tid = thread->tid;
     sample->script = stack->frames;
     sample->script_count = stack->count;
     sample->evaluator = stack->evaluator;

@@ -52,6 +52,7 @@ void address_space_release(struct address_space *space)
     file_close(&space->memory);
     patch_set_done(&space->patches);
     free(space->script.reader);
+    free(space->routines.host_layout);
     free(space);
 }
 

@@ -31,6 +31,7 @@ struct routine_search {
     bool has_unseen_libraries;   /* The host may have loaded some before it was hooked. */
     remote_address library_list; /* The host keeps its own list of them here, or this is 0. */
     unsigned foreign_calls;      /* Code other than the host's has called unconfirmed entries this often. */
+    void *host_layout; /* A host keeps here what it has found out about the interpreter. It is one block. */
 };
 
 enum {

@@ -5,14 +5,19 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct container *container_of(struct container **list, pid_t tid)
 {
     AUTO_FREE char *namespace = text_format("/proc/%d/ns/mnt", tid);
-    struct stat ours, theirs;
-    if (stat("/proc/self/ns/mnt", &ours) != 0 || stat(namespace, &theirs) != 0 ||
-        ours.st_ino == theirs.st_ino)
+    /* Reading the two links is quicker than following them. */
+    char our_name[64] = "", their_name[sizeof our_name] = "";
+    struct stat theirs;
+    if (readlink("/proc/self/ns/mnt", our_name, sizeof our_name - 1) < 0 ||
+        readlink(namespace, their_name, sizeof their_name - 1) < 0 || strcmp(our_name, their_name) == 0 ||
+        stat(namespace, &theirs) != 0)
         return NULL;
     for (struct container *known = *list; known; known = known->next)
         if (known->namespace_inode == theirs.st_ino)

@@ -107,7 +107,7 @@ static bool may_be_critical(const char *name)
 }
 
 #define HEAP_API(patterns, may_match) \
-    (&(const struct heap_api){patterns, COUNT_OF(patterns), may_match, NULL})
+    (&(const struct heap_api){patterns, COUNT_OF(patterns), may_match, NULL, false})
 
 static bool is_only_for_check(enum heap_function function)
 {
@@ -163,5 +163,6 @@ void hook_sites_find(struct module *module, const struct tracer_options *options
         add_matches(module, HEAP_API(critical_patterns, may_be_critical), options->check);
     for (const struct heap_api *api = module->traits.api_of ? module->traits.api_of->heap_api : NULL; api;
          api = api->more)
-        add_matches(module, api, options->check);
+        if (!options->check || !api->is_uncheckable)
+            add_matches(module, api, options->check);
 }

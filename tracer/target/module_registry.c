@@ -174,7 +174,10 @@ static void add_entry(struct module_registry *registry, struct module *module, s
             id = known->id;
     }
     uint8_t start[ARCH_LANDING_PAD_SIZE] = {0};
-    image_read(module->image, point.code.start, start, sizeof start);
+    /* Landing pads matter only in a module that has them everywhere. That spares thousands of reads. */
+    const struct entry *last = module->entries;
+    if (!point.is_provisional || !last || last->site != last->point.code.start)
+        image_peek(module->image, point.code.start, start, sizeof start);
     struct entry *entry = memory_zeroed(sizeof *entry);
     *entry = (struct entry){.point = point,
                             .module = module,
@@ -303,7 +306,7 @@ static const struct module *add_module(struct module_registry *registry, pid_t t
 
     /* Reading a large library whole would delay the host, so its time stamp stands in for the content. */
     if (!image->build_id[0])
-        record->content_hash = module->watched && !module_is_huge(module)
+        record->content_hash = module->watched && !module_is_huge(module) && !module->traits.is_installed
                                    ? image_content_hash(image)
                                    : table_hash(&image->when_opened.st_mtim, sizeof(struct timespec),
                                                 (uint64_t)image->when_opened.st_size);

@@ -25,7 +25,7 @@ static size_t first_patch_from(const struct patch_set *set, remote_address site)
     size_t low = 0;
     for (size_t high = set->count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (set->list[middle].descriptor.site < site)
+        if (set->list[middle].descriptor.site > site)
             low = middle + 1;
         else
             high = middle;
@@ -35,8 +35,8 @@ static size_t first_patch_from(const struct patch_set *set, remote_address site)
 
 static int compare_sites(const void *a, const void *b)
 {
-    return COMPARE((*(const struct patch *const *)a)->descriptor.site,
-                   (*(const struct patch *const *)b)->descriptor.site);
+    return COMPARE((*(const struct patch *const *)b)->descriptor.site,
+                   (*(const struct patch *const *)a)->descriptor.site);
 }
 
 /* Merges from the end, so that no patch moves twice. */
@@ -74,10 +74,12 @@ void patch_set_forget_code(struct patch_set *set, struct address_range gone)
     for (size_t i = set->count; i-- > 0;)
         if (range_holds(gone, set->list[i].descriptor.site))
             patch_set_drop(set, i);
-    for (size_t i = 0; i < set->arena_count; i++)
+    for (size_t i = 0; i < set->arena_count; i++) {
+        set->arenas[i].first_free = 0;
         for (size_t slot = 0; slot < ARENA_SLOTS; slot++)
             if (range_holds(gone, set->arenas[i].slots[slot].site))
                 set->arenas[i].slots[slot].site = 0;
+    }
 }
 
 struct patch *patch_set_at(const struct patch_set *set, remote_address site)

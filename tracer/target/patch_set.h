@@ -15,12 +15,21 @@ struct arena {
         remote_address site; /* This is 0 if the slot is free. */
         uint8_t patch_size;
     } slots[ARENA_SLOTS];
+    struct address_range sites; /* The sites of its slots lie in here. */
+    size_t first_free;          /* No earlier slot is free. */
 };
 
 /* Returns where one of stub.S's labels lies in an arena. */
 static inline remote_address arena_label(const struct arena *arena, const uint8_t *label)
 {
     return arena->address + (remote_address)(label - stub_arena);
+}
+
+static inline void arena_use_slot(struct arena *arena, size_t index, struct slot_use use)
+{
+    arena->slots[index] = use;
+    arena->sites.start = arena->sites.end && arena->sites.start < use.site ? arena->sites.start : use.site;
+    arena->sites.end = arena->sites.end > use.site ? arena->sites.end : use.site + 1;
 }
 
 static inline remote_address arena_slot(const struct arena *arena, size_t index)
@@ -43,7 +52,7 @@ struct patch {
 struct patch_set {
     struct arena *arenas;
     size_t arena_count;
-    struct patch *list; /* They are sorted by site. */
+    struct patch *list; /* The highest site comes first, since new libraries lie below old ones. */
     size_t count;
 };
 

@@ -83,6 +83,7 @@ struct tracees {
     pid_t root;
     bool root_ended;   /* The root process has ended, or has been detached. */
     bool has_interest; /* Some process is of interest, so the others are no longer sampled. */
+    bool has_reported_extension;
     bool is_detaching;
 };
 

@@ -6,13 +6,13 @@
 static json_t *object_for(const struct script_row *row)
 {
     const struct script_times *times = &row->times;
-    return OBJECT({"file", json_text(text_file_name(row->file ?: ""))}, {"path", json_text(row->file ?: "")},
-                  {"own", json_boolean(row->is_own)}, {"total_s", json_seconds(times->total_ns)},
-                  {"self_s", json_seconds(row->self_ns)},
-                  {"interpreter_s", json_seconds(times->interpreter_ns)},
-                  {"extension_s", json_seconds(times->extension_ns)},
-                  {"library_s", json_seconds(times->library_ns)}, {"gc_s", json_seconds(times->gc_ns)},
-                  {"wait_s", json_seconds(times->wait_ns)}, {"worker_s", json_seconds(times->worker_ns)});
+    return OBJECT(
+        {"file", json_text(text_file_name(row->file ?: ""))}, {"path", json_text(row->file ?: "")},
+        {"own", json_boolean(row->is_own)}, {"total_s", json_seconds(times->total_ns)},
+        {"self_s", json_seconds(row->self_ns)}, {"interpreter_s", json_seconds(times->interpreter_ns)},
+        {"extension_s", json_seconds(times->extension_ns)}, {"library_s", json_seconds(times->library_ns)},
+        {"gc_s", json_seconds(times->gc_ns)}, {"wait_s", json_seconds(times->wait_ns)},
+        {"gil_s", json_seconds(times->locked_out_ns)}, {"worker_s", json_seconds(times->worker_ns)});
 }
 
 json_t *json_of_script_lines(const struct script_profile *script)

@@ -133,6 +133,17 @@ static void write_gpu(const struct text_page *page, const struct gpu_profile *gp
     }
 }
 
+/* A large package has hundreds of entries that take microseconds. */
+static size_t entries_worth_listing(const struct profile *profile)
+{
+    if (profile->entry_count <= MOST_ENTRIES)
+        return MOST_ENTRIES;
+    size_t count = MOST_LINES;
+    while (count < MOST_ENTRIES && profile->entries[count].total_ns > profile->entries->total_ns / 50)
+        count++;
+    return count;
+}
+
 void report_write_text(struct report *report, FILE *stream)
 {
     const struct text_page page = text_page_for(stream);
@@ -148,8 +159,8 @@ void report_write_text(struct report *report, FILE *stream)
     bool starts_with_script = script_has_most_time(&profile->script);
     if (starts_with_script)
         write_script(&page, report, starts_with_script);
-    text_page_grid(&page, "Entries", &entry_report_grid, profile->entries, profile->entry_count, MOST_ENTRIES,
-                   profile->selected_ns);
+    text_page_grid(&page, "Entries", &entry_report_grid, profile->entries, profile->entry_count,
+                   entries_worth_listing(profile), profile->selected_ns);
     text_page_grid(&page, "Hot functions", &function_grid, profile->functions, profile->function_count,
                    MOST_FUNCTIONS, profile->selected_ns);
     text_page_grid(&page, "Hot lines", &hot_line_grid, profile->hot_lines, profile->hot_line_count,
