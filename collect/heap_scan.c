@@ -176,11 +176,14 @@ static bool may_belong_to_object(struct model *model, const struct shared_tables
                                  const struct heap_sum *sum)
 {
     const struct model_entry *entry = model_entry(model, sum->entry);
-    if (!model->host || !model->host->is_constructor || CHANNEL_READ(tables->is_exiting))
+    const struct host *host = model->host;
+    if (!host || !host->is_constructor)
         return false;
-    uint32_t row = frames_at(&model->frames, frames_of_stack(model, sum->stack))->watched;
-    return row == NONE || owner_of_module(model, table_row(&model->modules, row)) != OWNER_USER ||
-           (entry && model->host->is_constructor(entry->name));
+    uint32_t frame = frames_of_stack(model, sum->stack), row = frames_at(&model->frames, frame)->watched;
+    bool is_packages = row == NONE || owner_of_module(model, table_row(&model->modules, row)) != OWNER_USER;
+    if (CHANNEL_READ(tables->is_exiting))
+        return is_packages && host->may_be_spare(sum->counts.live_allocations, sum->counts.live_bytes);
+    return is_packages || (entry && host->is_constructor(entry->name));
 }
 
 /* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays

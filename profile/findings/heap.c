@@ -1,6 +1,7 @@
 #include "profile/findings/heap.h"
 
 #include "base/memory.h"
+#include "profile/findings/evidence.h"
 #include "profile/model/ownership.h"
 
 #include <fnmatch.h>
@@ -133,7 +134,8 @@ void warn_about_unjudged_memory(const struct subject *subject)
             keeps |= profile->heap.rows[j].entry == entry->entry.id &&
                      (profile->heap.rows[j].verdict == HEAP_CACHE ||
                       profile->heap.rows[j].verdict == HEAP_UNLOADED);
-        if (keeps)
+        const struct host *host = subject->model->host;
+        if (keeps && !(host && host->has_busy_packages && !is_users_entry(subject, entry)))
             *APPEND(names, count) = entry->label;
     }
     AUTO_FREE char *list = text_list(names, count);

@@ -55,8 +55,11 @@ void frame_tree_learn_functions(struct model *model)
         const struct function *function = table_row(&model->stacks.functions, frames->function_count);
         const struct model_module *module = model_module(model, function->module);
         bool is_script = function->module == SCRIPT_MODULE;
-        AUTO_FREE char *name = is_script ? text_copy(function->name) : demangle_shorten(function->name);
-        AUTO_FREE char *bare = is_script ? text_copy(function->name) : bare_name_of(function);
+        AUTO_FREE char *written = is_script ? text_copy(function->name)
+                                  : module  ? hosts_name_in_source(function->name, module->path)
+                                            : NULL;
+        AUTO_FREE char *name = written ? text_copy(written) : demangle_shorten(function->name);
+        AUTO_FREE char *bare = written ? text_copy(written) : bare_name_of(function);
         bool is_stub = text_ends_with(function->name, "@plt");
         enum owner owner = is_stub ? OWNER_LIBRARY : owner_of_function(model, module, bare, function->file);
         AUTO_FREE char *label =

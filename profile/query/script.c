@@ -152,7 +152,8 @@ static void add_to_line(struct summing *summing, const struct branch *branch, co
              &sums->function, &sums->function_ns);
     if (branch->entry)
         add_part(summing,
-                 (struct part_of_line){frame->place, branch->entry, true, .ns = branch->times.total_ns},
+                 (struct part_of_line){frame->place, branch->entry, true,
+                                       .ns = branch->times.total_ns + branch->times.worker_ns},
                  &sums->entry, &sums->entry_ns);
 }
 

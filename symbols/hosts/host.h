@@ -161,6 +161,8 @@ struct host {
     /* Its objects own memory that packages and constructors have allocated, and it frees them all as it
      * exits. */
     bool (*is_constructor)(const char *entry);
+    /* Tells whether a package may be keeping this much from one stack for reuse, even after that. */
+    bool (*may_be_spare)(uint64_t blocks, uint64_t bytes);
     const char *(*releaser_of)(const char *allocator);
     /* The first gives the whole remedy for a leak, and the second its last sentence. Both give NULL if the
      * general one fits. */
@@ -183,6 +185,10 @@ struct host {
     const char *import_advice;
     /* This gives the job that users know a library's function by, or NULL. */
     const char *(*job_of)(const char *bare_name);
+
+    /* Gives the name that the user wrote for a function which a tool has renamed, or NULL. The caller frees
+     * it. */
+    char *(*name_in_source)(const char *symbol, const char *module_path);
 
     /* Finds the line that declares the function which a wrapper calls, or returns 0. */
     unsigned (*line_wrapped_by)(const char *wrapper, char *const *lines, size_t count);

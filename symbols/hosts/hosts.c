@@ -91,6 +91,14 @@ const char *hosts_allocator_advice(const char *allocator)
     return advice;
 }
 
+char *hosts_name_in_source(const char *symbol, const char *module_path)
+{
+    char *name = NULL;
+    for (const struct host *const *host = hosts; *host && !name; host++)
+        name = (*host)->name_in_source ? (*host)->name_in_source(symbol, module_path) : NULL;
+    return name;
+}
+
 const struct host *hosts_copier(void)
 {
     const struct host *const *host = hosts;

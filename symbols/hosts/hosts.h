@@ -41,6 +41,10 @@ const char *hosts_allocator_advice(const char *allocator);
 /* Names what undoes a function of some host's API, or gives NULL. */
 const char *hosts_releaser_of(const char *allocator);
 
+/* Gives the name that the user wrote for a function which some host's tool has renamed, or NULL. The caller
+ * frees it. */
+char *hosts_name_in_source(const char *symbol, const char *module_path);
+
 /* Returns the host that copies arguments and results around a call. */
 const struct host *hosts_copier(void);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/hosts/python_entries.h"
+#include "symbols/hosts/python_names.h"
 #include "symbols/hosts/python_script.h"
 #include "symbols/hosts/python_stack.h"
 
@@ -153,6 +154,12 @@ static bool is_constructor(const char *entry)
     return text_ends_with(entry, ".__init__");
 }
 
+/* numpy keeps seven freed blocks of each size under 1 kB, and packages never free their constants. */
+static bool may_be_spare(uint64_t blocks, uint64_t bytes)
+{
+    return bytes < 100000 || (bytes < blocks * 1024 && blocks <= UINT64_C(7) * 1024);
+}
+
 static const struct check_words check_words = {
     .unchecked = "Python's own objects and reference counts, blocks from PyMem_Malloc, writes to "
                  "arguments, and calls of the API without the GIL",
@@ -235,6 +242,8 @@ const struct host python_host = {
     .array_owner = "Python's",
     .heap_api = &heap_api,
     .is_constructor = is_constructor,
+    .may_be_spare = may_be_spare,
+    .name_in_source = python_name_in_source,
     .allocator_advice = allocator_advice,
     .releaser_of = releaser_of,
     .leak_advice = leak_advice,

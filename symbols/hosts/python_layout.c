@@ -11,6 +11,7 @@ enum {
     OLDEST_MINOR = 9,
     FIRST_THAT_PUBLISHES = 13,
     LARGEST_OFFSET = 1 << 20,
+    MOST_KEYS = 20000,
 };
 
 /* These come from the headers of 3.9 to 3.12. scripts/test-versions proves each. */
@@ -158,4 +159,44 @@ bool python_read_text(const struct python_layout *layout, struct host_reader mem
     }
     *end = '\0';
     return true;
+}
+
+struct dict_rows {
+    uint64_t first_key, size, count;
+};
+
+/* The rows follow a table of indexes. A row has a hash before its key, unless all keys are known to be str.
+ */
+static struct dict_rows find_rows(const struct python_layout *layout, struct host_reader memory,
+                                  uint64_t keys)
+{
+    if (layout->minor < 11) {
+        uint64_t places = host_read_word(memory, keys + WORD), width = places < 256     ? 1
+                                                                       : places < 65536 ? 2
+                                                                                        : 4;
+        return (struct dict_rows){keys + 6 * WORD + places * width, 3 * WORD,
+                                  host_read_word(memory, keys + 4 * WORD)};
+    }
+    /* The second word has the logarithm of the indexes' size in its second byte, and the kind in its third.
+     */
+    uint64_t shape = host_read_word(memory, keys + WORD), hash = shape >> 16 & 0xff ? 0 : WORD;
+    return (struct dict_rows){keys + 4 * WORD + (UINT64_C(1) << (shape >> 8 & 31)) + hash, 2 * WORD + hash,
+                              host_read_word(memory, keys + 3 * WORD)};
+}
+
+uint64_t python_dict_find(const struct python_layout *layout, struct host_reader memory, uint64_t dict,
+                          const char *key)
+{
+    if (python_type_of(layout, memory, dict) != layout->dict_type)
+        return 0;
+    struct dict_rows rows = find_rows(layout, memory, host_read_word(memory, dict + layout->head + 2 * WORD));
+    char text[PATH_MAX];
+    /* What is looked for was usually added late. */
+    for (uint64_t row = MIN(rows.count, MOST_KEYS); row-- > 0;) {
+        uint64_t place = rows.first_key + row * rows.size, object = host_read_word(memory, place);
+        if (object && host_read_word(memory, object + layout->head) <= strlen(key) &&
+            python_read_text(layout, memory, object, text, sizeof text) && strcmp(text, key) == 0)
+            return host_read_word(memory, place + WORD);
+    }
+    return 0;
 }

@@ -46,3 +46,7 @@ static inline uint64_t python_tuple_item(const struct python_layout *layout, str
 /* Copies a str as UTF-8. Returns false for any other object, and for one that does not fit. */
 bool python_read_text(const struct python_layout *layout, struct host_reader memory, uint64_t object,
                       char *text, size_t room);
+
+/* Returns the value of a dict's key that is this str, or 0. It looks at every key. */
+uint64_t python_dict_find(const struct python_layout *layout, struct host_reader memory, uint64_t dict,
+                          const char *key);

@@ -8,23 +8,33 @@
 #include <string.h>
 
 enum {
-    MOST_METHODS = 2000,
     /* Cython's function object has its qualified name between these offsets after its head. */
     CYTHON_FIELDS = 5 * WORD,
     CYTHON_FIELDS_END = 12 * WORD,
 };
 
+/* The class's dictionary has a method's descriptor, or a function of Cython's. Each leads to its table's row.
+ */
 static bool has_method(const struct python_call *call, remote_address type)
 {
-    remote_address row = python_call_type_field(call, type, TYPE_METHODS);
-    struct python_method method;
-    for (size_t i = 0; row && i < MOST_METHODS; i++, row += sizeof method) {
-        if (!call->memory.read(call->memory.context, row, &method, sizeof method) || !method.name)
-            break;
-        if (method.function == call->function)
+    remote_address fields =
+        python_dict_find(&call->layout, call->memory, python_call_type_field(call, type, TYPE_DICTIONARY),
+                         call->entry->point.name);
+    const size_t places[] = {0, 3 * WORD};
+    for (size_t i = 0; fields && i < COUNT_OF(places); i++) {
+        remote_address row = python_call_word(call, fields + call->layout.head + places[i]);
+        remote_address function =
+            row ? python_call_word(call, row + offsetof(struct python_method, function)) : 0;
+        /* The dictionary has the chooser of a fused function. */
+        if (function == call->function || (function && call->entry->point.form == PYTHON_FUSED))
             return true;
     }
     return false;
+}
+
+static bool is_type_of_types(const struct python_call *call, remote_address type)
+{
+    return type == call->layout.type_type;
 }
 
 /* Another table may have the shape of Python's by chance. A function with no object of its own gets NULL. */
@@ -63,7 +73,10 @@ static char *qualified_name(const struct python_call *call)
         if (text_ends_with(text, ending) && !strpbrk(text, " \n"))
             return text_copy(text);
     }
+    /* A class method gets the class itself. */
     remote_address owner = python_call_find_base(call, call->type, has_method);
+    if (!owner && python_call_find_base(call, call->type, is_type_of_types))
+        owner = python_call_find_base(call, call->self, has_method);
     return python_call_string(call, python_call_type_field(call, owner, 0), text)
                ? text_format("%s%s", python_last_name(text), ending)
                : text_copy(name);

@@ -113,8 +113,10 @@ static enum progress search_for_caller(struct search *search)
 
     /* Only a blocked thread's frame, whose frame pointer is hidden, is likely to be huge. */
     bool may_go_far = view->copy || (view->only_sp_and_pc && has_table);
-    remote_address slots[MOST_TRIALS], end = last.sp + (may_go_far ? SEARCH_BYTES : SHORT_SEARCH_BYTES), word;
+    remote_address slots[2 * MOST_TRIALS], end = last.sp + (may_go_far ? SEARCH_BYTES : SHORT_SEARCH_BYTES),
+                                           word;
     size_t count = 0;
+    const struct mapping *home = layout_find(view->layout, last.pc);
     bool bounded = view->end >= last.sp && view->end < end;
     bool in_entry = bounded && view->ends_at_entry && is_entry(view->layout, last.pc);
     for (remote_address slot = last.sp & -sizeof slot;
@@ -123,7 +125,10 @@ static enum progress search_for_caller(struct search *search)
         enum fit fit = word ? fit_of(view, word, search->function) : FIT_NONE;
         if (fit == FIT_CERTAIN)
             return follow_from(search, slot) ? FINISHED : ADVANCED;
-        if (fit == FIT_POSSIBLE && count < MOST_TRIALS)
+        /* A kernel's large buffer may be full of an interpreter's old frames, and its caller is in its
+         * library. */
+        if (fit == FIT_POSSIBLE &&
+            count < (home && range_holds(home->range, word) ? 2 * MOST_TRIALS : MOST_TRIALS))
             slots[count++] = slot;
     }
     return in_entry || try_candidates(search, slots, count) ? FINISHED : STUCK;

@@ -1,0 +1,35 @@
+#include "symbols/hosts/python_names.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+/* Each scope is its length, its name and an underscore. A function's name may follow a serial number, which
+ * looks the same, so only a name that begins as a class's does is taken for a scope. */
+char *python_name_in_source(const char *symbol, const char *module_path)
+{
+    if (!text_starts_with(symbol, "__pyx_") ||
+        !text_matches(symbol, "?(__pyx_fuse+(_+([0-9])))__pyx_@(f|pf|pw|gb)_[0-9]*"))
+        return NULL;
+    const char *file = text_file_name(module_path);
+    int length = (int)strcspn(file, ".");
+    AUTO_FREE char *module = text_format("_%d%.*s_", length, length, file);
+    const char *rest = strstr(symbol, module);
+    if (!rest)
+        return NULL;
+    while (strstr(rest + 1, module) == rest + strlen(module) - 1)
+        rest += strlen(module) - 1; /* A package may have the name of its module. */
+    rest += strlen(module);
+    char *scope;
+    size_t size = strtoul(rest, &scope, 10);
+    bool is_class = size && size + 1 < strlen(scope) && scope[size] == '_' &&
+                    isupper((unsigned char)scope[strspn(scope, "_")]);
+    rest = is_class ? scope + size + 1 : rest;
+    return text_format("%.*s%s%s", is_class ? (int)size : 0, scope, is_class ? "." : "",
+                       rest + strspn(rest, DIGITS));
+}
