@@ -37,6 +37,7 @@ struct script_frame {
     const char *function; /* It is NULL for a frame that has no row, such as an extension's. */
     const char *file;     /* It may be NULL. */
     const char *package;  /* A function with no file comes from this package, or it is NULL. */
+    const char *text;     /* This is the whole of a file that is only in the host's memory, or NULL. */
     uint32_t line;
     uint32_t bytes_read; /* In place of a line, the host has read this much of the file. */
     /* A frame is placed among the native ones by an address on the native stack, or else by counting the
@@ -62,6 +63,8 @@ struct script_reader {
     /* Where many threads run scripts, this chooses the one that `read` and `top_variable` are of. It returns
      * false if that thread runs none. */
     bool (*select_thread)(struct script_reader *reader, struct host_reader memory, pid_t tid);
+    /* This is called for each argument of the process, before the first reading. It may be NULL. */
+    void (*note_argument)(struct script_reader *reader, const char *argument);
     struct address_range global_lock; /* A thread that sleeps on a futex here waits for its turn to run. */
 };
 

@@ -118,6 +118,8 @@ struct source_file *source_files_get(struct source_files *sources, const struct 
 
 const char *source_file_line(const struct source_file *file, unsigned line)
 {
+    if (!file->text && *file->key.path == '<')
+        return "(this code is in no file)";
     if (!file->text)
         return "(source not found: try --source-dir)";
     if (file->is_newer)

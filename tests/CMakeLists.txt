@@ -20,7 +20,7 @@ endforeach()
 # These tests judge sampled shares, which another test running beside them would change.
 set_tests_properties(e2e/test_sampling e2e/test_shares e2e/test_callers e2e/test_findings e2e/test_views
   e2e/test_advice e2e/test_ownership e2e/test_scripts e2e/test_script_views e2e/test_jobs e2e/test_mpi
-  PROPERTIES RUN_SERIAL ON)
+  e2e/test_python_scripts PROPERTIES RUN_SERIAL ON)
 
 add_executable(stock_sampler bench/stock_sampler.c)
 target_link_libraries(stock_sampler PRIVATE warnings PkgConfig::UNWIND)

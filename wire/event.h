@@ -25,8 +25,8 @@ enum event_type {
     EVENT_CALL,      /* One call began at `time`. Most short calls get no such event. */
     EVENT_OPEN_CALL, /* This is like EVENT_CALL, for a call under way in a process that has the GPU agent. */
     EVENT_CALLS_KNOWN, /* Each call of that process that began before `time` has come as one of those two. */
-    /* A script frame is new. The tail has its function, its file and its package. The last two may be empty.
-     */
+    /* A script frame is new. The tail has its function, its file, its package, and the text of a file that is
+     * on no disk. The last three may be empty. */
     EVENT_SCRIPT_FRAME,
     EVENT_SAMPLE,   /* The tail is an array of struct event_frame, the innermost first. */
     EVENT_COERCION, /* The host was converting an array in a call. The tail has the old and the new type. */

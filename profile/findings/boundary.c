@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/findings/evidence.h"
+#include "profile/findings/script.h"
 #include "profile/model/frame_tree.h"
 #include "profile/model/ownership.h"
 #include "profile/query/callers.h"
@@ -34,7 +35,7 @@ static bool may_be_called_by_user(const struct subject *subject, const struct en
 {
     const struct model *model = subject->model;
     if (model->host->has_busy_packages &&
-        (!caller || !caller->file || !is_mostly_called_by_scripts(subject, row) ||
+        (!script_of_user_repeats(subject, row) || !is_mostly_called_by_scripts(subject, row) ||
          row->total_ns + row->entry.call_gaps.gap_ns * row->calls <
              in_each_task(subject, subject->profile->wall_ns) / 10))
         return false;

@@ -4,11 +4,11 @@
 #include "profile/findings/evidence.h"
 #include "profile/findings/script.h"
 
-/* A thread that only wakes now and then, as for a progress bar, waits long but holds nothing up. */
+/* A thread in the background may wait long, but holds nothing up. */
 static uint64_t time_locked_out(struct model *model, const struct script_leaf *leaf)
 {
-    const struct model_thread *thread = table_row(&model->threads, leaf->cell->key.thread);
-    return script_thread_does_work(thread, model->latest - model->started) ? leaf->times.locked_out_ns : 0;
+    (void)model;
+    return leaf->is_of_background ? 0 : leaf->times.locked_out_ns;
 }
 
 /* An entry that lets go of the lock must wait to get it back. */

@@ -70,6 +70,21 @@ static bool is_repeated(struct model *model, uint32_t id)
     return false;
 }
 
+bool script_of_user_repeats(const struct subject *subject, const struct entry_row *row)
+{
+    const struct script_profile *script = &subject->profile->script;
+    int64_t balance = 0;
+    for (const struct script_leaf *leaf = script->leaves; leaf < script->leaves + script->leaf_count;
+         leaf++) {
+        if (leaf->cell->key.entry != row->entry.id)
+            continue;
+        bool is_users = frames_at(&subject->model->frames, leaf->script_frame)->owner == OWNER_USER ||
+                        is_repeated(subject->model, leaf->script_frame);
+        balance += (is_users ? 1 : -1) * (int64_t)leaf->times.total_ns;
+    }
+    return balance > 0;
+}
+
 /* A user can do nothing about the garbage of an installed package, or of loading one. */
 static uint64_t time_on_own_garbage(struct model *model, const struct script_leaf *leaf)
 {

@@ -12,6 +12,9 @@ struct script_evidence {
 struct script_evidence script_evidence_gather(const struct subject *subject,
                                               uint64_t (*test)(struct model *, const struct script_leaf *));
 
+/* Tells whether most of the entry's time is below a loop of the user's, rather than one of a package. */
+bool script_of_user_repeats(const struct subject *subject, const struct entry_row *row);
+
 /* Returns false, and adds nothing, unless the host itself spends much time in the reference BLAS. */
 bool find_reference_blas_in_script(const struct subject *subject, const char *remedy);
 

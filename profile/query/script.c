@@ -105,9 +105,25 @@ uint32_t script_line_to_charge(const struct model *model, uint32_t id, bool is_f
     return innermost;
 }
 
+struct busiest_thread {
+    int64_t pid;
+    uint64_t cpu_ns;
+};
+
+static uint64_t *most_cpu_in(struct table *busiest, int64_t pid)
+{
+    return &((struct busiest_thread *)table_intern_row(busiest, &pid))->cpu_ns;
+}
+
 static void list_leaves(struct script_profile *profile, struct model *model, const struct period *period,
                         struct script_focus focus, struct table *branches)
 {
+    CLEANUP(table_done) struct table busiest;
+    table_init(&busiest, offsetof(struct busiest_thread, cpu_ns), sizeof(struct busiest_thread));
+    for (size_t i = 0; i < period->thread_count; i++) {
+        uint64_t *most = most_cpu_in(&busiest, period->threads[i].pid);
+        *most = MAX(*most, period->threads[i].cpu_ns);
+    }
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
         const struct model_thread *thread = &period->threads[cell->key.thread];
         uint32_t stack = cell->key.script_stack != NO_STACK ? cell->key.script_stack
@@ -126,10 +142,12 @@ static void list_leaves(struct script_profile *profile, struct model *model, con
             table_intern_row(branches, (uint32_t[]){script_frame, cell->key.entry, is_forked});
         if (branches->count > known)
             branch->place = script_line_to_charge(model, script_frame, focus.is_folded);
-        struct script_leaf leaf = {cell, frame, script_frame, times_of(cell)};
+        struct script_leaf leaf = {cell, frame, script_frame, times_of(cell),
+                                   thread->cpu_ns < *most_cpu_in(&busiest, thread->pid) / 20};
         /* A notebook's kernel has threads that wait like this whenever a cell runs. */
-        if (!leaf.times.total_ns && !script_thread_does_work(thread, period->wall_ns))
-            leaf.times.locked_out_ns = 0;
+        if (leaf.is_of_background && leaf.times.locked_out_ns &&
+            (!leaf.times.total_ns || !is_own_place(model, script_line_to_charge(model, script_frame, true))))
+            continue;
         script_times_add(&branch->times, leaf.times);
         *APPEND(profile->leaves, profile->leaf_count) = leaf;
     }

@@ -39,6 +39,7 @@ struct script_leaf {
     const struct cell *cell;
     uint32_t frame, script_frame; /* These are its innermost frame, and its innermost script frame. */
     struct script_times times;
+    bool is_of_background; /* Its thread only wakes now and then, as for a progress bar. */
 };
 
 struct script_profile {
@@ -65,12 +66,6 @@ struct script_focus {
 void script_profile_init(struct script_profile *profile, struct model *model, const struct period *period,
                          struct script_focus focus);
 void script_profile_done(struct script_profile *profile);
-
-/* Tells a thread that has work of its own from one that only wakes now and then. */
-static inline bool script_thread_does_work(const struct model_thread *thread, uint64_t wall_ns)
-{
-    return thread->cpu_ns > wall_ns / 200;
-}
 
 void script_add_text(struct script_profile *profile, struct model *model);
 

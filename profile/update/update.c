@@ -183,6 +183,9 @@ static void apply_script_frame(struct model *model, const struct event *event)
                *file = event_next_string(model, event, &offset);
     script_frames_announce(model, event->script_frame, function, file,
                            event_next_string(model, event, &offset));
+    const char *content = event_next_string(model, event, &offset);
+    if (*file && *content && !model_source(model, SCRIPT_MODULE, file)->text)
+        source_file_set_text(model_source(model, SCRIPT_MODULE, file), content, strlen(content));
     if (*file && script_frames_file_was_edited(model, file)) {
         AUTO_FREE char *text = text_format("%s was edited during the run. Its old text is shown, so a line "
                                            "that has moved has its time beside the wrong text.",

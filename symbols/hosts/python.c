@@ -27,7 +27,8 @@ static void inspect(struct image *image, const char *path, struct module_role *r
                (image_imports_like(image, "Py") || image_imports_like(image, "_Py"))) {
         AUTO_FREE char *name = python_module_name(path), *start = text_format("PyInit_%s", name);
         role->library_of = &python_host;
-        role->is_part_of_host = strstr(path, "/lib-dynload/");
+        /* A notebook's kernel has threads that sleep in pyzmq for as long as it lives. */
+        role->is_part_of_host = strstr(path, "/lib-dynload/") || strstr(path, "-packages/zmq/");
         role->is_extension = image_exports(image, start);
     }
 }
@@ -68,7 +69,7 @@ static bool is_installed_file(const char *path)
 
 static bool is_script(const char *path)
 {
-    return text_ends_with(path, ".py");
+    return text_ends_with(path, ".py") || text_starts_with(path, "<ipython-input-");
 }
 
 static bool is_library_header(const char *path)

@@ -17,17 +17,17 @@ enum {
 /* These come from the headers of 3.9 to 3.12. scripts/test-versions proves each. */
 /* clang-format off */
 static const struct python_offsets unpublished[] = {
-    {.first_interpreter = 32, .running_thread = 568, .first_thread = 8, .is_collecting = 816,
+    {.first_interpreter = 32, .running_thread = 568, .first_thread = 8, .is_collecting = 816, .modules = 856,
      .next_thread = 8, .thread_id = 176, .top_frame = 24, .caller = 24, .code = 32, .position = 104,
      .file = 104, .name = 112, .first_line = 40, .line_table = 120},
-    {.first_interpreter = 32, .running_thread = 568, .first_thread = 8, .is_collecting = 816,
+    {.first_interpreter = 32, .running_thread = 568, .first_thread = 8, .is_collecting = 816, .modules = 856,
      .next_thread = 8, .thread_id = 176, .top_frame = 24, .c_frame = 48, .outer_c_frame = 8,
      .caller = 24, .code = 32, .position = 96, .file = 104, .name = 112, .first_line = 40, .line_table = 120},
-    {.first_interpreter = 40, .running_thread = 576, .first_thread = 16, .is_collecting = 848,
+    {.first_interpreter = 40, .running_thread = 576, .first_thread = 16, .is_collecting = 848, .modules = 888,
      .next_thread = 8, .thread_id = 152, .c_frame = 56, .outer_c_frame = 16, .frame_of_c_frame = 8,
      .caller = 48, .code = 32, .position = 56, .is_entry = 68,
      .file = 112, .name = 128, .first_line = 72, .line_table = 136, .instructions = 184},
-    {.first_interpreter = 40, .first_thread = 72, .is_collecting = 312,
+    {.first_interpreter = 40, .first_thread = 72, .is_collecting = 312, .modules = 944,
      .next_thread = 8, .thread_id = 136, .status = 24, .c_frame = 56,
      .caller = 8, .position = 56, .owner = 70,
      .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 192},
@@ -39,15 +39,15 @@ static const struct {
     uint64_t collector;
     struct python_offsets at;
 } published[] = {
-    {80, {.first_interpreter = 40, .next_interpreter = 64, .first_thread = 72, .is_collecting = 576,
+    {80, {.first_interpreter = 40, .next_interpreter = 64, .first_thread = 72, .is_collecting = 576, .modules = 88,
           .next_thread = 168, .thread_id = 192, .status = 216, .top_frame = 184,
           .caller = 232, .code = 240, .position = 248, .owner = 264,
           .file = 280, .name = 296, .first_line = 312, .line_table = 304, .instructions = 344}},
-    {88, {.first_interpreter = 40, .next_interpreter = 64, .first_thread = 72, .is_collecting = 656,
+    {88, {.first_interpreter = 40, .next_interpreter = 64, .first_thread = 72, .is_collecting = 656, .modules = 96,
           .next_thread = 192, .thread_id = 216, .status = 240, .top_frame = 208,
           .caller = 256, .code = 264, .position = 272, .owner = 288, .code_copy = 304,
           .file = 320, .name = 336, .first_line = 352, .line_table = 344, .instructions = 384, .code_copies = 392}},
-    {88, {.first_interpreter = 40, .next_interpreter = 64, .first_thread = 72, .is_collecting = 760,
+    {88, {.first_interpreter = 40, .next_interpreter = 64, .first_thread = 72, .is_collecting = 760, .modules = 96,
           .next_thread = 192, .thread_id = 240, .status = 264, .top_frame = 208,
           .caller = 320, .code = 328, .position = 336, .owner = 352, .code_copy = 368,
           .file = 384, .name = 400, .first_line = 416, .line_table = 408, .instructions = 448, .code_copies = 456}},

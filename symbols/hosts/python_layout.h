@@ -8,8 +8,8 @@
 struct python_offsets {
     /* These two are in the runtime. The second leads to the state of the thread that has the GIL. */
     uint64_t first_interpreter, running_thread;
-    uint64_t next_interpreter, first_thread, is_collecting;      /* These are in an interpreter. */
-    uint64_t next_thread, thread_id, status, top_frame, c_frame; /* These are in a thread's state. */
+    uint64_t next_interpreter, first_thread, is_collecting, modules; /* These are in an interpreter. */
+    uint64_t next_thread, thread_id, status, top_frame, c_frame;     /* These are in a thread's state. */
     uint64_t outer_c_frame, frame_of_c_frame;
     uint64_t caller, code, position, owner, is_entry, code_copy;            /* These are in a frame. */
     uint64_t file, name, first_line, line_table, instructions, code_copies; /* These are in a code object. */

@@ -1,6 +1,7 @@
 #include "symbols/hosts/python_stack.h"
 
 #include "base/memory.h"
+#include "symbols/hosts/python_cells.h"
 #include "symbols/hosts/python_lines.h"
 
 #include <limits.h>
@@ -35,6 +36,8 @@ struct python_reader {
     size_t frame_size, code_size; /* This much of each object is needed. */
     uint64_t interpreter, thread; /* These were selected last. */
     const char *import, *command;
+    bool is_command_of_package;
+    struct python_cells cells;
     struct place known[KNOWN_PLACES];
     uint8_t line_table[LARGEST_LINE_TABLE];
 };
@@ -128,6 +131,8 @@ static bool describe(struct python_reader *reader, struct host_reader memory, st
         return true;
     }
     place->frame.file = file;
+    place->frame.text =
+        python_cell_text(&reader->cells, &reader->layout, &reader->base, memory, reader->interpreter, file);
     place->frame.line = line_at(reader, memory, &place->key);
     return true;
 }
@@ -212,15 +217,19 @@ static bool walk(struct python_reader *reader, struct host_reader memory, struct
     return stack->count;
 }
 
-/* An import is one frame, however many its machinery takes. "<string>" is the user's command when it comes
- * first, unless multiprocessing has written that. Elsewhere a package has made up the code, as dataclasses
- * do.
- */
+/* A pool starts its workers and its helpers with `python -c`. */
+static void note_argument(struct script_reader *base, const char *argument)
+{
+    ((struct python_reader *)base)->is_command_of_package |=
+        text_matches(argument, "?(import sys; )from @(multiprocessing|joblib|loky).* import ?(spawn_)main;*");
+}
+
+/* An import is one frame, however many its machinery takes. "<string>" is the command when it comes first.
+ * Elsewhere a package has made up the code, as dataclasses do. */
 static void tidy(const struct python_reader *reader, struct script_stack *stack)
 {
     struct script_frame *first = stack->frames;
-    if (first->file == reader->command && stack->count > 1 && first[1].file &&
-        strstr(first[1].file, "/multiprocessing/") && text_matches(first[1].function ?: "", "?(spawn_)main"))
+    if (first->file == reader->command && reader->is_command_of_package)
         first->function = first->file = NULL;
     for (struct script_frame *frame = first + stack->count - 1; frame > first; frame--) {
         if (frame->function == reader->import && frame[-1].function == reader->import)
@@ -280,6 +289,7 @@ struct script_reader *python_stack_new(const struct python_layout *layout, struc
     reader->base = (struct script_reader){.read = read_stack,
                                           .strings = strings,
                                           .select_thread = select_thread,
+                                          .note_argument = note_argument,
                                           .global_lock = layout->runtime};
     reader->layout = *layout;
     reader->frame_size = frame_size;

@@ -287,3 +287,10 @@ def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):
     ("2:outlives rest", ["gpu-outlives-call"]), ("3:fails", ["gpu-error-ignored"]), ("10:leaks", ["gpu-leak"])])
 def test_simulated_findings(simulate, steps, expected):
     assert [finding["id"] for finding in simulate(steps)["findings"]] == expected
+
+
+def test_simulated_work_is_joined_to_a_call_from_python(simulator, folder):
+    shutil.copy(simulator.parent / "workload.mex", folder / "libworkload.so")
+    script = "import ctypes\nfor _ in range(20): ctypes.CDLL('./libworkload.so').play(b'steady')"
+    report = profile(folder, ["/usr/bin/python3", "-c", script], "--cupti", simulator)
+    assert report.counts() == {"play": (20, 0, 0)} and launches(report) == {"play": 20 * 3}

@@ -47,7 +47,7 @@ static uint32_t announce(struct interleaver *interleaver, const struct script_fr
         return id;
     AUTO_FREE char *tail = NULL;
     size_t size = 0;
-    const char *const strings[] = {key.function, key.file ?: "", key.package ?: ""};
+    const char *const strings[] = {key.function, key.file ?: "", key.package ?: "", frame->text ?: ""};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         for (const char *at = strings[i]; (*APPEND(tail, size) = *at); at++) {
         }

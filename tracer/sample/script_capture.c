@@ -76,6 +76,10 @@ static void open_reader(struct script_capture *capture, const struct tracees *tr
                                       (struct host_reader){read_memory, &capture->cache}, &capture->strings),
         .tid = host->scripts->runs_on_many_threads ? 0 : thread->tid,
         .stream = script->stream};
+    const struct process *process = thread->process;
+    for (size_t at = 0; script->reader && script->reader->note_argument && at < process->arguments_size;
+         at += strlen(process->arguments + at) + 1)
+        script->reader->note_argument(script->reader, process->arguments + at);
     if (script->reader || capture->has_warned)
         return;
     capture->has_warned = true;
@@ -133,6 +137,14 @@ static bool read_stack(struct script_capture *capture, struct thread *thread)
     return is_read;
 }
 
+static void note_roles(struct script_state *script, pid_t tid, bool is_running, bool is_leading)
+{
+    if (is_running || script->running_tid == tid)
+        script->running_tid = is_running ? tid : 0;
+    if (is_leading || script->leading_tid == tid)
+        script->leading_tid = is_leading ? tid : 0;
+}
+
 /* Returns false for a thread that is idle, as at the prompt or in a pool: it is blocked with none of the
  * user's scripts on its stack, and in no call. */
 static bool note_what_runs(struct thread *thread, const struct script_stack *stack,
@@ -144,10 +156,7 @@ static bool note_what_runs(struct thread *thread, const struct script_stack *sta
         support->has_own_frame ? support->has_own_frame(stack) : stack->count > 1 || stack->frames->file;
     bool is_blocked = sample->view.only_sp_and_pc || (!script->tid && sample->ends_wait);
     bool is_running = is_users || !is_blocked || sample->own.entry || sample->flags & SAMPLE_LOCKED_OUT;
-    if (is_running || script->running_tid == thread->tid)
-        script->running_tid = is_running ? thread->tid : 0;
-    if (is_users || script->leading_tid == thread->tid)
-        script->leading_tid = is_users ? thread->tid : 0;
+    note_roles(script, thread->tid, is_running, is_users);
     thread->script.is_helper = !is_users && script->leading_tid;
     return is_running;
 }
@@ -165,6 +174,8 @@ void script_capture_take(struct script_capture *capture, const struct tracees *t
     uint64_t start = clock_now();
     bool is_read = read_stack(capture, thread);
     capture->cost_ns = MAX(capture->cost_ns, clock_now() - start);
+    if (!thread->script.has_stack)
+        note_roles(script, thread->tid, false, false);
     bool is_running = is_read && note_what_runs(thread, stack, sample);
     script_capture_note_role(thread, sample);
     if (is_read)
