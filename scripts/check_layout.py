@@ -56,7 +56,7 @@ MAY_INCLUDE = {
 CONFINED = {
     "arch": r"\b(orig_rax|r[abcd]x|r[sd]i|r[sbi]p|r[89]|r1[0-5]|eflags|[fg]s_base|xmm\d+|\w*X86_(64|REG)_R[A-Z]{2})\b",
     "hosts": r"\b(mx[A-Z]\w+|mex[A-Z]\w+|mexfunction_|_mexapi\w+|Rf_\w+|R_[a-zA-Z][a-z]\w+|liboct\w+"
-             r"|lib(mex|mx|R)\.so|Rcpp\w*|(matlab|octave|r)_host)\b",
+             r"|lib(mex|mx|R)\.so|Rcpp\w*|_?Py[A-Z_]\w+|__pyx\w+|(matlab|octave|python|r)_host)\b",
 }
 MOST_MODULES = 25
 

@@ -106,7 +106,7 @@ static inline bool channel_begin_call(struct channel *channel, struct channel_th
         CHANNEL_ADD(totals->untimed, 1);
         return false;
     }
-    thread->calls[depth] = (struct channel_call){stack, now, 0, (uint16_t)entry, false, ++thread->serial};
+    thread->calls[depth] = (struct channel_call){stack, now, 0, (uint16_t)entry, false, 0, ++thread->serial};
     CHANNEL_WRITE(thread->depth, depth + 1);
     return true;
 }

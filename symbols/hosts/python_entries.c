@@ -34,6 +34,7 @@ static const struct slot {
 } slots[] = {
     {"__init__", 60, 0, TYPE_INIT},
     {"__call__", 50, 0, TYPE_CALL},
+    {"__new__", 82, 0, 376},
     {"__new__", 65, 0, 288},
     {"__del__", 52, 0, 24},
     {"__repr__", 66, 0, 64},
@@ -239,11 +240,10 @@ static void add_members(struct search *search, const char *type, uint64_t method
 
 static void add_slot(struct search *search, const char *type, const struct slot *slot, uint64_t function)
 {
+    static const enum python_form first_forms[] = {PYTHON_INIT, PYTHON_CALL, PYTHON_CONSTRUCT};
     if (function && !is_plumbing(search, type))
         add(search, function, type, slot->name,
-            slot == slots       ? PYTHON_INIT
-            : slot == slots + 1 ? PYTHON_CALL
-                                : PYTHON_SAMPLED);
+            slot < slots + COUNT_OF(first_forms) ? first_forms[slot - slots] : PYTHON_SAMPLED);
 }
 
 /* Before the name lie a count of references that is not 0, the type's own type, and a size of 0. */

@@ -13,6 +13,7 @@ enum python_form {
     PYTHON_FUSED,
     PYTHON_MAY_CHOOSE,
     PYTHON_INIT,
+    PYTHON_CONSTRUCT, /* It makes an object and runs its __init__, without going through that slot. */
     PYTHON_CALL,
     PYTHON_FORTRAN,
     PYTHON_MAY_DISPATCH,

@@ -1,4 +1,7 @@
-"""This runs mextop, perf, gperftools, uftrace and callgrind in turns. callgrind is so slow that it gets one round."""
+"""This runs mextop and other profilers in turns. callgrind is so slow that it gets one round.
+
+CASES may name a part of each case to run, such as "Python".
+"""
 import os
 import shutil
 import statistics
@@ -8,7 +11,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmark import MEXTOP, OCTAVE, build_crowd, family_of, megabytes, workloads
+from benchmark import FIXTURES, MEXTOP, OCTAVE, build_crowd, family_of, megabytes, workloads
 
 ROUNDS = 5
 LONG = "for i = 1:30, crowd('work', 5e7); end"
@@ -39,6 +42,21 @@ TOOLS = {
                     "uftrace report --no-pager -d out/trace"),
     "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out/%p"],
                       'callgrind_annotate --auto=no "out/$(ls -S out | head -n 1)"'),
+}
+
+
+def py_spy(rate: int) -> Tool:
+    return Tool(["py-spy", "record", "--native", "--rate", str(rate), "--format", "raw", "-o", "out/stacks", "--"],
+                "awk '{ print $NF, $0 }' out/stacks | sort -nr | head")
+
+
+# py-spy's usual rate is 100 Hz.
+PYTHON_TOOLS = {"mextop": TOOLS["mextop"], "perf": TOOLS["perf"], "py-spy": py_spy(500), "py-spy 100": py_spy(100)}
+PYTHON_CASES = {
+    "Python, science.py": [str(FIXTURES / "python/science.py"), "12000"],
+    "Python, long calls": ["-c", "import numpy\nx = numpy.arange(5e6)\nfor _ in range(40): numpy.sin(x)"],
+    "Python, tiny calls": ["-c", "import numpy\nx = numpy.ones(9)\nfor _ in range(1500000): numpy.sin(x).sum()"],
+    "Python, a loop": ["-c", "s = 0\nfor i in range(40000000): s += i % 7"],
 }
 
 
@@ -83,14 +101,14 @@ def time_answer(tool: Tool, host: str, folder: str) -> str:
     return f"{time.perf_counter() - start:.2f}" if done.returncode == 0 and done.stdout else "none"
 
 
-def compare(case: str, command: list[str], folder: str) -> None:
+def compare(case: str, command: list[str], tools: dict[str, Tool], folder: str) -> None:
     plain: list[Run] = []
-    runs: dict[str, list[Run]] = {name: [] for name in TOOLS}
+    runs: dict[str, list[Run]] = {name: [] for name in tools}
     answers = {}
     setup, host = without_launcher(command)
     for number in range(ROUNDS):
         plain.append(measure([*setup, *host], folder))
-        for name, tool in TOOLS.items():
+        for name, tool in tools.items():
             if number == 0 or name != "callgrind":
                 runs[name].append(measure([*setup, *tool.record, *host], folder))
             if number == 0:
@@ -112,8 +130,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         build_crowd(folder)
         cases = {case: [*OCTAVE, script] for case, script in CASES.items()}
+        cases |= {case: ["/usr/bin/python3", *words] for case, words in PYTHON_CASES.items()}
         for case, command in {**cases, **workloads()}.items():
-            compare(case, command, folder)
+            if os.environ.get("CASES", "") in case:
+                compare(case, command, PYTHON_TOOLS if case in PYTHON_CASES else TOOLS, folder)
 
 
 if __name__ == "__main__":

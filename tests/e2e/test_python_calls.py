@@ -20,7 +20,7 @@ BINDINGS = {
         "Counter.__init__": (4, 3), "Counter.__call__": (13, 0), "Counter.step": (300, 0), "Counter.origin": (17, 0),
         "OnHeap.step": (19, 0), "Late.step": (23, 0)}),
     "compiled": (pythons.build_compiled, "compiled.", {
-        "half": (307, 7), "twice": (17, 0), "four_times": (17, 0), "first": (24, 0), "Counter.__init__": (1, 0),
+        "half": (307, 7), "twice": (17, 0), "four_times": (17, 0), "first": (24, 0), "Counter.__init__": (10, 3),
         "Counter.step": (300, 0), "Counter.first": (4, 0), "Ordinary.step": (19, 0)}),
     "bound": (pythons.build_bound, "bound.", BOUND),
     "nano": (pythons.build_nano, "nano.", BOUND),

@@ -95,7 +95,7 @@ def test_waiting_for_the_gil_is_shown_by_that_name(built, work, advice):
     assert script_function(report, "waiting for the GIL")["total_s"] >= line(report, "threads.py", "work")["gil_s"]
     assert line(report, "threads.py", "join")["gil_s"] < 0.1 < line(report, "threads.py", "join")["wait_s"]
     assert advice in findings(report)["lock-contention"]
-    assert all(row["worker_s"] == 0 for row in report["entries"])
+    assert all(row["worker_s"] < 0.05 for row in report["entries"])  # A thread that is starting has no script yet.
 
 
 def test_a_pools_threads_and_their_openmp_threads_work_for_the_line_that_waits(built):
@@ -178,3 +178,14 @@ def test_a_crash_names_the_entry_and_both_lines(built, start):
                         f"{start}")
     assert (report.status, report["crash"]["entry"]) == (139, "crash")
     assert f"plain.c:{line_in('plain.c', 'crash')}" in report.text and "job.py:3" in report.text
+
+
+def test_lines_far_apart_and_a_file_with_crlf_and_latin_1(folder):
+    gap, wide = "\r\n" * 300, " + ".join(["len('x')"] * 200)
+    script = (f"# coding: latin-1\r\nimport time\r\ndef größe():\r\n    for _ in (1, 2):\r\n"
+              f"        max(time.sleep(0.1) or 0,{gap}{wide},{gap}time.sleep(0.2) or 0)\r\ngröße()")
+    (folder / "my jöb.py").write_bytes(script.encode("latin-1"))
+    report = profile(folder, [PYTHON, "my jöb.py"])
+    assert {row["line"]: row["function"] for row in report["script"] if row["wait_s"] > 0.1} == {
+        5: "größe", 605: "größe", 606: "(top level)"}
+    assert script_line(report, "my jöb.py", 605)["wait_s"] == pytest.approx(0.4, rel=0.15)

@@ -13,6 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     CLEANUP(module_role_done) struct module_role role;
     hosts_inspect(&role, image, "module.oct");
+    if (role.library_of)
+        role.library_of->find_entries(image, "module.so", true, &role);
     named_entries_find(image, (char *[]){"work", "Fpair"}, 2, 64, &role);
     r_has_fortran(image);
     image_content_hash(image);

@@ -19,8 +19,8 @@ static void damage(struct made_up_heap *heap, const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct script_stack stack;
-    struct script_reader *(*const makers[])(struct made_up_heap *, struct string_pool *) = {make_up_octave,
-                                                                                            make_up_r};
+    struct script_reader *(*const makers[])(struct made_up_heap *, struct string_pool *) = {
+        make_up_octave, make_up_r, make_up_python};
     CLEANUP(string_pool_done) struct string_pool strings;
     string_pool_init(&strings);
     for (size_t i = 0; i < COUNT_OF(makers); i++) {
@@ -29,8 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         /* The second reading meets what the first has remembered. */
         for (int half = 0; half < 2; half++) {
             damage(heap, data + half * (size / 2), size / 2);
-            if (reader->read(reader, (struct host_reader){read_made_up, heap}, &stack) &&
-                !is_sound_stack(&stack))
+            if (read_made_up_stack(reader, heap, &stack) && !is_sound_stack(&stack))
                 abort();
         }
     }

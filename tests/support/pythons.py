@@ -40,7 +40,7 @@ def build_compiled(folder, *flags):
     need("Cython")
     subprocess.run([PYTHON, "-W", "ignore", "-m", "cython", "-3", SOURCES / "compiled.pyx", "-o", folder / "compiled.c"],
                    check=True)
-    return build_extension(folder, "compiled", folder / "compiled.c", "-O1", *flags)
+    return build_extension(folder, "compiled", folder / "compiled.c", "-O1", "-falign-functions=16", *flags)
 
 
 def build_bound(folder, *flags):

@@ -1,7 +1,8 @@
-/* These lay out the memory of a small Octave and a small R, for the unit tests and the fuzzer to damage. */
+/* These lay out the memory of a small Octave, R and Python, for the unit tests and the fuzzer to damage. */
 #pragma once
 
 #include "symbols/hosts/octave_stack.h"
+#include "symbols/hosts/python_stack.h"
 #include "symbols/hosts/r_stack.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@
 enum {
     HEAP_START = 0x10000,
     HEAP_WORDS = 2048,
+    MADE_UP_TID = 77,
 };
 
 struct made_up_heap {
@@ -139,6 +141,54 @@ static inline struct script_reader *make_up_r(struct made_up_heap *heap, struct 
     layout.candidates[layout.candidate_count++] = PUT(8, instruction);
     layout.candidates[layout.candidate_count++] = PUT(8, body);
     return r_stack_new(&layout, strings);
+}
+
+static inline uint64_t put_python_text(struct made_up_heap *heap, const struct python_layout *layout,
+                                       const char *text)
+{
+    uint64_t object = PUT(40 + strlen(text), 1, layout->text_type, strlen(text), 0, 0x64);
+    memcpy(word_at(heap, object + 40), text, strlen(text));
+    return object;
+}
+
+/* The frame is at its second instruction, which lies two lines below the first. */
+static inline uint64_t put_python_frame(struct made_up_heap *heap, const struct python_layout *layout,
+                                        uint64_t caller, const char *name, const char *file, uint64_t line)
+{
+    uint64_t name_text = put_python_text(heap, layout, name), file_text = put_python_text(heap, layout, file);
+    uint64_t table = PUT(40, 1, 0, 5, 0, 0xe00080),
+             code = PUT(56, 1, layout->code_type, file_text, name_text, line - 2, table);
+    return PUT(32, code, caller, code + layout->at.instructions + 2);
+}
+
+/* Line 9 of job.py has imported a module, whose line 5 has called fit, which is at line 3. */
+static inline struct script_reader *make_up_python(struct made_up_heap *heap, struct string_pool *strings)
+{
+    /* clang-format off */
+    struct python_layout layout = {.minor = 13, .head = 16, .text_type = 1, .code_type = 2, .at = {
+        .first_thread = 8, .is_collecting = 16, .next_thread = 8, .thread_id = 16, .status = 24, .top_frame = 32,
+        .caller = 8, .position = 16, .owner = 24,
+        .file = 16, .name = 24, .first_line = 32, .line_table = 40, .instructions = 48}};
+    /* clang-format on */
+    uint64_t frame = put_python_frame(heap, &layout, 0, "<module>", "/job.py", 9);
+    frame = put_python_frame(heap, &layout, frame, "_find_and_load", "<frozen importlib._bootstrap>", 20);
+    frame =
+        put_python_frame(heap, &layout, frame, "exec_module", "<frozen importlib._bootstrap_external>", 30);
+    frame = put_python_frame(heap, &layout, PUT(32, 0, frame, 0, 3), "<module>", "/model.py", 5);
+    frame = put_python_frame(heap, &layout, frame, "fit", "/model.py", 3);
+    uint64_t thread = PUT(8, MADE_UP_TID) - 0x2d0, state = PUT(40, 0, 0, thread, 0, frame),
+             other = PUT(40, 0, state);
+    uint64_t interpreter = PUT(24, 0, other);
+    layout.runtime.start = PUT(8, interpreter);
+    return python_stack_new(&layout, strings);
+}
+
+static inline bool read_made_up_stack(struct script_reader *reader, struct made_up_heap *heap,
+                                      struct script_stack *stack)
+{
+    struct host_reader memory = {read_made_up, heap};
+    return (!reader->select_thread || reader->select_thread(reader, memory, MADE_UP_TID)) &&
+           reader->read(reader, memory, stack);
 }
 
 /* Tells whether every frame can be shown. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/demangle.h"
+#include "symbols/hosts/python_names.h"
 #include "symbols/hosts/r.h"
 #include "symbols/named_entries.h"
 
@@ -57,6 +58,23 @@ TEST(long_names_are_shortened)
     }
 }
 
+TEST(cythons_functions_have_the_names_in_their_source)
+{
+    static const char *const cases[][2] = {
+        {"__pyx_f_7sklearn_4tree_5_tree_4Tree__add_node", "Tree._add_node"},
+        {"__pyx_pw_7sklearn_4tree_5_tree_21DepthFirstTreeBuilder_3build", "DepthFirstTreeBuilder.build"},
+        {"__pyx_fuse_1__pyx_f_7sklearn_4tree_5_tree_sort", "sort"},
+        {"__pyx_pf_5_tree_12ccp_path", "ccp_path"},
+        {"__pyx_f_5other_sort", NULL},
+        {"__pyx_memoryview_new", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *name =
+            python_name_in_source(cases[i][0], "/lib/_tree.cpython-311-x86_64-linux-gnu.so");
+        assert_string_equal(name ?: "", cases[i][1] ?: "");
+    }
+}
+
 TEST(only_rs_own_libraries_are_base)
 {
     assert_true(r_is_base_library("/usr/lib/R/library/stats/libs/stats.so"));
@@ -66,4 +84,6 @@ TEST(only_rs_own_libraries_are_base)
 }
 
 RUN_TESTS(cmocka_unit_test(entries_are_found_by_the_names_that_people_use),
-          cmocka_unit_test(long_names_are_shortened), cmocka_unit_test(only_rs_own_libraries_are_base))
+          cmocka_unit_test(long_names_are_shortened),
+          cmocka_unit_test(cythons_functions_have_the_names_in_their_source),
+          cmocka_unit_test(only_rs_own_libraries_are_base))

@@ -27,7 +27,7 @@ static void expect_stack(host_maker *make, const char *expected)
     AUTO_FREE struct made_up_heap *heap = memory_zeroed(sizeof *heap);
     AUTO_FREE struct script_reader *reader = make(heap, &strings);
     for (int round = 0; round < 2; round++) {
-        assert_true(reader->read(reader, (struct host_reader){read_made_up, heap}, &stack));
+        assert_true(read_made_up_stack(reader, heap, &stack));
         AUTO_FREE char *text = describe_stack();
         assert_string_equal(text, expected);
     }
@@ -37,23 +37,24 @@ TEST(the_made_up_hosts_are_read_whole)
 {
     expect_stack(make_up_octave, "job /job.m:9;fit /job.m:3;sort Octave:0;");
     expect_stack(make_up_r, "(top level) :0;(top level) /job.R:9;optim stats:0;fit /job.R:3;");
+    expect_stack(make_up_python,
+                 "(top level) /job.py:9;import importlib:0;(top level) /model.py:5;fit /model.py:3;");
 }
 
 /* The host waits for every read, so a cycle must not make them countless. */
 TEST(damaged_memory_ends_each_walk_soon)
 {
-    host_maker *const makers[] = {make_up_octave, make_up_r};
+    host_maker *const makers[] = {make_up_octave, make_up_r, make_up_python};
     CLEANUP(string_pool_done) struct string_pool strings;
     string_pool_init(&strings);
-    for (int round = 0; round < 20000; round++) {
+    for (int round = 0; round < 30000; round++) {
         AUTO_FREE struct made_up_heap *heap = memory_zeroed(sizeof *heap);
-        AUTO_FREE struct script_reader *reader = makers[round % 2](heap, &strings);
+        AUTO_FREE struct script_reader *reader = makers[round % 3](heap, &strings);
         for (uint64_t left = next_random() % 60; left; left--) {
             uint64_t copied = heap->words[next_random() % heap->used];
             heap->words[next_random() % heap->used] = copied ?: next_random() >> next_random() % 64;
         }
-        assert_true(!reader->read(reader, (struct host_reader){read_made_up, heap}, &stack) ||
-                    is_sound_stack(&stack));
+        assert_true(!read_made_up_stack(reader, heap, &stack) || is_sound_stack(&stack));
         assert_in_range(heap->reads, 1, 20 * MOST_SCRIPT_CALLS);
     }
 }
@@ -96,7 +97,18 @@ TEST(r_loops_end_with_their_expressions)
                  "1-2@1/0 4-4@4/0 4-4@4/0 ");
 }
 
+TEST(python_loops_end_with_their_indentation)
+{
+    expect_loops(
+        "python",
+        "for a in b:\n    x = '''\nfor c in d:\n'''\n\n# while\n    while (e\n or f): g\nformat(h)\n",
+        "1-8@1/0 7-8@7/1 ");
+    expect_loops("python", "while a:\n\tdef f():\n\t\tasync for b in \\\nc: ')'\n\tfor_each()\n",
+                 "1-5@1/0 3-4@3/0 ");
+}
+
 RUN_TESTS(cmocka_unit_test(the_made_up_hosts_are_read_whole),
           cmocka_unit_test(damaged_memory_ends_each_walk_soon),
           cmocka_unit_test(octave_loops_are_found_among_strings_comments_and_indices),
-          cmocka_unit_test(r_loops_end_with_their_expressions))
+          cmocka_unit_test(r_loops_end_with_their_expressions),
+          cmocka_unit_test(python_loops_end_with_their_indentation))

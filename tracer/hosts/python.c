@@ -82,6 +82,36 @@ static char *qualified_name(const struct python_call *call)
                : text_copy(name);
 }
 
+/* An __init__ of another module can only be reached through its slot, and is counted there. */
+static struct entry *init_of_type(const struct python_call *call)
+{
+    remote_address init = python_call_type_field(call, call->self, TYPE_INIT);
+    const struct mapping *mapping = layout_find(call->modules, init);
+    struct entry *entry = mapping && mapping->module == call->entry->module
+                              ? module_entry_at(mapping->module, init - mapping->bias)
+                              : NULL;
+    return entry && entry->point.form == PYTHON_INIT ? entry : NULL;
+}
+
+static void warn_if_version_lacks_probe(const struct python_call *call, struct address_space *space,
+                                        const char *name)
+{
+    const struct entry *own = call->entry;
+    remote_address bias = call->function - own->point.code.start;
+    for (const struct entry *entry = own->module->entries; entry; entry = entry->next) {
+        const struct patch *patch =
+            entry->point.form == PYTHON_FUSED && strcmp(entry->point.name, own->point.name) == 0
+                ? patch_set_at(&space->patches, entry->site + bias)
+                : NULL;
+        if (patch && patch->kind == PROBE_NONE)
+            queue_warning(
+                call->tracees->queue,
+                "%s may have more calls than are counted, since Cython's version of it for one type "
+                "has no probe. --probes trap counts them all.",
+                name);
+    }
+}
+
 static struct identity identify(struct tracees *tracees, const struct thread *thread, struct entry *entry,
                                 const registers *values)
 {
@@ -89,6 +119,8 @@ static struct identity identify(struct tracees *tracees, const struct thread *th
     enum python_form form = entry->point.form;
     if (!python_call_init(&call, tracees, thread, entry, values) || !has_objects(&call))
         return (struct identity){0};
+    if (form == PYTHON_CONSTRUCT)
+        return (struct identity){.entry = init_of_type(&call)};
     struct identity dispatched = call.type ? python_dispatch_identify(&call) : (struct identity){0};
     if (dispatched.key.kind || form == PYTHON_MAY_DISPATCH || !entry->module->watched ||
         (form == PYTHON_MAY_CHOOSE && only_chooses(&call)))
@@ -96,6 +128,8 @@ static struct identity identify(struct tracees *tracees, const struct thread *th
     AUTO_FREE char *name = qualified_name(&call), *module = python_module_name(entry->module->path);
     if (form != PYTHON_FUSED && strcmp(name, entry->point.name) == 0)
         return (struct identity){.entry = entry};
+    if (form == PYTHON_FUSED)
+        warn_if_version_lacks_probe(&call, thread->process->space, name);
     AUTO_FREE char *symbol = text_format("%s.%s", module, name);
     return (struct identity){.entry =
                                  module_registry_entry_named(&tracees->modules, entry->module, name, symbol,

@@ -70,8 +70,9 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
         return true;
     uint64_t now = clock_now();
     channel_abandon_below(channel, calls, arch_sp(values) + same_frame, now);
-    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, (uint32_t)entry, arch_sp(values),
-                       now);
+    if (channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, (uint32_t)entry, arch_sp(values),
+                           now))
+        channel_innermost(calls)->failure = probe->failure;
     return true;
 }
 
@@ -82,11 +83,10 @@ static void end_calls(const struct thread *thread, uint8_t role, const registers
     if (!channel_depth(calls))
         return;
     if (role == ROLE_RETURN) {
-        const struct call_counters *counters = &thread->process->space->counters;
         remote_address stack = arch_sp(values) - sizeof(remote_address);
         channel_abandon_below(channel, calls, stack, now);
         const struct channel_call *call = channel_innermost(calls);
-        if (call && call_has_failed(counters->rows[call->entry].entry->point.failure, arch_result(values)))
+        if (call && call_has_failed(call->failure, arch_result(values)))
             channel_note_failure(calls, stack);
         channel_return(channel, calls, stack, now);
     } else if (role == ROLE_ERROR) {
