@@ -36,6 +36,11 @@ void find_nothing_watched(const struct subject *subject)
             text_format("No module that matches %s %s. Processes that ran: %s. A pattern must match a whole "
                         "file name or path, as in -m 'fir*'.",
                         patterns, tense, programs);
+    else if (!model_is_of_a_program(model) && model_shows_code_of_host(model))
+        text = text_format(
+            "No %s %s, so all of the time is the script's, and %s's own code is profiled. If you expected "
+            "one, check that the script reaches the call, and that %s. Processes that ran: %s.",
+            model->host->extension, tense, model->host->title, model->host->how_to_load, programs);
     else if (!model_is_of_a_program(model) && script_has_most_time(&subject->profile->script))
         text = text_format(
             "No %s %s, so all of the time is the script's. If you expected one, check that the "

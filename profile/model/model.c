@@ -293,10 +293,15 @@ bool model_is_of_a_program(const struct model *model)
            (!model->host || (root && !root->host && model->others_ns > model->hosts_ns + 100 * MILLISECOND));
 }
 
+bool model_shows_code_of_host(const struct model *model)
+{
+    return !model->has_watched && model->host && model->host->has_native_library;
+}
+
 bool model_is_about_all_code(const struct model *model)
 {
-    return !model->has_watched &&
-           (model->settings->all || !model->scripts.are_sampled || model_is_of_a_program(model));
+    return !model->has_watched && (model->settings->all || !model->scripts.are_sampled ||
+                                   model_is_of_a_program(model) || model_shows_code_of_host(model));
 }
 
 const uint32_t *model_lines_of(struct model *model, const struct stack_node *node, size_t *count)

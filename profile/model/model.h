@@ -101,6 +101,9 @@ bool model_entry_has_callers(const struct model *model, const struct model_entry
 /* Tells whether this is the run of an ordinary program, even if that briefly starts an interpreter. */
 bool model_is_of_a_program(const struct model *model);
 
+/* Tells whether the interpreter's own native code is listed, for want of an extension. */
+bool model_shows_code_of_host(const struct model *model);
+
 /* Tells whether the profile's subject is whatever native code runs, for want of extensions and scripts. */
 bool model_is_about_all_code(const struct model *model);
 

@@ -260,7 +260,8 @@ void profile_init(struct profile *profile, struct model *model, const struct per
                     !focus.tid && !focus.script_file,
         .is_folded = focus.is_folded,
         .wall_ns = period->wall_ns,
-        .everything_in_scope = model->settings->all || model_is_of_a_program(model),
+        .everything_in_scope =
+            model->settings->all || model_is_of_a_program(model) || model_shows_code_of_host(model),
     };
     start_rows(profile, model, period);
     add_cells(profile, model, period, focus.stacks);

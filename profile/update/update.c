@@ -221,6 +221,12 @@ static void add_to_cell(struct model *model, const struct cell_key *key, const s
                 (struct change){event->time, CHANGE_DELAY, row, (int64_t)event->sample.delay_ns, 0});
 }
 
+static bool shows_own_code(const struct model *model, int32_t pid)
+{
+    const struct model_process *process = model_process(model, pid);
+    return process && process->host == model->host && model_shows_code_of_host(model);
+}
+
 static void apply_sample(struct model *model, const struct event *event)
 {
     size_t count;
@@ -242,7 +248,9 @@ static void apply_sample(struct model *model, const struct event *event)
         key.flags |= CELL_WAITS_FOR_RANKS | (key.flags & SAMPLE_WAITING ? 0 : CELL_SPINS | SAMPLE_WAITING);
     /* Once a process is known to be a host, no query can show the host's own frames, so they are not kept. */
     bool from_host = key.flags & SAMPLE_FROM_HOST;
-    if (!model->settings->all && (watched || (!key.entry && (from_host || model->has_watched))))
+    if (!model->settings->all &&
+        (watched ||
+         (!key.entry && (model->has_watched || (from_host && !shows_own_code(model, event->pid))))))
         count = watched;
     if (cell_is_only_of_script(&key))
         count = 0;

@@ -139,6 +139,7 @@ struct host {
 
     /* Other hosts may load this one, and the process is then theirs. */
     bool is_embeddable;
+    bool has_native_library; /* With no extension to show, its own native code is worth listing. */
     /* These serve the files that a role calls this host's libraries. The first adds their entries, and the
      * second gives a further name that --module may use. The caller frees that. */
     void (*find_entries)(struct image *image, const char *path, bool is_watched, struct module_role *role);

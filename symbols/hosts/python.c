@@ -222,6 +222,7 @@ const struct host python_host = {
     .extension = "extension module",
     .how_to_load = "it is not in the standard library, which counts as Python itself",
     .is_embeddable = true,
+    .has_native_library = true,
     .inspect = inspect,
     .find_entries = python_entries_find,
     .module_name = python_module_name,

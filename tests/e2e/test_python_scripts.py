@@ -77,6 +77,7 @@ def test_a_script_with_no_extension_is_profiled(folder):
     report = run(folder, "import time\nwhile time.process_time() < 0.6:\n    sorted(range(9999), key=str)\n")
     assert script_line(report, "job.py", 3)["interpreter_s"] > 0.4 and report["entries"] == []
     assert all(row["worker_s"] == 0 for row in report["script_functions"]) and "workers" not in report.text
+    assert sum(row["self_s"] for row in report["functions"]) > 0.5
     assert "all of the time is the script's" in findings(report)["nothing-watched"]
 
 

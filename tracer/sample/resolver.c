@@ -93,7 +93,8 @@ static void place_script(struct resolver *resolver, const struct raw_sample *sam
                                   unwinder_walk_beyond_entry(resolver->unwinder, view, top, stack)));
     interleaver_place(&resolver->interleaver, sample, stack, is_whole);
     bool is_cut = raw_sample_ends_at_script(sample) && resolver->interleaver.count;
-    stack->count = is_cut ? MIN(count, resolver->interleaver.frames->inside) : count;
+    /* The evaluator's own frame is the last that is kept. */
+    stack->count = is_cut ? MIN(count, resolver->interleaver.frames->inside + 1) : count;
 }
 
 static const struct mapping *mapping_of(const struct resolver *resolver, const struct raw_sample *sample,
