@@ -111,7 +111,9 @@ struct slot_descriptor {
     uint8_t original[6];
     uint32_t entry; /* This is the entry's index in the channel, or for ROLE_HEAP an enum heap_function. */
     uint32_t stack_arguments;
-    uint64_t ignored_start, ignored_end; /* Calls from this range do not count. The range may wrap around. */
+    /* Calls from this range do not count. The range may wrap around. The loader's slot has the address of
+     * the loader's state in its place, or 0. */
+    uint64_t ignored_start, ignored_end;
     uint8_t is_lasting; /* The function may be given a guarded block, so its patch outlasts mextop. */
     uint8_t failure;
     struct key_recipe key; /* A dispatcher has this in place of an entry. */
@@ -164,8 +166,8 @@ _Static_assert(sizeof(struct slot_descriptor) <= SLOT_PROLOGUE, "code follows it
 
 /* These are labels in inject/arch/stub.S. */
 extern const uint8_t stub_gadget[], stub_gadget_called[], stub_gadget_end[];
-extern const uint8_t stub_arena[], stub_count[], stub_ask[], stub_lasting[], stub_lookup[], stub_notify[],
-    stub_notified[], stub_arena_end[];
+extern const uint8_t stub_arena[], stub_count[], stub_ask[], stub_lasting[], stub_lookup[], stub_loader[],
+    stub_notify[], stub_notified[], stub_arena_end[];
 extern const uint8_t stub_finish[], stub_finished[];
 
 /* inject/images.S embeds the agents' files under these names. */

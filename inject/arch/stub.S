@@ -6,6 +6,7 @@
 #include <asm/unistd.h>
 
 #define SIG_SETMASK 2
+#define RT_ADD 1
 #define SIGCHLD 17
 #define SIGURG 23
 #define SIGWINCH 28
@@ -62,7 +63,7 @@ label stub_finished
     .endr
     jmp *%rcx
 
-/* A slot's prologue leads to stub_lasting, stub_count, stub_lookup or stub_notify. */
+/* A slot's prologue leads to stub_lasting, stub_count, stub_lookup, stub_loader or stub_notify. */
 label stub_lasting
     cmpb $0, is_guarding(%rip)
     je stub_count
@@ -292,6 +293,14 @@ load_agent:
 
 file_name:
     .asciz STUB_FILE_NAME
+
+/* The loader also announces that it is about to add modules, which is not worth a stop. This code comes last,
+ * since some arenas with this magic number lack it. */
+label stub_loader
+    mov SLOT_IGNORED(%r11), %rax
+    cmpl $RT_ADD, (%rax)
+    je pass
+    jmp stub_notify
 
     .org stub_arena + ARENA_FIRST_SLOT, 0xcc /* This also fails the build if the code outgrows its room. */
 label stub_arena_end

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/hosts/python_cells.h"
 #include "symbols/hosts/python_lines.h"
+#include "symbols/libraries.h"
 
 #include <limits.h>
 #include <string.h>
@@ -150,8 +151,14 @@ static int64_t position_of(const struct python_reader *reader, struct host_reade
     return (int64_t)(field(frame, at->position, WORD) - first) / (int64_t)sizeof(uint16_t);
 }
 
-/* The code of a module or a notebook's cell is freed once it has run, and the next may take all of its
- * addresses. So only the places in functions are remembered. */
+/* The code of a cell or a typed statement is freed once it has run, and the next may take all of its
+ * addresses. An installed module keeps the name of its file for good, and that is a part of the key. */
+static bool can_be_remembered(const struct script_frame *frame)
+{
+    return frame->function && (strcmp(frame->function, SCRIPT_TOP_LEVEL) != 0 ||
+                               (frame->file && library_path_among_packages(frame->file)));
+}
+
 static bool read_place(struct python_reader *reader, struct host_reader memory, const uint8_t *frame,
                        struct script_frame *found)
 {
@@ -172,7 +179,7 @@ static bool read_place(struct python_reader *reader, struct host_reader memory, 
     /* The interpreter's own frame around a class's __init__ has no lines, and gets no row. */
     else if (place.key.first_line && !describe(reader, memory, &place))
         return false;
-    if (place.frame.function && strcmp(place.frame.function, SCRIPT_TOP_LEVEL) != 0)
+    if (can_be_remembered(&place.frame))
         *known = place;
     *found = place.frame;
     return true;

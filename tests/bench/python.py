@@ -1,5 +1,6 @@
 """This measures what mextop adds to Python's imports, and to a call of each binding, and how exact its lines are."""
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from benchmark import HERE, MEXTOP, describe_ratios, numbers_printed_by, verdict
 sys.path.append(str(HERE.parent / "support"))
 import pythons  # noqa: E402
 
-ROUNDS = 21
+ROUNDS = 61
 GOAL_IMPORT = 1.3
 GOAL_NS = 80
 SLICES, CALLS = 40, 25000
@@ -51,10 +52,11 @@ def cost_of_imports(folder: str) -> None:
 
 
 def time_calls(setup: str, entry: str, folder: str) -> tuple[float, float]:
-    """Two interpreters take turns, so that a drifting machine slows both alike. Returns ns alone, and ns added."""
-    command = [pythons.PYTHON, "-c", LOOP.format(setup, CALLS)]
+    """Two interpreters take turns on one CPU, so that a drifting machine slows both alike. Sampling is off, since
+    it takes a share of all time, in calls or not. Returns the ns of a call alone, and the ns that counting adds."""
+    command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), pythons.PYTHON, "-c", LOOP.format(setup, CALLS)]
     hosts = [subprocess.Popen(start, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-             for start in (command, [*LAUNCH, *command])]
+             for start in (command, [*MEXTOP, "-F", "0", "-o", "run.json", "--", *command])]
     times: list[list[float]] = [[], []]
     for _ in range(SLICES):
         for side, host in zip(times, hosts):

@@ -105,7 +105,39 @@ TEST(random_bytes_never_overrun_the_slot)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(rip_relative_operands_keep_their_targets),
+/* With fewer than seven bytes left, only Capstone decodes. */
+TEST(the_quick_decoding_of_prologues_agrees_with_capstone)
+{
+    static const uint8_t starts[][3] = {
+        {0x53},       {0x55},       {0x41},       {0x48, 0x83, 0xec}, {0x48, 0x89},
+        {0x4d, 0x89}, {0x48, 0x8b}, {0x4f, 0x8b}, {0x66, 0x0f, 0xef}};
+    for (size_t round = 0; round < 256 * sizeof starts / sizeof *starts; round++) {
+        uint8_t code[16] = {0};
+        memcpy(code, starts[round / 256], sizeof *starts);
+        code[strlen((char *)code)] = (uint8_t)round;
+        struct moved_code quick, slow;
+        if (!arch_move_code(code, 6, 1 << 20, 1, 1 << 21, &slow, &(struct error){0}))
+            continue;
+        assert_true(arch_move_code(code, sizeof code, 1 << 20, 1, 1 << 21, &quick, &(struct error){0}));
+        assert_int_equal(quick.taken, slow.taken);
+        assert_memory_equal(quick.bytes, slow.bytes, slow.size);
+    }
+}
+
+TEST(a_long_prologue_deepens_the_frame_past_the_jump_and_before_any_branch)
+{
+    /* These are three pushes; a push, a move and a sub; and a push, an xor, a load and a push. */
+    assert_true(arch_starts_with_long_prologue(CODE("\x41\x57\x41\x56\x55\x31\xc0\xc3")));
+    assert_true(arch_starts_with_long_prologue(CODE("\x55\x48\x89\xe5\x48\x83\xec\x10\xc3")));
+    assert_true(arch_starts_with_long_prologue(CODE("\x55\x31\xc0\x48\x8b\x07\x53\x31\xc0\xc3")));
+    /* These are a push and two moves; and a test, a branch and a push. */
+    assert_false(arch_starts_with_long_prologue(CODE("\x53\x48\x89\xfb\x48\x89\xdf\x5b\x90\xc3")));
+    assert_false(arch_starts_with_long_prologue(CODE("\x85\xff\x74\4\x41\x54\x41\x5c\xc3")));
+}
+
+RUN_TESTS(cmocka_unit_test(the_quick_decoding_of_prologues_agrees_with_capstone),
+          cmocka_unit_test(a_long_prologue_deepens_the_frame_past_the_jump_and_before_any_branch),
+          cmocka_unit_test(rip_relative_operands_keep_their_targets),
           cmocka_unit_test(branches_keep_their_targets),
           cmocka_unit_test(a_moved_call_pushes_the_original_return_address),
           cmocka_unit_test(a_short_body_may_borrow_only_padding),

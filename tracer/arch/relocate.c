@@ -31,6 +31,25 @@ static const cs_insn *decoder_next(struct decoder *decoder)
     return decoded ? decoder->instruction : NULL;
 }
 
+/* A Python package has thousands of entries, and Capstone is slow. So this knows the usual instructions of a
+ * prologue, which run the same anywhere. It steps past one and returns its size, or else returns 0. */
+static uint8_t decoder_skip_plain(struct decoder *decoder, bool *deepens)
+{
+    const uint8_t *at = decoder->code;
+    if (decoder->size < 7)
+        return 0;
+    bool is_wide = (at[0] & 0xf8) == 0x48;
+    uint8_t push = at[0] == 0x53 || at[0] == 0x55 ? 1 : at[0] == 0x41 && (at[1] & 0xfc) == 0x54 ? 2 : 0;
+    uint8_t sub = at[0] == 0x48 && at[2] == 0xec ? (at[1] == 0x83 ? 4 : at[1] == 0x81 ? 7 : 0) : 0;
+    uint8_t move = is_wide && at[1] == 0x89 && at[2] >= 0xc0 ? 3 : 0;
+    uint8_t load = is_wide && at[1] == 0x8b && at[2] >> 6 == 1 && (at[2] & 7) != 4 ? 4 : 0;
+    uint8_t pxor = memcmp(at, "\x66\x0f\xef", 3) == 0 && at[3] >= 0xc0 ? 4 : 0;
+    uint8_t size = push | sub | move | load | pxor;
+    *deepens = push || sub;
+    decoder->code += size, decoder->size -= size, decoder->address += size;
+    return size;
+}
+
 static bool is_relative_branch(const struct decoder *decoder, remote_address *target)
 {
     const cs_x86 *detail = &decoder->instruction->detail->x86;
@@ -182,6 +201,13 @@ bool arch_move_code(const uint8_t *code, size_t size, remote_address from, size_
 
     bool left = false;
     while (moved->taken < needed && !left) {
+        uint8_t plain = decoder_skip_plain(&decoder, &(bool){false});
+        if (plain) {
+            mark_step(&writer, 0);
+            emit(&writer, code + moved->taken, plain);
+            moved->taken += plain;
+            continue;
+        }
         const cs_insn *instruction = decoder_next(&decoder);
         if (!instruction)
             return fail(error, "its first instructions cannot be decoded");
@@ -239,11 +265,16 @@ bool arch_starts_with_long_prologue(const uint8_t *code, size_t size)
 {
     struct decoder decoder = decoder_for(code, size, 0);
     remote_address target;
-    for (const cs_insn *instruction; (instruction = decoder_next(&decoder));) {
+    for (bool deepens;;) {
+        while (decoder_skip_plain(&decoder, &deepens))
+            if (deepens && decoder.address >= ARCH_JUMP_SIZE)
+                return true;
+        const cs_insn *instruction = decoder_next(&decoder);
+        if (!instruction)
+            return false;
         if (decoder.address >= ARCH_JUMP_SIZE && (!instruction->address || deepens_frame(instruction)))
             return true;
         if (leaves(instruction) || is_relative_branch(&decoder, &target))
-            break;
+            return false;
     }
-    return false;
 }

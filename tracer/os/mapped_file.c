@@ -28,7 +28,7 @@ static const struct map_line *header_line(const struct maps *maps, const struct 
     return found;
 }
 
-static bool is_the_mapped_file(int fd, int memory, const struct maps *maps, const struct map_line *code)
+bool mapped_file_is(int fd, int memory, const struct maps *maps, const struct map_line *code)
 {
     struct stat status;
     if (fstat(fd, &status) == 0 && status.st_ino == code->inode)
@@ -51,7 +51,7 @@ int mapped_file_open(pid_t tid, int memory, const struct maps *maps, const struc
     const char *paths[] = {in_its_root, code->path, privileged};
     for (size_t i = code->deleted ? 2 : 0; i < COUNT_OF(paths); i++) {
         int fd = file_open_regular(paths[i]);
-        if (fd >= 0 && is_the_mapped_file(fd, memory, maps, code))
+        if (fd >= 0 && mapped_file_is(fd, memory, maps, code))
             return fd;
         file_close(&fd);
     }

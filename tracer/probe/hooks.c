@@ -4,7 +4,10 @@
 #include "base/text.h"
 #include "tracer/hosts/hosts.h"
 #include "tracer/probe/control_page.h"
+#include "tracer/probe/loader_list.h"
 #include "tracer/probe/patch.h"
+
+#include <link.h>
 
 static enum probe_kind kind_for(const struct tracees *tracees, const struct layout *layout, uint8_t role)
 {
@@ -105,6 +108,8 @@ static bool prepare(struct tracees *tracees, struct thread *thread, const struct
         wanted.descriptor.ignored_end = interpreter.start;
     }
 
+    if (hook->role == ROLE_LOADER && loader_list_address(mapping))
+        wanted.descriptor.ignored_start = loader_list_address(mapping) + offsetof(struct r_debug, r_state);
     if (hook->role == ROLE_HEAP)
         describe_heap_hook(tracees, mapping, &wanted.descriptor);
 

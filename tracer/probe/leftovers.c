@@ -41,6 +41,8 @@ static bool adopt(struct address_space *space, remote_address address)
     if (!remote_read(space->memory, address, content, ARENA_SIZE))
         return false;
     struct arena *arena = magic == ARENA_MAGIC ? address_space_add_arena(space, address) : NULL;
+    if (arena)
+        arena->lacks_loader_stub = content[stub_loader - stub_arena] != *stub_loader;
     if (arena && !space->agent.control)
         memcpy(&space->agent.control, content + ARENA_CONTROL, sizeof space->agent.control);
     if (arena && !space->agent.guarding.is_set)

@@ -15,7 +15,7 @@ enum {
     MOST_LINKS = 100000 /* A damaged list may loop. */
 };
 
-static remote_address find_state(const struct mapping *loader)
+remote_address loader_list_address(const struct mapping *loader)
 {
     struct dynamic_symbol symbol;
     for (size_t i = image_symbol_count(loader->module->image); i-- > 0;)
@@ -25,18 +25,20 @@ static remote_address find_state(const struct mapping *loader)
     return 0;
 }
 
-/* Gives the path as the memory map would, with links followed. */
-static bool resolve_path(const struct thread *thread, const struct link_map *link, char path[PATH_MAX])
+/* Gives the path as the memory map would, with links followed. Returns a descriptor, or -1. */
+static int open_library(const struct thread *thread, const struct link_map *link, char path[PATH_MAX])
 {
     path[remote_read_some(thread->process->space->memory, (remote_address)link->l_name, path, PATH_MAX - 1)] =
         '\0';
     AUTO_FREE char *as_it_sees =
         text_format("/proc/%d/%s%s", thread->tid, *path == '/' ? "root" : "cwd/", path);
-    AUTO_CLOSE int fd = file_open_regular(as_it_sees);
+    int fd = file_open_regular(as_it_sees);
     AUTO_FREE char *open_file = text_format("/proc/self/fd/%d", fd);
     ssize_t length = readlink(open_file, path, PATH_MAX - 1);
     path[MAX(length, 0)] = '\0';
-    return length > 0;
+    if (length <= 0)
+        file_close(&fd);
+    return fd;
 }
 
 /* Returns false if the library changes more than its own probes, or those cannot be set now. */
@@ -44,12 +46,16 @@ static bool add_library(struct tracees *tracees, struct thread *thread, const st
 {
     struct address_space *space = thread->process->space;
     char path[PATH_MAX];
-    if (!resolve_path(thread, link, path))
+    int fd = open_library(thread, link, path);
+    if (fd < 0)
         return false;
     /* No file has this inode, so the file is checked against what is in memory. */
     struct map_line header = {.start = link->l_addr, .inode = UINT64_MAX, .path = path};
     const struct maps maps = {.lines = &header, .count = 1};
-    int fd = mapped_file_open(thread->tid, space->memory, &maps, &header);
+    if (!mapped_file_is(fd, space->memory, &maps, &header)) {
+        file_close(&fd);
+        fd = mapped_file_open(thread->tid, space->memory, &maps, &header);
+    }
     struct error ignored;
     const struct module *module =
         fd < 0 ? NULL : module_registry_find_file(&tracees->modules, thread->tid, fd, path, &ignored);
@@ -76,27 +82,32 @@ bool loader_list_follow(struct tracees *tracees, struct thread *thread, remote_a
     struct address_space *space = thread->process->space;
     const struct mapping *loader = layout_find_code(space->layout, site);
     struct loader_progress before = space->sync.loader;
-    space->sync.loader = (struct loader_progress){.state = before.state ?: loader ? find_state(loader) : 0};
+    space->sync.loader = (struct loader_progress){.state = before.state
+                                                               ?: loader ? loader_list_address(loader)
+                                                                         : 0};
     struct r_debug state;
     if (space->sync.is_needed || tracees->is_detaching || before.is_outrun ||
         !remote_read(space->memory, space->sync.loader.state, &state, sizeof state))
         return false;
     if (state.r_state == RT_ADD) {
-        space->sync.loader.is_adding = true;
         space->sync.loader.last_link = before.last_link;
         return true;
     }
-    if (state.r_state != RT_CONSISTENT || !before.is_adding)
+    if (state.r_state != RT_CONSISTENT)
         return false;
 
     struct link_map link;
+    bool has_grown = false;
     remote_address at = before.last_link ?: (remote_address)state.r_map;
     for (int i = 0; i < MOST_LINKS && remote_read(space->memory, at, &link, sizeof link); i++) {
-        if (!is_known(space->layout, &link) && !add_library(tracees, thread, &link))
+        bool is_new = !is_known(space->layout, &link);
+        if (is_new && !add_library(tracees, thread, &link))
             return false;
+        has_grown |= is_new;
+        /* A list that has not grown has lost a module, or the change was in another namespace. */
         if (!link.l_next) {
-            space->sync.loader.last_link = at;
-            return true;
+            space->sync.loader.last_link = has_grown ? at : 0;
+            return has_grown;
         }
         at = (remote_address)link.l_next;
     }

@@ -5,5 +5,8 @@
 
 #include "tracer/target/tracees.h"
 
+/* Returns the address of the loader's struct r_debug, or 0. */
+remote_address loader_list_address(const struct mapping *loader);
+
 /* The thread has reached the loader's probe at `site`. Returns false if a whole scan is needed. */
 bool loader_list_follow(struct tracees *tracees, struct thread *thread, remote_address site);

@@ -112,7 +112,7 @@ static bool may_use_shadow_stack(pid_t tid)
     return text_starts_with(procfs_status_field(status, "x86_Thread_features"), "shstk");
 }
 
-static const uint8_t *stub_for(const struct slot_descriptor *descriptor)
+static const uint8_t *stub_for(const struct arena *arena, const struct slot_descriptor *descriptor)
 {
     uint8_t role = descriptor->role;
     if (descriptor->is_lasting)
@@ -120,6 +120,8 @@ static const uint8_t *stub_for(const struct slot_descriptor *descriptor)
     if (role == ROLE_ENTRY || role == ROLE_UNCONFIRMED || role == ROLE_LONGJMP || role == ROLE_HEAP ||
         role == ROLE_ERROR)
         return stub_count;
+    if (role == ROLE_LOADER && descriptor->ignored_start && !arena->lacks_loader_stub)
+        return stub_loader;
     return role == ROLE_LOOKUP ? stub_lookup : stub_notify;
 }
 
@@ -147,9 +149,9 @@ static bool write_slots(const struct address_space *space, const struct patch *p
     for (size_t i = 0, first = 0; i < count; i++) {
         const struct patch *patch = &patches[i];
         uint8_t *slot = memcpy(bytes + i * SLOT_SIZE, &patch->descriptor, sizeof patch->descriptor);
-        arch_encode_slot_prologue(
-            slot + SLOT_PROLOGUE, patch->slot,
-            arena_label(patch_set_arena_at(&space->patches, patch->slot), stub_for(&patch->descriptor)));
+        const struct arena *arena = patch_set_arena_at(&space->patches, patch->slot);
+        arch_encode_slot_prologue(slot + SLOT_PROLOGUE, patch->slot,
+                                  arena_label(arena, stub_for(arena, &patch->descriptor)));
         memcpy(slot + SLOT_MOVED, patch->moved.bytes, patch->moved.size);
         if (i + 1 < count && patch[1].slot == patch->slot + SLOT_SIZE)
             continue;
@@ -226,6 +228,25 @@ static bool clear_the_sites(struct tracees *tracees, const struct address_space 
     return clear;
 }
 
+/* No thread can be in a module that the loader has yet to return to anyone. */
+static bool may_be_running(const struct address_space *space, const struct patch *patch)
+{
+    const struct mapping *mapping = layout_find(space->layout, patch->descriptor.site);
+    return !space->sync.loading_since || !mapping || mapping->found_at < space->sync.loading_since;
+}
+
+/* Such a module is still as its file is, and reading that spares a page fault. */
+static void read_first_bytes(const struct address_space *space, const struct patch *patch,
+                             struct first_bytes *start)
+{
+    const struct entry *entry = patch->entry;
+    bool is_in_file = entry && entry->point.is_provisional && !may_be_running(space, patch) &&
+                      image_peek(entry->module->image, entry->site, start->bytes, sizeof start->bytes);
+    start->size = is_in_file ? sizeof start->bytes
+                             : remote_read_some(space->memory, patch->descriptor.site, start->bytes,
+                                                sizeof start->bytes);
+}
+
 static enum outcome prepare(struct tracees *tracees, struct thread *thread, struct patch *patch,
                             struct address_range function, struct error *error)
 {
@@ -233,7 +254,7 @@ static enum outcome prepare(struct tracees *tracees, struct thread *thread, stru
     struct slot_descriptor *descriptor = &patch->descriptor;
     descriptor->patch_size = patch->kind == PROBE_TRAP ? ARCH_TRAP_SIZE : ARCH_JUMP_SIZE;
     struct first_bytes start = {0};
-    start.size = remote_read_some(space->memory, descriptor->site, start.bytes, sizeof start.bytes);
+    read_first_bytes(space, patch, &start);
     if (!check_jumps(tracees, space, patch, function, &start, error))
         return OUTCOME_REFUSED;
     enum outcome outcome =
@@ -259,13 +280,6 @@ enum outcome patch_prepare(struct tracees *tracees, struct thread *thread, struc
     if (outcome == OUTCOME_REFUSED)
         patch_record_refusal(space, patch);
     return outcome;
-}
-
-/* No thread can be in a module that the loader has yet to return to anyone. */
-static bool may_be_running(const struct address_space *space, const struct patch *patch)
-{
-    const struct mapping *mapping = layout_find(space->layout, patch->descriptor.site);
-    return !space->sync.loading_since || !mapping || mapping->found_at < space->sync.loading_since;
 }
 
 /* Another thread may have unloaded the code since the patch was prepared. */

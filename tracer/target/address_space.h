@@ -11,8 +11,7 @@
 
 struct loader_progress {
     remote_address state, last_link; /* These are the loader's _r_debug and the end of its list, or 0. */
-    bool is_adding;
-    bool is_outrun; /* A scan has found modules, and has patched none of them. */
+    bool is_outrun;                  /* A scan has found modules, and has patched none of them. */
 };
 
 /* A sync scans the modules and adds the patches that are missing. */

@@ -17,6 +17,7 @@ struct arena {
     } slots[ARENA_SLOTS];
     struct address_range sites; /* The sites of its slots lie in here. */
     size_t first_free;          /* No earlier slot is free. */
+    bool lacks_loader_stub;
 };
 
 /* Returns where one of stub.S's labels lies in an arena. */
