@@ -45,13 +45,11 @@ TOOLS = {
 }
 
 
-def py_spy(rate: int) -> Tool:
-    return Tool(["py-spy", "record", "--native", "--rate", str(rate), "--format", "raw", "-o", "out/stacks", "--"],
-                "awk '{ print $NF, $0 }' out/stacks | sort -nr | head")
-
-
-# py-spy's usual rate is 100 Hz.
-PYTHON_TOOLS = {"mextop": TOOLS["mextop"], "perf": TOOLS["perf"], "py-spy": py_spy(500), "py-spy 100": py_spy(100)}
+# py-spy keeps its own rate of 100 Hz, since at 500 the host hardly runs. It often ends with an error of its own after
+# it has written its file.
+PY_SPY = 'py-spy record --native --format raw -o out/stacks -- "$@"; test -s out/stacks'
+PYTHON_TOOLS = {"mextop": TOOLS["mextop"], "perf": TOOLS["perf"],
+                "py-spy": Tool(["sh", "-c", PY_SPY, "sh"], "awk '{ print $NF, $0 }' out/stacks | sort -nr | head")}
 PYTHON_CASES = {
     "Python, science.py": [str(FIXTURES / "python/science.py"), "12000"],
     "Python, long calls": ["-c", "import numpy\nx = numpy.arange(5e6)\nfor _ in range(40): numpy.sin(x)"],
