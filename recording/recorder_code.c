@@ -1,6 +1,7 @@
 #include "recording/recorder_code.h"
 
 #include "base/memory.h"
+#include "profile/model/ownership.h"
 
 #include <string.h>
 
@@ -18,6 +19,14 @@ static struct value file_id(struct recorder *recorder, const char *path)
     return NUMBER_IF(path, id);
 }
 
+/* Python's imports alone run hundreds of installed scripts, which would be most of a recording. */
+static bool wants_text_of(const struct model *model, uint32_t module, const char *path)
+{
+    const struct host *host = module == SCRIPT_MODULE ? model_host_of_script(model, path) : NULL;
+    return !host || !host->has_busy_packages ||
+           owner_of_source(model, model_module(model, module), path) == OWNER_USER;
+}
+
 /* Returns the source file's id. Also writes its text, the first time that the module refers to it. */
 static struct value source_id(struct recorder *recorder, struct model *model, uint32_t module,
                               const char *path)
@@ -25,7 +34,8 @@ static struct value source_id(struct recorder *recorder, struct model *model, ui
     struct value id = file_id(recorder, path);
     size_t known = recorder->sources.count;
     if (!path || !model_module(model, module) ||
-        table_intern(&recorder->sources, (uint32_t[]){module, (uint32_t)id.number}) != known)
+        table_intern(&recorder->sources, (uint32_t[]){module, (uint32_t)id.number}) != known ||
+        !wants_text_of(model, module, path))
         return id;
     const struct source_file *source = model_source(model, module, path);
     AUTO_FREE char *text = source->text ? source_file_join_lines(source) : NULL;

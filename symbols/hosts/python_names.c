@@ -30,6 +30,9 @@ char *python_name_in_source(const char *symbol, const char *module_path)
     bool is_class = size && size + 1 < strlen(scope) && scope[size] == '_' &&
                     isupper((unsigned char)scope[strspn(scope, "_")]);
     rest = is_class ? scope + size + 1 : rest;
-    return text_format("%.*s%s%s", is_class ? (int)size : 0, scope, is_class ? "." : "",
-                       rest + strspn(rest, DIGITS));
+    rest += strspn(rest, DIGITS);
+    /* In C++ the parameters follow, which are not those that the author wrote. */
+    const char *parameters = strchrnul(rest, '('), *after = *parameters ? strrchr(rest, ')') : NULL;
+    return text_format("%.*s%s%.*s%s", is_class ? (int)size : 0, scope, is_class ? "." : "",
+                       (int)(parameters - rest), rest, after ? after + 1 : "");
 }

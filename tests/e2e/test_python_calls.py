@@ -1,7 +1,9 @@
 """These test the counts of Python's extension functions, in stripped files of each binding."""
+import contextlib
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 import pythons
 from building import compile_fixture
 from pythons import PYTHON, SOURCES, copy_scripts, need
-from running import Attached, Child, changed_code, profile, tracer_of, wait_for_recording
+from running import Attached, Child, changed_code, profile, run_mextop, tracer_of, wait_for_recording
 
 BOUND = {"half": (307, 7), "Counter.step": (300, 0), "Counter.__init__": (1, 0), "describe": (20, 5), "twice": (11, 0),
          "inner.half": (13, 0), "nothing": (17, 0), "scale": (19, 0)}
@@ -160,3 +162,25 @@ def test_real_packages_give_the_same_results_and_pythons_own_counts(folder):
     assert all(counts[name][0] >= calls for name, calls in seen.items() if name.startswith("ndarray."))
     assert counts["DepthFirstTreeBuilder.build"] == (15, 0, 0)
     assert not report.entry("erfinv")["module"].startswith("_multiarray_umath")
+
+
+def test_a_recording_has_the_whole_report_and_only_the_users_scripts(folder):
+    need("numpy")
+    (folder / "job.py").write_text("import numpy\nfor _ in range(9): numpy.sort(numpy.sin(numpy.arange(1e6)))")
+    report = profile(folder, [PYTHON, "job.py"], "-o", "run.mextop")
+    (folder / "job.py").unlink()
+    again = run_mextop("report", "run.mextop", "--format", "json", cwd=folder)
+    assert json.loads(again.stdout) == report and report.counts()["sin"] == (9, 0, 0)
+    assert "in range(9)" in run_mextop("report", "run.mextop", cwd=folder).stdout
+    with contextlib.closing(sqlite3.connect(folder / "run.mextop")) as database:
+        kept = database.execute("SELECT path FROM sources JOIN files ON files.id = file WHERE path LIKE '%.py'")
+        assert kept.fetchall() == [(str(folder / "job.py"),)]
+
+
+def test_the_doctor_lists_only_the_users_extensions(folder):
+    need("numpy")
+    pythons.build_plain(folder)
+    with Child([PYTHON, "-c", "import numpy, plain; print(1, flush=True); input()"], folder) as host:
+        host.read_line()
+        advice = run_mextop("doctor", "-p", host.pid).stdout
+    assert "It is Python." in advice and "from installed packages" in advice and advice.count("source lines") == 1

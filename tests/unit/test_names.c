@@ -65,6 +65,7 @@ TEST(cythons_functions_have_the_names_in_their_source)
         {"__pyx_pw_7sklearn_4tree_5_tree_21DepthFirstTreeBuilder_3build", "DepthFirstTreeBuilder.build"},
         {"__pyx_fuse_1__pyx_f_7sklearn_4tree_5_tree_sort", "sort"},
         {"__pyx_pf_5_tree_12ccp_path", "ccp_path"},
+        {"__pyx_f_5_tree_walk(_object*, int (*)(int)) [clone .cold]", "walk [clone .cold]"},
         {"__pyx_f_5other_sort", NULL},
         {"__pyx_memoryview_new", NULL},
     };

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "collect/gpu_files.h"
 #include "symbols/hosts/hosts.h"
+#include "symbols/libraries.h"
 #include "symbols/symbolizer.h"
 #include "tracer/discover/inspect.h"
 #include "tracer/options.h"
@@ -152,7 +153,7 @@ static void check_gpu(void)
 
 struct inventory {
     const struct host *host;
-    size_t extensions;
+    size_t extensions, installed; /* Python has hundreds of the second kind, which nobody rebuilds. */
 };
 
 static void check_module(const char *path, struct image *image, const struct module_role *role, void *context)
@@ -163,6 +164,10 @@ static void check_module(const char *path, struct image *image, const struct mod
         (!role->entry_count && !role->is_extension && !hosts_recognise(NAME_OF_PACKAGE_LIBRARY, path)))
         return;
     inventory->extensions++;
+    if (library_path_among_packages(path)) {
+        inventory->installed++;
+        return;
+    }
     CLEANUP(string_pool_done) struct string_pool strings;
     string_pool_init(&strings);
     struct symbolizer *symbolizer = symbolizer_open(fcntl(image->fd, F_DUPFD_CLOEXEC, 0), "", path, &strings);
@@ -183,6 +188,9 @@ static bool check_process(pid_t pid)
     say(WORKS, "Attaching to process %d.", pid);
     struct inventory inventory = {0};
     inspect_visit_modules(pid, check_module, &inventory);
+    if (inventory.installed)
+        say(WORKS, "%zu of its extensions %s from installed packages.", inventory.installed,
+            inventory.installed == 1 ? "comes" : "come");
     AUTO_FREE char *titles = hosts_list_titles();
     if (!inventory.host)
         say(LIMITED, "It is not %s. mextop looks for those among its children, or else profiles it whole.",

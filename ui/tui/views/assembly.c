@@ -207,7 +207,9 @@ static void draw(struct tui *tui, struct page *page, struct area area)
         AUTO_FREE char *advice = listing_advice(tui, page->subject.function);
         paint_prose(&area, area.height / 3, ROLE_NOTE, advice);
     } else if (!state->count) {
-        paint_prose(&area, 2, ROLE_NOTE, "This function has no sample here, or its file could not be read.");
+        paint_prose(&area, 2, ROLE_NOTE,
+                    "This function has no sample here, or no code of its own, or its file could not be read. "
+                    "5 shows what it calls.");
     }
     list_draw(page->lists, area, true);
 }
