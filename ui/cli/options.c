@@ -42,7 +42,7 @@ static const char usage_before_output[] =
     "       mextop doctor [-p PID]                 what works here, and how to fix the rest\n"
     "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
     "\n"
-    "Shows which native code MATLAB, Octave or R calls, and where its time goes.\n"
+    "Shows which native code MATLAB, Octave, R or Python calls, and where time goes.\n"
     "\n"
     "  -p, --pid PID           attach to a host that is already running\n"
     "  -b, --batch             no live view; print a report to stderr at the end\n";
