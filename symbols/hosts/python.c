@@ -10,12 +10,6 @@
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
-char *python_module_name(const char *path)
-{
-    const char *name = text_file_name(path);
-    return text_format("%.*s", (int)strcspn(name, "."), name);
-}
-
 /* Python may be libpython or part of any program. An extension may keep its functions in a library that
  * Python never imports, so whatever uses the API is one. */
 static void inspect(struct image *image, const char *path, struct module_role *role)
@@ -54,17 +48,6 @@ static char *reload_advice(const char *module_path)
 static bool is_memory_map(const char *map)
 {
     return strstr(map, "/libpython3") || strstr(map, "/bin/python3");
-}
-
-/* A program in a bin folder, such as ipython, only starts a package. This is quick, since the tracer asks it.
- */
-static bool is_installed_file(const char *path)
-{
-    const char *name = text_file_name(path);
-    return strstr(path, "/site-packages/") || strstr(path, "/dist-packages/") ||
-           strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
-           (name - path >= 5 && text_starts_with(name - 5, "/bin/") &&
-            (text_starts_with(name, "ipython") || text_starts_with(name, "jupyter")));
 }
 
 static bool is_script(const char *path)
@@ -192,7 +175,7 @@ static enum landmark landmark_of(const char *symbol)
 static bool has_own_frame(const struct script_stack *stack)
 {
     for (const struct script_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
-        if (frame->file && !is_installed_file(frame->file))
+        if (frame->file && !python_is_installed_file(frame->file))
             return true;
     return false;
 }
@@ -231,7 +214,7 @@ const struct host python_host = {
     .recognises =
         {
             [NAME_OF_MEMORY_MAP] = is_memory_map,
-            [NAME_OF_INSTALLED_FILE] = is_installed_file,
+            [NAME_OF_INSTALLED_FILE] = python_is_installed_file,
             [NAME_OF_SCRIPT] = is_script,
             [NAME_OF_LIBRARY_HEADER] = is_library_header,
             [NAME_OF_LIBRARY_FUNCTION] = is_library_function,

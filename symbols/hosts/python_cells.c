@@ -1,7 +1,7 @@
 #include "symbols/hosts/python_cells.h"
 
 #include "base/memory.h"
-#include "symbols/libraries.h"
+#include "symbols/hosts/python_names.h"
 
 #include <limits.h>
 #include <string.h>
@@ -43,7 +43,7 @@ const char *python_cell_text(struct python_cells *cells, const struct python_lay
                              const struct script_reader *reader, struct host_reader memory,
                              uint64_t interpreter, const char *file)
 {
-    if ((!strstr(file, "/ipykernel_") || library_path_among_packages(file)) &&
+    if ((!strstr(file, "/ipykernel_") || python_is_installed_file(file)) &&
         !text_starts_with(file, "<ipython-input-"))
         return NULL;
     for (size_t i = 0; i < MIN(cells->count, COUNT_OF(cells->known)); i++)

@@ -1,9 +1,11 @@
 #include "symbols/hosts/python_entries.h"
 
 #include "base/memory.h"
+#include "base/text.h"
+#include "symbols/exports.h"
 #include "symbols/frame_table.h"
-#include "symbols/hosts/python.h"
 #include "symbols/hosts/python_dispatchers.h"
+#include "symbols/hosts/python_names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -168,7 +170,7 @@ static void add(struct search *search, uint64_t function, const char *type, cons
         .code = record.function,
         .kind = ENTRY_ROUTINE,
         .callers = is_called_by_own_code ? CALLERS_ALL : CALLERS_OF_OTHER_MODULES,
-        .caller = &python_host,
+        .caller = role->library_of,
         .is_provisional = true,
         .may_dispatch = may_dispatch(qualified, form),
         .form = form,

@@ -9,6 +9,22 @@
 
 #define DIGITS "0123456789"
 
+char *python_module_name(const char *path)
+{
+    const char *name = text_file_name(path);
+    return text_format("%.*s", (int)strcspn(name, "."), name);
+}
+
+/* A program in a bin folder, such as ipython, only starts a package. */
+bool python_is_installed_file(const char *path)
+{
+    const char *name = text_file_name(path);
+    return strstr(path, "/site-packages/") || strstr(path, "/dist-packages/") ||
+           strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
+           (name - path >= 5 && text_starts_with(name - 5, "/bin/") &&
+            (text_starts_with(name, "ipython") || text_starts_with(name, "jupyter")));
+}
+
 /* Each scope is its length, its name and an underscore. A function's name may follow a serial number, which
  * looks the same, so only a name that begins as a class's does is taken for a scope. */
 char *python_name_in_source(const char *symbol, const char *module_path)

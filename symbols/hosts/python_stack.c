@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "symbols/hosts/python_cells.h"
 #include "symbols/hosts/python_lines.h"
-#include "symbols/libraries.h"
+#include "symbols/hosts/python_names.h"
 
 #include <limits.h>
 #include <string.h>
@@ -156,7 +156,7 @@ static int64_t position_of(const struct python_reader *reader, struct host_reade
 static bool can_be_remembered(const struct script_frame *frame)
 {
     return frame->function && (strcmp(frame->function, SCRIPT_TOP_LEVEL) != 0 ||
-                               (frame->file && library_path_among_packages(frame->file)));
+                               (frame->file && python_is_installed_file(frame->file)));
 }
 
 static bool read_place(struct python_reader *reader, struct host_reader memory, const uint8_t *frame,

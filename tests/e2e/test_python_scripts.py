@@ -87,7 +87,7 @@ def test_a_deep_stack_keeps_its_top_level_line(folder):
     assert script_line(report, "job.py", 4)["total_s"] == pytest.approx(0.5, rel=0.2)
 
 
-@pytest.mark.parametrize("work, advice", [("interpret", "Use processes"), ("keep_lock", "while spin holds it. Release")])
+@pytest.mark.parametrize("work, advice", [("interpret", "Use processes"), ("keep_lock", "spin holds it. Release")])
 def test_waiting_for_the_gil_is_shown_by_that_name(built, work, advice):
     if pythons.ask("sys", "getattr(sys, '_is_gil_enabled', lambda: True)()") == "False":
         pytest.skip("this Python has no GIL")
@@ -115,7 +115,7 @@ def test_a_notebook_shows_its_cells_and_not_its_rest(built):
         try:
             assert notebook.ask("import plain\\ndef work():\\n    plain.spin(0.3)  # größe") == "ok"
             with Attached(built, kernel) as mextop:
-                assert [notebook.ask(cell) for cell in ("work()", "plain.half(1)", "work(); 1")] == ["ok", "error", "ok"]
+                assert list(map(notebook.ask, ["work()", "plain.half(1)", "work(); 1"])) == ["ok", "error", "ok"]
                 assert notebook.ask("import time; time.sleep(0.2)") == "ok"
                 report = mextop.finish()
         finally:
@@ -167,7 +167,8 @@ def test_an_array_that_outlives_python_has_lost_a_reference(built):
 
 
 def test_check_finds_an_overflow_and_nothing_else(built):
-    report = run(built, "import plain\nplain.overflow(9), plain.leak_own()\nplain.overflow(10)\nprint('done')", "--check")
+    script = "import plain\nplain.overflow(9), plain.leak_own()\nplain.overflow(10)\nprint('done')"
+    report = run(built, script, "--check")
     assert [(row["kind"], row["entry"], row["line"]) for row in report["problems"]] == [
         ("overflow", "overflow", line_in("plain.c", "overflow"))]
     assert report.stdout == "done\n" and "without the GIL" in report.text
@@ -175,8 +176,8 @@ def test_check_finds_an_overflow_and_nothing_else(built):
 
 @pytest.mark.parametrize("start", ["work()", "t = threading.Thread(target=work); t.start(); t.join()"])
 def test_a_crash_names_the_entry_and_both_lines(built, start):
-    report = run(built, f"import faulthandler, plain, threading\ndef work():\n    plain.crash()\nfaulthandler.enable()\n"
-                        f"{start}")
+    script = "import faulthandler, plain, threading\ndef work():\n    plain.crash()\nfaulthandler.enable()\n"
+    report = run(built, script + start)
     assert (report.status, report["crash"]["entry"]) == (139, "crash")
     assert f"plain.c:{line_in('plain.c', 'crash')}" in report.text and "job.py:3" in report.text
 

@@ -38,8 +38,8 @@ def build_plain(folder, *flags):
 
 def build_compiled(folder, *flags):
     need("Cython")
-    subprocess.run([PYTHON, "-W", "ignore", "-m", "cython", "-3", SOURCES / "compiled.pyx", "-o", folder / "compiled.c"],
-                   check=True)
+    subprocess.run([PYTHON, "-W", "ignore", "-m", "cython", "-3", SOURCES / "compiled.pyx",
+                    "-o", folder / "compiled.c"], check=True)
     return build_extension(folder, "compiled", folder / "compiled.c", "-O1", "-falign-functions=16", *flags)
 
 

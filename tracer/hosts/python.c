@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/hosts/python.h"
 #include "symbols/hosts/python_entries.h"
+#include "symbols/hosts/python_names.h"
 #include "tracer/hosts/python_dispatch.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "symbols/frame_table.h"
-#include "symbols/hosts/python.h"
 #include "symbols/hosts/python_entries.h"
+#include "symbols/hosts/python_names.h"
 #include "symbols/libraries.h"
 
 #include <inttypes.h>

@@ -43,5 +43,6 @@ struct raw_sample {
  * lies inside the innermost script frame then says whose time it is. */
 static inline bool raw_sample_ends_at_script(const struct raw_sample *sample)
 {
-    return sample->is_host_time && sample->script_count && sample->view.layout->host->uncounted_code;
+    const struct host *host = sample->view.layout->host;
+    return sample->is_host_time && sample->script_count && host && host->uncounted_code;
 }
