@@ -171,7 +171,8 @@ static void update_sum(struct heap_sum *sum, const struct shared_tables *tables,
     }
 }
 
-/* Until the host has freed its objects, what a package or a constructor has allocated may belong to one. */
+/* What a constructor has allocated may belong to an object until the host exits. What a package has allocated
+ * may do so even then, since a cache or a daemon thread keeps some objects for good. */
 static bool may_belong_to_object(struct model *model, const struct shared_tables *tables,
                                  const struct heap_sum *sum)
 {
@@ -181,9 +182,7 @@ static bool may_belong_to_object(struct model *model, const struct shared_tables
         return false;
     uint32_t frame = frames_of_stack(model, sum->stack), row = frames_at(&model->frames, frame)->watched;
     bool is_packages = row == NONE || owner_of_module(model, table_row(&model->modules, row)) != OWNER_USER;
-    if (CHANNEL_READ(tables->is_exiting))
-        return is_packages && host->may_be_spare(sum->counts.live_allocations, sum->counts.live_bytes);
-    return is_packages || (entry && host->is_constructor(entry->name));
+    return is_packages || (!CHANNEL_READ(tables->is_exiting) && entry && host->is_constructor(entry->name));
 }
 
 /* An array is lost too if its line loses something else, as `new Matrix` does. With no lines to tell arrays

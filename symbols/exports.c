@@ -123,6 +123,7 @@ bool image_symbol(struct image *image, size_t index, struct dynamic_symbol *symb
     symbol->is_import = raw.st_shndx == SHN_UNDEF;
     symbol->is_function =
         !symbol->is_import && ELF64_ST_TYPE(raw.st_info) == STT_FUNC && image_is_code(image, raw.st_value);
+    symbol->is_chooser = !symbol->is_import && ELF64_ST_TYPE(raw.st_info) == STT_GNU_IFUNC;
     symbol->is_unique = !symbol->is_import && ELF64_ST_BIND(raw.st_info) == STB_GNU_UNIQUE;
     return image_read_name(image, raw.st_name, symbol->name, sizeof symbol->name);
 }

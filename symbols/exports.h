@@ -19,6 +19,7 @@ struct dynamic_symbol {
     char name[256]; /* A longer name is cut. */
     struct address_range code;
     bool is_import, is_function; /* is_function is set only for a function that this image defines. */
+    bool is_chooser;             /* Its code picks a version of the function for this processor. */
     bool is_unique;              /* The loader never unloads a file whose unique symbol is in use. */
 };
 

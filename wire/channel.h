@@ -33,7 +33,7 @@ struct channel_call {
     uint64_t start_ns, nested_ns;
     uint16_t entry;
     uint8_t has_failed; /* The entry has reported an error, and is yet to return. */
-    uint8_t failure;    /* Only a trap sets this, to its probe's enum call_failure. */
+    uint8_t failure;    /* This is its probe's enum call_failure. */
     uint32_t serial;
 };
 

@@ -97,7 +97,7 @@ static inline void channel_raise(uint64_t *record, uint64_t value)
 
 /* Counts a call, and returns whether it can be timed too. */
 static inline bool channel_begin_call(struct channel *channel, struct channel_thread *thread, uint32_t entry,
-                                      uint64_t stack, uint64_t now)
+                                      uint64_t stack, uint64_t now, uint8_t failure)
 {
     struct channel_totals *totals = &channel->totals[entry % CHANNEL_ENTRIES];
     CHANNEL_ADD(totals->calls, 1);
@@ -106,7 +106,8 @@ static inline bool channel_begin_call(struct channel *channel, struct channel_th
         CHANNEL_ADD(totals->untimed, 1);
         return false;
     }
-    thread->calls[depth] = (struct channel_call){stack, now, 0, (uint16_t)entry, false, 0, ++thread->serial};
+    thread->calls[depth] =
+        (struct channel_call){stack, now, 0, (uint16_t)entry, false, failure, ++thread->serial};
     CHANNEL_WRITE(thread->depth, depth + 1);
     return true;
 }
@@ -137,13 +138,20 @@ static inline void channel_end_innermost(struct channel *channel, struct channel
         CHANNEL_ADD(totals->recursive_ns, duration);
     if (RARELY(call->nested_ns))
         CHANNEL_ADD(totals->nested_ns, call->nested_ns < duration ? call->nested_ns : duration);
+    if (RARELY(depth))
+        thread->calls[depth - 1].nested_ns += duration;
+    /* An entry that reports its errors by its result has not failed. Its thread has ended, or switched
+     * stacks. */
+    if (RARELY(failed && call->failure)) {
+        CHANNEL_ADD(totals->untimed, 1);
+        CHANNEL_ON_CALL_END(channel, thread, depth, duration, false);
+        return;
+    }
     uint64_t *bucket = &channel->histograms[call->entry % CHANNEL_ENTRIES][latency_bucket(duration)];
     CHANNEL_ADD(*(USUALLY(CHANNEL_MAKE_ROOM(PART_HISTOGRAMS, bucket)) ? bucket : &totals->untimed), 1);
     failed |= call->has_failed != 0;
     if (RARELY(failed))
         CHANNEL_ADD(totals->errors, 1);
-    if (RARELY(depth))
-        thread->calls[depth - 1].nested_ns += duration;
     if (RARELY(duration >= CHANNEL_SLOW_NS) || RARELY(duration > CHANNEL_READ(totals->max_ns)) ||
         RARELY(CHANNEL_READ(totals->calls) <= CHANNEL_READ(channel->calls_listed)))
         channel_add_interval(channel, thread, call, duration, failed);

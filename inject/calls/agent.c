@@ -121,7 +121,7 @@ __attribute__((flatten)) int agent_enter(struct control_page *page, const struct
                                     (uint32_t)arch_system_call(__NR_gettid, 0, 0, 0, 0));
     uint64_t start = now(thread, ANCHOR_AT_START);
     channel_abandon_below(channel, thread, (uint64_t)return_slot, start);
-    if (RARELY(!channel_begin_call(channel, thread, entry, stack, start)))
+    if (RARELY(!channel_begin_call(channel, thread, entry, stack, start, probe->failure)))
         return CALL_PASS;
     observe_call_has_begun(channel, thread);
     return CALL_WRAP;

@@ -162,8 +162,6 @@ struct host {
     /* Its objects own memory that packages and constructors have allocated, and it frees them all as it
      * exits. */
     bool (*is_constructor)(const char *entry);
-    /* Tells whether a package may be keeping this much from one stack for reuse, even after that. */
-    bool (*may_be_spare)(uint64_t blocks, uint64_t bytes);
     const char *(*releaser_of)(const char *allocator);
     /* The first gives the whole remedy for a leak, and the second its last sentence. Both give NULL if the
      * general one fits. */

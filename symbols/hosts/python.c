@@ -21,8 +21,9 @@ static void inspect(struct image *image, const char *path, struct module_role *r
                (image_imports_like(image, "Py") || image_imports_like(image, "_Py"))) {
         AUTO_FREE char *name = python_module_name(path), *start = text_format("PyInit_%s", name);
         role->library_of = &python_host;
-        /* A notebook's kernel has threads that sleep in pyzmq for as long as it lives. */
-        role->is_part_of_host = strstr(path, "/lib-dynload/") || strstr(path, "-packages/zmq/");
+        /* A notebook's threads sleep in pyzmq, and greenlet's functions are Python's flow of control. */
+        role->is_part_of_host = strstr(path, "/lib-dynload/") || strstr(path, "-packages/zmq/") ||
+                                strstr(path, "-packages/greenlet/");
         role->is_extension = image_exports(image, start);
     }
 }
@@ -138,12 +139,6 @@ static bool is_constructor(const char *entry)
     return text_ends_with(entry, ".__init__");
 }
 
-/* numpy keeps seven freed blocks of each size under 1 kB, and packages never free their constants. */
-static bool may_be_spare(uint64_t blocks, uint64_t bytes)
-{
-    return bytes < 100000 || (bytes < blocks * 1024 && blocks <= UINT64_C(7) * 1024);
-}
-
 static const struct check_words check_words = {
     .unchecked = "Python's own objects and reference counts, blocks from PyMem_Malloc, writes to "
                  "arguments, and calls of the API without the GIL",
@@ -227,7 +222,6 @@ const struct host python_host = {
     .array_owner = "Python's",
     .heap_api = &heap_api,
     .is_constructor = is_constructor,
-    .may_be_spare = may_be_spare,
     .name_in_source = python_name_in_source,
     .allocator_advice = allocator_advice,
     .releaser_of = releaser_of,

@@ -14,7 +14,8 @@ from pythons import PYTHON, SOURCES, copy_scripts, need
 from running import Attached, Child, changed_code, profile, run_mextop, tracer_of, wait_for_recording
 
 BOUND = {"half": (307, 7), "Counter.step": (300, 0), "Counter.__init__": (1, 0), "describe": (20, 5), "twice": (11, 0),
-         "inner.half": (13, 0), "nothing": (17, 0), "scale": (19, 0)}
+         "inner.half": (13, 0), "nothing": (17, 0), "scale": (19, 0),
+         "inner.Counter.__init__": (1, 0), "inner.Counter.step": (23, 0)}
 # Each binding has its builder, the start of its module's name, and the calls and errors of one round of calls.py.
 BINDINGS = {
     "plain": (pythons.build_plain, "plain.", {
@@ -30,7 +31,8 @@ BINDINGS = {
     "ufuncs": (lambda *_: need("numpy"), "_multiarray_umath.", {
         "hypot": (307, 7), "add": (300, 0), "arctan2": (11, 0), "fmax.reduce": (13, 0), "fmin.reduce": (17, 0),
         "ndarray.argmax": (19, 0), "frompyfunc": (40, 0), "abs (vectorized)": (20, 0), "round (vectorized)": (20, 0)}),
-    "ctypes": (pythons.build_foreign, "lib", {"twice": (307, 7), "sum_of_eight": (11, 0), "toascii": (13, 0)}),
+    "ctypes": (pythons.build_foreign, "lib", {"twice": (307, 7), "sum_of_eight": (11, 0), "toascii": (13, 0),
+                                              "strlen": (17, 0)}),
     "cffi": (lambda *flags: (need("cffi"), pythons.build_foreign(*flags)), "lib", {"twice": (307, 7)}),
 }
 
@@ -184,3 +186,23 @@ def test_the_doctor_lists_only_the_users_extensions(folder):
         host.read_line()
         advice = run_mextop("doctor", "-p", host.pid).stdout
     assert "It is Python." in advice and "from installed packages" in advice and advice.count("source lines") == 1
+
+
+def test_a_call_that_greenlets_switch_away_from_is_no_error(folder, probes):
+    need("greenlet")
+    pythons.build_plain(folder)
+    script = ("import greenlet, plain\nmain = greenlet.getcurrent()\n"
+              "def work():\n    for _ in range(50): plain.call_back(lambda: main.switch() or plain.half(2))\n"
+              "other = greenlet.greenlet(work)\nwhile not other.dead: other.switch(), plain.quarter(4)")
+    report = profile(folder, [PYTHON, "-c", script], probes)
+    assert report.counts() == {"call_back": (50, 0, 0), "half": (50, 0, 0), "quarter": (51, 0, 0)}
+    assert report.entry("call_back")["p50_s"] == 0 and "greenlets" in report.text
+
+
+def test_past_the_limit_on_entries_a_note_says_so(folder):
+    (folder / "many.c").write_text("".join(f"int f{i}(void) {{ return {i}; }}\n" for i in range(1100)))
+    compile_fixture(folder / "many.c", folder / "libmany.so", "-shared", "-fPIC", "-O0")
+    script = "import ctypes; many = ctypes.CDLL('./libmany.so'); print(sum(many[f'f{i}']() for i in range(1100)))"
+    report = profile(folder, [PYTHON, "-c", script])
+    assert report.numbers() == [sum(range(1100))] and sum(row["calls"] for row in report["entries"]) == 1024
+    assert sum("more than 1024 different entries" in text for text in report["warnings"]) == 1

@@ -160,10 +160,12 @@ def test_the_heap_tells_a_leak_from_what_the_script_holds(built):
         assert f"plain.c:{line_in('plain.c', 'leak')}" in leaks["leak"] and "with PyMem_Free" in leaks["leak_own"]
 
 
-def test_an_array_that_outlives_python_has_lost_a_reference(built):
+def test_arrays_that_a_daemon_thread_keeps_past_the_exit_are_no_leak(built):
     need("numpy")
-    script = "import ctypes, numpy\nfor _ in range(50): ctypes.pythonapi.Py_IncRef(ctypes.py_object(numpy.zeros(5000)))"
-    assert "zeros leaks 40.0 kB" in findings(run(built, script, "--heap"))["leak"]
+    script = ("import numpy, threading, time\nkept = [numpy.ones(5000) for _ in range(300)]\n"
+              "threading.Thread(target=lambda: time.sleep(999), daemon=True).start()")
+    report = run(built, script, "--heap")
+    assert "leak" not in findings(report) and sum(row["live_bytes"] for row in report["heap"]["sites"]) > 12e6
 
 
 def test_check_finds_an_overflow_and_nothing_else(built):

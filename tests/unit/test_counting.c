@@ -69,7 +69,7 @@ static const struct entry_row *bench_report(struct bench *bench)
 static void call_for(struct bench *bench, uint64_t duration)
 {
     uint64_t start = bench->counters.began;
-    channel_begin_call(bench->counters.channel, bench->thread, 0, STACK, start);
+    channel_begin_call(bench->counters.channel, bench->thread, 0, STACK, start, 0);
     channel_return(bench->counters.channel, bench->thread, STACK, start + duration);
 }
 
@@ -112,7 +112,7 @@ TEST(calls_past_the_depth_limit_are_counted_and_said_to_be_untimed)
     };
     uint64_t start = clock_now();
     for (uint64_t level = 0; level < DEPTH; level++)
-        channel_begin_call(bench.counters.channel, bench.thread, 0, STACK - 16 * level, start);
+        channel_begin_call(bench.counters.channel, bench.thread, 0, STACK - 16 * level, start, 0);
     assert_int_equal(bench_report(&bench)->open, CHANNEL_DEPTH);
     for (uint64_t level = DEPTH; level-- > 0;)
         channel_return(bench.counters.channel, bench.thread, STACK - 16 * level, start + 1000);

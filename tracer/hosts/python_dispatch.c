@@ -1,6 +1,7 @@
 #include "tracer/hosts/python_dispatch.h"
 
 #include "base/memory.h"
+#include "symbols/arch/cross_references.h"
 #include "symbols/frame_table.h"
 #include "symbols/hosts/python_entries.h"
 #include "symbols/hosts/python_names.h"
@@ -57,8 +58,14 @@ static void name_scope(const struct python_call *call, const struct module *modu
         python_read_text(&call->layout, call->memory,
                          python_call_word(call, scope + call->layout.head + i * WORD), whole, sizeof whole);
     AUTO_FREE char *home = python_module_name(module->path);
-    bool is_home = type == call->layout.module_type && strcmp(python_last_name(whole), home) == 0;
-    snprintf(name, LONGEST_NAME, "%s", is_home ? "" : python_last_name(whole));
+    /* Two submodules may each have a class of one name. */
+    AUTO_FREE char *path = text_format(".%s.", whole), *part = text_format(".%s.", home);
+    const char *found = strstr(path, part);
+    for (const char *later; found && (later = strstr(found + 1, part)) &&
+                            (later[strlen(part)] || type == call->layout.module_type);)
+        found = later;
+    const char *below = found ? found + strlen(part) : python_last_name(whole);
+    snprintf(name, LONGEST_NAME, "%.*s", (int)(strlen(below) - (found && *below)), below);
 }
 
 /* A function that has no name is a property's, or was made for one use. */
@@ -122,6 +129,24 @@ static struct identity of_ufunc(const struct python_call *call, const char *meth
                              key};
 }
 
+/* A function such as cos has a version for each kind of processor, and only the code that picks one is named.
+ */
+static bool find_chooser(struct image *image, uint64_t version, struct dynamic_symbol *found)
+{
+    struct dynamic_symbol symbol;
+    *found->name = '\0';
+    for (size_t i = image_symbol_count(image); i-- > 0;) {
+        if (!image_symbol(image, i, &symbol) || !symbol.is_chooser ||
+            (*found->name && strlen(symbol.name) >= strlen(found->name)))
+            continue;
+        size_t count;
+        AUTO_FREE uint64_t *versions = cross_references_from(image, symbol.code, &count);
+        while (count--)
+            *found = versions[count] == version ? symbol : *found;
+    }
+    return *found->name;
+}
+
 /* A function that --entry names has a probe of its own. A library such as the BLAS stays a library, although
  * a package asks it for its number of threads. */
 static struct entry *entry_at_address(const struct python_call *call, remote_address address)
@@ -140,7 +165,8 @@ static struct entry *entry_at_address(const struct python_call *call, remote_add
     struct dynamic_symbol symbol;
     struct frame_record record = {{start, start + 1}, 0};
     frame_table_find(module->image, start, &record);
-    if (!image_export_starting_at(module->image, start, &symbol))
+    if (!image_export_starting_at(module->image, start, &symbol) &&
+        !find_chooser(module->image, start, &symbol))
         snprintf(symbol.name, sizeof symbol.name, "%.200s+0x%" PRIx64, text_file_name(module->path), start);
     return module_registry_entry_named(&call->tracees->modules, module, symbol.name, symbol.name,
                                        (struct address_range){start, record.function.end},

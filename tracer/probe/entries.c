@@ -179,8 +179,13 @@ static int admit(struct tracees *tracees, struct address_space *space, struct en
         address_space_renew_layout(space);
     if (index >= 0)
         entry_events_report_called(tracees, entry);
-    else if (entry)
-        entry_events_report_uncounted(tracees, space, entry, error.text);
+    if (index >= 0 || !entry)
+        return index;
+    entry_events_report_uncounted(tracees, space, entry, error.text);
+    queue_warning(tracees->queue,
+                  "A process has called more than %d different entries. The later ones are not counted, "
+                  "and some have their time only in the functions and lines. --module makes room.",
+                  CHANNEL_ENTRIES);
     return index;
 }
 

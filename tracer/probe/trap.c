@@ -70,9 +70,8 @@ static bool begin_call(struct tracees *tracees, struct thread *thread, const str
         return true;
     uint64_t now = clock_now();
     channel_abandon_below(channel, calls, arch_sp(values) + same_frame, now);
-    if (channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, (uint32_t)entry, arch_sp(values),
-                           now))
-        channel_innermost(calls)->failure = probe->failure;
+    channel_begin_call(channel, outcome == OUTCOME_DONE ? calls : NULL, (uint32_t)entry, arch_sp(values), now,
+                       probe->failure);
     return true;
 }
 

@@ -241,6 +241,22 @@ static bool read_totals(const struct call_counters *counters, size_t index, stru
            now->min_ns <= lifetime;
 }
 
+static void warn_of_untimed_calls(const struct entry *entry, struct queue *queue)
+{
+    if (entry->point.failure)
+        queue_warning(
+            queue,
+            "Some calls were not seen to return, as when greenlets switch or a thread is ended at exit. "
+            "They are counted, but their errors and their full times are not.");
+    else
+        queue_warning(
+            queue,
+            "Some calls of %s are counted but not timed: they were nested over %d deep, came from "
+            "more than %d threads, returned to code that cannot take a breakpoint, or found the process "
+            "out of address space (`ulimit -v`).",
+            entry->point.name, CHANNEL_DEPTH, CHANNEL_THREADS);
+}
+
 static void report_row(struct call_counters *counters, size_t index, const struct event_totals *open,
                        pid_t pid, struct queue *queue)
 {
@@ -282,12 +298,7 @@ static void report_row(struct call_counters *counters, size_t index, const struc
 
     if (CHANNEL_READ(totals->untimed) && !row->untimed_noted) {
         row->untimed_noted = true;
-        queue_warning(
-            queue,
-            "Some calls of %s are counted but not timed: they were nested over %d deep, came from "
-            "more than %d threads, returned to code that cannot take a breakpoint, or found the process "
-            "out of address space (`ulimit -v`).",
-            row->entry->point.name, CHANNEL_DEPTH, CHANNEL_THREADS);
+        warn_of_untimed_calls(row->entry, queue);
     }
 }
 
