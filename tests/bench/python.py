@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmark import HERE, MEXTOP, describe_ratios, numbers_printed_by, verdict
@@ -42,13 +43,18 @@ def has(module: str) -> bool:
     return subprocess.run([pythons.PYTHON, "-c", f"import {module}"], capture_output=True).returncode == 0
 
 
+def time_imports(tool: list[str], folder: str) -> tuple[float, float]:
+    start = time.perf_counter()
+    (statement,) = numbers_printed_by([*tool, pythons.PYTHON, "-c", IMPORT], folder)
+    return statement, time.perf_counter() - start
+
+
 def cost_of_imports(folder: str) -> None:
-    command = [pythons.PYTHON, "-c", IMPORT]
-    pairs = [(*numbers_printed_by(command, folder), *numbers_printed_by([*LAUNCH, *command], folder))
-             for _ in range(ROUNDS)]
-    ratios = [ours / plain for plain, ours in pairs]
-    print(f"import scipy, sklearn, pandas: {statistics.median(pair[0] for pair in pairs):.2f} s alone, and "
-          f"{describe_ratios(ratios)}. At most {GOAL_IMPORT}x: {verdict(statistics.median(ratios) <= GOAL_IMPORT)}")
+    pairs = [(time_imports([], folder), time_imports([*MEXTOP, "--"], folder)) for _ in range(ROUNDS)]
+    for index, what in enumerate(["import scipy, sklearn, pandas", "the same with both programs' start and exit"]):
+        ratios = [ours[index] / plain[index] for plain, ours in pairs]
+        print(f"{what}: {statistics.median(plain[index] for plain, _ in pairs):.2f} s alone, and "
+              f"{describe_ratios(ratios)}. At most {GOAL_IMPORT}x: {verdict(statistics.median(ratios) <= GOAL_IMPORT)}")
 
 
 def time_calls(setup: str, entry: str, folder: str) -> tuple[float, float]:
