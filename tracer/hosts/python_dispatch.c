@@ -46,26 +46,38 @@ static struct key_recipe by_name(size_t record, size_t name)
     return (struct key_recipe){KEY_OF_NAME, (uint8_t)record, (uint8_t)name};
 }
 
-/* A function of the module itself needs no scope. One of a class or a submodule does. */
+/* A class's own name may lack its module, as with nanobind before Python 3.12. */
+static void name_module_of(const struct python_call *call, remote_address scope, bool is_class,
+                           char name[LONGEST_NAME])
+{
+    remote_address members = is_class ? python_call_type_field(call, scope, TYPE_DICTIONARY) : 0;
+    for (size_t i = 0; i < MODULE_FIELDS; i++) {
+        remote_address text = is_class ? python_dict_find(&call->layout, call->memory, members, "__module__")
+                                       : python_call_word(call, scope + call->layout.head + i * WORD);
+        if (python_read_text(&call->layout, call->memory, text, name, LONGEST_NAME))
+            return;
+    }
+    *name = '\0';
+}
+
+/* The scope is what lies between the extension and the function, such as "inner.Counter". Two submodules may
+ * each have a class of one name. */
 static void name_scope(const struct python_call *call, const struct module *module, remote_address scope,
                        char name[LONGEST_NAME])
 {
-    char whole[LONGEST_NAME] = "";
+    char whole[LONGEST_NAME], class_name[LONGEST_NAME] = "";
     remote_address type = python_call_type_of(call, scope);
-    if (type && type != call->layout.module_type)
-        python_call_string(call, python_call_type_field(call, scope, 0), whole);
-    for (size_t i = 0; type == call->layout.module_type && !*whole && i < MODULE_FIELDS; i++)
-        python_read_text(&call->layout, call->memory,
-                         python_call_word(call, scope + call->layout.head + i * WORD), whole, sizeof whole);
-    AUTO_FREE char *home = python_module_name(module->path);
-    /* Two submodules may each have a class of one name. */
-    AUTO_FREE char *path = text_format(".%s.", whole), *part = text_format(".%s.", home);
-    const char *found = strstr(path, part);
-    for (const char *later; found && (later = strstr(found + 1, part)) &&
-                            (later[strlen(part)] || type == call->layout.module_type);)
-        found = later;
-    const char *below = found ? found + strlen(part) : python_last_name(whole);
-    snprintf(name, LONGEST_NAME, "%.*s", (int)(strlen(below) - (found && *below)), below);
+    bool is_class = type && type != call->layout.module_type;
+    if (is_class)
+        python_call_string(call, python_call_type_field(call, scope, 0), class_name);
+    name_module_of(call, scope, is_class, whole);
+    AUTO_FREE char *home = python_module_name(module->path), *path = text_format(".%s.", whole),
+                   *part = text_format(".%s.", home);
+    const char *below = "";
+    for (const char *found = path; (found = strstr(found, part)); found++)
+        below = found + strlen(part);
+    snprintf(name, LONGEST_NAME, "%.*s%s", (int)(strlen(below) - (*below && !is_class)), below,
+             python_last_name(class_name));
 }
 
 /* A function that has no name is a property's, or was made for one use. */
