@@ -72,7 +72,9 @@ def test_one_key_unfolds_every_view(demo):
             terminal.press("f")
             terminal.wait_until_gone("_inline")
         terminal.press("1", "a")
-        terminal.wait_for(r"Assembly of pow[\s\S]*\d% .*sd ")
+        # The view opens at the hottest instruction, which may lie among the integer ones.
+        terminal.wait_for(r"Assembly of pow(?=[\s\S]*e_pow\.c:\d)(?=[\s\S]*sd )"
+                          r"[\s\S]*\d% +[\d.]+ .?s +[0-9a-f]+ +[a-z]")
 
 
 def build_wrapper(folder, *core_flags):
