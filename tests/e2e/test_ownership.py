@@ -72,9 +72,11 @@ def test_one_key_unfolds_every_view(demo):
             terminal.press("f")
             terminal.wait_until_gone("_inline")
         terminal.press("1", "a")
-        # The view opens at the hottest instruction, which may lie among the integer ones.
-        terminal.wait_for(r"Assembly of pow(?=[\s\S]*e_pow\.c:\d)(?=[\s\S]*sd )"
-                          r"[\s\S]*\d% +[\d.]+ .?s +[0-9a-f]+ +[a-z]")
+        # The view opens at the hottest instruction, which differs between runs. This window holds the whole listing.
+        terminal.wait_for("Assembly of pow")
+        terminal.resize(130, 2000)
+        for row in r"w_pow_template\.c:\d", r"e_pow\.c:\d", r"\d% .*sd ":
+            terminal.wait_for(row)
 
 
 def build_wrapper(folder, *core_flags):
