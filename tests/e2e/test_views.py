@@ -142,8 +142,13 @@ def test_latency(view):
     view.press("8")
     view.wait_for(r"layers: min \d+ ms.*\n.*SLOWEST CALLS.*\n.* \d+ ms +[\d.]+ s")
     view.press("Down")
-    table = view.wait_for(r"trivial: min[\s\S]*")[0]
-    assert sum(map(int, re.findall(r"^ *[\d.]+ \w*s +[\d.]+ \w*s +(\d+)", table, re.M))) == 7
+
+    def calls_in_histogram():
+        table = view.wait_for(r"trivial: min[\s\S]*")[0]
+        return sum(map(int, re.findall(r"^ *[\d.]+ \w*s +[\d.]+ \w*s +(\d+)", table, re.M)))
+
+    # The title reaches the screen before the last rows do.
+    wait_until(lambda: calls_in_histogram() == 7, lambda: f"7 calls in\n{view.screen()}")
 
 
 def test_a_thread_can_be_picked(view):
