@@ -18,7 +18,7 @@ if(MEXTOP_BUNDLE)
 endif()
 
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "live profiler for the native code inside MATLAB, Octave, R and Python")
-set(CPACK_PACKAGE_DESCRIPTION "Shows which MEX files and R routines are called, and which lines in them are hot.")
+set(CPACK_PACKAGE_DESCRIPTION "Shows which MEX files, R routines and Python extensions are called, and their hot lines.")
 set(CPACK_PACKAGE_CONTACT "The mextop project")
 set(CPACK_PACKAGE_FILE_NAME mextop-${PROJECT_VERSION}-linux-x86_64)
 set(CPACK_STRIP_FILES ON)

@@ -1,5 +1,6 @@
 /* This is the layout of what the tracer places in a host. The tracer and the code that runs there share it. A
- * later mextop takes over what an earlier one left, so any change here needs a new ARENA_MAGIC.
+ * later mextop takes over what an earlier one left, so a change that moves code or fields needs a new
+ * ARENA_MAGIC. Additions keep it, since a guarded heap is taken over only from arenas with today's number.
  *
  * An arena is executable memory within a jump's reach of the patched code. It starts with the common code of
  * inject/arch/stub.S, and the rest is slots. A slot serves one patch. It has a descriptor, a few instructions

@@ -1,5 +1,5 @@
 /* These open the very file that a process has mapped, whatever its path leads to now. `code` is one of the
- * lines of `maps`. They return a descriptor, or -1. */
+ * lines of `maps`. Those that open return a descriptor, or -1. */
 #pragma once
 
 #include "base/error.h"
