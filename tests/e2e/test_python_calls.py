@@ -1,9 +1,7 @@
 """These test the counts of Python's extension functions, in stripped files of each binding."""
-import contextlib
 import json
 import os
 import signal
-import sqlite3
 import subprocess
 
 import pytest
@@ -12,6 +10,7 @@ import pythons
 from building import compile_fixture
 from pythons import PYTHON, SOURCES, copy_scripts, need
 from running import Attached, Child, changed_code, profile, run_mextop, tracer_of, wait_for_recording
+from sql import query
 
 BOUND = {"half": (307, 7), "Counter.step": (300, 0), "Counter.__init__": (1, 0), "describe": (20, 5), "twice": (11, 0),
          "inner.half": (13, 0), "nothing": (17, 0), "scale": (19, 0),
@@ -174,9 +173,8 @@ def test_a_recording_has_the_whole_report_and_only_the_users_scripts(folder):
     again = run_mextop("report", "run.mextop", "--format", "json", cwd=folder)
     assert json.loads(again.stdout) == report and report.counts()["sin"] == (9, 0, 0)
     assert "in range(9)" in run_mextop("report", "run.mextop", cwd=folder).stdout
-    with contextlib.closing(sqlite3.connect(folder / "run.mextop")) as database:
-        kept = database.execute("SELECT path FROM sources JOIN files ON files.id = file WHERE path LIKE '%.py'")
-        assert kept.fetchall() == [(str(folder / "job.py"),)]
+    kept = query(folder / "run.mextop", "SELECT path FROM sources JOIN files ON files.id = file WHERE path LIKE '%.py'")
+    assert kept == [(str(folder / "job.py"),)]
 
 
 def test_the_doctor_lists_only_the_users_extensions(folder):

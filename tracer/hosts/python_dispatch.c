@@ -47,17 +47,21 @@ static struct key_recipe by_name(size_t record, size_t name)
 }
 
 /* A class's own name may lack its module, as with nanobind before Python 3.12. */
-static void name_module_of(const struct python_call *call, remote_address scope, bool is_class,
-                           char name[LONGEST_NAME])
+static bool name_module_of_class(const struct python_call *call, remote_address type, char name[LONGEST_NAME])
 {
-    remote_address members = is_class ? python_call_type_field(call, scope, TYPE_DICTIONARY) : 0;
+    remote_address members = python_call_type_field(call, type, TYPE_DICTIONARY);
+    remote_address text = python_dict_find(&call->layout, call->memory, members, "__module__");
+    return python_read_text(&call->layout, call->memory, text, name, LONGEST_NAME);
+}
+
+static bool name_module(const struct python_call *call, remote_address module, char name[LONGEST_NAME])
+{
     for (size_t i = 0; i < MODULE_FIELDS; i++) {
-        remote_address text = is_class ? python_dict_find(&call->layout, call->memory, members, "__module__")
-                                       : python_call_word(call, scope + call->layout.head + i * WORD);
+        remote_address text = python_call_word(call, module + call->layout.head + i * WORD);
         if (python_read_text(&call->layout, call->memory, text, name, LONGEST_NAME))
-            return;
+            return true;
     }
-    *name = '\0';
+    return false;
 }
 
 /* The scope is what lies between the extension and the function, such as "inner.Counter". Two submodules may
@@ -70,7 +74,8 @@ static void name_scope(const struct python_call *call, const struct module *modu
     bool is_class = type && type != call->layout.module_type;
     if (is_class)
         python_call_string(call, python_call_type_field(call, scope, 0), class_name);
-    name_module_of(call, scope, is_class, whole);
+    if (!(is_class ? name_module_of_class(call, scope, whole) : name_module(call, scope, whole)))
+        *whole = '\0';
     AUTO_FREE char *home = python_module_name(module->path), *path = text_format(".%s.", whole),
                    *part = text_format(".%s.", home);
     const char *below = "";

@@ -172,15 +172,16 @@ static bool tell_slot(const struct address_space *space, const struct patch *pat
 /* Returns the index of the entry that a call counts for, or -1. */
 static int admit(struct tracees *tracees, struct address_space *space, struct entry *entry)
 {
+    if (!entry)
+        return -1;
     struct error error;
-    int index = entry ? index_in_channel(space, entry, &error) : -1;
-    if (entry && entry->module->watched &&
-        !module_registry_record(&tracees->modules, entry->module)->is_reported)
+    int index = index_in_channel(space, entry, &error);
+    if (entry->module->watched && !module_registry_record(&tracees->modules, entry->module)->is_reported)
         address_space_renew_layout(space);
-    if (index >= 0)
+    if (index >= 0) {
         entry_events_report_called(tracees, entry);
-    if (index >= 0 || !entry)
         return index;
+    }
     entry_events_report_uncounted(tracees, space, entry, error.text);
     queue_warning(tracees->queue,
                   "A process has called more than %d different entries. The later ones are not counted, "

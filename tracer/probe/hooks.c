@@ -108,8 +108,9 @@ static bool prepare(struct tracees *tracees, struct thread *thread, const struct
         wanted.descriptor.ignored_end = interpreter.start;
     }
 
-    if (hook->role == ROLE_LOADER && loader_list_address(mapping))
-        wanted.descriptor.ignored_start = loader_list_address(mapping) + offsetof(struct r_debug, r_state);
+    remote_address list = hook->role == ROLE_LOADER ? loader_list_address(mapping) : 0;
+    if (list)
+        wanted.descriptor.ignored_start = list + offsetof(struct r_debug, r_state);
     if (hook->role == ROLE_HEAP)
         describe_heap_hook(tracees, mapping, &wanted.descriptor);
 

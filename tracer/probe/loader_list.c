@@ -82,9 +82,9 @@ bool loader_list_follow(struct tracees *tracees, struct thread *thread, remote_a
     struct address_space *space = thread->process->space;
     const struct mapping *loader = layout_find_code(space->layout, site);
     struct loader_progress before = space->sync.loader;
-    space->sync.loader = (struct loader_progress){.state = before.state
-                                                               ?: loader ? loader_list_address(loader)
-                                                                         : 0};
+    if (!before.state && loader)
+        before.state = loader_list_address(loader);
+    space->sync.loader = (struct loader_progress){.state = before.state};
     struct r_debug state;
     if (space->sync.is_needed || tracees->is_detaching || before.is_outrun ||
         !remote_read(space->memory, space->sync.loader.state, &state, sizeof state))
