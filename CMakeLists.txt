@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(mextop VERSION 0.1.0 LANGUAGES C ASM)
+project(mextop VERSION 0.2.0 LANGUAGES C ASM)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   message(FATAL_ERROR "mextop runs on Linux x86-64 only")
