@@ -21,7 +21,7 @@ _mextop() {
     done
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}
     case $before in
-    -p | --pid) _mextop_offer -W "$(pgrep -u "$UID" -x 'MATLAB|R|rsession|octave(-cli|-gui)?')" ;;
+    -p | --pid) _mextop_offer -W "$(pgrep -u "$UID" -x 'MATLAB|R|rsession|octave(-cli|-gui)?|i?python[0-9.]*')" ;;
     -o | --output | --cupti | -m | --module | --own | --library) _mextop_offer -f ;;
     --source-dir | --job) _mextop_offer -d ;;
     --format) _mextop_offer -W 'mextop text json html callgrind pprof folded speedscope trace' ;;

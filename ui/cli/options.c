@@ -33,16 +33,17 @@ enum {
 };
 
 static const char usage_before_output[] =
-    "Usage: mextop [options] -- COMMAND [ARG...]   start a host and profile it\n"
-    "       mextop [options] -p PID                attach; leave it running afterwards\n"
-    "       mextop view FILE...                    the view on recordings, or a folder\n"
-    "       mextop report FILE... [-o OUT]...      their report, or convert them\n"
-    "       mextop diff BEFORE AFTER [-o OUT]      compare two recordings or folders\n"
-    "       mextop explain DUMP                    the lines of a MATLAB crash dump\n"
-    "       mextop doctor [-p PID]                 what works here, and how to fix the rest\n"
-    "       mextop allow -- COMMAND [ARG...]       run it so that -p works despite Yama\n"
+    "Usage: mextop [options] -- COMMAND [ARG...]  start a host and profile it\n"
+    "       mextop [options] -p PID               attach; leave it running afterwards\n"
+    "       mextop view FILE...                   open recordings, or a job's folder\n"
+    "       mextop report FILE... [-o OUT]...     print their report, or convert them\n"
+    "       mextop diff BEFORE AFTER [-o OUT]     compare two recordings or folders\n"
+    "       mextop explain DUMP                   find the lines of a MATLAB crash\n"
+    "       mextop doctor [-p PID]                say what works here and what to fix\n"
+    "       mextop allow -- COMMAND [ARG...]      run it so that -p is not forbidden\n"
     "\n"
-    "Shows which native code MATLAB, Octave, R or Python calls, and where time goes.\n"
+    "Shows where a job's time goes: the lines of its script, and the native code\n"
+    "beneath them. The host is MATLAB, Octave, R, Python or any other program.\n"
     "\n"
     "  -p, --pid PID           attach to a host that is already running\n"
     "  -b, --batch             no live view; print a report to stderr at the end\n";
@@ -53,15 +54,15 @@ static const char usage_after_output[] =
     "  -q, --quiet             no text report\n"
     "  -F, --rate HZ           samples a second for each running thread (500,\n"
     "                          then 100 once there are enough); 0 counts calls only\n"
-    "  -d, --duration SECONDS  then stop profiling; the host runs on\n"
+    "  -d, --duration SECONDS  stop profiling after this time; the host runs on\n"
     "  -m, --module GLOB       watch only modules with this name or path; repeatable\n"
-    "  -e, --entry SYMBOL      also count and time every call of it; repeatable\n"
+    "  -e, --entry SYMBOL      also count and time this function's calls; repeatable\n"
     "      --all               profile the host's own code too\n"
     "      --probes KIND       how calls are counted: auto, trap or off\n"
     "      --heap              track allocations, and look for leaks\n"
-    "      --check             look for memory errors too, and misuse of the host's API\n"
+    "      --check             --heap, plus memory errors and misuse of the host API\n"
     "      --callers           record argument sizes, and in MATLAB script lines\n"
-    "      --gpu auto|on|off   trace CUDA; auto does on launch, on also with -p\n"
+    "      --gpu auto|on|off   trace CUDA: auto when launching, on also with -p\n"
     "      --cupti PATH        the libcupti to trace it with\n"
     "      --source-dir DIR    where else to look for source; repeatable\n"
     "      --own GLOB          these sources or modules are yours; repeatable\n"
@@ -69,7 +70,7 @@ static const char usage_after_output[] =
     "      --unfold            list the functions inside libraries too\n"
     "      --fail-on ID        exit 124 if that finding is made; repeatable\n"
     "  -h, --help              this text; `man mextop` has more\n"
-    "  -V, --version\n";
+    "  -V, --version           the version\n";
 
 void options_print_usage(FILE *stream)
 {
