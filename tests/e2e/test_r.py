@@ -166,3 +166,17 @@ def test_rcpp_on_launch_and_on_attach_with_the_compiler_left_out(folder):
     assert {row["host"] for row in launched["processes"]} == {"r"}
     assert "cc1plus" not in {row["module"] for row in launched["functions"]} | {
         row["name"] for row in launched["threads"]}
+
+
+def test_samples_outside_calls_are_whole_and_have_no_old_frames(folder):
+    compile_fixture("r/outside_calls.c", folder / "outside.so", "-shared", "-fPIC", *r_flags())
+    report = profile_r(folder, """
+dyn.load("./outside.so")
+nested <- function(depth, work) if (depth) nested(depth - 1, work) + 0 else work()
+x <- nested(30, function() { .Call("makes_garbage"); 0; gc(); 0 })
+x <- .Call("leaves_old_frames", 1)
+x <- nested(3, function() { for (i in 1:3e5) nested(1, function() 0); 0 })
+""")
+    assert report["samples"]["truncated"] == report["samples"]["repaired"] == 0
+    assert report.function("slow_finalizer")["total_s"] == pytest.approx(0.2, rel=0.25)
+    assert [row["extension_s"] for row in report["script"] if row["line"] == 6] == [0]

@@ -210,6 +210,7 @@ void capture_stack(struct capture *capture, const struct tracees *tracees, struc
     if (space->agent.link.tables && !thread_runs_scripts(thread) && !(sample->flags & SAMPLE_BESIDE_SCRIPT))
         space->agent.link.tables->callers.sampled_call = sample->own.id ?: sample->other.id;
     size_t size = choose_copy(thread, sample);
+    view->copies_inner_part = size < size_up_to(view, view->end);
 
     if (size <= LARGEST_COPY) {
         sample->stack = RAW_COPY;

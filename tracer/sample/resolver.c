@@ -66,7 +66,8 @@ static void unwind(struct resolver *resolver, struct raw_sample *sample)
 {
     sample->is_host_time &= !resolver->in_uncounted_count || sample->is_independent;
     resolver->stack.count = 0;
-    resolver->stack.truncated = resolver->stack.repaired = resolver->stack.is_of_coroutine = false;
+    resolver->stack.truncated = resolver->stack.repaired = resolver->stack.is_glimpse =
+        resolver->stack.is_of_coroutine = false;
     if (sample->stack == RAW_FRAMES) {
         memcpy(&resolver->stack, sample->data, sample->data_size);
     } else if (sample->stack == RAW_COPY) {
@@ -88,7 +89,7 @@ static void place_script(struct resolver *resolver, const struct raw_sample *sam
     size_t count = stack->count;
     remote_address top = view->copy_start + view->copy_size - sizeof top;
     bool is_whole =
-        !stack->truncated && !stack->is_of_coroutine &&
+        !stack->truncated && !stack->is_glimpse && !stack->is_of_coroutine &&
         (!view->ends_at_entry || (sample->script_count && view->copy && top > view->end &&
                                   unwinder_walk_beyond_entry(resolver->unwinder, view, top, stack)));
     interleaver_place(&resolver->interleaver, sample, stack, is_whole);

@@ -18,6 +18,7 @@ struct stack_view {
     const uint8_t *copy; /* If this is NULL, the stack is read from a thread that is standing still. */
     remote_address copy_start;
     size_t copy_size;
+    bool copies_inner_part; /* The rest is left out on purpose, since the thread is in no call. */
     pid_t tid;
     int memory;
     bool is_stopped;        /* The thread waits for the walk, and ptrace can read its stack. */
@@ -39,6 +40,7 @@ struct resume_point {
 struct native_stack {
     struct resume_point beyond_entry; /* The walk ended at an entry, and could go on from here. */
     bool truncated, repaired;
+    bool is_glimpse;      /* Only its inner part was copied, and the walk got to the end of that. */
     bool is_of_coroutine; /* It ends where makecontext began it, and not in the thread's own stack. */
     size_t count;
     struct native_frame frames[MOST_FRAMES]; /* The innermost comes first. */

@@ -138,7 +138,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct stack_view *view, str
 {
     stack->count = 0;
     stack->beyond_entry = (struct resume_point){0};
-    stack->repaired = stack->is_of_coroutine = false;
+    stack->repaired = stack->is_glimpse = stack->is_of_coroutine = false;
     unwinder_select(unwinder, view);
     struct search search = {.unwinder = unwinder, .view = view, .stack = stack};
     enum progress progress = unwinder_follow_tables(unwinder, NULL, stack) ? FINISHED : ADVANCED;

@@ -15,6 +15,7 @@ enum {
 struct unwinder {
     struct unwind_rules *rules;
     const struct stack_view *view;
+    bool needs_uncopied_part; /* A rule has asked for a word of the stack that was left out of the copy. */
     void *ptrace_context; /* libunwind-ptrace's accessors take this. It is made when they are first needed. */
     struct live_page {
         remote_address address;
@@ -85,9 +86,15 @@ bool unwinder_read_stack(struct unwinder *unwinder, remote_address address, uint
     return true;
 }
 
-static bool read_for_rule(void *unwinder, remote_address address, uint64_t *word)
+static bool read_for_rule(void *context, remote_address address, uint64_t *word)
 {
-    return unwinder_read_stack(unwinder, address, word);
+    struct unwinder *unwinder = context;
+    const struct stack_view *view = unwinder->view;
+    bool is_read = unwinder_read_stack(unwinder, address, word);
+    unwinder->needs_uncopied_part |=
+        !is_read && view->copies_inner_part &&
+        range_holds((struct address_range){view->copy_start, view->end}, address);
+    return is_read;
 }
 
 static struct frame_registers first_registers(const struct stack_view *view, const struct resume_point *from)
@@ -114,6 +121,7 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
     struct native_frame frame = {now.values[ARCH_DWARF_PC], now.values[ARCH_DWARF_SP], false};
     while (stack->count < MOST_FRAMES) {
         bool is_caller = stack->count && !frame.interrupted;
+        unwinder->needs_uncopied_part = false;
         enum unwind_step step =
             unwind_rules_step(unwinder->rules, view->layout, &now, is_caller, read_for_rule, unwinder);
         /* In the thread's own stack, this is a function pointer that a wrong table has led to. */
@@ -122,6 +130,9 @@ bool unwinder_follow_tables(struct unwinder *unwinder, const struct resume_point
         stack->frames[stack->count++] = frame;
         if (step == STEP_OUTERMOST)
             return !view->ends_at_entry;
+        /* The tables are sound here, and a search would only find old frames among the locals. */
+        if (step == STEP_FAILED && unwinder->needs_uncopied_part)
+            return stack->is_glimpse = true;
         /* A process's or thread's first instructions have no table, and nothing above them. */
         if (step == STEP_FAILED)
             return !view->ends_at_entry && view->end - frame.sp <= 2 * sizeof(uint64_t);
