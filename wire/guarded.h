@@ -112,6 +112,9 @@ static inline void guarded_describe(const struct guarded_block *block, uint64_t 
     problem->offset = (int64_t)(address - block->start);
     problem->size = block->size;
     problem->serial = block->serial;
+    /* An argument's number refers to its own call, though the code of an inner call may have touched it. */
+    if (block->family == FAMILY_INPUT)
+        problem->entry = block->entry;
     if (block->run == run)
         problem->allocated = block->allocated;
     if (block->run == run && block->state == BLOCK_FREED)

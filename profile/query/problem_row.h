@@ -11,5 +11,6 @@ struct problem_row {
     struct spot_row culprit, allocated, freed;
     bool is_in_last_call; /* The culprit is one of the calls that can end the entry, and has that one's first
                              line. */
+    bool is_in_package;   /* The code is an installed package's, which the user cannot mend. */
     const char *text;
 };

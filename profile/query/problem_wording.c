@@ -153,7 +153,21 @@ static char *describe_wrong_free(const struct problem_row *row, const char *doer
     return text_format("%s calls %s on %s.%s%s", doer, function, block, *advice ? " " : "", advice);
 }
 
-char *problem_describe(const struct problem_row *row, const struct host *host)
+static char *describe_change(const struct problem_row *row, const char *doer, const char *block,
+                             const char *through, const struct check_words *words)
+{
+    bool is_unseen = row->problem.action == ACTION_UNSEEN_WRITE;
+    return text_format("%s %s %s in place%s, and so every variable that shares its data.%s %s", doer,
+                       is_unseen ? "in the call changed" : "changes", block, through,
+                       !is_unseen ? ""
+                       : row->allocated.file
+                           ? " The write itself was not seen, and comes after the line shown."
+                           : " The write itself was not seen.",
+                       row->is_in_package ? "That is in an installed package, which may do so on purpose."
+                                          : words->input_advice);
+}
+
+static char *describe(const struct problem_row *row, const struct host *host)
 {
     const struct model_problem *problem = &row->problem;
     const struct check_words *words = host && host->check_words ? host->check_words : &plain_words;
@@ -182,15 +196,17 @@ char *problem_describe(const struct problem_row *row, const struct host *host)
     case PROBLEM_WRONG_FREE:
         return describe_wrong_free(row, doer, block, words);
     case PROBLEM_INPUT_MODIFIED:
-        return text_format("%s %s %s in place%s, and so every variable that shares its data. %s%s", doer,
-                           problem->action == ACTION_UNSEEN_WRITE ? "in the call changed" : "changes", block,
-                           through,
-                           problem->action == ACTION_UNSEEN_WRITE
-                               ? "The write itself was not seen, and comes after the line shown. "
-                               : "",
-                           words->input_advice);
+        return describe_change(row, doer, block, through, words);
     default:
         return text_format("%s calls %s on a worker thread, where the host's API is not safe. %s", doer,
                            called ?: "the host", words->thread_advice);
     }
+}
+
+char *problem_describe(const struct problem_row *row, const struct host *host)
+{
+    AUTO_FREE char *text = describe(row, host);
+    bool is_for_authors = row->is_in_package && row->problem.kind != PROBLEM_INPUT_MODIFIED;
+    return text_format("%s%s", text,
+                       is_for_authors ? " That is in an installed package, so tell its authors." : "");
 }

@@ -1,7 +1,7 @@
 #include "profile/query/problems.h"
 
 #include "base/memory.h"
-#include "profile/model/model.h"
+#include "profile/model/ownership.h"
 #include "profile/query/problem_wording.h"
 
 #include <stdlib.h>
@@ -84,6 +84,9 @@ void problem_list_init(struct problem_list *list, struct model *model)
         }
     }
     for (struct problem_row *row = list->rows; row < list->rows + list->count; row++) {
+        const struct spot_row *spot = problem_main_spot(row);
+        row->is_in_package =
+            spot->is_known && owner_of_module(model, model_module(model, spot->module)) != OWNER_USER;
         AUTO_FREE char *text = problem_describe(row, model->host);
         row->text = string_pool_add(&model->strings, text);
     }

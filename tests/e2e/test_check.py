@@ -208,7 +208,17 @@ def test_vlfeat_sets_an_output_that_was_not_asked_for(folder):
     report = profile_octave(folder, script, "--check")
     first = report["problems"][0]
     assert (report.numbers(), first["kind"], first["entry"], first["count"]) == ([7], OVER, "vl_kdtreequery", 5)
-    assert "plhs[1]" in first["text"]
+    assert "plhs[1]" in first["text"] and first["text"].endswith("installed package, so tell its authors.")
+
+
+def test_a_changed_argument_belongs_to_its_own_call_and_an_installed_package_gets_no_remedy(folder):
+    compile_fixture("check/nested_change.c", folder / "nested.so", "-shared", "-fPIC", *r_flags())
+    command = ["Rscript", "-e", 'dyn.load("nested.so"); x <- runif(9); .Call("outer", x, quote(.Call("inner", NULL)))']
+    (problem,) = check(folder, command, "-o", "a.mextop")["problems"]
+    assert (problem["entry"], problem["function"], problem["line"]) == ("outer", "inner", line("nested_change.c", "change"))
+    assert "changes argument 1 in place" in problem["text"] and "Work on a copy" in problem["text"]
+    text = " ".join(run_mextop("report", "a.mextop", "--library", "nested.so", cwd=folder).stdout.split())
+    assert "installed package, which may do so on purpose" in text and "Work on a copy" not in text
 
 
 @pytest.mark.parametrize("script", ["data_table.R", "matrix.R"])
