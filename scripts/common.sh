@@ -9,7 +9,7 @@ octave_packages=(octave octave-dev)
 test_packages=(chromium-driver clang default-jdk-headless file gfortran golang-go libblas3 libc6-dbg libcmocka-dev
     libeigen3-dev libjemalloc2 libtcmalloc-minimal4 libmpich-dev libomp-dev libopenmpi-dev lld locales man-db mpich
     octave-nan octave-vlfeat openmpi-bin python3-pytest python3-selenium r-base-dev r-cran-data.table r-cran-dplyr
-    r-cran-matrix r-cran-pkgbuild r-cran-pkgload r-cran-rcpp runsc strace tmux valgrind zsh)
+    r-cran-matrix r-cran-pkgbuild r-cran-pkgload r-cran-rcpp r-cran-stringi runsc strace tmux valgrind zsh)
 python_packages=(cython3 pybind11-dev python3-cffi python3-dev python3-greenlet python3-ipykernel python3-joblib
     python3-numpy python3-pandas python3-pybind11 python3-scipy python3-sklearn python3-venv)
 

@@ -38,9 +38,33 @@ static const char *releaser_of(const struct heap_row *row)
     return is_systems ? "close" : hosts_releaser_of(row->allocator);
 }
 
+/* A library that is asked for something new in each call, as ICU is for time zones, may keep all its answers.
+ * That has the pattern of a leak. */
+static bool may_be_cache_of_library(const struct heap_row *row)
+{
+    return row->resource == RESOURCE_MEMORY && row->verdict == HEAP_GROWS && !row->calls_runtime &&
+           !releaser_of(row) && !hosts_allocator_advice(row->allocator);
+}
+
+static bool is_in_package(const struct model *model, const struct heap_row *row)
+{
+    return owner_of_module(model, model_module(model, row->module)) == OWNER_PACKAGE;
+}
+
+/* The user of a package cannot tell a leak from a cache either, and minds only the memory. */
+static bool is_worth_reporting(const struct model *model, const struct heap_row *row)
+{
+    enum {
+        NOTICEABLE_BYTES = 10 * 1000 * 1000
+    };
+    return row->verdict >= HEAP_LOST_ON_ERROR &&
+           !(is_in_package(model, row) && may_be_cache_of_library(row) &&
+             row->counts.leaked_bytes < NOTICEABLE_BYTES);
+}
+
 static char *remedy_for(const struct model *model, const struct heap_row *row)
 {
-    if (owner_of_module(model, model_module(model, row->module)) == OWNER_PACKAGE)
+    if (is_in_package(model, row))
         return text_copy("That is in an installed package, so tell its authors.");
     const char *advice = hosts_allocator_advice(row->allocator), *releaser = releaser_of(row);
     if (advice)
@@ -96,7 +120,9 @@ static char *describe_leak(const struct model *model, const struct heap_row *row
                            calls, source, remedy);
     if (*when)
         return text_format("%s has lost %s%s%s, from %s. %s", who, leaked.text, when, calls, source, remedy);
-    return text_format("%s leaks %s from %s, %s in all. %s", who, amount, source, leaked.text, remedy);
+    return text_format("%s leaks %s from %s, %s in all%s. %s", who, amount, source, leaked.text,
+                       may_be_cache_of_library(row) ? ", unless that library keeps it as a cache" : "",
+                       remedy);
 }
 
 void find_leaks(const struct subject *subject)
@@ -108,7 +134,7 @@ void find_leaks(const struct subject *subject)
     size_t count = 0;
     uint64_t unnamed_bytes = 0;
     for (const struct heap_row *row = heap->rows; row < heap->rows + heap->count; row++) {
-        if (row->verdict < HEAP_LOST_ON_ERROR)
+        if (!is_worth_reporting(subject->model, row))
             continue;
         if (++count <= MOST_NAMED)
             add_note(subject, describe_leak(subject->model, row))->entry = row->entry_name;

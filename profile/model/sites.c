@@ -30,5 +30,5 @@ struct site site_of_stack(struct model *model, uint32_t stack)
         if (is_users)
             break;
     }
-    return (struct site){name_of(model, called ?: innermost), (site ?: called ?: innermost)->line, site != NULL, !called, 0};
+    return (struct site){name_of(model, called ?: innermost), (site ?: called ?: innermost)->line, site != NULL, !called, ((called ?: innermost)->activities & ACTIVITY_RUNTIME) != 0, 0};
 }

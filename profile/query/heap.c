@@ -21,7 +21,7 @@ const struct heap_verdict_words heap_verdict_words[] = {
 struct site_key {
     const char *allocator;
     uint32_t line, entry;
-    uint64_t resource;
+    uint32_t resource, calls_runtime;
 };
 
 struct grouped {
@@ -34,7 +34,7 @@ struct grouped {
 static struct site_key find_site(struct model *model, const struct heap_sum *sum)
 {
     struct site site = site_of_stack(model, sum->stack);
-    return (struct site_key){site.called, site.line, sum->entry, sum->resource};
+    return (struct site_key){site.called, site.line, sum->entry, sum->resource, site.calls_runtime};
 }
 
 static struct heap_row describe(struct model *model, struct site_key key)
@@ -50,6 +50,7 @@ static struct heap_row describe(struct model *model, struct site_key key)
                              .label = spot.label,
                              .module_name = spot.module_name,
                              .allocator = key.allocator,
+                             .calls_runtime = key.calls_runtime,
                              .entry_name = entry ? entry->name : NULL,
                              .entry_label = entry ? model_label_with_build(model, entry->module, entry->name)
                                                   : "(outside calls)",

@@ -13,6 +13,7 @@ struct heap_row {
     enum heap_resource resource;
     uint64_t unreleased; /* This counts the files that are still open, or the objects still preserved. */
     const char *function_name, *label, *module_name, *allocator;
+    bool calls_runtime;                   /* The allocator is in the C or C++ library. */
     const char *entry_name, *entry_label; /* The name is NULL outside any call. */
     const char *file;                     /* It is NULL without line information. */
     unsigned line, build;

@@ -66,3 +66,11 @@ def test_a_stack_that_is_too_deep_or_cannot_be_walked(folder, depth, flags):
     site = report["heap"]["sites"][0]
     assert (site["entry"], site["file"], site["leaked_bytes"]) == ("calls_deep", "calls_deep.c", 5000)
     assert flags or site["line"] == marked_line("../heap/calls_deep.c", "call")
+    assert flags or "from descend at calls_deep.c" in findings(report) and "as a cache" in findings(report)
+
+
+def test_a_librarys_cache_is_no_leak_of_an_installed_package(folder):
+    """Memcheck finds that nothing is lost here. ICU keeps the names of each time zone that it is asked about."""
+    script = "for (zone in stringi::stri_timezone_list()) stringi::stri_timezone_info(zone)"
+    report = profile(folder, ["Rscript", "-e", script], "--heap", "--fail-on", "leak")
+    assert report.status == 0 and any(site["verdict"] == "grows" for site in report["heap"]["sites"])
