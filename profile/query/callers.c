@@ -2,31 +2,26 @@
 
 #include "base/memory.h"
 #include "profile/model/model.h"
+#include "profile/query/stacks.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const struct line *line_at(const struct model *model, uint32_t id)
-{
-    return table_row(&model->stacks.lines, id);
-}
-
 static const char *name_at(const struct model *model, uint32_t line)
 {
-    return ((const struct function *)table_row(&model->stacks.functions, line_at(model, line)->function))
-        ->name;
+    return query_function(model, query_line(model, line)->function)->name;
 }
 
 static uint32_t module_at(const struct model *model, const struct stack_node *node)
 {
-    return ((const struct location *)table_row(&model->stacks.locations, node->location))->frame.module;
+    return query_location(model, node->location)->frame.module;
 }
 
 /* A tool such as Rcpp writes a script function for each routine, and packages name theirs alike. */
 static bool is_wrapper(const struct model *model, uint32_t line, const char *entry)
 {
-    const char *file = line_at(model, line)->file, *name = name_at(model, line);
+    const char *file = query_line(model, line)->file, *name = name_at(model, line);
     if (file)
         return hosts_recognise(NAME_OF_GENERATED_SCRIPT, file);
     AUTO_FREE char *suffix = text_format("_%s", name);
@@ -45,7 +40,7 @@ static struct calling_lines calling_lines(struct model *model, uint32_t stack,
 {
     uint32_t chosen = NONE, line = NONE;
     while (stack != NO_STACK) {
-        struct stack_node node = *(const struct stack_node *)table_row(&model->stacks.nodes, stack);
+        struct stack_node node = *query_stack_node(model, stack);
         size_t count;
         stack = node.caller;
         if (module_at(model, &node) != SCRIPT_MODULE)
@@ -53,7 +48,7 @@ static struct calling_lines calling_lines(struct model *model, uint32_t stack,
         line = *model_lines_of(model, &node, &count);
         if (is_wrapper(model, line, entry->name))
             continue;
-        if (line_at(model, line)->file)
+        if (query_line(model, line)->file)
             return (struct calling_lines){
                 line, chosen != NONE && strcmp(name_at(model, line), SCRIPT_TOP_LEVEL) == 0 ? chosen : line};
         chosen = chosen == NONE ? line : chosen;
@@ -70,7 +65,7 @@ static uint64_t key_for(const struct model_entry *entry, struct calling_lines id
 static struct caller_row row_for(struct model *model, const struct model_entry *entry,
                                  struct calling_lines ids)
 {
-    struct line line = *line_at(model, ids.for_place);
+    struct line line = *query_line(model, ids.for_place);
     const char *name = name_at(model, ids.for_name);
     AUTO_FREE char *place =
         line.file ? text_format("%s:%u", text_file_name(line.file), line.number) : text_copy("");
@@ -111,7 +106,7 @@ static void add_time(struct model *model, struct table *lines, const struct mode
 static uint32_t stack_of_call(const struct model *model, uint32_t stack, const struct model_entry *entry)
 {
     for (uint32_t id = stack; id != NO_STACK;) {
-        const struct stack_node *node = table_row(&model->stacks.nodes, id);
+        const struct stack_node *node = query_stack_node(model, id);
         if (module_at(model, node) == entry->module)
             return id;
         id = node->caller;

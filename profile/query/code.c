@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/model/expand.h"
+#include "profile/query/stacks.h"
 
 #include <stdlib.h>
 
@@ -102,8 +103,7 @@ static void find_hottest_lines(const struct profile *profile, const struct model
     for (uint32_t id = 0; id < profile->line_sum_count; id++) {
         if (!times_sum(profile->line_sums[id].total) || profile->line_sums[id].place == NONE)
             continue;
-        struct function_sums *function =
-            &functions[((const struct line *)table_row(&model->stacks.lines, id))->function];
+        struct function_sums *function = &functions[query_line(model, id)->function];
         /* A row shows the function's own time, so its line is the one with most of that. A function that
          * hardly runs itself gets the line that it calls most from. */
         bool hardly_runs = function->self.cpu_ns < times_sum(function->total) / 50;
@@ -147,7 +147,7 @@ static struct function_row row_for(struct profile *profile, struct model *model,
         module->self_ns += sums->self.cpu_ns;
     return (struct function_row){
         .key = id,
-        .function = *(const struct function *)table_row(&model->stacks.functions, id),
+        .function = *query_function(model, id),
         .label = facts->label,
         .module = module ? module->module.name : "",
         .module_label = module_label,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "profile/model/expand.h"
 #include "profile/model/ownership.h"
+#include "profile/query/stacks.h"
 #include "symbols/libraries.h"
 
 #include <inttypes.h>
@@ -75,7 +76,7 @@ static struct spot_row script_spot(struct model *model, uint32_t stack)
     for (uint32_t id = stack == NO_STACK ? NONE : frames_of_stack(model, stack); id != NONE;
          id = frames_at(frames, id)->caller) {
         const struct frame *frame = frames_at(frames, id);
-        const struct line *line = table_row(&model->stacks.lines, frame->line);
+        const struct line *line = query_line(model, frame->line);
         if (!line->number || !line->file || !*line->file)
             continue;
         bool is_users = frame->place != NONE && frames_place(frames, frame->place)->owner == OWNER_USER;

@@ -3,14 +3,10 @@
 #include "base/memory.h"
 #include "profile/model/expand.h"
 #include "profile/model/sharing.h"
+#include "profile/query/stacks.h"
 
 #include <assert.h>
 #include <stdlib.h>
-
-static const struct line *line_with_id(const struct model *model, uint32_t id)
-{
-    return table_row(&model->stacks.lines, id);
-}
 
 static struct line_row row_for_place(struct model *model, uint32_t place, uint32_t function)
 {
@@ -39,9 +35,9 @@ void profile_add_lines(struct profile *profile, struct model *model)
         if (!times_sum(sums->total) || sums->place == NONE)
             continue;
         struct line_row *row = APPEND(profile->lines, profile->line_count);
-        *row = row_for_place(model, sums->place, line_with_id(model, id)->function);
+        *row = row_for_place(model, sums->place, query_line(model, id)->function);
         row->key = id;
-        row->file = line_with_id(model, id)->file;
+        row->file = query_line(model, id)->file;
         row->self_ns = sums->self_ns;
         row->total_ns = sums->total.cpu_ns;
         row->wait_ns = sums->total.wait_ns;
@@ -90,7 +86,7 @@ void profile_add_hot_lines(struct profile *profile, struct model *model)
     }
     for (uint32_t id = 0; id < profile->line_sum_count; id++)
         if (times_sum(profile->line_sums[id].total) && profile->line_sums[id].place != NONE)
-            charges[profile->line_sums[id].place].function = line_with_id(model, id)->function;
+            charges[profile->line_sums[id].place].function = query_line(model, id)->function;
     for (size_t i = 0; i < place_count; i++)
         if (charges[i].all_ns)
             charges[count++] = charges[i];
@@ -146,7 +142,7 @@ static uint32_t *add_sampled_lines(const struct profile *profile, const struct m
         row->place = sums->place;
         row->self_ns += sums->self_ns;
         if (times_sum(sums->total) > most_ns[sums->place])
-            row->function = line_with_id(model, id)->function;
+            row->function = query_line(model, id)->function;
         most_ns[sums->place] = MAX(most_ns[sums->place], times_sum(sums->total));
     }
     return row_of;

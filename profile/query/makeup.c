@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/model/model.h"
+#include "profile/query/stacks.h"
 
 enum {
     THINNEST_SHARE =
@@ -17,7 +18,7 @@ struct loop_time {
 
 static struct event_frame address_of(const struct model *model, uint32_t location)
 {
-    return ((const struct location *)table_row(&model->stacks.locations, location))->frame;
+    return query_location(model, location)->frame;
 }
 
 /* Returns the innermost node that is in an extension's module, or else the innermost of all. */
@@ -25,13 +26,13 @@ static const struct stack_node *node_to_examine(const struct model *model, const
                                                 bool wants_own)
 {
     for (uint32_t id = leaf->stack; wants_own && id != NO_STACK;) {
-        const struct stack_node *node = table_row(&model->stacks.nodes, id);
+        const struct stack_node *node = query_stack_node(model, id);
         const struct model_module *module = model_module(model, address_of(model, node->location).module);
         if (module && (module->watched || module->is_own))
             return node;
         id = node->caller;
     }
-    return table_row(&model->stacks.nodes, leaf->stack);
+    return query_stack_node(model, leaf->stack);
 }
 
 static struct loop_time hottest_loop(struct model *model, const uint64_t *location_ns, size_t count,
@@ -80,7 +81,7 @@ static void sum_loop(const struct profile *profile, const struct model *model,
         uint64_t user_ns = leaf->times.cpu_ns - kernel_time_sum(leaf->times.kernel);
         makeup->ns += leaf->times.cpu_ns;
         kernel_time_add(&makeup->kernel, leaf->times.kernel);
-        if (node != table_row(&model->stacks.nodes, leaf->stack)) {
+        if (node != query_stack_node(model, leaf->stack)) {
             makeup->call_ns += user_ns;
             callee_ns[folded->function] += leaf->times.cpu_ns;
         } else {

@@ -4,6 +4,7 @@
 #include "profile/model/expand.h"
 #include "profile/model/frame_tree.h"
 #include "profile/model/model.h"
+#include "profile/query/stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +73,7 @@ static struct script_times times_of(const struct cell *cell)
 
 static const struct function *function_of(const struct model *model, const struct frame *frame)
 {
-    return table_row(&model->stacks.functions, frame->function);
+    return query_function(model, frame->function);
 }
 
 /* Returns the frame or its nearest caller that is a script's, or NONE. */
@@ -207,7 +208,7 @@ static bool waits_for_forks(const struct row_sums *sums)
 
 static struct script_row row_for(const struct model *model, const struct row_sums *sums)
 {
-    const struct function *function = table_row(&model->stacks.functions, sums->function);
+    const struct function *function = query_function(model, sums->function);
     struct script_row row = {.key = sums->id,
                              .times = sums->times[0],
                              .self_ns = sums->self_ns[0],
@@ -240,7 +241,7 @@ static struct script_row row_for_line(struct model *model, const struct row_sums
 static struct script_row row_for_function(const struct model *model, const struct row_sums *sums)
 {
     struct script_row row = row_for(model, sums);
-    const char *file = ((const struct function *)table_row(&model->stacks.functions, sums->id))->file;
+    const char *file = query_function(model, sums->id)->file;
     row.file = script_has_file(file) ? file : NULL;
     row.place = row.file                                         ? text_file_name(file)
                 : file && text_starts_with(file, SCRIPT_PACKAGE) ? file + strlen(SCRIPT_PACKAGE)

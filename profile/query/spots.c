@@ -2,13 +2,14 @@
 
 #include "base/memory.h"
 #include "profile/model/sites.h"
+#include "profile/query/stacks.h"
 
 #include <string.h>
 
 struct spot_row spot_of_line(struct model *model, uint32_t id)
 {
-    const struct line *line = table_row(&model->stacks.lines, id);
-    const struct function *function = table_row(&model->stacks.functions, line->function);
+    const struct line *line = query_line(model, id);
+    const struct function *function = query_function(model, line->function);
     const struct model_module *module = model_module(model, function->module);
     const char *label = model->frames.functions[line->function].short_name;
     const char *file = line->file && *line->file && line->number ? line->file : NULL;

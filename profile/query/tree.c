@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "profile/model/model.h"
 #include "profile/query/calls.h"
+#include "profile/query/stacks.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -145,8 +146,7 @@ static bool *find_matches(const struct model *model, const char *filter)
 {
     bool *matches = memory_zeroed(model->frames.function_count);
     for (size_t i = 0; i < model->frames.function_count; i++)
-        matches[i] =
-            strcasestr(((const struct function *)table_row(&model->stacks.functions, i))->name, filter);
+        matches[i] = strcasestr(query_function(model, i)->name, filter);
     return matches;
 }
 
