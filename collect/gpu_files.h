@@ -1,7 +1,7 @@
 /* This finds the files that GPU tracing needs: our agent, and NVIDIA's CUPTI. */
 #pragma once
 
-#include "base/error.h"
+#include <stdbool.h>
 
 /* Returns the path of a copy of the agent that this user can load and that outlives mextop, or NULL. The
  * caller frees it. */

@@ -1,7 +1,6 @@
 #include "tracer/progress.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "tracer/faults/crashes.h"
 #include "tracer/probe/table_link.h"
 #include "tracer/sample/sampler.h"

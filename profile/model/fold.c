@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "profile/model/frame_tree.h"
-#include "profile/model/ownership.h"
 #include "profile/model/sharing.h"
 #include "symbols/demangle.h"
 #include "symbols/loops.h"

@@ -33,7 +33,8 @@ static uint64_t *sum_nodes(const struct profile *profile, const struct model *mo
     return node_ns;
 }
 
-uint32_t profile_location_in(const struct model *model, uint32_t stack, uint32_t module)
+/* Returns the innermost location of the stack that is in the module, or NONE. */
+static uint32_t location_in(const struct model *model, uint32_t stack, uint32_t module)
 {
     for (; stack != NO_STACK; stack = query_stack_node(model, stack)->caller) {
         uint32_t id = query_stack_node(model, stack)->location;
@@ -55,7 +56,7 @@ struct address_row *profile_addresses(const struct profile *profile, const struc
     for (const struct leaf *leaf = profile->leaves; leaf < profile->leaves + profile->leaf_count; leaf++) {
         sums[query_stack_node(model, leaf->stack)->location].self_ns += leaf->times.cpu_ns;
         uint32_t location = frames_at(&model->frames, leaf->frame)->function == function
-                                ? profile_location_in(model, leaf->stack, module)
+                                ? location_in(model, leaf->stack, module)
                                 : NONE;
         if (location != NONE)
             sums[location].is_folded_in = true;

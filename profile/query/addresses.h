@@ -11,9 +11,6 @@ struct address_row {
     bool in_function; /* It is in the function that was asked about, which may be inlined or folded. */
 };
 
-/* Returns the innermost location of the stack that is in the module, or NONE. */
-uint32_t profile_location_in(const struct model *model, uint32_t stack, uint32_t module);
-
 /* Returns the addresses with any time in the function's module, in order. The caller frees them. */
 struct address_row *profile_addresses(const struct profile *profile, const struct model *model,
                                       uint32_t function, size_t *count);

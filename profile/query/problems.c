@@ -6,8 +6,10 @@
 
 #include <stdlib.h>
 
-const char *const problem_kinds[] = {"overflow",   "underflow",      "use-after-free", "double-free",
-                                     "wrong-free", "input-modified", "api-off-thread"};
+/* These are the ids in reports. */
+static const char *const problem_kinds[PROBLEM_KINDS] = {"overflow",      "underflow",  "use-after-free",
+                                                         "double-free",   "wrong-free", "input-modified",
+                                                         "api-off-thread"};
 
 static struct spot_row spot_in_extension(struct model *model, uint32_t stack)
 {

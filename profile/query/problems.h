@@ -16,6 +16,3 @@ static inline const struct spot_row *problem_main_spot(const struct problem_row 
 {
     return row->culprit.is_known ? &row->culprit : &row->allocated;
 }
-
-/* These are the ids in reports. */
-extern const char *const problem_kinds[PROBLEM_KINDS];

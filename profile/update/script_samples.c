@@ -1,6 +1,5 @@
 #include "profile/update/script_samples.h"
 
-#include "base/memory.h"
 #include "profile/update/script_frames.h"
 
 /* The stack grows from its outermost frame. */

@@ -1,6 +1,5 @@
 #include "symbols/arch/stopped_code.h"
 
-#include "base/memory.h"
 #include "symbols/arch/machine_code.h"
 
 #include <capstone.h>

@@ -1,7 +1,5 @@
 #include "symbols/hosts/r_objects.h"
 
-#include "base/memory.h"
-
 enum {
     TYPE_BITS = 0x1f,
     IS_ALTREP = 0x80,

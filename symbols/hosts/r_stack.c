@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "symbols/arch/reference.h"
-#include "symbols/exports.h"
 #include "symbols/hosts/r_code.h"
 
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 #include "tracer/arch/relocate.h"
 
-#include "base/memory.h"
-
 #include <capstone.h>
 #include <string.h>
 

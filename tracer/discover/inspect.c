@@ -1,7 +1,6 @@
 #include "tracer/discover/inspect.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "symbols/hosts/hosts.h"
 #include "tracer/discover/refusal.h"
 #include "tracer/os/mapped_file.h"

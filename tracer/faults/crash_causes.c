@@ -1,6 +1,5 @@
 #include "tracer/faults/crash_causes.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "tracer/faults/accesses.h"
 
@@ -8,7 +7,6 @@
 
 enum {
     NULL_PAGES = 64 << 10, /* The kernel maps nothing this low, so a field or an index off NULL lands here. */
-    LARGEST_FRAME = 1 << 20,
     LONGEST_MESSAGE = 400,
 };
 

@@ -1,7 +1,5 @@
 #include "tracer/faults/fault_events.h"
 
-#include "base/memory.h"
-
 static const struct mapping *mapping_at(const struct address_space *space, remote_address pc)
 {
     return layout_find(space->layout, pc) ?: address_space_unloaded_at(space, pc);

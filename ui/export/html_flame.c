@@ -1,7 +1,5 @@
 #include "ui/export/html_flame.h"
 
-#include "base/memory.h"
-#include "profile/query/callers.h"
 #include "profile/query/stacks.h"
 
 enum {

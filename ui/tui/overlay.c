@@ -5,7 +5,6 @@
 #include "profile/query/run.h"
 #include "profile/query/stacks.h"
 #include "ui/loop_wording.h"
-#include "ui/tui/pages.h"
 #include "ui/wording.h"
 
 #include <curses.h>

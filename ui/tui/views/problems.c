@@ -1,5 +1,4 @@
 /* This view shows a crash and the problems that --check has found, each with its lines. */
-#include "base/memory.h"
 #include "profile/query/run.h"
 #include "ui/fault_lines.h"
 #include "ui/tui/pages.h"
