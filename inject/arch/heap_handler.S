@@ -66,7 +66,7 @@ is_caller_ignored:
     jae into_c
     jmp pass
 
-is_it_tracked: /* This repeats the tests of guard_holds, heap_chain_of and stack_walk_note_free. */
+is_it_tracked: /* This repeats the tests of guarded_slot_at, heap_chain_of and stack_walk_note_free. */
     mov guard_heap(%rip), %r10
     test %r10, %r10
     jz 2f

@@ -17,7 +17,7 @@ struct machine_code {
     uint8_t *bytes;
     struct code_mark *marks; /* These are sorted by address. */
     size_t mark_count;
-    struct loop *loops; /* These cache what loops_find gives. */
+    struct loop *loops; /* symbols/loops.h finds these when it is first asked. */
     size_t loop_count;
     bool has_been_searched;
 };
