@@ -1,13 +1,12 @@
 """These test how crashes are told: the user's line, the call, the script's line and the cause."""
-import contextlib
 import json
 import os
 import signal
-import sqlite3
 
 import pytest
 from building import build_hazard, build_mex, compile_fixture, marked_line, r_flags
 from running import OCTAVE, Launched, profile, run_mextop, wait_for_recording
+from sql import query
 from terminal import Terminal
 
 NO_CORE = ["sh", "-c", 'ulimit -c 0; exec "$@"', "sh"]
@@ -49,8 +48,7 @@ def test_an_early_crash_brings_no_advice_on_the_sampling_rate(folder):
 def test_a_division_by_zero_that_octave_retries_for_ever(folder):
     with Launched(folder, crash_octave(folder, "division")) as mextop:
         wait_for_recording(mextop.recording, "SELECT crash_signal FROM run")
-        with contextlib.closing(sqlite3.connect(mextop.recording)) as database:
-            os.kill(database.execute("SELECT crash_pid FROM run").fetchone()[0], signal.SIGKILL)
+        os.kill(query(mextop.recording, "SELECT crash_pid FROM run")[0][0], signal.SIGKILL)
         report = mextop.finish()
     assert (report["crash"]["line"], report["crash"]["cause"]) == (marked_line(CAUSES, "division"), "division")
     assert "hangs until you kill it" in finding(report)

@@ -13,6 +13,7 @@ from running import IS_ROOT, OCTAVE, Attached, Octave, profile, profile_octave, 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from sql import query
 
 KINDS = ["mextop", "callgrind", "pb.gz", "folded", "speedscope.json", "trace.json", "html"]
 OUTPUTS = [f"--output=run.{kind}" for kind in KINDS]
@@ -220,7 +221,7 @@ def test_odd_names_stay_text_in_every_format(run, folder, browser):
     assert shown in [frame["name"] for frame in frames]
     events = json.loads((folder / "run.trace.json").read_text())["traceEvents"]
     assert shown + "layers" in [event["name"] for event in events]
-    assert (shown,) in sqlite3.connect(folder / "run.mextop").execute("SELECT name FROM functions").fetchall()
+    assert (shown,) in query(folder / "run.mextop", "SELECT name FROM functions")
     browser.get((folder / "run.html").as_uri())
     assert browser.title.startswith("mextop") and not browser.find_elements(By.TAG_NAME, "img")
     assert "</script><img" in browser.find_element(By.ID, "entries").text and browser.get_log("browser") == []

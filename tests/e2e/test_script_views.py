@@ -2,7 +2,6 @@
 import json
 import os
 import re
-import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from advice import TWO_CPUS
 from building import compile_fixture, marked_line, octave_flags
 from running import OCTAVE, WITH_REFERENCE_BLAS, profile, run_mextop
 from scripted import PARTS, build_scripts, script_line, sourced
+from sql import query
 from terminal import Terminal
 
 JOB = """1;
@@ -67,9 +67,8 @@ def test_the_reports_and_the_recording_agree(built, job):
     run_mextop("report", "job.mextop", "-o", "again.json", cwd=built)
     again = json.loads((built / "again.json").read_text())
     assert (again["script"], again["script_functions"]) == (job["script"], job["script_functions"])
-    with sqlite3.connect(built / "job.mextop") as database:
-        rows = database.execute(f"SELECT line, total_s, {', '.join(PARTS)} FROM script_line_times "
-                                "WHERE path LIKE '%/job.m'").fetchall()
+    rows = query(built / "job.mextop",
+                 f"SELECT line, total_s, {', '.join(PARTS)} FROM script_line_times WHERE path LIKE '%/job.m'")
     assert len(rows) == len(job["script"])
     for line, *times in rows:
         assert times == pytest.approx([script_line(job, "job.m", line)[part] for part in ["total_s", *PARTS]])
