@@ -86,7 +86,8 @@ function(add_agent name macro)
     COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -O2 -Wall -Wextra -Wshadow $<IF:$<BOOL:${MEXTOP_WERROR}>,-Werror,-Wno-error>
       -I${PROJECT_SOURCE_DIR} -D_GNU_SOURCE -fvisibility=hidden -fPIC -shared -fasynchronous-unwind-tables
       -Wl,-z,defs,-z,now,-z,nodelete,-z,noexecstack,-z,max-page-size=4096,--build-id,--eh-frame-hdr
-      ${sources} ${agent_FLAGS} -o ${library})
+      ${sources} ${agent_FLAGS} -o ${library}
+    COMMAND ${CMAKE_COMMAND} -Dlibrary=${library} -P ${PROJECT_SOURCE_DIR}/cmake/RemoveRpath.cmake)
   set_property(SOURCE inject/images.S APPEND PROPERTY OBJECT_DEPENDS ${library})
   set_property(SOURCE inject/images.S APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${library}")
 endfunction()
