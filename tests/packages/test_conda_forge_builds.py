@@ -115,6 +115,15 @@ def test_the_doctor_and_the_live_view(prefix, folder):
         assert terminal.wait_for_status() == 0
 
 
+def test_the_portable_tarball_reads_the_systems_terminfo(unpacked, folder):
+    """Here ncurses could fall back on the folder that it was built with, which no other machine has."""
+    with Terminal(folder) as terminal:
+        terminal.type(f"TERM=xterm strace -z -e openat -o opened '{unpacked}/bin/mextop' doctor; echo status=$?")
+        assert terminal.wait_for_status() == 0
+    (path,) = set(re.findall(r'"(.*/xterm)"', (folder / "opened").read_text()))
+    assert re.match("/(etc|lib|usr/share)/terminfo/", path)
+
+
 def test_the_portable_tarball_needs_only_an_old_glibc(unpacked, folder):
     assert int(re.search(r"glibc 2\.(\d+) or later", (unpacked / "INSTALL.txt").read_text())[1]) <= 28
     loader = [OLD_GLIBC / "ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path", OLD_GLIBC]
