@@ -119,7 +119,7 @@ static const char *cause_of_gap(const struct subject *subject, uint64_t gap)
     if (subject->model->lacks_kernel_time)
         return "the machine had no CPU free for it, or the host was stopped";
     /* A stop costs the thread a few times as long as the tracer spends on it. */
-    if (profile->paused_ns > gap / 4)
+    if (profile->paused_ns > MAX(gap, profile->queued_ns) / 4)
         return "mextop kept it stopped, for breakpoints, signals, new threads or new libraries";
     return profile->queued_ns > gap / 2 ? "the machine had no CPU free for it"
                                         : "the host was stopped, or this virtual machine was given no CPU";

@@ -18,8 +18,9 @@ static char *explain_no_functions(const struct model *model, const struct profil
         return text_copy("No sample fell inside a call in this run, which crashed.");
     for (size_t i = 0; i < profile->entry_count; i++)
         if (profile->entries[i].calls || profile->entries[i].entry.probe == PROBE_NONE)
-            return text_copy("No sample fell inside a call: the calls, if any, were too short or too few. "
-                             "Repeat them, or raise the rate with -F.");
+            return text_format(
+                "No sample fell inside a call: the calls, if any, were too short or too few.%s",
+                model->settings->check ? " --check needs none." : " Repeat them, or raise the rate with -F.");
     AUTO_FREE const char **names = NULL;
     size_t count = 0;
     for (size_t i = 0; i < profile->module_count; i++)
@@ -77,12 +78,16 @@ static void warn_about_uncounted_entries(const struct subject *subject)
     };
     const struct profile *profile = subject->profile;
     CLEANUP(table_done) struct table groups;
+    CLEANUP(table_done) struct table labels;
     table_init(&groups, sizeof(const char *), sizeof(struct group));
+    table_init(&labels, sizeof(const char *), sizeof(const char *));
     for (const struct entry_row *row = profile->entries; row < profile->entries + profile->entry_count;
          row++) {
         struct group *group =
             row->entry.probe == PROBE_NONE ? table_intern_row(&groups, &row->entry.reason) : NULL;
-        if (group)
+        /* A type may have two functions for one operator, as for indexing by a key and by a position. */
+        size_t known = labels.count;
+        if (group && table_intern(&labels, &row->label) == known)
             *APPEND(group->labels, group->count) = row->label;
     }
     for (size_t i = 0; i < groups.count; i++) {

@@ -36,9 +36,15 @@ def test_a_process_is_examined_and_left_untouched(folder):
     assert "no such process" in run_mextop("doctor", "-p", octave.pid).stdout
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh"])
-def test_completions_know_every_option_and_finding(shell):
-    words = set(re.findall(r"[\w-]+", (ROOT / "completions" / f"mextop.{shell}").read_text()))
+@pytest.mark.parametrize("command", ["view", "report", "diff", "explain", "doctor", "allow"])
+def test_each_command_answers_help(command):
+    done = run_mextop(command, "--help")
+    assert done.returncode == 0 and f"mextop {command} " in done.stdout
+
+
+@pytest.mark.parametrize("path", ["completions/mextop.bash", "completions/mextop.zsh", "man/mextop.1"])
+def test_completions_and_the_manual_know_every_option_and_finding(path):
+    words = set(re.findall(r"[\w-]+", re.sub(r"\\(f[BIRP]|%)|\\(?=-)", "", (ROOT / path).read_text())))
     findings = re.findall(r'\{"([\w-]+)", find_', (ROOT / "profile/findings/notes.c").read_text())
     assert len(findings) == 32 and {*findings, *re.findall(r"--\w[\w-]+", run_mextop("--help").stdout)} <= words
 

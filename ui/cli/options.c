@@ -400,6 +400,9 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     *options = (struct options){.run.rate_hz = DEFAULT_RATE_HZ,
                                 .tracer = {.probes = PROBE_JUMP, .is_rate_adaptive = true}};
     if (count > 1 && strcmp(arguments[1], "allow") == 0) {
+        options->action = ACTION_HELP;
+        if (count > 2 && text_matches(arguments[2], "@(-h|--help)"))
+            return true;
         options->action = ACTION_ALLOW;
         options->run.command = arguments + 3;
         return (count > 3 && strcmp(arguments[2], "--") == 0) ||
