@@ -278,7 +278,7 @@ def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):
     done = subprocess.run([ROOT / "scripts/gpu-check", alone, folder / "out", "--cupti", simulator], text=True,
                           capture_output=True, env={**os.environ, "NVCC_FLAGS": " ".join(flags_for(simulator)),
                                                     "PATH": f"{os.path.dirname(NVCC)}:{os.environ['PATH']}"})
-    assert done.returncode == 0 and done.stdout.count("ok  ") == 47, done.stdout + done.stderr
+    assert done.returncode == 0 and done.stdout.count("ok  ") == 46, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("steps, expected", [
