@@ -116,6 +116,28 @@ static uint64_t *most_cpu_in(struct table *busiest, int64_t pid)
     return &((struct busiest_thread *)table_intern_row(busiest, &pid))->cpu_ns;
 }
 
+/* A script may start a second interpreter for a chore, as sourceCpp does to run the compiler. */
+static void list_helpers(const struct model *model, struct table *helpers)
+{
+    CLEANUP(table_done) struct table tasks_with_host;
+    table_init(&tasks_with_host, sizeof(uint32_t), sizeof(uint32_t));
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct model_process *process = table_row(&model->processes, i);
+        size_t known = tasks_with_host.count;
+        if (process->host && table_intern(&tasks_with_host, &process->task) < known && !process->is_copy &&
+            !process->calls)
+            table_intern(helpers, &process->pid);
+    }
+}
+
+static bool is_in_function_of_user(const struct model *model, uint32_t id)
+{
+    for (; script_caller(model, id) != NONE; id = script_caller(model, id))
+        if (frames_at(&model->frames, id)->owner == OWNER_USER)
+            return true;
+    return false;
+}
+
 static void list_leaves(struct script_profile *profile, struct model *model, const struct period *period,
                         struct script_focus focus, struct table *branches)
 {
@@ -125,6 +147,9 @@ static void list_leaves(struct script_profile *profile, struct model *model, con
         uint64_t *most = most_cpu_in(&busiest, period->threads[i].pid);
         *most = MAX(*most, period->threads[i].cpu_ns);
     }
+    CLEANUP(table_done) struct table helpers;
+    table_init(&helpers, sizeof(int32_t), sizeof(int32_t));
+    list_helpers(model, &helpers);
     for (const struct cell *cell = period->cells; cell < period->cells + period->cell_count; cell++) {
         const struct model_thread *thread = &period->threads[cell->key.thread];
         uint32_t stack = cell->key.script_stack != NO_STACK ? cell->key.script_stack
@@ -146,7 +171,11 @@ static void list_leaves(struct script_profile *profile, struct model *model, con
         struct script_leaf leaf = {cell, frame, script_frame, times_of(cell),
                                    thread->cpu_ns < *most_cpu_in(&busiest, thread->pid) / 20};
         /* A notebook's kernel has threads that wait like this whenever a cell runs. */
-        if (leaf.is_of_background && leaf.times.locked_out_ns &&
+        bool is_idle = leaf.is_of_background && leaf.times.locked_out_ns;
+        /* The line that started a helper has that wait already. */
+        is_idle |= leaf.times.wait_ns && table_find(&helpers, &thread->pid) != TABLE_NONE &&
+                   !is_in_function_of_user(model, script_frame);
+        if (is_idle &&
             (!leaf.times.total_ns || !is_own_place(model, script_line_to_charge(model, script_frame, true))))
             continue;
         script_times_add(&branch->times, leaf.times);

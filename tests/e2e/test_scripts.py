@@ -208,3 +208,13 @@ def test_a_very_deep_stack_keeps_its_top_level_line(built):
     assert subprocess.run(["Rscript", "deep.R"], cwd=built, capture_output=True).returncode == 0
     report = profile(built, ["Rscript", "deep.R"])
     assert script_line(report, "deep.R", 3)["wait_s"] == pytest.approx(0.5, rel=0.2)
+
+
+def test_the_wait_of_a_second_interpreter_counts_once_unless_it_is_in_your_function(built):
+    (built / "chore.R").write_text("""system("Rscript -e 'Sys.sleep(0.6)'")
+system("Rscript -e 'nap <- function() Sys.sleep(0.3); nap()'")
+""")
+    report = profile(built, ["Rscript", "chore.R"])
+    assert script_line(report, "chore.R", 1)["wait_s"] > 0.5
+    assert script_function(report, "Sys.sleep")["wait_s"] == pytest.approx(0.3, rel=0.3)
+    assert script_function(report, "nap")["wait_s"] == pytest.approx(0.3, rel=0.3)
