@@ -1,6 +1,7 @@
 """This runs mextop and other profilers in turns. callgrind is so slow that it gets one round.
 
-CASES may name a part of each case to run, such as "Python".
+CASES may name a part of each case to run, such as "Python", and TOOLS the tools to run, such as "mextop perf".
+Under `taskset -c 0`, the host and its profiler share one core.
 """
 import os
 import shutil
@@ -57,6 +58,18 @@ PYTHON_CASES = {
     "Python, a loop": ["-c", "s = 0\nfor i in range(40000000): s += i % 7"],
 }
 
+# Rprof samples at 100 Hz, since the kernel's timer for CPU time does not reach 500.
+RPROF = 'utils::Rprof("out/Rprof.out", interval = 0.01, gc.profiling = TRUE); .Last <- function() utils::Rprof(NULL)'
+R_TOOLS = {"mextop": TOOLS["mextop"], "perf": TOOLS["perf"],
+           "Rprof": Tool(["env", "R_PROFILE_USER=rprof.R"], "Rscript -e 'summaryRprof(\"out/Rprof.out\")$by.self'")}
+R_CASES = {
+    "R, a loop": "s <- 0; for (i in 1:1.2e8) s <- s + i / 2",
+    "R, lm": "for (i in 1:7000) lm(mpg ~ wt, mtcars)",
+    "R, dplyr": "library(dplyr); for (i in 1:800) summarise(group_by(mtcars, cyl), m = mean(mpg))",
+    "R, Matrix": "library(Matrix); set.seed(1); a <- crossprod(rsparsematrix(1500, 1500, 0.005)) + Diagonal(1500)\n"
+                 "for (i in 1:6) solve(a * i, runif(1500))",
+}
+
 
 class Run(NamedTuple):
     wall_s: float
@@ -100,6 +113,7 @@ def time_answer(tool: Tool, host: str, folder: str) -> str:
 
 
 def compare(case: str, command: list[str], tools: dict[str, Tool], folder: str) -> None:
+    tools = {name: tool for name, tool in tools.items() if name in os.environ.get("TOOLS", name).split()}
     plain: list[Run] = []
     runs: dict[str, list[Run]] = {name: [] for name in tools}
     answers = {}
@@ -124,14 +138,21 @@ def compare(case: str, command: list[str], tools: dict[str, Tool], folder: str) 
 
 
 def main() -> None:
-    print(f"{'':14}{'slowdown':>9}{'range':>16}{'+CPU s':>10}{'+RSS MB':>10}{'output MB':>11}{'answer s':>10}")
+    print(f"{len(os.sched_getaffinity(0))} CPUs{'':8}{'slowdown':>9}{'range':>16}{'+CPU s':>10}{'+RSS MB':>10}{'output MB':>11}{'answer s':>10}")
     with tempfile.TemporaryDirectory() as folder:
         build_crowd(folder)
-        cases = {case: [*OCTAVE, script] for case, script in CASES.items()}
-        cases |= {case: ["/usr/bin/python3", *words] for case, words in PYTHON_CASES.items()}
-        for case, command in {**cases, **workloads()}.items():
+        Path(folder, "rprof.R").write_text(RPROF + "\n")
+        cases = {case: ([*OCTAVE, script], TOOLS) for case, script in CASES.items()}
+        # uftrace is told to trace only the benchmark's own MEX file.
+        cases |= {case: (command, {name: tool for name, tool in TOOLS.items() if name != "uftrace"})
+                  for case, command in workloads().items()}
+        cases |= {case: (["/usr/bin/python3", *words], PYTHON_TOOLS) for case, words in PYTHON_CASES.items()}
+        for number, (case, script) in enumerate(R_CASES.items()):
+            Path(folder, f"{number}.R").write_text(script + "\n")
+            cases[case] = ["Rscript", f"{number}.R"], R_TOOLS
+        for case, (command, tools) in cases.items():
             if os.environ.get("CASES", "") in case:
-                compare(case, command, PYTHON_TOOLS if case in PYTHON_CASES else TOOLS, folder)
+                compare(case, command, tools, folder)
 
 
 if __name__ == "__main__":
