@@ -44,7 +44,8 @@ TOOLS = {
     "callgrind": Tool(["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out/%p"],
                       'callgrind_annotate --auto=no "out/$(ls -S out | head -n 1)"'),
 }
-
+if "OTHER_MEXTOP" in os.environ:
+    TOOLS["other"] = Tool([os.environ["OTHER_MEXTOP"], *TOOLS["mextop"].record[1:]], TOOLS["mextop"].answer)
 
 # py-spy keeps its own rate of 100 Hz, since at 500 the host hardly runs. It often ends with an error of its own after
 # it has written its file.

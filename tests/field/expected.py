@@ -19,9 +19,11 @@ TRUE_FINDINGS = [
                 "With a connectivity of [1], it sets the first of no strides. Memcheck reports the same write."),
     TrueFinding("python3-sklearn", "memory-error", "fit",
                 "libsvm overruns empty arrays when no sample has any weight. Memcheck reports the same."),
+    TrueFinding("python3-sklearn", "memory-error", "train_wrap",
+                "It reads a count for each class, where liblinear has kept one in all. Memcheck reports the same."),
     TrueFinding("r-cran-matrix", "leak", "Csparse_dmperm",
                 "It never frees the result of cs_dmperm. Memcheck finds the same blocks lost."),
-    TrueFinding("octave-nan", "input-modified", "kth_element", "It reorders the caller's array, as its help says."),
+    TrueFinding("octave-nan", "input-modified", "kth_element", "It partly sorts the caller's array."),
     TrueFinding("octave-nan", "input-modified", "sumskipnan_mex",
                 "It sets the flag in its third argument when it meets a NaN."),
     TrueFinding("r-cran-lme4", "input-modified", "bobyqa_cpp",
@@ -29,6 +31,11 @@ TRUE_FINDINGS = [
     TrueFinding("r-cran-mgcv", "input-modified", "mgcv_tmm", "Its R code passes a new vector to be filled in."),
     TrueFinding("r-cran-ranger", "input-modified", "_ranger_numSmaller", "It sorts the caller's reference vector."),
     TrueFinding("r-cran-survival", "input-modified", "Ccoxfit6", "It marks the last of the caller's strata with a 1."),
+    *(TrueFinding(package, "reference-blas", "*", "Debian's default BLAS is the reference one, and it has that share.")
+      for package in ["python3-scipy", "r-cran-matrix", "r-cran-mgcv", "r-cran-quantreg"]),
+    *(TrueFinding(package, "worker-spin", "*",
+                  "On a busy machine, OpenMP's threads spend milliseconds waiting for each other over tiny inputs.")
+      for package in ["octave-interval", "octave-nan", "python3-sklearn"]),
 ]
 
 # The truth has too few calls of these entries, so mextop's count need only be as high.
