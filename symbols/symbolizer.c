@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "base/file.h"
+#include "base/table.h"
 #include "symbols/arch/reference.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
@@ -14,6 +15,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct named_target {
+    uint64_t address, pointer; /* These are the key. */
+    const char *name;
+};
+
 struct symbolizer {
     const char *path; /* This leads to the file from our own root. */
     char *debug_folders;
@@ -25,6 +31,7 @@ struct symbolizer {
     Dwfl *dwfl;
     Dwfl_Module *module;
     struct symbol_table symbols;
+    struct table targets; /* Naming one may take a search of all relocations, and many calls share it. */
     struct debug_info *debug;
     Dwarf_Addr debug_bias;
 };
@@ -92,6 +99,7 @@ struct symbolizer *symbolizer_open(int fd, const char *root, const char *path, s
                                              .debuginfo_path = &symbolizer->debug_folders};
     symbolizer->strings = strings;
     symbolizer->image = fd < 0 ? NULL : image_open(fd, &ignored);
+    table_init(&symbolizer->targets, offsetof(struct named_target, name), sizeof(struct named_target));
     return symbolizer;
 }
 
@@ -101,6 +109,7 @@ void symbolizer_close(struct symbolizer *symbolizer)
         return;
     debug_info_close(symbolizer->debug);
     symbol_table_done(&symbolizer->symbols);
+    table_done(&symbolizer->targets);
     dwfl_end(symbolizer->dwfl);
     image_close(symbolizer->image);
     free(symbolizer->debug_folders);
@@ -199,7 +208,7 @@ static const char *name_at(struct symbolizer *symbolizer, uint64_t address)
     return string_pool_add(symbolizer->strings, name);
 }
 
-static const char *name_of_target(struct symbolizer *symbolizer, const struct instruction *instruction)
+static const char *find_name_of_target(struct symbolizer *symbolizer, const struct instruction *instruction)
 {
     uint64_t pointer = instruction->target_pointer;
     if (instruction->target && !symbol_table_find(&symbolizer->symbols, instruction->target))
@@ -210,6 +219,16 @@ static const char *name_of_target(struct symbolizer *symbolizer, const struct in
         return string_pool_add(symbolizer->strings, name);
     }
     return instruction->target ? name_at(symbolizer, instruction->target) : NULL;
+}
+
+static const char *name_of_target(struct symbolizer *symbolizer, const struct instruction *instruction)
+{
+    size_t known = symbolizer->targets.count;
+    struct named_target *target = table_intern_row(
+        &symbolizer->targets, (uint64_t[]){instruction->target, instruction->target_pointer});
+    if (symbolizer->targets.count > known)
+        target->name = find_name_of_target(symbolizer, instruction);
+    return target->name;
 }
 
 static struct address_range extent_around(struct symbolizer *symbolizer, uint64_t address)

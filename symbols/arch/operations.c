@@ -38,13 +38,29 @@ static enum operation operation_named(const char *name)
          OPERATION_ARITHMETIC},
         {"?(i)div", OPERATION_INTEGER_DIVISION},
         {"?(v)p@(add|sub|mul|madd|min|max|cmp)*", OPERATION_INTEGER_VECTOR},
-        {"lock *", OPERATION_ATOMIC},
         {"pause", OPERATION_PAUSE},
     };
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (text_matches(name, operations[i].pattern))
             return operations[i].operation;
     return OPERATION_OTHER;
+}
+
+/* Matching patterns takes several times as long as decoding, so it is done once for each kind of instruction.
+ */
+static enum operation operation_of(const cs_insn *decoded)
+{
+    static _Thread_local struct {
+        bool is_known;
+        uint8_t operation;
+    } kinds[X86_INS_ENDING];
+    if (text_starts_with(decoded->mnemonic, "lock "))
+        return OPERATION_ATOMIC;
+    if (decoded->id >= COUNT_OF(kinds) || strchr(decoded->mnemonic, ' '))
+        return OPERATION_OTHER;
+    if (!kinds[decoded->id].is_known)
+        kinds[decoded->id] = (typeof(*kinds)){true, (uint8_t)operation_named(decoded->mnemonic)};
+    return kinds[decoded->id].operation;
 }
 
 static void describe_registers(csh handle, const cs_insn *decoded, struct instruction *instruction)
@@ -91,7 +107,7 @@ void operations_describe(csh handle, const cs_insn *decoded, struct instruction 
                             ? FLOW_JUMP
                         : cs_insn_group(handle, decoded, X86_GRP_JUMP) ? FLOW_BRANCH
                                                                        : FLOW_ONWARD;
-    instruction->operation = operation_named(name);
+    instruction->operation = operation_of(decoded);
     instruction->is_old_encoding = *name != 'v';
     instruction->is_masked = is_masked(decoded->bytes, decoded->size);
     if (instruction->operation == OPERATION_INTEGER_VECTOR || text_ends_with(name, "ps") ||
