@@ -16,7 +16,8 @@ void damage_note_new_block(struct guarded_block *block)
     recent[CHANNEL_ADD(noted, 1) % RECENT] = block;
 }
 
-void damage_inspect(struct shared_tables *tables, struct guarded_block *block)
+/* The block must have been seized. */
+static void inspect(struct shared_tables *tables, struct guarded_block *block)
 {
     for (enum problem_kind side = PROBLEM_OVERFLOW; side <= PROBLEM_UNDERFLOW; side++) {
         uint64_t address = guard_mend_canary(block, side);
@@ -35,7 +36,7 @@ void damage_inspect_recent(struct shared_tables *tables)
     for (uint64_t i = end - first > RECENT ? end - RECENT : first; i < end; i++) {
         struct guarded_block *block = recent[i % RECENT];
         if (block && CHANNEL_READ(block->state) == BLOCK_LIVE && guard_seize(block)) {
-            damage_inspect(tables, block);
+            inspect(tables, block);
             guard_let_go(block);
         }
     }
@@ -47,7 +48,7 @@ void damage_inspect_and_free(struct shared_tables *tables, struct guarded_block 
     if (!guard_seize(block))
         return;
     if (tables)
-        damage_inspect(tables, block);
+        inspect(tables, block);
     if (tables && stack)
         block->freed = *stack;
     else

@@ -8,9 +8,6 @@
 void damage_note_new_block(struct guarded_block *block);
 void damage_inspect_recent(struct shared_tables *tables);
 
-/* The block must have been seized. */
-void damage_inspect(struct shared_tables *tables, struct guarded_block *block);
-
 /* Inspects and frees a guarded block, unless it is not live. `tables` is NULL once mextop has gone. A block
  * that is freed by a stack, which is not NULL, becomes inaccessible. */
 void damage_inspect_and_free(struct shared_tables *tables, struct guarded_block *block,

@@ -1,14 +1,13 @@
 """These test --check on planted errors in real Octave and R, and compare it with memcheck."""
-import contextlib
 import json
 import re
-import sqlite3
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from building import FIXTURES, build_mex, compile_fixture, marked_line, r_flags
 from running import MEXTOP, OCTAVE, profile, profile_octave, run_mextop
+from sql import query
 from terminal import Terminal
 
 OVER, UNDER, STALE, TWICE, WRONG = "overflow", "underflow", "use-after-free", "double-free", "wrong-free"
@@ -215,7 +214,8 @@ def test_a_changed_argument_belongs_to_its_own_call_and_an_installed_package_get
     compile_fixture("check/nested_change.c", folder / "nested.so", "-shared", "-fPIC", *r_flags())
     command = ["Rscript", "-e", 'dyn.load("nested.so"); x <- runif(9); .Call("outer", x, quote(.Call("inner", NULL)))']
     (problem,) = check(folder, command, "-o", "a.mextop")["problems"]
-    assert (problem["entry"], problem["function"], problem["line"]) == ("outer", "inner", line("nested_change.c", "change"))
+    assert (problem["entry"], problem["function"]) == ("outer", "inner")
+    assert problem["line"] == line("nested_change.c", "change")
     assert "changes argument 1 in place" in problem["text"] and "Work on a copy" in problem["text"]
     text = " ".join(run_mextop("report", "a.mextop", "--library", "nested.so", cwd=folder).stdout.split())
     assert "installed package, which may do so on purpose" in text and "Work on a copy" not in text
@@ -241,9 +241,8 @@ def test_the_reports_the_recording_and_the_view(folder):
     again = json.loads((folder / "a.json").read_text())
     assert done.returncode == 124 and (again["problems"], again["checked"]) == (live["problems"], live["checked"])
     assert f'"place":"{place}"' in (folder / "a.html").read_text()
-    with contextlib.closing(sqlite3.connect(folder / "a.mextop")) as database:
-        assert sorted(database.execute("SELECT line, kind, entry, count FROM problem_lines")) == [
-            (line("in_c.c", mark), STALE, "in_c", 1) for mark in ["read_after_free", "write_after_free"]]
+    assert sorted(query(folder / "a.mextop", "SELECT line, kind, entry, count FROM problem_lines")) == [
+        (line("in_c.c", mark), STALE, "in_c", 1) for mark in ["read_after_free", "write_after_free"]]
     with Terminal(folder, 120, 30) as terminal:
         terminal.start_mextop("view", "a.mextop")
         terminal.wait_for("memory-error")

@@ -1,11 +1,9 @@
 """These test the GPU path with no GPU. They use NVIDIA's headers, the real libcupti, and a simulated CUDA and CUPTI."""
-import contextlib
 import json
 import os
 import re
 import shutil
 import signal
-import sqlite3
 import subprocess
 
 import pytest
@@ -14,6 +12,7 @@ from cuda import (CUPTI, HAS_DRIVER, HEADERS, INCLUDES, NVCC, build_cuda, build_
                   needs_toolkit)
 from running import (MEXTOP, OCTAVE, Attached, Child, Launched, profile, profile_octave, run_mextop, status_field,
                      tracer_of, wait_for_recording, wait_until)
+from sql import query
 from terminal import Terminal
 
 pytestmark = needs_toolkit
@@ -269,8 +268,7 @@ def test_simulated_example_in_octave_and_in_the_view(simulator, folder):
 def test_the_source_of_a_cuda_module_is_named_as_its_user_knows_it(folder):
     build_workload(folder)
     profile(folder, ["./host", "1:one"], "-o", "run.mextop")
-    with contextlib.closing(sqlite3.connect(folder / "run.mextop")) as recording:
-        assert recording.execute("SELECT source_names FROM modules WHERE watched").fetchall() == [("workload.cu",)]
+    assert query(folder / "run.mextop", "SELECT source_names FROM modules WHERE watched") == [("workload.cu",)]
 
 
 def test_the_script_for_real_gpus_passes_on_the_simulator(simulator, folder):
