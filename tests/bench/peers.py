@@ -139,7 +139,8 @@ def compare(case: str, command: list[str], tools: dict[str, Tool], folder: str) 
 
 
 def main() -> None:
-    print(f"{len(os.sched_getaffinity(0))} CPUs{'':8}{'slowdown':>9}{'range':>16}{'+CPU s':>10}{'+RSS MB':>10}{'output MB':>11}{'answer s':>10}")
+    print(f"{len(os.sched_getaffinity(0))} CPUs{'':8}{'slowdown':>9}{'range':>16}{'+CPU s':>10}{'+RSS MB':>10}"
+          f"{'output MB':>11}{'answer s':>10}")
     with tempfile.TemporaryDirectory() as folder:
         build_crowd(folder)
         Path(folder, "rprof.R").write_text(RPROF + "\n")

@@ -28,7 +28,8 @@ def python(name: str, *tests: str, only: str = "") -> Package:
 PACKAGES = [
     octave("control"),
     octave("gsl"),
-    octave("image", "^(bwconncomp|bwdist|bwlabeln|graycomatrix|hough_line|imreconstruct|intlut|watershed|__spatial|medfilt2)"),
+    octave("image", "^(bwconncomp|bwdist|bwlabeln|graycomatrix|hough_line|imreconstruct|intlut|watershed|__spatial"
+                    "|medfilt2)"),
     octave("interval", "^(crlibm|mpfr_[^m]|(chol|dot|lu|mtimes|sin|sum)$)"),
     octave("nan", "^(?!signrank)."),
     octave("nurbs", "^(?!nrbeval_der)."),

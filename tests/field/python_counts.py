@@ -77,4 +77,4 @@ def finish(file: TextIO) -> None:
         calls = max(counted, seen_by_hook[definition])
         # A function's __module__ need not be the file that holds its code.
         for path in (path for addresses, path in files if calls and code in addresses):
-            print(path, ctypes.c_char_p.from_address(definition).value.decode(), calls, sep="\t", file=file)
+            print(path, ctypes.string_at(word_at(definition).value).decode(), calls, sep="\t", file=file)
