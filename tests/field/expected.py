@@ -44,6 +44,9 @@ UNSEEN_CALLS = {
     "run",  # In numexpr, the same function serves as __call__.
     "clip", "conj", "conjugate",  # numpy has ufuncs of these names as well as methods.
 }
+# These files count as the interpreter itself. Asking mextop which ones it watched would hide any that it missed.
+PART_OF_HOST = re.compile(r"base|/usr/bin/python[\d.]+|.*/lib-dynload/.*"
+                          r"|.*/libs/(graphics|grDevices|grid|methods|parallel|splines|stats|tools|utils)\.so")
 # mextop says in docs/python.md that it does not count these.
 UNCOUNTED = re.compile(r"__\w+_cython__|__pyx_unpickle_\w+")
 

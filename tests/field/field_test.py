@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from expected import UNCOUNTED, UNSEEN_CALLS, reason_for
+from expected import PART_OF_HOST, UNCOUNTED, UNSEEN_CALLS, reason_for
 from packages import PACKAGES, Package
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,7 +61,6 @@ def changes(alone: Run, other: Run, how: str) -> list[str]:
 
 def compare_counts(package: Package, report: Any, path: Path) -> tuple[list[int], list[str]]:
     """Returns the counts that agree with those of the host's profiler, and a sentence for each that does not."""
-    watched = {os.path.realpath(module["path"]) for module in report["modules"] if module["watched"]}
     # Several names for one function share an entry. Python's hook gives a method's name without its class.
     shared_name: dict[tuple[str, str], str] = {}
     ours: collections.Counter[tuple[str, str]] = collections.Counter()
@@ -75,7 +74,7 @@ def compare_counts(package: Package, report: Any, path: Path) -> tuple[list[int]
         ours[entry["module"], row] += entry["calls"]
     theirs: collections.Counter[tuple[str, str]] = collections.Counter()
     for file, name, calls in (line.split("\t") for line in path.read_text().splitlines()):
-        if os.path.realpath(file) in watched and not UNCOUNTED.fullmatch(name):
+        if not PART_OF_HOST.fullmatch(file) and not UNCOUNTED.fullmatch(name):
             module = os.path.basename(os.path.realpath(file))
             theirs[module, shared_name.get((module, name), name)] += int(calls)
     agreed = [calls for row, calls in theirs.items() if ours[row] == calls]

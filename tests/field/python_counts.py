@@ -45,8 +45,9 @@ def add_stubs(module: types.ModuleType) -> None:
     members += [member for each in classes if each.__module__ != "builtins" for member in vars(each).values()]
     for member in (member for member in members if type(member) in DEFINITION_OFFSETS):
         definition = definition_of(member)
-        # Python knows __new__ by the address of its code.
-        if definition not in stub_offsets and member.__name__ != "__new__":
+        # Python knows __new__ by the address of its code, and mextop knows pybind11's functions that way.
+        is_of_pybind11 = type(getattr(member, "__self__", None)).__name__ == "PyCapsule"
+        if definition not in stub_offsets and member.__name__ != "__new__" and not is_of_pybind11:
             offset = stub_offsets[definition] = STUB.size * len(stub_offsets)
             STUB.pack_into(stubs, offset, INSTRUCTIONS, 0, word_at(definition + 8).value)
             word_at(definition + 8).value = ctypes.addressof(ctypes.c_char.from_buffer(stubs, offset))
